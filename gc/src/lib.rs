@@ -1,0 +1,1 @@
+//! Midden's heap.
