@@ -1,1 +1,34 @@
-//! Java class files.
+//! Java class files (JVMS chapter 4), read in place.
+//!
+//! A [`ClassFile`] borrows the bytes it was parsed from and decodes little up front: constants, bytecode and most
+//! attributes are read when asked for, since a program uses a small part of what it loads.
+
+#![forbid(unsafe_code)]
+
+mod attribute;
+pub mod bytecode;
+mod class;
+mod descriptor;
+pub mod flags;
+mod name;
+mod pool;
+mod reader;
+
+pub use attribute::{Attributes, BootstrapMethod, Code, ExceptionHandler, InnerClass, RecordComponent};
+pub use class::{ClassFile, Member, Version};
+pub use descriptor::{BasicType, FieldType, MethodDescriptor};
+pub use name::{Name, encode_modified_utf8};
+pub use pool::{Constant, ConstantPool, MemberRef, ReferenceKind};
+
+/// Why some bytes are not a class file. The text is the message of the `ClassFormatError`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct FormatError(String);
+
+impl FormatError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+type Result<T> = std::result::Result<T, FormatError>;

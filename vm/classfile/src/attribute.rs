@@ -1,0 +1,203 @@
+//! Attributes (JVMS 4.7), found by name and decoded on demand.
+
+use crate::reader::Reader;
+use crate::{ConstantPool, FormatError, Name, Result};
+
+/// The attribute table of a class, member, record component or method body.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Attributes<'a>(&'a [u8]);
+
+/// A method's body.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "JVMS 4.7.3 defines them")]
+pub struct Code<'a> {
+    pub max_stack: u16,
+    pub max_locals: u16,
+    pub bytes: &'a [u8],
+    pub handlers: Vec<ExceptionHandler>,
+    pub attributes: Attributes<'a>,
+}
+
+/// A row of a method's exception table.
+#[derive(Clone, Copy, Debug)]
+pub struct ExceptionHandler {
+    /// The first byte covered.
+    pub start: u16,
+    /// The first byte not covered.
+    pub end: u16,
+    /// Where the handler begins.
+    pub target: u16,
+    /// The index of the class caught, or 0 for all.
+    pub class: u16,
+}
+
+/// A row of the InnerClasses attribute. Its indices are 0 where a local or anonymous class has no such thing.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "JVMS 4.7.6 defines them")]
+pub struct InnerClass {
+    pub inner: u16,
+    pub outer: u16,
+    pub simple_name: u16,
+    pub flags: u16,
+}
+
+/// A row of the BootstrapMethods attribute.
+#[derive(Clone, Debug)]
+pub struct BootstrapMethod {
+    /// The index of a MethodHandle entry.
+    pub handle: u16,
+    /// The indices of its static arguments.
+    pub arguments: Vec<u16>,
+}
+
+/// A component of a record class.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "JVMS 4.7.30 defines them")]
+pub struct RecordComponent<'a> {
+    pub name: Name<'a>,
+    pub descriptor: Name<'a>,
+    pub attributes: Attributes<'a>,
+}
+
+impl<'a> Attributes<'a> {
+    pub(crate) fn parse(reader: &mut Reader<'a>, pool: &ConstantPool<'a>) -> Result<Self> {
+        let count = reader.u16()?;
+        let start = reader.position();
+        for _ in 0..count {
+            read_attribute(reader, pool)?;
+        }
+        Ok(Self(reader.since(start)))
+    }
+
+    /// The name and contents of each attribute.
+    pub fn iter(self, pool: &ConstantPool<'a>) -> impl Iterator<Item = (Name<'a>, &'a [u8])> {
+        let mut reader = Reader::new(self.0);
+        std::iter::from_fn(move || if reader.is_at_end() { None } else { read_attribute(&mut reader, pool).ok() })
+    }
+
+    /// The contents of the first attribute called `name`.
+    pub fn find(self, pool: &ConstantPool<'a>, name: &str) -> Option<&'a [u8]> {
+        self.iter(pool).find(|(found, _)| *found == name).map(|(_, contents)| contents)
+    }
+
+    /// Decodes the attribute called `name`, which `contents` must consume whole.
+    fn decode<T>(
+        self,
+        pool: &ConstantPool<'a>,
+        name: &str,
+        contents: impl FnOnce(&mut Reader<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let Some(bytes) = self.find(pool, name) else { return Ok(None) };
+        let mut reader = Reader::new(bytes);
+        let value = contents(&mut reader)?;
+        if reader.is_at_end() { Ok(Some(value)) } else { Err(FormatError::new(format!("Wrong {name} attribute length"))) }
+    }
+
+    /// An attribute that is one pool index: ConstantValue or NestHost.
+    pub fn index(self, pool: &ConstantPool<'a>, name: &str) -> Result<Option<u16>> {
+        self.decode(pool, name, Reader::u16)
+    }
+
+    /// An attribute that is one piece of text: SourceFile or Signature.
+    pub fn text(self, pool: &ConstantPool<'a>, name: &str) -> Result<Option<Name<'a>>> {
+        self.decode(pool, name, |reader| pool.utf8(reader.u16()?))
+    }
+
+    /// An attribute that lists Class entries: Exceptions, NestMembers or PermittedSubclasses.
+    pub fn classes(self, pool: &ConstantPool<'a>, name: &str) -> Result<Option<Vec<u16>>> {
+        self.decode(pool, name, |reader| reader.list(Reader::u16))
+    }
+
+    /// A method's body.
+    pub fn code(self, pool: &ConstantPool<'a>) -> Result<Option<Code<'a>>> {
+        self.decode(pool, "Code", |reader| {
+            let (max_stack, max_locals) = (reader.u16()?, reader.u16()?);
+            let bytes = match reader.u32()? {
+                length @ 1..=0xffff => reader.take(length as usize)?,
+                length => return Err(FormatError::new(format!("Invalid method Code length {length}"))),
+            };
+            let handlers = reader.list(|row| {
+                Ok(ExceptionHandler { start: row.u16()?, end: row.u16()?, target: row.u16()?, class: row.u16()? })
+            })?;
+            Ok(Code { max_stack, max_locals, bytes, handlers, attributes: Self::parse(reader, pool)? })
+        })
+    }
+
+    /// The nested classes that a class mentions, itself included.
+    pub fn inner_classes(self, pool: &ConstantPool<'a>) -> Result<Vec<InnerClass>> {
+        let row = |row: &mut Reader<'a>| {
+            Ok(InnerClass { inner: row.u16()?, outer: row.u16()?, simple_name: row.u16()?, flags: row.u16()? })
+        };
+        Ok(self.decode(pool, "InnerClasses", |reader| reader.list(row))?.unwrap_or_default())
+    }
+
+    /// The Class entry around a local class, and the NameAndType entry (or 0) of the method around it.
+    pub fn enclosing_method(self, pool: &ConstantPool<'a>) -> Result<Option<(u16, u16)>> {
+        self.decode(pool, "EnclosingMethod", |reader| Ok((reader.u16()?, reader.u16()?)))
+    }
+
+    /// A class's bootstrap methods.
+    pub fn bootstrap_methods(self, pool: &ConstantPool<'a>) -> Result<Vec<BootstrapMethod>> {
+        let row = |row: &mut Reader<'a>| Ok(BootstrapMethod { handle: row.u16()?, arguments: row.list(Reader::u16)? });
+        Ok(self.decode(pool, "BootstrapMethods", |reader| reader.list(row))?.unwrap_or_default())
+    }
+
+    /// A record's components.
+    pub fn record_components(self, pool: &ConstantPool<'a>) -> Result<Option<Vec<RecordComponent<'a>>>> {
+        let row = |row: &mut Reader<'a>| {
+            let (name, descriptor) = (pool.utf8(row.u16()?)?, pool.utf8(row.u16()?)?);
+            Ok(RecordComponent { name, descriptor, attributes: Self::parse(row, pool)? })
+        };
+        self.decode(pool, "Record", |reader| reader.list(row))
+    }
+
+    /// The name index (or 0) and flags of each of a method's parameters.
+    pub fn method_parameters(self, pool: &ConstantPool<'a>) -> Result<Option<Vec<(u16, u16)>>> {
+        self.decode(pool, "MethodParameters", |reader| {
+            (0..reader.u8()?).map(|_| Ok((reader.u16()?, reader.u16()?))).collect()
+        })
+    }
+
+    /// Whether a run-time annotation of the type with this descriptor is present.
+    pub fn has_annotation(self, pool: &ConstantPool<'a>, descriptor: &str) -> bool {
+        let Some(bytes) = self.find(pool, "RuntimeVisibleAnnotations") else { return false };
+        let types = Reader::new(bytes).list(|reader| read_annotation(reader, 0)).unwrap_or_default();
+        types.into_iter().any(|index| pool.utf8(index).is_ok_and(|name| name == descriptor))
+    }
+}
+
+impl<'a> Code<'a> {
+    /// The source line of the instruction at `bci`.
+    pub fn line_at(&self, pool: &ConstantPool<'a>, bci: u16) -> Option<u16> {
+        let tables = self.attributes.iter(pool).filter(|(name, _)| *name == "LineNumberTable");
+        let row = |row: &mut Reader<'a>| Ok((row.u16()?, row.u16()?));
+        let rows: Vec<(u16, u16)> = tables.flat_map(|(_, it)| Reader::new(it).list(row).unwrap_or_default()).collect();
+        let exact = rows.iter().find(|&&(start, _)| start == bci);
+        let nearest = || rows.iter().filter(|&&(start, _)| start < bci).max_by_key(|&&(start, _)| start);
+        exact.or_else(nearest).map(|&(_, line)| line)
+    }
+}
+
+fn read_attribute<'a>(reader: &mut Reader<'a>, pool: &ConstantPool<'a>) -> Result<(Name<'a>, &'a [u8])> {
+    let name = pool.utf8(reader.u16()?)?;
+    let length = reader.u32()?;
+    Ok((name, reader.take(length as usize)?))
+}
+
+/// Reads past one annotation, and returns the index of its type.
+fn read_annotation(reader: &mut Reader<'_>, depth: u32) -> Result<u16> {
+    let annotation_type = reader.u16()?;
+    reader.list(|pair| pair.u16().and_then(|_name| skip_element_value(pair, depth + 1)))?;
+    Ok(annotation_type)
+}
+
+fn skip_element_value(reader: &mut Reader<'_>, depth: u32) -> Result<()> {
+    const MAX_DEPTH: u32 = 64;
+    match reader.u8()? {
+        _ if depth > MAX_DEPTH => Err(FormatError::new("Annotations are nested too deeply")),
+        b'@' => read_annotation(reader, depth).map(drop),
+        b'[' => reader.list(|element| skip_element_value(element, depth + 1)).map(drop),
+        b'e' => reader.take(4).map(drop),
+        _ => reader.take(2).map(drop),
+    }
+}
