@@ -1,0 +1,421 @@
+//! The event stream: everything that logs, histograms and management beans know about the heap.
+//!
+//! Events hold figures, never text. Times count from the start of the heap's [`Scheduler`](crate::Scheduler).
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::flags::Flags;
+use crate::{Address, Bytes, CollectorInfo};
+
+/// A receiver of events.
+pub trait EventSink: Send + Sync {
+    /// Takes one event. Pauses arrive in order, after their clocks have stopped but before the mutators resume,
+    /// so a sink must not wait for a mutator or call into the heap.
+    fn record(&self, event: &Event);
+}
+
+/// Something that happened to the heap.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// A flag was overruled or ignored. These come before [`Event::Started`].
+    Warning(Warning),
+    /// The heap exists.
+    Started(Startup),
+    /// A collection ran with the world stopped.
+    Pause(Box<Pause>),
+    /// The VM is exiting, and left the heap like this.
+    Closed(Snapshot),
+}
+
+/// A flag that does not do what was asked. `Display` gives HotSpot's words, where it has any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Warning {
+    /// `NewSize` left no room for the old generation. HotSpot tags this and the next two `gc,ergo`.
+    NewSizeTooLarge,
+    /// `MaxNewSize` left no room for the old generation.
+    MaxNewSizeTooLarge { given: Bytes, heap: Bytes, chosen: Bytes },
+    /// The old generation would have started above its maximum.
+    InconsistentGenerations,
+    /// The flag belongs to another collector. HotSpot says nothing, so this is for stderr, not the program's output.
+    IgnoredFlag { flag: &'static str, collector: &'static str },
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Warning::NewSizeTooLarge => {
+                out.write_str("NewSize was set larger than initial heap size, will use initial heap size.")
+            }
+            Warning::MaxNewSizeTooLarge { given, heap, chosen } => {
+                let [given, heap, chosen] = [given, heap, chosen].map(|size| size.get() >> 10);
+                write!(out, "MaxNewSize ({given}k) is equal to or greater than the entire heap ({heap}k).  ")?;
+                write!(out, "A new max generation size of {chosen}k will be used.")
+            }
+            Warning::InconsistentGenerations => out.write_str(
+                "Inconsistency between generation sizes and heap size, resizing the generations to fit the heap.",
+            ),
+            Warning::IgnoredFlag { flag, collector } => {
+                write!(out, "{flag} is ignored: the {collector} collector has no use for it")
+            }
+        }
+    }
+}
+
+/// How the heap was set up.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Startup {
+    /// The collector that was chosen.
+    pub collector: &'static CollectorInfo,
+    /// The final value of every flag: the least, initial and greatest heap sizes and pre-touching among them.
+    pub flags: Flags,
+    /// The machine's memory, from which default sizes were worked out.
+    pub memory: Bytes,
+    /// The empty heap.
+    pub heap: Snapshot,
+}
+
+/// What a pause collected. `Display` gives the word after `Pause` in JDK 17's log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum PauseKind {
+    /// The young generation.
+    Young,
+    /// The whole heap.
+    Full,
+}
+
+impl fmt::Display for PauseKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            PauseKind::Young => "Young",
+            PauseKind::Full => "Full",
+        })
+    }
+}
+
+/// Why a collection ran. `Display` gives HotSpot's name for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// An allocation found no room.
+    AllocationFailure,
+    /// The program asked.
+    SystemGc,
+    /// Class metadata passed its threshold.
+    MetadataThreshold,
+    /// Class metadata is about to run out: soft references are cleared.
+    MetadataClearSoftReferences,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Cause::AllocationFailure => "Allocation Failure",
+            Cause::SystemGc => "System.gc()",
+            Cause::MetadataThreshold => "Metadata GC Threshold",
+            Cause::MetadataClearSoftReferences => "Metadata GC Clear Soft References",
+        })
+    }
+}
+
+/// One collection. The pauses of a stop are contiguous, and cover all the heap's work with the world stopped.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Pause {
+    /// The `n` of `GC(n)`, from 0.
+    pub id: u64,
+    /// What was collected.
+    pub kind: PauseKind,
+    /// Why.
+    pub cause: Cause,
+    /// When it began.
+    pub start: Duration,
+    /// How long it took.
+    pub duration: Duration,
+    /// The process's CPU time meanwhile.
+    pub cpu: CpuTime,
+    /// The kind of the pause just before this one in the same stop: `Young` for a full pause that finishes its job.
+    pub follows: Option<PauseKind>,
+    /// The kind of the next pause in the same stop, which is the next event.
+    pub followed_by: Option<PauseKind>,
+    /// Its parts, in order.
+    pub phases: Vec<Phase>,
+    /// The heap at the start.
+    pub before: Snapshot,
+    /// The heap at the end.
+    pub after: Snapshot,
+    /// Each thread that refilled its buffer since the last stop. Empty in all but a stop's first pause.
+    pub tlabs: Vec<TlabUse>,
+    /// What a young collection weighed before it began.
+    pub guarantee: Option<Guarantee>,
+    /// The survivors of a young collection that succeeded.
+    pub tenuring: Option<Tenuring>,
+    /// Whether a young collection ran out of room in the old generation.
+    pub promotion_failed: bool,
+    /// What it did, counted.
+    pub work: Work,
+}
+
+impl Pause {
+    /// When it ended.
+    pub fn end(&self) -> Duration {
+        self.start + self.duration
+    }
+
+    /// The sums and maxima of [`Pause::tlabs`], unless that is empty.
+    pub fn tlab_totals(&self) -> Option<TlabTotals> {
+        let tally = |figure: fn(&TlabUse) -> usize| Tally {
+            sum: self.tlabs.iter().map(figure).sum(),
+            max: self.tlabs.iter().map(figure).max().unwrap_or(0),
+        };
+        let gc_waste = tally(|tlab| tlab.gc_waste.get());
+        let refill_waste = tally(|tlab| tlab.refill_waste.get());
+        (!self.tlabs.is_empty()).then(|| TlabTotals {
+            threads: self.tlabs.len(),
+            refills: tally(|tlab| tlab.refills),
+            slow_allocations: tally(|tlab| tlab.slow_allocations),
+            waste_percent: percent(gc_waste.sum + refill_waste.sum, tally(|tlab| tlab.allocated.get()).sum),
+            gc_waste,
+            refill_waste,
+        })
+    }
+}
+
+fn percent(part: usize, whole: usize) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
+/// Processor time, over all threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CpuTime {
+    /// In the program.
+    pub user: Duration,
+    /// In the kernel.
+    pub system: Duration,
+}
+
+/// A timed part of a pause.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Phase {
+    /// One of [`CollectorInfo::phases`].
+    pub name: &'static str,
+    /// When it began.
+    pub start: Duration,
+    /// How long it took.
+    pub duration: Duration,
+}
+
+/// The four figures of `java.lang.management.MemoryUsage`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// Committed at start.
+    pub initial: Bytes,
+    /// Holding objects, dead or alive, or handed to threads as buffers.
+    pub used: Bytes,
+    /// Usable without growing.
+    pub committed: Bytes,
+    /// The limit of growth, if there is one.
+    pub max: Option<Bytes>,
+}
+
+/// The figures of one memory pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PoolUsage {
+    /// The name in [`CollectorInfo::pools`].
+    pub name: &'static str,
+    /// Its figures.
+    pub usage: Usage,
+}
+
+/// The heap at one moment.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// Youngest first.
+    pub generations: Vec<Generation>,
+    /// In the order of [`CollectorInfo::pools`].
+    pub pools: Vec<PoolUsage>,
+    /// The runtime's class metadata.
+    pub metadata: Usage,
+}
+
+impl Snapshot {
+    /// The bytes in use in all generations.
+    pub fn used(&self) -> Bytes {
+        self.generations.iter().map(|generation| generation.used).sum()
+    }
+
+    /// The capacity of all generations.
+    pub fn capacity(&self) -> Bytes {
+        self.generations.iter().map(|generation| generation.capacity).sum()
+    }
+}
+
+/// One generation, or the whole of a heap that has none.
+#[derive(Clone, Debug)]
+pub struct Generation {
+    /// Its name in a pause's lines: `DefNew`, `Tenured`.
+    pub name: &'static str,
+    /// Its name in the closing summary: `def new generation`, `tenured generation`.
+    pub title: &'static str,
+    /// The bytes in use, leaving out a to-space.
+    pub used: Bytes,
+    /// The bytes committed, leaving out a to-space.
+    pub capacity: Bytes,
+    /// Its lowest address.
+    pub start: Address,
+    /// The end of what is committed.
+    pub committed_end: Address,
+    /// The end of what is reserved.
+    pub reserved_end: Address,
+    /// Its spaces: eden, from and to in a young generation.
+    pub spaces: Vec<Space>,
+}
+
+/// One contiguous space.
+#[derive(Clone, Copy, Debug)]
+pub struct Space {
+    /// Its name in the closing summary: `eden`, `from`, `to`, or `the` when it is alone.
+    pub name: &'static str,
+    /// Its lowest address.
+    pub start: Address,
+    /// The end of what is in use.
+    pub top: Address,
+    /// The end of what is committed.
+    pub end: Address,
+}
+
+impl Space {
+    /// The bytes in use.
+    pub fn used(&self) -> Bytes {
+        self.top.since(self.start)
+    }
+
+    /// The bytes committed.
+    pub fn capacity(&self) -> Bytes {
+        self.end.since(self.start)
+    }
+}
+
+/// The promotion guarantee: whether the old generation is likely to hold what a young collection promotes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Guarantee {
+    /// Free in the old generation, counting what it may still grow by.
+    pub available: Bytes,
+    /// The padded average of earlier promotions.
+    pub average_promoted: Bytes,
+    /// The most that could be promoted: the young bytes in use.
+    pub young_used: Bytes,
+}
+
+impl Guarantee {
+    /// Whether the young collection may run. If not, its pause is empty and a full one follows.
+    pub fn holds(&self) -> bool {
+        self.available >= self.average_promoted || self.available >= self.young_used
+    }
+}
+
+/// The age table after a young collection, and the threshold that follows from it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tenuring {
+    /// The survivor space's capacity times `TargetSurvivorRatio`.
+    pub desired_survivor_size: Bytes,
+    /// The next collection promotes objects of this age or more.
+    pub threshold: usize,
+    /// `MaxTenuringThreshold`.
+    pub max_threshold: usize,
+    /// The bytes in the survivor space, indexed by age. Age 0 is always empty.
+    pub bytes_by_age: [Bytes; 16],
+}
+
+/// One thread's use of allocation buffers between two stops.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct TlabUse {
+    /// The number that the thread was attached with.
+    pub thread_id: u64,
+    /// The size it asked for at each refill.
+    pub desired_size: Bytes,
+    /// How many buffers it took.
+    pub refills: usize,
+    /// How many objects it allocated outside its buffer, in order to keep that.
+    pub slow_allocations: usize,
+    /// The most it would throw away in order to refill (the logs' `refill waste`).
+    pub refill_waste_limit: Bytes,
+    /// Its share of all allocation, averaged over collections (the logs' `alloc`).
+    pub share: f64,
+    /// That share of the bytes in eden.
+    pub share_of_eden: Bytes,
+    /// The sum of its buffers' sizes.
+    pub allocated: Bytes,
+    /// Left in its buffer at the stop (the logs' `gc`).
+    pub gc_waste: Bytes,
+    /// Left in the buffers that it gave up (the logs' `slow`).
+    pub refill_waste: Bytes,
+}
+
+impl TlabUse {
+    /// The percentage of its buffers that held no object.
+    pub fn waste_percent(&self) -> f64 {
+        percent((self.gc_waste + self.refill_waste).get(), self.allocated.get())
+    }
+}
+
+/// One figure over several threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tally {
+    /// Over all of them.
+    pub sum: usize,
+    /// Of the one with most.
+    pub max: usize,
+}
+
+/// All threads' use of allocation buffers between two stops.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct TlabTotals {
+    /// How many threads took a buffer.
+    pub threads: usize,
+    /// Of [`TlabUse::refills`].
+    pub refills: Tally,
+    /// Of [`TlabUse::slow_allocations`].
+    pub slow_allocations: Tally,
+    /// The percentage of all buffers that held no object.
+    pub waste_percent: f64,
+    /// Of [`TlabUse::gc_waste`], in bytes.
+    pub gc_waste: Tally,
+    /// Of [`TlabUse::refill_waste`], in bytes.
+    pub refill_waste: Tally,
+}
+
+/// Exact counts of a collection's work, free of timing noise.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Work {
+    /// Objects evacuated, to any space.
+    pub objects_copied: u64,
+    /// Bytes evacuated, to any space.
+    pub bytes_copied: Bytes,
+    /// The part of those that went to the old generation.
+    pub bytes_promoted: Bytes,
+    /// Objects marked.
+    pub objects_marked: u64,
+    /// Bytes that compaction slid to a new address.
+    pub bytes_compacted: Bytes,
+    /// Dirty cards scanned.
+    pub cards_scanned: u64,
+    /// Reference objects put on the pending list.
+    pub references_enqueued: u64,
+    /// Weak handles cleared.
+    pub weak_handles_cleared: u64,
+    /// Shapes whose anchors died.
+    pub shapes_unloaded: u64,
+}

@@ -1,0 +1,178 @@
+//! The heap's flags: what each one is, and the values of one run.
+//!
+//! A launcher parses text and calls [`Flags::set`]. The heap then works out every value that was not given, and
+//! reports the final ones in its first event.
+
+mod table;
+
+use std::collections::BTreeMap;
+
+pub use table::*;
+
+use crate::{Bytes, COLLECTORS};
+
+/// The declaration of one `-XX:` flag.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Flag {
+    /// HotSpot's name for it, where HotSpot has one.
+    pub name: &'static str,
+    /// Its type and range.
+    pub kind: FlagKind,
+    /// Its value unless it is given or worked out.
+    pub default: Value,
+    /// What it does, in one line.
+    pub help: &'static str,
+}
+
+/// A flag's type. Ranges include both ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum FlagKind {
+    /// `-XX:+Name` or `-XX:-Name`: HotSpot's `bool`.
+    Bool,
+    /// A count, ratio or percentage: HotSpot's `uintx`.
+    Integer { min: u64, max: u64 },
+    /// A number of bytes: HotSpot's `size_t`.
+    Size { min: u64, max: u64 },
+}
+
+/// A flag's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value {
+    /// Of a [`FlagKind::Bool`].
+    Bool(bool),
+    /// Of a [`FlagKind::Integer`] or a [`FlagKind::Size`].
+    Number(u64),
+}
+
+/// Where a flag's value came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// From its declaration.
+    Default,
+    /// From the user.
+    Given,
+    /// The heap worked it out.
+    Ergonomic,
+    /// From the user, and then the heap changed it.
+    Adjusted,
+}
+
+/// A value that its flag cannot take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum BadValue {
+    /// A number for a boolean flag, or the reverse.
+    #[error("{name} does not take that type of value")]
+    WrongType { name: &'static str },
+    /// HotSpot prints this after the name of the flag's type.
+    #[error("{name}={value} is outside the allowed range [ {min} ... {max} ]")]
+    OutOfRange { name: &'static str, value: u64, min: u64, max: u64 },
+}
+
+impl Flag {
+    /// Declares a switch.
+    pub const fn boolean(name: &'static str, default: bool, help: &'static str) -> Flag {
+        Flag { name, kind: FlagKind::Bool, default: Value::Bool(default), help }
+    }
+
+    /// Declares a number from `min` to `max`.
+    pub const fn integer(name: &'static str, default: u64, (min, max): (u64, u64), help: &'static str) -> Flag {
+        Flag { name, kind: FlagKind::Integer { min, max }, default: Value::Number(default), help }
+    }
+
+    /// Declares a size in bytes.
+    pub const fn size(name: &'static str, default: u64, help: &'static str) -> Flag {
+        Flag { name, kind: FlagKind::Size { min: 0, max: u64::MAX }, default: Value::Number(default), help }
+    }
+
+    fn check(&self, value: Value) -> Result<(), BadValue> {
+        let name = self.name;
+        match (self.kind, value) {
+            (FlagKind::Bool, Value::Bool(_)) => Ok(()),
+            (FlagKind::Integer { min, max } | FlagKind::Size { min, max }, Value::Number(value)) => {
+                if (min..=max).contains(&value) { Ok(()) } else { Err(BadValue::OutOfRange { name, value, min, max }) }
+            }
+            _ => Err(BadValue::WrongType { name }),
+        }
+    }
+}
+
+/// Every flag of the heap and of the registered collectors, once each, sorted by name.
+pub fn all() -> Vec<&'static Flag> {
+    let of_collectors = COLLECTORS.iter().flat_map(|info| info.flags.iter().copied().chain([info.flag]));
+    let mut flags: Vec<_> = HEAP_FLAGS.iter().copied().chain(of_collectors).collect();
+    flags.sort_by_key(|flag| flag.name);
+    flags.dedup_by_key(|flag| flag.name);
+    flags
+}
+
+/// The values of one run. It can hold any [`Flag`], so a launcher may keep its own here too.
+#[derive(Clone, Debug, Default)]
+pub struct Flags {
+    changed: BTreeMap<&'static str, (Value, Origin)>,
+}
+
+impl Flags {
+    /// Every flag at its default.
+    pub fn new() -> Flags {
+        Flags::default()
+    }
+
+    /// Records a value that the user gave. The last one wins.
+    ///
+    /// `-Xms` sets [`INITIAL_HEAP_SIZE`] and [`MIN_HEAP_SIZE`], `-Xmx` sets [`MAX_HEAP_SIZE`], and `-Xmn` sets
+    /// [`NEW_SIZE`] and [`MAX_NEW_SIZE`].
+    pub fn set(&mut self, flag: &Flag, value: Value) -> Result<(), BadValue> {
+        flag.check(value)?;
+        self.changed.insert(flag.name, (value, Origin::Given));
+        Ok(())
+    }
+
+    /// Records a value that was worked out from other flags or from the machine.
+    pub fn settle(&mut self, flag: &Flag, value: Value) {
+        if self.value(flag) != value {
+            let origin = if self.is_given(flag) { Origin::Adjusted } else { Origin::Ergonomic };
+            self.changed.insert(flag.name, (value, origin));
+        }
+    }
+
+    /// [`Flags::settle`] for a size.
+    pub fn settle_size(&mut self, flag: &Flag, size: Bytes) {
+        self.settle(flag, Value::Number(size.get() as u64));
+    }
+
+    /// The flag's value.
+    pub fn value(&self, flag: &Flag) -> Value {
+        self.changed.get(flag.name).map_or(flag.default, |&(value, _)| value)
+    }
+
+    /// Where the flag's value came from.
+    pub fn origin(&self, flag: &Flag) -> Origin {
+        self.changed.get(flag.name).map_or(Origin::Default, |&(_, origin)| origin)
+    }
+
+    /// Whether the user gave the flag.
+    pub fn is_given(&self, flag: &Flag) -> bool {
+        matches!(self.origin(flag), Origin::Given | Origin::Adjusted)
+    }
+
+    /// Whether a boolean flag is on.
+    pub fn is_on(&self, flag: &Flag) -> bool {
+        self.value(flag) == Value::Bool(true)
+    }
+
+    /// The value of an integer flag.
+    pub fn number(&self, flag: &Flag) -> usize {
+        match self.value(flag) {
+            Value::Number(number) => number as usize,
+            Value::Bool(on) => usize::from(on),
+        }
+    }
+
+    /// The value of a size flag.
+    pub fn size(&self, flag: &Flag) -> Bytes {
+        Bytes::new(self.number(flag))
+    }
+}

@@ -1,0 +1,54 @@
+//! The one table of flags that are not particular to a single collector.
+
+use super::Flag;
+
+/// Declares each flag as a static, documented by its help, and lists them all.
+macro_rules! flags {
+    ($(#[$doc:meta])* $list:ident: $($id:ident = $kind:ident($name:literal, $($value:expr),+; $help:literal);)+) => {
+        $(#[doc = $help] pub static $id: Flag = Flag::$kind($name, $($value,)+ $help);)+
+        $(#[$doc])*
+        pub static $list: &[&Flag] = &[$(&$id),+];
+    };
+}
+
+const PERCENT: (u64, u64) = (0, 100);
+
+flags! {
+    /// The flags that apply under every collector.
+    HEAP_FLAGS:
+    INITIAL_HEAP_SIZE = size("InitialHeapSize", 0; "Heap size at start (-Xms); by default 1/64 of memory");
+    MIN_HEAP_SIZE = size("MinHeapSize", 0; "Least heap size (-Xms); the initial size is never below it");
+    MAX_HEAP_SIZE = size("MaxHeapSize", 0; "Greatest heap size (-Xmx); by default 1/4 of memory");
+    MIN_HEAP_FREE_RATIO = integer("MinHeapFreeRatio", 40, PERCENT;
+        "Grow the heap if a full collection leaves less than this percentage free");
+    MAX_HEAP_FREE_RATIO = integer("MaxHeapFreeRatio", 70, PERCENT;
+        "Shrink the heap if a full collection leaves more than this percentage free");
+    SHRINK_HEAP_IN_STEPS = boolean("ShrinkHeapInSteps", true;
+        "Give back 0%, 10%, 40%, then all of the excess over successive full collections");
+    ALWAYS_PRE_TOUCH = boolean("AlwaysPreTouch", false; "Touch every page of the heap when it is committed");
+    USE_TLAB = boolean("UseTLAB", true; "Allocate from thread-local buffers, not by CAS on the shared pointer");
+    RESIZE_TLAB = boolean("ResizeTLAB", true; "Let each thread's buffer size follow its share of allocation");
+    TLAB_SIZE = size("TLABSize", 0; "Size of a thread's first buffers; 0 works it out from the size of eden");
+    TLAB_WASTE_TARGET_PERCENT = integer("TLABWasteTargetPercent", 1, (1, 100);
+        "Percentage of eden that half-used buffers may waste");
+    DISABLE_EXPLICIT_GC = boolean("DisableExplicitGC", false; "Make System.gc() do nothing");
+    SOFT_REF_LRU_POLICY_MS_PER_MB = integer("SoftRefLRUPolicyMSPerMB", 1000, (0, i64::MAX as u64);
+        "Milliseconds that an unused soft reference lasts for each free megabyte");
+    VERIFY_BEFORE_GC = boolean("VerifyBeforeGC", false; "Check the whole heap before each collection");
+    VERIFY_AFTER_GC = boolean("VerifyAfterGC", false; "Check the whole heap after each collection");
+}
+
+flags! {
+    /// The flags of collectors that have eden, two survivor spaces and an old generation.
+    GENERATION_FLAGS:
+    NEW_SIZE = size("NewSize", 1_363_144; "Size of the young generation at start (-Xmn)");
+    MAX_NEW_SIZE = size("MaxNewSize", u64::MAX; "Greatest size of the young generation (-Xmn)");
+    NEW_RATIO = integer("NewRatio", 2, (0, u64::MAX - 1); "Size of the old generation over that of the young");
+    SURVIVOR_RATIO = integer("SurvivorRatio", 8, (1, u64::MAX - 2); "Size of eden over that of one survivor space");
+    MAX_TENURING_THRESHOLD = integer("MaxTenuringThreshold", 15, (0, 16);
+        "Most times an object is copied to a survivor space; 16 never promotes by age");
+    TARGET_SURVIVOR_RATIO = integer("TargetSurvivorRatio", 50, PERCENT;
+        "Percentage of a survivor space that the tenuring threshold aims to fill");
+    PRETENURE_SIZE_THRESHOLD = size("PretenureSizeThreshold", 0;
+        "Allocate objects this large in the old generation, unless they fit the TLAB; 0 is off");
+}

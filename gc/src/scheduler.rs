@@ -1,0 +1,75 @@
+//! Threads, waiting and clocks, behind one trait so that a seeded scheduler can stand in for the operating system.
+
+use std::io;
+use std::sync::atomic::AtomicU32;
+use std::time::{Duration, Instant};
+
+use crate::events::CpuTime;
+use crate::memory::os;
+
+/// All that the heap knows of time and of other threads.
+pub trait Scheduler: Send + Sync {
+    /// The time since this scheduler started. It never goes back.
+    fn now(&self) -> Duration;
+
+    /// The processor time that the process has used.
+    fn cpu_time(&self) -> CpuTime;
+
+    /// Runs `body` on a new thread.
+    fn spawn(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<()>;
+
+    /// Waits while `word` holds `expected`, until a [`Scheduler::wake`] or the timeout. It may also return for no
+    /// reason, so the caller checks its condition in a loop.
+    fn block(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>);
+
+    /// Wakes every thread that is blocked on `word`. Change the word first.
+    fn wake(&self, word: &AtomicU32);
+
+    /// Lets another thread run. Concurrent work calls this between its bounded steps.
+    fn yield_now(&self);
+}
+
+/// The operating system's threads and clocks.
+#[derive(Debug)]
+pub struct OsScheduler {
+    start: Instant,
+}
+
+impl OsScheduler {
+    /// A scheduler whose clock starts now.
+    pub fn new() -> OsScheduler {
+        OsScheduler { start: Instant::now() }
+    }
+}
+
+impl Default for OsScheduler {
+    fn default() -> OsScheduler {
+        OsScheduler::new()
+    }
+}
+
+impl Scheduler for OsScheduler {
+    fn now(&self) -> Duration {
+        self.start.elapsed()
+    }
+
+    fn cpu_time(&self) -> CpuTime {
+        os::cpu_time()
+    }
+
+    fn spawn(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<()> {
+        std::thread::Builder::new().name(name.to_owned()).spawn(body).map(drop)
+    }
+
+    fn block(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+        os::futex_wait(word, expected, timeout);
+    }
+
+    fn wake(&self, word: &AtomicU32) {
+        os::futex_wake_all(word);
+    }
+
+    fn yield_now(&self) {
+        std::thread::yield_now();
+    }
+}
