@@ -3,7 +3,6 @@
 use crate::collector::*;
 use crate::flags::Flag;
 
-
 pub(super) static INFO: CollectorInfo = CollectorInfo {
     name: "Epsilon",
     flag: &Flag::boolean("UseEpsilonGC", false, "Allocate and never collect"),

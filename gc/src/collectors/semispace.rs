@@ -1,8 +1,8 @@
 //! The SemiSpace collector.
 
 use crate::collector::*;
-use crate::flags::Flag;
 use crate::events::PauseKind;
+use crate::flags::Flag;
 
 pub(super) static INFO: CollectorInfo = CollectorInfo {
     name: "SemiSpace",
