@@ -1,0 +1,95 @@
+//! What the launcher hands to the VM.
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use midden_gc::{HeapConfig, StartError};
+
+/// A command line, checked and resolved: all that the VM needs to run a program.
+pub struct Launch {
+    /// The root of a JDK 17: absolute, and free of symbolic links.
+    pub java_home: PathBuf,
+    /// What to run.
+    pub program: Program,
+    /// The arguments of `main`. They do not include a source file's path.
+    pub arguments: Vec<OsString>,
+    /// System properties, of which a later one replaces an earlier one of the same name: the `-D` options,
+    /// `java.class.path`, `sun.java.command`, `sun.java.launcher`, and the `jdk.module.*` forms of the module options.
+    pub properties: Vec<(String, String)>,
+    /// What `RuntimeMXBean.getInputArguments` returns.
+    pub vm_arguments: Vec<String>,
+    /// The default size of a Java thread's stack in bytes (`-Xss`).
+    pub stack_size: usize,
+    /// The `-ea` family, in the order given.
+    pub assertions: Vec<Assertion>,
+    /// Whether class files may depend on preview features.
+    pub enable_preview: bool,
+    /// Where the JDK's `VersionProps` prints the version before the program runs, if anywhere.
+    pub show_version: Option<Stream>,
+    /// The heap's flags, and who hears of its events.
+    pub heap: HeapConfig,
+    /// Called once, after `Heap::shut_down` and just before the process exits, on `System.exit` and `halt` too.
+    pub at_exit: Box<dyn FnOnce() + Send>,
+}
+
+/// Where `main` is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Program {
+    /// In this class, named as on the command line.
+    Class(String),
+    /// In the class that this jar's manifest names. The jar is already the class path.
+    Jar(PathBuf),
+    /// In this source file, which the JDK's compiler builds in memory.
+    Source(PathBuf),
+    /// Nowhere: the VM starts, prints its version if asked, and exits.
+    None,
+}
+
+/// One of the process's output streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    /// Standard output.
+    Stdout,
+    /// Standard error.
+    Stderr,
+}
+
+/// One `-ea`, `-da`, `-esa` or `-dsa`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assertion {
+    /// Whether it turns assertions on.
+    pub enable: bool,
+    /// The classes that it is about.
+    pub scope: AssertionScope,
+}
+
+/// The classes that an [`Assertion`] is about. Names are dotted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AssertionScope {
+    /// The default for classes of every loader but the boot loader.
+    User,
+    /// The default for the boot loader's classes.
+    System,
+    /// A package and its subpackages, without the trailing `...`; empty for the unnamed package.
+    Package(String),
+    /// One class.
+    Class(String),
+}
+
+/// Why the VM could not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BootError {
+    /// The flags describe no heap. HotSpot reports some of these as bad options, so the launcher needs the cause.
+    #[error(transparent)]
+    Heap(#[from] StartError),
+    /// The class library could not be loaded or initialised.
+    #[error("{0}")]
+    Library(String),
+}
+
+/// Boots the class library, runs the program, and exits the process with its status.
+pub fn run(launch: Launch) -> Result<Infallible, BootError> {
+    Err(BootError::Library(format!("This build has no interpreter to run the JDK in {}", launch.java_home.display())))
+}

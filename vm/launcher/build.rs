@@ -1,0 +1,11 @@
+//! Makes the executable stand in for `libjvm.so`.
+//!
+//! The JDK's native libraries name `libjvm.so` as a dependency. The dynamic loader takes an object that is already
+//! loaded under that name instead of searching for it, so they bind to the functions exported here.
+
+fn main() {
+    for argument in ["-soname,libjvm.so", "--export-dynamic-symbol=JVM_*", "--export-dynamic-symbol=jio_*"] {
+        println!("cargo::rustc-link-arg-bins=-Wl,{argument}");
+    }
+    println!("cargo::rerun-if-changed=build.rs");
+}

@@ -1,0 +1,244 @@
+//! The `-XX:` flags: one table of the heap's, each collector's and the launcher's own, and how they are spelt.
+
+use std::collections::BTreeMap;
+
+use midden_gc::flags::{FlagKind, Origin, Value};
+use midden_gc::{Flag, Flags};
+
+use crate::refusal::Refusal;
+use crate::spelling;
+
+pub static PRINT_FLAGS_FINAL: Flag = Flag::boolean("PrintFlagsFinal", false, "Print every flag's final value at start");
+pub static PRINT_GC: Flag = Flag::boolean("PrintGC", false, "Log each pause in JDK 8's format (-verbose:gc)");
+pub static PRINT_GC_DETAILS: Flag =
+    Flag::boolean("PrintGCDetails", false, "Log each pause by generation, and the heap at exit, in JDK 8's format");
+pub static PRINT_GC_TIME_STAMPS: Flag = Flag::boolean("PrintGCTimeStamps", false, "Add the uptime to JDK 8's log");
+pub static PRINT_GC_DATE_STAMPS: Flag = Flag::boolean("PrintGCDateStamps", false, "Add the date to JDK 8's log");
+pub static PRINT_TENURING_DISTRIBUTION: Flag =
+    Flag::boolean("PrintTenuringDistribution", false, "Log the age table of each young collection in JDK 8's format");
+pub static PRINT_TLAB: Flag = Flag::boolean("PrintTLAB", false, "Log each thread's use of TLABs in JDK 8's format");
+pub static PRINT_PAUSE_HISTOGRAM: Flag =
+    Flag::boolean("PrintPauseHistogram", false, "Draw the pauses on stderr at exit");
+static UNLOCK_DIAGNOSTIC: Flag =
+    Flag::boolean("UnlockDiagnosticVMOptions", true, "Needed by HotSpot before some flags; Midden locks none");
+static UNLOCK_EXPERIMENTAL: Flag =
+    Flag::boolean("UnlockExperimentalVMOptions", true, "Needed by HotSpot before some flags; Midden locks none");
+
+static OWN_FLAGS: &[&Flag] = &[
+    &PRINT_FLAGS_FINAL,
+    &PRINT_GC,
+    &PRINT_GC_DETAILS,
+    &PRINT_GC_TIME_STAMPS,
+    &PRINT_GC_DATE_STAMPS,
+    &PRINT_TENURING_DISTRIBUTION,
+    &PRINT_TLAB,
+    &PRINT_PAUSE_HISTOGRAM,
+    &UNLOCK_DIAGNOSTIC,
+    &UNLOCK_EXPERIMENTAL,
+];
+
+/// A flag whose value is text. The heap has none: it opens no files.
+pub struct TextFlag {
+    name: &'static str,
+    help: &'static str,
+}
+
+pub static PAUSE_HISTOGRAM_FILE: TextFlag =
+    TextFlag { name: "PauseHistogramFile", help: "Write the pauses to this file as an HdrHistogram interval log" };
+
+static TEXT_FLAGS: &[&TextFlag] = &[&PAUSE_HISTOGRAM_FILE];
+
+#[derive(Clone, Copy)]
+enum Entry {
+    Value(&'static Flag),
+    Text(&'static TextFlag),
+}
+
+impl Entry {
+    fn type_name(self) -> &'static str {
+        match self {
+            Self::Value(Flag { kind: FlagKind::Bool, .. }) => "bool",
+            Self::Value(Flag { kind: FlagKind::Integer { .. }, .. }) => "uintx",
+            Self::Value(Flag { kind: FlagKind::Size { .. }, .. }) => "size_t",
+            Self::Text(_) => "ccstr",
+        }
+    }
+
+    fn is_switch(self) -> bool {
+        matches!(self, Self::Value(Flag { kind: FlagKind::Bool, .. }))
+    }
+}
+
+fn table() -> BTreeMap<&'static str, Entry> {
+    let values = midden_gc::flags::all().into_iter().chain(OWN_FLAGS.iter().copied());
+    let texts = TEXT_FLAGS.iter().map(|flag| (flag.name, Entry::Text(flag)));
+    values.map(|flag| (flag.name, Entry::Value(flag))).chain(texts).collect()
+}
+
+/// The flags of one run.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub values: Flags,
+    texts: BTreeMap<&'static str, String>,
+}
+
+impl Settings {
+    /// Applies what follows `-XX:`: `+Name`, `-Name` or `Name=value`.
+    pub fn apply(&mut self, option: &str) -> Result<(), Refusal> {
+        let setting = option.strip_prefix(['+', '-']).unwrap_or(option);
+        let has_sign = setting.len() < option.len();
+        let (name, value) = setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(value)));
+        let table = table();
+        let entry = *table.get(name).ok_or_else(|| unrecognized(name, setting, &table))?;
+
+        let improper = || format!("Improperly specified VM option '{setting}'");
+        let outcome = match (entry, value) {
+            _ if entry.is_switch() && !has_sign => Err(format!("Missing +/- setting for VM option '{setting}'")),
+            _ if has_sign && !entry.is_switch() => Err(format!("Unexpected +/- setting in VM option '{setting}'")),
+            (Entry::Value(flag), None) if has_sign => {
+                self.values.set(flag, Value::Bool(option.starts_with('+'))).map_err(|_| improper())
+            }
+            (Entry::Value(flag), Some(value)) if !has_sign => match spelling::number(value) {
+                Some(number) => self
+                    .values
+                    .set(flag, Value::Number(number))
+                    .map_err(|bad| format!("{} {bad}\n{}", entry.type_name(), improper())),
+                None => Err(improper()),
+            },
+            (Entry::Text(flag), Some(value)) => {
+                self.texts.insert(flag.name, value.to_owned());
+                Ok(())
+            }
+            _ => Err(improper()),
+        };
+        outcome.map_err(Refusal::Option)
+    }
+
+    /// The flag's value, unless that is empty.
+    pub fn text(&self, flag: &TextFlag) -> Option<&str> {
+        self.texts.get(flag.name).map(String::as_str).filter(|text| !text.is_empty())
+    }
+
+    /// What PrintFlagsFinal prints, given the `values` that the heap settled on.
+    pub fn listing(&self, values: &Flags) -> String {
+        let mut listing = "[Global flags]\n".to_owned();
+        for (name, entry) in table() {
+            let (value, origin) = match entry {
+                Entry::Value(flag) => (show(values.value(flag)), values.origin(flag)),
+                Entry::Text(flag) => match self.text(flag) {
+                    Some(text) => (text.to_owned(), Origin::Given),
+                    None => (String::new(), Origin::Default),
+                },
+            };
+            let origin = match origin {
+                Origin::Default => "default",
+                Origin::Given => "command line",
+                Origin::Ergonomic => "ergonomic",
+                Origin::Adjusted => "command line, ergonomic",
+            };
+            listing += &format!("{:>9} {name:<40} = {value:<41} {{product}} {{{origin}}}\n", entry.type_name());
+        }
+        listing
+    }
+}
+
+fn show(value: Value) -> String {
+    match value {
+        Value::Bool(on) => on.to_string(),
+        Value::Number(number) => number.to_string(),
+    }
+}
+
+fn unrecognized(name: &str, setting: &str, table: &BTreeMap<&'static str, Entry>) -> Refusal {
+    let advice = match spelling::nearest(name, table.keys().copied()) {
+        Some(near) if table[near].is_switch() => format!("Did you mean '(+/-){near}'?"),
+        Some(near) => format!("Did you mean '{near}=<value>'?"),
+        None => "Midden has only some of HotSpot's flags: --help-extra lists them.".to_owned(),
+    };
+    Refusal::Option(format!("Unrecognized VM option '{setting}'\n{advice}"))
+}
+
+/// The text of `--help-extra`.
+pub fn help() -> String {
+    // Ranges that end further out than this only guard arithmetic.
+    const UNBOUNDED: u64 = u32::MAX as u64;
+    let mut help = String::new();
+    for (name, entry) in table() {
+        let (usage, meaning) = match entry {
+            Entry::Text(flag) => (format!("{name}=<file>"), flag.help.to_owned()),
+            Entry::Value(flag) => {
+                let with_default = format!("{} [{}]", flag.help, show(flag.default));
+                match flag.kind {
+                    FlagKind::Bool => (format!("±{name}"), with_default),
+                    FlagKind::Integer { min, max: UNBOUNDED.. } => (format!("{name}=<{min}..>"), with_default),
+                    FlagKind::Integer { min, max } => (format!("{name}=<{min}..{max}>"), with_default),
+                    FlagKind::Size { .. } => (format!("{name}=<size>"), flag.help.to_owned()),
+                }
+            }
+        };
+        help += &format!("-XX:{usage:<32} {meaning}\n");
+    }
+    help
+}
+
+#[cfg(test)]
+mod tests {
+    use midden_gc::flags::{MAX_HEAP_SIZE, NEW_RATIO, USE_TLAB};
+
+    use super::*;
+
+    fn settings(options: &[&str]) -> Settings {
+        let mut settings = Settings::default();
+        options.iter().for_each(|option| settings.apply(option).unwrap());
+        settings
+    }
+
+    #[test]
+    fn the_last_value_wins() {
+        let settings = settings(&["+UseTLAB", "-UseTLAB", "NewRatio=7", "NewRatio=0x10", "PauseHistogramFile=a=b"]);
+        assert!(!settings.values.is_on(&USE_TLAB));
+        assert_eq!(settings.values.number(&NEW_RATIO), 16);
+        assert_eq!(settings.text(&PAUSE_HISTOGRAM_FILE), Some("a=b"));
+    }
+
+    #[test]
+    fn mistakes_get_hotspots_messages() {
+        for (option, message) in [
+            ("UseTLAB=true", "Missing +/- setting for VM option 'UseTLAB=true'"),
+            ("+UseTLAB=true", "Improperly specified VM option 'UseTLAB=true'"),
+            ("+NewRatio", "Unexpected +/- setting in VM option 'NewRatio'"),
+            ("NewRatio", "Improperly specified VM option 'NewRatio'"),
+            ("NewRatio=-1", "Improperly specified VM option 'NewRatio=-1'"),
+            ("PauseHistogramFile", "Improperly specified VM option 'PauseHistogramFile'"),
+            ("SurviveRatio=8", "Unrecognized VM option 'SurviveRatio=8'\nDid you mean 'SurvivorRatio=<value>'?"),
+            ("+UseTlab", "Unrecognized VM option 'UseTlab'\nDid you mean '(+/-)UseTLAB'?"),
+            (
+                "TargetSurvivorRatio=101",
+                "uintx TargetSurvivorRatio=101 is outside the allowed range [ 0 ... 100 ]\n\
+                 Improperly specified VM option 'TargetSurvivorRatio=101'",
+            ),
+        ] {
+            assert_eq!(Settings::default().apply(option), Err(Refusal::Option(message.to_owned())));
+        }
+    }
+
+    #[test]
+    fn the_listing_has_hotspots_columns() {
+        let settings = settings(&["MaxNewSize=8m"]);
+        let mut values = settings.values.clone();
+        values.settle(&MAX_HEAP_SIZE, Value::Number(6318718976));
+        let listing = settings.listing(&values);
+        for line in [
+            "   size_t MaxHeapSize                              = 6318718976                                {product} {ergonomic}",
+            "   size_t MaxNewSize                               = 8388608                                   {product} {command line}",
+            "     bool UseTLAB                                  = true                                      {product} {default}",
+        ] {
+            assert!(listing.lines().any(|listed| listed == line), "{line}\nis not in\n{listing}");
+        }
+    }
+
+    #[test]
+    fn no_two_flags_share_a_name() {
+        assert_eq!(table().len(), midden_gc::flags::all().len() + OWN_FLAGS.len() + TEXT_FLAGS.len());
+    }
+}

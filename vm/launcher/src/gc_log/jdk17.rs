@@ -1,0 +1,224 @@
+//! The heap's events as the lines of `-Xlog:gc*`.
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use midden_gc::events::{Generation, Pause, Snapshot, Startup, Warning};
+use midden_gc::flags::{ALWAYS_PRE_TOUCH, INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MIN_HEAP_SIZE};
+use midden_gc::{Bytes, CollectorInfo, Event, EventSink, PauseKind, Scheduler};
+use parking_lot::Mutex;
+
+use super::lines::{self, kib};
+use crate::console;
+use crate::xlog::{Level, Log, TagSet};
+
+pub struct Jdk17Log {
+    log: Arc<Log>,
+    clock: Arc<dyn Scheduler>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    collector: Option<&'static CollectorInfo>,
+    /// The heap before a young collection that a full one is about to finish.
+    before_young: Option<Snapshot>,
+}
+
+impl EventSink for Jdk17Log {
+    fn record(&self, event: &Event) {
+        match event {
+            Event::Warning(warning @ Warning::IgnoredFlag { .. }) => console::warn(&warning.to_string()),
+            Event::Warning(warning) => self.log.write(self.clock.now(), Level::Warning, TagSet::GC_ERGO, warning),
+            Event::Started(startup) => self.started(startup),
+            Event::Pause(pause) => self.pause(pause),
+            Event::Closed(heap) => self.closed(heap),
+            _ => {}
+        }
+    }
+}
+
+impl Jdk17Log {
+    pub fn new(log: Arc<Log>, clock: Arc<dyn Scheduler>) -> Self {
+        Self { log, clock, state: Mutex::default() }
+    }
+
+    fn info(&self, tags: TagSet, message: impl Display) {
+        self.log.write(self.clock.now(), Level::Info, tags, message);
+    }
+
+    fn started(&self, startup: &Startup) {
+        self.state.lock().collector = Some(startup.collector);
+        self.info(TagSet::GC, format_args!("Using {}", startup.collector.name));
+        if !self.log.wants(Level::Info, TagSet::GC_INIT) {
+            return;
+        }
+        let flags = &startup.flags;
+        for line in [
+            format!("Version: Midden {}", env!("CARGO_PKG_VERSION")),
+            format!("CPUs: {} available", thread::available_parallelism().map_or(1, usize::from)),
+            format!("Memory: {}M", mib(startup.memory)),
+            format!("Heap Min Capacity: {}", exact(flags.size(&MIN_HEAP_SIZE))),
+            format!("Heap Initial Capacity: {}", exact(flags.size(&INITIAL_HEAP_SIZE))),
+            format!("Heap Max Capacity: {}", exact(flags.size(&MAX_HEAP_SIZE))),
+            format!("Pre-touch: {}", if flags.is_on(&ALWAYS_PRE_TOUCH) { "Enabled" } else { "Disabled" }),
+        ] {
+            self.info(TagSet::GC_INIT, line);
+        }
+    }
+
+    fn pause(&self, pause: &Pause) {
+        let mut state = self.state.lock();
+        let lines = PauseLines { log: &self.log, pause };
+        let title = format_args!("Pause {} ({})", pause.kind, pause.cause);
+
+        lines.tlabs();
+        lines.write(pause.start, Level::Info, TagSet::GC_START, title);
+        lines.guarantee();
+        lines.phases(state.collector);
+        lines.tenuring();
+        if pause.promotion_failed {
+            lines.write(pause.end(), Level::Info, TagSet::GC_PROMOTION, "Promotion failed");
+        }
+        // HotSpot reports the generations once for such a pair, from before the first to after the second.
+        if pause.kind == PauseKind::Young && pause.followed_by.is_some() {
+            state.before_young = Some(pause.before.clone());
+        } else {
+            lines.generations(state.before_young.take().as_ref().unwrap_or(&pause.before));
+        }
+        lines.summary(title);
+    }
+
+    fn closed(&self, heap: &Snapshot) {
+        for line in lines::heap_summary(heap) {
+            self.info(TagSet::GC_HEAP_EXIT, line);
+        }
+        let (used, committed) = (kib(heap.metadata.used), kib(heap.metadata.committed));
+        let metaspace = format_args!(" Metaspace       used {used}K, committed {committed}K, reserved {committed}K");
+        self.info(TagSet::GC_HEAP_EXIT, metaspace);
+    }
+}
+
+/// The world is still stopped while these are written, so those that nobody wants are not built.
+struct PauseLines<'a> {
+    log: &'a Log,
+    pause: &'a Pause,
+}
+
+impl PauseLines<'_> {
+    fn write(&self, uptime: Duration, level: Level, tags: TagSet, message: impl Display) {
+        self.log.write(uptime, level, tags, format_args!("GC({}) {message}", self.pause.id));
+    }
+
+    fn tlabs(&self) {
+        if self.log.wants(Level::Trace, TagSet::GC_TLAB) {
+            for tlab in &self.pause.tlabs {
+                self.write(self.pause.start, Level::Trace, TagSet::GC_TLAB, lines::tlab(tlab));
+            }
+        }
+        if self.log.wants(Level::Debug, TagSet::GC_TLAB)
+            && let Some(totals) = self.pause.tlab_totals()
+        {
+            self.write(self.pause.start, Level::Debug, TagSet::GC_TLAB, lines::tlab_totals(&totals));
+        }
+    }
+
+    fn guarantee(&self) {
+        let (Some(guarantee), Some(old)) = (self.pause.guarantee, self.pause.before.generations.last()) else { return };
+        let message = format_args!(
+            "{}: promo attempt is {}: available({}) {} av_promo({}), max_promo({})",
+            old.name,
+            if guarantee.holds() { "safe" } else { "not safe" },
+            guarantee.available.get(),
+            if guarantee.available >= guarantee.average_promoted { ">=" } else { "<" },
+            guarantee.average_promoted.get(),
+            guarantee.young_used.get(),
+        );
+        self.write(self.pause.start, Level::Trace, TagSet::GC, message);
+    }
+
+    fn phases(&self, collector: Option<&CollectorInfo>) {
+        let declared = collector.map_or(&[][..], |collector| collector.phases);
+        for phase in &self.pause.phases {
+            let is_detail = declared.iter().any(|info| info.name == phase.name && info.detail);
+            let level = if is_detail { Level::Debug } else { Level::Info };
+            self.write(phase.start, level, TagSet::GC_PHASES_START, phase.name);
+            let timed = format_args!("{} {:.3}ms", phase.name, milliseconds(phase.duration));
+            self.write(phase.start + phase.duration, level, TagSet::GC_PHASES, timed);
+        }
+    }
+
+    fn tenuring(&self) {
+        let Some(tenuring) = self.pause.tenuring.as_ref().filter(|_| self.log.wants(Level::Debug, TagSet::GC_AGE))
+        else {
+            return;
+        };
+        let write = |level, line| self.write(self.pause.end(), level, TagSet::GC_AGE, line);
+        let threshold = format!("threshold {} (max threshold {})", tenuring.threshold, tenuring.max_threshold);
+        write(
+            Level::Debug,
+            format!("Desired survivor size {} bytes, new {threshold}", tenuring.desired_survivor_size.get()),
+        );
+        write(Level::Trace, format!("Age table with {threshold}"));
+        lines::ages(tenuring).into_iter().for_each(|line| write(Level::Trace, line));
+    }
+
+    fn generations(&self, before: &Snapshot) {
+        let Pause { after, .. } = self.pause;
+        if self.log.wants(Level::Info, TagSet::GC_HEAP) {
+            for (before, after) in before.generations.iter().zip(&after.generations) {
+                self.write(self.pause.end(), Level::Info, TagSet::GC_HEAP, generation_change(before, after));
+            }
+        }
+        if self.log.wants(Level::Info, TagSet::GC_METASPACE) {
+            let line = change("Metaspace", [before, after].map(|heap| (heap.metadata.used, heap.metadata.committed)));
+            self.write(self.pause.end(), Level::Info, TagSet::GC_METASPACE, line);
+        }
+    }
+
+    fn summary(&self, title: impl Display) {
+        let Pause { before, after, duration, cpu, .. } = self.pause;
+        let [before, after, capacity] = [before.used(), after.used(), after.capacity()].map(mib);
+        let sizes = format_args!("{title} {before}M->{after}M({capacity}M) {:.3}ms", milliseconds(*duration));
+        self.write(self.pause.end(), Level::Info, TagSet::GC, sizes);
+        let [user, system, real] = [cpu.user, cpu.system, *duration].map(|time| time.as_secs_f64());
+        let times = format_args!("User={user:.2}s Sys={system:.2}s Real={real:.2}s");
+        self.write(self.pause.end(), Level::Info, TagSet::GC_CPU, times);
+    }
+}
+
+/// `DefNew: 8192K(9216K)->578K(9216K) Eden: 8192K(8192K)->0K(8192K) From: 0K(1024K)->578K(1024K)`
+fn generation_change(before: &Generation, after: &Generation) -> String {
+    let mut line = change(after.name, [before, after].map(|generation| (generation.used, generation.capacity)));
+    if after.spaces.len() > 1 {
+        for (before, after) in before.spaces.iter().zip(&after.spaces).filter(|(space, _)| space.name != "to") {
+            let mut letters = after.name.chars();
+            let name: String =
+                letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect();
+            line += &format!(" {}", change(&name, [before, after].map(|space| (space.used(), space.capacity()))));
+        }
+    }
+    line
+}
+
+/// Takes the used and committed bytes, before and after.
+fn change(name: &str, figures: [(Bytes, Bytes); 2]) -> String {
+    let [before, after] = figures.map(|(used, committed)| format!("{}K({}K)", kib(used), kib(committed)));
+    format!("{name}: {before}->{after}")
+}
+
+/// In the largest unit that divides it.
+fn exact(size: Bytes) -> String {
+    let power = (size.get().trailing_zeros() as usize / 10).min(3);
+    format!("{}{}", size.get() >> (10 * power), ["B", "K", "M", "G"][power])
+}
+
+fn mib(size: Bytes) -> usize {
+    size.get() >> 20
+}
+
+fn milliseconds(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
+}

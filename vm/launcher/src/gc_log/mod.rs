@@ -1,0 +1,9 @@
+//! The heap's events as HotSpot's logs. Names of generations, spaces and phases come from the events, so a new
+//! collector is logged without a change here.
+
+mod jdk17;
+mod jdk8;
+mod lines;
+
+pub use jdk8::Jdk8Log;
+pub use jdk17::Jdk17Log;

@@ -1,0 +1,187 @@
+//! What the VM's options mean.
+
+use midden_gc::Flag;
+use midden_gc::flags::{INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MAX_NEW_SIZE, MIN_HEAP_SIZE, NEW_SIZE, Value};
+use midden_jdk::{Assertion, AssertionScope};
+
+use crate::flags::Settings;
+use crate::refusal::Refusal;
+use crate::{console, spelling};
+
+const DEFAULT_STACK: u64 = 1 << 20;
+const LEAST_STACK: u64 = 136 << 10;
+const GREATEST_STACK: u64 = 1 << 30;
+
+/// Module options reach the class library as properties. One that ends in a dot may be repeated, and is numbered.
+const MODULE_PROPERTIES: &[(&str, &str)] = &[
+    ("--add-exports=", "jdk.module.addexports."),
+    ("--add-modules=", "jdk.module.addmods."),
+    ("--add-opens=", "jdk.module.addopens."),
+    ("--add-reads=", "jdk.module.addreads."),
+    ("--enable-native-access=", "jdk.module.enable.native.access."),
+    ("--limit-modules=", "jdk.module.limitmods"),
+    ("--module-path=", "jdk.module.path"),
+];
+
+#[derive(Debug, Default)]
+pub struct Options {
+    pub settings: Settings,
+    pub properties: Vec<(String, String)>,
+    pub stack_size: usize,
+    pub assertions: Vec<Assertion>,
+    pub enable_preview: bool,
+    /// The `-Xlog` options, whole and in order. They open files, so they wait until the rest is known to be sound.
+    pub xlog: Vec<String>,
+    /// The file of `-Xloggc:`.
+    pub jdk8_log_file: Option<String>,
+}
+
+impl Options {
+    pub fn parse(options: &[String]) -> Result<Self, Refusal> {
+        let mut parsed = Self { stack_size: DEFAULT_STACK as usize, ..Self::default() };
+        options.iter().try_for_each(|option| parsed.apply(option))?;
+        Ok(parsed)
+    }
+
+    fn apply(&mut self, option: &str) -> Result<(), Refusal> {
+        if let Some(flag) = option.strip_prefix("-XX:") {
+            self.settings.apply(flag)?;
+        } else if option.starts_with("-Xms") {
+            self.set_size(option, "initial heap size", 0, &[&INITIAL_HEAP_SIZE, &MIN_HEAP_SIZE])?;
+        } else if option.starts_with("-Xmx") {
+            self.set_size(option, "maximum heap size", 1, &[&MAX_HEAP_SIZE])?;
+        } else if option.starts_with("-Xmn") {
+            self.set_size(option, "initial young generation size", 1, &[&NEW_SIZE, &MAX_NEW_SIZE])?;
+        } else if let Some(size) = option.strip_prefix("-Xss") {
+            self.stack_size = stack_size(size).map_err(Refusal::Option)?;
+        } else if option == "-Xlog" || option.starts_with("-Xlog:") {
+            self.xlog.push(option.to_owned());
+        } else if let Some(file) = option.strip_prefix("-Xloggc:") {
+            self.jdk8_log_file = Some(file.to_owned());
+            self.settings.apply("+PrintGC")?;
+            self.settings.apply("+PrintGCTimeStamps")?;
+        } else if option == "-verbose:gc" {
+            self.settings.apply("+PrintGC")?;
+        } else if let Some(definition) = option.strip_prefix("-D") {
+            self.define(definition);
+        } else if let Some(property) = self.module_property(option) {
+            self.properties.push(property);
+        } else if let Some(assertion) = assertion(option) {
+            self.assertions.push(assertion);
+        } else if option == "--enable-preview" {
+            self.enable_preview = true;
+        } else if option == "-Xint" {
+            // The interpreter is the only engine.
+        } else {
+            return Err(Refusal::Option(format!("Unrecognized option: {option}")));
+        }
+        Ok(())
+    }
+
+    /// Applies one of the `-Xm?<size>` options.
+    fn set_size(&mut self, option: &str, what: &str, least: u64, flags: &[&Flag]) -> Result<(), Refusal> {
+        let invalid = || Refusal::Option(format!("Invalid {what}: {option}"));
+        let size = spelling::number(&option["-Xm?".len()..]).filter(|&size| size >= least).ok_or_else(invalid)?;
+        flags.iter().try_for_each(|flag| self.settings.values.set(flag, Value::Number(size)).map_err(|_| invalid()))
+    }
+
+    fn define(&mut self, definition: &str) {
+        let (name, value) = definition.split_once('=').unwrap_or((definition, ""));
+        match MODULE_PROPERTIES.iter().find(|(_, reserved)| name.starts_with(reserved)) {
+            Some((option, _)) => console::warn(&format!("-D{name} is ignored: use {option}{value}")),
+            None => self.properties.push((name.to_owned(), value.to_owned())),
+        }
+    }
+
+    fn module_property(&self, option: &str) -> Option<(String, String)> {
+        let (name, value) =
+            MODULE_PROPERTIES.iter().find_map(|(prefix, name)| Some((*name, option.strip_prefix(prefix)?)))?;
+        let earlier = self.properties.iter().filter(|(other, _)| other.starts_with(name)).count();
+        let name = if name.ends_with('.') { format!("{name}{earlier}") } else { name.to_owned() };
+        Some((name, value.to_owned()))
+    }
+}
+
+fn stack_size(text: &str) -> Result<usize, String> {
+    match spelling::number(text) {
+        Some(0) => Ok(DEFAULT_STACK as usize),
+        Some(size @ LEAST_STACK..=GREATEST_STACK) => Ok(size as usize),
+        Some(..LEAST_STACK) => {
+            Err(format!("The Java thread stack size specified is too small. Specify at least {}k", LEAST_STACK >> 10))
+        }
+        Some(_) => Err(format!("Invalid thread stack size: -Xss{text}\nSpecify at most {}g", GREATEST_STACK >> 30)),
+        None => Err(format!("Invalid thread stack size: -Xss{text}")),
+    }
+}
+
+fn assertion(option: &str) -> Option<Assertion> {
+    let (switch, name) = option.split_once(':').map_or((option, None), |(switch, name)| (switch, Some(name)));
+    let scope = match (switch, name) {
+        ("-ea" | "-enableassertions" | "-da" | "-disableassertions", _) => match name {
+            None => AssertionScope::User,
+            Some(name) => match name.strip_suffix("...") {
+                Some(package) => AssertionScope::Package(package.to_owned()),
+                None => AssertionScope::Class(name.to_owned()),
+            },
+        },
+        ("-esa" | "-enablesystemassertions" | "-dsa" | "-disablesystemassertions", None) => AssertionScope::System,
+        _ => return None,
+    };
+    Some(Assertion { enable: switch.starts_with("-e"), scope })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Options, Refusal> {
+        Options::parse(&line.split_whitespace().map(str::to_owned).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn short_sizes_set_their_flags() {
+        let options = parse("-Xms1m -Xmx4M -Xmn3k -XX:MaxNewSize=2m -Xss512k").unwrap();
+        let sizes = [&MIN_HEAP_SIZE, &INITIAL_HEAP_SIZE, &MAX_HEAP_SIZE, &NEW_SIZE, &MAX_NEW_SIZE]
+            .map(|flag| options.settings.values.number(flag) >> 10);
+        assert_eq!(sizes, [1024, 1024, 4096, 3, 2048]);
+        assert_eq!(options.stack_size, 512 << 10);
+        assert_eq!(parse("-Xss2m -Xss0").unwrap().stack_size, 1 << 20);
+    }
+
+    #[test]
+    fn module_options_become_numbered_properties() {
+        let options = parse("-Da -Db=c=d --add-opens=x --add-modules=y --add-opens=z --module-path=p").unwrap();
+        let properties: Vec<_> = options.properties.iter().map(|(name, value)| format!("{name}:{value}")).collect();
+        let modules = ["addopens.0:x", "addmods.0:y", "addopens.1:z", "path:p"].map(|it| format!("jdk.module.{it}"));
+        assert_eq!(properties[..2], ["a:", "b:c=d"]);
+        assert_eq!(properties[2..], modules);
+    }
+
+    #[test]
+    fn assertions_keep_their_order() {
+        let options = parse("-ea -dsa -da:a.b... -enableassertions:... -ea:a.B").unwrap();
+        let assertions: Vec<_> = options.assertions.into_iter().map(|it| (it.enable, it.scope)).collect();
+        let expected = [
+            (true, AssertionScope::User),
+            (false, AssertionScope::System),
+            (false, AssertionScope::Package("a.b".to_owned())),
+            (true, AssertionScope::Package(String::new())),
+            (true, AssertionScope::Class("a.B".to_owned())),
+        ];
+        assert_eq!(assertions, expected);
+    }
+
+    #[test]
+    fn mistakes_get_hotspots_messages() {
+        for (option, message) in [
+            ("-Xmx0", "Invalid maximum heap size: -Xmx0"),
+            ("-Xms", "Invalid initial heap size: -Xms"),
+            ("-Xssx", "Invalid thread stack size: -Xssx"),
+            ("-Xss100k", "The Java thread stack size specified is too small. Specify at least 136k"),
+            ("-esa:x", "Unrecognized option: -esa:x"),
+            ("-javaagent:a.jar", "Unrecognized option: -javaagent:a.jar"),
+        ] {
+            assert_eq!(parse(option).unwrap_err(), Refusal::Option(message.to_owned()));
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Connects the heap's events to the logs and histograms that the options ask for.
+
+use std::process;
+use std::sync::Arc;
+
+use midden_gc::{Event, EventSink, Scheduler};
+use midden_jdk::Stream;
+
+use crate::clock::Epoch;
+use crate::console;
+use crate::destination::{Destination, LogFile, Rotation};
+use crate::flags::{PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_PAUSE_HISTOGRAM, Settings};
+use crate::gc_log::{Jdk8Log, Jdk17Log};
+use crate::options::Options;
+use crate::pauses::{IntervalLog, PauseChart};
+use crate::refusal::Refusal;
+use crate::xlog::Log;
+
+pub struct Reports {
+    pub sinks: Vec<Arc<dyn EventSink>>,
+    pub at_exit: Box<dyn FnOnce() + Send>,
+}
+
+impl Reports {
+    /// Opens every file now, so that a run is never made for a result that cannot be kept.
+    pub fn open(options: &Options, clock: &Arc<dyn Scheduler>) -> Result<Self, Refusal> {
+        let epoch = Epoch::before(clock.now());
+        let flags = &options.settings.values;
+
+        let mut log = Log::new(epoch);
+        options.xlog.iter().try_for_each(|option| log.configure(option, clock.now()))?;
+        let mut sinks: Vec<Arc<dyn EventSink>> = vec![Arc::new(Jdk17Log::new(Arc::new(log), clock.clone()))];
+
+        if Jdk8Log::is_wanted(flags) {
+            let destination = match &options.jdk8_log_file {
+                Some(name) => Destination::File(create(&epoch.expand(name, &format!("pid{}", process::id())))?),
+                None => Destination::Console(Stream::Stdout),
+            };
+            sinks.push(Arc::new(Jdk8Log::new(flags.clone(), epoch, destination)));
+        }
+        if flags.is_on(&PRINT_FLAGS_FINAL) {
+            sinks.push(Arc::new(FinalFlags(options.settings.clone())));
+        }
+
+        let chart = flags.is_on(&PRINT_PAUSE_HISTOGRAM).then(|| Arc::new(PauseChart::default()));
+        let intervals = match options.settings.text(&PAUSE_HISTOGRAM_FILE) {
+            Some(name) => {
+                Some(Arc::new(IntervalLog::new(create(&epoch.expand(name, &process::id().to_string()))?, epoch)))
+            }
+            None => None,
+        };
+        sinks.extend(chart.clone().map(|chart| chart as Arc<dyn EventSink>));
+        sinks.extend(intervals.clone().map(|intervals| intervals as Arc<dyn EventSink>));
+
+        let at_exit = Box::new(move || {
+            if let Some(intervals) = intervals {
+                intervals.finish();
+            }
+            if let Some(chart) = chart {
+                console::print(Stream::Stderr, &chart.draw());
+            }
+        });
+        Ok(Self { sinks, at_exit })
+    }
+}
+
+fn create(path: &str) -> Result<LogFile, Refusal> {
+    LogFile::create(path, Rotation::NONE)
+        .map_err(|error| Refusal::Option(format!("Cannot open file '{path}': {error}")))
+}
+
+/// Prints the flags once the heap has worked out those that were not given.
+struct FinalFlags(Settings);
+
+impl EventSink for FinalFlags {
+    fn record(&self, event: &Event) {
+        if let Event::Started(startup) = event {
+            console::print(Stream::Stdout, &self.0.listing(&startup.flags));
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Runs Java programs and compares what they print with what HotSpot 17 printed.
+//!
+//! A case is `NAME.java` (main class NAME, unnamed package) with `NAME.out` beside it, in a folder of [`SUITES`].
+//! Its source may hold these lines:
+//!
+//! ```text
+//! // flags: -Xmx64m        VM options
+//! // args: 3 "two words"   program arguments
+//! // exit: 1               expected status (default 0)
+//! // gc: Serial            the only collectors that it applies to
+//! // jars: h2 lucene-*     jars in /usr/share/java; the case is then ignored unless asked for
+//! // packages: libh2-java  the Debian packages that hold those jars
+//! // javac: -g             compiler options
+//! ```
+
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use support::Vm;
+
+const DEBIAN_JARS: &str = "/usr/share/java";
+
+/// Each folder of cases, and the ways in which they are run.
+const SUITES: &[(&str, &[Mode])] = &[
+    ("tests/cases/core", &[plain("Serial"), plain("SemiSpace"), verified("Serial"), verified("SemiSpace")]),
+    ("../../workloads/kernels", &[plain("Serial")]),
+    ("../../workloads/apps", &[plain("Serial")]),
+];
+
+#[derive(Clone, Copy)]
+struct Mode {
+    collector: &'static str,
+    suffix: &'static str,
+    options: &'static str,
+}
+
+const fn plain(collector: &'static str) -> Mode {
+    Mode { collector, suffix: "", options: "" }
+}
+
+const fn verified(collector: &'static str) -> Mode {
+    let options = "-XX:+UnlockDiagnosticVMOptions -XX:+VerifyBeforeGC -XX:+VerifyAfterGC";
+    Mode { collector, suffix: "::verified", options }
+}
+
+fn main() -> ExitCode {
+    let mut trials = Vec::new();
+    for &(folder, modes) in SUITES {
+        let cases = Case::all_in(&support::path(folder));
+        assert!(!cases.is_empty(), "no cases in {folder}");
+        let suite = folder.rsplit('/').next().unwrap();
+        for case in cases {
+            let collectors = case.header("gc");
+            for &mode in modes.iter().filter(|it| collectors.is_empty() || collectors.contains(&it.collector.into())) {
+                let packages = case.header("packages").join(" ");
+                let trial = Trial::test(format!("{suite}::{}::{}{}", case.name(), mode.collector, mode.suffix), {
+                    let case = case.clone();
+                    move || case.check(mode)
+                });
+                trials.push(match case.header("jars").is_empty() {
+                    true => trial,
+                    false => trial.with_ignored_flag(true).with_kind(format!("needs {packages}")),
+                });
+            }
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+#[derive(Clone)]
+struct Case {
+    source: PathBuf,
+    text: String,
+}
+
+impl Case {
+    fn all_in(folder: &Path) -> Vec<Self> {
+        let sources = support::files(folder, "*.java").into_iter();
+        sources.map(|source| Self { text: fs::read_to_string(&source).unwrap(), source }).collect()
+    }
+
+    fn name(&self) -> &str {
+        self.source.file_stem().unwrap().to_str().unwrap()
+    }
+
+    fn header(&self, key: &str) -> Vec<String> {
+        let prefix = format!("// {key}:");
+        let values = self.text.lines().filter_map(|line| line.strip_prefix(&prefix));
+        values.flat_map(|value| shlex::split(value).expect("a header's quotes are closed")).collect()
+    }
+
+    fn needs_own_javac(&self) -> bool {
+        !self.header("jars").is_empty() || !self.header("javac").is_empty()
+    }
+
+    fn class_path(&self) -> Result<String, Failed> {
+        if !self.needs_own_javac() {
+            let together = Self::all_in(self.source.parent().unwrap()).into_iter().filter(|it| !it.needs_own_javac());
+            return Ok(support::compile(&together.map(|case| case.source).collect::<Vec<_>>(), &[]));
+        }
+        let mut entries = Vec::new();
+        for name in self.header("jars") {
+            let jars = support::files(Path::new(DEBIAN_JARS), &format!("{name}.jar"));
+            if jars.is_empty() {
+                return Err(format!("no {name}.jar: apt install {}", self.header("packages").join(" ")).into());
+            }
+            entries.extend(jars.iter().map(|jar| jar.display().to_string()));
+        }
+        let options = [vec!["-cp".to_owned(), entries.join(":")], self.header("javac")].concat();
+        entries.insert(0, support::compile(std::slice::from_ref(&self.source), &options));
+        Ok(entries.join(":"))
+    }
+
+    fn check(&self, mode: Mode) -> Result<(), Failed> {
+        let expected = fs::read_to_string(self.source.with_extension("out"))?;
+        let status = self.header("exit").first().map_or(Ok(0), |status| status.parse())?;
+        let outcome = Vm::new()
+            .arguments(self.header("flags"))
+            .line(&format!("-XX:+Use{}GC {}", mode.collector, mode.options))
+            .arguments(["-cp", &self.class_path()?, self.name()])
+            .arguments(self.header("args"))
+            .run();
+        if outcome.status.code() != Some(status) {
+            return Err(format!("expected status {status}\n{outcome}").into());
+        }
+        let [wanted, printed] = [&expected, &outcome.stdout].map(|text| text.lines().chain(["<end>"]));
+        match (1..).zip(wanted.zip(printed)).find(|(_, (wanted, printed))| wanted != printed) {
+            Some((line, (wanted, printed))) => {
+                Err(format!("line {line}: expected {wanted:?}, got {printed:?}\n{outcome}").into())
+            }
+            None => Ok(()),
+        }
+    }
+}

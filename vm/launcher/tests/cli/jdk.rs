@@ -1,0 +1,57 @@
+//! Finding the JDK.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+
+use crate::support::{Vm, java_home};
+use crate::{assert_has, programs};
+
+/// Makes a folder that looks like a JDK of some version. Its `java` fails if it is started.
+fn fake_jdk(home: &Path, version: &str) {
+    fs::create_dir_all(home.join("bin")).unwrap();
+    fs::write(home.join("release"), format!("JAVA_VERSION_DATE=\"17\"\nJAVA_VERSION=\"{version}\"\n")).unwrap();
+    fs::write(home.join("bin/java"), "").unwrap();
+    fs::set_permissions(home.join("bin/java"), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn midden_says_what_to_install_when_there_is_no_jdk() {
+    let outcome = Vm::new().env("JAVA_HOME", "").env("PATH", "").line("Main").run().exits_with(1);
+    assert_has(&outcome.stderr, "Midden needs JDK 17, but…no java is on PATH.\nInstall JDK 17");
+}
+
+#[test]
+fn midden_says_what_is_wrong_with_java_home() {
+    for (home, fault) in [
+        ("missing", "cannot be opened"),
+        (".", "is not a JDK"),
+        ("8", "is Java 1.8.0_472."),
+        ("170", "is Java 170."),
+        ("17", "is Java 17.0.2 but has no lib/modules."),
+    ] {
+        let vm = Vm::new().env("JAVA_HOME", home).line("Main");
+        for (folder, version) in [("8", "1.8.0_472"), ("170", "170"), ("17", "17.0.2")] {
+            fake_jdk(&vm.folder().join(folder), version);
+        }
+        assert_has(&vm.run().exits_with(1).stderr, &format!("JAVA_HOME is {home}, which {fault}"));
+    }
+}
+
+#[test]
+fn midden_follows_the_links_of_java_on_path() {
+    let vm = Vm::new();
+    let folder = vm.folder().to_owned();
+    fake_jdk(&folder.join("jdk-21"), "21.0.1");
+    symlink("jdk-21/bin/java", folder.join("alternative")).unwrap();
+    symlink("alternative", folder.join("java")).unwrap();
+    let outcome = vm.env("JAVA_HOME", "").env("PATH", &folder).line("Main").run().exits_with(1);
+    assert_has(&outcome.stderr, "the java on PATH belongs to …/jdk-21, which is Java 21.0.1.");
+}
+
+#[test]
+fn midden_prefers_the_option_to_the_environment() {
+    let vm = Vm::new().env("JAVA_HOME", "missing").env("PATH", "").line("--java-home").arguments([java_home()]);
+    let outcome = vm.arguments(["-cp", &programs()]).line("Probe properties java.home").run().exits_with(0);
+    assert_eq!(Path::new(outcome.stdout.trim()), java_home().canonicalize().unwrap());
+}

@@ -1,0 +1,118 @@
+//! The ways of naming a program, and the options that it can observe.
+
+use std::fs;
+
+use crate::support::{self, Vm};
+use crate::{assert_has, programs, run};
+
+/// A run whose folder holds `probe.jar`.
+fn beside_a_jar() -> Vm {
+    let vm = Vm::new();
+    let jar = vm.folder().join("probe.jar");
+    support::jdk_tool("jar", ["cfe", jar.to_str().unwrap(), "Probe", "-C", &programs(), "."]);
+    vm
+}
+
+#[test]
+fn arguments_after_the_class_are_the_programs() {
+    assert_eq!(run("Probe arguments -version 'a b' ''").exits_with(0).stdout, "[-version, a b, ]\n");
+}
+
+#[test]
+fn a_jar_is_the_whole_class_path() {
+    let outcome = beside_a_jar().line("-cp other -jar probe.jar properties java.class.path sun.java.command").run();
+    assert_eq!(outcome.exits_with(0).stdout, "probe.jar\nprobe.jar properties java.class.path sun.java.command\n");
+}
+
+#[test]
+fn the_class_path_comes_from_the_environment_and_takes_wildcards() {
+    let outcome = beside_a_jar().env("CLASSPATH", "./*").line("Probe properties java.class.path").run();
+    assert_eq!(outcome.exits_with(0).stdout, "./probe.jar\n");
+}
+
+#[test]
+fn a_source_file_is_compiled_and_run() {
+    let outcome = Vm::new().arguments([support::path("tests/programs/Probe.java")]).line("arguments a").run();
+    assert_eq!(outcome.exits_with(0).stdout, "[a]\n");
+}
+
+#[test]
+fn source_sets_the_language_version_of_a_file_with_any_name() {
+    let vm = Vm::new();
+    fs::copy(support::path("tests/programs/Probe.java"), vm.folder().join("script")).unwrap();
+    let outcome = vm.line("--source 11 script arguments").run().exits_with(1);
+    assert_has(&outcome.stderr, "switch rules are not supported in -source 11");
+}
+
+#[test]
+fn a_missing_program_is_named() {
+    assert_has(&run("Missing").exits_with(1).stderr, "Error: Could not find or load main class Missing\n");
+    assert_has(&run("-jar missing.jar").exits_with(1).stderr, "Error: Unable to access jarfile missing.jar\n");
+}
+
+#[test]
+fn the_last_definition_of_a_property_wins() {
+    assert_eq!(run("-Da=1 -Db -Da=x=y Probe properties a b c").exits_with(0).stdout, "x=y\n\nnull\n");
+}
+
+#[test]
+fn the_program_can_read_the_vms_options() {
+    let outcome = run("-Xint -Da=1 --add-modules java.sql Probe options").exits_with(0);
+    assert_eq!(outcome.stdout, "[-Xint, -Da=1, --add-modules=java.sql]\n");
+}
+
+#[test]
+fn a_package_can_be_opened() {
+    assert_eq!(run("Probe opens").exits_with(0).stdout, "false\n");
+    assert_eq!(run("--add-opens java.base/java.lang=ALL-UNNAMED Probe opens").exits_with(0).stdout, "true\n");
+}
+
+#[test]
+fn assertions_follow_their_switches() {
+    // One sign each for Probe, Probe$Inner and java.util.BitSet.
+    for (switches, expected) in [
+        ("", "---"),
+        ("-ea", "++-"),
+        ("-esa", "--+"),
+        ("-ea -da:Probe", "-+-"),
+        ("-ea:... -ea:java...", "+++"),
+        ("-ea -esa -da -dsa", "---"),
+    ] {
+        assert_eq!(run(&format!("{switches} Probe assertions")).exits_with(0).stdout, expected, "{switches}");
+    }
+}
+
+#[test]
+fn a_larger_stack_holds_more_frames() {
+    let depth = |size| run(&format!("-Xint -Xss{size} Probe depth")).exits_with(0).stdout.parse::<u32>().unwrap();
+    assert!(depth("8m") > 4 * depth("512k"));
+}
+
+#[test]
+fn the_version_goes_to_the_stream_that_its_spelling_implies() {
+    let old = run("-version Probe arguments").exits_with(0);
+    assert_has(&old.stderr, " version \"17");
+    assert_eq!(old.stdout, "");
+    assert_has(&run("--show-version Probe arguments").exits_with(0).stdout, " 17…\n[]\n");
+}
+
+#[test]
+fn midden_is_the_name_of_the_vm() {
+    assert_has(&run("--version").exits_with(0).stdout, "Midden");
+    assert_has(&run("Probe properties java.vm.name").exits_with(0).stdout, "Midden");
+}
+
+#[test]
+fn help_needs_no_jdk() {
+    let help = |line| Vm::new().env("JAVA_HOME", "missing").line(line).run();
+    assert_has(&help("--help").exits_with(0).stdout, "Usage: ");
+    assert_has(&help("-h").exits_with(0).stderr, "Usage: ");
+    assert_has(&help("").exits_with(1).stderr, "Usage: ");
+    assert_has(&help("-Xlog:help").exits_with(0).stdout, "uptimemillis (um)");
+}
+
+#[test]
+fn midden_lists_its_flags() {
+    let outcome = Vm::new().line("--help-extra").run().exits_with(0);
+    assert_has(&outcome.stdout, "-XX:MaxTenuringThreshold=<0..16>…[15]\n…-XX:±UseSerialGC");
+}

@@ -1,0 +1,42 @@
+//! The `midden` command, as a user runs it.
+
+mod flags;
+mod histogram;
+mod jdk;
+mod launching;
+mod logs;
+#[path = "../support/mod.rs"]
+mod support;
+
+use regex::Regex;
+use support::{Outcome, Vm};
+
+/// The heap in which Churn's scenarios make known collections.
+const SMALL_HEAP: &str = "-Xms20m -Xmx20m -Xmn10m -XX:+UseSerialGC";
+
+/// The class path of the programs in `tests/programs`.
+fn programs() -> String {
+    support::compile(&support::files(&support::path("tests/programs"), "*.java"), &[])
+}
+
+/// Runs a command line with those programs on the class path.
+fn run(line: &str) -> Outcome {
+    Vm::new().arguments(["-cp", &programs()]).line(line).run()
+}
+
+/// Runs one of Churn's scenarios in the small heap.
+fn churn(options: &str, scenario: &str) -> Outcome {
+    run(&format!("{SMALL_HEAP} {options} Churn {scenario}")).exits_with(0)
+}
+
+/// Asserts that `text` contains `pattern`, in which `#` is any digits, `@` any address, `~` any run of spaces, and
+/// `…` any text at all.
+#[track_caller]
+fn assert_has(text: &str, pattern: &str) {
+    let regex = regex::escape(pattern)
+        .replace(r"\#", r"\d+")
+        .replace('@', "0x[0-9a-f]{16}")
+        .replace(r"\~", " *")
+        .replace('…', "(?s:.*)");
+    assert!(Regex::new(&regex).unwrap().is_match(text), "expected\n{pattern}\nin\n{text}");
+}

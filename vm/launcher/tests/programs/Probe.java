@@ -1,0 +1,47 @@
+import java.lang.management.ManagementFactory;
+import java.util.Arrays;
+
+/** Reports how the VM was launched. The first argument says what to print. */
+public class Probe {
+    static int depth;
+
+    static class Inner {}
+
+    static void recurse() {
+        depth++;
+        recurse();
+    }
+
+    public static void main(String[] args) throws Exception {
+        String[] rest = Arrays.copyOfRange(args, 1, args.length);
+        switch (args[0]) {
+            case "arguments" -> System.out.println(Arrays.toString(rest));
+            case "options" -> System.out.println(ManagementFactory.getRuntimeMXBean().getInputArguments());
+            case "properties" -> {
+                for (String name : rest) System.out.println(System.getProperty(name));
+            }
+            case "assertions" -> {
+                for (Class<?> type : new Class<?>[] {Probe.class, Inner.class, java.util.BitSet.class}) {
+                    System.out.print(type.desiredAssertionStatus() ? "+" : "-");
+                }
+            }
+            case "opens" -> System.out.println(Object.class.getModule().isOpen("java.lang", Probe.class.getModule()));
+            case "depth" -> {
+                try {
+                    recurse();
+                } catch (StackOverflowError expected) {
+                    System.out.print(depth);
+                }
+            }
+            case "exit" -> {
+                System.gc();
+                System.exit(3);
+            }
+            case "halt" -> {
+                System.gc();
+                Runtime.getRuntime().halt(3);
+            }
+            default -> throw new IllegalArgumentException(args[0]);
+        }
+    }
+}
