@@ -176,7 +176,7 @@ pub fn help() -> String {
                 }
             }
         };
-        help += &format!("-XX:{usage:<32} {meaning}\n");
+        help += &format!("-XX:{usage:<34} {meaning}\n");
     }
     help
 }

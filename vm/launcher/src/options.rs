@@ -44,14 +44,14 @@ impl Options {
     }
 
     fn apply(&mut self, option: &str) -> Result<(), Refusal> {
-        if let Some(flag) = option.strip_prefix("-XX:") {
+        if let Some(size) = option.strip_prefix("-Xmx").or(option.strip_prefix("-XX:MaxHeapSize=")) {
+            self.set_size(option, size, "maximum heap size", 1, &[&MAX_HEAP_SIZE])?;
+        } else if let Some(size) = option.strip_prefix("-Xms") {
+            self.set_size(option, size, "initial heap size", 0, &[&INITIAL_HEAP_SIZE, &MIN_HEAP_SIZE])?;
+        } else if let Some(size) = option.strip_prefix("-Xmn") {
+            self.set_size(option, size, "initial young generation size", 1, &[&NEW_SIZE, &MAX_NEW_SIZE])?;
+        } else if let Some(flag) = option.strip_prefix("-XX:") {
             self.settings.apply(flag)?;
-        } else if option.starts_with("-Xms") {
-            self.set_size(option, "initial heap size", 0, &[&INITIAL_HEAP_SIZE, &MIN_HEAP_SIZE])?;
-        } else if option.starts_with("-Xmx") {
-            self.set_size(option, "maximum heap size", 1, &[&MAX_HEAP_SIZE])?;
-        } else if option.starts_with("-Xmn") {
-            self.set_size(option, "initial young generation size", 1, &[&NEW_SIZE, &MAX_NEW_SIZE])?;
         } else if let Some(size) = option.strip_prefix("-Xss") {
             self.stack_size = stack_size(size).map_err(Refusal::Option)?;
         } else if option == "-Xlog" || option.starts_with("-Xlog:") {
@@ -78,10 +78,9 @@ impl Options {
         Ok(())
     }
 
-    /// Applies one of the `-Xm?<size>` options.
-    fn set_size(&mut self, option: &str, what: &str, least: u64, flags: &[&Flag]) -> Result<(), Refusal> {
+    fn set_size(&mut self, option: &str, size: &str, what: &str, least: u64, flags: &[&Flag]) -> Result<(), Refusal> {
         let invalid = || Refusal::Option(format!("Invalid {what}: {option}"));
-        let size = spelling::number(&option["-Xm?".len()..]).filter(|&size| size >= least).ok_or_else(invalid)?;
+        let size = spelling::number(size).filter(|&size| size >= least).ok_or_else(invalid)?;
         flags.iter().try_for_each(|flag| self.settings.values.set(flag, Value::Number(size)).map_err(|_| invalid()))
     }
 
@@ -175,6 +174,7 @@ mod tests {
     fn mistakes_get_hotspots_messages() {
         for (option, message) in [
             ("-Xmx0", "Invalid maximum heap size: -Xmx0"),
+            ("-XX:MaxHeapSize=0", "Invalid maximum heap size: -XX:MaxHeapSize=0"),
             ("-Xms", "Invalid initial heap size: -Xms"),
             ("-Xssx", "Invalid thread stack size: -Xssx"),
             ("-Xss100k", "The Java thread stack size specified is too small. Specify at least 136k"),
