@@ -1,7 +1,59 @@
-//! What a collector declares about itself.
+//! What a collector gives the heap: a trait, and an entry in the registry.
 
-use crate::events::PauseKind;
+use crate::alloc::{Block, BufferSpace};
+use crate::barrier::Barriers;
+use crate::events::{Generation, PauseKind};
 use crate::flags::Flag;
+pub use crate::setup::Setup;
+pub use crate::world::Stopped;
+use crate::{Bytes, ObjectRef, Slot, StartError, Usage};
+
+/// A garbage collector.
+///
+/// The heap does what is the same for all: buffers, retries, stopping the world, handles, events and verification.
+/// A collector needs no `unsafe`, but it is trusted to keep every reachable object and to update every reference.
+pub trait Collector: Send + Sync {
+    /// Its barrier. The heap asks once.
+    fn barriers(&self) -> Barriers;
+
+    /// A buffer for one thread, of at least `least` bytes and at most `desired`, if there is room without collecting.
+    fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block>;
+
+    /// Exactly `size` bytes for one object, if there is room without collecting.
+    fn allocate(&self, size: Bytes) -> Option<Block>;
+
+    /// Exactly `size` bytes wherever they can be found, growing the heap if need be. The heap asks this after a
+    /// collection has failed to make room for [`Collector::allocate`].
+    fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block>;
+
+    /// Collects, in one or more calls of [`Stopped::pause`].
+    fn collect(&self, world: &Stopped, goal: Goal);
+
+    /// The space that buffers come from.
+    fn buffer_space(&self) -> BufferSpace;
+
+    /// Its generations, youngest first. Every object is in one of their spaces, below its top.
+    fn generations(&self) -> Vec<Generation>;
+
+    /// The figures of each of [`CollectorInfo::pools`], in order.
+    fn pools(&self) -> Vec<Usage>;
+
+    /// For the verifier: whether the next collection, however partial, would find this reference if it needed to.
+    fn remembers(&self, _holder: ObjectRef, _slot: Slot, _target: ObjectRef) -> bool {
+        true
+    }
+}
+
+/// What a collection is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// Make room for an object of this size, as cheaply as possible.
+    Room(Bytes),
+    /// Collect the whole heap.
+    WholeHeap,
+    /// Free all that can be freed: the next step is `OutOfMemoryError`. The heap has soft references cleared.
+    LastResort,
+}
 
 /// A collector's entry in the registry: all that a VM or a launcher knows about it.
 #[derive(Debug)]
@@ -18,6 +70,8 @@ pub struct CollectorInfo {
     pub managers: &'static [ManagerInfo],
     /// The names of the phases in its pauses.
     pub phases: &'static [PhaseInfo],
+    /// Makes one.
+    pub create: fn(&mut Setup) -> Result<Box<dyn Collector>, StartError>,
 }
 
 /// A `MemoryPoolMXBean`.

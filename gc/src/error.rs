@@ -46,8 +46,6 @@ pub enum StartError {
     BeyondCompressedReferences { asked: Bytes, most: Bytes },
     #[error("Could not reserve enough space for {}KB object heap: {cause}", .size.get() >> 10)]
     CannotReserve { size: Bytes, cause: std::io::Error },
-    #[error("Could not commit {}KB for the initial heap", .size.get() >> 10)]
-    CannotCommit { size: Bytes },
 }
 
 impl StartError {

@@ -1,17 +1,44 @@
-//! Midden's heap.
+//! Midden's heap: garbage collectors, and the mechanisms they are built from. It knows nothing of Java, and has no
+//! global state.
+//!
+//! **A VM** needs only the crate's root, [`flags`] and [`events`]. It implements [`Runtime`], makes a [`Heap`],
+//! describes its objects as [`Shape`]s, and allocates and stores through a [`Mutator`] for each thread.
+//!
+//! **A collector** implements [`collector::Collector`] by composing the parts in [`space`], [`trace`], [`barrier`]
+//! and [`alloc`]. All of the crate's unsafe code is in those mechanisms, and none is in a collector.
 
-mod collector;
+pub mod alloc;
+mod average;
+pub mod barrier;
+pub mod collector;
 mod collectors;
 mod error;
 pub mod events;
 pub mod flags;
+mod handles;
+mod heap;
 mod memory;
+mod mutator;
+mod object;
+mod runtime;
 mod scheduler;
+mod setup;
+pub mod space;
+pub mod trace;
+mod verify;
+mod world;
 
 pub use collector::{CollectorInfo, ManagerInfo, PhaseInfo, PoolInfo};
 pub use collectors::COLLECTORS;
 pub use error::{OutOfMemory, StartError};
 pub use events::{Cause, Event, EventSink, PauseKind, PoolUsage, Usage};
 pub use flags::{Flag, Flags, HEAP_FLAGS};
-pub use memory::{Address, Bytes};
+pub use heap::{Heap, HeapConfig};
+pub use memory::{Address, Bytes, Region};
+pub use mutator::Mutator;
+pub use object::{
+    ARRAY_BASE, CLASS_OFFSET, HEADER_BYTES, LENGTH_OFFSET, Layout, Lock, Mark, ObjectRef, Shape, Slot, Strength,
+};
+pub use runtime::{Root, Runtime};
 pub use scheduler::{OsScheduler, Scheduler};
+pub use verify::Violation;

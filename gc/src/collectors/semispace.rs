@@ -1,8 +1,23 @@
-//! The SemiSpace collector.
+//! SemiSpace (Fenichel and Yochelson, 1969): allocate in one half of the heap, and when that is full copy what is
+//! live to the other. Each half is at most half of `-Xmx`, and the reported totals count only one.
 
-use crate::collector::*;
-use crate::events::PauseKind;
-use crate::flags::Flag;
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::alloc::{Block, BufferSpace};
+use crate::barrier::{Barriers, NoBarrier};
+use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped};
+use crate::events::Generation;
+use crate::space::{BumpSpace, Resizer};
+use crate::trace::{Discovered, Tracer};
+use crate::{Bytes, Flag, ObjectRef, PauseKind, Slot, StartError, Usage};
+
+const COPY: PhaseInfo = PhaseInfo { name: "Copy live objects", detail: false };
+const REFERENCES: PhaseInfo = PhaseInfo { name: "Reference Processing", detail: true };
 
 pub(super) static INFO: CollectorInfo = CollectorInfo {
     name: "SemiSpace",
@@ -10,5 +25,126 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
     flags: &[],
     pools: &[PoolInfo { name: "SemiSpace Heap", usage_threshold: true }],
     managers: &[ManagerInfo { name: "SemiSpace", pools: &[0], pauses: &[PauseKind::Full] }],
-    phases: &[],
+    phases: &[COPY, REFERENCES],
+    create: SemiSpace::create,
 };
+
+/// The halves always have the same capacity, so whatever is in one fits the other.
+struct SemiSpace {
+    halves: [BumpSpace; 2],
+    active: AtomicUsize,
+    resizer: Mutex<Resizer>,
+}
+
+impl SemiSpace {
+    fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
+        let (low, high) = setup.reserve()?.split(setup.max / 2);
+        Ok(Box::new(SemiSpace {
+            halves: [low, high].map(|memory| BumpSpace::new(memory, setup.initial / 2)),
+            active: AtomicUsize::new(0),
+            resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial / 2)),
+        }))
+    }
+
+    fn active(&self) -> &BumpSpace {
+        &self.halves[self.active.load(Ordering::Relaxed)]
+    }
+
+    fn idle(&self) -> &BumpSpace {
+        &self.halves[1 - self.active.load(Ordering::Relaxed)]
+    }
+
+    fn flip_and_copy(&self, world: &Stopped) {
+        let (from, to) = (self.active(), self.idle());
+        self.active.fetch_xor(1, Ordering::Relaxed);
+        let mut cheney = Cheney { world, from, to, last_black: None, copied: 0, discovered: Discovered::new(world) };
+        world.phase(COPY, || {
+            world.visit_roots(&mut cheney);
+            cheney.drain();
+        });
+        world.phase(REFERENCES, || world.process_references(&mut cheney));
+        from.clear(world);
+        world.report().work.objects_copied = cheney.copied;
+        world.report().work.bytes_copied = to.used();
+
+        let capacity = self.resizer.lock().next_capacity(to.used(), to.capacity());
+        self.halves.iter().for_each(|half| half.resize(world, capacity));
+    }
+}
+
+/// Cheney (1970). To-space is the queue: black up to `last_black`, and grey from there to its top.
+struct Cheney<'a> {
+    world: &'a Stopped<'a>,
+    from: &'a BumpSpace,
+    to: &'a BumpSpace,
+    last_black: Option<ObjectRef>,
+    copied: u64,
+    discovered: Discovered,
+}
+
+impl Tracer for Cheney<'_> {
+    const WHOLE_HEAP: bool = true;
+
+    #[inline]
+    fn visit(&mut self, slot: Slot) {
+        if let Some(object) = slot.load().filter(|&object| self.from.holds(object)) {
+            slot.store(Some(object.forwardee().unwrap_or_else(|| self.to.evacuate(self.world, object))));
+        }
+    }
+
+    fn drain(&mut self) {
+        while let Some(grey) = self.to.object_after(self.world, self.last_black) {
+            self.scan(grey);
+            self.last_black = Some(grey);
+            self.copied += 1;
+        }
+    }
+
+    fn is_alive(&self, object: ObjectRef) -> bool {
+        !self.from.holds(object) || object.forwardee().is_some()
+    }
+
+    fn discovered(&mut self) -> &mut Discovered {
+        &mut self.discovered
+    }
+}
+
+impl Collector for SemiSpace {
+    fn barriers(&self) -> Barriers {
+        Barriers::new(Arc::new(NoBarrier))
+    }
+
+    fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        self.active().allocate_between(least, desired)
+    }
+
+    fn allocate(&self, size: Bytes) -> Option<Block> {
+        self.active().allocate(size)
+    }
+
+    fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
+        self.active().grow_for(size);
+        self.idle().grow_to(self.active().capacity());
+        self.allocate(size)
+    }
+
+    fn collect(&self, world: &Stopped, _: Goal) {
+        world.pause(PauseKind::Full, || self.flip_and_copy(world));
+    }
+
+    fn buffer_space(&self) -> BufferSpace {
+        self.active().as_buffer_space()
+    }
+
+    fn generations(&self) -> Vec<Generation> {
+        let spaces = vec![self.active().describe("from"), self.idle().describe("to")];
+        let [low, high] = &self.halves;
+        let (start, committed_end, reserved_end) = (low.start(), high.end(), high.reserved().end);
+        let active = self.active().describe_generation("SemiSpace", "semispace heap");
+        vec![Generation { start, committed_end, reserved_end, spaces, ..active }]
+    }
+
+    fn pools(&self) -> Vec<Usage> {
+        vec![self.active().usage()]
+    }
+}

@@ -143,6 +143,11 @@ impl Flags {
         self.settle(flag, Value::Number(size.get() as u64));
     }
 
+    /// Puts a flag back to its default.
+    pub(crate) fn forget(&mut self, flag: &Flag) {
+        self.changed.remove(flag.name);
+    }
+
     /// The flag's value.
     pub fn value(&self, flag: &Flag) -> Value {
         self.changed.get(flag.name).map_or(flag.default, |&(value, _)| value)

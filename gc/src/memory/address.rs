@@ -141,10 +141,66 @@ impl Address {
     pub const fn since(self, earlier: Address) -> Bytes {
         Bytes(self.0 - earlier.0)
     }
+
+    /// The address of a word in 32 bits, given that it is in the low 32 GB.
+    #[inline]
+    pub(crate) const fn compress(self) -> u32 {
+        (self.0 >> 3) as u32
+    }
+
+    #[inline]
+    pub(crate) const fn expand(bits: u32) -> Address {
+        Address((bits as usize) << 3)
+    }
+
+    #[inline]
+    pub(crate) fn of<T>(pointer: *const T) -> Address {
+        Address(pointer.expose_provenance())
+    }
+
+    #[inline]
+    pub(crate) fn as_ptr<T>(self) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(self.0)
+    }
 }
 
 impl fmt::Debug for Address {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{:#x}", self.0)
+    }
+}
+
+/// The addresses from `start` up to, but not including, `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Region {
+    pub start: Address,
+    pub end: Address,
+}
+
+impl Region {
+    /// The `size` bytes from `start`.
+    #[inline]
+    pub const fn at(start: Address, size: Bytes) -> Region {
+        Region { start, end: start.plus(size) }
+    }
+
+    /// Its length.
+    #[inline]
+    pub const fn size(self) -> Bytes {
+        self.end.since(self.start)
+    }
+
+    /// Whether `address` is inside.
+    #[inline]
+    pub const fn contains(self, address: Address) -> bool {
+        address.0.wrapping_sub(self.start.0) < self.size().0
+    }
+
+    /// The first `size` bytes, and the rest.
+    pub fn split(self, size: Bytes) -> (Region, Region) {
+        assert!(size <= self.size(), "cannot take {size:?} from {self:?}");
+        let middle = self.start.plus(size);
+        (Region { start: self.start, end: middle }, Region { start: middle, end: self.end })
     }
 }

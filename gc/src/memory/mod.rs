@@ -1,6 +1,12 @@
-//! Raw memory.
+//! Raw memory: addresses, mappings, and tables that cost nothing until they are touched.
 
 mod address;
+pub(crate) mod arch;
+mod mapping;
 pub(crate) mod os;
+mod table;
 
-pub use address::{Address, Bytes};
+pub use address::{Address, Bytes, Region};
+pub use mapping::Memory;
+pub(crate) use mapping::{COMPRESSIBLE, Mapping};
+pub(crate) use table::SideTable;

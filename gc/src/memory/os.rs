@@ -4,7 +4,16 @@ use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
+use super::Bytes;
 use crate::events::CpuTime;
+
+/// The machine's memory, or the container's limit if that is lower.
+pub(crate) fn physical_memory() -> Bytes {
+    // SAFETY: `sysconf` only reads system constants.
+    let machine = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let limit = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
+    Bytes::new(machine.min(limit.unwrap_or(usize::MAX)))
+}
 
 pub(crate) fn cpu_time() -> CpuTime {
     // SAFETY: `rusage` is all integers, so zero is a value of it, and the call only writes to it.

@@ -1,0 +1,50 @@
+//! Allocation as a thread sees it: a cursor to bump, and blocks from the collector when that runs out.
+
+mod sizing;
+mod tlab;
+
+pub(crate) use sizing::{TlabHistory, TlabPolicy};
+pub(crate) use tlab::Tlab;
+
+use crate::memory::{Address, Bytes, Region};
+
+/// Heap memory that a space has handed out, and that holds nothing yet. Only a space can make one.
+#[derive(Debug)]
+#[must_use = "a block that is dropped leaves a hole that its space cannot be walked over"]
+pub struct Block(Region);
+
+impl Block {
+    /// # Safety
+    /// The region is word-aligned, in a heap, and used by nothing else until the next collection.
+    pub(crate) unsafe fn new(region: Region) -> Block {
+        Block(region)
+    }
+
+    /// Its addresses.
+    pub fn region(&self) -> Region {
+        self.0
+    }
+
+    /// Fills it with zeros, and gives up the claim on it to the object that will be made there.
+    pub(crate) fn into_zeroed(self) -> Address {
+        // SAFETY: the block owns its region.
+        unsafe { zero(self.0) };
+        self.0.start
+    }
+}
+
+/// # Safety
+/// The region is the caller's to overwrite.
+unsafe fn zero(region: Region) {
+    // SAFETY: the caller's promise.
+    unsafe { region.start.as_ptr::<u8>().write_bytes(0, region.size().get()) };
+}
+
+/// The space that threads take their buffers from, whose size decides theirs.
+#[derive(Clone, Copy, Debug)]
+pub struct BufferSpace {
+    /// How much can be allocated between two collections.
+    pub capacity: Bytes,
+    /// How much has been.
+    pub used: Bytes,
+}

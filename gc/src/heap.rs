@@ -1,0 +1,294 @@
+//! The heap as a VM sees it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use parking_lot::Mutex;
+
+use crate::alloc::{Block, TlabHistory, TlabPolicy};
+use crate::barrier::Barriers;
+use crate::collector::{Collector, Goal};
+use crate::events::{Snapshot, Startup};
+use crate::flags::DISABLE_EXPLICIT_GC;
+use crate::handles::Handles;
+use crate::memory::os;
+use crate::object::Shapes;
+use crate::setup::{Setup, choose_collector};
+use crate::verify::Violation;
+use crate::world::{Stopped, Timeline};
+use crate::{
+    Bytes, COLLECTORS, Cause, CollectorInfo, Event, EventSink, Flags, Layout, Mutator, ObjectRef, OsScheduler,
+    OutOfMemory, PoolUsage, Runtime, Scheduler, Shape, Slot, StartError, Usage,
+};
+
+/// What a heap is made from.
+#[non_exhaustive]
+pub struct HeapConfig {
+    /// The flags that were given.
+    pub flags: Flags,
+    /// Who hears its events.
+    pub sinks: Vec<Arc<dyn EventSink>>,
+    /// Its clocks and threads.
+    pub scheduler: Arc<dyn Scheduler>,
+    /// The collectors that the flags choose from. The first is the default.
+    pub collectors: Vec<&'static CollectorInfo>,
+}
+
+impl HeapConfig {
+    /// With no sinks, the operating system's scheduler and the built-in collectors.
+    pub fn new(flags: Flags) -> HeapConfig {
+        HeapConfig {
+            flags,
+            sinks: Vec::new(),
+            scheduler: Arc::new(OsScheduler::new()),
+            collectors: COLLECTORS.to_vec(),
+        }
+    }
+}
+
+/// A garbage-collected heap. A process can have many.
+pub struct Heap {
+    pub(crate) collector: Box<dyn Collector>,
+    pub(crate) runtime: Arc<dyn Runtime>,
+    pub(crate) scheduler: Arc<dyn Scheduler>,
+    pub(crate) tlabs: TlabPolicy,
+    pub(crate) shapes: Mutex<Shapes>,
+    pub(crate) strong: Mutex<Handles>,
+    pub(crate) weak: Mutex<Handles>,
+    pub(crate) anchors: Mutex<Handles>,
+    /// The head of the list of references that await their queues: one of the strong handles.
+    pub(crate) pending: Slot,
+    /// Held throughout a stop, so that a thread that is not a mutator never sees spaces half changed.
+    pub(crate) timeline: Mutex<Timeline>,
+    sinks: Vec<Arc<dyn EventSink>>,
+    barriers: Barriers,
+    flags: Flags,
+    info: &'static CollectorInfo,
+}
+
+impl Heap {
+    /// Works out the flags, reserves the heap, and sends any warnings and then [`Event::Started`].
+    pub fn new(config: HeapConfig, runtime: Arc<dyn Runtime>) -> Result<Heap, StartError> {
+        let HeapConfig { flags, sinks, scheduler, collectors } = config;
+        let memory = os::physical_memory();
+        let tlabs = TlabPolicy::new(&flags)?;
+        let info = choose_collector(&flags, &collectors)?;
+        let mut setup = Setup::new(flags, info, memory)?;
+        let shapes = Shapes::new().map_err(setup.cannot_reserve())?;
+        let collector = (info.create)(&mut setup)?;
+        let mut strong = Handles::default();
+        let heap = Heap {
+            barriers: collector.barriers(),
+            collector,
+            runtime,
+            scheduler,
+            tlabs,
+            shapes: Mutex::new(shapes),
+            pending: strong.insert(None, None),
+            strong: Mutex::new(strong),
+            weak: Mutex::default(),
+            anchors: Mutex::default(),
+            timeline: Mutex::default(),
+            sinks,
+            flags: setup.flags,
+            info,
+        };
+        for warning in setup.warnings {
+            heap.emit(Event::Warning(warning));
+        }
+        heap.emit(Event::Started(Startup {
+            collector: info,
+            flags: heap.flags.clone(),
+            memory,
+            heap: heap.snapshot(),
+        }));
+        Ok(heap)
+    }
+
+    /// The registry entry of its collector.
+    pub fn info(&self) -> &'static CollectorInfo {
+        self.info
+    }
+
+    /// The final value of every flag.
+    pub fn flags(&self) -> &Flags {
+        &self.flags
+    }
+
+    /// Its collector's barrier, for a compiler to inline.
+    pub fn barriers(&self) -> &Barriers {
+        &self.barriers
+    }
+
+    /// Makes a mutator for a thread. No pause may run until the runtime lists it.
+    pub fn attach(&self, thread_id: u64) -> Mutator {
+        let history = TlabHistory::new(thread_id, &self.tlabs, self.collector.buffer_space().capacity);
+        Mutator::new(self.barriers.hooks.clone(), history)
+    }
+
+    /// Takes back an exiting thread's buffers. No pause may run until the runtime has stopped listing it.
+    pub fn detach(&self, mutator: &Mutator) {
+        mutator.detach();
+    }
+
+    /// A zeroed object; `length` is 0 for an instance. This may collect, and fails only after the collector's most
+    /// thorough collection, with soft references cleared.
+    pub fn allocate(&self, mutator: &Mutator, shape: Shape, length: u32) -> Result<ObjectRef, OutOfMemory> {
+        if let Some(object) = mutator.try_allocate_array(shape, length) {
+            return Ok(object);
+        }
+        let size = shape.size_for(length);
+        if self.tlabs.enabled && mutator.refill(size, &*self.collector) {
+            return Ok(mutator.try_allocate_array(shape, length).expect("a new buffer has room for its first object"));
+        }
+        let block = self.collector.allocate(size).or_else(|| self.collect_for(size)).ok_or(OutOfMemory)?;
+        Ok(mutator.allocate_in(block, shape, length))
+    }
+
+    /// The block is claimed before the other threads resume, or they could use up what the collection freed.
+    #[cold]
+    fn collect_for(&self, size: Bytes) -> Option<Block> {
+        Stopped::run(self, |world| {
+            let after = |goal| {
+                world.collect(Cause::AllocationFailure, goal);
+                self.collector.allocate(size).or_else(|| self.collector.allocate_anywhere(world, size))
+            };
+            // Another thread may have collected while this one waited to stop the world.
+            self.collector.allocate(size).or_else(|| after(Goal::Room(size))).or_else(|| after(Goal::LastResort))
+        })
+    }
+
+    /// Collects the whole heap, unless the cause is `System.gc()` and `DisableExplicitGC` is on.
+    /// For [`Cause::AllocationFailure`] it does what a full allocation space would: a young collection, if it can.
+    pub fn collect(&self, cause: Cause) {
+        let goal = match cause {
+            Cause::SystemGc if self.flags.is_on(&DISABLE_EXPLICIT_GC) => return,
+            Cause::SystemGc | Cause::MetadataThreshold => Goal::WholeHeap,
+            Cause::MetadataClearSoftReferences => Goal::LastResort,
+            Cause::AllocationFailure => Goal::Room(Bytes::ZERO),
+        };
+        Stopped::run(self, |world| world.collect(cause, goal));
+    }
+
+    /// Stops the world and checks the whole heap, as `VerifyBeforeGC` and `VerifyAfterGC` do.
+    pub fn verify(&self) -> Result<(), Violation> {
+        Stopped::run(self, |world| {
+            world.each_mutator(|mutator| _ = mutator.retire_buffer());
+            crate::verify::check(world)
+        })
+    }
+
+    /// Makes a shape, whose [`Shape::tag`] is `tag`. A heap has room for two million.
+    ///
+    /// # Panics
+    /// If an offset in the layout is misaligned or outside the object.
+    pub fn define_shape(&self, layout: Layout, tag: usize) -> Result<Shape, OutOfMemory> {
+        self.shapes.lock().define(layout, tag)
+    }
+
+    /// Makes the shape unloadable. Its objects and [`Root::Shape`](crate::Root::Shape) keep `anchor` alive in a
+    /// whole-heap trace, and a partial one treats all anchors as roots. When the anchor dies, the shape is reported to
+    /// [`Runtime::unload`].
+    pub fn anchor_shape(&self, shape: Shape, anchor: ObjectRef) {
+        let mut anchors = self.anchors.lock();
+        assert!(shape.anchor().is_none(), "a shape is anchored once");
+        shape.set_anchor(Some(anchors.insert(Some(anchor), Some(shape))));
+    }
+
+    /// Frees a shape.
+    ///
+    /// # Safety
+    /// It is never used again, and either it was unloaded or it never had an object.
+    pub unsafe fn release_shape(&self, shape: Shape) {
+        // SAFETY: a shape's anchor is a slot of that table, which only the shape refers to; and the caller's promise.
+        unsafe {
+            if let Some(slot) = shape.anchor() {
+                self.anchors.lock().remove(slot);
+            }
+            self.shapes.lock().release(shape);
+        }
+    }
+
+    /// A root at an address that never changes. A running mutator may store into it directly.
+    pub fn new_strong(&self, value: Option<ObjectRef>) -> Slot {
+        self.strong.lock().insert(value, None)
+    }
+
+    /// Frees a strong handle.
+    ///
+    /// # Safety
+    /// The slot came from this heap's [`Heap::new_strong`], and is never used again.
+    pub unsafe fn free_strong(&self, slot: Slot) {
+        // SAFETY: the caller's promise.
+        unsafe { self.strong.lock().remove(slot) }
+    }
+
+    /// A slot that follows `value` without keeping it alive, and becomes null when a phantom reference would.
+    /// Read it with [`Mutator::load_weak`], and never store into it.
+    pub fn new_weak(&self, value: ObjectRef) -> Slot {
+        self.weak.lock().insert(Some(value), None)
+    }
+
+    /// Frees a weak handle, cleared or not.
+    ///
+    /// # Safety
+    /// The slot came from this heap's [`Heap::new_weak`], and is never used again.
+    pub unsafe fn free_weak(&self, slot: Slot) {
+        // SAFETY: the caller's promise.
+        unsafe { self.weak.lock().remove(slot) }
+    }
+
+    /// Whether any reference objects await their queues.
+    pub fn has_pending_references(&self) -> bool {
+        self.pending.load().is_some()
+    }
+
+    /// Takes the reference objects that await their queues. They are chained through their `link` fields.
+    pub fn take_pending_references(&self) -> Option<ObjectRef> {
+        // SAFETY: the bits were in a slot (O2).
+        unsafe { ObjectRef::from_bits(self.pending.cell().swap(0, Ordering::AcqRel)) }
+    }
+
+    /// The sum of the pools: what `Runtime.totalMemory`, `freeMemory` and `maxMemory` report.
+    pub fn usage(&self) -> Usage {
+        let pools = self.pools();
+        let sum = |figure: fn(&Usage) -> Bytes| pools.iter().map(|pool| figure(&pool.usage)).sum();
+        Usage {
+            initial: self.flags.size(&crate::flags::INITIAL_HEAP_SIZE),
+            used: sum(|usage| usage.used),
+            committed: sum(|usage| usage.committed),
+            max: Some(sum(|usage| usage.max.unwrap_or(usage.committed))),
+        }
+    }
+
+    /// The current figures of each of [`CollectorInfo::pools`], in order. This waits for a pause to end.
+    pub fn pools(&self) -> Vec<PoolUsage> {
+        let _no_pause = self.timeline.lock();
+        self.named_pools()
+    }
+
+    /// Sends [`Event::Closed`]. Any thread may call this; it waits for a pause to end, but starts none.
+    pub fn shut_down(&self) {
+        let _no_pause = self.timeline.lock();
+        self.emit(Event::Closed(self.snapshot()));
+    }
+
+    fn named_pools(&self) -> Vec<PoolUsage> {
+        let named = self.info.pools.iter().zip(self.collector.pools());
+        named.map(|(pool, usage)| PoolUsage { name: pool.name, usage }).collect()
+    }
+
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            generations: self.collector.generations(),
+            pools: self.named_pools(),
+            metadata: self.runtime.metadata(),
+        }
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        for sink in &self.sinks {
+            sink.record(&event);
+        }
+    }
+}

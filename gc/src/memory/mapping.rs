@@ -1,0 +1,132 @@
+//! Address space from the kernel.
+//!
+//! # Invariants
+//! - M1. A mapping is readable and writable from end to end for as long as it lives. A page costs memory only once
+//!   it is touched, so "committing" is bookkeeping, and giving memory back leaves zeros behind.
+//! - M2. Heaps and shapes lie inside [`COMPRESSIBLE`], so an address shifted right by 3 fits 32 bits and is not 0.
+
+use std::io;
+use std::sync::Arc;
+
+use super::{Address, Bytes, Region};
+
+/// The addresses that a compressed reference can name, less a margin at each end.
+pub(crate) const COMPRESSIBLE: Region =
+    Region { start: Address::new(64 << 20), end: Address::new((32 << 30) - (2 << 20)) };
+
+/// A multiple of every page size that Linux uses for ordinary pages.
+const GRAIN: Bytes = Bytes::kib(64);
+const SMALLEST_PAGE: usize = 4096;
+/// The distance between the places that are tried for a low mapping: a multiple of the huge page size.
+const SEARCH_STEP: usize = 16 << 20;
+
+/// Anonymous memory, zero at first, that is unmapped when dropped.
+#[derive(Debug)]
+pub(crate) struct Mapping {
+    region: Region,
+}
+
+impl Mapping {
+    pub(crate) fn anywhere(size: Bytes) -> io::Result<Mapping> {
+        Mapping::map(Address::new(0), size, 0)
+    }
+
+    /// Takes the lowest free place inside [`COMPRESSIBLE`].
+    pub(crate) fn low(size: Bytes) -> io::Result<Mapping> {
+        for start in (COMPRESSIBLE.start.get()..=COMPRESSIBLE.end.get().saturating_sub(size.get())).step_by(SEARCH_STEP)
+        {
+            match Mapping::map(Address::new(start), size, libc::MAP_FIXED_NOREPLACE) {
+                Ok(mapping) if mapping.region.start.get() == start => return Ok(mapping),
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+                _ => {}
+            }
+        }
+        Err(io::Error::other("the low 32 GB of the address space have no gap that large"))
+    }
+
+    fn map(at: Address, size: Bytes, placement: libc::c_int) -> io::Result<Mapping> {
+        let size = size.round_up(GRAIN).max(GRAIN);
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | placement;
+        // SAFETY: without MAP_FIXED the kernel replaces no existing mapping.
+        let start = unsafe { libc::mmap(at.as_ptr(), size.get(), libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(Mapping { region: Region::at(Address::of(start), size) })
+    }
+
+    #[inline]
+    pub(crate) fn region(&self) -> Region {
+        self.region
+    }
+
+    /// Asks for transparent huge pages. A kernel that has none refuses, which only costs speed.
+    pub(crate) fn prefer_huge_pages(&self) {
+        // SAFETY: the range is this mapping, and the advice changes no contents.
+        unsafe { libc::madvise(self.region.start.as_ptr(), self.region.size().get(), libc::MADV_HUGEPAGE) };
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is this mapping, and whatever points into it holds it alive.
+        unsafe { libc::munmap(self.region.start.as_ptr(), self.region.size().get()) };
+    }
+}
+
+/// A share of a heap's reservation, from which one space or generation is made. Shares never overlap.
+#[derive(Debug)]
+pub struct Memory {
+    mapping: Arc<Mapping>,
+    region: Region,
+    pretouch: bool,
+}
+
+impl Memory {
+    pub(crate) fn reserve(size: Bytes, pretouch: bool) -> io::Result<Memory> {
+        let mapping = Mapping::low(size)?;
+        mapping.prefer_huge_pages();
+        Ok(Memory { region: mapping.region, mapping: Arc::new(mapping), pretouch })
+    }
+
+    /// Its addresses.
+    #[inline]
+    pub fn region(&self) -> Region {
+        self.region
+    }
+
+    /// The first `size` bytes, a multiple of 64K, and the rest.
+    pub fn split(self, size: Bytes) -> (Memory, Memory) {
+        assert_eq!(size, size.round_down(GRAIN), "shares are multiples of {GRAIN:?}");
+        let (low, high) = self.region.split(size);
+        (Memory { region: low, ..self.alias() }, Memory { region: high, ..self })
+    }
+
+    /// The same share again, for spaces that divide it between them as they go.
+    pub(crate) fn alias(&self) -> Memory {
+        Memory { mapping: Arc::clone(&self.mapping), ..*self }
+    }
+
+    /// Notes that `part` may now be used, and touches its pages if `AlwaysPreTouch` asks for that.
+    pub(crate) fn commit(&self, part: Region) {
+        self.assert_owns(part);
+        if self.pretouch {
+            for page in (part.start.get()..part.end.get()).step_by(SMALLEST_PAGE) {
+                let byte = Address::new(page).as_ptr::<u8>();
+                // SAFETY: the byte is mapped (M1), no mutator can use it before this returns, and it keeps its value.
+                unsafe { byte.write_volatile(byte.read_volatile()) };
+            }
+        }
+    }
+
+    /// Gives the pages of `part`, which holds no objects, back to the kernel.
+    pub(crate) fn uncommit(&self, part: Region) {
+        self.assert_owns(part);
+        // SAFETY: the range is inside the mapping, and stays mapped (M1).
+        unsafe { libc::madvise(part.start.as_ptr(), part.size().get(), libc::MADV_DONTNEED) };
+    }
+
+    fn assert_owns(&self, part: Region) {
+        assert!(self.region.start <= part.start && part.end <= self.region.end, "{part:?} is not in {:?}", self.region);
+    }
+}

@@ -1,0 +1,85 @@
+//! Metadata beside the heap, with one entry for every 512 bytes.
+
+use std::io;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::atomic::{AtomicU8, AtomicU32};
+
+use super::{Address, Bytes, Mapping, Region};
+
+/// A type whose every value, zero included, is just its bytes.
+///
+/// # Safety
+/// All-zero bytes must be a value of the type, and it must need no drop.
+pub(crate) unsafe trait Entry {}
+
+// SAFETY: an integer.
+unsafe impl Entry for u32 {}
+// SAFETY: an integer.
+unsafe impl Entry for u64 {}
+// SAFETY: laid out as an integer.
+unsafe impl Entry for AtomicU8 {}
+// SAFETY: laid out as an integer.
+unsafe impl Entry for AtomicU32 {}
+
+/// A slice with an entry for each block of a region. It is zero at first, and only the pages of it that are written
+/// take memory, so a table for a vast `-Xmx` is free.
+#[derive(Debug)]
+pub(crate) struct SideTable<T> {
+    mapping: Mapping,
+    covered: Address,
+    len: usize,
+    entries: PhantomData<T>,
+}
+
+impl SideTable<()> {
+    pub(crate) const BLOCK_SHIFT: usize = 9;
+    /// A card; and the heap words that one `u64` of a bitmap covers.
+    pub(crate) const BLOCK: Bytes = Bytes::new(1 << Self::BLOCK_SHIFT);
+}
+
+impl<T: Entry> SideTable<T> {
+    pub(crate) fn new(covered: Region) -> io::Result<SideTable<T>> {
+        assert_eq!(covered.start.get() % SideTable::BLOCK.get(), 0, "tables start at a block");
+        // One spare entry lets the end of the region be looked up too.
+        let len = (covered.size().get() >> SideTable::BLOCK_SHIFT) + 1;
+        let mapping = Mapping::anywhere(Bytes::new(len * size_of::<T>()))?;
+        Ok(SideTable { mapping, covered: covered.start, len, entries: PhantomData })
+    }
+
+    /// The block that holds `address`.
+    #[inline(always)]
+    pub(crate) fn index_of(&self, address: Address) -> usize {
+        address.get().wrapping_sub(self.covered.get()) >> SideTable::BLOCK_SHIFT
+    }
+
+    /// The blocks that overlap `region`.
+    #[inline]
+    pub(crate) fn indices_of(&self, region: Region) -> Range<usize> {
+        self.index_of(region.start)..self.index_of(region.end.plus(SideTable::BLOCK - Bytes::new(1)))
+    }
+
+    /// Where a block starts.
+    #[inline(always)]
+    pub(crate) fn address_of(&self, index: usize) -> Address {
+        self.covered.plus(SideTable::BLOCK * index)
+    }
+}
+
+impl<T: Entry> Deref for SideTable<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: the mapping is page-aligned, holds `len` entries (M1), and zeros are entries.
+        unsafe { std::slice::from_raw_parts(self.mapping.region().start.as_ptr(), self.len) }
+    }
+}
+
+impl<T: Entry> DerefMut for SideTable<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as for `deref`, and the table owns the mapping, so `&mut self` excludes all other access.
+        unsafe { std::slice::from_raw_parts_mut(self.mapping.region().start.as_ptr(), self.len) }
+    }
+}

@@ -1,0 +1,274 @@
+//! Objects: a mark word, a class word that points at a [`Shape`], and fields or elements.
+//!
+//! # Invariants
+//! - O1. An [`ObjectRef`] is used only while it is the address of an object with a live shape. A collection ends
+//!   that for every reference it was not shown, so whoever holds one across a pause must keep it in a root.
+//! - O2. A [`Slot`] is used only while it is the address of an aligned 32-bit cell that holds null or an `ObjectRef`.
+//! - O3. Objects are at least 16 bytes, and a multiple of 8.
+//!
+//! The VM promises O1 and O2 when it calls the unsafe constructors and implements [`Runtime`](crate::Runtime), and a
+//! collector keeps them by being correct. The verifier checks both.
+
+mod mark;
+mod shape;
+mod shapes;
+
+use std::fmt;
+use std::num::NonZeroU32;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+pub use mark::{Lock, Mark};
+pub(crate) use shape::Kind;
+pub use shape::{Layout, Shape, Strength};
+pub(crate) use shapes::Shapes;
+
+use crate::memory::{Address, Bytes, Region};
+
+/// Where the class word is.
+pub const CLASS_OFFSET: usize = 8;
+/// The size of the mark word and the class word. An instance's fields may start here.
+pub const HEADER_BYTES: usize = 12;
+/// Where an array's length is.
+pub const LENGTH_OFFSET: usize = 12;
+/// Where an array's elements start.
+pub const ARRAY_BASE: usize = 16;
+/// The size of a reference.
+pub(crate) const SLOT_BYTES: usize = 4;
+
+/// A reference to an object: its address shifted right by 3. `Option<ObjectRef>` is the form that the heap stores.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct ObjectRef(NonZeroU32);
+
+impl ObjectRef {
+    /// The reference with these bits; none for 0.
+    ///
+    /// # Safety
+    /// `bits` is 0 or came from [`ObjectRef::bits`], and the result is used only as O1 allows.
+    #[inline(always)]
+    pub unsafe fn from_bits(bits: u32) -> Option<ObjectRef> {
+        NonZeroU32::new(bits).map(ObjectRef)
+    }
+
+    /// # Safety
+    /// An object starts at `address`, or will before the result is used.
+    #[inline(always)]
+    pub(crate) unsafe fn at(address: Address) -> ObjectRef {
+        // SAFETY: objects are in a heap, whose addresses do not compress to 0 (M2).
+        ObjectRef(unsafe { NonZeroU32::new_unchecked(address.compress()) })
+    }
+
+    /// The compressed form.
+    #[inline(always)]
+    pub fn bits(self) -> u32 {
+        self.0.get()
+    }
+
+    /// Where it starts.
+    #[inline(always)]
+    pub fn address(self) -> Address {
+        Address::expand(self.bits())
+    }
+
+    /// A pointer to its first byte.
+    #[inline(always)]
+    pub fn as_ptr(self) -> *mut u8 {
+        self.address().as_ptr()
+    }
+
+    /// Its shape.
+    #[inline(always)]
+    pub fn shape(self) -> Shape {
+        // SAFETY: by O1 the class word was written, from a shape that is still live, before the object was published.
+        unsafe { Shape::from_bits(self.as_ptr().add(CLASS_OFFSET).cast::<u32>().read()) }
+    }
+
+    /// The number of elements of an array.
+    #[inline(always)]
+    pub fn length(self) -> u32 {
+        // SAFETY: inside every object (O3). Atomic, because in an instance these bytes may be a field.
+        unsafe { AtomicU32::from_ptr(self.as_ptr().add(LENGTH_OFFSET).cast()) }.load(Ordering::Relaxed)
+    }
+
+    /// Its size, header and padding included.
+    #[inline(always)]
+    pub fn size(self) -> Bytes {
+        self.shape().size_for(self.length())
+    }
+
+    /// The slot `offset` bytes into it.
+    ///
+    /// # Safety
+    /// The object's layout has a reference there, and the slot is used only while the object stays put.
+    #[inline(always)]
+    pub unsafe fn slot(self, offset: usize) -> Slot {
+        // SAFETY: the caller's promise is O2.
+        unsafe { Slot::from_ptr(self.as_ptr().add(offset).cast()) }
+    }
+
+    /// Its mark word.
+    #[inline(always)]
+    pub fn mark(self) -> Mark {
+        Mark(self.mark_word().load(Ordering::Acquire))
+    }
+
+    /// Replaces the mark word if it is `old`, or else returns what it is. Sequentially consistent.
+    #[inline]
+    pub fn compare_exchange_mark(self, old: Mark, new: Mark) -> Result<(), Mark> {
+        self.mark_word().compare_exchange(old.0, new.0, Ordering::SeqCst, Ordering::SeqCst).map(drop).map_err(Mark)
+    }
+
+    /// Where it lives now, if the evacuation in progress has reached it.
+    #[inline(always)]
+    pub fn forwardee(self) -> Option<ObjectRef> {
+        self.mark_in_pause().forwardee(self)
+    }
+
+    /// The mark word, for the one thread that works on a stopped world: a plain load leaves the optimiser free.
+    #[inline(always)]
+    pub(crate) fn mark_in_pause(self) -> Mark {
+        // SAFETY: the word is the object's (O1), and no other thread runs.
+        Mark(unsafe { self.as_ptr().cast::<u64>().read() })
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_mark_in_pause(self, mark: Mark) {
+        // SAFETY: as for `mark_in_pause`.
+        unsafe { self.as_ptr().cast::<u64>().write(mark.0) }
+    }
+
+    #[inline(always)]
+    fn mark_word<'object>(self) -> &'object AtomicU64 {
+        // SAFETY: an object starts with an aligned word (O1), and the callers use it at once.
+        unsafe { AtomicU64::from_ptr(self.as_ptr().cast()) }
+    }
+
+    /// Visits every reference that it holds, a reference object's referent too.
+    #[inline(always)]
+    pub fn each_slot(self, visit: impl FnMut(Slot)) {
+        self.shape().each_slot_within(
+            self,
+            Region { start: self.address(), end: Address::new(usize::MAX >> 1) },
+            visit,
+        );
+    }
+
+    /// Copies the object, of `size` bytes, to `target`. The two may overlap.
+    ///
+    /// # Safety
+    /// `size` is its size, the world is stopped, and nothing else that is live lies in the target.
+    #[inline(always)]
+    pub(crate) unsafe fn copy_to(self, target: Address, size: Bytes) -> ObjectRef {
+        /// Copies from `N` to `2 * N` bytes as a head and a tail that overlap, which needs no loop and no call.
+        #[inline(always)]
+        unsafe fn both_ends<const N: usize>(from: *const u8, to: *mut u8, size: usize) {
+            // SAFETY: `N <= size`, so both pieces are inside both ranges; both are read before either is written.
+            unsafe {
+                let (head, tail) = (from.cast::<[u8; N]>().read(), from.add(size - N).cast::<[u8; N]>().read());
+                to.cast::<[u8; N]>().write(head);
+                to.add(size - N).cast::<[u8; N]>().write(tail);
+            }
+        }
+        let (from, to, size) = (self.as_ptr(), target.as_ptr(), size.get());
+        // SAFETY: the caller owns both ranges, and `size` is at least 16 (O3).
+        unsafe {
+            if size <= 32 {
+                both_ends::<16>(from, to, size);
+            } else if size <= 64 {
+                both_ends::<32>(from, to, size);
+            } else {
+                ptr::copy(from, to, size);
+            }
+            ObjectRef::at(target)
+        }
+    }
+}
+
+impl fmt::Debug for ObjectRef {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.address().fmt(out)
+    }
+}
+
+/// Marks `region` as holding no object, so that a walk of its space steps over it.
+///
+/// # Safety
+/// The region is in a heap, word-aligned, and nothing live is in it.
+pub(crate) unsafe fn write_gap(region: Region) {
+    if region.start < region.end {
+        // SAFETY: the region has a first word, which is the caller's to overwrite.
+        unsafe { region.start.as_ptr::<Mark>().write(Mark::gap(region.size())) };
+    }
+}
+
+/// The address of a cell that holds a reference, in the heap or outside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Slot(NonNull<u32>);
+
+// SAFETY: a slot is only an address, and the cell is accessed atomically.
+unsafe impl Send for Slot {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Slot {}
+
+impl Slot {
+    /// The slot at `cell`.
+    ///
+    /// # Safety
+    /// The result is used only as O2 allows.
+    #[inline(always)]
+    pub unsafe fn from_ptr(cell: *mut u32) -> Slot {
+        // SAFETY: a cell is not at address 0.
+        Slot(unsafe { NonNull::new_unchecked(cell) })
+    }
+
+    /// A pointer to the cell.
+    #[inline(always)]
+    pub fn as_ptr(self) -> *mut u32 {
+        self.0.as_ptr()
+    }
+
+    /// Where the cell is.
+    #[inline(always)]
+    pub fn address(self) -> Address {
+        Address::of(self.as_ptr())
+    }
+
+    /// Reads the cell: relaxed, and with no barrier.
+    #[inline(always)]
+    pub fn load(self) -> Option<ObjectRef> {
+        // SAFETY: the cell holds null or a reference (O2).
+        unsafe { ObjectRef::from_bits(self.cell().load(Ordering::Relaxed)) }
+    }
+
+    /// Writes the cell: relaxed, and with no barrier.
+    #[inline(always)]
+    pub fn store(self, value: Option<ObjectRef>) {
+        self.cell().store(bits_of(value), Ordering::Relaxed);
+    }
+
+    /// The cell's bits, for the one thread that works on a stopped world.
+    #[inline(always)]
+    pub(crate) fn bits_in_pause(self) -> u32 {
+        // SAFETY: the cell exists (O2), and no other thread runs.
+        unsafe { self.0.read() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn store_in_pause(self, value: ObjectRef) {
+        // SAFETY: as for `bits_in_pause`.
+        unsafe { self.0.write(value.bits()) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn cell<'slot>(self) -> &'slot AtomicU32 {
+        // SAFETY: the cell exists and is aligned (O2), and the callers use it at once.
+        unsafe { AtomicU32::from_ptr(self.as_ptr()) }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn bits_of(value: Option<ObjectRef>) -> u32 {
+    value.map_or(0, ObjectRef::bits)
+}

@@ -1,0 +1,279 @@
+//! Shapes: the object model as data, so that no collector is generic over a VM.
+
+use std::num::NonZeroU32;
+use std::ops::Range;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use super::{ARRAY_BASE, HEADER_BYTES, ObjectRef, SLOT_BYTES, Slot};
+use crate::memory::{Address, Bytes, Region};
+
+/// What a VM says about a kind of object. Offsets are in bytes from the start of the object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// An object with fields.
+    Instance {
+        /// Header included. It is rounded up to a multiple of 8.
+        size: Bytes,
+        /// The offsets of its references.
+        references: Vec<u32>,
+    },
+    /// An instance of `java.lang.ref.Reference`.
+    Reference {
+        /// As for an instance.
+        size: Bytes,
+        /// The offsets of its strong references: without `referent`, and with `link` and any `next`.
+        references: Vec<u32>,
+        /// How it holds its referent.
+        strength: Strength,
+        /// The offset of the referent.
+        referent: u32,
+        /// The offset of the field that chains it on the pending list.
+        link: u32,
+    },
+    /// An array of references.
+    ReferenceArray,
+    /// An array of anything else.
+    ValueArray {
+        /// The size of one element.
+        element: Bytes,
+    },
+}
+
+/// How a reference object holds its referent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strength {
+    /// Until it has gone unused for long enough, or memory runs out.
+    Soft {
+        /// The offset of an `i64`: the [`soft_clock`](crate::Runtime::soft_clock) when it was last used.
+        timestamp: u32,
+    },
+    /// Until nothing stronger does.
+    Weak,
+    /// Until nothing stronger does; then the referent is kept for its finalizer.
+    Final {
+        /// The offset of a reference that is null while this one is active. The heap sets it to the object itself.
+        next: u32,
+    },
+    /// Until not even a finalizer can reach it.
+    Phantom,
+}
+
+/// What a trace must do for an object beyond visiting the slots in its shape's bitmap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Kind {
+    /// Nothing: an array of values, or an instance whose references all fit the bitmap.
+    Plain,
+    ReferenceArray,
+    /// An instance with references beyond the bitmap, or a reference object.
+    Irregular,
+}
+
+/// The first bytes of an object, whose references a bitmap of 64 bits can list.
+const MAPPED_BYTES: usize = 64 * SLOT_BYTES;
+
+/// What a class word points at. All that a trace usually needs is in this one cache line.
+#[repr(C, align(64))]
+pub(super) struct Record {
+    tag: usize,
+    /// Bit `n` is set if there is a strong reference at offset `4 * n`.
+    bitmap: u64,
+    /// The size without elements, plus 7 so that one mask rounds the sum up.
+    padded_base: u32,
+    /// 0 for instances, so that one formula sizes every object without a branch.
+    element: u32,
+    kind: Kind,
+    /// The cell that holds the anchor, or null.
+    anchor: AtomicPtr<u32>,
+    /// The offsets of the strong references beyond the bitmap, ascending.
+    unmapped: Box<[u32]>,
+    layout: Box<Layout>,
+}
+
+impl Record {
+    /// Panics if the layout contradicts itself: that is a bug in the VM, and would corrupt the heap.
+    pub(super) fn new(layout: Layout, tag: usize) -> Record {
+        let (base, element, references) = match &layout {
+            Layout::Instance { size, references } | Layout::Reference { size, references, .. } => {
+                (size.get().max(HEADER_BYTES), 0, references.as_slice())
+            }
+            Layout::ReferenceArray => (ARRAY_BASE, SLOT_BYTES, [].as_slice()),
+            Layout::ValueArray { element } => (ARRAY_BASE, element.get(), [].as_slice()),
+        };
+        assert!(is_consistent(&layout, base), "inconsistent {layout:?}");
+        let (mapped, mut unmapped): (Vec<u32>, Vec<u32>) =
+            references.iter().partition(|&&offset| (offset as usize) < MAPPED_BYTES);
+        unmapped.sort_unstable();
+        unmapped.dedup();
+        Record {
+            tag,
+            bitmap: mapped.iter().fold(0, |bitmap, &offset| bitmap | 1 << (offset as usize / SLOT_BYTES)),
+            padded_base: u32::try_from(base + 7).expect("an instance is smaller than 4 GB"),
+            element: u32::try_from(element).expect("an element is smaller than 4 GB"),
+            kind: match layout {
+                Layout::ReferenceArray => Kind::ReferenceArray,
+                Layout::Instance { .. } | Layout::ValueArray { .. } if unmapped.is_empty() => Kind::Plain,
+                _ => Kind::Irregular,
+            },
+            anchor: AtomicPtr::default(),
+            unmapped: unmapped.into(),
+            layout: Box::new(layout),
+        }
+    }
+}
+
+fn is_consistent(layout: &Layout, size: usize) -> bool {
+    let fits = |offset: u32, width: usize| {
+        let offset = offset as usize;
+        offset >= HEADER_BYTES && offset.is_multiple_of(width) && offset + width <= size
+    };
+    match layout {
+        Layout::Instance { references, .. } => references.iter().all(|&offset| fits(offset, SLOT_BYTES)),
+        Layout::Reference { references, strength, referent, link, .. } => {
+            references.iter().chain([referent]).all(|&offset| fits(offset, SLOT_BYTES))
+                && references.contains(link)
+                && !references.contains(referent)
+                && match strength {
+                    Strength::Soft { timestamp } => fits(*timestamp, size_of::<i64>()),
+                    Strength::Final { next } => references.contains(next),
+                    Strength::Weak | Strength::Phantom => true,
+                }
+        }
+        Layout::ReferenceArray | Layout::ValueArray { .. } => true,
+    }
+}
+
+/// A [`Layout`] that a heap knows, and the value of its objects' class word. It is valid until it is released or
+/// the heap is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Shape(NonZeroU32);
+
+impl Shape {
+    /// # Safety
+    /// `bits` is the compressed address of a record.
+    #[inline(always)]
+    pub(crate) unsafe fn from_bits(bits: u32) -> Shape {
+        // SAFETY: records are in the low 32 GB, above address 0 (M2).
+        Shape(unsafe { NonZeroU32::new_unchecked(bits) })
+    }
+
+    /// The class word: the address of the shape's record, shifted right by 3. The tag is the record's first word.
+    #[inline(always)]
+    pub fn bits(self) -> u32 {
+        self.0.get()
+    }
+
+    #[inline(always)]
+    fn record(&self) -> &Record {
+        // SAFETY: a shape is used only while it is valid, and until then its record neither moves nor changes,
+        // but for the atomic anchor.
+        unsafe { &*Address::expand(self.bits()).as_ptr() }
+    }
+
+    /// The word that the VM gave with the layout.
+    #[inline(always)]
+    pub fn tag(self) -> usize {
+        self.record().tag
+    }
+
+    /// The layout that it was defined with.
+    pub fn layout(&self) -> &Layout {
+        &self.record().layout
+    }
+
+    /// The size of an object with `length` elements. An instance's size does not depend on it.
+    #[inline(always)]
+    pub fn size_for(self, length: u32) -> Bytes {
+        let record = self.record();
+        Bytes::new((record.padded_base as usize + record.element as usize * length as usize) & !7)
+    }
+
+    #[inline(always)]
+    pub(crate) fn kind(self) -> Kind {
+        self.record().kind
+    }
+
+    /// Where its anchor is kept, if it can be unloaded.
+    #[inline(always)]
+    pub(crate) fn anchor(self) -> Option<Slot> {
+        let cell = self.record().anchor.load(Ordering::Relaxed);
+        // SAFETY: `set_anchor` stored a slot, and is called again before that is freed.
+        (!cell.is_null()).then(|| unsafe { Slot::from_ptr(cell) })
+    }
+
+    pub(crate) fn set_anchor(self, slot: Option<Slot>) {
+        self.record().anchor.store(slot.map_or(ptr::null_mut(), Slot::as_ptr), Ordering::Relaxed);
+    }
+
+    /// Visits the slots of `object`, which has this shape, that the bitmap lists.
+    #[inline(always)]
+    pub(crate) fn each_mapped_slot(self, object: ObjectRef, visit: impl FnMut(Slot)) {
+        each_bit(self.record().bitmap, object, visit);
+    }
+
+    /// The strong slots of `object`, an instance of this shape, that are beyond the bitmap.
+    pub(crate) fn unmapped_slots(&self, object: ObjectRef) -> impl Iterator<Item = Slot> {
+        // SAFETY: the layout has a reference at each of these offsets.
+        self.record().unmapped.iter().map(move |&offset| unsafe { object.slot(offset as usize) })
+    }
+
+    /// The referent's slot, if `object`, which has this shape, is a reference object.
+    pub(crate) fn referent_slot(self, object: ObjectRef) -> Option<Slot> {
+        let Layout::Reference { referent, .. } = *self.layout() else { return None };
+        // SAFETY: the layout has a reference there.
+        Some(unsafe { object.slot(referent as usize) })
+    }
+
+    /// Visits the slots of `object`, which has this shape and overlaps `within`, that lie inside `within`.
+    /// A referent is one of them.
+    #[inline(always)]
+    pub(crate) fn each_slot_within(self, object: ObjectRef, within: Region, mut visit: impl FnMut(Slot)) {
+        let start = object.address().get();
+        let first = within.start.get().saturating_sub(start) / SLOT_BYTES;
+        let end = (within.end.get() - start) / SLOT_BYTES;
+        let mut bitmap = self.record().bitmap;
+        if first != 0 || end < 64 {
+            let below = |bit: usize| if bit < 64 { (1 << bit) - 1 } else { u64::MAX };
+            bitmap &= below(end) & !below(first);
+        }
+        each_bit(bitmap, object, &mut visit);
+        match self.kind() {
+            Kind::Plain => {}
+            Kind::ReferenceArray => {
+                let index = |slot: usize| slot.saturating_sub(ARRAY_BASE / SLOT_BYTES).min(object.length() as usize);
+                // SAFETY: it is an array of references, and both ends are clamped to its length.
+                unsafe { object.each_element(index(first)..index(end), visit) };
+            }
+            Kind::Irregular => {
+                for slot in self.unmapped_slots(object).chain(self.referent_slot(object)) {
+                    if within.contains(slot.address()) {
+                        visit(slot);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn each_bit(mut bitmap: u64, object: ObjectRef, mut visit: impl FnMut(Slot)) {
+    while bitmap != 0 {
+        // SAFETY: the bits come from the bitmap of the object's shape, which has one for each reference.
+        visit(unsafe { object.slot(bitmap.trailing_zeros() as usize * SLOT_BYTES) });
+        bitmap &= bitmap - 1;
+    }
+}
+
+impl ObjectRef {
+    /// # Safety
+    /// This is an array of references, and the indices are within its length.
+    #[inline(always)]
+    pub(crate) unsafe fn each_element(self, indices: Range<usize>, mut visit: impl FnMut(Slot)) {
+        for index in indices {
+            // SAFETY: the caller's promise.
+            visit(unsafe { self.slot(ARRAY_BASE + index * SLOT_BYTES) });
+        }
+    }
+}

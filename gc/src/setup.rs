@@ -1,0 +1,108 @@
+//! From the flags that were given to a collector and the size of its heap.
+
+use crate::events::Warning;
+use crate::flags::{self, Flags, Value};
+use crate::memory::{COMPRESSIBLE, Memory};
+use crate::object::Shapes;
+use crate::{Bytes, COLLECTORS, CollectorInfo, StartError};
+
+/// Heap sizes round up to this.
+const HEAP_ALIGNMENT: Bytes = Bytes::mib(2);
+/// HotSpot's default `OldSize`.
+pub(crate) const DEFAULT_OLD_SIZE: Bytes = Bytes::new(5_452_592);
+
+/// What a collector is made from.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The flags. A collector [settles](Flags::settle) those that it works out.
+    pub flags: Flags,
+    /// What the user should be told.
+    pub warnings: Vec<Warning>,
+    /// The size of the heap at start, a multiple of 2M.
+    pub initial: Bytes,
+    /// Its greatest size, a multiple of 2M.
+    pub max: Bytes,
+}
+
+impl Setup {
+    /// Checks the flags that all collectors share, and sizes the heap for a machine with `memory`.
+    pub(crate) fn new(mut flags: Flags, collector: &CollectorInfo, memory: Bytes) -> Result<Setup, StartError> {
+        let (min, max) = (flags.number(&flags::MIN_HEAP_FREE_RATIO), flags.number(&flags::MAX_HEAP_FREE_RATIO));
+        if min > max {
+            return Err(StartError::FreeRatiosCross { min, max });
+        }
+        flags.settle(collector.flag, Value::Bool(true));
+        let mut warnings = Vec::new();
+        for flag in COLLECTORS.iter().flat_map(|other| other.flags) {
+            if flags.is_given(flag) && !collector.flags.contains(flag) {
+                warnings.push(Warning::IgnoredFlag { flag: flag.name, collector: collector.name });
+                flags.forget(flag);
+            }
+        }
+        let (initial, max) = size_heap(&mut flags, memory)?;
+        Ok(Setup { flags, warnings, initial, max })
+    }
+
+    /// Reserves the address space for the whole heap.
+    pub fn reserve(&self) -> Result<Memory, StartError> {
+        Memory::reserve(self.max, self.flags.is_on(&flags::ALWAYS_PRE_TOUCH)).map_err(self.cannot_reserve())
+    }
+
+    pub(crate) fn cannot_reserve(&self) -> impl FnOnce(std::io::Error) -> StartError + use<> {
+        let size = self.max;
+        move |cause| StartError::CannotReserve { size, cause }
+    }
+}
+
+/// The collector whose flag is on, or else the first of `candidates`.
+pub(crate) fn choose_collector(
+    flags: &Flags,
+    candidates: &[&'static CollectorInfo],
+) -> Result<&'static CollectorInfo, StartError> {
+    let mut chosen = candidates.iter().filter(|info| flags.is_on(info.flag));
+    match (chosen.next(), chosen.next()) {
+        (Some(_), Some(_)) => Err(StartError::MultipleCollectors),
+        (Some(info), None) => Ok(info),
+        (None, _) => {
+            candidates.first().copied().filter(|info| !flags.is_given(info.flag)).ok_or(StartError::NoCollector)
+        }
+    }
+}
+
+/// Returns the initial and the greatest size. A size of 0 means that none was given.
+fn size_heap(flags: &mut Flags, memory: Bytes) -> Result<(Bytes, Bytes), StartError> {
+    let given = |flag| Some(flags.size(flag)).filter(|&size| size != Bytes::ZERO);
+    let (min, initial, max) =
+        (given(&flags::MIN_HEAP_SIZE), given(&flags::INITIAL_HEAP_SIZE), given(&flags::MAX_HEAP_SIZE));
+    let most = COMPRESSIBLE.size() - Shapes::RESERVED;
+    let is_above =
+        |size: Option<Bytes>, limit: Option<Bytes>| size.zip(limit).is_some_and(|(size, limit)| size > limit);
+    let is_below = |size: Option<Bytes>, limit: Bytes| size.is_some_and(|size| size < limit);
+    let conflicts = [
+        (is_below(max, HEAP_ALIGNMENT), StartError::MaximumTooSmall),
+        (is_below(initial, Bytes::mib(1)), StartError::InitialTooSmall),
+        (is_below(min, Bytes::mib(1)), StartError::MinimumTooSmall),
+        (is_above(initial, max), StartError::InitialAboveMaximum),
+        (is_above(min, max), StartError::MinimumAboveMaximum),
+        (is_above(min, initial), StartError::MinimumAboveInitial),
+    ];
+    if let Some((_, error)) = conflicts.into_iter().find(|(applies, _)| *applies) {
+        return Err(error);
+    }
+
+    let floor = initial.max(min).unwrap_or(HEAP_ALIGNMENT);
+    let max = max.unwrap_or((memory / 4).min(most).max(floor));
+    if max > most {
+        return Err(StartError::BeyondCompressedReferences { asked: max, most });
+    }
+    let both_generations = flags.size(&flags::NEW_SIZE).min(max) + DEFAULT_OLD_SIZE;
+    let initial = initial.unwrap_or((memory / 64).max(both_generations).max(floor).min(max));
+    let min = min.unwrap_or(both_generations.min(initial));
+
+    let [min, initial, max] = [min, initial, max].map(|size| size.round_up(HEAP_ALIGNMENT));
+    flags.settle_size(&flags::MIN_HEAP_SIZE, min);
+    flags.settle_size(&flags::INITIAL_HEAP_SIZE, initial);
+    flags.settle_size(&flags::MAX_HEAP_SIZE, max);
+    Ok((initial, max))
+}

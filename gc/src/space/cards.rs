@@ -1,0 +1,113 @@
+//! The card table: lets a young collection find old-to-young references without reading the whole old generation.
+//!
+//! # Invariants
+//! - C1. Every 512 bytes of the heap's reservation have a card; the table is never resized.
+//! - C2. In a pause, an old slot that refers to a young object is on a dirty card (the verifier's V4).
+//! - C3. Mutators only dirty cards. A needlessly dirty card costs time, never correctness.
+//!
+//! The card is the slot's, not that of its object's header, so one store into a large array costs one card's scan.
+//! Cards of the young generation are dirtied too, which saves the barrier a test, but are never read.
+
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::barrier::{Access, Barrier, Bulk, Emitter, Operator, Width};
+use crate::memory::{Address, Memory, Region, SideTable};
+use crate::setup::Setup;
+use crate::world::Stopped;
+use crate::{Slot, StartError};
+
+/// Zero, so that the table takes no memory until it is used.
+const CLEAN: u8 = 0;
+const DIRTY: u8 = 1;
+/// How many cards a search passes over in one step: a few vector loads.
+const STRIDE: usize = 64;
+
+/// One byte for every 512 of the heap, and the [`Barrier`] that dirties them.
+#[derive(Debug)]
+pub struct CardTable {
+    cards: SideTable<AtomicU8>,
+    /// Where the card of address 0 would be.
+    bias: usize,
+}
+
+impl CardTable {
+    /// Clean cards for `heap`, which must be the whole reservation.
+    pub fn new(setup: &Setup, heap: &Memory) -> Result<CardTable, StartError> {
+        let cards = SideTable::<AtomicU8>::new(heap.region()).map_err(setup.cannot_reserve())?;
+        let bias = Address::of(cards.as_ptr()).get().wrapping_sub(heap.region().start.get() >> SideTable::BLOCK_SHIFT);
+        Ok(CardTable { cards, bias })
+    }
+
+    /// Whether the slot's card is dirty.
+    pub fn is_dirty(&self, slot: Slot) -> bool {
+        self.cards[self.cards.index_of(slot.address())].load(Relaxed) == DIRTY
+    }
+
+    /// Dirties the slot's card.
+    #[inline]
+    pub fn dirty(&self, slot: Slot) {
+        // Relaxed: cards are read only in a pause, and stopping a thread publishes its stores.
+        self.cards[self.cards.index_of(slot.address())].store(DIRTY, Relaxed);
+    }
+
+    /// Dirties every card that overlaps `region`.
+    pub fn dirty_all(&self, region: Region) {
+        self.cards[self.cards.indices_of(region)].iter().for_each(|card| card.store(DIRTY, Relaxed));
+    }
+
+    /// Cleans the dirty cards that overlap `region`, and visits each run of them, clipped to the region, from the
+    /// bottom up. The visitor may dirty cards again that it has been shown. Returns how many were dirty.
+    #[inline(always)]
+    pub fn take_dirty(&self, world: &Stopped, region: Region, mut visit: impl FnMut(Region)) -> u64 {
+        let all = self.cards.indices_of(region);
+        let (mut next, mut count) = (all.start, 0);
+        while let Some(first) = self.find_dirty(world, next, all.end) {
+            next = first;
+            while next < all.end && self.cards[next].load(Relaxed) == DIRTY {
+                self.cards[next].store(CLEAN, Relaxed);
+                next += 1;
+            }
+            count += (next - first) as u64;
+            let (start, end) = (self.cards.address_of(first), self.cards.address_of(next));
+            visit(Region { start: start.max(region.start), end: end.min(region.end) });
+        }
+        count
+    }
+
+    fn find_dirty(&self, _: &Stopped, from: usize, end: usize) -> Option<usize> {
+        let cards = &self.cards[from..end];
+        // SAFETY: an `AtomicU8` is laid out as a `u8`, and with the world stopped nothing writes during this borrow.
+        let cards = unsafe { std::slice::from_raw_parts(cards.as_ptr().cast::<u8>(), cards.len()) };
+        let (strides, _) = cards.as_chunks::<STRIDE>();
+        let is_clean = |stride: &&[u8; STRIDE]| stride.iter().fold(CLEAN, |any, card| any | card) == CLEAN;
+        let clean = strides.iter().take_while(is_clean).count() * STRIDE;
+        cards[clean..].iter().position(|&card| card != CLEAN).map(|index| from + clean + index)
+    }
+
+    /// The address of the card for `address`.
+    #[inline(always)]
+    fn card_of<E: Emitter>(&self, emit: &mut E, address: E::Word) -> E::Word {
+        let index = emit.apply_constant(Operator::ShiftRight, address, SideTable::BLOCK_SHIFT);
+        emit.apply_constant(Operator::Add, index, self.bias)
+    }
+}
+
+/// Hölzle (1993): a shift and a store. The slot is in the heap, so by C1 its card is in the table.
+impl Barrier for CardTable {
+    #[inline(always)]
+    fn after_write<E: Emitter>(&self, emit: &mut E, write: Access<E::Word>) {
+        let card = self.card_of(emit, write.slot);
+        let dirty = emit.constant(DIRTY.into());
+        emit.store(Width::U8, card, dirty);
+    }
+
+    #[inline(always)]
+    fn after_copy<E: Emitter>(&self, emit: &mut E, copy: Bulk<E::Word>) {
+        let end = emit.apply(Operator::Add, copy.to, copy.bytes);
+        let end = emit.apply_constant(Operator::Add, end, SideTable::BLOCK.get() - 1);
+        let (first, past_last) = (self.card_of(emit, copy.to), self.card_of(emit, end));
+        let dirty = emit.constant(DIRTY.into());
+        emit.repeat(first, past_last, 1, |emit, card| emit.store(Width::U8, card, dirty));
+    }
+}

@@ -1,0 +1,22 @@
+//! Spaces: the parts that collectors are composed from, and the policies that size them.
+
+mod bump;
+mod cards;
+mod geometry;
+mod resize;
+mod starts;
+mod tenured;
+mod young;
+
+pub use bump::BumpSpace;
+pub use cards::CardTable;
+pub use geometry::Geometry;
+pub use resize::Resizer;
+pub use tenured::Tenured;
+pub use young::YoungGeneration;
+
+pub use crate::average::{Average, PromotionEstimate};
+pub use crate::memory::Memory;
+
+/// The sizes of spaces and generations are multiples of this.
+pub const SPACE_ALIGNMENT: crate::Bytes = crate::Bytes::kib(64);

@@ -1,0 +1,47 @@
+//! When a space grows, and when it gives memory back.
+
+use crate::Bytes;
+use crate::flags::{Flags, MAX_HEAP_FREE_RATIO, MIN_HEAP_FREE_RATIO, SHRINK_HEAP_IN_STEPS};
+
+/// The percentage of the excess that successive collections give back. A program that calls `System.gc()` between
+/// two phases of its work would otherwise lose its heap, only to grow it again.
+const SHRINK_STEPS: [usize; 4] = [0, 10, 40, 100];
+
+/// Keeps the free part of a space between `MinHeapFreeRatio` and `MaxHeapFreeRatio`.
+#[derive(Debug)]
+pub struct Resizer {
+    least: Bytes,
+    min_free_percent: usize,
+    max_free_percent: usize,
+    in_steps: bool,
+    /// How many collections in a row have found the space too large.
+    oversized: usize,
+}
+
+impl Resizer {
+    /// For a space that never shrinks below `least`.
+    pub fn new(flags: &Flags, least: Bytes) -> Resizer {
+        Resizer {
+            least,
+            min_free_percent: flags.number(&MIN_HEAP_FREE_RATIO),
+            max_free_percent: flags.number(&MAX_HEAP_FREE_RATIO),
+            in_steps: flags.is_on(&SHRINK_HEAP_IN_STEPS),
+            oversized: 0,
+        }
+    }
+
+    /// The capacity that the space should have after a whole-heap collection. It may be more than there is.
+    pub fn next_capacity(&mut self, used: Bytes, capacity: Bytes) -> Bytes {
+        let leaving_free = |percent: usize| {
+            Bytes::new((used * 100).get().checked_div(100 - percent).unwrap_or(usize::MAX)).max(self.least)
+        };
+        let (floor, ceiling) = (leaving_free(self.min_free_percent), leaving_free(self.max_free_percent));
+        if capacity <= ceiling {
+            self.oversized = 0;
+            return capacity.max(floor);
+        }
+        let percent = SHRINK_STEPS.get(self.oversized).copied().filter(|_| self.in_steps).unwrap_or(100);
+        self.oversized += 1;
+        capacity - (capacity - ceiling) * percent / 100
+    }
+}

@@ -1,0 +1,163 @@
+//! A young generation of eden and two survivor spaces (Ungar, 1984), and its tenuring policy (Ungar and Jackson, 1988).
+//!
+//! # Invariants
+//! - Y1. Eden and the two survivor spaces lie end to end from the bottom of the generation's memory.
+//! - Y2. A scavenge starts with to-space empty. Only a failed promotion leaves objects in both survivor spaces.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{BumpSpace, Geometry, SPACE_ALIGNMENT};
+use crate::events::{Generation, Tenuring};
+use crate::flags::{Flags, MAX_TENURING_THRESHOLD, TARGET_SURVIVOR_RATIO};
+use crate::memory::{Bytes, Memory, Region};
+use crate::world::Stopped;
+use crate::{Mark, ObjectRef, Usage};
+
+/// Eden, from-space and to-space.
+#[derive(Debug)]
+pub struct YoungGeneration {
+    memory: Memory,
+    geometry: Geometry,
+    eden: BumpSpace,
+    survivors: [BumpSpace; 2],
+    from_index: AtomicUsize,
+    threshold: AtomicUsize,
+    max_threshold: usize,
+    target_survivor_ratio: usize,
+}
+
+impl YoungGeneration {
+    /// An empty generation of the geometry's initial size, in memory of its greatest.
+    pub fn new(flags: &Flags, geometry: Geometry, memory: Memory) -> YoungGeneration {
+        let space = || BumpSpace::new(memory.alias(), Bytes::ZERO);
+        let max_threshold = flags.number(&MAX_TENURING_THRESHOLD);
+        let young = YoungGeneration {
+            geometry,
+            eden: space(),
+            survivors: [space(), space()],
+            from_index: AtomicUsize::new(0),
+            threshold: AtomicUsize::new(max_threshold),
+            max_threshold,
+            target_survivor_ratio: flags.number(&TARGET_SURVIVOR_RATIO),
+            memory,
+        };
+        young.lay_out(geometry.initial_young);
+        young
+    }
+
+    /// Where objects are born.
+    #[inline]
+    pub fn eden(&self) -> &BumpSpace {
+        &self.eden
+    }
+
+    /// Where the survivors of the last scavenge are.
+    pub fn from(&self) -> &BumpSpace {
+        &self.survivors[self.from_index.load(Relaxed)]
+    }
+
+    /// Where those of the next will go.
+    pub fn to(&self) -> &BumpSpace {
+        &self.survivors[1 - self.from_index.load(Relaxed)]
+    }
+
+    /// All that it could grow to.
+    pub fn reserved(&self) -> Region {
+        self.memory.region()
+    }
+
+    /// Whether `object` is in it.
+    pub fn holds(&self, object: ObjectRef) -> bool {
+        self.reserved().contains(object.address())
+    }
+
+    /// The bytes in use, leaving out to-space.
+    pub fn used(&self) -> Bytes {
+        self.eden.used() + self.from().used()
+    }
+
+    /// Whether all three spaces are empty.
+    pub fn is_empty(&self) -> bool {
+        self.used() == Bytes::ZERO && self.to().is_empty()
+    }
+
+    /// The next scavenge promotes objects of this age or more.
+    pub fn tenuring_threshold(&self) -> usize {
+        self.threshold.load(Relaxed)
+    }
+
+    /// Exchanges the roles of the survivor spaces.
+    pub fn flip(&self, _: &Stopped) {
+        self.from_index.fetch_xor(1, Relaxed);
+    }
+
+    /// Sets the next threshold to the first age at which the survivors, counted from the youngest, pass their target.
+    pub fn adjust_threshold(&self, _: &Stopped, bytes_by_age: [Bytes; Mark::MAX_AGE + 1]) -> Tenuring {
+        let desired = (self.to().capacity() * self.target_survivor_ratio / 100).round_down(Bytes::WORD);
+        let mut total = Bytes::ZERO;
+        let crowded_at = bytes_by_age.iter().position(|&bytes| {
+            total += bytes;
+            total > desired
+        });
+        let threshold = crowded_at.unwrap_or(usize::MAX).min(self.max_threshold);
+        self.threshold.store(threshold, Relaxed);
+        Tenuring { desired_survivor_size: desired, threshold, max_threshold: self.max_threshold, bytes_by_age }
+    }
+
+    /// Follows the old generation's capacity at `NewRatio`. Spaces can move only while they are empty.
+    pub fn resize(&self, _: &Stopped, old_capacity: Bytes) {
+        let size = self.geometry.young_beside(old_capacity);
+        if self.is_empty() && size != self.committed().size() {
+            self.lay_out(size);
+        }
+    }
+
+    fn committed(&self) -> Region {
+        Region { start: self.reserved().start, end: self.survivors[1].end() }
+    }
+
+    fn lay_out(&self, size: Bytes) {
+        debug_assert_eq!(size, size.round_down(SPACE_ALIGNMENT));
+        let (before, after) = (self.committed(), self.reserved().split(size).0);
+        if after.end > before.end {
+            self.memory.commit(Region { start: before.end, end: after.end });
+        } else {
+            self.memory.uncommit(Region { start: after.end, end: before.end });
+        }
+        let (eden, survivor) = self.geometry.divide_young(size);
+        let (eden, survivors) = after.split(eden);
+        let (first, second) = survivors.split(survivor);
+        self.eden.place(eden);
+        self.survivors[0].place(first);
+        self.survivors[1].place(second);
+    }
+
+    /// The figures of eden and of from-space, as pools.
+    pub fn pools(&self) -> [Usage; 2] {
+        let initial = self.geometry.divide_young(self.geometry.initial_young);
+        let max = self.geometry.divide_young(self.geometry.max_young);
+        // Rounding can make eden a little larger in a generation that is a little smaller.
+        let pool = |space: &BumpSpace, initial, max: Bytes| Usage {
+            initial,
+            max: Some(max.max(space.capacity())),
+            ..space.usage()
+        };
+        [pool(&self.eden, initial.0, max.0), pool(self.from(), initial.1, max.1)]
+    }
+
+    /// Its figures, for events.
+    pub fn describe(&self, name: &'static str, title: &'static str) -> Generation {
+        let [eden, from, to] = [self.eden.describe("eden"), self.from().describe("from"), self.to().describe("to")];
+        Generation {
+            name,
+            title,
+            used: eden.used() + from.used(),
+            capacity: eden.capacity() + from.capacity(),
+            start: self.reserved().start,
+            committed_end: self.committed().end,
+            reserved_end: self.reserved().end,
+            spaces: vec![eden, from, to],
+        }
+    }
+}

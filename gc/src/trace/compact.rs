@@ -1,0 +1,214 @@
+//! Sliding compaction in one pass over the heap (Kermany and Petrank's Compressor, 2006).
+//!
+//! An object's new address is its block's, from a table, plus the live words before it in the block, from the
+//! bitmap. So the addresses are worked out without reading the heap, no forwarding pointer displaces a mark word,
+//! and an object's references are updated as it moves.
+//!
+//! The old generation is filled first, with its own objects and then the young ones. What it cannot hold slides down
+//! the young spaces, in the order given.
+//!
+//! # Invariants
+//! - K1. Objects keep their order, and none goes to a later space or further up its own. So a move overwrites only
+//!   garbage, or what has already moved.
+//! - K2. Objects that start in one block go to one space.
+
+use std::iter;
+
+use super::Marker;
+use super::live_map::LiveMap;
+use super::mark::Reach;
+use crate::memory::{Address, Bytes, Region, SideTable};
+use crate::object::write_gap;
+use crate::space::{BumpSpace, Tenured};
+use crate::world::Stopped;
+use crate::{ObjectRef, Slot};
+
+/// Garbage is left in place only while it is at most one part in so many of what that saves moving.
+const DEAD_WOOD_DILUTION: usize = 8;
+
+/// A plan that gives every live object its new address.
+pub struct Compaction<'a> {
+    world: &'a Stopped<'a>,
+    old: &'a Tenured,
+    young: &'a [&'a BumpSpace],
+    live: LiveMap,
+    reach: Reach,
+    /// The bottom of the old generation, where nothing moves.
+    dense_prefix: Region,
+    /// For each block, the compressed address that its objects count their new ones from.
+    destinations: SideTable<u32>,
+    /// What is free in the old generation and in each young space, once the plan is carried out.
+    rooms: Vec<Region>,
+    /// The one of those that is being filled.
+    filling: usize,
+}
+
+impl<'a> Compaction<'a> {
+    /// Works out the new addresses from a finished trace. Up to `dead_wood` bytes of garbage may stay at the bottom
+    /// of the old generation, if that saves moving what is above them.
+    pub fn plan(
+        world: &'a Stopped<'a>,
+        marker: Marker,
+        old: &'a Tenured,
+        young: &'a [&'a BumpSpace],
+        dead_wood: Bytes,
+    ) -> Compaction<'a> {
+        let Marker { live, reach, live_bytes, live_objects, .. } = marker;
+        world.report().work.objects_marked += live_objects;
+        let old_memory = old.space.reserved();
+        let dead_wood = dead_wood.min(old_memory.size().saturating_sub(live_bytes));
+        let dense_prefix = find_dense_prefix(&live, old.space.occupied(), dead_wood);
+
+        let young_rooms = young.iter().map(|space| Region { start: space.start(), end: space.end() });
+        let rooms: Vec<_> = iter::once(Region { start: dense_prefix.end, ..old_memory }).chain(young_rooms).collect();
+        let destinations = SideTable::new(live.covered()).expect("cannot map the tables for a full collection");
+        let mut plan = Compaction { world, old, young, live, reach, dense_prefix, destinations, rooms, filling: 0 };
+
+        plan.place_together(plan.movable_old());
+        for space in young {
+            let source = space.occupied();
+            if plan.live.live_in(source) <= plan.rooms[plan.filling].size() {
+                plan.place_together(source);
+            } else {
+                plan.place_block_by_block(source);
+            }
+        }
+        plan
+    }
+
+    /// Updates the references that do not move themselves: those outside the heap, and in the dense prefix.
+    pub fn adjust_pointers(&self) {
+        self.world.each_outside_slot(|slot| self.adjust(slot));
+        self.fill_dead_wood();
+        let first_moved = self.reach.distance(self.dense_prefix.end);
+        let blocks = &self.reach.furthest;
+        for index in blocks.indices_of(self.dense_prefix).filter(|&index| blocks[index] >= first_moved) {
+            let end = blocks.address_of(index + 1).min(self.dense_prefix.end);
+            self.old
+                .each_slot_in(self.world, Region { start: blocks.address_of(index), end }, |slot| self.adjust(slot));
+        }
+    }
+
+    /// Slides every other object to its new address, updating its references, and sets each space's top.
+    pub fn move_objects(self) {
+        let was_occupied = self.old.space.occupied();
+        let sources = iter::once(self.movable_old()).chain(self.young.iter().map(|space| space.occupied()));
+        let moved = sources.map(|source| self.slide(source)).sum();
+        self.world.report().work.bytes_compacted += moved;
+
+        for (space, room) in iter::once(&self.old.space).chain(self.young.iter().copied()).zip(&self.rooms) {
+            space.set_top(self.world, room.start);
+        }
+        // The cards describe where objects used to be. If any stayed young, any old slot may refer to one (C2).
+        self.old.cards.take_dirty(self.world, was_occupied, |_| {});
+        if self.young.iter().any(|space| !space.is_empty()) {
+            self.old.cards.dirty_all(self.old.space.occupied());
+        }
+    }
+
+    fn movable_old(&self) -> Region {
+        Region { start: self.dense_prefix.end, end: self.old.space.top() }
+    }
+
+    /// Plans for objects that all fit the space being filled, from the bitmap alone.
+    fn place_together(&mut self, source: Region) {
+        if source.start == source.end {
+            return;
+        }
+        let room = &mut self.rooms[self.filling];
+        let mut next = room.start.get() - self.live.live_before(source.start).get();
+        for index in self.destinations.indices_of(source) {
+            self.destinations[index] = Address::new(next).compress();
+            next += self.live.live_in_block(index).get();
+        }
+        room.start = Address::new(next);
+    }
+
+    /// Plans for objects that overflow into the next space, which takes their sizes to find where (K2).
+    fn place_block_by_block(&mut self, source: Region) {
+        let mut first = self.live.next_live(source.start, source.end);
+        while first < source.end {
+            let block = self.destinations.index_of(first);
+            let (mut next, mut size) = (first, Bytes::ZERO);
+            while next < source.end && self.destinations.index_of(next) == block {
+                // SAFETY: the first live word after an object, or in a space, starts an object.
+                let object = unsafe { ObjectRef::at(next) };
+                size += object.size();
+                next = self.live.next_live(next.plus(object.size()), source.end);
+            }
+            // At worst this stops at the objects' own space, which has room for them (K1).
+            while size > self.rooms[self.filling].size() {
+                self.filling += 1;
+            }
+            let room = &mut self.rooms[self.filling];
+            self.destinations[block] = Address::new(room.start.get() - self.live.live_before(first).get()).compress();
+            room.start = room.start.plus(size);
+            first = next;
+        }
+    }
+
+    #[inline(always)]
+    fn new_address(&self, object: Address) -> Address {
+        Address::expand(self.destinations[self.destinations.index_of(object)]).plus(self.live.live_before(object))
+    }
+
+    #[inline(always)]
+    fn adjust(&self, slot: Slot) {
+        let bits = slot.bits_in_pause();
+        let target = Address::expand(bits);
+        if bits != 0 && !self.dense_prefix.contains(target) {
+            // SAFETY: the object will be there before the pause ends, and nothing follows the slot until then.
+            slot.store_in_pause(unsafe { ObjectRef::at(self.new_address(target)) });
+        }
+    }
+
+    /// Turns the garbage in the dense prefix into gaps, since its references and shapes are about to go stale.
+    fn fill_dead_wood(&self) {
+        for garbage in garbage_in(&self.live, self.dense_prefix) {
+            // SAFETY: nothing live is there.
+            unsafe { write_gap(garbage) };
+            self.old.starts.record(garbage);
+        }
+    }
+
+    /// Moves the live objects of `source`, and returns how many bytes changed address.
+    fn slide(&self, source: Region) -> Bytes {
+        let old_memory = self.old.space.reserved();
+        let mut moved = Bytes::ZERO;
+        let mut next = self.live.next_live(source.start, source.end);
+        while next < source.end {
+            // SAFETY: the first live word after an object, or in a space, starts an object, and it is intact (K1).
+            let object = unsafe { ObjectRef::at(next) };
+            let (size, target) = (object.size(), self.new_address(next));
+            // SAFETY: the world is stopped, and nothing that has yet to move is in the target (K1).
+            let copy = unsafe { object.copy_to(target, size) };
+            copy.each_slot(|slot| self.adjust(slot));
+            if old_memory.contains(target) {
+                self.old.starts.record(Region::at(target, size));
+            }
+            moved += size * usize::from(target != next);
+            next = self.live.next_live(next.plus(size), source.end);
+        }
+        moved
+    }
+}
+
+fn garbage_in(live: &LiveMap, region: Region) -> impl Iterator<Item = Region> {
+    let after = move |address| Some(live.next_garbage(address, region.end)).filter(|run| run.start < run.end);
+    iter::successors(after(region.start), move |run| after(run.end))
+}
+
+/// The longest start of `occupied` that ends with a live object and holds little enough garbage to be left alone.
+fn find_dense_prefix(live: &LiveMap, occupied: Region, dead_wood: Bytes) -> Region {
+    let (mut prefix, mut dead) = (Region::at(occupied.start, Bytes::ZERO), Bytes::ZERO);
+    let mut from = occupied.start;
+    while from < occupied.end && dead <= dead_wood {
+        let garbage = live.next_garbage(from, occupied.end);
+        if dead * DEAD_WOOD_DILUTION <= garbage.start.since(occupied.start) {
+            prefix.end = garbage.start;
+        }
+        dead += garbage.size();
+        from = garbage.end;
+    }
+    prefix
+}

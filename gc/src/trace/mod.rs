@@ -1,0 +1,105 @@
+//! Tracing: the trait that every trace implements, the steps that all of them share, and the traces themselves.
+//!
+//! A collection is the same four steps whatever moves:
+//! 1. [`Stopped::visit_roots`], and in a partial collection the remembered set.
+//! 2. [`Tracer::drain`], until nothing is grey.
+//! 3. [`Stopped::process_references`]: soft, weak, final and phantom references, weak handles, then shapes.
+//! 4. Reclaim what was not reached.
+
+mod compact;
+mod live_map;
+mod mark;
+mod queue;
+mod references;
+mod scavenge;
+
+pub use compact::Compaction;
+pub use mark::Marker;
+pub use references::Discovered;
+pub use scavenge::{Scavenged, Scavenger};
+
+use crate::object::Kind;
+use crate::world::Stopped;
+use crate::{ObjectRef, Root, Slot};
+
+/// One traversal of the object graph. The shared steps are generic over it, so its loops are monomorphised.
+pub trait Tracer: Sized {
+    /// Whether it decides the fate of every object. Only then can shapes be unloaded.
+    const WHOLE_HEAP: bool;
+
+    /// Keeps the object in `slot` alive. Once [`Tracer::drain`] returns, the slot has been updated if the object
+    /// moved, and remembered if the next collection must find it. The slot may be in the heap or outside it, may be
+    /// null, and may have been visited before.
+    fn visit(&mut self, slot: Slot);
+
+    /// Scans grey objects until there are none.
+    fn drain(&mut self);
+
+    /// With nothing grey: whether `object`, named by an address from before the trace or after, will survive.
+    fn is_alive(&self, object: ObjectRef) -> bool;
+
+    /// The reference objects that it has come across.
+    fn discovered(&mut self) -> &mut Discovered;
+
+    /// For a partial trace: whether `object` is in the part that is collected. Once out, an object must stay out.
+    fn is_young(&self, _object: ObjectRef) -> bool {
+        true
+    }
+
+    /// Blackens `object`: visits its strong slots and its shape's anchor, and defers its referent if it has one.
+    #[inline]
+    fn scan(&mut self, object: ObjectRef) {
+        let shape = object.shape();
+        if let Some(anchor) = shape.anchor().filter(|_| Self::WHOLE_HEAP) {
+            self.visit(anchor);
+        }
+        if shape.kind() == Kind::Irregular {
+            shape.each_mapped_slot(object, |slot| self.visit(slot));
+            scan_irregular(self, object);
+        } else {
+            object.each_slot(|slot| self.visit(slot));
+        }
+    }
+}
+
+/// The rest of the scan of an object whose shape is [`Kind::Irregular`], after the slots in its bitmap.
+#[inline(never)]
+fn scan_irregular(tracer: &mut impl Tracer, object: ObjectRef) {
+    let shape = object.shape();
+    shape.unmapped_slots(object).for_each(|slot| tracer.visit(slot));
+    if let Some(referent) = shape.referent_slot(object)
+        && !tracer.discovered().defer(object)
+    {
+        tracer.visit(referent);
+    }
+}
+
+impl Stopped<'_> {
+    /// Visits the runtime's roots and the strong handles; and in a partial trace, the anchors of shapes.
+    pub fn visit_roots<T: Tracer>(&self, tracer: &mut T) {
+        self.heap.runtime.each_root(&mut |root| match root {
+            Root::Slot(slot) => tracer.visit(slot),
+            Root::Shape(shape) => {
+                shape.anchor().into_iter().filter(|_| T::WHOLE_HEAP).for_each(|slot| tracer.visit(slot))
+            }
+        });
+        self.heap.strong.lock().slots().for_each(|slot| tracer.visit(slot));
+        if !T::WHOLE_HEAP {
+            for &slot in self.heap.anchors.lock().young_slots(|object| tracer.is_young(object)) {
+                tracer.visit(slot);
+            }
+        }
+    }
+
+    /// Visits, once each, all slots outside the heap, weak ones too: for updating them after a trace.
+    pub fn each_outside_slot(&self, mut visit: impl FnMut(Slot)) {
+        self.heap.runtime.each_root(&mut |root| {
+            if let Root::Slot(slot) = root {
+                visit(slot);
+            }
+        });
+        for table in [&self.heap.strong, &self.heap.weak, &self.heap.anchors] {
+            table.lock().slots().for_each(&mut visit);
+        }
+    }
+}

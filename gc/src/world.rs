@@ -1,0 +1,154 @@
+//! A stopped world: the value that a collector must hold to move or free anything, and the clerk of its pauses.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::time::Duration;
+
+use crate::collector::Goal;
+use crate::events::{CpuTime, Pause, Phase, Work};
+use crate::flags::{SOFT_REF_LRU_POLICY_MS_PER_MB, VERIFY_AFTER_GC, VERIFY_BEFORE_GC};
+use crate::{Bytes, Cause, Event, Flag, Heap, Mutator, PauseKind, PhaseInfo, verify};
+
+/// What a heap remembers from one stop to the next.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Timeline {
+    pauses: u64,
+    used_after_last_pause: Bytes,
+}
+
+/// Proof that every mutator is stopped.
+pub struct Stopped<'heap> {
+    pub(crate) heap: &'heap Heap,
+    timeline: Cell<Timeline>,
+    request: Cell<(Cause, Goal)>,
+    /// The time up to which this stop is accounted for. The next pause starts here, so no work goes unlogged.
+    accounted: Cell<(Duration, CpuTime)>,
+    current: RefCell<Option<Pause>>,
+    finished: RefCell<Vec<Pause>>,
+}
+
+impl Stopped<'_> {
+    /// Stops the world, runs `work`, reports its pauses, and lets the world go on.
+    pub(crate) fn run<R>(heap: &Heap, work: impl FnOnce(&Stopped) -> R) -> R {
+        heap.runtime.stop_mutators();
+        let mut timeline = heap.timeline.lock();
+        let world = Stopped {
+            heap,
+            timeline: Cell::new(*timeline),
+            request: Cell::new((Cause::AllocationFailure, Goal::WholeHeap)),
+            accounted: Cell::new((heap.scheduler.now(), heap.scheduler.cpu_time())),
+            current: RefCell::default(),
+            finished: RefCell::default(),
+        };
+        let result = work(&world);
+        *timeline = world.timeline.get();
+        for pause in world.finished.take() {
+            heap.emit(Event::Pause(Box::new(pause)));
+        }
+        drop(timeline);
+        heap.runtime.resume_mutators();
+        result
+    }
+
+    pub(crate) fn collect(&self, cause: Cause, goal: Goal) {
+        self.request.set((cause, goal));
+        self.heap.collector.collect(self, goal);
+    }
+
+    /// Runs one collection, which the logs show as one pause. Every thread's buffer is retired first.
+    pub fn pause<R>(&self, kind: PauseKind, collect: impl FnOnce() -> R) -> R {
+        self.begin_pause(kind);
+        self.verify_if(&VERIFY_BEFORE_GC);
+        let result = collect();
+        self.verify_if(&VERIFY_AFTER_GC);
+        self.end_pause();
+        result
+    }
+
+    /// Runs and times one part of the pause.
+    pub fn phase<R>(&self, phase: PhaseInfo, work: impl FnOnce() -> R) -> R {
+        let start = self.heap.scheduler.now();
+        let result = work();
+        let duration = self.heap.scheduler.now() - start;
+        self.report().phases.push(Phase { name: phase.name, start, duration });
+        result
+    }
+
+    /// The event of the pause in progress, for a collector to add its figures to.
+    pub fn report(&self) -> RefMut<'_, Pause> {
+        RefMut::map(self.current.borrow_mut(), |pause| pause.as_mut().expect("collections happen inside a pause"))
+    }
+
+    /// Visits every thread's mutator, to take what its barrier has logged.
+    pub fn each_mutator(&self, mut visit: impl FnMut(&Mutator)) {
+        self.heap.runtime.each_mutator(&mut visit);
+    }
+
+    /// Soft references that were last used at this time or later keep their referents; with none, all are cleared.
+    /// Each lasts `SoftRefLRUPolicyMSPerMB` for every megabyte that the last collection left free.
+    pub(crate) fn soft_reference_cutoff(&self) -> Option<i64> {
+        let max: Bytes = self.report().before.pools.iter().filter_map(|pool| pool.usage.max).sum();
+        let free_megabytes = max.saturating_sub(self.timeline.get().used_after_last_pause).get() >> 20;
+        let lifetime = free_megabytes.saturating_mul(self.heap.flags().number(&SOFT_REF_LRU_POLICY_MS_PER_MB));
+        let cutoff = self.heap.runtime.soft_clock().saturating_sub_unsigned(lifetime as u64);
+        (self.request.get().1 != Goal::LastResort).then_some(cutoff)
+    }
+
+    fn begin_pause(&self, kind: PauseKind) {
+        let follows = self.finished.borrow_mut().last_mut().map(|previous| {
+            previous.followed_by = Some(kind);
+            previous.kind
+        });
+        let mut tlabs = Vec::new();
+        if follows.is_none() {
+            let space = self.heap.collector.buffer_space();
+            self.each_mutator(|mutator| tlabs.extend(mutator.prepare_for_collection(space)));
+            self.heap.tlabs.count_threads(tlabs.len());
+        }
+        let before = self.heap.snapshot();
+        let outer = self.current.replace(Some(Pause {
+            id: self.timeline.get().pauses,
+            kind,
+            cause: self.request.get().0,
+            start: self.accounted.get().0,
+            duration: Duration::ZERO,
+            cpu: CpuTime::default(),
+            follows,
+            followed_by: None,
+            phases: Vec::new(),
+            after: before.clone(),
+            before,
+            tlabs,
+            guarantee: None,
+            tenuring: None,
+            promotion_failed: false,
+            work: Work::default(),
+        }));
+        assert!(outer.is_none(), "pauses do not nest");
+    }
+
+    fn end_pause(&self) {
+        let heap = self.heap;
+        let capacity = heap.collector.buffer_space().capacity;
+        self.each_mutator(|mutator| mutator.resize_buffer(&heap.tlabs, capacity));
+
+        let mut pause = self.current.take().expect("a pause was begun");
+        pause.after = heap.snapshot();
+        self.timeline.set(Timeline { pauses: pause.id + 1, used_after_last_pause: pause.after.used() });
+        let (cpu, end) = (heap.scheduler.cpu_time(), heap.scheduler.now());
+        let (start, cpu_at_start) = self.accounted.replace((end, cpu));
+        pause.duration = end - start;
+        pause.cpu.user = cpu.user.saturating_sub(cpu_at_start.user);
+        pause.cpu.system = cpu.system.saturating_sub(cpu_at_start.system);
+        self.finished.borrow_mut().push(pause);
+    }
+
+    /// A broken heap cannot be run on, so a violation is a panic.
+    fn verify_if(&self, flag: &Flag) {
+        if self.heap.flags().is_on(flag)
+            && let Err(violation) = verify::check(self)
+        {
+            let pause = self.report();
+            panic!("{} failed at GC({}) Pause {} ({}): {violation}", flag.name, pause.id, pause.kind, pause.cause);
+        }
+    }
+}
