@@ -24,6 +24,8 @@ mod runtime;
 mod scheduler;
 mod setup;
 pub mod space;
+#[cfg(feature = "testkit")]
+pub mod testkit;
 pub mod trace;
 mod verify;
 mod world;

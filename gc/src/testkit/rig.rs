@@ -1,0 +1,198 @@
+//! A heap on the test runtime, with its events recorded.
+
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+
+use super::runtime::{Listed, TestRuntime};
+use crate::events::Pause;
+use crate::flags::{self, Value};
+use crate::object::SLOT_BYTES;
+use crate::{
+    ARRAY_BASE, Bytes, Event, EventSink, Flags, HEADER_BYTES, Heap, HeapConfig, Layout, Mutator, ObjectRef,
+    OutOfMemory, Shape, Slot, StartError,
+};
+
+/// Flags in `java`'s spelling, separated by spaces: `-Xms`, `-Xmx`, `-Xmn` and `-XX:`.
+///
+/// # Panics
+/// On anything that is not a valid flag of the heap.
+pub fn flags_from(text: &str) -> Flags {
+    let number = |text: &str| {
+        let digits = text.trim_end_matches(char::is_alphabetic);
+        let power = ["", "k", "m", "g"].iter().position(|unit| unit.eq_ignore_ascii_case(&text[digits.len()..]));
+        Value::Number(digits.parse::<u64>().expect("a number") << (10 * power.expect("a unit")))
+    };
+    let mut flags = Flags::new();
+    for word in text.split_whitespace() {
+        let (names, value) = match (word.split_at(4), word.split_once('=')) {
+            (("-Xms", size), _) => (vec!["InitialHeapSize", "MinHeapSize"], number(size)),
+            (("-Xmx", size), _) => (vec!["MaxHeapSize"], number(size)),
+            (("-Xmn", size), _) => (vec!["NewSize", "MaxNewSize"], number(size)),
+            (("-XX:", _), Some((name, value))) => (vec![&name[4..]], number(value)),
+            (("-XX:", switch), None) => (vec![&switch[1..]], Value::Bool(switch.starts_with('+'))),
+            _ => panic!("{word} is not a flag"),
+        };
+        for name in names {
+            let flag = flags::all().into_iter().find(|flag| flag.name == name);
+            flags.set(flag.unwrap_or_else(|| panic!("{name} is not a flag")), value).expect("a value in range");
+        }
+    }
+    flags
+}
+
+#[derive(Default)]
+struct Recorder(Mutex<Vec<Event>>);
+
+impl EventSink for Recorder {
+    fn record(&self, event: &Event) {
+        self.0.lock().push(event.clone());
+    }
+}
+
+/// A [`Heap`] with 64 roots. An `ObjectRef` that is not in a root or a handle is stale after any allocation or poll.
+pub struct Rig {
+    heap: Heap,
+    pub(super) runtime: Arc<TestRuntime>,
+    events: Arc<Recorder>,
+    threads: AtomicU64,
+    bytes: Shape,
+    references: Shape,
+}
+
+impl Rig {
+    /// A heap with [these flags](flags_from).
+    pub fn new(flags: &str) -> Result<Rig, StartError> {
+        Rig::with_config(HeapConfig::new(flags_from(flags)))
+    }
+
+    /// A heap with this configuration.
+    pub fn with_config(mut config: HeapConfig) -> Result<Rig, StartError> {
+        let (runtime, events) = (Arc::new(TestRuntime::new()), Arc::new(Recorder::default()));
+        config.sinks.push(events.clone());
+        let heap = Heap::new(config, runtime.clone())?;
+        let [bytes, references] = [Layout::ValueArray { element: Bytes::new(1) }, Layout::ReferenceArray]
+            .map(|layout| heap.define_shape(layout, 0).expect("a new heap has room for shapes"));
+        Ok(Rig { heap, runtime, events, threads: AtomicU64::new(1), bytes, references })
+    }
+
+    /// Attaches a mutator. Until it is dropped, other threads' pauses wait for this one to allocate or poll.
+    pub fn thread(&self) -> Thread<'_> {
+        self.runtime.enter();
+        let mutator = Rc::new(self.attach(self.threads.fetch_add(1, Ordering::Relaxed)));
+        self.runtime.mutators.lock().push(Listed(NonNull::from(&*mutator)));
+        Thread { rig: self, mutator }
+    }
+
+    /// One of the roots.
+    pub fn root(&self, index: usize) -> Slot {
+        self.runtime.root(index)
+    }
+
+    /// The shape of an instance whose first fields are `references` references.
+    pub fn instance_shape(&self, references: usize, size: usize) -> Shape {
+        let references = (0..references).map(|index| (HEADER_BYTES + index * SLOT_BYTES) as u32).collect();
+        self.define_shape(Layout::Instance { size: Bytes::new(size), references }, 0).expect("room for a shape")
+    }
+
+    /// Moves the clock that soft references go by, and returns its new time.
+    pub fn advance_clock(&self, milliseconds: i64) -> i64 {
+        self.runtime.clock.fetch_add(milliseconds, Ordering::Relaxed) + milliseconds
+    }
+
+    /// The events since they were last taken.
+    pub fn take_events(&self) -> Vec<Event> {
+        std::mem::take(&mut self.events.0.lock())
+    }
+
+    /// The pauses among [`Rig::take_events`].
+    pub fn take_pauses(&self) -> Vec<Pause> {
+        let pause = |event| if let Event::Pause(pause) = event { Some(*pause) } else { None };
+        self.take_events().into_iter().filter_map(pause).collect()
+    }
+}
+
+impl Deref for Rig {
+    type Target = Heap;
+
+    fn deref(&self) -> &Heap {
+        &self.heap
+    }
+}
+
+/// A [`Mutator`] of a [`Rig`], detached when dropped.
+pub struct Thread<'rig> {
+    rig: &'rig Rig,
+    /// Shared, because the runtime points at it too.
+    mutator: Rc<Mutator>,
+}
+
+impl Thread<'_> {
+    /// Lets another thread's pause run.
+    pub fn poll(&self) {
+        self.rig.runtime.poll();
+    }
+
+    /// An object of any shape, as a VM allocates it: from the buffer if it can.
+    #[inline]
+    pub fn new_object(&self, shape: Shape, length: u32) -> Result<ObjectRef, OutOfMemory> {
+        self.try_allocate_array(shape, length).map_or_else(|| self.rig.allocate(self, shape, length), Ok)
+    }
+
+    /// An array of bytes.
+    #[inline]
+    pub fn new_bytes(&self, length: usize) -> Result<ObjectRef, OutOfMemory> {
+        self.new_object(self.rig.bytes, length as u32)
+    }
+
+    /// An array of references.
+    #[inline]
+    pub fn new_array(&self, length: usize) -> Result<ObjectRef, OutOfMemory> {
+        self.new_object(self.rig.references, length as u32)
+    }
+
+    /// The slot of an array's element, or of the field at that place in the layout's list.
+    #[inline]
+    pub fn slot(&self, holder: ObjectRef, index: usize) -> Slot {
+        let offset = match holder.shape().layout() {
+            Layout::Instance { references, .. } | Layout::Reference { references, .. } => references[index] as usize,
+            Layout::ReferenceArray if index < holder.length() as usize => ARRAY_BASE + index * SLOT_BYTES,
+            _ => panic!("{holder:?} has no slot {index}"),
+        };
+        // SAFETY: the layout has a reference there.
+        unsafe { holder.slot(offset) }
+    }
+
+    /// Reads [that slot](Thread::slot), through the barrier.
+    #[inline]
+    pub fn get(&self, holder: ObjectRef, index: usize) -> Option<ObjectRef> {
+        self.load(holder, self.slot(holder, index))
+    }
+
+    /// Writes [that slot](Thread::slot), through the barrier.
+    #[inline]
+    pub fn set(&self, holder: ObjectRef, index: usize, value: Option<ObjectRef>) {
+        self.store(holder, self.slot(holder, index), value);
+    }
+}
+
+impl Deref for Thread<'_> {
+    type Target = Mutator;
+
+    #[inline]
+    fn deref(&self) -> &Mutator {
+        &self.mutator
+    }
+}
+
+impl Drop for Thread<'_> {
+    fn drop(&mut self) {
+        self.rig.detach(self);
+        self.rig.runtime.mutators.lock().retain(|listed| *listed != Listed(NonNull::from(&*self.mutator)));
+        self.rig.runtime.leave();
+    }
+}

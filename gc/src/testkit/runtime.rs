@@ -1,0 +1,119 @@
+//! The least that can stand above a heap: a row of roots, and threads that stop when they poll.
+
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
+use std::thread::{self, ThreadId};
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::{Mutator, Root, Runtime, Shape, Slot, Usage};
+
+pub(super) const ROOTS: usize = 64;
+
+#[derive(PartialEq)]
+pub(super) struct Listed(pub(super) NonNull<Mutator>);
+
+// SAFETY: another thread follows the pointer only while the mutator's own is stopped.
+unsafe impl Send for Listed {}
+
+#[derive(Default)]
+struct Safepoint {
+    /// One entry for each mutator of a thread that is not stopped.
+    running: Vec<ThreadId>,
+    requested: bool,
+}
+
+pub(super) struct TestRuntime {
+    roots: [AtomicU32; ROOTS],
+    pub(super) mutators: Mutex<Vec<Listed>>,
+    pub(super) running_class: Mutex<Option<Shape>>,
+    pub(super) unloaded: Mutex<Vec<Shape>>,
+    pub(super) clock: AtomicI64,
+    safepoint: Mutex<Safepoint>,
+    changed: Condvar,
+}
+
+impl TestRuntime {
+    pub(super) fn new() -> TestRuntime {
+        TestRuntime {
+            roots: [const { AtomicU32::new(0) }; ROOTS],
+            mutators: Mutex::default(),
+            running_class: Mutex::default(),
+            unloaded: Mutex::default(),
+            clock: AtomicI64::new(0),
+            safepoint: Mutex::default(),
+            changed: Condvar::new(),
+        }
+    }
+
+    pub(super) fn root(&self, index: usize) -> Slot {
+        // SAFETY: the cell lives as long as the runtime, and is a root.
+        unsafe { Slot::from_ptr(self.roots[index].as_ptr()) }
+    }
+
+    /// Counts a new mutator of this thread as running, so that no pause begins until it polls or leaves.
+    pub(super) fn enter(&self) {
+        self.wait_out_pause().running.push(thread::current().id());
+    }
+
+    pub(super) fn leave(&self) {
+        let running = &mut self.safepoint.lock().running;
+        let mine = running.iter().position(|&id| id == thread::current().id());
+        running.swap_remove(mine.expect("a thread leaves once for each time it entered"));
+        self.changed.notify_all();
+    }
+
+    pub(super) fn poll(&self) {
+        drop(self.wait_out_pause());
+    }
+
+    /// Counts this thread as stopped for as long as another wants the world stopped.
+    fn wait_out_pause(&self) -> parking_lot::MutexGuard<'_, Safepoint> {
+        let mut safepoint = self.safepoint.lock();
+        if safepoint.requested {
+            let mine: Vec<_> = safepoint.running.extract_if(.., |id| *id == thread::current().id()).collect();
+            self.changed.notify_all();
+            self.changed.wait_while(&mut safepoint, |safepoint| safepoint.requested);
+            safepoint.running.extend(mine);
+        }
+        safepoint
+    }
+}
+
+// SAFETY: a thread has a mutator only between `enter` and `leave`, and a stop waits until each such thread but the
+// caller is inside `wait_out_pause`. Tests keep what they need across a pause in the roots.
+unsafe impl Runtime for TestRuntime {
+    fn stop_mutators(&self) {
+        let mut safepoint = self.wait_out_pause();
+        safepoint.requested = true;
+        let me = thread::current().id();
+        self.changed.wait_while(&mut safepoint, |safepoint| safepoint.running.iter().any(|&id| id != me));
+    }
+
+    fn resume_mutators(&self) {
+        self.safepoint.lock().requested = false;
+        self.changed.notify_all();
+    }
+
+    fn each_root(&self, visit: &mut dyn FnMut(Root)) {
+        (0..ROOTS).for_each(|index| visit(Root::Slot(self.root(index))));
+        self.running_class.lock().map(Root::Shape).into_iter().for_each(visit);
+    }
+
+    fn each_mutator(&self, visit: &mut dyn FnMut(&Mutator)) {
+        // SAFETY: a mutator is unlisted before it is freed, and the world is stopped.
+        self.mutators.lock().iter().for_each(|listed| visit(unsafe { listed.0.as_ref() }));
+    }
+
+    fn soft_clock(&self) -> i64 {
+        self.clock.load(Ordering::Relaxed)
+    }
+
+    fn metadata(&self) -> Usage {
+        Usage::default()
+    }
+
+    fn unload(&self, dead: &[Shape]) {
+        self.unloaded.lock().extend(dead);
+    }
+}
