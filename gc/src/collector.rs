@@ -1,0 +1,104 @@
+//! What a collector gives the heap: a trait, and an entry in the registry.
+
+use crate::alloc::{Block, BufferSpace};
+use crate::barrier::Barriers;
+use crate::events::{Generation, PauseKind};
+use crate::flags::Flag;
+pub use crate::setup::Setup;
+pub use crate::world::Stopped;
+use crate::{Bytes, ObjectRef, Slot, StartError, Usage};
+
+/// A garbage collector.
+///
+/// The heap does what is the same for all: buffers, retries, stopping the world, handles, events and verification.
+/// A collector needs no `unsafe`, but it is trusted to keep every reachable object and to update every reference.
+pub trait Collector: Send + Sync {
+    /// Its barrier. The heap asks once.
+    fn barriers(&self) -> Barriers;
+
+    /// A buffer for one thread, of at least `least` bytes and at most `desired`, if there is room without collecting.
+    fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block>;
+
+    /// Exactly `size` bytes for one object, if there is room without collecting.
+    fn allocate(&self, size: Bytes) -> Option<Block>;
+
+    /// Exactly `size` bytes wherever they can be found, growing the heap if need be. The heap asks this after a
+    /// collection has failed to make room for [`Collector::allocate`].
+    fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block>;
+
+    /// Collects, in one or more calls of [`Stopped::pause`].
+    fn collect(&self, world: &Stopped, goal: Goal);
+
+    /// The space that buffers come from.
+    fn buffer_space(&self) -> BufferSpace;
+
+    /// Its generations, youngest first. Every object is in one of their spaces, below its top.
+    fn generations(&self) -> Vec<Generation>;
+
+    /// The figures of each of [`CollectorInfo::pools`], in order.
+    fn pools(&self) -> Vec<Usage>;
+
+    /// For the verifier: whether the next collection, however partial, would find this reference if it needed to.
+    fn remembers(&self, _holder: ObjectRef, _slot: Slot, _target: ObjectRef) -> bool {
+        true
+    }
+}
+
+/// What a collection is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// Make room for an object of this size, as cheaply as possible.
+    Room(Bytes),
+    /// Collect the whole heap.
+    WholeHeap,
+    /// Free all that can be freed: the next step is `OutOfMemoryError`. The heap has soft references cleared.
+    LastResort,
+}
+
+/// A collector's entry in the registry: all that a VM or a launcher knows about it.
+#[derive(Debug)]
+pub struct CollectorInfo {
+    /// As in `Using Serial`.
+    pub name: &'static str,
+    /// The `Use<Name>GC` flag that chooses it.
+    pub flag: &'static Flag,
+    /// The flags it reads beyond [`HEAP_FLAGS`](crate::flags::HEAP_FLAGS).
+    pub flags: &'static [&'static Flag],
+    /// Its memory pools.
+    pub pools: &'static [PoolInfo],
+    /// Its collector beans.
+    pub managers: &'static [ManagerInfo],
+    /// The names of the phases in its pauses.
+    pub phases: &'static [PhaseInfo],
+    /// Makes one.
+    pub create: fn(&mut Setup) -> Result<Box<dyn Collector>, StartError>,
+}
+
+/// A `MemoryPoolMXBean`.
+#[derive(Clone, Copy, Debug)]
+pub struct PoolInfo {
+    /// The bean's name.
+    pub name: &'static str,
+    /// Whether it supports a usage threshold. All pools support a collection usage threshold.
+    pub usage_threshold: bool,
+}
+
+/// A `GarbageCollectorMXBean`.
+#[derive(Clone, Copy, Debug)]
+pub struct ManagerInfo {
+    /// The bean's name.
+    pub name: &'static str,
+    /// The pools it manages, as indices into [`CollectorInfo::pools`].
+    pub pools: &'static [usize],
+    /// The pauses that count as its collections.
+    pub pauses: &'static [PauseKind],
+}
+
+/// A kind of [`Phase`](crate::events::Phase).
+#[derive(Clone, Copy, Debug)]
+pub struct PhaseInfo {
+    /// Its name in events and logs.
+    pub name: &'static str,
+    /// Whether logs show it only at debug level, as HotSpot does for the parts of a young collection.
+    pub detail: bool,
+}
