@@ -1,0 +1,164 @@
+//! What `java.lang.Class` asks about a class itself: its name, kind, supertypes, modifiers and signers.
+
+use midden_classfile::{Name, flags};
+use midden_runtime::known::{CLASS, class};
+use midden_runtime::{Class, Handle, Result, Thread, known_fields};
+
+use super::reflect::{ANNOTATIONS, TYPE_ANNOTATIONS, attribute_bytes, signature};
+
+known_fields! {
+    mod mirror = "java/lang/Class" {
+        NAME: Option<Handle> = "name";
+    }
+}
+
+const VISIBILITY: u16 = flags::PUBLIC | flags::PROTECTED | flags::PRIVATE;
+/// The flags that mean something on a class (JVMS table 4.1-B).
+const CLASS_FLAGS: u16 = {
+    use flags::*;
+    PUBLIC | FINAL | SUPER | INTERFACE | ABSTRACT | SYNTHETIC | ANNOTATION | ENUM
+};
+
+exports! {
+    fn JVM_InitClassName(thread, class: &'static Class) -> Handle {
+        name(thread, class)
+    }
+
+    fn JVM_IsInterface(thread, class: &'static Class) -> bool {
+        is_interface(thread, class)
+    }
+
+    fn JVM_IsArrayClass(thread, class: &'static Class) -> bool {
+        is_array(thread, class)
+    }
+
+    fn JVM_IsPrimitiveClass(thread, class: &'static Class) -> bool {
+        is_primitive(thread, class)
+    }
+
+    fn JVM_IsHiddenClass(_thread, class: &'static Class) -> bool {
+        Ok(class.is_hidden())
+    }
+
+    fn JVM_IsRecord(_thread, class: &'static Class) -> bool {
+        Ok(is_record(class))
+    }
+
+    fn JVM_GetClassInterfaces(thread, class: &'static Class) -> Handle {
+        class_array(thread, &class.interfaces)
+    }
+
+    fn JVM_GetClassModifiers(thread, class: &'static Class) -> i32 {
+        modifiers(thread, class)
+    }
+
+    fn JVM_GetClassAccessFlags(thread, class: &'static Class) -> i32 {
+        access_flags(thread, class)
+    }
+
+    fn JVM_GetClassSignature(thread, class: &'static Class) -> Option<Handle> {
+        signature(thread, class, class.file.attributes)
+    }
+
+    fn JVM_GetClassAnnotations(thread, class: &'static Class) -> Option<Handle> {
+        attribute_bytes(thread, class, class.file.attributes, ANNOTATIONS)
+    }
+
+    fn JVM_GetClassTypeAnnotations(thread, class: &'static Class) -> Option<Handle> {
+        attribute_bytes(thread, class, class.file.attributes, TYPE_ANNOTATIONS)
+    }
+
+    fn JVM_GetProtectionDomain(thread, class: &'static Class) -> Option<Handle> {
+        Ok(protection_domain(thread, class))
+    }
+
+    fn JVM_GetClassSigners(thread, mirror: Handle) -> Option<Handle> {
+        class::SIGNERS.get(thread, mirror).map(|signers| thread.clone_object(signers)).transpose()
+    }
+
+    fn JVM_SetClassSigners(thread, class: &'static Class, signers: Option<Handle>) -> () {
+        if has_class_file(class) {
+            class::SIGNERS.set(thread, class.mirror(thread), signers);
+        }
+        Ok(())
+    }
+}
+
+/// `Class.getName`, which the `Class` object remembers.
+pub(super) fn name(thread: &mut Thread, class: &'static Class) -> Result<Handle> {
+    let mirror = class.mirror(thread);
+    if let Some(name) = mirror::NAME.get(thread, mirror) {
+        return Ok(name);
+    }
+    // From the bytes, because a Rust string cannot hold every name.
+    let mut name: Vec<u8> = class.name.0.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+    if let Some(suffix) = name.iter_mut().rfind(|byte| **byte == b'+').filter(|_| class.element_class().is_hidden()) {
+        *suffix = b'/';
+    }
+    let name = thread.intern(Name(&name))?;
+    mirror::NAME.set(thread, mirror, Some(name));
+    Ok(name)
+}
+
+/// A `Class[]`.
+pub(super) fn class_array(thread: &mut Thread, classes: &[&'static Class]) -> Result<Handle> {
+    thread.new_object_array(CLASS.get(), classes, |thread, class| Ok(Some(class.mirror(thread))))
+}
+
+pub(super) fn has_class_file(class: &Class) -> bool {
+    !class.is_array() && !class.is_primitive()
+}
+
+pub(super) fn is_record(class: &Class) -> bool {
+    let extends_record = class.superclass.is_some_and(|superclass| superclass.name == "java/lang/Record");
+    extends_record
+        && class.flags & flags::FINAL != 0
+        && class.file.attributes.find(&class.file.pool, "Record").is_some()
+}
+
+pub(super) fn protection_domain(thread: &Thread, class: &Class) -> Option<Handle> {
+    class::PROTECTION_DOMAIN.read(class.element_class().mirror_object(thread))
+}
+
+pub(super) fn is_instance(thread: &mut Thread, class: &'static Class, object: Option<Handle>) -> Result<bool> {
+    Ok(object.is_some_and(|object| object.class(thread).is_subtype_of(class)))
+}
+
+pub(super) fn is_assignable_from(_: &mut Thread, class: &'static Class, other: &'static Class) -> Result<bool> {
+    Ok(other.is_subtype_of(class))
+}
+
+pub(super) fn is_interface(_: &mut Thread, class: &'static Class) -> Result<bool> {
+    Ok(class.is_interface())
+}
+
+pub(super) fn is_array(_: &mut Thread, class: &'static Class) -> Result<bool> {
+    Ok(class.is_array())
+}
+
+pub(super) fn is_primitive(_: &mut Thread, class: &'static Class) -> Result<bool> {
+    Ok(class.is_primitive())
+}
+
+pub(super) fn superclass(_: &mut Thread, class: &'static Class) -> Result<Option<&'static Class>> {
+    Ok(class.superclass.filter(|_| !class.is_interface()))
+}
+
+/// The flags that the VM enforces.
+pub(super) fn access_flags(_: &mut Thread, class: &'static Class) -> Result<i32> {
+    Ok((class.flags & CLASS_FLAGS).into())
+}
+
+/// The modifiers in the source, which for a nested class only the InnerClasses attribute has.
+pub(super) fn modifiers(thread: &mut Thread, class: &'static Class) -> Result<i32> {
+    let element = class.element_class();
+    let file = &element.file;
+    let rows = thread.well_formed(file.attributes.inner_classes(&file.pool))?;
+    let own_row = rows.iter().find(|row| file.pool.class_name(row.inner).is_ok_and(|name| name == file.name));
+    let declared =
+        own_row.map_or(element.flags & CLASS_FLAGS, |row| row.flags & (CLASS_FLAGS | VISIBILITY | flags::STATIC));
+    Ok(i32::from(match class.is_array() {
+        true => declared & VISIBILITY | flags::ABSTRACT | flags::FINAL,
+        false => declared & !flags::SUPER,
+    }))
+}

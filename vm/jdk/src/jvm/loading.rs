@@ -1,0 +1,89 @@
+//! Finding and defining classes for `Class.forName`, `ClassLoader` and `MethodHandles.Lookup`.
+
+use midden_classfile::{BasicType, Name};
+use midden_runtime::{Class, Definition, Handle, Hidden, Loader, Result, Thread, errors};
+
+use crate::entry::Jobject;
+
+// The options of `JVM_LookupDefineClass`.
+const NESTMATE: i32 = 0x1;
+const HIDDEN: i32 = 0x2;
+const STRONG: i32 = 0x4;
+
+exports! {
+    fn JVM_FindPrimitiveClass(_thread, name: Option<Name<'_>>) -> Option<&'static Class> {
+        Ok(BasicType::PRIMITIVES.into_iter().find(|ty| name == Some(Name::of(ty.keyword()))).map(Class::primitive))
+    }
+
+    fn JVM_FindClassFromBootLoader(thread, name: Option<Name<'_>>) -> Option<&'static Class> {
+        name.map_or(Ok(None), |name| Loader::boot().load(thread, name))
+    }
+
+    fn JVM_FindClassFromCaller(
+        thread, name: Option<Name<'_>>, initialize: bool, loader: Option<Handle>, _caller: Jobject,
+    ) -> &'static Class {
+        for_name(thread, name.unwrap_or_default(), initialize, loader)
+    }
+
+    fn JVM_FindLoadedClass(thread, loader: Option<Handle>, name: Option<Handle>) -> Option<&'static Class> {
+        Ok(name.and_then(|name| Loader::of(thread, loader).find(Name(&internal_form(thread, name)))))
+    }
+
+    fn JVM_DefineClassWithSource(
+        thread, name: Option<Name<'_>>, loader: Option<Handle>, bytes: *const u8, length: i32,
+        protection_domain: Option<Handle>, _source: Option<Name<'_>>,
+    ) -> &'static Class {
+        // SAFETY: libjava passes a buffer of that length.
+        let bytes = unsafe { copy_of(bytes, length) };
+        Loader::of(thread, loader).define(thread, Definition { name, bytes, protection_domain, hidden: None })
+    }
+
+    fn JVM_LookupDefineClass(
+        thread, lookup: &'static Class, name: Option<Name<'_>>, bytes: *const u8, length: i32,
+        protection_domain: Option<Handle>, initialize: bool, options: i32, class_data: Option<Handle>,
+    ) -> &'static Class {
+        // SAFETY: libjava passes a buffer of that length.
+        let bytes = unsafe { copy_of(bytes, length) };
+        let hidden = hidden_options(thread, lookup, options, class_data)?;
+        let class = lookup.loader.define(thread, Definition { name, bytes, protection_domain, hidden })?;
+        initialized_if(thread, class, initialize)
+    }
+}
+
+/// A dotted name of a class or package, as class files write it.
+pub(super) fn internal_form(thread: &Thread, name: Handle) -> Vec<u8> {
+    name.modified_utf8(thread).into_iter().map(|byte| if byte == b'.' { b'/' } else { byte }).collect()
+}
+
+/// # Safety
+/// If `length` is positive, that many bytes can be read at `bytes`.
+unsafe fn copy_of(bytes: *const u8, length: i32) -> Vec<u8> {
+    match length {
+        ..=0 => Vec::new(),
+        // SAFETY: the caller's promise.
+        _ => unsafe { std::slice::from_raw_parts(bytes, length as usize) }.to_vec(),
+    }
+}
+
+fn for_name(thread: &mut Thread, name: Name<'_>, initialize: bool, loader: Option<Handle>) -> Result<&'static Class> {
+    let class = Loader::of(thread, loader).load(thread, name)?;
+    let class = class.ok_or_else(|| thread.throw(errors::CLASS_NOT_FOUND, name))?;
+    initialized_if(thread, class, initialize)
+}
+
+fn initialized_if(thread: &mut Thread, class: &'static Class, initialize: bool) -> Result<&'static Class> {
+    if initialize {
+        class.initialize(thread)?;
+    }
+    Ok(class)
+}
+
+fn hidden_options(
+    thread: &mut Thread,
+    lookup: &'static Class,
+    options: i32,
+    class_data: Option<Handle>,
+) -> Result<Option<Hidden>> {
+    let nest_host = (options & NESTMATE != 0).then(|| lookup.nest_host(thread)).transpose()?;
+    Ok((options & HIDDEN != 0).then_some(Hidden { nest_host, is_strong: options & STRONG != 0, class_data }))
+}

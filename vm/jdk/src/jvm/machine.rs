@@ -1,0 +1,56 @@
+//! Clocks and processors. Nothing here touches the heap, so the C functions do not enter the VM.
+
+use midden_runtime::{Class, Result, Thread, vm};
+
+use crate::entry::{Env, Jobject};
+
+pub(super) const NANOS_PER_SECOND: i64 = 1_000_000_000;
+
+pub(super) fn nano_time() -> i64 {
+    vm().sched.now().as_nanos() as i64
+}
+
+pub(super) fn current_time_millis() -> i64 {
+    vm().sched.wall_clock().as_millis() as i64
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_NanoTime(_env: Env, _class: Jobject) -> i64 {
+    nano_time()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_CurrentTimeMillis(_env: Env, _class: Jobject) -> i64 {
+    current_time_millis()
+}
+
+/// The nanoseconds since `epoch_second`; -1 asks the library to try again with a second less than 2^32 away.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetNanoTimeAdjustment(_env: Env, _class: Jobject, epoch_second: i64) -> i64 {
+    let now = vm().sched.wall_clock();
+    let seconds = now.as_secs().cast_signed().checked_sub(epoch_second).filter(|it| it.unsigned_abs() < 1 << 32);
+    seconds.map_or(-1, |seconds| seconds * NANOS_PER_SECOND + i64::from(now.subsec_nanos()))
+}
+
+/// The processors that the process's affinity and control group allow it.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_ActiveProcessorCount() -> i32 {
+    std::thread::available_parallelism().map_or(1, |count| count.get() as i32)
+}
+
+/// Lets the library's own metrics read the control group's limits.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsUseContainerSupport() -> bool {
+    true
+}
+
+/// Whether a long can be compared and swapped without a lock.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_SupportsCX8() -> bool {
+    cfg!(target_has_atomic = "64")
+}
+
+/// `VectorSupport.getMaxLaneCount`: -1 says that no compiler uses vector registers, so the library computes by lane.
+pub(super) fn max_vector_lanes(_: &mut Thread, _element: &'static Class) -> Result<i32> {
+    Ok(-1)
+}
