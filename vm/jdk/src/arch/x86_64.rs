@@ -1,0 +1,256 @@
+//! The System V AMD64 calling convention (its ABI's sections 3.2.3 and 3.5.7).
+
+use std::arch::naked_asm;
+
+const INTEGER_REGISTERS: usize = 6;
+const FLOAT_REGISTERS: usize = 8;
+
+/// The arguments of a C call, sorted into where the callee looks for them.
+#[derive(Default)]
+pub(crate) struct Arguments {
+    registers: Registers,
+    integers: usize,
+    floats: usize,
+    stack: Vec<u64>,
+}
+
+#[derive(Default)]
+#[repr(C)]
+struct Registers {
+    integers: [u64; INTEGER_REGISTERS],
+    floats: [u64; FLOAT_REGISTERS],
+}
+
+/// Both result registers, as C returns such a structure in `rax` and `xmm0`. Bits beyond the result's type are garbage.
+#[repr(C)]
+pub(crate) struct Returned {
+    pub integer: u64,
+    pub float: f64,
+}
+
+impl Arguments {
+    /// Adds a pointer, or an integer that has been extended to at least 32 bits.
+    #[inline]
+    pub fn push_integer(&mut self, bits: u64) {
+        match self.registers.integers.get_mut(self.integers) {
+            Some(register) => *register = bits,
+            None => self.stack.push(bits),
+        }
+        self.integers += 1;
+    }
+
+    /// Adds a double, or a float in the low half.
+    #[inline]
+    pub fn push_float(&mut self, bits: u64) {
+        match self.registers.floats.get_mut(self.floats) {
+            Some(register) => *register = bits,
+            None => self.stack.push(bits),
+        }
+        self.floats += 1;
+    }
+
+    /// # Safety
+    /// `function` is a C function that may be called with these arguments.
+    #[inline]
+    pub unsafe fn call(&self, function: *const ()) -> Returned {
+        // SAFETY: the caller's promise, and `stack` has that many words.
+        unsafe { trampoline(&self.registers, self.stack.as_ptr(), self.stack.len(), function) }
+    }
+}
+
+/// Pushes `count` words from `stack`, loads `registers` and calls `function`.
+#[unsafe(naked)]
+unsafe extern "C" fn trampoline(
+    registers: &Registers,
+    stack: *const u64,
+    count: usize,
+    function: *const (),
+) -> Returned {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov r10, rdi",
+        "mov r11, rcx",
+        // An odd count needs a word of padding, to leave the stack aligned to 16 bytes.
+        "mov eax, edx",
+        "and eax, 1",
+        "shl eax, 3",
+        "sub rsp, rax",
+        "jmp 3f",
+        "2: push qword ptr [rsi + 8 * rdx]",
+        "3: sub rdx, 1",
+        "jae 2b",
+        "mov rdi, [r10]",
+        "mov rsi, [r10 + 8]",
+        "mov rdx, [r10 + 16]",
+        "mov rcx, [r10 + 24]",
+        "mov r8, [r10 + 32]",
+        "mov r9, [r10 + 40]",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        r"movq xmm\n, qword ptr [r10 + 48 + 8 * \n]",
+        ".endr",
+        "call r11",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
+/// What a C `va_list` parameter points at.
+#[repr(C)]
+#[derive(Clone)]
+pub(crate) struct VaList {
+    /// Where in `saved_registers` the next integer is, and the next float.
+    integer_offset: u32,
+    float_offset: u32,
+    stack: *const u64,
+    /// The integer registers, 8 bytes each, then the float registers, 16 bytes each.
+    saved_registers: *const u64,
+}
+
+impl VaList {
+    const INTEGERS_END: u32 = 8 * INTEGER_REGISTERS as u32;
+    const FLOATS_END: u32 = Self::INTEGERS_END + 16 * FLOAT_REGISTERS as u32;
+
+    /// The next argument. Bits beyond its type are garbage.
+    ///
+    /// # Safety
+    /// There is one, and it is an integer or a pointer.
+    pub unsafe fn next_integer(&mut self) -> u64 {
+        let offset = self.integer_offset;
+        self.integer_offset = Self::INTEGERS_END.min(offset + 8);
+        // SAFETY: the caller's promise.
+        unsafe { self.take(offset, Self::INTEGERS_END) }
+    }
+
+    /// The next argument.
+    ///
+    /// # Safety
+    /// There is one, and it is a double, or a float, which C has promoted.
+    pub unsafe fn next_double(&mut self) -> f64 {
+        let offset = self.float_offset;
+        self.float_offset = Self::FLOATS_END.min(offset + 16);
+        // SAFETY: the caller's promise.
+        f64::from_bits(unsafe { self.take(offset, Self::FLOATS_END) })
+    }
+
+    /// # Safety
+    /// There is another argument of the class whose saved registers stop at `end`.
+    unsafe fn take(&mut self, offset: u32, end: u32) -> u64 {
+        // SAFETY: it is in the next register of its class if one was left, and else in the next word of the stack.
+        unsafe {
+            if offset < end {
+                return *self.saved_registers.byte_add(offset as usize);
+            }
+            self.stack = self.stack.add(1);
+            *self.stack.sub(1)
+        }
+    }
+}
+
+/// The register of the integer argument that has this many before it.
+macro_rules! argument_register {
+    (2) => {
+        "rdx"
+    };
+    (3) => {
+        "rcx"
+    };
+    (4) => {
+        "r8"
+    };
+}
+
+/// Defines a C function of some integer or pointer parameters and then `...`. It passes them to a function that takes
+/// the same and then a `*mut VaList`, and returns what that does:
+/// `variadic! { fn fprintf(2, ...) => vfprintf; }`.
+macro_rules! variadic {
+    ($(
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident$(<$generic:ident: $bound:path>)?($fixed:tt, ...) => $target:path;
+    )*) => {$(
+        $(#[$attribute])*
+        #[allow(non_snake_case)]
+        #[unsafe(naked)]
+        $visibility unsafe extern "C" fn $name$(<$generic: $bound>)?() {
+            std::arch::naked_asm!(
+                ".cfi_startproc",
+                // 176 bytes of saved registers, then the `VaList`. This also aligns the stack.
+                "sub rsp, 200",
+                ".cfi_adjust_cfa_offset 200",
+                "mov [rsp + 16], rdx",
+                "mov [rsp + 24], rcx",
+                "mov [rsp + 32], r8",
+                "mov [rsp + 40], r9",
+                ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+                r"movaps [rsp + 48 + 16 * \n], xmm\n",
+                ".endr",
+                "mov dword ptr [rsp + 176], 8 * {fixed}",
+                "mov dword ptr [rsp + 180], 48",
+                "lea rax, [rsp + 208]",
+                "mov [rsp + 184], rax",
+                "mov [rsp + 192], rsp",
+                concat!("lea ", $crate::arch::argument_register!($fixed), ", [rsp + 176]"),
+                "call {target}",
+                "add rsp, 200",
+                ".cfi_adjust_cfa_offset -200",
+                "ret",
+                ".cfi_endproc",
+                fixed = const $fixed,
+                target = sym $target,
+            )
+        }
+    )*};
+}
+
+pub(crate) use {argument_register, variadic};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Reads `pairs` of an integer and a double, and adds them to `seen`.
+    unsafe extern "C" fn collect_list(seen: &mut Vec<(u64, f64)>, pairs: u64, list: &mut VaList) -> f64 {
+        // SAFETY: the tests pass that many pairs.
+        seen.extend((0..pairs).map(|_| unsafe { (list.next_integer(), list.next_double()) }));
+        pairs as f64
+    }
+
+    variadic! {
+        fn collect(2, ...) => collect_list;
+    }
+
+    #[test]
+    fn any_number_of_arguments_arrive_in_order() {
+        for pairs in 0..40 {
+            let sent: Vec<(u64, f64)> = (0..pairs).map(|index| (u64::MAX - index, index as f64 + 0.5)).collect();
+            let mut seen: Vec<(u64, f64)> = Vec::new();
+            let mut arguments = Arguments::default();
+            arguments.push_integer(&raw mut seen as u64);
+            arguments.push_integer(pairs);
+            for &(integer, double) in &sent {
+                arguments.push_integer(integer);
+                arguments.push_float(double.to_bits());
+            }
+            // SAFETY: these are the arguments that `collect_list` reads.
+            let returned = unsafe { arguments.call(collect as *const ()) };
+            assert_eq!((seen, returned.float), (sent, pairs as f64));
+        }
+    }
+
+    #[test]
+    fn the_c_library_understands_the_arguments() {
+        let mut text = [0u8; 32];
+        let mut arguments = Arguments::default();
+        let fixed = [text.as_mut_ptr() as u64, text.len() as u64, c"%d %d %d %d %d %d".as_ptr() as u64];
+        fixed.into_iter().chain(1..=6).for_each(|bits| arguments.push_integer(bits));
+        // SAFETY: the format matches the arguments, and the buffer has that size.
+        let length = unsafe { arguments.call(libc::snprintf as *const ()) }.integer as u32;
+        assert_eq!(&text[..length as usize], b"1 2 3 4 5 6");
+    }
+}

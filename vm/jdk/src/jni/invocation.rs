@@ -1,0 +1,121 @@
+//! `JNIInvokeInterface`: how foreign code finds its `JNIEnv`, and how its own threads join the VM.
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::LazyLock;
+
+use midden_classfile::Name;
+use midden_runtime::{Handle, NewThread, Result, Thread, ThreadState, vm};
+
+use super::{Status, VERSION, supports_version};
+use crate::entry::{Env, FromForeign, Jobject, addresses, enter, entry};
+use crate::jvm::threads;
+
+/// A `JavaVM*`: the address of a pointer to the table.
+type JavaVm = *const &'static [usize; 8];
+
+static JAVA_VM: LazyLock<&'static [usize; 8]> = LazyLock::new(|| {
+    let [destroy, attach, detach, get_env, attach_daemon] =
+        addresses![destroy_vm, attach::<false>, detach, get_env, attach::<true>];
+    Box::leak(Box::new([0, 0, 0, destroy, attach, detach, get_env, attach_daemon]))
+});
+
+/// `JavaVMAttachArgs`
+#[repr(C)]
+struct AttachArguments {
+    version: i32,
+    name: *const c_char,
+    group: Jobject,
+}
+
+entry! {
+    pub(super) fn GetVersion(_thread) -> i32 {
+        Ok(VERSION)
+    }
+}
+
+#[allow(non_snake_case)]
+pub(super) extern "C" fn GetJavaVM(_: Env, java_vm: &mut MaybeUninit<JavaVm>) -> Status {
+    java_vm.write(&raw const *JAVA_VM);
+    Status::OK
+}
+
+/// Only the launcher, which made the VM, may end it.
+extern "C" fn destroy_vm(_: JavaVm) -> Status {
+    eprintln!("Midden does not implement DestroyJavaVM");
+    Status::ERROR
+}
+
+extern "C" fn get_env(_: JavaVm, env: &mut MaybeUninit<Env>, version: i32) -> Status {
+    let (found, status) = match ThreadState::current() {
+        None => (ptr::null(), Status::DETACHED),
+        Some(_) if !supports_version(version) => (ptr::null(), Status::BAD_VERSION),
+        Some(state) => (ptr::from_ref(state), Status::OK),
+    };
+    env.write(found);
+    status
+}
+
+unsafe extern "C" fn attach<const DAEMON: bool>(
+    _: JavaVm,
+    env: &mut MaybeUninit<Env>,
+    arguments: Option<&AttachArguments>,
+) -> Status {
+    if let Some(state) = ThreadState::current() {
+        env.write(state);
+        return Status::OK;
+    }
+    let Ok(new_thread) = NewThread::register(vm().options.stack_size) else { return Status::NO_MEMORY };
+    // The other half is for the foreign code and collections that the deepest Java frame may start.
+    let state = new_thread.adopt_current_thread(machine_stack_left() / 2);
+    let arguments = arguments.filter(|arguments| supports_version(arguments.version));
+    // SAFETY: the thread is newly attached, and the caller passes valid arguments.
+    let status = unsafe { enter(state, |thread| make_java_thread(thread, arguments, DAEMON)) };
+    if status == Status::OK {
+        env.write(state);
+    } else {
+        // SAFETY: it has left the VM, with no frame, and nobody has been given its state.
+        unsafe { state.detach() };
+    }
+    status
+}
+
+/// # Safety
+/// The name is null or a C string, and the group is null or a global reference.
+unsafe fn make_java_thread(thread: &mut Thread, arguments: Option<&AttachArguments>, daemon: bool) -> Result<Status> {
+    let (name, group) = arguments.map(|arguments| (arguments.name, arguments.group)).unwrap_or_default();
+    // SAFETY: the caller's promise.
+    let (name, group) =
+        unsafe { (Option::<Name>::from_foreign(thread, name)?, Option::<Handle>::from_foreign(thread, group)?) };
+    threads::attach_current(thread, group, name.map(|name| name.to_string()).as_deref(), daemon)?;
+    Ok(Status::OK)
+}
+
+unsafe extern "C" fn detach(_: JavaVm) -> Status {
+    let Some(state) = ThreadState::current() else { return Status::OK };
+    if state.frames().next().is_some() {
+        return Status::ERROR;
+    }
+    // SAFETY: the caller is foreign code with no Java frame under it, and JNI forbids it to use its `JNIEnv` again.
+    unsafe {
+        state.enter(threads::finish_current);
+        state.detach();
+    }
+    Status::OK
+}
+
+/// The bytes by which the calling thread's stack can still grow.
+fn machine_stack_left() -> usize {
+    let mut attributes = MaybeUninit::uninit();
+    let (mut lowest, mut size) = (ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only once the first call has filled them in.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
+            return libc::PTHREAD_STACK_MIN;
+        }
+        libc::pthread_attr_getstack(attributes.as_ptr(), &mut lowest, &mut size);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+    }
+    attributes.as_ptr().addr() - lowest.addr()
+}

@@ -1,0 +1,34 @@
+//! What can be done with any object.
+
+use midden_runtime::{Class, Handle};
+
+use super::Status;
+use crate::entry::entry;
+
+entry! {
+    pub(super) fn AllocObject(thread, class: &'static Class) -> Handle {
+        thread.instantiate(class)
+    }
+
+    pub(super) fn GetObjectClass(thread, object: Handle) -> &'static Class {
+        Ok(object.class(thread))
+    }
+
+    /// As in a cast, null is an instance of every class.
+    pub(super) fn IsInstanceOf(thread, object: Option<Handle>, class: &'static Class) -> bool {
+        Ok(object.is_none_or(|object| object.class(thread).is_subtype_of(class)))
+    }
+
+    pub(super) fn IsSameObject(thread, one: Option<Handle>, other: Option<Handle>) -> bool {
+        Ok(one.map(|it| it.get(thread)) == other.map(|it| it.get(thread)))
+    }
+
+    pub(super) fn MonitorEnter(thread, object: Handle) -> Status {
+        thread.enter_monitor(object);
+        Ok(Status::OK)
+    }
+
+    pub(super) fn MonitorExit(thread, object: Handle) -> Status {
+        thread.exit_monitor(object).map(|()| Status::OK)
+    }
+}

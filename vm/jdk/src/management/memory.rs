@@ -1,0 +1,143 @@
+//! The figures of memory pools and of collections.
+
+use std::ffi::c_char;
+
+use midden_gc::{Bytes, Usage};
+use midden_runtime::known::KnownClass;
+use midden_runtime::{Handle, Result, Thread, errors, vm};
+
+use super::beans::{MANAGERS, POOLS, manages};
+use super::history::{self, Collections, HISTORY};
+use crate::entry::{FromForeign, Jobject, entry};
+
+static MEMORY_USAGE: KnownClass = KnownClass::new("java/lang/management/MemoryUsage");
+
+/// A `GcInfo` must have an attribute of the collector's own. HotSpot's only one is `GcThreadCount`.
+pub(super) const EXTRA_ATTRIBUTES: i32 = 1;
+/// A pause runs on the thread that asked for it.
+const GC_THREAD_COUNT: u64 = 1;
+
+/// `jmmExtAttributeInfo`
+#[repr(C)]
+pub(super) struct ExtraAttribute {
+    name: *const c_char,
+    type_letter: u8,
+    description: *const c_char,
+}
+
+/// `jmmGCStat`. The caller provides the arrays.
+#[repr(C)]
+pub(super) struct GcStat {
+    number: i64,
+    start_millis: i64,
+    end_millis: i64,
+    before: Jobject,
+    after: Jobject,
+    extras_capacity: i32,
+    extras: *mut u64,
+    extras_count: i32,
+}
+
+entry! {
+    /// Those of a manager, or all.
+    pub(super) fn GetMemoryPools(thread, manager: Option<Handle>) -> Handle {
+        let manager = manager.map(|bean| MANAGERS.number_of(thread, bean)).transpose()?;
+        POOLS.array(thread, |pool| manager.is_none_or(|manager| manages(manager, pool)))
+    }
+
+    /// Those of a pool, or all.
+    pub(super) fn GetMemoryManagers(thread, pool: Option<Handle>) -> Handle {
+        let pool = pool.map(|bean| POOLS.number_of(thread, bean)).transpose()?;
+        MANAGERS.array(thread, |manager| pool.is_none_or(|pool| manages(manager, pool)))
+    }
+
+    pub(super) fn GetMemoryUsage(thread, of_heap: bool) -> Handle {
+        let usage = if of_heap { thread.outside_heap(|| vm().heap.usage()) } else { vm().metadata_usage() };
+        usage_object(thread, usage)
+    }
+
+    pub(super) fn GetMemoryPoolUsage(thread, pool: Handle) -> Handle {
+        let pool = POOLS.number_of(thread, pool)?;
+        let usage = current_usages(thread)[pool];
+        usage_object(thread, usage)
+    }
+
+    pub(super) fn GetPeakMemoryPoolUsage(thread, pool: Handle) -> Handle {
+        let (pool, now) = (POOLS.number_of(thread, pool)?, current_usages(thread));
+        HISTORY.lock().raise_peaks(&now);
+        let peak = HISTORY.lock().peaks[pool];
+        usage_object(thread, peak)
+    }
+
+    pub(super) fn GetPoolCollectionUsage(thread, pool: Handle) -> Option<Handle> {
+        let pool = POOLS.number_of(thread, pool)?;
+        let usage = HISTORY.lock().after_collection.get(pool).copied();
+        usage.map(|usage| usage_object(thread, usage)).transpose()
+    }
+
+    pub(super) fn GetGCExtAttributeInfo(
+        _thread, _collector: Handle, attributes: *mut ExtraAttribute, capacity: i32,
+    ) -> i32 {
+        let (name, description) = (c"GcThreadCount".as_ptr(), c"Number of GC threads".as_ptr());
+        if capacity >= EXTRA_ATTRIBUTES {
+            // SAFETY: the caller has room for `capacity` of them.
+            unsafe { attributes.write(ExtraAttribute { name, type_letter: b'I', description }) };
+        }
+        Ok(capacity.min(EXTRA_ATTRIBUTES))
+    }
+
+    pub(super) fn GetLastGCStat(thread, collector: Handle, stat: *mut GcStat) -> () {
+        // SAFETY: libmanagement_ext passes one on its stack, with its arrays set.
+        unsafe { describe_last_collection(thread, collector, &mut *stat) }
+    }
+}
+
+fn current_usages(thread: &mut Thread) -> Vec<Usage> {
+    history::usages(&thread.outside_heap(|| vm().heap.pools()), vm().metadata_usage())
+}
+
+fn usage_object(thread: &mut Thread, usage: Usage) -> Result<Handle> {
+    let figures = [Some(usage.initial), Some(usage.used), Some(usage.committed), usage.max];
+    let long = |figure: Option<Bytes>| figure.map_or(-1, |bytes| bytes.get() as i64).into();
+    let class = MEMORY_USAGE.load(thread)?;
+    thread.construct(class, "(JJJJ)V", &figures.map(long))
+}
+
+pub(super) fn reset_peak(thread: &mut Thread, pool: Handle) -> Result<()> {
+    let pool = POOLS.number_of(thread, pool)?;
+    let now = current_usages(thread)[pool];
+    HISTORY.lock().peaks[pool] = now;
+    Ok(())
+}
+
+/// Reads from the history of the collector that a bean stands for.
+pub(super) fn collections<T>(thread: &mut Thread, bean: Option<Handle>, read: fn(&Collections) -> T) -> Result<T> {
+    let bean = thread.non_null(bean)?;
+    let number = MANAGERS.number_of(thread, bean)?;
+    let found = HISTORY.lock().collectors.get(number).map(read);
+    found.ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "not a garbage collector"))
+}
+
+/// # Safety
+/// `before` and `after` are valid references to arrays with an element for each pool; `extras` has its capacity.
+unsafe fn describe_last_collection(thread: &mut Thread, collector: Handle, stat: &mut GcStat) -> Result<()> {
+    // Zero tells the caller to look no further, also if this throws.
+    stat.number = 0;
+    let Some(last) = collections(thread, Some(collector), |it| it.last.clone())? else { return Ok(()) };
+    for (array, usages) in [(stat.before, last.before), (stat.after, last.after)] {
+        // SAFETY: the caller's promise.
+        let array = unsafe { Handle::from_foreign(thread, array) }?;
+        for (pool, usage) in usages.into_iter().enumerate() {
+            let usage = usage_object(thread, usage)?;
+            array.set_element(thread, pool, Some(usage));
+        }
+    }
+    stat.extras_count = stat.extras_capacity.min(EXTRA_ATTRIBUTES);
+    if stat.extras_count > 0 {
+        // SAFETY: the caller's promise.
+        unsafe { stat.extras.write(GC_THREAD_COUNT) };
+    }
+    (stat.start_millis, stat.end_millis) = (last.start.as_millis() as i64, last.end.as_millis() as i64);
+    stat.number = last.number as i64;
+    Ok(())
+}

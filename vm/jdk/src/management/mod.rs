@@ -1,0 +1,82 @@
+//! `java.lang.management`: the function table (`jmm.h`) through which libmanagement and libmanagement_ext ask the VM.
+//!
+//! The pools and collectors are those of the heap's registry entry, and their [history] comes from its events.
+
+mod attributes;
+mod beans;
+mod history;
+mod memory;
+mod thread_info;
+mod thread_usage;
+
+use std::ptr;
+use std::sync::LazyLock;
+
+use midden_runtime::{Thread, Thrown, errors};
+
+use crate::entry::{addresses, entry};
+use attributes::*;
+pub(crate) use history::sink;
+use memory::*;
+use thread_info::*;
+use thread_usage::*;
+
+/// `JMM_VERSION_3`, which is JDK 17's.
+const VERSION: i32 = 0x2003_0000;
+
+fn unsupported(thread: &mut Thread, feature: &str) -> Thrown {
+    thread.throw(errors::UNSUPPORTED_OPERATION, format_args!("Midden does not support {feature}"))
+}
+
+/// Defines functions that throw, whatever their arguments.
+macro_rules! refusals {
+    ($($name:ident: $feature:literal,)*) => {
+        entry! {$(
+            fn $name(thread) -> i64 {
+                Err(unsupported(thread, concat!($feature, " (jmm_", stringify!($name), ")")))
+            }
+        )*}
+    };
+}
+
+refusals! {
+    GetLongAttributes: "reading attributes in bulk",
+    GetThreadCpuTime: "JDK 5's query of processor time",
+    GetVMGlobalNames: "reading VM options",
+    GetVMGlobals: "reading VM options",
+    SetVMGlobal: "setting VM options",
+    GetInternalThreadTimes: "the times of internal threads",
+    SetPoolSensor: "memory thresholds",
+    SetPoolThreshold: "memory thresholds",
+    SetGCNotificationEnabled: "garbage collection notifications",
+    DumpHeap0: "heap dumps",
+    FindDeadlocks: "finding deadlocks among synchronizers",
+    DiagnosticCommands: "diagnostic commands",
+}
+
+entry! {
+    fn GetVersion(_thread) -> i32 {
+        Ok(VERSION)
+    }
+}
+
+#[rustfmt::skip]
+static TABLE: LazyLock<Vec<usize>> = LazyLock::new(|| [
+    &[0; 2][..],
+    &addresses![
+        GetVersion, GetOptionalSupport, GetThreadInfo,
+        GetMemoryPools, GetMemoryManagers, GetMemoryPoolUsage, GetPeakMemoryPoolUsage,
+        GetOneThreadAllocatedMemory, GetThreadAllocatedMemory, GetMemoryUsage,
+        GetLongAttribute, GetBoolAttribute, SetBoolAttribute, GetLongAttributes,
+        FindCircularBlockedThreads, GetThreadCpuTime, GetVMGlobalNames, GetVMGlobals, GetInternalThreadTimes,
+        ResetStatistic, SetPoolSensor, SetPoolThreshold, GetPoolCollectionUsage, GetGCExtAttributeInfo, GetLastGCStat,
+        GetThreadCpuTimeWithKind, GetThreadCpuTimesWithKind, DumpHeap0, FindDeadlocks, SetVMGlobal,
+        GetTotalThreadAllocatedMemory, DumpThreads, SetGCNotificationEnabled,
+    ],
+    &addresses![DiagnosticCommands].repeat(5),
+].concat());
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetManagement(version: i32) -> *const usize {
+    if version == VERSION { TABLE.as_ptr() } else { ptr::null() }
+}

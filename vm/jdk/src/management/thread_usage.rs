@@ -1,0 +1,85 @@
+//! The memory and processor time that threads have used.
+
+use std::mem::MaybeUninit;
+
+use midden_runtime::{Handle, Thread, ThreadState, known, vm};
+
+use crate::entry::entry;
+
+/// The id by which the library means the calling thread.
+const CURRENT: i64 = 0;
+/// The answer for a thread that is not alive, or cannot be measured.
+const UNKNOWN: i64 = -1;
+
+entry! {
+    pub(super) fn GetOneThreadAllocatedMemory(thread, id: i64) -> i64 {
+        Ok(if is_current(thread, id) { allocated(thread) } else { allocated_by(thread, &[id])[0] })
+    }
+
+    pub(super) fn GetThreadAllocatedMemory(thread, ids: Handle, results: Handle) -> () {
+        let ids = ids.get(thread).to_vec();
+        let sizes = allocated_by(thread, &ids);
+        results.get(thread).write_values(0, &sizes);
+        Ok(())
+    }
+
+    pub(super) fn GetTotalThreadAllocatedMemory(thread) -> i64 {
+        Ok(thread.with_world_stopped(|_, states| {
+            vm().allocated_by_ended_threads().get() as i64 + states.iter().copied().map(allocated).sum::<i64>()
+        }))
+    }
+
+    pub(super) fn GetThreadCpuTimeWithKind(thread, id: i64, with_system: bool) -> i64 {
+        Ok(cpu_nanos(thread, id, with_system))
+    }
+
+    pub(super) fn GetThreadCpuTimesWithKind(thread, ids: Handle, results: Handle, with_system: bool) -> () {
+        let ids = ids.get(thread).to_vec();
+        let times: Vec<i64> = ids.into_iter().map(|id| cpu_nanos(thread, id, with_system)).collect();
+        results.get(thread).write_values(0, &times);
+        Ok(())
+    }
+}
+
+/// A thread's `Thread.getId`.
+pub(super) fn id_of(asker: &Thread, state: &ThreadState) -> Option<i64> {
+    state.java_thread_for(asker).map(|java_thread| known::thread::ID.get(asker, java_thread))
+}
+
+fn is_current(thread: &Thread, id: i64) -> bool {
+    id == CURRENT || id_of(thread, thread) == Some(id)
+}
+
+/// The thread is the caller, or is stopped.
+fn allocated(state: &ThreadState) -> i64 {
+    state.mutator.allocated().get() as i64
+}
+
+fn allocated_by(thread: &mut Thread, ids: &[i64]) -> Vec<i64> {
+    thread.with_world_stopped(|asker, states| {
+        let alive: Vec<(Option<i64>, i64)> =
+            states.iter().map(|state| (id_of(asker, state), allocated(state))).collect();
+        ids.iter().map(|&id| alive.iter().find(|it| it.0 == Some(id)).map_or(UNKNOWN, |it| it.1)).collect()
+    })
+}
+
+/// Only the calling thread can be measured, as `GetOptionalSupport` says.
+fn cpu_nanos(thread: &Thread, id: i64, with_system: bool) -> i64 {
+    const NANOS: i64 = 1_000_000_000;
+    let (mut time, mut usage) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: each structure is read only after the call that fills it in has succeeded.
+    unsafe {
+        match with_system {
+            _ if !is_current(thread, id) => UNKNOWN,
+            true if libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, time.as_mut_ptr()) == 0 => {
+                let total = time.assume_init();
+                total.tv_sec * NANOS + total.tv_nsec
+            }
+            false if libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) == 0 => {
+                let user = usage.assume_init().ru_utime;
+                user.tv_sec * NANOS + user.tv_usec * 1000
+            }
+            _ => UNKNOWN,
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Native methods: finding their C functions and calling them, and what those libraries need to load at all.
+
+mod libraries;
+mod mangle;
+mod support;
+mod verifier;
+
+use std::ffi::CString;
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use midden_classfile::{BasicType, Name};
+use midden_runtime::known::KnownMethod;
+use midden_runtime::{Handle, Method, Result, Thread, Value, errors};
+
+use crate::arch::Arguments;
+use crate::entry::{FromForeign, Jobject};
+use crate::jni;
+pub(crate) use libraries::{NativeLibrary, load_base_libraries, open};
+
+static FIND_NATIVE: KnownMethod =
+    KnownMethod::new("java/lang/ClassLoader", "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");
+
+/// Calls the C function of a native method. `arguments` begins with the receiver, if there is one.
+pub(crate) fn call(thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value> {
+    let function = bind(thread, method)?;
+    let result_type = method.descriptor.result().basic();
+    // The scope holds the local references. Only the result's bits leave it.
+    let bits = thread.scope(|thread| {
+        let arguments = lay_out(thread, method, arguments);
+        // SAFETY: a function that is bound to a method takes that method's arguments, as JNI lays them out.
+        let returned = jni::with_own_local_frames(|| thread.outside_heap(|| unsafe { arguments.call(function) }));
+        thread.check_exception()?;
+        let is_float = matches!(result_type, BasicType::Float | BasicType::Double);
+        let raw = if is_float { returned.float.to_bits() } else { returned.integer };
+        // SAFETY: it returns a value of the method's result type.
+        unsafe { value_from_c(thread, result_type, raw) }.map(|value| value.to_bits(thread))
+    })?;
+    // SAFETY: closing a scope cannot collect, so a reference is still fresh.
+    Ok(unsafe { Value::from_bits(thread, result_type, bits) })
+}
+
+fn lay_out(thread: &Thread, method: &'static Method, values: &[Value]) -> Arguments {
+    let mut arguments = Arguments::default();
+    arguments.push_integer(ptr::from_ref(thread.state()) as u64);
+    if method.is_static() {
+        arguments.push_integer(method.holder.mirror(thread).as_ptr() as u64);
+    }
+    for &value in values {
+        match value {
+            Value::Reference(handle) => arguments.push_integer(handle.map_or(0, |handle| handle.as_ptr() as u64)),
+            Value::Float(_) | Value::Double(_) => arguments.push_float(value.to_bits(thread)),
+            _ => arguments.push_integer(value.to_bits(thread)),
+        }
+    }
+    arguments
+}
+
+/// The value of type `ty` in the low bits of `raw`; C leaves the others undefined.
+///
+/// # Safety
+/// If the type is a reference, `raw` is a valid `jobject`.
+pub(crate) unsafe fn value_from_c(thread: &mut Thread, ty: BasicType, raw: u64) -> Result<Value> {
+    Ok(match ty {
+        BasicType::Void => Value::Void,
+        BasicType::Boolean => (raw as u8 != 0).into(),
+        BasicType::Byte => (raw as i8).into(),
+        BasicType::Char => (raw as u16).into(),
+        BasicType::Short => (raw as i16).into(),
+        BasicType::Int => (raw as i32).into(),
+        BasicType::Long => (raw as i64).into(),
+        BasicType::Float => f32::from_bits(raw as u32).into(),
+        BasicType::Double => f64::from_bits(raw).into(),
+        // SAFETY: the caller's promise.
+        BasicType::Reference => unsafe { Option::<Handle>::from_foreign(thread, raw as Jobject) }?.into(),
+    })
+}
+
+/// The method's function: the one that was registered or found before, or else the one with its name.
+fn bind(thread: &mut Thread, method: &'static Method) -> Result<*const ()> {
+    let bound = method.foreign_code.load(Acquire);
+    if !bound.is_null() {
+        return Ok(bound);
+    }
+    for symbol in mangle::symbols(method.holder.name, method.name, method.descriptor) {
+        if let Some(function) = thread.scope(|thread| find_symbol(thread, method, &symbol))? {
+            method.foreign_code.store(function, Release);
+            return Ok(function);
+        }
+    }
+    Err(thread.throw(errors::UNSATISFIED_LINK, format_args!("'{method}'")))
+}
+
+/// Looks in the libraries of the method's class loader. For the boot loader, libjava comes first.
+fn find_symbol(thread: &mut Thread, method: &'static Method, symbol: &str) -> Result<Option<*mut ()>> {
+    let loader = method.holder.loader;
+    if loader.is_boot() {
+        let symbol = CString::new(symbol).expect("a mangled name has only letters, digits and underscores");
+        if let Some(function) = libraries::libjava().symbol(&symbol) {
+            return Ok(Some(function.cast()));
+        }
+    }
+    let symbol = thread.new_string_of_name(Name::of(symbol))?;
+    let address = FIND_NATIVE.call(thread, &[loader.object(thread).into(), symbol.into()])?.long();
+    Ok((address != 0).then_some(address as *mut ()))
+}
