@@ -1,6 +1,5 @@
 //! What the launcher hands to the VM.
 
-use std::convert::Infallible;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -87,9 +86,4 @@ pub enum BootError {
     /// The class library could not be loaded or initialised.
     #[error("{0}")]
     Library(String),
-}
-
-/// Boots the class library, runs the program, and exits the process with its status.
-pub fn run(launch: Launch) -> Result<Infallible, BootError> {
-    Err(BootError::Library(format!("This build has no interpreter to run the JDK in {}", launch.java_home.display())))
 }

@@ -1,5 +1,23 @@
 //! What the JDK's class library asks of a VM.
+//!
+//! The library reaches the VM three ways. Its C libraries call the `JVM_*` functions ([`jvm`]) and JNI ([`jni`]),
+//! which the executable exports in place of `libjvm.so`. Some native methods have no C side at all and are *builtins*,
+//! written in Rust ([`unsafe_access`], [`invoke`]); so are a few hot ones that would otherwise go out to C and back.
 
+mod arch;
+mod boot;
+mod entry;
+mod image;
+mod invoke;
+mod jni;
+mod jvm;
 mod launch;
+mod library;
+mod management;
+mod native;
+mod program;
+mod system;
+mod unsafe_access;
 
-pub use launch::{Assertion, AssertionScope, BootError, Launch, Program, Stream, run};
+pub use boot::run;
+pub use launch::{Assertion, AssertionScope, BootError, Launch, Program, Stream};

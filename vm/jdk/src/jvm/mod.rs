@@ -12,6 +12,8 @@ macro_rules! exports {
     };
 }
 
+pub(crate) use exports;
+
 mod archive;
 mod arrays;
 mod builtins;

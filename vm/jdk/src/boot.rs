@@ -1,0 +1,129 @@
+//! The life of the VM: booting the class library, running the program, and exiting.
+
+use std::convert::Infallible;
+use std::sync::mpsc;
+
+use midden_classfile::Name;
+use midden_runtime::known::{self, KnownClass, KnownMethod};
+use midden_runtime::{Class, Handle, Loader, NewThread, Options, Result, Thread, Vm, fatal, known_fields, vm};
+use parking_lot::Mutex;
+
+use crate::image::Image;
+use crate::jvm::{signals, threads};
+use crate::library::{Jdk, Settings};
+use crate::{BootError, Launch, management, native, program};
+
+static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
+static INIT_PHASE_1: KnownMethod = KnownMethod::new("java/lang/System", "initPhase1", "()V");
+static INIT_PHASE_2: KnownMethod = KnownMethod::new("java/lang/System", "initPhase2", "(ZZ)I");
+static INIT_PHASE_3: KnownMethod = KnownMethod::new("java/lang/System", "initPhase3", "()V");
+static SHUTDOWN: KnownMethod = KnownMethod::new("java/lang/Shutdown", "shutdown", "()V");
+
+known_fields! {
+    mod unsafe_constants = "jdk/internal/misc/UnsafeConstants" {
+        ADDRESS_SIZE: i32 = "ADDRESS_SIZE0";
+        PAGE_SIZE: i32 = "PAGE_SIZE";
+        BIG_ENDIAN: bool = "BIG_ENDIAN";
+        UNALIGNED_ACCESS: bool = "UNALIGNED_ACCESS";
+    }
+}
+
+static AT_EXIT: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
+
+/// Boots the class library, runs the program, and exits the process with its status.
+pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
+    let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } = launch;
+    // A VM that lost one thread to a bug would hang at its next pause.
+    std::panic::set_hook(Box::new(|panic| fatal(panic)));
+
+    let image = Image::open(&java_home).map_err(BootError::Library)?;
+    native::load_base_libraries(&java_home).map_err(BootError::Library)?;
+    heap.sinks.push(management::sink());
+    let options = Options { stack_size: launch.stack_size, enable_preview: launch.enable_preview };
+    let vm = Vm::create(options, heap, Box::new(Jdk(image)))?;
+    Settings { java_home, properties, vm_arguments, assertions, started: vm.sched.wall_clock() - vm.sched.now() }.install();
+    *AT_EXIT.lock() = Some(launch.at_exit);
+
+    // The process's first thread has whatever stack the shell gave it, so `main` runs on another.
+    let (report_failure, failure) = mpsc::channel();
+    let main = move |thread: &mut Thread| match boot(thread) {
+        Ok(()) => {
+            let status = program::run(thread, &program, &arguments, show_version);
+            shut_down(thread, status)
+        }
+        Err(thrown) => report_failure.send(thread.describe_exception(thread.catch(thrown))).expect("`run` is waiting"),
+    };
+    let started = NewThread::register(vm.options.stack_size).and_then(|thread| thread.spawn(main));
+    started.map_err(|error| BootError::Library(format!("Cannot start the main thread: {error}")))?;
+    Err(BootError::Library(failure.recv().expect("the main thread reports a failure, or exits the process")))
+}
+
+/// The order is the library's own: each step uses only what those before it have set up.
+fn boot(thread: &mut Thread) -> Result<()> {
+    thread.scope(|thread| {
+        Class::bootstrap(thread)?;
+        initialize(thread, &["java/lang/String", "java/lang/System", "java/lang/Class"])?;
+        let group = main_thread_group(thread)?;
+        threads::attach_current(thread, Some(group), Some("main"), false)?;
+        initialize(thread, &["java/lang/Module", "jdk/internal/misc/UnsafeConstants"])?;
+        describe_machine(thread);
+        known::THROWABLE.load(thread)?;
+        thread.prepare_exceptions()?;
+        initialize(thread, &["java/lang/reflect/Method", "java/lang/ref/Finalizer"])?;
+
+        // Properties and the standard streams; then the module system; then the system class loader.
+        INIT_PHASE_1.call(thread, &[])?;
+        signals::start(thread)?;
+        initialize(thread, &["java/lang/invoke/MethodHandle", "java/lang/invoke/MemberName", "java/lang/invoke/MethodHandleNatives"])?;
+        if INIT_PHASE_2.call(thread, &[false.into(), false.into()])?.int() != 0 {
+            // It has said why.
+            exit(1);
+        }
+        vm().enforce_modules();
+        INIT_PHASE_3.call(thread, &[]).map(drop)
+    })
+}
+
+fn initialize(thread: &mut Thread, classes: &[&str]) -> Result<()> {
+    classes.iter().try_for_each(|name| Loader::boot().resolve(thread, Name::of(name))?.initialize(thread))
+}
+
+fn main_thread_group(thread: &mut Thread) -> Result<Handle> {
+    const CHILD: &str = "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
+    let class = THREAD_GROUP.load(thread)?;
+    let (system, name) = (thread.construct(class, "()V", &[])?, thread.new_string("main")?);
+    thread.construct(class, CHILD, &[None.into(), system.into(), name.into()])
+}
+
+/// Overwrites the placeholders that `UnsafeConstants`' initialiser has just stored.
+fn describe_machine(thread: &Thread) {
+    unsafe_constants::ADDRESS_SIZE.set_static(thread, size_of::<usize>() as i32);
+    unsafe_constants::PAGE_SIZE.set_static(thread, rustix::param::page_size() as i32);
+    unsafe_constants::BIG_ENDIAN.set_static(thread, cfg!(target_endian = "big"));
+    unsafe_constants::UNALIGNED_ACCESS.set_static(thread, true);
+}
+
+/// What follows `main`: its thread ends, the other non-daemon threads end, and the shutdown hooks run.
+fn shut_down(thread: &mut Thread, status: i32) -> ! {
+    threads::finish_current(thread);
+    threads::await_non_daemons(thread);
+    // The hooks are started from a live thread. If the heap has no room for one, they still get their chance.
+    if let Err(thrown) = threads::attach_current(thread, None, Some("DestroyJavaVM"), false) {
+        thread.catch(thrown);
+    }
+    if let Err(thrown) = SHUTDOWN.call(thread, &[]) {
+        thread.catch(thrown);
+    }
+    exit(status)
+}
+
+/// Ends the process. The caller is running in the VM, so no collection is under way while the last reports are made.
+pub(crate) fn exit(status: i32) -> ! {
+    // A second thread to get here waits for the first to end the process.
+    let mut at_exit = AT_EXIT.lock();
+    vm().heap.shut_down();
+    if let Some(report) = at_exit.take() {
+        report();
+    }
+    std::process::exit(status)
+}

@@ -1,0 +1,63 @@
+//! JDK 17 as the runtime's [`Library`].
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use midden_classfile::Name;
+use midden_runtime::{Builtin, Library, Loader, Method, Result, Thread, Value, vm};
+
+use crate::image::Image;
+use crate::{Assertion, invoke, jni, jvm, native, unsafe_access};
+
+/// What the class library can ask about the way the VM was started.
+pub(crate) struct Settings {
+    pub java_home: PathBuf,
+    pub properties: Vec<(String, String)>,
+    pub vm_arguments: Vec<String>,
+    pub assertions: Vec<Assertion>,
+    /// Since 1970.
+    pub started: Duration,
+}
+
+static SETTINGS: OnceLock<Settings> = OnceLock::new();
+
+impl Settings {
+    pub fn install(self) {
+        SETTINGS.get_or_init(|| self);
+    }
+}
+
+pub(crate) fn settings() -> &'static Settings {
+    SETTINGS.get().expect("the settings are installed before any Java code runs")
+}
+
+pub(crate) struct Jdk(pub Image);
+
+impl Library for Jdk {
+    fn boot_class(&self, name: Name<'_>) -> Option<Vec<u8>> {
+        let file = [name.0, b".class"].concat();
+        match Loader::boot().module_of(name.package()) {
+            Some(module) => self.0.read(&module.name, file),
+            // The module system is made of java.base's classes, so they must load before it exists.
+            None if !vm().enforces_modules() => self.0.read("java.base", file),
+            None => None,
+        }
+    }
+
+    fn builtin(&self, method: &'static Method) -> Option<Builtin> {
+        match method.holder.name.0 {
+            b"jdk/internal/misc/Unsafe" | b"jdk/internal/misc/ScopedMemoryAccess" => unsafe_access::builtin(method),
+            b"java/lang/invoke/MethodHandleNatives" => invoke::builtin(method),
+            _ => jvm::builtin(method),
+        }
+    }
+
+    fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value> {
+        native::call(thread, method, arguments)
+    }
+
+    fn jni_functions(&self) -> *const () {
+        jni::functions()
+    }
+}

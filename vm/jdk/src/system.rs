@@ -1,0 +1,144 @@
+//! The `JVM_*` functions that tell the library how the VM was started, and that end it.
+
+use std::collections::BTreeSet;
+
+use midden_classfile::Name;
+use midden_runtime::known::{KnownClass, STRING};
+use midden_runtime::{Class, Handle, Loader, Result, Thread, known_fields};
+
+use crate::entry::enter_current;
+use crate::jvm::exports;
+use crate::library::settings;
+use crate::{AssertionScope, boot};
+
+static DIRECTIVES: KnownClass = KnownClass::new("java/lang/AssertionStatusDirectives");
+
+known_fields! {
+    mod directives = "java/lang/AssertionStatusDirectives" {
+        CLASSES: Option<Handle> = "classes";
+        CLASS_ENABLED: Option<Handle> = "classEnabled";
+        PACKAGES: Option<Handle> = "packages";
+        PACKAGE_ENABLED: Option<Handle> = "packageEnabled";
+        DEFAULT: bool = "deflt";
+    }
+}
+
+exports! {
+    fn JVM_GetProperties(thread) -> Handle {
+        let properties = default_properties().into_iter().chain(settings().properties.iter().cloned());
+        strings(thread, &properties.flat_map(|(name, value)| [name, value]).collect::<Vec<String>>())
+    }
+
+    /// There are no agents, so nothing is added.
+    fn JVM_InitAgentProperties(_thread, properties: Option<Handle>) -> Option<Handle> {
+        Ok(properties)
+    }
+
+    fn JVM_GetVmArguments(thread) -> Handle {
+        strings(thread, &settings().vm_arguments)
+    }
+
+    /// Not `java.io.tmpdir`: this is where the JDK's tools meet a VM.
+    fn JVM_GetTemporaryDirectory(thread) -> Handle {
+        thread.new_string("/tmp")
+    }
+
+    fn JVM_DesiredAssertionStatus(_thread, _class: Option<Handle>, class: &'static Class) -> bool {
+        Ok(assertions_are_enabled(&class.java_name(), class.loader.is_boot()))
+    }
+
+    fn JVM_AssertionStatusDirectives(thread, _class: Option<Handle>) -> Handle {
+        assertion_directives(thread)
+    }
+
+    fn JVM_GetSystemPackage(thread, name: Handle) -> Option<Handle> {
+        let name = name.modified_utf8(thread);
+        let module = Loader::boot().module_of(Name(&name)).filter(|_| boot_packages().contains(&Name(&name)));
+        module.and_then(|module| module.location.clone()).map(|location| thread.new_string(&location)).transpose()
+    }
+
+    fn JVM_GetSystemPackages(thread) -> Handle {
+        thread.new_object_array(STRING.get(), boot_packages(), |thread, name| thread.new_string_of_name(name).map(Some))
+    }
+}
+
+/// HotSpot's recorders flush here. Midden's reports are all made in `JVM_Halt`.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_BeforeHalt() {}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_Halt(status: i32) {
+    // SAFETY: the caller is foreign code.
+    unsafe { enter_current(|_| -> Result<()> { boot::exit(status) }) }
+}
+
+fn strings(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Handle> {
+    thread.new_object_array(STRING.get(), texts, |thread, text| thread.new_string(text.as_ref()).map(Some))
+}
+
+/// The properties that are the VM's to set. The library adds the rest.
+fn default_properties() -> Vec<(String, String)> {
+    // Upstream's default, with the folders in which Debian puts JNI libraries.
+    const SYSTEM_LIBRARIES: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
+                                    /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
+    let user_libraries = std::env::var("LD_LIBRARY_PATH").map(|path| path + ":").unwrap_or_default();
+    let home = settings().java_home.display();
+    let properties = [
+        ("java.home", home.to_string()),
+        ("java.library.path", user_libraries + SYSTEM_LIBRARIES),
+        ("java.vm.name", "Midden 64-Bit VM".into()),
+        ("java.vm.vendor", "Midden".into()),
+        ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
+        ("java.vm.info", "interpreted mode".into()),
+        ("java.vm.compressedOopsMode", "Zero based".into()),
+        ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
+        ("java.vm.specification.vendor", "Oracle Corporation".into()),
+        ("java.vm.specification.version", "17".into()),
+        ("jdk.debug", "release".into()),
+        ("sun.boot.library.path", format!("{home}/lib")),
+    ];
+    properties.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+/// The packages in which the boot loader has defined a class.
+fn boot_packages() -> BTreeSet<Name<'static>> {
+    Loader::boot().classes().into_iter().map(|class| class.name.package()).collect()
+}
+
+/// What the last option for exactly this scope says.
+fn last_setting(scope: &AssertionScope) -> Option<bool> {
+    settings().assertions.iter().rfind(|assertion| assertion.scope == *scope).map(|assertion| assertion.enable)
+}
+
+/// An option for the class decides; else the one for its nearest package; else the default.
+fn assertions_are_enabled(class: &str, is_system: bool) -> bool {
+    let outer = |name: &str| name.rsplit_once('.').map(|(package, _)| package.to_owned());
+    let packages = std::iter::successors(Some(outer(class).unwrap_or_default()), |package| outer(package));
+    let default = if is_system { AssertionScope::System } else { AssertionScope::User };
+    let mut scopes = [AssertionScope::Class(class.to_owned())].into_iter().chain(packages.map(AssertionScope::Package)).chain([default]);
+    scopes.find_map(|scope| last_setting(&scope)).unwrap_or(false)
+}
+
+fn assertion_directives(thread: &mut Thread) -> Result<Handle> {
+    let (mut classes, mut packages) = (Vec::new(), Vec::new());
+    for assertion in &settings().assertions {
+        match &assertion.scope {
+            AssertionScope::Class(name) => classes.push((name, assertion.enable)),
+            AssertionScope::Package(name) => packages.push((name, assertion.enable)),
+            AssertionScope::User | AssertionScope::System => {}
+        }
+    }
+    let class = DIRECTIVES.load(thread)?;
+    let result = thread.instantiate(class)?;
+    directives::DEFAULT.set(thread, result, last_setting(&AssertionScope::User).unwrap_or(false));
+    for (options, names_field, enabled_field) in [
+        (classes, &directives::CLASSES, &directives::CLASS_ENABLED),
+        (packages, &directives::PACKAGES, &directives::PACKAGE_ENABLED),
+    ] {
+        let (names, enabled): (Vec<&String>, Vec<bool>) = options.into_iter().unzip();
+        let (names, enabled) = (strings(thread, &names)?, thread.new_array(&enabled)?);
+        names_field.set(thread, result, Some(names));
+        enabled_field.set(thread, result, Some(enabled));
+    }
+    Ok(result)
+}

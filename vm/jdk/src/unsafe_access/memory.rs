@@ -1,0 +1,71 @@
+//! `Unsafe`'s blocks of memory: on the C heap, or inside primitive arrays.
+
+use std::ffi::c_void;
+
+use midden_runtime::{Builtin, Handle, IntoBuiltin, Result, Thread};
+
+use super::{This, address};
+
+pub(super) fn builtin(name: &[u8]) -> Option<Builtin> {
+    Some(match name {
+        b"allocateMemory0" => (|thread: &mut Thread, this, size| reallocate(thread, this, 0, size)).into_builtin(),
+        b"reallocateMemory0" => reallocate.into_builtin(),
+        b"freeMemory0" => free.into_builtin(),
+        b"setMemory0" => fill.into_builtin(),
+        b"copyMemory0" => copy.into_builtin(),
+        b"copySwapMemory0" => copy_swapped.into_builtin(),
+        b"closeScope0" => close_scope.into_builtin(),
+        _ => return None,
+    })
+}
+
+/// Gives 0 when memory runs out, and the library throws.
+fn reallocate(_: &mut Thread, _: This, block: i64, size: i64) -> Result<i64> {
+    // SAFETY: by U1 the block is 0 or a live one from this function.
+    Ok(unsafe { libc::realloc(block as *mut c_void, size as usize) } as i64)
+}
+
+fn free(_: &mut Thread, _: This, block: i64) -> Result<()> {
+    // SAFETY: by U1 the block is a live one from `reallocate`.
+    unsafe { libc::free(block as *mut c_void) };
+    Ok(())
+}
+
+fn fill(thread: &mut Thread, _: This, base: Option<Handle>, offset: i64, size: i64, value: i8) -> Result<()> {
+    // SAFETY: U1.
+    unsafe { address(thread, base, offset).write_bytes(value as u8, size as usize) };
+    Ok(())
+}
+
+fn copy(thread: &mut Thread, _: This, from: Option<Handle>, from_offset: i64, to: Option<Handle>, to_offset: i64, size: i64) -> Result<()> {
+    // SAFETY: U1; the ranges may overlap.
+    unsafe { address(thread, from, from_offset).copy_to(address(thread, to, to_offset), size as usize) };
+    Ok(())
+}
+
+#[allow(clippy::too_many_arguments, reason = "the Java method has them")]
+fn copy_swapped(
+    thread: &mut Thread,
+    this: This,
+    from: Option<Handle>,
+    from_offset: i64,
+    to: Option<Handle>,
+    to_offset: i64,
+    size: i64,
+    element_size: i64,
+) -> Result<()> {
+    copy(thread, this, from, from_offset, to, to_offset, size)?;
+    // SAFETY: U1; the library has checked that the size is not 0, so the address is a real one.
+    let copied = unsafe { std::slice::from_raw_parts_mut(address(thread, to, to_offset), size as usize) };
+    copied.chunks_exact_mut(element_size as usize).for_each(<[u8]>::reverse);
+    Ok(())
+}
+
+/// `ScopedMemoryAccess.closeScope0`: whether shared memory may be freed, because no thread is in the middle of an
+/// access. Like HotSpot's, the answer errs towards no.
+fn close_scope(thread: &mut Thread, _: This, _scope: Handle, _error: Handle) -> Result<bool> {
+    const SCOPED: &str = "Ljdk/internal/misc/ScopedMemoryAccess$Scoped;";
+    Ok(thread.with_world_stopped(|_, threads| {
+        !threads.iter().flat_map(|other| other.frames()).any(|frame| frame.method.has_jdk_annotation(SCOPED))
+    }))
+}

@@ -1,0 +1,89 @@
+//! The stack trace inside a `Throwable`.
+//!
+//! Its `backtrace` field is an `Object[]`. The first element is a `long[]` with a method and a bytecode index for each
+//! frame. The others are the `Class` objects of those methods that could be unloaded, which keeps them alive (V3).
+
+use midden_classfile::BasicType;
+
+use crate::known::{OBJECT, throwable};
+use crate::{Class, Handle, Method, Result, StackFrame, Thread};
+
+/// Records and reads stack traces.
+pub struct Backtrace;
+
+/// HotSpot's MaxJavaStackTraceDepth.
+const MAX_DEPTH: usize = 1024;
+/// The unloadable classes that a trace made without allocating can mention; it ends before any more.
+const RESERVED_CLASSES: usize = 64;
+/// A user-space address fits below this bit, and a bytecode index above it.
+const BCI_SHIFT: u32 = 48;
+
+impl Backtrace {
+    /// Stores the current stack in `throwable`, without the frames that are busy making it.
+    pub fn record(thread: &mut Thread, throwable: Handle) -> Result<()> {
+        let class = throwable.class(thread);
+        let is_own = |frame: &StackFrame, name: &str| frame.method.name == name && class.is_subtype_of(frame.method.holder);
+        let frames = thread.frames().skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
+        let (entries, classes) = encode(frames, MAX_DEPTH);
+        Self::allocate(thread, throwable, entries.len(), classes.len())?;
+        Self::fill(thread, throwable, &entries, &classes);
+        Ok(())
+    }
+
+    /// Gives `throwable` room for a trace that will be recorded when the heap is full.
+    pub(crate) fn reserve(thread: &mut Thread, throwable: Handle) -> Result<()> {
+        Self::allocate(thread, throwable, MAX_DEPTH, RESERVED_CLASSES)
+    }
+
+    pub(crate) fn record_in_reserve(thread: &Thread, throwable: Handle) {
+        let (entries, classes) = encode(thread.frames(), RESERVED_CLASSES);
+        Self::fill(thread, throwable, &entries, &classes);
+    }
+
+    /// The frames recorded in `throwable`, innermost first. They are valid while it lives.
+    pub fn frames(thread: &Thread, throwable: Handle) -> Vec<StackFrame> {
+        let entries = throwable::BACKTRACE.get(thread, throwable).and_then(|trace| trace.get(thread).element(0));
+        let mut entries: Vec<i64> = entries.map(|entries| entries.to_vec()).unwrap_or_default();
+        entries.truncate(throwable::DEPTH.get(thread, throwable) as usize);
+        let decode = |entry: u64| StackFrame {
+            // SAFETY: `encode` stored a method's address, and the trace keeps that method's class alive.
+            method: unsafe { &*((entry & ((1 << BCI_SHIFT) - 1)) as *const Method) },
+            bci: (entry >> BCI_SHIFT) as u16,
+        };
+        entries.into_iter().map(|entry| decode(entry as u64)).collect()
+    }
+
+    fn allocate(thread: &mut Thread, throwable: Handle, depth: usize, classes: usize) -> Result<()> {
+        let entries = thread.allocate_array(Class::primitive(BasicType::Long), depth as i32)?;
+        let trace = thread.allocate_array(OBJECT.get(), 1 + classes as i32)?;
+        trace.set_element(thread, 0, Some(entries));
+        throwable::DEPTH.set(thread, throwable, 0);
+        throwable::BACKTRACE.set(thread, throwable, Some(trace));
+        Ok(())
+    }
+
+    fn fill(thread: &Thread, throwable: Handle, entries: &[i64], classes: &[&'static Class]) {
+        let trace = throwable::BACKTRACE.get(thread, throwable).expect("the trace was allocated").get(thread);
+        for (index, class) in classes.iter().enumerate() {
+            trace.set_element(1 + index, Some(class.mirror_object(thread)));
+        }
+        trace.element(0).expect("the trace was allocated").write_values(0, entries);
+        throwable::DEPTH.set(thread, throwable, entries.len() as i32);
+    }
+}
+
+/// The entries for the visible frames, and the unloadable classes among them.
+fn encode(frames: impl Iterator<Item = StackFrame>, max_classes: usize) -> (Vec<i64>, Vec<&'static Class>) {
+    let (mut entries, mut classes) = (Vec::new(), Vec::new());
+    for frame in frames.filter(|frame| !frame.method.is_hidden()).take(MAX_DEPTH) {
+        let holder = frame.method.holder;
+        if holder.is_unloadable() && !classes.contains(&holder) {
+            if classes.len() == max_classes {
+                break;
+            }
+            classes.push(holder);
+        }
+        entries.push((std::ptr::from_ref(frame.method) as u64 | u64::from(frame.bci) << BCI_SHIFT) as i64);
+    }
+    (entries, classes)
+}

@@ -1,0 +1,381 @@
+//! Creating a class: from a class file (JVMS 5.3.5), or as an array class or a primitive.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+use midden_classfile::{BasicType, ClassFile, FieldType, FormatError, Member, MethodDescriptor, Name, Version, flags};
+use midden_gc::{Bytes, Layout, Strength};
+
+use super::layout::{InstanceLayout, injected_fields};
+use super::{Initialization, Kind, OwnedBytes, dispatch};
+use crate::known::{self, CLASS, CLONEABLE, OBJECT, SERIALIZABLE, STRING};
+use crate::late::Late;
+use crate::{Class, Field, Handle, Loader, Method, Result, Thread, Thrown, element_size, errors, vm};
+
+/// A request to define a class.
+pub struct Definition<'a> {
+    /// The name that the class file must have, if the caller knows it. A hidden class takes this name instead.
+    pub name: Option<Name<'a>>,
+    /// The class file.
+    pub bytes: Vec<u8>,
+    /// Its `ProtectionDomain`.
+    pub protection_domain: Option<Handle>,
+    /// Set for a hidden class, which no loader can find by name.
+    pub hidden: Option<Hidden>,
+}
+
+/// The options of `Lookup.defineHiddenClass`.
+#[derive(Clone, Copy)]
+pub struct Hidden {
+    /// The nest that it joins.
+    pub nest_host: Option<&'static Class>,
+    /// Whether it lives as long as its loader.
+    pub is_strong: bool,
+    /// What `MethodHandles.classData` gives it.
+    pub class_data: Option<Handle>,
+}
+
+impl<'a> Definition<'a> {
+    /// An ordinary class with no protection domain.
+    pub fn new(name: Option<Name<'a>>, bytes: Vec<u8>) -> Self {
+        Self { name, bytes, protection_domain: None, hidden: None }
+    }
+}
+
+impl Loader {
+    /// `ClassLoader.defineClass`. A handle in the caller's scope keeps the new class alive.
+    pub fn define(&'static self, thread: &mut Thread, definition: Definition<'_>) -> Result<&'static Class> {
+        let class = self.derive(thread, definition)?;
+        if !class.is_hidden && self.record(thread, class)? != class {
+            let (loader, name, place) = (self.describe(thread), class.java_name(), class.describe_place(thread));
+            let kind = class.describe_kind();
+            let message = format!("loader {loader} attempted duplicate {kind} definition for {name}. ({place})");
+            return Err(thread.throw(errors::LINKAGE, message));
+        }
+        Ok(class)
+    }
+
+    /// Defines a class, or takes the one that another thread defined meanwhile.
+    pub(super) fn define_unless_found(&'static self, thread: &mut Thread, definition: Definition<'_>) -> Result<&'static Class> {
+        let class = self.derive(thread, definition)?;
+        self.record(thread, class)
+    }
+
+    fn derive(&'static self, thread: &mut Thread, definition: Definition<'_>) -> Result<&'static Class> {
+        vm().classes.free_dead();
+        let Definition { name: expected, bytes, protection_domain, hidden } = definition;
+        // SAFETY: the slice is used only by `file` and `name`, which go into the class together with the owner.
+        let (owner, bytes) = unsafe { OwnedBytes::new(bytes) };
+        let mut storage = vec![owner];
+        let mut file = parse(thread, bytes, expected)?;
+        let name = match (hidden, expected) {
+            (Some(_), _) => {
+                let number = vm().classes.hidden_classes.fetch_add(1, Relaxed) + 1;
+                let name = [expected.unwrap_or(file.name).0, format!("+{number:#018x}").as_bytes()].concat();
+                // SAFETY: as above.
+                let (owner, name) = unsafe { OwnedBytes::new(name) };
+                storage.push(owner);
+                Name(name)
+            }
+            (None, Some(expected)) if expected != file.name => {
+                let message = format!("{expected} (wrong name: {})", file.name);
+                return Err(thread.throw(errors::NO_CLASS_DEFINITION, message));
+            }
+            (None, _) => file.name,
+        };
+        if name.starts_with("java/") && !self.is_privileged() {
+            return Err(thread.throw(errors::SECURITY, format_args!("Prohibited package name: {}", name.package().dotted())));
+        }
+        let (superclass, interfaces) = self.resolve_supertypes(thread, &file)?;
+        let members = Members::read(&mut file, self, superclass).map_err(|fault| malformed(thread, fault, Some(name)))?;
+
+        let mut class = Class::blank(name, self, Kind::Defined, superclass, interfaces);
+        class.is_hidden = hidden.is_some();
+        class.is_unloadable |= hidden.is_some_and(|hidden| !hidden.is_strong);
+        class.has_finalizer = members.has_finalizer(&file, superclass);
+        (class.flags, class.file, class.storage) = (file.flags, file, storage);
+        class.layout = members.layout.clone();
+        if let Some(host) = hidden.and_then(|hidden| hidden.nest_host) {
+            class.nest_host = OnceLock::from(host);
+        }
+        class.check_supertypes(thread, &members.methods)?;
+
+        let class: &'static Class = Box::leak(Box::new(class));
+        members.install(class);
+        class.complete(thread, class.heap_layout())?;
+        if let Some(mirror) = class.mirror.get().map(|_| class.mirror(thread)) {
+            known::class::PROTECTION_DOMAIN.set(thread, mirror, protection_domain);
+            known::class::CLASS_DATA.set(thread, mirror, hidden.and_then(|hidden| hidden.class_data));
+        }
+        if hidden.is_some_and(|hidden| hidden.is_strong) {
+            self.keep_alive(thread, class)?;
+        }
+        Ok(class)
+    }
+
+    fn resolve_supertypes(
+        &'static self,
+        thread: &mut Thread,
+        file: &ClassFile<'_>,
+    ) -> Result<(Option<&'static Class>, Vec<&'static Class>)> {
+        let this = (self, file.name.0.to_vec());
+        if thread.deriving.borrow().contains(&this) {
+            return Err(thread.throw(errors::CLASS_CIRCULARITY, file.name));
+        }
+        if file.superclass.is_none() && !(self.is_boot() && file.name == "java/lang/Object") {
+            return Err(thread.throw(errors::CLASS_FORMAT, format_args!("Invalid superclass index 0 in class file {}", file.name)));
+        }
+        thread.deriving.borrow_mut().push(this);
+        let interfaces: Result<Vec<&Class>> = file.interfaces.iter().map(|&name| self.resolve(thread, name)).collect();
+        let supertypes = interfaces.and_then(|interfaces| {
+            Ok((file.superclass.map(|name| self.resolve(thread, name)).transpose()?, interfaces))
+        });
+        thread.deriving.borrow_mut().pop();
+        supertypes
+    }
+}
+
+fn malformed(thread: &mut Thread, fault: impl std::fmt::Display, name: Option<Name<'_>>) -> Thrown {
+    let fault = fault.to_string();
+    match name {
+        _ if fault == "Truncated class file" => thread.throw(errors::CLASS_FORMAT, fault),
+        Some(name) => thread.throw(errors::CLASS_FORMAT, format_args!("{fault} in class file {name}")),
+        None => thread.throw(errors::CLASS_FORMAT, format_args!("{fault} in class file <Unknown>")),
+    }
+}
+
+fn parse(thread: &mut Thread, bytes: &'static [u8], name: Option<Name<'_>>) -> Result<ClassFile<'static>> {
+    let version = Version::of(bytes).map_err(|fault| malformed(thread, fault, name))?;
+    if let Some(complaint) = check_version(version, name.unwrap_or(Name::of("<Unknown>"))) {
+        return Err(thread.throw(errors::UNSUPPORTED_CLASS_VERSION, complaint));
+    }
+    ClassFile::parse(bytes).map_err(|fault: FormatError| malformed(thread, fault, name))
+}
+
+fn check_version(Version { major, minor }: Version, name: Name<'_>) -> Option<String> {
+    const LATEST: u16 = Version::LATEST_MAJOR;
+    let version = || format!("(class file version {major}.{minor})");
+    match (major, minor) {
+        (45..=55, _) | (56..=LATEST, 0) => None,
+        (LATEST, Version::PREVIEW) if vm().options.enable_preview => None,
+        (LATEST, Version::PREVIEW) => {
+            Some(format!("Preview features are not enabled for {name} {}. Try running with '--enable-preview'", version()))
+        }
+        (..45, _) => Some(format!("{name} {} was compiled with an invalid major version", version())),
+        (56..=LATEST, Version::PREVIEW) => Some(format!(
+            "{name} {} was compiled with preview features that are unsupported. This version of the Java Runtime \
+             only recognizes preview features for class file version {LATEST}.65535",
+            version()
+        )),
+        (56..=LATEST, _) => Some(format!("{name} {} was compiled with an invalid non-zero minor version", version())),
+        _ => Some(format!(
+            "{name} has been compiled by a more recent version of the Java Runtime {}, this version of the Java \
+             Runtime only recognizes class file versions up to {LATEST}.0",
+            version()
+        )),
+    }
+}
+
+/// A class's members, checked and placed, while there is not yet a class for them to point at.
+struct Members {
+    fields: Vec<(Member<'static>, FieldType<'static>, usize)>,
+    methods: Vec<Member<'static>>,
+    descriptors: Vec<MethodDescriptor<'static>>,
+    layout: InstanceLayout,
+}
+
+impl Members {
+    fn read(file: &mut ClassFile<'static>, loader: &Loader, superclass: Option<&Class>) -> std::result::Result<Self, String> {
+        let illegal = |kind: &str, it: &Member<'_>| format!("{kind} \"{}\" has illegal signature \"{}\"", it.name, it.descriptor);
+        let mut declared = std::mem::take(&mut file.fields);
+        if loader.is_boot() {
+            declared.extend(injected_fields(file.name).iter().map(|&(name, descriptor)| Member {
+                flags: flags::PRIVATE,
+                name: Name::of(name),
+                descriptor: Name::of(descriptor),
+                attributes: Default::default(),
+            }));
+        }
+        let mut fields = Vec::with_capacity(declared.len());
+        for field in declared {
+            fields.push((field, FieldType::parse(field.descriptor).ok_or_else(|| illegal("Field", &field))?, 0));
+        }
+        let mut place = |layout: &mut InstanceLayout, is_static: bool| {
+            let group = fields.iter_mut().filter(|(field, ..)| (field.flags & flags::STATIC != 0) == is_static);
+            let (types, offsets): (Vec<BasicType>, Vec<&mut usize>) = group.map(|(_, ty, offset)| (ty.basic(), offset)).unzip();
+            offsets.into_iter().zip(layout.add(&types)).for_each(|(offset, placed)| *offset = placed);
+        };
+        let mut layout = superclass.map(|superclass| superclass.layout.clone()).unwrap_or_default();
+        place(&mut layout, false);
+        // Of the classes that are made before `java.lang.Class` is known, only it has statics.
+        place(&mut CLASS.loaded().map_or(&layout, |class| &class.layout).for_statics(), true);
+
+        let methods = std::mem::take(&mut file.methods);
+        let descriptor = |method: &Member<'static>| MethodDescriptor::parse(method.descriptor).ok_or_else(|| illegal("Method", method));
+        let descriptors = methods.iter().map(descriptor).collect::<std::result::Result<_, _>>()?;
+        Ok(Self { fields, methods, descriptors, layout })
+    }
+
+    fn has_finalizer(&self, file: &ClassFile<'static>, superclass: Option<&Class>) -> bool {
+        const RETURN: u8 = 177;
+        let is_finalize = |it: &&Member<'_>| it.name == "finalize" && it.descriptor == "()V" && it.flags & flags::STATIC == 0;
+        match self.methods.iter().find(is_finalize) {
+            Some(method) => !matches!(method.attributes.code(&file.pool), Ok(Some(code)) if code.bytes == [RETURN]),
+            None => superclass.is_some_and(Class::has_finalizer),
+        }
+    }
+
+    fn install(self, holder: &'static Class) {
+        let field = |(member, ty, offset): (Member<'static>, _, _)| {
+            Field { holder, name: member.name, ty, flags: member.flags, offset, attributes: member.attributes }
+        };
+        holder.fields.set(self.fields.into_iter().map(field).collect());
+        let mut methods = Vec::with_capacity(self.methods.len());
+        for (member, descriptor) in self.methods.into_iter().zip(self.descriptors) {
+            let mut method = Method::new(holder, member, descriptor, methods.len() as u16);
+            method.is_hidden = holder.is_hidden || method.has_jdk_annotation("Ljdk/internal/vm/annotation/Hidden;");
+            methods.push(method);
+        }
+        dispatch::install_methods(holder, methods);
+    }
+}
+
+impl Method {
+    pub(super) fn new(holder: &'static Class, member: Member<'static>, descriptor: MethodDescriptor<'static>, index: u16) -> Self {
+        Self {
+            holder,
+            name: member.name,
+            descriptor,
+            // An initialiser's flags are ignored (JVMS 4.6), and old compilers left out `static`.
+            flags: if member.name == "<clinit>" { flags::STATIC } else { member.flags },
+            index,
+            attributes: member.attributes,
+            foreign_code: AtomicPtr::default(),
+            vtable_index: None,
+            is_hidden: false,
+            body: OnceLock::new(),
+        }
+    }
+}
+
+impl Class {
+    /// A class with its place in the hierarchy, and nothing else yet.
+    fn blank(
+        name: Name<'static>,
+        loader: &'static Loader,
+        kind: Kind,
+        superclass: Option<&'static Class>,
+        interfaces: Vec<&'static Class>,
+    ) -> Self {
+        Self {
+            name,
+            loader,
+            flags: flags::PUBLIC | flags::FINAL | flags::ABSTRACT,
+            superclass,
+            itable: dispatch::itable(superclass, &interfaces),
+            interfaces: interfaces.into(),
+            file: ClassFile::default(),
+            kind,
+            is_hidden: false,
+            is_unloadable: !loader.is_permanent(),
+            ancestors: superclass.iter().flat_map(|&it| it.ancestors.iter().copied().chain([it])).collect(),
+            vtable: Late::default(),
+            fields: Late::default(),
+            methods: Late::default(),
+            layout: InstanceLayout::default(),
+            has_finalizer: false,
+            shape: Late::default(),
+            mirror: Late::default(),
+            array_class: OnceLock::new(),
+            nest_host: OnceLock::new(),
+            initialization: Initialization::new(!matches!(kind, Kind::Defined)),
+            resolutions: Default::default(),
+            storage: Vec::new(),
+        }
+    }
+
+    /// Tells the heap about the class and makes its `Class` object.
+    fn complete(&'static self, thread: &mut Thread, layout: Layout) -> Result<()> {
+        let shape = vm().heap.define_shape(layout, std::ptr::from_ref(self) as usize);
+        self.shape.set(shape.map_err(|_| thread.throw(errors::OUT_OF_MEMORY, "Compressed class space"))?);
+        match CLASS.loaded() {
+            Some(_) => self.create_mirror(thread)?,
+            None => vm().classes.awaiting_mirror.lock().push(self),
+        }
+        vm().classes.account_for(self);
+        Ok(())
+    }
+
+    fn complete_without_members(self, thread: &mut Thread, layout: Layout) -> Result<&'static Self> {
+        let class: &'static Self = Box::leak(Box::new(self));
+        class.fields.set(Box::default());
+        dispatch::install_methods(class, Vec::new());
+        class.complete(thread, layout).map(|()| class)
+    }
+
+    fn heap_layout(&'static self) -> Layout {
+        let (size, mut references) = (self.layout.size(), self.layout.references.clone());
+        let offset = |class: &'static Self, name: &str| {
+            class.fields().iter().find(|field| field.name == name).expect("reference classes have their fields").offset as u32
+        };
+        // The four kinds of reference are the direct subclasses of Reference, so they stand at depth 2.
+        let Some(kind) = self.ancestors.get(2).copied().or(Some(self)).filter(|kind| kind.loader.is_boot()) else {
+            return Layout::Instance { size, references };
+        };
+        let Some(reference) = kind.superclass.filter(|superclass| superclass.name == "java/lang/ref/Reference") else {
+            return Layout::Instance { size, references };
+        };
+        let strength = match kind.name.0 {
+            b"java/lang/ref/SoftReference" => Strength::Soft { timestamp: offset(kind, "timestamp") },
+            b"java/lang/ref/FinalReference" => Strength::Final { next: offset(reference, "next") },
+            b"java/lang/ref/PhantomReference" => Strength::Phantom,
+            _ => Strength::Weak,
+        };
+        let referent = offset(reference, "referent");
+        references.retain(|&offset| offset != referent);
+        Layout::Reference { size, references, strength, referent, link: offset(reference, "discovered") }
+    }
+
+    /// The class of arrays of this one.
+    pub fn array_class(&'static self, thread: &mut Thread) -> Result<&'static Self> {
+        if let Some(array) = self.array_class.get() {
+            return Ok(array);
+        }
+        if self.basic_type() == BasicType::Void || self.dimensions() == FieldType::MAX_DIMENSIONS {
+            return Err(thread.throw_bare(errors::ILLEGAL_ARGUMENT));
+        }
+        // SAFETY: the name goes into the class together with its owner.
+        let (owner, name) = unsafe { OwnedBytes::new([b"[", &self.descriptor()[..]].concat()) };
+        let element = self.basic_type();
+        let interfaces = vec![CLONEABLE.get(), SERIALIZABLE.get()];
+        let kind = Kind::Array { component: self, element };
+        let mut array = Self::blank(Name(name), self.loader, kind, Some(OBJECT.get()), interfaces);
+        array.flags &= !flags::PUBLIC | self.flags;
+        (array.is_unloadable, array.storage) = (self.is_unloadable, vec![owner]);
+        let layout = match element {
+            BasicType::Reference => Layout::ReferenceArray,
+            _ => Layout::ValueArray { element: Bytes::new(element_size(element)) },
+        };
+        thread.scope(|thread| {
+            let array = array.complete_without_members(thread, layout)?;
+            if array.is_unloadable {
+                self.keep_alive(thread, array.mirror(thread))?;
+            }
+            Ok(*self.array_class.get_or_init(|| array))
+        })
+    }
+
+    /// Loads the classes without which no other can be made, and makes the primitives.
+    pub fn bootstrap(thread: &mut Thread) -> Result<()> {
+        CLASS.load(thread)?;
+        let early = std::mem::take(&mut *vm().classes.awaiting_mirror.lock());
+        early.into_iter().try_for_each(|class| class.create_mirror(thread))?;
+        let primitive = |ty: BasicType| {
+            let class = Self::blank(Name::of(ty.keyword()), Loader::boot(), Kind::Primitive(ty), None, Vec::new());
+            let layout = Layout::Instance { size: class.instance_size(), references: Vec::new() };
+            class.complete_without_members(thread, layout)
+        };
+        vm().classes.primitives.set(BasicType::PRIMITIVES.into_iter().map(primitive).collect::<Result<_>>()?);
+        [&CLONEABLE, &SERIALIZABLE, &STRING].into_iter().try_for_each(|class| class.load(thread).map(drop))
+    }
+}

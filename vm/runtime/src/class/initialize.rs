@@ -1,0 +1,165 @@
+//! Class initialisation, by the steps of JVMS 5.5.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use midden_classfile::{BasicType, Constant, Name};
+use parking_lot::Mutex;
+
+use crate::known::{self, KnownClass};
+use crate::thread::Parker;
+use crate::{Class, Field, Result, Thread, Thrown, errors};
+
+static INITIALIZER_ERROR: KnownClass = KnownClass::new(errors::INITIALIZER);
+
+pub(super) struct Initialization {
+    is_done: AtomicBool,
+    /// The specification's initialisation lock.
+    state: Mutex<State>,
+}
+
+enum State {
+    NotBegun,
+    Running { thread: u32, waiters: Vec<&'static Parker> },
+    Done,
+    /// With a description of the exception that it ended in.
+    Failed(String),
+}
+
+/// What a thread that wants a class initialised must do.
+enum Turn {
+    Run,
+    Proceed,
+    Fail(String),
+}
+
+impl Initialization {
+    pub fn new(is_done: bool) -> Self {
+        Self { is_done: AtomicBool::new(is_done), state: Mutex::new(if is_done { State::Done } else { State::NotBegun }) }
+    }
+
+    /// Steps 1 to 6. `None` means that another thread is at work, and will wake this one.
+    fn claim(&self, parker: &'static Parker) -> Option<Turn> {
+        let mut state = self.state.lock();
+        match &mut *state {
+            State::Running { thread, waiters } if *thread != parker.id => {
+                waiters.push(parker);
+                None
+            }
+            State::Running { .. } | State::Done => Some(Turn::Proceed),
+            State::Failed(cause) => Some(Turn::Fail(cause.clone())),
+            State::NotBegun => {
+                *state = State::Running { thread: parker.id, waiters: Vec::new() };
+                Some(Turn::Run)
+            }
+        }
+    }
+
+    /// Steps 10 and 12.
+    fn finish(&self, outcome: State) {
+        self.is_done.store(matches!(outcome, State::Done), Release);
+        if let State::Running { waiters, .. } = std::mem::replace(&mut *self.state.lock(), outcome) {
+            waiters.into_iter().for_each(Parker::wake);
+        }
+    }
+}
+
+impl Class {
+    /// Whether its initialiser has run to the end.
+    #[inline]
+    pub fn is_initialized(&self) -> bool {
+        self.initialization.is_done.load(Acquire)
+    }
+
+    /// Initialises it, unless that is done or this thread is already doing it.
+    #[inline]
+    pub fn initialize(&'static self, thread: &mut Thread) -> Result<()> {
+        if self.is_initialized() { Ok(()) } else { thread.scope(|thread| self.initialize_slowly(thread)) }
+    }
+
+    fn initialize_slowly(&'static self, thread: &mut Thread) -> Result<()> {
+        thread.check_machine_stack()?;
+        let mut turn = None;
+        thread.wait_until(None, |thread| {
+            turn = self.initialization.claim(thread.parker);
+            turn.is_some()
+        });
+        match turn.expect("the wait ends with a turn") {
+            Turn::Proceed => Ok(()),
+            Turn::Fail(cause) => {
+                let cause = thread.new_exception(errors::INITIALIZER, Some(&cause), None)?;
+                let message = format!("Could not initialize class {}", self.java_name());
+                Err(thread.throw_with(errors::NO_CLASS_DEFINITION, Some(&message), Some(cause)))
+            }
+            Turn::Run => match self.run_initializers(thread) {
+                Ok(()) => {
+                    self.initialization.finish(State::Done);
+                    Ok(())
+                }
+                Err(thrown) => Err(self.fail_initialization(thread, thrown)),
+            },
+        }
+    }
+
+    /// Steps 6 to 9.
+    fn run_initializers(&'static self, thread: &mut Thread) -> Result<()> {
+        self.fields().iter().filter(|field| field.is_static()).try_for_each(|field| self.set_constant(thread, field))?;
+        if !self.is_interface() {
+            self.superclass.map_or(Ok(()), |superclass| superclass.initialize(thread))?;
+            self.initialize_interfaces_with_defaults(thread)?;
+        }
+        match self.declared_method(Name::of("<clinit>"), Name::of("()V")) {
+            Some(initializer) => thread.call(initializer, &[]).map(drop),
+            None => Ok(()),
+        }
+    }
+
+    fn initialize_interfaces_with_defaults(&self, thread: &mut Thread) -> Result<()> {
+        let has_defaults = |interface: &'static Self| interface.methods().iter().any(|it| !it.is_abstract() && !it.is_static());
+        let is_due = |interface: &'static Self| !interface.is_initialized() && has_defaults(interface);
+        for &interface in &self.interfaces {
+            if interface.superinterfaces().any(is_due) {
+                interface.initialize_interfaces_with_defaults(thread)?;
+            }
+            if is_due(interface) {
+                interface.initialize(thread)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn set_constant(&'static self, thread: &mut Thread, field: &Field) -> Result<()> {
+        use BasicType::*;
+        let pool = &self.file.pool;
+        let Some(index) = thread.well_formed(field.attributes.index(pool, "ConstantValue"))? else { return Ok(()) };
+        let bits = match (thread.well_formed(pool.get(index))?, field.ty.basic()) {
+            (Constant::Integer(value), Boolean | Byte | Char | Short | Int) => value as u32 as u64,
+            (Constant::Long(value), Long) => value as u64,
+            (Constant::Float(value), Float) => value.to_bits().into(),
+            (Constant::Double(value), Double) => value.to_bits(),
+            (Constant::String(text), Reference) if field.ty.text() == "Ljava/lang/String;" => {
+                let text = thread.well_formed(pool.utf8(text))?;
+                thread.intern(text)?.get(thread).raw().bits().into()
+            }
+            _ => return Err(thread.throw(errors::CLASS_FORMAT, format_args!("Inconsistent constant value type in class file {}", self.name))),
+        };
+        // SAFETY: the field is a static of this class, and the constant was just matched to its type.
+        unsafe { self.mirror_object(thread).store_field(field, bits) };
+        Ok(())
+    }
+
+    /// Steps 11 and 12.
+    fn fail_initialization(&self, thread: &mut Thread, thrown: Thrown) -> Thrown {
+        let exception = thread.catch(thrown);
+        let name = thread.java_thread().and_then(|it| known::thread::NAME.get(thread, it)).map(|it| it.text(thread));
+        let cause = format!("Exception {} [in thread \"{}\"]", thread.describe_exception(exception), name.unwrap_or_default());
+        self.initialization.finish(State::Failed(cause));
+        let thrown = thread.throw_object(exception);
+        let reported = thread.catch_only(thrown, "java/lang/Error").or_else(|thrown| {
+            let exception = thread.catch(thrown);
+            let class = INITIALIZER_ERROR.load(thread)?;
+            thread.construct(class, "(Ljava/lang/Throwable;)V", &[exception.into()])
+        });
+        reported.map_or_else(|thrown| thrown, |error| thread.throw_object(error))
+    }
+}

@@ -1,0 +1,87 @@
+//! A class's `java.lang.Class` object, its *mirror*. It holds the static fields, and all that the class keeps alive.
+
+use midden_classfile::BasicType;
+use midden_gc::{Layout, Shape, Slot};
+
+use crate::known::{CLASS, OBJECT, class};
+use crate::{Class, Global, Handle, Object, Result, Thread, Weak, errors, vm};
+
+pub(super) struct Mirror {
+    /// Weak, so that an unloadable class can die. While the class is in use, this is not cleared (V3).
+    object: Weak,
+    _keeps_permanent_class: Option<Global>,
+    /// The mirror's own shape, if it has statics and so differs from a plain instance of `Class`.
+    pub statics_shape: Option<Shape>,
+}
+
+impl Class {
+    /// The class that a `Class` object stands for.
+    #[inline]
+    pub fn from_mirror(thread: &Thread, mirror: Handle) -> &'static Self {
+        let address = class::VM_CLASS.get(thread, mirror);
+        assert!(address != 0, "only the VM makes Class objects");
+        // SAFETY: only `create_mirror` writes the field, and a class is freed only after its mirror has died.
+        unsafe { &*(address as *const Self) }
+    }
+
+    /// Its `Class` object.
+    pub fn mirror(&self, thread: &Thread) -> Handle {
+        self.mirror_object(thread).handle()
+    }
+
+    /// Its `Class` object, without making a handle.
+    #[inline]
+    pub fn mirror_object<'t>(&self, thread: &'t Thread) -> Object<'t> {
+        // A class in use is strongly reachable, so this is not a weak read that a collector must hear of.
+        thread.object_in(self.mirror_slot()).expect("a class in use is alive")
+    }
+
+    #[inline]
+    pub(crate) fn mirror_slot(&self) -> Slot {
+        self.mirror.object.slot()
+    }
+
+    /// Makes the mirror, and leaves a handle to it in the caller's scope.
+    pub(super) fn create_mirror(&'static self, thread: &mut Thread) -> Result<()> {
+        let statics_shape = self.statics_layout().map(|it| vm().heap.define_shape(it, CLASS.get().shape().tag())).transpose();
+        let statics_shape = statics_shape.map_err(|_| thread.throw(errors::OUT_OF_MEMORY, "Compressed class space"))?;
+        let mirror = thread.allocate_shape(statics_shape.unwrap_or(CLASS.get().shape()), 0)?;
+        class::VM_CLASS.set(thread, mirror, std::ptr::from_ref(self) as i64);
+        class::LOADER.set(thread, mirror, self.loader.object(thread));
+        class::COMPONENT_TYPE.set(thread, mirror, self.component().map(|component| component.mirror(thread)));
+        self.mirror.set(Mirror {
+            object: Weak::new(thread, mirror),
+            _keeps_permanent_class: (!self.is_unloadable).then(|| Global::new(thread, mirror)),
+            statics_shape,
+        });
+        if self.is_unloadable {
+            vm().heap.anchor_shape(self.shape(), mirror.get(thread).raw());
+        }
+        self.assign_module(thread);
+        Ok(())
+    }
+
+    fn statics_layout(&'static self) -> Option<Layout> {
+        let statics = self.fields().iter().filter(|field| field.is_static());
+        let types: Vec<BasicType> = statics.map(|field| field.ty.basic()).collect();
+        (!types.is_empty()).then(|| {
+            let mut layout = CLASS.get().layout.for_statics();
+            layout.add(&types);
+            Layout::Instance { size: layout.size(), references: layout.references }
+        })
+    }
+
+    /// Makes `object` live as long as this class, by putting it on a list that hangs from the mirror.
+    pub(crate) fn keep_alive(&self, thread: &mut Thread, object: Handle) -> Result<()> {
+        let link = thread.allocate_array(OBJECT.get(), 2)?.get(thread);
+        link.set_element(0, Some(object.get(thread)));
+        let mirror = self.mirror_object(thread);
+        loop {
+            let rest = class::DEPENDENCIES.follow(mirror);
+            link.set_element(1, rest);
+            if mirror.compare_and_set(class::DEPENDENCIES.field(), rest, Some(link)) {
+                return Ok(());
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Throwing and catching from Rust.
+//!
+//! A thrown exception waits in its thread, where the collector sees it, while [`Thrown`] travels up the Rust stack.
+
+use std::fmt::Display;
+use std::sync::OnceLock;
+
+use midden_classfile::Name;
+use parking_lot::Mutex;
+
+use crate::known::{KnownClass, throwable};
+use crate::{Backtrace, Global, Handle, Loader, Thread, errors, fatal, vm};
+
+/// Proof that the current thread has an exception pending.
+#[derive(Debug)]
+#[must_use]
+pub struct Thrown(());
+
+/// The result of anything that may throw a Java exception.
+pub type Result<T> = std::result::Result<T, Thrown>;
+
+static OUT_OF_MEMORY: KnownClass = KnownClass::new(errors::OUT_OF_MEMORY);
+static STACK_OVERFLOW: KnownClass = KnownClass::new(errors::STACK_OVERFLOW);
+
+/// Errors made at boot, to throw when the heap has no room for a new one.
+#[derive(Default)]
+pub(crate) struct Spares {
+    /// Each has room for a stack trace, and is thrown once.
+    with_trace: Mutex<Vec<Global>>,
+    /// Thrown again and again when those are used up. Until it exists, no exception can be made.
+    last: OnceLock<Global>,
+}
+
+impl Thread {
+    /// Makes the errors that a full heap or stack will need. From here on, exceptions can be thrown.
+    pub fn prepare_exceptions(&mut self) -> Result<()> {
+        const SPARES_WITH_TRACE: usize = 4;
+        STACK_OVERFLOW.initialized(self)?;
+        let class = OUT_OF_MEMORY.initialized(self)?;
+        let message = self.intern(Name::of("Java heap space"))?;
+        let spare = |thread: &mut Thread| {
+            let error = thread.allocate(class)?;
+            throwable::MESSAGE.set(thread, error, Some(message));
+            Ok(error)
+        };
+        for _ in 0..SPARES_WITH_TRACE {
+            let error = spare(self)?;
+            Backtrace::reserve(self, error)?;
+            vm().spares.with_trace.lock().push(Global::new(self, error));
+        }
+        let last = spare(self)?;
+        vm().spares.last.get_or_init(|| Global::new(self, last));
+        Ok(())
+    }
+
+    /// Throws an exception that already exists.
+    pub fn throw_object(&self, exception: Handle) -> Thrown {
+        self.exception_slot().store(Some(exception.get(self).raw()));
+        Thrown(())
+    }
+
+    /// Throws a new exception of a boot class, with a message.
+    #[cold]
+    pub fn throw(&mut self, class: &str, message: impl Display) -> Thrown {
+        self.throw_with(class, Some(&message.to_string()), None)
+    }
+
+    /// Throws a new exception of a boot class, with no message.
+    #[cold]
+    pub fn throw_bare(&mut self, class: &str) -> Thrown {
+        self.throw_with(class, None, None)
+    }
+
+    /// Throws a new exception of a boot class. If that cannot be made, whatever went wrong is thrown instead.
+    #[cold]
+    pub fn throw_with(&mut self, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown {
+        self.scope(|thread| match thread.new_exception(class, message, cause) {
+            Ok(exception) => thread.throw_object(exception),
+            Err(thrown) => thrown,
+        })
+    }
+
+    pub(crate) fn new_exception(&mut self, class: &str, message: Option<&str>, cause: Option<Handle>) -> Result<Handle> {
+        if vm().spares.last.get().is_none() {
+            fatal(format_args!("{class} while booting: {}", message.unwrap_or_default()));
+        }
+        let class = Loader::boot().resolve(self, Name::of(class))?;
+        let exception = match message {
+            Some(message) => {
+                let message = self.new_string(message)?;
+                self.construct(class, "(Ljava/lang/String;)V", &[message.into()])?
+            }
+            None => self.construct(class, "()V", &[])?,
+        };
+        if cause.is_some() {
+            throwable::CAUSE.set(self, exception, cause);
+        }
+        Ok(exception)
+    }
+
+    /// Throws StackOverflowError. No constructor runs, as there is no stack to run it on.
+    #[cold]
+    pub(crate) fn throw_stack_overflow(&mut self) -> Thrown {
+        let thrown = self.scope(|thread| {
+            let error = thread.allocate(STACK_OVERFLOW.get())?;
+            Backtrace::record(thread, error)?;
+            Ok(thread.throw_object(error))
+        });
+        thrown.unwrap_or_else(|out_of_memory| out_of_memory)
+    }
+
+    /// Throws OutOfMemoryError for a full heap, without allocating.
+    #[cold]
+    pub(crate) fn throw_heap_exhausted(&mut self) -> Thrown {
+        let Some(last) = vm().spares.last.get() else {
+            println!("Error occurred during initialization of VM\nToo small maximum heap");
+            std::process::exit(1);
+        };
+        let spare = vm().spares.with_trace.lock().pop();
+        self.scope(|thread| {
+            let error = spare.as_ref().unwrap_or(last).handle(thread);
+            if spare.is_some() {
+                Backtrace::record_in_reserve(thread, error);
+            }
+            thread.throw_object(error)
+        })
+    }
+
+    /// The value, or else NullPointerException.
+    pub fn non_null<T>(&mut self, value: Option<T>) -> Result<T> {
+        value.ok_or_else(|| self.throw_bare(errors::NULL_POINTER))
+    }
+
+    /// Takes the pending exception.
+    pub fn catch(&self, _proof: Thrown) -> Handle {
+        let exception = self.pending_exception().expect("`Thrown` proves that an exception is pending");
+        self.exception_slot().store(None);
+        exception
+    }
+
+    /// Takes the pending exception if it is an instance of the boot class `class`.
+    pub fn catch_only(&self, thrown: Thrown, class: &str) -> Result<Handle> {
+        let pending = self.pending_exception().map(|exception| exception.class(self));
+        match (pending, Loader::boot().find(Name::of(class))) {
+            (Some(pending), Some(class)) if pending.is_subtype_of(class) => Ok(self.catch(thrown)),
+            _ => Err(thrown),
+        }
+    }
+
+    /// Fails if an exception is pending, as one may be when foreign code returns.
+    pub fn check_exception(&self) -> Result<()> {
+        if self.exception_slot().load().is_some() { Err(Thrown(())) } else { Ok(()) }
+    }
+
+    /// The pending exception, which stays pending.
+    pub fn pending_exception(&self) -> Option<Handle> {
+        self.object_in(self.exception_slot()).map(crate::Object::handle)
+    }
+
+    /// An exception's class and message, read without running Java code.
+    pub fn describe_exception(&self, exception: Handle) -> String {
+        let class = exception.class(self).java_name();
+        match throwable::MESSAGE.get(self, exception) {
+            Some(message) => format!("{class}: {}", message.text(self)),
+            None => class,
+        }
+    }
+}

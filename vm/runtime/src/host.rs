@@ -1,0 +1,44 @@
+//! The VM as the heap sees it: threads to stop, and roots to trace from.
+
+use midden_gc::{Mutator, Root, Runtime, Shape, Usage};
+
+use crate::vm::started_vm;
+use crate::{known, vm};
+
+pub(crate) struct Host;
+
+// SAFETY: `Threads::stop` returns only when every other mutator is outside the heap, with its references in the
+// slots that `each_root` reports (V1, V2). Registers and handles belong to one thread, so none is reported twice.
+unsafe impl Runtime for Host {
+    fn stop_mutators(&self) {
+        vm().threads.stop();
+    }
+
+    fn resume_mutators(&self) {
+        known::set_soft_clock(vm().sched.now().as_millis() as i64);
+        if vm().heap.has_pending_references() {
+            vm().threads.wake_reference_handler();
+        }
+        vm().threads.resume();
+    }
+
+    fn each_root(&self, visit: &mut dyn FnMut(Root)) {
+        vm().threads.each_stopped(|thread| thread.each_root(visit));
+    }
+
+    fn each_mutator(&self, visit: &mut dyn FnMut(&Mutator)) {
+        vm().threads.each_stopped(|thread| visit(&thread.mutator));
+    }
+
+    fn soft_clock(&self) -> i64 {
+        known::soft_clock()
+    }
+
+    fn metadata(&self) -> Usage {
+        started_vm().map(|vm| vm.metadata_usage()).unwrap_or_default()
+    }
+
+    fn unload(&self, dead: &[Shape]) {
+        vm().classes.condemn(dead);
+    }
+}

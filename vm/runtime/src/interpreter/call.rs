@@ -1,0 +1,130 @@
+//! Entering a method: from Rust into Java, and from either into a builtin or foreign code.
+
+use midden_classfile::BasicType;
+
+use super::{execute, translate};
+use crate::class::Body;
+use crate::thread::Frame;
+use crate::{Handle, Method, Polymorphic, Result, Thread, Value, errors, vm};
+
+impl Thread {
+    /// Throws StackOverflowError if the machine stack is too deep for more VM code that may recurse.
+    #[inline]
+    pub fn check_machine_stack(&mut self) -> Result<()> {
+        if self.stack.is_machine_stack_exhausted() { Err(self.throw_stack_overflow()) } else { Ok(()) }
+    }
+
+    /// Calls exactly this method. The receiver, if it has one, comes first. The caller has seen to the class's
+    /// initialisation, and answers for the classes of the arguments.
+    pub fn call(&mut self, method: &'static Method, arguments: &[Value]) -> Result<Value> {
+        let mut types = method.argument_types();
+        let fit = arguments.iter().all(|argument| types.next().is_some_and(|ty| argument.is_of(ty)));
+        assert!(fit && types.next().is_none(), "{arguments:?} do not fit {method}");
+        self.check_machine_stack()?;
+        let body = method.prepare(self)?;
+        let (stack, registers) = (&self.state().stack, self.stack.free_registers());
+        if !stack.has_room(registers, method.register_count()) {
+            return Err(self.throw_stack_overflow());
+        }
+        // SAFETY: the registers are free and have room for the frame, and the arguments were checked against the
+        // descriptor. The result is fresh, since nothing can collect once the callee has returned.
+        unsafe {
+            for ((index, _), argument) in method.argument_registers().zip(arguments) {
+                registers.add(index).write(argument.to_bits(self));
+            }
+            let result = match body {
+                Body::Interpreted(code) => {
+                    stack.push(Frame { method, pc: code.insns.as_ptr(), registers });
+                    execute::run(self)?
+                }
+                _ => self.call_without_code(method, registers)?,
+            };
+            Ok(Value::from_bits(self, method.descriptor.result().basic(), result))
+        }
+    }
+
+    /// Calls the method that the first argument's class selects for `method`.
+    pub fn call_virtual(&mut self, method: &'static Method, arguments: &[Value]) -> Result<Value> {
+        let receiver = self.non_null(arguments[0].reference())?;
+        let selected = receiver.class(self).select(self, method)?;
+        self.call(selected, arguments)
+    }
+
+    /// Runs a builtin or native method in a frame of its own.
+    ///
+    /// # Safety
+    /// The method has been [prepared](Method::prepare) and has no code. Its arguments begin at `registers`, and the
+    /// top frame has nothing live above them.
+    pub(super) unsafe fn call_without_code(&mut self, method: &'static Method, registers: *mut u64) -> Result<u64> {
+        let stack = &self.state().stack;
+        if !stack.has_room(registers, method.argument_slots().into()) {
+            return Err(self.throw_stack_overflow());
+        }
+        // SAFETY: there is room; `prepare` checked that a builtin fits its method; the frame pushed is the one popped.
+        unsafe {
+            stack.push(Frame { method, pc: std::ptr::null(), registers });
+            let result = self.scope(|thread| match method.body.get() {
+                Some(Body::Builtin(builtin)) => builtin.run(thread, registers),
+                _ => thread.call_foreign(method, registers),
+            });
+            stack.pop();
+            result
+        }
+    }
+
+    /// # Safety
+    /// `registers` are those of the top frame, which is this method's.
+    unsafe fn call_foreign(&mut self, method: &'static Method, registers: *mut u64) -> Result<u64> {
+        self.check_machine_stack()?;
+        // SAFETY: the registers hold the arguments, and those that are references are roots while the frame lasts.
+        let argument = |(index, ty)| unsafe {
+            match ty {
+                BasicType::Reference => Value::Reference(Handle::from_ptr(registers.add(index).cast())),
+                _ => Value::from_bits(self, ty, *registers.add(index)),
+            }
+        };
+        let arguments: Vec<Value> = method.argument_registers().map(argument).collect();
+        let call = |thread: &mut Self| vm().library.call_native(thread, method, &arguments);
+        let lock = || if method.is_static() { Some(method.holder.mirror(self)) } else { arguments[0].reference() };
+        let result = match method.is_synchronized().then(lock).flatten() {
+            Some(lock) => self.synchronized(lock, call)?,
+            None => call(self)?,
+        };
+        Ok(result.to_bits(self))
+    }
+}
+
+impl Method {
+    /// Works out how the method runs, if this is its first call. It allows a collection only when it throws.
+    #[inline]
+    pub(super) fn prepare(&'static self, thread: &mut Thread) -> Result<&'static Body> {
+        match self.body.get() {
+            Some(body) => Ok(body),
+            None => self.make_body(thread).map(|body| self.body.get_or_init(|| body)),
+        }
+    }
+
+    #[cold]
+    fn make_body(&'static self, thread: &mut Thread) -> Result<Body> {
+        if let Some(builtin) = self.holder.loader.is_boot().then(|| vm().library.builtin(self)).flatten() {
+            assert!(builtin.fits(self), "the builtin for {self} has another signature");
+            return Ok(Body::Builtin(Box::new(builtin)));
+        }
+        match self.polymorphic() {
+            Some(Polymorphic::Generic) => {
+                let class = self.holder.name.0.rsplit(|&byte| byte == b'/').next().map(midden_classfile::Name).unwrap_or_default();
+                return Err(thread.throw(errors::UNSUPPORTED_OPERATION, format_args!("cannot reflectively invoke {class}")));
+            }
+            Some(kind) => return Ok(Body::Interpreted(Box::new(translate::forwarder(self, kind)))),
+            None if self.is_native() => return Ok(Body::Foreign),
+            None => {}
+        }
+        let Some(bytecode) = thread.well_formed(self.bytecode())?.filter(|_| !self.is_abstract()) else {
+            return Err(thread.throw(errors::ABSTRACT_METHOD, format_args!("Missing implementation of resolved method '{self}'")));
+        };
+        match translate::translate(self, &bytecode) {
+            Ok(code) => Ok(Body::Interpreted(Box::new(code))),
+            Err(fault) => Err(thread.throw(errors::VERIFY, format_args!("{fault} in method '{self}'"))),
+        }
+    }
+}

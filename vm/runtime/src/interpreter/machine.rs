@@ -1,0 +1,313 @@
+//! The state of the running interpreter, and the steps that its instructions are made of.
+//!
+//! Every method here is inlined into the dispatch loop, so that the state stays in machine registers; slow paths are
+//! closures or functions that see only the thread.
+//!
+//! # Invariants
+//! - I1. `pc` is an instruction of the top frame's code, and `registers` are that frame's.
+//! - I2. An instruction's registers are within its frame and its jumps within its code: the translator sees to it.
+//! - I3. An instruction's `data` is what its [`Op`](super::code::Op) says: the translator and linker see to it.
+//! - I4. The frame's `pc` is saved before anything that may collect, throw or call.
+
+use midden_classfile::BasicType;
+use midden_gc::{ARRAY_BASE, ObjectRef};
+
+use super::code::Insn;
+use crate::class::Body;
+use crate::object::reference_bits;
+use crate::thread::{Frame, Stack};
+use crate::{Handle, JavaValue, Method, Object, Primitive, Result, Thread, Thrown, element_size, errors};
+
+/// Why the loop is left.
+pub(super) enum Exit {
+    Thrown(Thrown),
+    /// The outermost frame returned this.
+    Returned(u64),
+}
+
+impl From<Thrown> for Exit {
+    #[inline(always)]
+    fn from(thrown: Thrown) -> Self {
+        Self::Thrown(thrown)
+    }
+}
+
+/// The outcome of an instruction. On success, `pc` is at the next one to run.
+pub(super) type Step<T = ()> = std::result::Result<T, Exit>;
+
+pub(super) struct Machine<'t> {
+    pub thread: &'t mut Thread,
+    stack: &'static Stack,
+    pc: *const Insn,
+    registers: *mut u64,
+    /// The frame that was called from Rust.
+    pub outermost: *mut Frame,
+}
+
+impl<'t> Machine<'t> {
+    /// # Safety
+    /// The frames from the top to `outermost` are interpreted, and have their `pc` saved.
+    #[inline(always)]
+    pub unsafe fn resume(thread: &'t mut Thread, outermost: *mut Frame) -> Self {
+        let stack = &thread.state().stack;
+        // SAFETY: the caller's promise.
+        let Frame { pc, registers, .. } = unsafe { *stack.top.get() };
+        Self { thread, stack, pc, registers, outermost }
+    }
+
+    /// Takes up the top frame again, after code that had a machine of its own.
+    #[inline(always)]
+    pub fn reload(&mut self) {
+        // SAFETY: there is a frame as long as the machine runs.
+        Frame { pc: self.pc, registers: self.registers, .. } = unsafe { *self.stack.top.get() };
+    }
+
+    /// I4.
+    #[inline(always)]
+    pub fn save(&self) {
+        // SAFETY: there is a frame as long as the machine runs.
+        unsafe { (*self.stack.top.get()).pc = self.pc }
+    }
+
+    #[inline(always)]
+    pub fn insn(&self) -> &'static Insn {
+        // SAFETY: I1.
+        unsafe { &*self.pc }
+    }
+
+    #[inline(always)]
+    pub fn bits(&self, register: u16) -> u64 {
+        // SAFETY: I2.
+        unsafe { *self.registers.add(register.into()) }
+    }
+
+    #[inline(always)]
+    pub fn set_bits(&mut self, register: u16, bits: u64) {
+        // SAFETY: I2.
+        unsafe { *self.registers.add(register.into()) = bits }
+    }
+
+    #[inline(always)]
+    pub fn get<T: Primitive>(&self, register: u16) -> T {
+        T::from_bits(self.bits(register))
+    }
+
+    #[inline(always)]
+    pub fn nullable(&self, register: u16) -> Option<Object<'_>> {
+        // SAFETY: by V5 the register holds a reference, which the reference maps have kept current.
+        unsafe { self.thread.object_from_bits(self.bits(register)) }
+    }
+
+    /// Throws NullPointerException if the register holds null.
+    #[inline(always)]
+    pub fn check_null(&mut self, register: u16) -> Step<ObjectRef> {
+        match self.nullable(register).map(Object::raw) {
+            Some(object) => Ok(object),
+            None => Err(self.throw(|thread| thread.throw_bare(errors::NULL_POINTER))),
+        }
+    }
+
+    /// An object that this instruction has just read.
+    #[inline(always)]
+    pub fn object(&self, raw: ObjectRef) -> Object<'_> {
+        // SAFETY: no instruction keeps an `ObjectRef` across a slow path.
+        unsafe { self.thread.object(raw) }
+    }
+
+    #[inline(always)]
+    pub fn jump(&mut self, distance: i32) -> Step {
+        self.pc = self.pc.wrapping_offset(distance as isize);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self) -> Step {
+        self.jump(1)
+    }
+
+    /// Ends the instruction with a result.
+    #[inline(always)]
+    pub fn result_bits(&mut self, bits: u64) -> Step {
+        self.set_bits(self.insn().a, bits);
+        self.next()
+    }
+
+    #[inline(always)]
+    pub fn result(&mut self, value: impl JavaValue) -> Step {
+        self.result_bits(value.to_bits(self.thread))
+    }
+
+    /// Runs code that may collect, throw or call, in a handle scope of its own.
+    #[inline(always)]
+    pub fn slowly<T>(&mut self, path: impl FnOnce(&mut Thread) -> Result<T>) -> Step<T> {
+        #[cold]
+        #[inline(never)]
+        fn out_of_line<T>(thread: &mut Thread, path: impl FnOnce(&mut Thread) -> T) -> T {
+            thread.scope(path)
+        }
+        self.save();
+        Ok(out_of_line(self.thread, path)?)
+    }
+
+    /// A slow path that is given an object which this instruction has just read.
+    #[inline(always)]
+    pub fn slowly_with<T>(&mut self, object: ObjectRef, path: impl FnOnce(&mut Thread, Handle) -> Result<T>) -> Step<T> {
+        self.slowly(move |thread| {
+            let handle = thread.new_handle(object);
+            path(thread, handle)
+        })
+    }
+
+    #[inline(always)]
+    pub fn throw(&mut self, make: impl FnOnce(&mut Thread) -> Thrown) -> Exit {
+        let Err(exit) = self.slowly(move |thread| Err::<std::convert::Infallible, _>(make(thread)));
+        exit
+    }
+
+    #[inline(always)]
+    pub fn poll(&mut self) {
+        if self.thread.must_poll() {
+            self.save();
+            self.thread.poll();
+        }
+    }
+
+    #[inline(always)]
+    pub fn unary<T: Primitive, R: Primitive>(&mut self, operation: impl FnOnce(T) -> R) -> Step {
+        self.result(operation(self.get(self.insn().b)))
+    }
+
+    #[inline(always)]
+    pub fn binary<L: Primitive, R: Primitive, T: Primitive>(&mut self, operation: impl FnOnce(L, R) -> T) -> Step {
+        self.result(operation(self.get(self.insn().b), self.get(self.insn().c)))
+    }
+
+    #[inline(always)]
+    pub fn divide<T: Primitive + PartialEq>(&mut self, operation: impl FnOnce(T, T) -> T) -> Step {
+        if self.get::<T>(self.insn().c) == T::default() {
+            return Err(self.throw(|thread| thread.throw(errors::ARITHMETIC, "/ by zero")));
+        }
+        self.binary(operation)
+    }
+
+    #[inline(always)]
+    pub fn compare<T: Primitive + PartialOrd>(&mut self, unordered: i32) -> Step {
+        self.binary(|left: T, right: T| left.partial_cmp(&right).map_or(unordered, |order| order as i32))
+    }
+
+    #[inline(always)]
+    fn jump_if(&mut self, is_taken: bool, data: u64) -> Step {
+        if is_taken {
+            // Keeps this a branch: as a conditional move, the next fetch would wait for the comparison.
+            std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+            self.jump(data as i32)
+        } else {
+            self.next()
+        }
+    }
+
+    #[inline(always)]
+    pub fn branch(&mut self, holds: impl FnOnce(&i32, &i32) -> bool, data: u64) -> Step {
+        self.jump_if(holds(&self.get(self.insn().b), &self.get(self.insn().c)), data)
+    }
+
+    #[inline(always)]
+    pub fn branch_on_constant(&mut self, holds: impl FnOnce(&i32, &i32) -> bool, data: u64) -> Step {
+        self.jump_if(holds(&self.get(self.insn().b), &((data >> 32) as i32)), data)
+    }
+
+    /// Ends the instruction with the value at `offset` in `holder`: a field or element that it has found.
+    #[inline(always)]
+    pub fn load(&mut self, holder: ObjectRef, ty: BasicType, offset: usize) -> Step {
+        // SAFETY: by V5 and I3 the holder has a value of this type there.
+        self.result_bits(unsafe { self.object(holder).load(ty, offset) })
+    }
+
+    /// Ends the instruction by storing its register `a` at `offset` in `holder`.
+    #[inline(always)]
+    pub fn store(&mut self, holder: ObjectRef, ty: BasicType, offset: usize) -> Step {
+        // SAFETY: by V5 and I3 the holder has a value of this type there, and may hold this one.
+        unsafe { self.object(holder).store(ty, offset, self.bits(self.insn().a)) };
+        self.next()
+    }
+
+    #[inline(always)]
+    pub fn get_field(&mut self, ty: BasicType, offset: u64) -> Step {
+        let holder = self.check_null(self.insn().b)?;
+        self.load(holder, ty, offset as usize)
+    }
+
+    #[inline(always)]
+    pub fn put_field(&mut self, ty: BasicType, offset: u64) -> Step {
+        let holder = self.check_null(self.insn().b)?;
+        self.store(holder, ty, offset as usize)
+    }
+
+    /// The array `b` and the offset of its element `c`, after the null and bounds checks.
+    #[inline(always)]
+    pub fn element(&mut self, ty: BasicType) -> Step<(ObjectRef, usize)> {
+        let array = self.check_null(self.insn().b)?;
+        let (index, length) = (self.get::<i32>(self.insn().c), array.length());
+        if index as u32 >= length {
+            return Err(self.throw(move |thread| {
+                thread.throw(errors::ARRAY_INDEX, format_args!("Index {index} out of bounds for length {length}"))
+            }));
+        }
+        Ok((array, ARRAY_BASE + index as u32 as usize * element_size(ty)))
+    }
+
+    #[inline(always)]
+    pub fn load_element(&mut self, ty: BasicType) -> Step {
+        let (array, offset) = self.element(ty)?;
+        self.load(array, ty, offset)
+    }
+
+    #[inline(always)]
+    pub fn store_element(&mut self, ty: BasicType) -> Step {
+        let (array, offset) = self.element(ty)?;
+        self.store(array, ty, offset)
+    }
+
+    /// Ends the instruction with an object from the thread's buffer, or else from `slow_path`.
+    #[inline(always)]
+    pub fn allocated(&mut self, fast: Option<ObjectRef>, slow_path: impl FnOnce(&mut Thread) -> Result<Handle>) -> Step {
+        let bits = match fast {
+            Some(_) => reference_bits(fast),
+            None => self.slowly(move |thread| slow_path(thread).map(|object| object.to_bits(thread)))?,
+        };
+        self.result_bits(bits)
+    }
+
+    /// Calls `callee` with the arguments that begin at register `b`.
+    #[inline(always)]
+    pub fn invoke(&mut self, callee: &'static Method) -> Step {
+        self.save();
+        let registers = self.registers.wrapping_add(self.insn().b.into());
+        let Body::Interpreted(code) = callee.prepare(self.thread)? else {
+            // SAFETY: it is prepared, and a call leaves nothing live above its arguments.
+            let result = unsafe { self.thread.call_without_code(callee, registers) }?;
+            return self.result_bits(result);
+        };
+        if !self.stack.has_room(registers, code.register_count()) {
+            return Err(self.throw(Thread::throw_stack_overflow));
+        }
+        (self.pc, self.registers) = (code.insns.as_ptr(), registers);
+        // SAFETY: there is room, and the arguments are in place.
+        unsafe { self.stack.push(Frame { method: callee, pc: self.pc, registers }) };
+        self.poll();
+        Ok(())
+    }
+
+    /// Pops the frame, and ends the caller's call with `result`. A void call has a register to spare for it.
+    #[inline(always)]
+    pub fn leave(&mut self, result: u64) -> Step {
+        let is_outermost = self.stack.top.get() == self.outermost;
+        // SAFETY: there is a frame as long as the machine runs.
+        unsafe { self.stack.pop() };
+        if is_outermost {
+            return Err(Exit::Returned(result));
+        }
+        self.reload();
+        self.result_bits(result)
+    }
+}

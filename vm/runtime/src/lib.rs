@@ -1,0 +1,39 @@
+//! The core of the VM: classes, objects, threads, monitors and the interpreter.
+//!
+//! This crate is the inside of the `midden` executable, shared with `midden-jdk`; it is not a stable interface.
+//!
+//! # Invariants
+//! - V1. A collection happens only while every mutator is inside a call that took its `&mut` [`Thread`].
+//!   An [`Object`] borrows the `Thread`, so the compiler rejects one that is held across such a call.
+//! - V2. Every other reference is in a slot that the collector updates: a frame's register, a [`Handle`],
+//!   a [`Global`] or a [`Weak`].
+//! - V3. `&'static` on a [`Class`], its members or a [`Loader`] means "until it is unloaded". Whoever holds one
+//!   across a collection also holds something that keeps the class alive: an instance, its `Class` object, a frame
+//!   of one of its methods, or a class that resolved it.
+//! - V4. No Rust lock is held across a call that takes `&mut Thread`, so a pause never waits for one.
+//! - V5. Bytecode is type-safe (JVMS 4.10): a register holds what the instruction that reads it expects.
+
+mod backtrace;
+mod builtin;
+mod class;
+pub mod errors;
+mod exception;
+mod host;
+mod interpreter;
+pub mod known;
+mod late;
+mod object;
+mod sched;
+mod thread;
+mod vm;
+
+pub use backtrace::Backtrace;
+pub use builtin::{Builtin, IntoBuiltin, Parameter};
+pub use class::{
+    Class, ClassCounts, Definition, Field, Hidden, Loader, MemberKind, MemberTarget, Method, Module, Polymorphic,
+};
+pub use exception::{Result, Thrown};
+pub use object::{FieldValue, Global, Handle, JavaValue, Object, Primitive, Value, Weak, element_size};
+pub use sched::Sched;
+pub use thread::{HandleMark, NewThread, StackFrame, Thread, ThreadState, ThreadStatus};
+pub use vm::{Library, Options, Vm, fatal, vm};

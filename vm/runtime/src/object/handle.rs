@@ -1,0 +1,150 @@
+//! References that survive a collection: each is the address of a slot that the collector updates (V2).
+
+use std::ptr::NonNull;
+
+use midden_gc::Slot;
+
+use crate::{Class, Object, Thread, vm};
+
+/// A reference that is not null, valid until the [scope](Thread::scope) or native call that made it ends.
+/// It is also JNI's `jobject`.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Handle(NonNull<u32>);
+
+impl Handle {
+    /// A handle on a root slot; `None` if the pointer or the slot is null.
+    ///
+    /// # Safety
+    /// The slot is a strong root that keeps its object for as long as the handle is used.
+    #[inline]
+    pub unsafe fn from_ptr(slot: *mut u32) -> Option<Self> {
+        // SAFETY: the caller gives a live slot.
+        NonNull::new(slot).filter(|slot| unsafe { slot.read() } != 0).map(Self)
+    }
+
+    /// The slot's address.
+    #[inline]
+    pub fn as_ptr(self) -> *mut u32 {
+        self.0.as_ptr()
+    }
+
+    /// The object, wherever it is now.
+    #[inline]
+    pub fn get(self, thread: &Thread) -> Object<'_> {
+        // SAFETY: `from_ptr` was given a root slot.
+        let slot = unsafe { Slot::from_ptr(self.as_ptr()) };
+        thread.object_in(slot).expect("a handle is used only inside its scope")
+    }
+
+    /// The object's class.
+    #[inline]
+    pub fn class(self, thread: &Thread) -> &'static Class {
+        self.get(thread).class()
+    }
+
+    /// Whether both refer to one object.
+    pub fn is_same(self, thread: &Thread, other: Self) -> bool {
+        self.get(thread) == other.get(thread)
+    }
+
+    /// The length of an array.
+    pub fn length(self, thread: &Thread) -> usize {
+        self.get(thread).length()
+    }
+
+    /// An element of an array of references.
+    pub fn element(self, thread: &Thread, index: usize) -> Option<Self> {
+        self.get(thread).element(index).map(Object::handle)
+    }
+
+    /// Sets an element of an array of references.
+    pub fn set_element(self, thread: &Thread, index: usize, value: Option<Self>) {
+        self.get(thread).set_element(index, value.map(|value| value.get(thread)));
+    }
+}
+
+/// A strong reference that belongs to no thread.
+pub struct Global(Slot);
+
+/// A reference that belongs to no thread, and that is cleared when its object is gone for good.
+pub struct Weak(Slot);
+
+// SAFETY: the slot belongs to the heap, stays put until it is freed on drop, and is read atomically.
+unsafe impl Send for Global {}
+// SAFETY: as above.
+unsafe impl Sync for Global {}
+// SAFETY: as above.
+unsafe impl Send for Weak {}
+// SAFETY: as above.
+unsafe impl Sync for Weak {}
+
+impl Global {
+    /// Keeps `object` alive until this is dropped.
+    pub fn new(thread: &Thread, object: Handle) -> Self {
+        Self(vm().heap.new_strong(Some(object.get(thread).raw())))
+    }
+
+    /// A handle in the current scope.
+    pub fn handle(&self, thread: &Thread) -> Handle {
+        thread.object_in(self.0).expect("a global is never null").handle()
+    }
+
+    /// The slot, which lives as long as `self`.
+    pub fn slot(&self) -> Slot {
+        self.0
+    }
+
+    /// Takes back a global that was forgotten after its [slot](Self::slot) was given away.
+    ///
+    /// # Safety
+    /// The slot is such a global's, and is taken back once.
+    pub unsafe fn from_slot(slot: Slot) -> Self {
+        Self(slot)
+    }
+}
+
+impl Drop for Global {
+    fn drop(&mut self) {
+        // SAFETY: the slot came from `new_strong`, and `self` is its only owner.
+        unsafe { vm().heap.free_strong(self.0) }
+    }
+}
+
+impl Weak {
+    /// Follows `object` without keeping it alive.
+    pub fn new(thread: &Thread, object: Handle) -> Self {
+        Self(vm().heap.new_weak(object.get(thread).raw()))
+    }
+
+    /// The object, unless it has died.
+    pub fn get<'t>(&self, thread: &'t Thread) -> Option<Object<'t>> {
+        // SAFETY: the collector keeps the slot current.
+        thread.mutator.load_weak(self.0).map(|raw| unsafe { thread.object(raw) })
+    }
+
+    /// Whether the object has died. Asking does not keep it alive.
+    pub fn is_cleared(&self) -> bool {
+        self.0.load().is_none()
+    }
+
+    /// The slot, which lives as long as `self`.
+    pub fn slot(&self) -> Slot {
+        self.0
+    }
+
+    /// Takes back a weak reference that was forgotten after its [slot](Self::slot) was given away.
+    ///
+    /// # Safety
+    /// The slot is such a reference's, and is taken back once.
+    pub unsafe fn from_slot(slot: Slot) -> Self {
+        Self(slot)
+    }
+}
+
+impl Drop for Weak {
+    fn drop(&mut self) {
+        // SAFETY: the slot came from `new_weak`, and `self` is its only owner.
+        unsafe { vm().heap.free_weak(self.0) }
+    }
+}

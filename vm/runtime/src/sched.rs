@@ -1,0 +1,100 @@
+//! All that makes one run differ from the next: blocking, waking, new threads, clocks and identity hashes.
+//!
+//! Waiting is built on the heap's [`Scheduler`], so that one scheduler orders Java threads and collector threads alike.
+
+use std::cell::Cell;
+use std::io;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::time::{Duration, SystemTime};
+
+use midden_gc::Scheduler;
+
+/// The VM's view of time and of other threads.
+pub struct Sched {
+    scheduler: Arc<dyn Scheduler>,
+    hash_streams: AtomicU32,
+}
+
+impl Sched {
+    pub(crate) fn new(scheduler: Arc<dyn Scheduler>) -> Self {
+        Self { scheduler, hash_streams: AtomicU32::new(0) }
+    }
+
+    /// The time since the VM started. It never goes back.
+    pub fn now(&self) -> Duration {
+        self.scheduler.now()
+    }
+
+    /// The time since 1970.
+    pub fn wall_clock(&self) -> Duration {
+        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    }
+
+    /// Lets another thread run.
+    pub fn yield_now(&self) {
+        self.scheduler.yield_now();
+    }
+
+    pub(crate) fn spawn(&self, stack_size: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        std::thread::Builder::new().stack_size(stack_size).spawn(body).map(drop)
+    }
+
+    /// Waits until `word` no longer holds `value`.
+    pub(crate) fn wait_while(&self, word: &AtomicU32, value: u32) {
+        while word.load(SeqCst) == value {
+            self.scheduler.block(word, value, None);
+        }
+    }
+
+    /// Wakes the threads that wait for `word` to change.
+    pub(crate) fn wake(&self, word: &AtomicU32) {
+        self.scheduler.wake(word);
+    }
+
+    /// Identity hashes for one more thread. They depend only on the order in which threads start.
+    pub(crate) fn hash_stream(&self) -> HashStream {
+        let number = self.hash_streams.fetch_add(1, SeqCst);
+        HashStream(Cell::new((number + 1).wrapping_mul(0x9e37_79b9) | 1))
+    }
+}
+
+/// A wake-up call for one thread. A call made before the thread waits is kept; several count as one.
+#[derive(Default)]
+pub(crate) struct Signal(AtomicU32);
+
+impl Signal {
+    const QUIET: u32 = 0;
+    const RAISED: u32 = 1;
+    const AWAITED: u32 = 2;
+
+    pub fn raise(&self, sched: &Sched) {
+        if self.0.swap(Self::RAISED, SeqCst) == Self::AWAITED {
+            sched.wake(&self.0);
+        }
+    }
+
+    /// Waits for a call or for the time `deadline`, and may return for neither: callers loop on their condition.
+    pub fn wait(&self, sched: &Sched, deadline: Option<Duration>) {
+        if self.0.compare_exchange(Self::QUIET, Self::AWAITED, SeqCst, SeqCst).is_ok() {
+            sched.scheduler.block(&self.0, Self::AWAITED, deadline.map(|end| end.saturating_sub(sched.now())));
+        }
+        self.0.swap(Self::QUIET, SeqCst);
+    }
+}
+
+/// Marsaglia's 32-bit xorshift.
+pub(crate) struct HashStream(Cell<u32>);
+
+impl HashStream {
+    /// A positive 31-bit hash.
+    pub fn next(&self) -> NonZeroU32 {
+        let mut state = self.0.get();
+        state ^= state << 13;
+        state ^= state >> 17;
+        state ^= state << 5;
+        self.0.set(state);
+        NonZeroU32::new(state >> 1).unwrap_or(NonZeroU32::MIN)
+    }
+}

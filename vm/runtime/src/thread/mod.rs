@@ -1,0 +1,137 @@
+//! Java threads. Each is an operating-system thread with a stack of frames and a stack of handles.
+
+mod handles;
+mod lifecycle;
+mod monitor;
+mod safepoint;
+mod stack;
+mod wait;
+
+use std::cell::{Cell, RefCell};
+use std::marker::PhantomData;
+use std::num::NonZeroU32;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use midden_gc::{Mutator, Root, Slot};
+
+pub use handles::HandleMark;
+use handles::HandleStack;
+pub use lifecycle::NewThread;
+pub(crate) use monitor::Monitors;
+pub(crate) use safepoint::Threads;
+pub use stack::StackFrame;
+pub(crate) use stack::{Frame, Stack};
+pub(crate) use wait::Parker;
+pub use wait::ThreadStatus;
+
+use crate::sched::HashStream;
+use crate::{Handle, Loader, Object};
+
+/// The right to touch the heap as the current thread. A call that takes `&mut Thread` may run a collection (V1).
+pub struct Thread {
+    state: &'static ThreadState,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+/// What the VM keeps for a thread. Its address is the thread's `JNIEnv`.
+///
+/// Only its own thread uses its cells, except in a pause, when the thread is stopped and the pause's owner does.
+#[repr(C)]
+pub struct ThreadState {
+    /// First, because a `JNIEnv` is a pointer to a pointer to the function table.
+    jni_functions: *const (),
+    /// The heap's state for this thread: its allocation buffer and barriers.
+    pub mutator: Mutator,
+    pub(crate) stack: Stack,
+    /// Set while a pause wants this thread stopped.
+    poll: AtomicBool,
+    /// Whether the thread may be touching the heap.
+    running: AtomicBool,
+    /// The JNI critical regions that are open. While there is one, the thread counts as running.
+    critical_regions: Cell<u32>,
+    handles: HandleStack,
+    exception: AtomicU32,
+    /// The object whose monitor it is waiting to enter, or waiting on.
+    blocker: AtomicU32,
+    pub(crate) parker: &'static Parker,
+    hashes: HashStream,
+    /// The classes whose superclasses it is loading, to notice one that is its own ancestor.
+    pub(crate) deriving: RefCell<Vec<(&'static Loader, Vec<u8>)>>,
+}
+
+// SAFETY: another thread touches the cells only in a pause, and stopping and resuming order those accesses.
+unsafe impl Sync for ThreadState {}
+// SAFETY: nothing in it is tied to the thread that made it.
+unsafe impl Send for ThreadState {}
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static ThreadState>> = const { Cell::new(None) };
+}
+
+impl Deref for Thread {
+    type Target = ThreadState;
+
+    #[inline(always)]
+    fn deref(&self) -> &ThreadState {
+        self.state
+    }
+}
+
+impl Thread {
+    /// # Safety
+    /// `state` is the current thread's, which is running, and no [`Object`] from an earlier `Thread` is in use.
+    unsafe fn new(state: &'static ThreadState) -> Self {
+        Self { state, stays_on_its_thread: PhantomData }
+    }
+
+    /// The state, free of the borrow. It lives until the thread detaches.
+    #[inline(always)]
+    pub fn state(&self) -> &'static ThreadState {
+        self.state
+    }
+
+    /// This thread's `java.lang.Thread`; `None` only while it is being attached.
+    pub fn java_thread(&self) -> Option<Handle> {
+        self.state.java_thread_for(self)
+    }
+
+    pub(crate) fn next_hash(&self) -> NonZeroU32 {
+        self.hashes.next()
+    }
+}
+
+impl ThreadState {
+    /// The calling thread's state, if it is attached.
+    pub fn current() -> Option<&'static Self> {
+        CURRENT.get()
+    }
+
+    /// Its `java.lang.Thread`, as a handle of the thread that asks.
+    pub fn java_thread_for(&self, asker: &Thread) -> Option<Handle> {
+        self.parker.java_thread(asker).map(Object::handle)
+    }
+
+    /// The object whose monitor it is waiting to enter or waiting on, as a handle of the thread that asks.
+    pub fn blocker_for(&self, asker: &Thread) -> Option<Handle> {
+        asker.object_in(root_slot(&self.blocker)).map(Object::handle)
+    }
+
+    pub(crate) fn exception_slot(&self) -> Slot {
+        root_slot(&self.exception)
+    }
+
+    /// Reports the thread's roots. It is stopped.
+    pub(crate) fn each_root(&self, visit: &mut dyn FnMut(Root)) {
+        for cell in [&self.exception, &self.parker.java_thread, &self.blocker] {
+            visit(Root::Slot(root_slot(cell)));
+        }
+        self.handles.each_slot(|slot| visit(Root::Slot(slot)));
+        self.stack.each_root(visit);
+    }
+}
+
+fn root_slot(cell: &AtomicU32) -> Slot {
+    // SAFETY: these cells of a `ThreadState` hold only null or references, and `each_root` reports them.
+    unsafe { Slot::from_ptr(cell.as_ptr()) }
+}

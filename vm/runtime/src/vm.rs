@@ -1,0 +1,101 @@
+//! The one VM of the process, and what it asks of the code that connects it to a class library.
+
+use std::fmt::Display;
+use std::sync::{Arc, OnceLock};
+
+use midden_classfile::Name;
+use midden_gc::{Heap, HeapConfig, StartError};
+
+use crate::class::Classes;
+use crate::exception::Spares;
+use crate::host::Host;
+use crate::object::InternTable;
+use crate::thread::{Monitors, Threads};
+use crate::{Builtin, Method, Result, Sched, Thread, Value};
+
+/// The class library's side of the runtime.
+pub trait Library: Send + Sync {
+    /// The bytes of a class on the boot loader's path.
+    fn boot_class(&self, name: Name<'_>) -> Option<Vec<u8>>;
+
+    /// Rust code that stands in for a method of a boot class, native or not. Asked once, at its first call.
+    fn builtin(&self, method: &'static Method) -> Option<Builtin>;
+
+    /// Finds and calls the foreign code of a native method. Its frame is pushed and its monitor held.
+    /// `arguments` begins with the receiver, if there is one.
+    fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value>;
+
+    /// The table that each thread's `JNIEnv` points at.
+    fn jni_functions(&self) -> *const ();
+}
+
+/// The runtime's settings.
+pub struct Options {
+    /// The size in bytes of a thread's stack, unless the thread asks for another.
+    pub stack_size: usize,
+    /// Whether class files may depend on preview features.
+    pub enable_preview: bool,
+}
+
+/// All that threads share.
+pub struct Vm {
+    /// The heap.
+    pub heap: Heap,
+    /// Clocks, waiting and new threads.
+    pub sched: Sched,
+    /// The settings it started with.
+    pub options: Options,
+    pub(crate) library: Box<dyn Library>,
+    pub(crate) threads: Threads,
+    pub(crate) monitors: Monitors,
+    pub(crate) classes: Classes,
+    pub(crate) strings: InternTable,
+    pub(crate) spares: Spares,
+}
+
+static VM: OnceLock<Vm> = OnceLock::new();
+
+/// The VM. There is one in a process, because the JDK's native libraries find it by symbol name.
+#[inline]
+pub fn vm() -> &'static Vm {
+    VM.get().expect("the VM has been created")
+}
+
+/// The VM, unless its heap is still being made.
+pub(crate) fn started_vm() -> Option<&'static Vm> {
+    VM.get()
+}
+
+impl Vm {
+    /// Creates the VM, with an empty heap, no thread and no class.
+    pub fn create(
+        options: Options,
+        heap: HeapConfig,
+        library: Box<dyn Library>,
+    ) -> std::result::Result<&'static Self, StartError> {
+        let sched = Sched::new(Arc::clone(&heap.scheduler));
+        let created = Self {
+            heap: Heap::new(heap, Arc::new(Host))?,
+            sched,
+            options,
+            library,
+            threads: Threads::default(),
+            monitors: Monitors::default(),
+            classes: Classes::default(),
+            strings: InternTable::default(),
+            spares: Spares::default(),
+        };
+        assert!(VM.set(created).is_ok(), "a process has one VM");
+        Ok(vm())
+    }
+}
+
+/// Ends the process because the VM cannot go on, with the Java stack of the calling thread.
+#[cold]
+pub fn fatal(cause: impl Display) -> ! {
+    eprintln!("Fatal error in Midden: {cause}");
+    if let Some(thread) = crate::ThreadState::current() {
+        thread.frames().for_each(|frame| eprintln!("\tat {frame}"));
+    }
+    std::process::abort()
+}
