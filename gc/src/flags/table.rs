@@ -2,11 +2,14 @@
 
 use super::Flag;
 
-/// Declares each flag as a static, documented by its help, and lists them all.
+/// Declares each flag as a static, documented by its help; and under a heading, lists them too.
 macro_rules! flags {
-    ($(#[$doc:meta])* $list:ident: $($id:ident = $kind:ident($name:literal, $($value:expr),+; $help:literal);)+) => {
+    ($($id:ident = $kind:ident($name:literal, $($value:expr),+; $help:literal);)+) => {
         $(#[doc = $help] pub static $id: Flag = Flag::$kind($name, $($value,)+ $help);)+
-        $(#[$doc])*
+    };
+    (#[$doc:meta] $list:ident: $($id:ident = $kind:ident $arguments:tt;)+) => {
+        flags! { $($id = $kind $arguments;)+ }
+        #[$doc]
         pub static $list: &[&Flag] = &[$(&$id),+];
     };
 }
@@ -38,9 +41,8 @@ flags! {
     VERIFY_AFTER_GC = boolean("VerifyAfterGC", false; "Check the whole heap after each collection");
 }
 
+// For collectors that have eden, two survivor spaces and an old generation. Each lists those that it reads.
 flags! {
-    /// The flags of collectors that have eden, two survivor spaces and an old generation.
-    GENERATION_FLAGS:
     NEW_SIZE = size("NewSize", 1_363_144; "Size of the young generation at start (-Xmn)");
     MAX_NEW_SIZE = size("MaxNewSize", u64::MAX; "Greatest size of the young generation (-Xmn)");
     NEW_RATIO = integer("NewRatio", 2, (0, u64::MAX - 1); "Size of the old generation over that of the young");

@@ -25,7 +25,7 @@ fn down(size: Bytes) -> Bytes {
 }
 
 impl Geometry {
-    /// Works the sizes out from the [`GENERATION_FLAGS`](crate::flags::GENERATION_FLAGS), and settles those.
+    /// Works the sizes out from `NewSize`, `MaxNewSize`, `NewRatio` and `SurvivorRatio`, and settles the first two.
     pub fn new(setup: &mut Setup) -> Result<Geometry, StartError> {
         let Setup { flags, warnings, initial, max } = setup;
         let (initial, max) = (*initial, *max);
