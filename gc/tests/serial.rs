@@ -211,3 +211,39 @@ fn explicit_collections_can_be_disabled() {
     assert!(collect(&rig, Cause::SystemGc).is_empty());
     assert_eq!(kinds(&collect(&rig, Cause::MetadataThreshold)), [PauseKind::Full]);
 }
+
+#[test]
+fn objects_promoted_onto_the_last_card_stay_remembered() {
+    let rig = heap("-XX:MaxTenuringThreshold=1");
+    let thread = rig.thread();
+    rig.root(0).store(thread.new_array(200).ok());
+    collect(&rig, Cause::SystemGc);
+    let old_array = || rig.root(0).load().unwrap();
+    (0..100).for_each(|index| thread.set(old_array(), index, thread.new_array(1).ok()));
+    young(&rig);
+    // These parents are promoted while the cards are still being scanned, and their children are not.
+    (0..100).for_each(|index| thread.set(thread.get(old_array(), index).unwrap(), 0, thread.new_bytes(0).ok()));
+    let work = young(&rig)[0].work;
+    assert_eq!((work.bytes_promoted.get(), work.objects_copied), (100 * 24, 200));
+    assert_eq!(young(&rig)[0].work.objects_copied, 100);
+}
+
+#[test]
+fn garbage_left_in_place_is_never_scanned() {
+    let rig = heap("");
+    let thread = rig.thread();
+    for (root, length) in [2, 200, 100_000].into_iter().enumerate() {
+        rig.root(root).store(thread.new_array(length).ok());
+    }
+    collect(&rig, Cause::SystemGc);
+    // The second dead array refers to the bottom of eden, from a card that it shares with the live one.
+    let doomed = thread.new_bytes(0).ok();
+    thread.set(rig.root(1).load().unwrap(), 199, doomed);
+    forget(&rig, 0..2);
+    assert_eq!(collect(&rig, Cause::SystemGc)[0].work.bytes_compacted, Bytes::ZERO);
+
+    assert_eq!(thread.new_bytes(0).ok(), doomed);
+    thread.set(rig.root(2).load().unwrap(), 0, None);
+    let work = young(&rig)[0].work;
+    assert_eq!((work.cards_scanned, work.objects_copied), (1, 0));
+}

@@ -154,16 +154,16 @@ impl ObjectRef {
         );
     }
 
-    /// Copies the object, of `size` bytes, to `target`. The two may overlap.
+    /// Copies the object, of `size` bytes, to `target`.
     ///
     /// # Safety
-    /// `size` is its size, the world is stopped, and nothing else that is live lies in the target.
+    /// `size` is its size, the world is stopped, and the target is free memory of a space.
     #[inline(always)]
     pub(crate) unsafe fn copy_to(self, target: Address, size: Bytes) -> ObjectRef {
         /// Copies from `N` to `2 * N` bytes as a head and a tail that overlap, which needs no loop and no call.
         #[inline(always)]
         unsafe fn both_ends<const N: usize>(from: *const u8, to: *mut u8, size: usize) {
-            // SAFETY: `N <= size`, so both pieces are inside both ranges; both are read before either is written.
+            // SAFETY: `N <= size`, so both pieces are inside both ranges.
             unsafe {
                 let (head, tail) = (from.cast::<[u8; N]>().read(), from.add(size - N).cast::<[u8; N]>().read());
                 to.cast::<[u8; N]>().write(head);
@@ -178,7 +178,7 @@ impl ObjectRef {
             } else if size <= 64 {
                 both_ends::<32>(from, to, size);
             } else {
-                ptr::copy(from, to, size);
+                ptr::copy_nonoverlapping(from, to, size);
             }
             ObjectRef::at(target)
         }

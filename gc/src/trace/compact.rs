@@ -2,7 +2,7 @@
 //!
 //! An object's new address is its block's, from a table, plus the live words before it in the block, from the
 //! bitmap. So the addresses are worked out without reading the heap, no forwarding pointer displaces a mark word,
-//! and an object's references are updated as it moves.
+//! and an object's references are updated in the pass that moves it.
 //!
 //! The old generation is filled first, with its own objects and then the young ones. What it cannot hold slides down
 //! the young spaces, in the order given.
@@ -26,6 +26,16 @@ use crate::{ObjectRef, Slot};
 /// Garbage is left in place only while it is at most one part in so many of what that saves moving.
 const DEAD_WOOD_DILUTION: usize = 8;
 
+/// Objects move about this many bytes at a time, while they are still in the cache from being updated.
+const BATCH: Bytes = Bytes::kib(8);
+
+/// The live objects of `source` go, end to end, to `target`.
+#[derive(Clone, Copy)]
+struct Slide {
+    source: Region,
+    target: Address,
+}
+
 /// A plan that gives every live object its new address.
 pub struct Compaction<'a> {
     world: &'a Stopped<'a>,
@@ -41,6 +51,7 @@ pub struct Compaction<'a> {
     rooms: Vec<Region>,
     /// The one of those that is being filled.
     filling: usize,
+    slides: Vec<Slide>,
 }
 
 impl<'a> Compaction<'a> {
@@ -62,9 +73,11 @@ impl<'a> Compaction<'a> {
         let young_rooms = young.iter().map(|space| Region { start: space.start(), end: space.end() });
         let rooms: Vec<_> = iter::once(Region { start: dense_prefix.end, ..old_memory }).chain(young_rooms).collect();
         let destinations = SideTable::new(live.covered()).expect("cannot map the tables for a full collection");
-        let mut plan = Compaction { world, old, young, live, reach, dense_prefix, destinations, rooms, filling: 0 };
+        let (filling, slides) = (0, Vec::new());
+        let mut plan =
+            Compaction { world, old, young, live, reach, dense_prefix, destinations, rooms, filling, slides };
 
-        plan.place_together(plan.movable_old());
+        plan.place_together(Region { start: dense_prefix.end, end: old.space.top() });
         for space in young {
             let source = space.occupied();
             if plan.live.live_in(source) <= plan.rooms[plan.filling].size() {
@@ -92,8 +105,7 @@ impl<'a> Compaction<'a> {
     /// Slides every other object to its new address, updating its references, and sets each space's top.
     pub fn move_objects(self) {
         let was_occupied = self.old.space.occupied();
-        let sources = iter::once(self.movable_old()).chain(self.young.iter().map(|space| space.occupied()));
-        let moved = sources.map(|source| self.slide(source)).sum();
+        let moved = self.slides.iter().map(|&slide| self.slide(slide)).sum();
         self.world.report().work.bytes_compacted += moved;
 
         for (space, room) in iter::once(&self.old.space).chain(self.young.iter().copied()).zip(&self.rooms) {
@@ -106,16 +118,13 @@ impl<'a> Compaction<'a> {
         }
     }
 
-    fn movable_old(&self) -> Region {
-        Region { start: self.dense_prefix.end, end: self.old.space.top() }
-    }
-
     /// Plans for objects that all fit the space being filled, from the bitmap alone.
     fn place_together(&mut self, source: Region) {
         if source.start == source.end {
             return;
         }
         let room = &mut self.rooms[self.filling];
+        self.slides.push(Slide { source, target: room.start });
         let mut next = room.start.get() - self.live.live_before(source.start).get();
         for index in self.destinations.indices_of(source) {
             self.destinations[index] = Address::new(next).compress();
@@ -127,6 +136,7 @@ impl<'a> Compaction<'a> {
     /// Plans for objects that overflow into the next space, which takes their sizes to find where (K2).
     fn place_block_by_block(&mut self, source: Region) {
         let mut first = self.live.next_live(source.start, source.end);
+        let mut previous_room = None;
         while first < source.end {
             let block = self.destinations.index_of(first);
             let (mut next, mut size) = (first, Bytes::ZERO);
@@ -142,6 +152,11 @@ impl<'a> Compaction<'a> {
             }
             let room = &mut self.rooms[self.filling];
             self.destinations[block] = Address::new(room.start.get() - self.live.live_before(first).get()).compress();
+            match self.slides.last_mut() {
+                Some(slide) if previous_room == Some(self.filling) => slide.source.end = next,
+                _ => self.slides.push(Slide { source: Region { start: first, end: next }, target: room.start }),
+            }
+            previous_room = Some(self.filling);
             room.start = room.start.plus(size);
             first = next;
         }
@@ -171,23 +186,32 @@ impl<'a> Compaction<'a> {
         }
     }
 
-    /// Moves the live objects of `source`, and returns how many bytes changed address.
-    fn slide(&self, source: Region) -> Bytes {
-        let old_memory = self.old.space.reserved();
+    /// Carries out one slide, and returns how many bytes changed address. Adjacent objects have their references
+    /// updated where they are, and then move as one.
+    fn slide(&self, Slide { source, mut target }: Slide) -> Bytes {
+        let into_old = self.old.space.reserved().contains(target);
         let mut moved = Bytes::ZERO;
-        let mut next = self.live.next_live(source.start, source.end);
-        while next < source.end {
-            // SAFETY: the first live word after an object, or in a space, starts an object, and it is intact (K1).
-            let object = unsafe { ObjectRef::at(next) };
-            let (size, target) = (object.size(), self.new_address(next));
-            // SAFETY: the world is stopped, and nothing that has yet to move is in the target (K1).
-            let copy = unsafe { object.copy_to(target, size) };
-            copy.each_slot(|slot| self.adjust(slot));
-            if old_memory.contains(target) {
-                self.old.starts.record(Region::at(target, size));
+        let mut start = self.live.next_live(source.start, source.end);
+        while start < source.end {
+            let limit = self.live.next_dead(start, source.end.min(start.plus(BATCH)));
+            let mut batch = Bytes::ZERO;
+            while start.plus(batch) < limit {
+                // SAFETY: live words start with an object, and go on with others; all are still intact (K1).
+                let object = unsafe { ObjectRef::at(start.plus(batch)) };
+                let size = object.size();
+                object.each_slot(|slot| self.adjust(slot));
+                if into_old {
+                    self.old.starts.record(Region::at(target.plus(batch), size));
+                }
+                batch += size;
             }
-            moved += size * usize::from(target != next);
-            next = self.live.next_live(next.plus(size), source.end);
+            if target != start {
+                // SAFETY: the world is stopped, and nothing that has yet to move is in the target (K1).
+                unsafe { start.as_ptr::<u8>().copy_to(target.as_ptr(), batch.get()) };
+                moved += batch;
+            }
+            target = target.plus(batch);
+            start = self.live.next_live(start.plus(batch), source.end);
         }
         moved
     }

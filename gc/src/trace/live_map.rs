@@ -76,9 +76,15 @@ impl LiveMap {
         self.next_set(from, end, |word| word)
     }
 
+    /// The first dead word from `from` on, or `end` if that comes sooner.
+    #[inline(always)]
+    pub(super) fn next_dead(&self, from: Address, end: Address) -> Address {
+        self.next_set(from, end, |word| !word)
+    }
+
     /// The first run of garbage from `from` on. It is empty, at `end`, if there is none.
     pub(super) fn next_garbage(&self, from: Address, end: Address) -> Region {
-        let start = self.next_set(from, end, |word| !word);
+        let start = self.next_dead(from, end);
         Region { start, end: self.next_live(start, end) }
     }
 

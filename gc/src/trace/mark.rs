@@ -1,4 +1,4 @@
-//! Marking the whole heap, into a side bitmap. It writes to no object, and reads each one once.
+//! Marking the whole heap, into a side bitmap. It reads each live object once, and leaves mark words alone.
 
 use super::live_map::LiveMap;
 use super::queue::{PartialArrays, PrefetchStack};

@@ -65,6 +65,11 @@ impl<T: Copy, const N: usize> PrefetchStack<T, N> {
     }
 
     #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        self.stack.len() + (self.joined - self.left)
+    }
+
+    #[inline(always)]
     pub(super) fn push(&mut self, item: T) {
         self.stack.push(item);
     }

@@ -1,13 +1,13 @@
 //! The scavenge: copies what is live in eden and from-space to to-space, or promotes it.
 //!
-//! The order is depth first, from a stack of slots, so an object's children land beside it. An object that fits
+//! The order is nearly depth first, from a stack of slots, so children land near their parent. An object that fits
 //! neither to-space nor the old generation is marked as failed and stays where it is. The trace still finishes, so
 //! that every reference is right, and the collector then compacts the whole heap.
 //!
 //! # Invariant
 //! - G1. A slot on the stack refers to a young object, which is in to-space only if the slot was stacked twice.
 
-use super::queue::PartialArrays;
+use super::queue::{PartialArrays, PrefetchStack};
 use super::{Discovered, Tracer, scan_irregular};
 use crate::memory::{Address, Bytes, Region, SideTable, arch};
 use crate::object::Kind;
@@ -17,6 +17,8 @@ use crate::{Mark, ObjectRef, Slot};
 
 /// Slots on dirty cards are stacked until there are this many, so that the prefetches of their objects overlap.
 const CARD_BATCH: usize = 64;
+/// A deeper queue would hide more misses, and put children further from their parents.
+const PREFETCH_DEPTH: usize = 8;
 
 /// A range of compressed addresses. It never holds null, so one comparison tests for both.
 #[derive(Clone, Copy)]
@@ -61,7 +63,7 @@ pub struct Scavenger<'a> {
     survivor_room: Region,
     old_top: Address,
     threshold: usize,
-    stack: Vec<Slot>,
+    stack: PrefetchStack<Slot, PREFETCH_DEPTH>,
     arrays: PartialArrays,
     discovered: Discovered,
     failures: Vec<ObjectRef>,
@@ -84,7 +86,7 @@ impl<'a> Scavenger<'a> {
             survivor_room,
             old_top: old.space.top(),
             threshold: young.tenuring_threshold(),
-            stack: Vec::with_capacity(1024),
+            stack: PrefetchStack::new(),
             arrays: PartialArrays::default(),
             discovered: Discovered::new(world),
             failures: Vec::new(),
@@ -215,7 +217,7 @@ impl Tracer for Scavenger<'_> {
     #[inline(never)]
     fn drain(&mut self) {
         loop {
-            while let Some(slot) = self.stack.pop() {
+            while let Some(slot) = self.stack.pop(|slot| arch::prefetch(Address::expand(slot.bits_in_pause()))) {
                 self.forward(slot);
             }
             let Some(chunk) = self.arrays.next() else { break };
