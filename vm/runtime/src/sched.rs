@@ -42,14 +42,14 @@ impl Sched {
     }
 
     /// Waits until `word` no longer holds `value`.
-    pub(crate) fn wait_while(&self, word: &AtomicU32, value: u32) {
+    pub fn wait_while(&self, word: &AtomicU32, value: u32) {
         while word.load(SeqCst) == value {
             self.scheduler.block(word, value, None);
         }
     }
 
     /// Wakes the threads that wait for `word` to change.
-    pub(crate) fn wake(&self, word: &AtomicU32) {
+    pub fn wake(&self, word: &AtomicU32) {
         self.scheduler.wake(word);
     }
 

@@ -33,11 +33,6 @@ fn reference_kind(thread: &Thread, name: Handle) -> Option<ReferenceKind> {
     ReferenceKind::from_number((member_name::FLAGS.get(thread, name) >> KIND_SHIFT) as u8 & 0xf)
 }
 
-/// Makes `name` stand for `method`, called as its declaration asks.
-pub(crate) fn bind_method(thread: &mut Thread, name: Handle, method: &'static Method) -> Result<()> {
-    bind_call(thread, name, method, method.holder, !method.is_statically_bound())
-}
-
 fn bind_call(thread: &mut Thread, name: Handle, method: &'static Method, referenced: &'static Class, dispatches: bool) -> Result<()> {
     let (kind, class) = match (dispatches, method.holder.is_interface()) {
         _ if method.is_static() => (ReferenceKind::InvokeStatic, method.holder),
@@ -82,7 +77,7 @@ pub(super) fn init(thread: &mut Thread, name: Handle, reflected: Handle) -> Resu
     match reflect::method_of(thread, reflected) {
         // It has no one signature. The library notices that the name is left blank.
         method if method.polymorphic().is_some() => Ok(()),
-        method => bind_method(thread, name, method),
+        method => bind_call(thread, name, method, method.holder, !method.is_statically_bound()),
     }
 }
 

@@ -8,8 +8,6 @@ mod member_name;
 use midden_runtime::known::member_name::{CLASS, VM_INDEX};
 use midden_runtime::{Builtin, Handle, IntoBuiltin, Method, Result, Thread, known_fields};
 
-pub(crate) use self::member_name::bind_method;
-
 known_fields! {
     mod call_site = "java/lang/invoke/CallSite" {
         TARGET: Option<Handle> = "target";

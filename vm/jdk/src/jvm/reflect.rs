@@ -229,6 +229,11 @@ impl<'t> Builder<'t> {
     }
 }
 
+/// Whether not even reflection may change it.
+pub(crate) fn is_trusted_final(field: &Field) -> bool {
+    field.is_final() && (field.is_static() || field.holder.is_hidden() || is_record(field.holder))
+}
+
 /// A new `Field`.
 pub(crate) fn field_object(thread: &mut Thread, field: &'static Field) -> Result<Handle> {
     let holder = field.holder;
@@ -238,8 +243,7 @@ pub(crate) fn field_object(thread: &mut Thread, field: &'static Field) -> Result
     builder.set(&field::SLOT, slot as i32);
     builder.set(&field::MODIFIERS, (field.flags & FIELD_FLAGS).into());
     // Not even `setAccessible` lets a program write such a field.
-    let is_trusted_final = field.is_final() && (field.is_static() || holder.is_hidden() || is_record(holder));
-    builder.set(&field::TRUSTED_FINAL, is_trusted_final);
+    builder.set(&field::TRUSTED_FINAL, is_trusted_final(field));
     builder.set_name(&field::NAME, field.name)?;
     builder.set_type(&field::TYPE, field.ty)?;
     builder.set_signature(&field::SIGNATURE)?;

@@ -16,7 +16,7 @@ use midden_runtime::{Handle, Method, Result, Thread, Value, errors};
 use crate::arch::Arguments;
 use crate::entry::{FromForeign, Jobject};
 use crate::jni;
-pub(crate) use libraries::{NativeLibrary, load_base_libraries, open};
+pub(crate) use libraries::{load_base_libraries, open};
 
 static FIND_NATIVE: KnownMethod =
     KnownMethod::new("java/lang/ClassLoader", "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");

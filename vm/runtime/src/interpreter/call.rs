@@ -112,8 +112,8 @@ impl Method {
         }
         match self.polymorphic() {
             Some(Polymorphic::Generic) => {
-                let class = self.holder.name.0.rsplit(|&byte| byte == b'/').next().map(midden_classfile::Name).unwrap_or_default();
-                return Err(thread.throw(errors::UNSUPPORTED_OPERATION, format_args!("cannot reflectively invoke {class}")));
+                let message = format!("{}.{} cannot be invoked reflectively", self.holder.java_name(), self.name);
+                return Err(thread.throw(errors::UNSUPPORTED_OPERATION, message.trim_start_matches("java.lang.invoke.")));
             }
             Some(kind) => return Ok(Body::Interpreted(Box::new(translate::forwarder(self, kind)))),
             None if self.is_native() => return Ok(Body::Foreign),

@@ -163,3 +163,15 @@ impl ThreadState {
         })
     }
 }
+
+impl crate::Thread {
+    /// The object in a local variable of the frame at `depth`, the innermost being 0; `None` if it holds no object.
+    pub fn local_reference(&self, depth: usize, local: usize) -> Option<crate::Handle> {
+        let frame = self.stack.frames().get(depth)?;
+        let mut is_reference = false;
+        frame.method.code()?.each_reference(frame.method, frame.pc, |register| is_reference |= register == local);
+        // SAFETY: the reference map has the register, so it is in the frame, and the collector keeps it current.
+        let object = is_reference.then(|| unsafe { self.object_from_bits(*frame.registers.add(local)) })?;
+        object.map(crate::Object::handle)
+    }
+}
