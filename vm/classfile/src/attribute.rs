@@ -90,7 +90,11 @@ impl<'a> Attributes<'a> {
         let Some(bytes) = self.find(pool, name) else { return Ok(None) };
         let mut reader = Reader::new(bytes);
         let value = contents(&mut reader)?;
-        if reader.is_at_end() { Ok(Some(value)) } else { Err(FormatError::new(format!("Wrong {name} attribute length"))) }
+        if reader.is_at_end() {
+            Ok(Some(value))
+        } else {
+            Err(FormatError::new(format!("Wrong {name} attribute length")))
+        }
     }
 
     /// An attribute that is one pool index: ConstantValue or NestHost.

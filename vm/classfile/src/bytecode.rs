@@ -15,23 +15,40 @@ pub enum Instruction {
     PushFloat(f32),
     PushDouble(f64),
     /// `ldc` and `ldc_w` push one slot, `ldc2_w` two.
-    PushConstant { index: u16, slots: u16 },
+    PushConstant {
+        index: u16,
+        slots: u16,
+    },
     Load(BasicType, u16),
     Store(BasicType, u16),
-    Increment { local: u16, by: i16 },
+    Increment {
+        local: u16,
+        by: i16,
+    },
     /// `Byte` serves boolean arrays as well.
     ArrayLoad(BasicType),
     ArrayStore(BasicType),
     ArrayLength,
-    Pop { slots: u16 },
+    Pop {
+        slots: u16,
+    },
     /// Copies the top `slots` of the stack, and inserts them below the next `under`.
-    Duplicate { slots: u16, under: u16 },
+    Duplicate {
+        slots: u16,
+        under: u16,
+    },
     Swap,
     Binary(BasicType, Operator),
     Negate(BasicType),
-    Convert { from: BasicType, to: BasicType },
+    Convert {
+        from: BasicType,
+        to: BasicType,
+    },
     /// Pushes -1, 0 or 1; `unordered` if either operand is NaN.
-    Compare { operands: BasicType, unordered: i8 },
+    Compare {
+        operands: BasicType,
+        unordered: i8,
+    },
     /// Compares an int with zero, or a reference with null.
     IfZero(BasicType, Condition, u16),
     /// Compares two ints or two references.
@@ -40,7 +57,10 @@ pub enum Instruction {
     Jsr(u16),
     Ret(u16),
     /// `tableswitch` or `lookupswitch`, with its keys in rising order.
-    Switch { cases: Vec<(i32, u16)>, default: u16 },
+    Switch {
+        cases: Vec<(i32, u16)>,
+        default: u16,
+    },
     Return(BasicType),
     GetStatic(u16),
     PutStatic(u16),
@@ -50,7 +70,10 @@ pub enum Instruction {
     New(u16),
     NewPrimitiveArray(BasicType),
     NewReferenceArray(u16),
-    NewMultiArray { index: u16, dimensions: u8 },
+    NewMultiArray {
+        index: u16,
+        dimensions: u8,
+    },
     Throw,
     CheckCast(u16),
     InstanceOf(u16),
@@ -252,7 +275,9 @@ impl Decoder<'_> {
             }
             keys.map(|key| Ok((key, self.far_target()?))).collect::<Result<_>>()?
         } else {
-            (0..self.reader.u32()?).map(|_| Ok((self.reader.u32()? as i32, self.far_target()?))).collect::<Result<_>>()?
+            (0..self.reader.u32()?)
+                .map(|_| Ok((self.reader.u32()? as i32, self.far_target()?)))
+                .collect::<Result<_>>()?
         };
         if !cases.is_sorted_by(|a, b| a.0 < b.0) {
             return Err(FormatError::new("Bad lookupswitch instruction"));

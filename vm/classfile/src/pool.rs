@@ -14,16 +14,37 @@ pub enum Constant<'a> {
     Double(f64),
     Class(u16),
     String(u16),
-    Field { class: u16, name_and_type: u16 },
-    Method { class: u16, name_and_type: u16 },
-    InterfaceMethod { class: u16, name_and_type: u16 },
-    NameAndType { name: u16, descriptor: u16 },
-    MethodHandle { kind: ReferenceKind, member: u16 },
+    Field {
+        class: u16,
+        name_and_type: u16,
+    },
+    Method {
+        class: u16,
+        name_and_type: u16,
+    },
+    InterfaceMethod {
+        class: u16,
+        name_and_type: u16,
+    },
+    NameAndType {
+        name: u16,
+        descriptor: u16,
+    },
+    MethodHandle {
+        kind: ReferenceKind,
+        member: u16,
+    },
     MethodType(u16),
     /// `bootstrap` indexes the BootstrapMethods attribute.
-    Dynamic { bootstrap: u16, name_and_type: u16 },
+    Dynamic {
+        bootstrap: u16,
+        name_and_type: u16,
+    },
     /// `bootstrap` indexes the BootstrapMethods attribute.
-    InvokeDynamic { bootstrap: u16, name_and_type: u16 },
+    InvokeDynamic {
+        bootstrap: u16,
+        name_and_type: u16,
+    },
 }
 
 /// What a method handle does (JVMS 5.4.3.5).

@@ -32,7 +32,8 @@ static AT_EXIT: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 
 /// Boots the class library, runs the program, and exits the process with its status.
 pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
-    let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } = launch;
+    let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } =
+        launch;
     // A VM that lost one thread to a bug would hang at its next pause.
     std::panic::set_hook(Box::new(|panic| fatal(panic)));
 
@@ -41,7 +42,8 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     heap.sinks.push(management::sink());
     let options = Options { stack_size: launch.stack_size, enable_preview: launch.enable_preview };
     let vm = Vm::create(options, heap, Box::new(Jdk(image)))?;
-    Settings { java_home, properties, vm_arguments, assertions, started: vm.sched.wall_clock() - vm.sched.now() }.install();
+    Settings { java_home, properties, vm_arguments, assertions, started: vm.sched.wall_clock() - vm.sched.now() }
+        .install();
     *AT_EXIT.lock() = Some(launch.at_exit);
 
     // The process's first thread has whatever stack the shell gave it, so `main` runs on another.
@@ -74,7 +76,10 @@ fn boot(thread: &mut Thread) -> Result<()> {
         // Properties and the standard streams; then the module system; then the system class loader.
         INIT_PHASE_1.call(thread, &[])?;
         signals::start(thread)?;
-        initialize(thread, &["java/lang/invoke/MethodHandle", "java/lang/invoke/MemberName", "java/lang/invoke/MethodHandleNatives"])?;
+        initialize(
+            thread,
+            &["java/lang/invoke/MethodHandle", "java/lang/invoke/MemberName", "java/lang/invoke/MethodHandleNatives"],
+        )?;
         if INIT_PHASE_2.call(thread, &[false.into(), false.into()])?.int() != 0 {
             // It has said why.
             exit(1);

@@ -50,7 +50,8 @@ impl Image {
         let (module, file) = (CString::new(module).ok()?, CString::new(file).ok()?);
         let mut size = 0;
         // SAFETY: the image is open, and the strings end in a zero byte.
-        let location = unsafe { (self.find_resource)(self.file, module.as_ptr(), c"17".as_ptr(), file.as_ptr(), &mut size) };
+        let location =
+            unsafe { (self.find_resource)(self.file, module.as_ptr(), c"17".as_ptr(), file.as_ptr(), &mut size) };
         (location != 0).then(|| {
             let mut contents = vec![0; size as usize];
             // SAFETY: the location was just found, and the buffer has the size that was given for it.

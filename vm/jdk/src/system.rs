@@ -115,7 +115,10 @@ fn assertions_are_enabled(class: &str, is_system: bool) -> bool {
     let outer = |name: &str| name.rsplit_once('.').map(|(package, _)| package.to_owned());
     let packages = std::iter::successors(Some(outer(class).unwrap_or_default()), |package| outer(package));
     let default = if is_system { AssertionScope::System } else { AssertionScope::User };
-    let mut scopes = [AssertionScope::Class(class.to_owned())].into_iter().chain(packages.map(AssertionScope::Package)).chain([default]);
+    let mut scopes = [AssertionScope::Class(class.to_owned())]
+        .into_iter()
+        .chain(packages.map(AssertionScope::Package))
+        .chain([default]);
     scopes.find_map(|scope| last_setting(&scope)).unwrap_or(false)
 }
 

@@ -22,8 +22,10 @@ impl Backtrace {
     /// Stores the current stack in `throwable`, without the frames that are busy making it.
     pub fn record(thread: &mut Thread, throwable: Handle) -> Result<()> {
         let class = throwable.class(thread);
-        let is_own = |frame: &StackFrame, name: &str| frame.method.name == name && class.is_subtype_of(frame.method.holder);
-        let frames = thread.frames().skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
+        let is_own =
+            |frame: &StackFrame, name: &str| frame.method.name == name && class.is_subtype_of(frame.method.holder);
+        let frames =
+            thread.frames().skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
         let (entries, classes) = encode(frames, MAX_DEPTH);
         Self::allocate(thread, throwable, entries.len(), classes.len())?;
         Self::fill(thread, throwable, &entries, &classes);

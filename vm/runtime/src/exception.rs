@@ -80,7 +80,12 @@ impl Thread {
         })
     }
 
-    pub(crate) fn new_exception(&mut self, class: &str, message: Option<&str>, cause: Option<Handle>) -> Result<Handle> {
+    pub(crate) fn new_exception(
+        &mut self,
+        class: &str,
+        message: Option<&str>,
+        cause: Option<Handle>,
+    ) -> Result<Handle> {
         if vm().spares.last.get().is_none() {
             fatal(format_args!("{class} while booting: {}", message.unwrap_or_default()));
         }

@@ -33,7 +33,13 @@ fn reference_kind(thread: &Thread, name: Handle) -> Option<ReferenceKind> {
     ReferenceKind::from_number((member_name::FLAGS.get(thread, name) >> KIND_SHIFT) as u8 & 0xf)
 }
 
-fn bind_call(thread: &mut Thread, name: Handle, method: &'static Method, referenced: &'static Class, dispatches: bool) -> Result<()> {
+fn bind_call(
+    thread: &mut Thread,
+    name: Handle,
+    method: &'static Method,
+    referenced: &'static Class,
+    dispatches: bool,
+) -> Result<()> {
     let (kind, class) = match (dispatches, method.holder.is_interface()) {
         _ if method.is_static() => (ReferenceKind::InvokeStatic, method.holder),
         (false, _) => (ReferenceKind::InvokeSpecial, method.holder),
@@ -43,7 +49,8 @@ fn bind_call(thread: &mut Thread, name: Handle, method: &'static Method, referen
         (true, true) => (ReferenceKind::InvokeVirtual, referenced),
     };
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
-    let sensitivity = if method.has_jdk_annotation("Ljdk/internal/reflect/CallerSensitive;") { CALLER_SENSITIVE } else { 0 };
+    let sensitivity =
+        if method.has_jdk_annotation("Ljdk/internal/reflect/CallerSensitive;") { CALLER_SENSITIVE } else { 0 };
 
     let resolved = RESOLVED_METHOD_NAME.load(thread).and_then(|class| thread.instantiate(class))?;
     resolved_method_name::VM_HOLDER.set(thread, resolved, Some(method.holder.mirror(thread)));
@@ -105,7 +112,8 @@ fn resolve_symbols(thread: &mut Thread, name: Handle, caller: Option<&'static Cl
     let ([Some(class), Some(text), Some(ty)], Some(kind)) = (parts, reference_kind(thread, name)) else {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "nothing to resolve"));
     };
-    let (class, text, descriptor) = (Class::from_mirror(thread, class), text.modified_utf8(thread), descriptor_of(thread, ty));
+    let (class, text, descriptor) =
+        (Class::from_mirror(thread, class), text.modified_utf8(thread), descriptor_of(thread, ty));
     let target = MemberTarget { class, name: Name(&text), descriptor: Name(&descriptor), accessor: caller };
     if kind.is_field() {
         // The library makes its own check of a field's access, with its own message.
@@ -130,7 +138,8 @@ fn resolve_symbols(thread: &mut Thread, name: Handle, caller: Option<&'static Cl
 
 /// The descriptor for a `MemberName`'s type, which is a `MethodType`, a `Class` or already a descriptor.
 fn descriptor_of(thread: &Thread, ty: Handle) -> Vec<u8> {
-    let of_class = |mirror: Option<Handle>| mirror.map(|it| Class::from_mirror(thread, it).descriptor()).unwrap_or_default();
+    let of_class =
+        |mirror: Option<Handle>| mirror.map(|it| Class::from_mirror(thread, it).descriptor()).unwrap_or_default();
     if known::STRING.is_instance(thread, ty) {
         return ty.modified_utf8(thread);
     }
@@ -138,7 +147,8 @@ fn descriptor_of(thread: &Thread, ty: Handle) -> Vec<u8> {
         return of_class(Some(ty));
     }
     let parameters = method_type::PARAMETERS.get(thread, ty).into_iter();
-    let parameters = parameters.flat_map(|all| (0..all.length(thread)).flat_map(move |it| of_class(all.element(thread, it))));
+    let parameters =
+        parameters.flat_map(|all| (0..all.length(thread)).flat_map(move |it| of_class(all.element(thread, it))));
     [b"(", &parameters.collect::<Vec<u8>>()[..], b")", &of_class(method_type::RESULT.get(thread, ty))].concat()
 }
 

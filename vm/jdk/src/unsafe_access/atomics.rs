@@ -69,12 +69,20 @@ fn get<T: Primitive>(thread: &mut Thread, _: This, base: Option<Handle>, offset:
     }))
 }
 
-fn put<T: Primitive, const VOLATILE: bool>(thread: &mut Thread, _: This, base: Option<Handle>, offset: i64, value: T) -> Result<()> {
+fn put<T: Primitive, const VOLATILE: bool>(
+    thread: &mut Thread,
+    _: This,
+    base: Option<Handle>,
+    offset: i64,
+    value: T,
+) -> Result<()> {
     let (place, size, bits) = (address(thread, base, offset), element_size(T::TYPE), value.to_bits(thread));
     // SAFETY: U1; a place is written as an atomic only if it is aligned.
     unsafe {
         match size {
-            _ if !place.addr().is_multiple_of(size) => place.copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), size),
+            _ if !place.addr().is_multiple_of(size) => {
+                place.copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), size)
+            }
             1 => AtomicU8::from_ptr(place).store(bits as u8, Release),
             2 => AtomicU16::from_ptr(place.cast()).store(bits as u16, Release),
             4 => AtomicU32::from_ptr(place.cast()).store(bits as u32, Release),
@@ -87,23 +95,51 @@ fn put<T: Primitive, const VOLATILE: bool>(thread: &mut Thread, _: This, base: O
     Ok(())
 }
 
-fn exchange_int(thread: &mut Thread, _: This, base: Option<Handle>, offset: i64, expected: i32, new: i32) -> Result<i32> {
+fn exchange_int(
+    thread: &mut Thread,
+    _: This,
+    base: Option<Handle>,
+    offset: i64,
+    expected: i32,
+    new: i32,
+) -> Result<i32> {
     // SAFETY: U1, which for an atomic operation includes alignment.
     let cell = unsafe { AtomicI32::from_ptr(address(thread, base, offset).cast()) };
     Ok(cell.compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|witness| witness))
 }
 
-fn exchange_long(thread: &mut Thread, _: This, base: Option<Handle>, offset: i64, expected: i64, new: i64) -> Result<i64> {
+fn exchange_long(
+    thread: &mut Thread,
+    _: This,
+    base: Option<Handle>,
+    offset: i64,
+    expected: i64,
+    new: i64,
+) -> Result<i64> {
     // SAFETY: U1, which for an atomic operation includes alignment.
     let cell = unsafe { AtomicI64::from_ptr(address(thread, base, offset).cast()) };
     Ok(cell.compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|witness| witness))
 }
 
-fn set_int(thread: &mut Thread, this: This, base: Option<Handle>, offset: i64, expected: i32, new: i32) -> Result<bool> {
+fn set_int(
+    thread: &mut Thread,
+    this: This,
+    base: Option<Handle>,
+    offset: i64,
+    expected: i32,
+    new: i32,
+) -> Result<bool> {
     Ok(exchange_int(thread, this, base, offset, expected, new)? == expected)
 }
 
-fn set_long(thread: &mut Thread, this: This, base: Option<Handle>, offset: i64, expected: i64, new: i64) -> Result<bool> {
+fn set_long(
+    thread: &mut Thread,
+    this: This,
+    base: Option<Handle>,
+    offset: i64,
+    expected: i64,
+    new: i64,
+) -> Result<bool> {
     Ok(exchange_long(thread, this, base, offset, expected, new)? == expected)
 }
 
@@ -117,7 +153,13 @@ fn get_reference(thread: &mut Thread, _: This, base: Handle, offset: i64) -> Res
     Ok(unsafe { thread.object_from_bits(holder.load(BasicType::Reference, offset)) }.map(Object::handle))
 }
 
-fn put_reference<const VOLATILE: bool>(thread: &mut Thread, _: This, base: Handle, offset: i64, value: Option<Handle>) -> Result<()> {
+fn put_reference<const VOLATILE: bool>(
+    thread: &mut Thread,
+    _: This,
+    base: Handle,
+    offset: i64,
+    value: Option<Handle>,
+) -> Result<()> {
     // SAFETY: U1.
     unsafe { base.get(thread).store(BasicType::Reference, offset as usize, value.to_bits(thread)) };
     if VOLATILE {

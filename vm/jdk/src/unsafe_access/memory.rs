@@ -37,7 +37,15 @@ fn fill(thread: &mut Thread, _: This, base: Option<Handle>, offset: i64, size: i
     Ok(())
 }
 
-fn copy(thread: &mut Thread, _: This, from: Option<Handle>, from_offset: i64, to: Option<Handle>, to_offset: i64, size: i64) -> Result<()> {
+fn copy(
+    thread: &mut Thread,
+    _: This,
+    from: Option<Handle>,
+    from_offset: i64,
+    to: Option<Handle>,
+    to_offset: i64,
+    size: i64,
+) -> Result<()> {
     // SAFETY: U1; the ranges may overlap.
     unsafe { address(thread, from, from_offset).copy_to(address(thread, to, to_offset), size as usize) };
     Ok(())

@@ -42,15 +42,22 @@ pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
         b"allocateInstance" => (|thread: &mut Thread, _: This, class| thread.instantiate(class)).into_builtin(),
         b"throwException" => (|thread: &mut Thread, _: This, it| Err::<(), _>(thread.throw_object(it))).into_builtin(),
         b"defineClass0" => define_class.into_builtin(),
-        b"shouldBeInitialized0" => (|_: &mut Thread, _: This, class: &'static Class| Ok(!class.is_initialized())).into_builtin(),
-        b"ensureClassInitialized0" => (|thread: &mut Thread, _: This, class: &'static Class| class.initialize(thread)).into_builtin(),
+        b"shouldBeInitialized0" => {
+            (|_: &mut Thread, _: This, class: &'static Class| Ok(!class.is_initialized())).into_builtin()
+        }
+        b"ensureClassInitialized0" => {
+            (|thread: &mut Thread, _: This, class: &'static Class| class.initialize(thread)).into_builtin()
+        }
         b"objectFieldOffset0" | b"staticFieldOffset0" => {
             let wants_static = method.name == "staticFieldOffset0";
             (move |thread: &mut Thread, _: This, field| reflected_offset(thread, field, wants_static)).into_builtin()
         }
         b"objectFieldOffset1" => named_offset.into_builtin(),
         b"staticFieldBase0" => static_base.into_builtin(),
-        b"arrayBaseOffset0" => (|thread: &mut Thread, this, class| index_scale(thread, this, class).and(Ok(ARRAY_BASE as i32))).into_builtin(),
+        b"arrayBaseOffset0" => {
+            (|thread: &mut Thread, this, class| index_scale(thread, this, class).and(Ok(ARRAY_BASE as i32)))
+                .into_builtin()
+        }
         b"arrayIndexScale0" => index_scale.into_builtin(),
         b"getLoadAverage0" => load_average.into_builtin(),
         name => return atomics::builtin(name).or_else(|| memory::builtin(name)),
@@ -112,7 +119,10 @@ fn static_base(thread: &mut Thread, _: This, field: Handle) -> Result<&'static C
 }
 
 fn index_scale(thread: &mut Thread, _: This, class: &'static Class) -> Result<i32> {
-    class.element_type().map(|ty| element_size(ty) as i32).ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "not an array class"))
+    class
+        .element_type()
+        .map(|ty| element_size(ty) as i32)
+        .ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "not an array class"))
 }
 
 fn load_average(thread: &mut Thread, _: This, averages: Handle, count: i32) -> Result<i32> {

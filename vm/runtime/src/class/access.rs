@@ -22,7 +22,11 @@ impl Class {
         let obstacle = thread.scope(|thread| match target.flags & flags::PUBLIC {
             0 => {
                 let places = target.describe_places(thread, self);
-                Ok(Some(format!("failed to access class {} from class {} ({places})", target.java_name(), self.java_name())))
+                Ok(Some(format!(
+                    "failed to access class {} from class {} ({places})",
+                    target.java_name(),
+                    self.java_name()
+                )))
             }
             _ => self.module_obstacle(thread, target),
         })?;
@@ -43,8 +47,10 @@ impl Class {
         if member_flags & flags::PRIVATE != 0 {
             return Ok(self.nest_host(thread)? == holder.nest_host(thread)?);
         }
-        let is_related = member_flags & flags::STATIC != 0 || referenced.is_subclass_of(self) || self.is_subclass_of(referenced);
-        Ok(self.is_in_package_of(holder) || member_flags & flags::PROTECTED != 0 && self.is_subclass_of(holder) && is_related)
+        let is_related =
+            member_flags & flags::STATIC != 0 || referenced.is_subclass_of(self) || self.is_subclass_of(referenced);
+        Ok(self.is_in_package_of(holder)
+            || member_flags & flags::PROTECTED != 0 && self.is_subclass_of(holder) && is_related)
     }
 
     /// The host of its nest. A class whose claim cannot be confirmed is its own host.
@@ -77,21 +83,37 @@ impl Class {
 
     /// Checks that a class being defined, with these methods, may extend and implement what it says.
     pub(super) fn check_supertypes(&self, thread: &mut Thread, methods: &[Member<'_>]) -> Result<()> {
-        let supertypes = self.superclass.iter().map(|&it| (it, false)).chain(self.interfaces.iter().map(|&it| (it, true)));
+        let supertypes =
+            self.superclass.iter().map(|&it| (it, false)).chain(self.interfaces.iter().map(|&it| (it, true)));
         for (supertype, as_interface) in supertypes {
             if let Some(complaint) = self.objection_to(supertype, as_interface) {
-                return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("class {} {complaint}", self.java_name())));
+                return Err(thread
+                    .throw(errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("class {} {complaint}", self.java_name())));
             }
-            if supertype.flags & flags::PUBLIC == 0 && !self.is_in_package_of(supertype) && !self.is_reflection_accessor() {
-                let role = if as_interface { "superinterface" } else if supertype.is_instantiable() { "superclass" } else { "abstract superclass" };
-                let (name, other, places) = (self.java_name(), supertype.java_name(), self.describe_places(thread, supertype));
-                return Err(thread.throw(errors::ILLEGAL_ACCESS, format_args!("class {name} cannot access its {role} {other} ({places})")));
+            if supertype.flags & flags::PUBLIC == 0
+                && !self.is_in_package_of(supertype)
+                && !self.is_reflection_accessor()
+            {
+                let role = if as_interface {
+                    "superinterface"
+                } else if supertype.is_instantiable() {
+                    "superclass"
+                } else {
+                    "abstract superclass"
+                };
+                let (name, other, places) =
+                    (self.java_name(), supertype.java_name(), self.describe_places(thread, supertype));
+                return Err(thread.throw(
+                    errors::ILLEGAL_ACCESS,
+                    format_args!("class {name} cannot access its {role} {other} ({places})"),
+                ));
             }
             self.check_class_access(thread, supertype)?;
         }
         if let Some(overridden) = self.overridden_final_method(methods).filter(|_| !self.loader.is_boot()) {
             let (holder, descriptor) = (overridden.holder.java_name(), overridden.descriptor.text());
-            let message = format!("class {} overrides final method {holder}.{}{descriptor}", self.java_name(), overridden.name);
+            let message =
+                format!("class {} overrides final method {holder}.{}{descriptor}", self.java_name(), overridden.name);
             return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, message));
         }
         Ok(())

@@ -56,7 +56,11 @@ impl Loader {
     }
 
     /// Defines a class, or takes the one that another thread defined meanwhile.
-    pub(super) fn define_unless_found(&'static self, thread: &mut Thread, definition: Definition<'_>) -> Result<&'static Class> {
+    pub(super) fn define_unless_found(
+        &'static self,
+        thread: &mut Thread,
+        definition: Definition<'_>,
+    ) -> Result<&'static Class> {
         let class = self.derive(thread, definition)?;
         self.record(thread, class)
     }
@@ -84,10 +88,13 @@ impl Loader {
             (None, _) => file.name,
         };
         if name.starts_with("java/") && !self.is_privileged() {
-            return Err(thread.throw(errors::SECURITY, format_args!("Prohibited package name: {}", name.package().dotted())));
+            return Err(
+                thread.throw(errors::SECURITY, format_args!("Prohibited package name: {}", name.package().dotted()))
+            );
         }
         let (superclass, interfaces) = self.resolve_supertypes(thread, &file)?;
-        let members = Members::read(&mut file, self, superclass).map_err(|fault| malformed(thread, fault, Some(name)))?;
+        let members =
+            Members::read(&mut file, self, superclass).map_err(|fault| malformed(thread, fault, Some(name)))?;
 
         let mut class = Class::blank(name, self, Kind::Defined, superclass, interfaces);
         class.is_hidden = hidden.is_some();
@@ -123,7 +130,8 @@ impl Loader {
             return Err(thread.throw(errors::CLASS_CIRCULARITY, file.name));
         }
         if file.superclass.is_none() && !(self.is_boot() && file.name == "java/lang/Object") {
-            return Err(thread.throw(errors::CLASS_FORMAT, format_args!("Invalid superclass index 0 in class file {}", file.name)));
+            return Err(thread
+                .throw(errors::CLASS_FORMAT, format_args!("Invalid superclass index 0 in class file {}", file.name)));
         }
         thread.deriving.borrow_mut().push(this);
         let interfaces: Result<Vec<&Class>> = file.interfaces.iter().map(|&name| self.resolve(thread, name)).collect();
@@ -158,9 +166,10 @@ fn check_version(Version { major, minor }: Version, name: Name<'_>) -> Option<St
     match (major, minor) {
         (45..=55, _) | (56..=LATEST, 0) => None,
         (LATEST, Version::PREVIEW) if vm().options.enable_preview => None,
-        (LATEST, Version::PREVIEW) => {
-            Some(format!("Preview features are not enabled for {name} {}. Try running with '--enable-preview'", version()))
-        }
+        (LATEST, Version::PREVIEW) => Some(format!(
+            "Preview features are not enabled for {name} {}. Try running with '--enable-preview'",
+            version()
+        )),
         (..45, _) => Some(format!("{name} {} was compiled with an invalid major version", version())),
         (56..=LATEST, Version::PREVIEW) => Some(format!(
             "{name} {} was compiled with preview features that are unsupported. This version of the Java Runtime \
@@ -185,8 +194,13 @@ struct Members {
 }
 
 impl Members {
-    fn read(file: &mut ClassFile<'static>, loader: &Loader, superclass: Option<&Class>) -> std::result::Result<Self, String> {
-        let illegal = |kind: &str, it: &Member<'_>| format!("{kind} \"{}\" has illegal signature \"{}\"", it.name, it.descriptor);
+    fn read(
+        file: &mut ClassFile<'static>,
+        loader: &Loader,
+        superclass: Option<&Class>,
+    ) -> std::result::Result<Self, String> {
+        let illegal =
+            |kind: &str, it: &Member<'_>| format!("{kind} \"{}\" has illegal signature \"{}\"", it.name, it.descriptor);
         let mut declared = std::mem::take(&mut file.fields);
         if loader.is_boot() {
             declared.extend(injected_fields(file.name).iter().map(|&(name, descriptor)| Member {
@@ -202,7 +216,8 @@ impl Members {
         }
         let mut place = |layout: &mut InstanceLayout, is_static: bool| {
             let group = fields.iter_mut().filter(|(field, ..)| (field.flags & flags::STATIC != 0) == is_static);
-            let (types, offsets): (Vec<BasicType>, Vec<&mut usize>) = group.map(|(_, ty, offset)| (ty.basic(), offset)).unzip();
+            let (types, offsets): (Vec<BasicType>, Vec<&mut usize>) =
+                group.map(|(_, ty, offset)| (ty.basic(), offset)).unzip();
             offsets.into_iter().zip(layout.add(&types)).for_each(|(offset, placed)| *offset = placed);
         };
         let mut layout = superclass.map(|superclass| superclass.layout.clone()).unwrap_or_default();
@@ -211,14 +226,17 @@ impl Members {
         place(&mut CLASS.loaded().map_or(&layout, |class| &class.layout).for_statics(), true);
 
         let methods = std::mem::take(&mut file.methods);
-        let descriptor = |method: &Member<'static>| MethodDescriptor::parse(method.descriptor).ok_or_else(|| illegal("Method", method));
+        let descriptor = |method: &Member<'static>| {
+            MethodDescriptor::parse(method.descriptor).ok_or_else(|| illegal("Method", method))
+        };
         let descriptors = methods.iter().map(descriptor).collect::<std::result::Result<_, _>>()?;
         Ok(Self { fields, methods, descriptors, layout })
     }
 
     fn has_finalizer(&self, file: &ClassFile<'static>, superclass: Option<&Class>) -> bool {
         const RETURN: u8 = 177;
-        let is_finalize = |it: &&Member<'_>| it.name == "finalize" && it.descriptor == "()V" && it.flags & flags::STATIC == 0;
+        let is_finalize =
+            |it: &&Member<'_>| it.name == "finalize" && it.descriptor == "()V" && it.flags & flags::STATIC == 0;
         match self.methods.iter().find(is_finalize) {
             Some(method) => !matches!(method.attributes.code(&file.pool), Ok(Some(code)) if code.bytes == [RETURN]),
             None => superclass.is_some_and(Class::has_finalizer),
@@ -226,8 +244,13 @@ impl Members {
     }
 
     fn install(self, holder: &'static Class) {
-        let field = |(member, ty, offset): (Member<'static>, _, _)| {
-            Field { holder, name: member.name, ty, flags: member.flags, offset, attributes: member.attributes }
+        let field = |(member, ty, offset): (Member<'static>, _, _)| Field {
+            holder,
+            name: member.name,
+            ty,
+            flags: member.flags,
+            offset,
+            attributes: member.attributes,
         };
         holder.fields.set(self.fields.into_iter().map(field).collect());
         let mut methods = Vec::with_capacity(self.methods.len());
@@ -241,7 +264,12 @@ impl Members {
 }
 
 impl Method {
-    pub(super) fn new(holder: &'static Class, member: Member<'static>, descriptor: MethodDescriptor<'static>, index: u16) -> Self {
+    pub(super) fn new(
+        holder: &'static Class,
+        member: Member<'static>,
+        descriptor: MethodDescriptor<'static>,
+        index: u16,
+    ) -> Self {
         Self {
             holder,
             name: member.name,
@@ -316,7 +344,8 @@ impl Class {
     fn heap_layout(&'static self) -> Layout {
         let (size, mut references) = (self.layout.size(), self.layout.references.clone());
         let offset = |class: &'static Self, name: &str| {
-            class.fields().iter().find(|field| field.name == name).expect("reference classes have their fields").offset as u32
+            class.fields().iter().find(|field| field.name == name).expect("reference classes have their fields").offset
+                as u32
         };
         // The four kinds of reference are the direct subclasses of Reference, so they stand at depth 2.
         let Some(kind) = self.ancestors.get(2).copied().or(Some(self)).filter(|kind| kind.loader.is_boot()) else {

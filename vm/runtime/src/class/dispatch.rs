@@ -49,7 +49,8 @@ pub(super) fn install_methods(class: &'static Class, mut methods: Vec<Method>) {
     let mut fillers: Vec<Option<usize>> = vec![None; inherited.len()];
     for (slot, &old) in inherited.iter().enumerate() {
         // Overriding is transitive, so any method that has been in this slot will do.
-        let mut holders = class.ancestors.iter().rev().map_while(|ancestor| ancestor.vtable.get().and_then(|it| it.get(slot)));
+        let mut holders =
+            class.ancestors.iter().rev().map_while(|ancestor| ancestor.vtable.get().and_then(|it| it.get(slot)));
         let own = by_signature.get(&(old.name, old.descriptor.text()));
         if let Some(&own) = own.filter(|_| holders.any(|method| is_overridable_from(method, class))) {
             fillers[slot] = Some(own);
@@ -62,7 +63,9 @@ pub(super) fn install_methods(class: &'static Class, mut methods: Vec<Method>) {
     }
     class.methods.set(methods.into());
     let slots = fillers.into_iter().enumerate();
-    class.vtable.set(slots.map(|(slot, own)| own.map_or_else(|| inherited[slot], |own| &class.methods()[own])).collect());
+    class
+        .vtable
+        .set(slots.map(|(slot, own)| own.map_or_else(|| inherited[slot], |own| &class.methods()[own])).collect());
 }
 
 impl Class {
@@ -119,9 +122,13 @@ impl Class {
         let (name, descriptor) = (resolved.name, resolved.descriptor.text());
         let mut declared = self.lineage().filter_map(|class| class.declared_method(name, descriptor));
         let selected = match declared.find(|method| can_override(method.flags, name)) {
-            Some(method) if !method.is_public() => return Err(thread.throw(errors::ILLEGAL_ACCESS, format_args!("'{method}'"))),
+            Some(method) if !method.is_public() => {
+                return Err(thread.throw(errors::ILLEGAL_ACCESS, format_args!("'{method}'")));
+            }
             Some(method) => method,
-            None => self.default_method(thread, name, descriptor)?.ok_or_else(|| self.throw_abstract(thread, resolved, None))?,
+            None => self
+                .default_method(thread, name, descriptor)?
+                .ok_or_else(|| self.throw_abstract(thread, resolved, None))?,
         };
         if let Some(cell) = self.itable_cell(resolved).filter(|_| !selected.is_abstract()) {
             cell.store(std::ptr::from_ref(selected).cast_mut(), Release);
@@ -133,23 +140,33 @@ impl Class {
     pub(super) fn maximally_specific(&self, name: Name<'_>, descriptor: Name<'_>) -> Vec<&'static Method> {
         let declared = self.superinterfaces().filter_map(|interface| interface.declared_method(name, descriptor));
         let all: Vec<&Method> = declared.filter(|method| can_override(method.flags, name)).collect();
-        let is_refined = |method: &Method| all.iter().any(|&other| other != method && other.holder.is_subtype_of(method.holder));
+        let is_refined =
+            |method: &Method| all.iter().any(|&other| other != method && other.holder.is_subtype_of(method.holder));
         all.iter().copied().filter(|method| !is_refined(method)).collect()
     }
 
     /// The one default method that it inherits for this signature, if any; several are an error.
-    pub(super) fn default_method(&self, thread: &mut Thread, name: Name<'_>, descriptor: Name<'_>) -> Result<Option<&'static Method>> {
+    pub(super) fn default_method(
+        &self,
+        thread: &mut Thread,
+        name: Name<'_>,
+        descriptor: Name<'_>,
+    ) -> Result<Option<&'static Method>> {
         let mut defaults = self.maximally_specific(name, descriptor);
         defaults.retain(|method| !method.is_abstract());
         if defaults.len() > 1 {
             let names: Vec<String> = defaults.iter().map(|method| format!("{}.{name}", method.holder.name)).collect();
-            return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("Conflicting default methods: {}", names.join(" "))));
+            return Err(thread.throw(
+                errors::INCOMPATIBLE_CLASS_CHANGE,
+                format_args!("Conflicting default methods: {}", names.join(" ")),
+            ));
         }
         Ok(defaults.pop())
     }
 
     pub(crate) fn throw_not_implemented(&self, thread: &mut Thread, interface: &Self) -> Thrown {
-        let message = format!("Class {} does not implement the requested interface {}", self.java_name(), interface.java_name());
+        let message =
+            format!("Class {} does not implement the requested interface {}", self.java_name(), interface.java_name());
         thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, message)
     }
 

@@ -13,8 +13,11 @@ use crate::known::{CLASS, KnownMethod, OBJECT, member_name, resolved_method_name
 use crate::{Class, Handle, MemberKind, Method, Object, Result, Thread, Value, Weak, errors};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
-static FIND_METHOD_TYPE: KnownMethod =
-    KnownMethod::new(NATIVES, "findMethodHandleType", "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;");
+static FIND_METHOD_TYPE: KnownMethod = KnownMethod::new(
+    NATIVES,
+    "findMethodHandleType",
+    "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;",
+);
 static LINK_METHOD_HANDLE: KnownMethod = KnownMethod::new(
     NATIVES,
     "linkMethodHandleConstant",
@@ -59,7 +62,8 @@ impl Class {
     pub fn method_type(&'static self, thread: &mut Thread, descriptor: Name<'_>) -> Result<Handle> {
         let parsed = MethodDescriptor::parse(descriptor).ok_or_else(|| illegal_descriptor(thread, descriptor))?;
         let parameters: Vec<FieldType<'_>> = parsed.parameters().collect();
-        let parameters = thread.new_object_array(CLASS.get(), parameters, |thread, ty| self.accessible_type(thread, ty).map(Some))?;
+        let parameters = thread
+            .new_object_array(CLASS.get(), parameters, |thread, ty| self.accessible_type(thread, ty).map(Some))?;
         let result = self.accessible_type(thread, parsed.result())?;
         let method_type = FIND_METHOD_TYPE.call(thread, &[result.into(), parameters.into()])?;
         thread.non_null(method_type.reference())
@@ -76,7 +80,12 @@ impl Class {
     }
 
     /// Works out the value of a MethodType, MethodHandle or Dynamic entry.
-    pub(super) fn link_constant(&'static self, thread: &mut Thread, index: u16, constant: Constant<'_>) -> Result<Value> {
+    pub(super) fn link_constant(
+        &'static self,
+        thread: &mut Thread,
+        index: u16,
+        constant: Constant<'_>,
+    ) -> Result<Value> {
         match constant {
             Constant::MethodType(descriptor) => {
                 let descriptor = thread.well_formed(self.file.pool.utf8(descriptor))?;
@@ -93,7 +102,8 @@ impl Class {
                 }
                 let name = thread.intern(target.name)?;
                 let (caller, holder) = (self.mirror(thread), target.class.mirror(thread));
-                LINK_METHOD_HANDLE.call(thread, &[caller.into(), (kind as i32).into(), holder.into(), name.into(), ty.into()])
+                LINK_METHOD_HANDLE
+                    .call(thread, &[caller.into(), (kind as i32).into(), holder.into(), name.into(), ty.into()])
             }
             Constant::Dynamic { bootstrap, .. } => {
                 let arguments = self.bootstrap_call(thread, index, bootstrap, Self::field_type)?;
@@ -102,7 +112,10 @@ impl Class {
                 let unboxed = value.reference().filter(|_| is_primitive).and_then(|boxed| thread.unbox(boxed));
                 Ok(unboxed.map_or(value, |(_, value)| value))
             }
-            _ => Err(thread.throw(errors::CLASS_FORMAT, format_args!("Constant {index} of {} is not loadable", self.name))),
+            _ => {
+                Err(thread
+                    .throw(errors::CLASS_FORMAT, format_args!("Constant {index} of {} is not loadable", self.name)))
+            }
         }
     }
 
@@ -142,17 +155,32 @@ impl Class {
     ) -> Result<Vec<Value>> {
         let methods = thread.well_formed(self.file.attributes.bootstrap_methods(&self.file.pool))?;
         let Some(method) = methods.into_iter().nth(bootstrap.into()) else {
-            return Err(thread.throw(errors::CLASS_FORMAT, format_args!("Missing bootstrap method in class file {}", self.name)));
+            return Err(thread
+                .throw(errors::CLASS_FORMAT, format_args!("Missing bootstrap method in class file {}", self.name)));
         };
         let handle = self.constant_object(thread, method.handle)?;
         let (name, descriptor) = thread.well_formed(self.file.pool.name_and_type(index))?;
         let (name, ty) = (thread.intern(name)?, resolve_type(self, thread, descriptor)?);
-        let arguments = thread.new_object_array(OBJECT.get(), method.arguments, |thread, it| self.constant_object(thread, it))?;
-        Ok(vec![self.mirror(thread).into(), i32::from(index).into(), handle.into(), name.into(), ty.into(), arguments.into()])
+        let arguments =
+            thread.new_object_array(OBJECT.get(), method.arguments, |thread, it| self.constant_object(thread, it))?;
+        Ok(vec![
+            self.mirror(thread).into(),
+            i32::from(index).into(),
+            handle.into(),
+            name.into(),
+            ty.into(),
+            arguments.into(),
+        ])
     }
 
     /// Links the `invokedynamic` at `bci` in one of this class's methods. The class keeps the result.
-    pub(crate) fn link_call_site(&'static self, thread: &mut Thread, method: &Method, bci: u16, index: u16) -> Result<Arc<LinkedCall>> {
+    pub(crate) fn link_call_site(
+        &'static self,
+        thread: &mut Thread,
+        method: &Method,
+        bci: u16,
+        index: u16,
+    ) -> Result<Arc<LinkedCall>> {
         self.link_call(thread, Key::CallSite { method: method.index, bci }, &LINK_CALL_SITE, |thread| {
             let Ok(Constant::InvokeDynamic { bootstrap, .. }) = self.file.pool.get(index) else {
                 unreachable!("the translator checked the entry's kind")
@@ -188,7 +216,11 @@ impl Class {
             adapter.holder.initialize(thread)?;
             self.keep_alive(thread, adapter.holder.mirror(thread))?;
             let appendix = appendix_out.element(thread, 0).map(|appendix| self.adopt(thread, appendix)).transpose()?;
-            Ok(Resolution::Call(Arc::new(LinkedCall { adapter, appendix, has_receiver: matches!(key, Key::Adapter(_)) })))
+            Ok(Resolution::Call(Arc::new(LinkedCall {
+                adapter,
+                appendix,
+                has_receiver: matches!(key, Key::Adapter(_)),
+            })))
         })?;
         let Resolution::Call(call) = resolution else { unreachable!("a call resolves to a call") };
         Ok(call)

@@ -20,7 +20,10 @@ pub(super) struct Initialization {
 
 enum State {
     NotBegun,
-    Running { thread: u32, waiters: Vec<&'static Parker> },
+    Running {
+        thread: u32,
+        waiters: Vec<&'static Parker>,
+    },
     Done,
     /// With a description of the exception that it ended in.
     Failed(String),
@@ -35,7 +38,10 @@ enum Turn {
 
 impl Initialization {
     pub fn new(is_done: bool) -> Self {
-        Self { is_done: AtomicBool::new(is_done), state: Mutex::new(if is_done { State::Done } else { State::NotBegun }) }
+        Self {
+            is_done: AtomicBool::new(is_done),
+            state: Mutex::new(if is_done { State::Done } else { State::NotBegun }),
+        }
     }
 
     /// Steps 1 to 6. `None` means that another thread is at work, and will wake this one.
@@ -103,7 +109,10 @@ impl Class {
 
     /// Steps 6 to 9.
     fn run_initializers(&'static self, thread: &mut Thread) -> Result<()> {
-        self.fields().iter().filter(|field| field.is_static()).try_for_each(|field| self.set_constant(thread, field))?;
+        self.fields()
+            .iter()
+            .filter(|field| field.is_static())
+            .try_for_each(|field| self.set_constant(thread, field))?;
         if !self.is_interface() {
             self.superclass.map_or(Ok(()), |superclass| superclass.initialize(thread))?;
             self.initialize_interfaces_with_defaults(thread)?;
@@ -115,7 +124,8 @@ impl Class {
     }
 
     fn initialize_interfaces_with_defaults(&self, thread: &mut Thread) -> Result<()> {
-        let has_defaults = |interface: &'static Self| interface.methods().iter().any(|it| !it.is_abstract() && !it.is_static());
+        let has_defaults =
+            |interface: &'static Self| interface.methods().iter().any(|it| !it.is_abstract() && !it.is_static());
         let is_due = |interface: &'static Self| !interface.is_initialized() && has_defaults(interface);
         for &interface in &self.interfaces {
             if interface.superinterfaces().any(is_due) {
@@ -141,7 +151,12 @@ impl Class {
                 let text = thread.well_formed(pool.utf8(text))?;
                 thread.intern(text)?.get(thread).raw().bits().into()
             }
-            _ => return Err(thread.throw(errors::CLASS_FORMAT, format_args!("Inconsistent constant value type in class file {}", self.name))),
+            _ => {
+                return Err(thread.throw(
+                    errors::CLASS_FORMAT,
+                    format_args!("Inconsistent constant value type in class file {}", self.name),
+                ));
+            }
         };
         // SAFETY: the field is a static of this class, and the constant was just matched to its type.
         unsafe { self.mirror_object(thread).store_field(field, bits) };
@@ -152,7 +167,8 @@ impl Class {
     fn fail_initialization(&self, thread: &mut Thread, thrown: Thrown) -> Thrown {
         let exception = thread.catch(thrown);
         let name = thread.java_thread().and_then(|it| known::thread::NAME.get(thread, it)).map(|it| it.text(thread));
-        let cause = format!("Exception {} [in thread \"{}\"]", thread.describe_exception(exception), name.unwrap_or_default());
+        let cause =
+            format!("Exception {} [in thread \"{}\"]", thread.describe_exception(exception), name.unwrap_or_default());
         self.initialization.finish(State::Failed(cause));
         let thrown = thread.throw_object(exception);
         let reported = thread.catch_only(thrown, "java/lang/Error").or_else(|thrown| {

@@ -52,7 +52,8 @@ impl InstanceLayout {
     }
 
     fn place(&mut self, size: usize) -> usize {
-        let fitting = self.gaps.iter().enumerate().filter(|(_, gap)| gap.start.next_multiple_of(size) + size <= gap.end);
+        let fitting =
+            self.gaps.iter().enumerate().filter(|(_, gap)| gap.start.next_multiple_of(size) + size <= gap.end);
         let room = match fitting.min_by_key(|(_, gap)| (gap.len(), std::cmp::Reverse(gap.start))) {
             Some((index, _)) => self.gaps.swap_remove(index),
             None => {

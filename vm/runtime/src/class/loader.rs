@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use crate::known::{KnownMethod, class_loader};
 use crate::{Class, Definition, Handle, Module, Object, Result, Thread, Weak, errors, vm};
 
-static LOAD_CLASS: KnownMethod = KnownMethod::new("java/lang/ClassLoader", "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
+static LOAD_CLASS: KnownMethod =
+    KnownMethod::new("java/lang/ClassLoader", "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
 static ADD_CLASS: KnownMethod = KnownMethod::new("java/lang/ClassLoader", "addClass", "(Ljava/lang/Class;)V");
 
 /// The VM's side of a `ClassLoader`, or the boot loader.
@@ -92,7 +93,9 @@ impl Loader {
     /// As HotSpot's messages name it: `'app'`, `'bootstrap'`, or a class and a hash.
     pub fn describe(&self, thread: &Thread) -> String {
         let Some(object) = self.object(thread) else { return "'bootstrap'".to_owned() };
-        class_loader::NAME_AND_ID.get(thread, object).map_or_else(|| object.class(thread).java_name(), |it| it.text(thread))
+        class_loader::NAME_AND_ID
+            .get(thread, object)
+            .map_or_else(|| object.class(thread).java_name(), |it| it.text(thread))
     }
 
     /// The class that it is already known to give for `name`.
@@ -174,7 +177,8 @@ impl Loader {
             None => thread.synchronized(object, load)?,
         };
         let class = mirror.reference().map(|mirror| Class::from_mirror(thread, mirror));
-        let Some(class) = class.filter(|class| class.name == name && !class.is_primitive() && !class.is_hidden()) else {
+        let Some(class) = class.filter(|class| class.name == name && !class.is_primitive() && !class.is_hidden())
+        else {
             return Ok(None);
         };
         self.find(name).map_or_else(|| self.record(thread, class), Ok).map(Some)

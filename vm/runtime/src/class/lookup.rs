@@ -41,7 +41,8 @@ impl Class {
 
     /// The field that it declares or inherits: its own first, then its interfaces', then its superclass's.
     pub fn find_field(&'static self, name: Name<'_>, descriptor: Name<'_>) -> Option<&'static Field> {
-        let declared = |class: &'static Self| class.fields().iter().find(|it| it.name == name && it.ty.text() == descriptor);
+        let declared =
+            |class: &'static Self| class.fields().iter().find(|it| it.name == name && it.ty.text() == descriptor);
         self.lineage().find_map(|class| {
             let own_interfaces = class.interfaces.iter().flat_map(|&it| [it].into_iter().chain(it.superinterfaces()));
             [class].into_iter().chain(own_interfaces).find_map(declared)
@@ -51,7 +52,8 @@ impl Class {
     /// The method that it declares or inherits. A signature-polymorphic method matches any descriptor.
     pub fn find_method(&'static self, name: Name<'_>, descriptor: Name<'_>) -> Option<&'static Method> {
         let declared = |class: &'static Self| {
-            let matches = |it: &&Method| it.name == name && (it.descriptor.text() == descriptor || it.polymorphic().is_some());
+            let matches =
+                |it: &&Method| it.name == name && (it.descriptor.text() == descriptor || it.polymorphic().is_some());
             class.methods().iter().find(matches)
         };
         let in_classes = match self.is_interface() {
@@ -59,7 +61,8 @@ impl Class {
             true => declared(self).or_else(|| declared(OBJECT.get()).filter(|it| it.is_public() && !it.is_static())),
             false => self.lineage().find_map(declared),
         };
-        in_classes.or_else(|| self.maximally_specific(name, descriptor).into_iter().min_by_key(|method| method.is_abstract()))
+        in_classes
+            .or_else(|| self.maximally_specific(name, descriptor).into_iter().min_by_key(|method| method.is_abstract()))
     }
 
     /// The method that `invokespecial` runs in this class, for `resolved` named through `referenced`.
@@ -74,18 +77,27 @@ impl Class {
         let start = self.superclass.filter(|_| names_superclass && !resolved.is_constructor()).unwrap_or(referenced);
         let selected = if start == referenced { Some(resolved) } else { start.find_method(name, descriptor) };
         let selected = match selected.filter(|method| !method.is_static()) {
-            Some(method) if method.holder.is_interface() && method.holder != start => start.default_method(thread, name, descriptor)?,
+            Some(method) if method.holder.is_interface() && method.holder != start => {
+                start.default_method(thread, name, descriptor)?
+            }
             selected => selected,
         };
-        selected.filter(|method| !method.is_abstract()).ok_or_else(|| thread.throw(errors::ABSTRACT_METHOD, format_args!("'{resolved}'")))
+        selected
+            .filter(|method| !method.is_abstract())
+            .ok_or_else(|| thread.throw(errors::ABSTRACT_METHOD, format_args!("'{resolved}'")))
     }
 }
 
 impl MemberTarget<'_> {
     /// Resolves it as a field; of either kind if `kind` is `None`.
     pub fn resolve_field(self, thread: &mut Thread, kind: Option<MemberKind>) -> Result<&'static Field> {
-        let field = self.class.find_field(self.name, self.descriptor).ok_or_else(|| thread.throw(errors::NO_SUCH_FIELD, self.name))?;
-        self.check_access(thread, field.holder, field.flags, || format!("field {}.{}", field.holder.java_name(), field.name))?;
+        let field = self
+            .class
+            .find_field(self.name, self.descriptor)
+            .ok_or_else(|| thread.throw(errors::NO_SUCH_FIELD, self.name))?;
+        self.check_access(thread, field.holder, field.flags, || {
+            format!("field {}.{}", field.holder.java_name(), field.name)
+        })?;
         if let Some(kind) = kind.filter(|&kind| kind != MemberKind::of(field.flags)) {
             let expected = if kind == MemberKind::Static { "static" } else { "non-static" };
             let message = format!("Expected {expected} field {}.{}", self.class.java_name(), field.name);
@@ -121,7 +133,13 @@ impl MemberTarget<'_> {
         })
     }
 
-    fn check_access(self, thread: &mut Thread, holder: &'static Class, member_flags: u16, member: impl Fn() -> String) -> Result<()> {
+    fn check_access(
+        self,
+        thread: &mut Thread,
+        holder: &'static Class,
+        member_flags: u16,
+        member: impl Fn() -> String,
+    ) -> Result<()> {
         let Some(accessor) = self.accessor else { return Ok(()) };
         if accessor.may_access_member(thread, self.class, holder, member_flags)? {
             return Ok(());
@@ -132,7 +150,10 @@ impl MemberTarget<'_> {
             _ => "",
         };
         let (name, places) = (accessor.java_name(), accessor.describe_places(thread, holder));
-        Err(thread.throw(errors::ILLEGAL_ACCESS, format_args!("class {name} tried to access {modifier}{} ({places})", member())))
+        Err(thread.throw(
+            errors::ILLEGAL_ACCESS,
+            format_args!("class {name} tried to access {modifier}{} ({places})", member()),
+        ))
     }
 }
 
@@ -152,9 +173,11 @@ impl Method {
             return form;
         }
         let erased: &'static [u8] = erased.leak();
-        let member = Member { flags: self.flags, name: self.name, descriptor: Name(erased), attributes: self.attributes };
+        let member =
+            Member { flags: self.flags, name: self.name, descriptor: Name(erased), attributes: self.attributes };
         let descriptor = MethodDescriptor::parse(Name(erased)).expect("erasure keeps a descriptor well formed");
-        let form = Box::leak(Box::new(Self { is_hidden: true, ..Self::new(self.holder, member, descriptor, self.index) }));
+        let form =
+            Box::leak(Box::new(Self { is_hidden: true, ..Self::new(self.holder, member, descriptor, self.index) }));
         forms.insert(erased, form);
         form
     }

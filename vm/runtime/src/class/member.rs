@@ -152,8 +152,10 @@ impl Method {
 
     /// What it does, if it is signature polymorphic.
     pub fn polymorphic(&self) -> Option<Polymorphic> {
-        let in_handle = self.holder.name == "java/lang/invoke/MethodHandle" || self.holder.name == "java/lang/invoke/VarHandle";
-        let is_polymorphic = self.is_native() && self.flags & flags::VARARGS != 0 && self.holder.loader.is_boot() && in_handle;
+        let in_handle =
+            self.holder.name == "java/lang/invoke/MethodHandle" || self.holder.name == "java/lang/invoke/VarHandle";
+        let is_polymorphic =
+            self.is_native() && self.flags & flags::VARARGS != 0 && self.holder.loader.is_boot() && in_handle;
         is_polymorphic.then_some(match self.name.0 {
             b"invokeBasic" => Polymorphic::InvokeBasic,
             b"linkToStatic" | b"linkToSpecial" => Polymorphic::LinkToDirect,

@@ -43,7 +43,8 @@ impl Class {
 
     /// Makes the mirror, and leaves a handle to it in the caller's scope.
     pub(super) fn create_mirror(&'static self, thread: &mut Thread) -> Result<()> {
-        let statics_shape = self.statics_layout().map(|it| vm().heap.define_shape(it, CLASS.get().shape().tag())).transpose();
+        let statics_shape =
+            self.statics_layout().map(|it| vm().heap.define_shape(it, CLASS.get().shape().tag())).transpose();
         let statics_shape = statics_shape.map_err(|_| thread.throw(errors::OUT_OF_MEMORY, "Compressed class space"))?;
         let mirror = thread.allocate_shape(statics_shape.unwrap_or(CLASS.get().shape()), 0)?;
         class::VM_CLASS.set(thread, mirror, std::ptr::from_ref(self) as i64);

@@ -12,7 +12,8 @@ use crate::known::{KnownMethod, class, class_loader};
 use crate::{Class, Global, Handle, Loader, Object, Result, Thread, Vm, Weak, errors, vm};
 
 static CAN_READ: KnownMethod = KnownMethod::new("java/lang/Module", "canRead", "(Ljava/lang/Module;)Z");
-static IS_EXPORTED: KnownMethod = KnownMethod::new("java/lang/Module", "isExported", "(Ljava/lang/String;Ljava/lang/Module;)Z");
+static IS_EXPORTED: KnownMethod =
+    KnownMethod::new("java/lang/Module", "isExported", "(Ljava/lang/String;Ljava/lang/Module;)Z");
 
 /// A named module.
 pub struct Module {
@@ -32,7 +33,9 @@ impl Loader {
         let clash = packages.iter().find_map(|package| Some((package, self.module_of(Name(package))?)));
         if let Some((package, other)) = clash {
             let (package, name, other) = (Name(package).dotted(), &module.name, &other.name);
-            let message = format!("Package {package} for module {name} is already in another module, {other}, defined to the class loader");
+            let message = format!(
+                "Package {package} for module {name} is already in another module, {other}, defined to the class loader"
+            );
             return Err(thread.throw(errors::ILLEGAL_STATE, message));
         }
         let module = Arc::new(module);
@@ -113,8 +116,16 @@ impl Class {
             None => format!("unnamed module @0x{:x}", module.get(thread).identity_hash()),
         };
         let (from, to) = (describe(self, from), describe(target, to));
-        let reason = if reads { format!("{to} does not export {package} to {from}") } else { format!("{from} does not read {to}") };
-        Ok(Some(format!("class {} (in {from}) cannot access class {} (in {to}) because {reason}", self.java_name(), target.java_name())))
+        let reason = if reads {
+            format!("{to} does not export {package} to {from}")
+        } else {
+            format!("{from} does not read {to}")
+        };
+        Ok(Some(format!(
+            "class {} (in {from}) cannot access class {} (in {to}) because {reason}",
+            self.java_name(),
+            target.java_name()
+        )))
     }
 
     /// `class`, `abstract class` or `interface`.
@@ -129,7 +140,11 @@ impl Class {
     fn describe_home(&self, thread: &Thread) -> String {
         let module = match self.named_module() {
             None => "unnamed module".to_owned(),
-            Some(module) => match module.version.as_ref().filter(|_| !module.location.as_ref().is_some_and(|it| it.starts_with("jrt:"))) {
+            Some(module) => match module
+                .version
+                .as_ref()
+                .filter(|_| !module.location.as_ref().is_some_and(|it| it.starts_with("jrt:")))
+            {
                 Some(version) => format!("module {}@{version}", module.name),
                 None => format!("module {}", module.name),
             },
@@ -145,7 +160,9 @@ impl Class {
     /// Where two classes are, as HotSpot's messages put it.
     pub(crate) fn describe_places(&self, thread: &Thread, other: &Self) -> String {
         match self.describe_home(thread) {
-            home if home == other.describe_home(thread) => format!("{} and {} are in {home}", self.java_name(), other.java_name()),
+            home if home == other.describe_home(thread) => {
+                format!("{} and {} are in {home}", self.java_name(), other.java_name())
+            }
             _ => format!("{}; {}", self.describe_place(thread), other.describe_place(thread)),
         }
     }

@@ -20,9 +20,15 @@ pub(super) struct Resolutions(Mutex<FxHashMap<Key, Resolution>>);
 pub(super) enum Key {
     Entry(u16),
     /// A member is resolved apart for each kind of use, since a wrong kind is an error of that use alone.
-    Member { index: u16, is_static: bool },
+    Member {
+        index: u16,
+        is_static: bool,
+    },
     /// Each `invokedynamic` is linked on its own.
-    CallSite { method: u16, bci: u16 },
+    CallSite {
+        method: u16,
+        bci: u16,
+    },
     /// The adapter of a call to `invokeExact` and the like.
     Adapter(u16),
 }
@@ -113,22 +119,37 @@ impl Class {
     pub fn member_target(&'static self, thread: &mut Thread, index: u16) -> Result<(MemberTarget<'static>, bool)> {
         let member = thread.well_formed(self.file.pool.member(index))?;
         let class = self.resolve_class(thread, member.class)?;
-        Ok((MemberTarget { class, name: member.name, descriptor: member.descriptor, accessor: Some(self) }, member.in_interface))
+        Ok((
+            MemberTarget { class, name: member.name, descriptor: member.descriptor, accessor: Some(self) },
+            member.in_interface,
+        ))
     }
 
-    pub(crate) fn resolve_field(&'static self, thread: &mut Thread, index: u16, kind: MemberKind) -> Result<&'static Field> {
-        let resolution = self.resolve_once(thread, Key::Member { index, is_static: kind == MemberKind::Static }, |thread| {
-            self.member_target(thread, index)?.0.resolve_field(thread, Some(kind)).map(Resolution::Field)
-        })?;
+    pub(crate) fn resolve_field(
+        &'static self,
+        thread: &mut Thread,
+        index: u16,
+        kind: MemberKind,
+    ) -> Result<&'static Field> {
+        let resolution =
+            self.resolve_once(thread, Key::Member { index, is_static: kind == MemberKind::Static }, |thread| {
+                self.member_target(thread, index)?.0.resolve_field(thread, Some(kind)).map(Resolution::Field)
+            })?;
         let Resolution::Field(field) = resolution else { unreachable!("the translator checked the entry's kind") };
         Ok(field)
     }
 
-    pub(crate) fn resolve_method(&'static self, thread: &mut Thread, index: u16, kind: MemberKind) -> Result<&'static Method> {
-        let resolution = self.resolve_once(thread, Key::Member { index, is_static: kind == MemberKind::Static }, |thread| {
-            let (target, in_interface) = self.member_target(thread, index)?;
-            target.resolve_method(thread, kind, in_interface).map(Resolution::Method)
-        })?;
+    pub(crate) fn resolve_method(
+        &'static self,
+        thread: &mut Thread,
+        index: u16,
+        kind: MemberKind,
+    ) -> Result<&'static Method> {
+        let resolution =
+            self.resolve_once(thread, Key::Member { index, is_static: kind == MemberKind::Static }, |thread| {
+                let (target, in_interface) = self.member_target(thread, index)?;
+                target.resolve_method(thread, kind, in_interface).map(Resolution::Method)
+            })?;
         let Resolution::Method(method) = resolution else { unreachable!("the translator checked the entry's kind") };
         Ok(method)
     }

@@ -97,7 +97,12 @@ impl Classes {
             // SAFETY: the collector found no instance, frame or `Class` object, so by V3 nothing uses the class, and
             // no object has its shapes. It was leaked from a box when it was defined.
             unsafe {
-                class.mirror.statics_shape.into_iter().chain([class.shape()]).for_each(|it| vm().heap.release_shape(it));
+                class
+                    .mirror
+                    .statics_shape
+                    .into_iter()
+                    .chain([class.shape()])
+                    .for_each(|it| vm().heap.release_shape(it));
                 drop(Box::from_raw(std::ptr::from_ref(class).cast_mut()));
             }
         }

@@ -63,7 +63,13 @@ impl<'a> Blocks<'a> {
         for edge in code.handlers.iter().flat_map(|handler| [handler.start, handler.end, handler.target]) {
             *is_start.get_mut(usize::from(edge)).ok_or("Illegal exception table range")? = true;
         }
-        Ok(Self { bytes: code.bytes, is_start, labels: FxHashMap::default(), pending: BTreeSet::new(), calls: Vec::new() })
+        Ok(Self {
+            bytes: code.bytes,
+            is_start,
+            labels: FxHashMap::default(),
+            pending: BTreeSet::new(),
+            calls: Vec::new(),
+        })
     }
 
     pub fn is_start(&self, bci: u16) -> bool {
@@ -115,15 +121,17 @@ impl<'a> Blocks<'a> {
             self.calls.push(Call { entry, returns_to });
             self.calls.len() - 1
         });
-        if index < MAX_CONTEXTS { Ok(Block { context: index + 1, bci: entry }) } else { Err("Too many subroutine calls".to_owned()) }
+        if index < MAX_CONTEXTS {
+            Ok(Block { context: index + 1, bci: entry })
+        } else {
+            Err("Too many subroutine calls".to_owned())
+        }
     }
 
     /// The block that `ret local` in `block` leads to.
     pub fn return_from(&self, block: Block, local: u16) -> Translated<Block> {
         // A subroutine begins by storing its return address, which tells which of several nested ones this leaves.
-        let keeps_address_there = |call: &Call| {
-            matches!(Instruction::decode(self.bytes, call.entry), Ok((Instruction::Store(_, stored), _)) if stored == local)
-        };
+        let keeps_address_there = |call: &Call| matches!(Instruction::decode(self.bytes, call.entry), Ok((Instruction::Store(_, stored), _)) if stored == local);
         let call = self.open_calls(block).find(keeps_address_there).or_else(|| self.open_calls(block).next());
         call.map(|call| call.returns_to).ok_or_else(|| "Illegal return from subroutine".to_owned())
     }

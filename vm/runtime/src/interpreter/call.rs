@@ -113,14 +113,17 @@ impl Method {
         match self.polymorphic() {
             Some(Polymorphic::Generic) => {
                 let message = format!("{}.{} cannot be invoked reflectively", self.holder.java_name(), self.name);
-                return Err(thread.throw(errors::UNSUPPORTED_OPERATION, message.trim_start_matches("java.lang.invoke.")));
+                return Err(
+                    thread.throw(errors::UNSUPPORTED_OPERATION, message.trim_start_matches("java.lang.invoke."))
+                );
             }
             Some(kind) => return Ok(Body::Interpreted(Box::new(translate::forwarder(self, kind)))),
             None if self.is_native() => return Ok(Body::Foreign),
             None => {}
         }
         let Some(bytecode) = thread.well_formed(self.bytecode())?.filter(|_| !self.is_abstract()) else {
-            return Err(thread.throw(errors::ABSTRACT_METHOD, format_args!("Missing implementation of resolved method '{self}'")));
+            return Err(thread
+                .throw(errors::ABSTRACT_METHOD, format_args!("Missing implementation of resolved method '{self}'")));
         };
         match translate::translate(self, &bytecode) {
             Ok(code) => Ok(Body::Interpreted(Box::new(code))),

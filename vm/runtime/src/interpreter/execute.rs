@@ -265,7 +265,8 @@ impl Machine<'_> {
             }
             Op::NewArray => {
                 let (class, length): (&Class, i32) = (target(data), self.get(insn.b));
-                let fast = u32::try_from(length).ok().and_then(|it| self.thread.mutator.try_allocate_array(class.shape(), it));
+                let fast =
+                    u32::try_from(length).ok().and_then(|it| self.thread.mutator.try_allocate_array(class.shape(), it));
                 self.allocated(fast, move |thread| thread.allocate_array_of_class(class, length))
             }
             Op::NewMultiArray => {
@@ -282,7 +283,9 @@ impl Machine<'_> {
                 })),
                 _ => self.next(),
             },
-            Op::InstanceOf => self.result(self.nullable(insn.b).is_some_and(|it| it.class().is_subtype_of(target(data)))),
+            Op::InstanceOf => {
+                self.result(self.nullable(insn.b).is_some_and(|it| it.class().is_subtype_of(target(data))))
+            }
             Op::MonitorEnter => {
                 let object = self.check_null(insn.b)?;
                 if !self.thread.try_enter_thin(self.object(object)) {

@@ -135,17 +135,24 @@ fn writable_field(thread: &mut Thread, writer: &Method, index: u16, kind: Member
         return Ok(field);
     };
     let name = format!("{}.{}", field.holder.java_name(), field.name);
-    Err(thread.throw(errors::ILLEGAL_ACCESS, format_args!("Update to {modifier} final field {name} attempted from a different {culprit}")))
+    Err(thread.throw(
+        errors::ILLEGAL_ACCESS,
+        format_args!("Update to {modifier} final field {name} attempted from a different {culprit}"),
+    ))
 }
 
 fn call(thread: &mut Thread, class: &'static Class, invocation: Invocation, index: u16) -> Result<Linked> {
     let kind = if invocation == Invocation::Static { MemberKind::Static } else { MemberKind::Instance };
     let method = class.resolve_method(thread, index, kind)?;
     match (method.polymorphic(), invocation) {
-        (Some(Polymorphic::Generic), _) => lasting(Op::InvokeLinked, address(&*class.link_generic_call(thread, index)?)),
+        (Some(Polymorphic::Generic), _) => {
+            lasting(Op::InvokeLinked, address(&*class.link_generic_call(thread, index)?))
+        }
         (Some(kind), _) => lasting(polymorphic_op(kind), 0),
         (None, Invocation::Static) => once_initialized(thread, method.holder, Op::InvokeStatic, address(method)),
-        (None, Invocation::Special) if method.is_constructor() && method.holder == OBJECT.get() => lasting(Op::InitObject, 0),
+        (None, Invocation::Special) if method.is_constructor() && method.holder == OBJECT.get() => {
+            lasting(Op::InitObject, 0)
+        }
         (None, Invocation::Special) => {
             let referenced = class.member_target(thread, index)?.0.class;
             lasting(Op::InvokeDirect, address(class.select_special(thread, referenced, method)?))

@@ -151,7 +151,11 @@ impl<'t> Machine<'t> {
 
     /// A slow path that is given an object which this instruction has just read.
     #[inline(always)]
-    pub fn slowly_with<T>(&mut self, object: ObjectRef, path: impl FnOnce(&mut Thread, Handle) -> Result<T>) -> Step<T> {
+    pub fn slowly_with<T>(
+        &mut self,
+        object: ObjectRef,
+        path: impl FnOnce(&mut Thread, Handle) -> Result<T>,
+    ) -> Step<T> {
         self.slowly(move |thread| {
             let handle = thread.new_handle(object);
             path(thread, handle)
@@ -270,7 +274,11 @@ impl<'t> Machine<'t> {
 
     /// Ends the instruction with an object from the thread's buffer, or else from `slow_path`.
     #[inline(always)]
-    pub fn allocated(&mut self, fast: Option<ObjectRef>, slow_path: impl FnOnce(&mut Thread) -> Result<Handle>) -> Step {
+    pub fn allocated(
+        &mut self,
+        fast: Option<ObjectRef>,
+        slow_path: impl FnOnce(&mut Thread) -> Result<Handle>,
+    ) -> Step {
         let bits = match fast {
             Some(_) => reference_bits(fast),
             None => self.slowly(move |thread| slow_path(thread).map(|object| object.to_bits(thread)))?,

@@ -26,7 +26,8 @@ pub(super) fn translate(method: &'static Method, bytecode: &midden_classfile::Co
     }
     // After the locals, a synchronized method keeps its lock. Above the stack is a spare for an appendix or a swap.
     let stack_base = u32::from(bytecode.max_locals) + u32::from(method.is_synchronized());
-    let register_count = u16::try_from(stack_base + u32::from(bytecode.max_stack) + 1).map_err(|_| "Frame is too large")?;
+    let register_count =
+        u16::try_from(stack_base + u32::from(bytecode.max_stack) + 1).map_err(|_| "Frame is too large")?;
     let mut translator = Translator {
         method,
         pool: &method.holder.file.pool,
@@ -80,7 +81,13 @@ impl Translator<'_> {
         let lock = self.lock_register();
         if let Some(lock) = lock {
             match self.method.is_static() {
-                true => self.out.emit_into(lock, Writes::Reference, Op::LoadRoot, 0, link::root(self.method.holder.mirror_slot())),
+                true => self.out.emit_into(
+                    lock,
+                    Writes::Reference,
+                    Op::LoadRoot,
+                    0,
+                    link::root(self.method.holder.mirror_slot()),
+                ),
                 false => self.out.emit_into(lock, Writes::Copy, Op::Move, 0, 0),
             }
             self.out.emit(Op::MonitorEnter, [0, lock, 0], 0);
@@ -179,7 +186,9 @@ impl Translator<'_> {
             Instruction::PushFloat(value) => out.push(Float, Operand::Constant(value.to_bits().into())),
             Instruction::PushDouble(value) => out.push(Double, Operand::Constant(value.to_bits())),
             Instruction::PushConstant { index, slots } => self.constant(index, slots),
-            Instruction::Load(ty, local) => self.check_local(ty, local).and_then(|()| self.out.push(ty, Operand::Register(local))),
+            Instruction::Load(ty, local) => {
+                self.check_local(ty, local).and_then(|()| self.out.push(ty, Operand::Register(local)))
+            }
             Instruction::Store(ty, local) => self.check_local(ty, local).and_then(|()| self.out.store(ty, local)),
             Instruction::Increment { local, by } => {
                 self.check_local(Int, local)?;
@@ -191,7 +200,9 @@ impl Translator<'_> {
             Instruction::Swap => out.swap(),
 
             Instruction::Binary(ty, operator) => self.binary(ty, operator),
-            Instruction::Negate(ty) => self.unary(ty, ty, by_type(ty, [Op::NegInt, Op::NegLong, Op::NegFloat, Op::NegDouble]), 0),
+            Instruction::Negate(ty) => {
+                self.unary(ty, ty, by_type(ty, [Op::NegInt, Op::NegLong, Op::NegFloat, Op::NegDouble]), 0)
+            }
             Instruction::Convert { from, to } => self.unary(from, to, conversion(from, to), 0),
             Instruction::Compare { operands, unordered } => {
                 let op = by_type(operands, [Op::CompareLong, Op::CompareLong, Op::CompareFloat, Op::CompareDouble]);
@@ -204,7 +215,9 @@ impl Translator<'_> {
                 let constant = out.pop_constant();
                 self.branch(condition, constant, target)
             }
-            Instruction::Goto(target) => self.jump(if branches_back { Op::Loop } else { Op::Goto }, [0; 2], 0, self.block.at(target)),
+            Instruction::Goto(target) => {
+                self.jump(if branches_back { Op::Loop } else { Op::Goto }, [0; 2], 0, self.block.at(target))
+            }
             Instruction::Jsr(entry) => {
                 // The context knows where to return, so the address itself is never looked at.
                 out.push(Reference, Operand::Constant(0))?;
@@ -226,14 +239,18 @@ impl Translator<'_> {
                 Ok(())
             }
             Instruction::ArrayLength => self.unary(Reference, Int, Op::ArrayLength, 0),
-            Instruction::GetStatic(index) => self.field_type(index).and_then(|ty| self.out.produce(ty, Op::Link, [0; 2], 0)),
+            Instruction::GetStatic(index) => {
+                self.field_type(index).and_then(|ty| self.out.produce(ty, Op::Link, [0; 2], 0))
+            }
             Instruction::GetField(index) => self.unary(Reference, self.field_type(index)?, Op::Link, 0),
             Instruction::PutStatic(index) => self.put(index, false),
             Instruction::PutField(index) => self.put(index, true),
             Instruction::Invoke(invocation, index) => self.invoke(invocation, index),
 
             Instruction::New(_) => out.produce(Reference, Op::Link, [0; 2], 0),
-            Instruction::NewPrimitiveArray(_) | Instruction::NewReferenceArray(_) => self.unary(Int, Reference, Op::Link, 0),
+            Instruction::NewPrimitiveArray(_) | Instruction::NewReferenceArray(_) => {
+                self.unary(Int, Reference, Op::Link, 0)
+            }
             Instruction::NewMultiArray { dimensions: 0, .. } => Err("Illegal dimension in multianewarray".to_owned()),
             Instruction::NewMultiArray { dimensions, .. } => {
                 let lengths = out.pop_arguments(dimensions.into())?;
@@ -257,7 +274,9 @@ impl Translator<'_> {
             Ok(Constant::Float(value)) => (Float, Some(value.to_bits().into())),
             Ok(Constant::Long(value)) => (Long, Some(value as u64)),
             Ok(Constant::Double(value)) => (Double, Some(value.to_bits())),
-            Ok(Constant::Class(_) | Constant::String(_) | Constant::MethodType(_) | Constant::MethodHandle { .. }) => (Reference, None),
+            Ok(Constant::Class(_) | Constant::String(_) | Constant::MethodType(_) | Constant::MethodHandle { .. }) => {
+                (Reference, None)
+            }
             Ok(Constant::Dynamic { .. }) => (self.entry_type(index)?, None),
             _ => return Err(illegal_entry(index)),
         };
@@ -339,7 +358,11 @@ impl Translator<'_> {
     }
 
     fn field_type(&self, index: u16) -> Translated<BasicType> {
-        if matches!(self.pool.get(index), Ok(Constant::Field { .. })) { self.entry_type(index) } else { Err(illegal_entry(index)) }
+        if matches!(self.pool.get(index), Ok(Constant::Field { .. })) {
+            self.entry_type(index)
+        } else {
+            Err(illegal_entry(index))
+        }
     }
 
     fn put(&mut self, index: u16, has_holder: bool) -> Translated<()> {
@@ -357,7 +380,8 @@ impl Translator<'_> {
                 | (Interface | Special | Static, Ok(Constant::InterfaceMethod { .. }))
                 | (Dynamic, Ok(Constant::InvokeDynamic { .. }))
         );
-        let descriptor = self.pool.name_and_type(index).ok().filter(|_| fits).and_then(|(_, it)| MethodDescriptor::parse(it));
+        let descriptor =
+            self.pool.name_and_type(index).ok().filter(|_| fits).and_then(|(_, it)| MethodDescriptor::parse(it));
         let descriptor = descriptor.ok_or_else(|| illegal_entry(index))?;
         let slots = descriptor.parameter_slots() + u16::from(invocation.has_receiver());
         let arguments = self.out.pop_arguments(slots)?;

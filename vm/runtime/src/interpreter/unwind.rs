@@ -41,7 +41,13 @@ pub(super) unsafe fn unwind(thread: &mut Thread, thrown: Thrown, outermost: *mut
 }
 
 /// If a handler's class cannot be resolved, that error takes the exception's place, and the search goes on.
-fn find_handler(thread: &mut Thread, holder: &'static Class, code: &Code, index: usize, exception: &mut Handle) -> Option<usize> {
+fn find_handler(
+    thread: &mut Thread,
+    holder: &'static Class,
+    code: &Code,
+    index: usize,
+    exception: &mut Handle,
+) -> Option<usize> {
     for handler in code.handlers.iter().filter(|handler| handler.covers.contains(&(index as u32))) {
         let caught = (handler.class != 0).then(|| holder.resolve_class(thread, handler.class));
         match caught.transpose() {

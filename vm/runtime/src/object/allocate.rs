@@ -6,7 +6,8 @@ use midden_gc::ObjectRef;
 use crate::known::{CLONEABLE, KnownClass, KnownMethod};
 use crate::{Class, Handle, Primitive, Result, Thread, Value, errors, vm};
 
-static REGISTER_FINALIZER: KnownMethod = KnownMethod::new("java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V");
+static REGISTER_FINALIZER: KnownMethod =
+    KnownMethod::new("java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V");
 static REFERENCE: KnownClass = KnownClass::new("java/lang/ref/Reference");
 
 /// HotSpot's limit, which leaves room for the header in a count of words.

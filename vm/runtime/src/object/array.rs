@@ -101,7 +101,13 @@ impl Thread {
     }
 }
 
-fn copy<'t>(from: Object<'t>, from_index: i32, to: Object<'t>, to_index: i32, count: i32) -> std::result::Result<(), CopyFault> {
+fn copy<'t>(
+    from: Object<'t>,
+    from_index: i32,
+    to: Object<'t>,
+    to_index: i32,
+    count: i32,
+) -> std::result::Result<(), CopyFault> {
     let (from_class, to_class) = (from.class(), to.class());
     let ty = match (from_class.element_type(), to_class.element_type()) {
         (Some(ty), Some(other)) if ty == other => ty,
@@ -112,10 +118,13 @@ fn copy<'t>(from: Object<'t>, from_index: i32, to: Object<'t>, to_index: i32, co
         return Err((errors::ARRAY_INDEX, describe_bounds(ty, [(from, from_index), (to, to_index)], count)));
     }
     let (from_index, to_index, count) = (from_index as usize, to_index as usize, count as usize);
-    let (from_offset, to_offset) = (ARRAY_BASE + from_index * element_size(ty), ARRAY_BASE + to_index * element_size(ty));
+    let (from_offset, to_offset) =
+        (ARRAY_BASE + from_index * element_size(ty), ARRAY_BASE + to_index * element_size(ty));
     if ty != BasicType::Reference {
         // SAFETY: both ranges lie in arrays of this type, and `copy` allows overlap.
-        unsafe { ptr::copy(from.raw.as_ptr().add(from_offset), to.raw.as_ptr().add(to_offset), count * element_size(ty)) };
+        unsafe {
+            ptr::copy(from.raw.as_ptr().add(from_offset), to.raw.as_ptr().add(to_offset), count * element_size(ty))
+        };
     } else if from_class.is_subtype_of(to_class) {
         // SAFETY: both ranges lie in arrays of references, and the target can hold whatever the source does.
         unsafe { to.thread.mutator.copy_references(from.raw.slot(from_offset), to.raw, to.raw.slot(to_offset), count) };
@@ -141,7 +150,9 @@ fn describe_types(from: &Class, to: &Class) -> String {
     match (from.element_type(), to.element_type()) {
         (None, _) => format!("source type {} is not an array", from.java_name()),
         (_, None) => format!("destination type {} is not an array", to.java_name()),
-        (Some(from), Some(to)) => format!("type mismatch: can not copy {}[] into {}[]", array_kind(from), array_kind(to)),
+        (Some(from), Some(to)) => {
+            format!("type mismatch: can not copy {}[] into {}[]", array_kind(from), array_kind(to))
+        }
     }
 }
 

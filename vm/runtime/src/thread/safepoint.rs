@@ -6,8 +6,8 @@
 //! The handshake is Dekker's. A thread sets `running` and then reads `poll`; a pause sets `poll` and then reads
 //! `running`. All four are sequentially consistent, so at least one side sees the other.
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use parking_lot::Mutex;
 
