@@ -50,12 +50,30 @@ impl Thread {
         self.call(selected, arguments)
     }
 
+    /// Prepares a method, and runs it unless it turns out to be interpreted.
+    ///
+    /// # Safety
+    /// Its arguments begin at `registers`, and the top frame has nothing live above them.
+    #[inline(never)]
+    pub(super) unsafe fn call_unless_interpreted(
+        &mut self,
+        method: &'static Method,
+        registers: *mut u64,
+    ) -> Result<Option<u64>> {
+        match method.prepare(self)? {
+            Body::Interpreted(_) => Ok(None),
+            // SAFETY: the caller's promise, and it has just been prepared.
+            _ => unsafe { self.call_without_code(method, registers) }.map(Some),
+        }
+    }
+
     /// Runs a builtin or native method in a frame of its own.
     ///
     /// # Safety
     /// The method has been [prepared](Method::prepare) and has no code. Its arguments begin at `registers`, and the
     /// top frame has nothing live above them.
-    pub(super) unsafe fn call_without_code(&mut self, method: &'static Method, registers: *mut u64) -> Result<u64> {
+    #[inline]
+    unsafe fn call_without_code(&mut self, method: &'static Method, registers: *mut u64) -> Result<u64> {
         let stack = &self.state().stack;
         if !stack.has_room(registers, method.argument_slots().into()) {
             return Err(self.throw_stack_overflow());
@@ -97,7 +115,7 @@ impl Thread {
 impl Method {
     /// Works out how the method runs, if this is its first call. It allows a collection only when it throws.
     #[inline]
-    pub(super) fn prepare(&'static self, thread: &mut Thread) -> Result<&'static Body> {
+    fn prepare(&'static self, thread: &mut Thread) -> Result<&'static Body> {
         match self.body.get() {
             Some(body) => Ok(body),
             None => self.make_body(thread).map(|body| self.body.get_or_init(|| body)),

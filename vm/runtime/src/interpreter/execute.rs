@@ -19,14 +19,17 @@ use crate::{Class, Field, Method, Object, Result, Thread, errors};
 /// The top frame is interpreted, at its first instruction, with its arguments in place.
 pub(super) unsafe fn run(thread: &mut Thread) -> Result<u64> {
     let outermost = thread.stack.top.get();
-    loop {
-        // SAFETY: the caller's promise at first; after an exception, `unwind` has left a frame at its handler, and
-        // by I4 each frame under it at its call.
-        unsafe {
-            match dispatch(thread, outermost) {
-                Exit::Returned(result) => return Ok(result),
-                Exit::Thrown(thrown) => unwind(thread, thrown, outermost)?,
+    // SAFETY: the caller's promise at first; after an exception, `unwind` has left a frame at its handler, and by I4
+    // each frame under it at its call. Every frame has a first register, which nothing has reused since it returned.
+    unsafe {
+        let result = (*outermost).registers;
+        loop {
+            dispatch(thread, outermost);
+            if thread.stack.top.get() > outermost {
+                return Ok(*result);
             }
+            let thrown = thread.check_exception().expect_err("the loop is left only to return or to throw");
+            unwind(thread, thrown, outermost)?;
         }
     }
 }
@@ -34,14 +37,14 @@ pub(super) unsafe fn run(thread: &mut Thread) -> Result<u64> {
 /// # Safety
 /// As for [`Machine::resume`].
 #[inline(never)]
-unsafe fn dispatch(thread: &mut Thread, outermost: *mut Frame) -> Exit {
+unsafe fn dispatch(thread: &mut Thread, outermost: *mut Frame) {
     // SAFETY: the same contract.
     let mut machine = unsafe { Machine::resume(thread, outermost) };
     machine.poll();
     loop {
         let (op, data) = machine.insn().fetch();
-        if let Err(exit) = machine.execute(op, data) {
-            return exit;
+        if let Err(Exit) = machine.execute(op, data) {
+            return;
         }
     }
 }
@@ -270,11 +273,12 @@ impl Machine<'_> {
                 self.allocated(fast, move |thread| thread.allocate_array_of_class(class, length))
             }
             Op::NewMultiArray => {
-                let mut lengths = Vec::new();
-                for register in insn.b..insn.b + insn.c {
-                    lengths.push(self.get(register));
-                }
-                self.allocated(None, move |thread| thread.allocate_multi_array(target(data), &lengths))
+                let (lengths, dimensions) = (self.address_of(insn.b), usize::from(insn.c));
+                self.allocated(None, move |thread| {
+                    // SAFETY: I2.
+                    let lengths: Vec<i32> = (0..dimensions).map(|it| unsafe { *lengths.add(it) } as i32).collect();
+                    thread.allocate_multi_array(target(data), &lengths)
+                })
             }
             Op::CheckCast => match self.nullable(insn.b).map(Object::class) {
                 Some(class) if !class.is_subtype_of(target(data)) => Err(self.throw(move |thread| {

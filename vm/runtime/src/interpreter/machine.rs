@@ -13,22 +13,18 @@ use midden_classfile::BasicType;
 use midden_gc::{ARRAY_BASE, ObjectRef};
 
 use super::code::Insn;
-use crate::class::Body;
 use crate::object::reference_bits;
 use crate::thread::{Frame, Stack};
 use crate::{Handle, JavaValue, Method, Object, Primitive, Result, Thread, Thrown, element_size, errors};
 
-/// Why the loop is left.
-pub(super) enum Exit {
-    Thrown(Thrown),
-    /// The outermost frame returned this.
-    Returned(u64),
-}
+/// Leaves the loop: an exception is pending, or the outermost frame has returned with its result in its first
+/// register. It carries nothing, so that an instruction that succeeds goes straight to the next.
+pub(super) struct Exit;
 
 impl From<Thrown> for Exit {
     #[inline(always)]
-    fn from(thrown: Thrown) -> Self {
-        Self::Thrown(thrown)
+    fn from(_pending: Thrown) -> Self {
+        Self
     }
 }
 
@@ -55,7 +51,7 @@ impl<'t> Machine<'t> {
         Self { thread, stack, pc, registers, outermost }
     }
 
-    /// Takes up the top frame again, after code that had a machine of its own.
+    /// Takes up the top frame again. Doing so after every call lets the compiler keep the state in any register.
     #[inline(always)]
     pub fn reload(&mut self) {
         // SAFETY: there is a frame as long as the machine runs.
@@ -73,6 +69,11 @@ impl<'t> Machine<'t> {
     pub fn insn(&self) -> &'static Insn {
         // SAFETY: I1.
         unsafe { &*self.pc }
+    }
+
+    #[inline(always)]
+    pub fn address_of(&self, register: u16) -> *mut u64 {
+        self.registers.wrapping_add(register.into())
     }
 
     #[inline(always)]
@@ -146,7 +147,9 @@ impl<'t> Machine<'t> {
             thread.scope(path)
         }
         self.save();
-        Ok(out_of_line(self.thread, path)?)
+        let result = out_of_line(self.thread, path)?;
+        self.reload();
+        Ok(result)
     }
 
     /// A slow path that is given an object which this instruction has just read.
@@ -173,6 +176,7 @@ impl<'t> Machine<'t> {
         if self.thread.must_poll() {
             self.save();
             self.thread.poll();
+            self.reload();
         }
     }
 
@@ -290,11 +294,13 @@ impl<'t> Machine<'t> {
     #[inline(always)]
     pub fn invoke(&mut self, callee: &'static Method) -> Step {
         self.save();
-        let registers = self.registers.wrapping_add(self.insn().b.into());
-        let Body::Interpreted(code) = callee.prepare(self.thread)? else {
-            // SAFETY: it is prepared, and a call leaves nothing live above its arguments.
-            let result = unsafe { self.thread.call_without_code(callee, registers) }?;
-            return self.result_bits(result);
+        let registers = self.address_of(self.insn().b);
+        let Some(code) = callee.code() else {
+            // SAFETY: a call leaves nothing live above its arguments.
+            let result = unsafe { self.thread.call_unless_interpreted(callee, registers) }?;
+            self.reload();
+            // If it has just been translated, this instruction runs again.
+            return result.map_or(Ok(()), |result| self.result_bits(result));
         };
         if !self.stack.has_room(registers, code.register_count()) {
             return Err(self.throw(Thread::throw_stack_overflow));
@@ -313,7 +319,8 @@ impl<'t> Machine<'t> {
         // SAFETY: there is a frame as long as the machine runs.
         unsafe { self.stack.pop() };
         if is_outermost {
-            return Err(Exit::Returned(result));
+            self.set_bits(0, result);
+            return Err(Exit);
         }
         self.reload();
         self.result_bits(result)
