@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 use midden_classfile::Name;
 use midden_runtime::known::{self, KnownClass, KnownMethod};
-use midden_runtime::{Class, Handle, Loader, NewThread, Options, Result, Thread, Vm, fatal, known_fields, vm};
+use midden_runtime::{Class, Handle, Loader, NewThread, Result, Thread, Vm, fatal, known_fields, vm};
 use parking_lot::Mutex;
 
 use crate::image::Image;
@@ -40,8 +40,7 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let image = Image::open(&java_home).map_err(BootError::Library)?;
     native::load_base_libraries(&java_home).map_err(BootError::Library)?;
     heap.sinks.push(management::sink());
-    let options = Options { stack_size: launch.stack_size, enable_preview: launch.enable_preview };
-    let vm = Vm::create(options, heap, Box::new(Jdk(image)))?;
+    let vm = Vm::create(launch.options, heap, Box::new(Jdk(image)))?;
     Settings { java_home, properties, vm_arguments, assertions, started: vm.sched.wall_clock() - vm.sched.now() }
         .install();
     *AT_EXIT.lock() = Some(launch.at_exit);

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use midden_gc::{HeapConfig, StartError};
+use midden_runtime::Options;
 
 /// A command line, checked and resolved: all that the VM needs to run a program.
 pub struct Launch {
@@ -18,12 +19,10 @@ pub struct Launch {
     pub properties: Vec<(String, String)>,
     /// What `RuntimeMXBean.getInputArguments` returns.
     pub vm_arguments: Vec<String>,
-    /// The default size of a Java thread's stack in bytes (`-Xss`).
-    pub stack_size: usize,
+    /// The runtime's settings.
+    pub options: Options,
     /// The `-ea` family, in the order given.
     pub assertions: Vec<Assertion>,
-    /// Whether class files may depend on preview features.
-    pub enable_preview: bool,
     /// Where the JDK's `VersionProps` prints the version before the program runs, if anywhere.
     pub show_version: Option<Stream>,
     /// The heap's flags, and who hears of its events.

@@ -21,3 +21,4 @@ mod unsafe_access;
 
 pub use boot::run;
 pub use launch::{Assertion, AssertionScope, BootError, Launch, Program, Stream};
+pub use midden_runtime::{ClassEvent, ClassStage, FieldLayout, MetaspaceLimits, Observer, Options, Verification};

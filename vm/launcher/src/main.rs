@@ -67,9 +67,21 @@ fn run(line: CommandLine) -> Result<(), Refusal> {
         program: line.program,
         arguments: line.arguments,
         vm_arguments: line.vm_options,
-        stack_size: options.stack_size,
+        options: midden_jdk::Options {
+            stack_size: options.stack_size,
+            enable_preview: options.enable_preview,
+            verification: midden_jdk::Verification::Remote,
+            metaspace: midden_jdk::MetaspaceLimits {
+                first_threshold: midden_gc::Bytes::new(21 << 20),
+                max: None,
+                max_class_space: midden_gc::Bytes::new(1 << 30),
+            },
+            field_layout: midden_jdk::FieldLayout::Jdk17,
+            describes_nulls: true,
+            exits_on_out_of_memory: false,
+            observer: Arc::new(Unobserved),
+        },
         assertions: options.assertions,
-        enable_preview: options.enable_preview,
         show_version: line.show_version,
         heap,
         at_exit,
@@ -78,4 +90,18 @@ fn run(line: CommandLine) -> Result<(), Refusal> {
         BootError::Heap(error) if error.is_bad_option() => Refusal::Option(error.to_string()),
         error => Refusal::Initialization(error.to_string()),
     })
+}
+
+struct Unobserved;
+
+impl midden_jdk::Observer for Unobserved {
+    fn wants(&self, _: midden_jdk::ClassStage) -> bool {
+        false
+    }
+
+    fn class_event(&self, _: midden_jdk::ClassEvent<'_>) {}
+
+    fn last_words(&self) -> String {
+        String::new()
+    }
 }

@@ -23,6 +23,7 @@ mod interpreter;
 pub mod known;
 mod late;
 mod object;
+mod options;
 mod sched;
 mod thread;
 mod vm;
@@ -34,6 +35,7 @@ pub use class::{
 };
 pub use exception::{Result, Thrown};
 pub use object::{FieldValue, Global, Handle, JavaValue, Object, Primitive, Value, Weak, element_size};
+pub use options::{ClassEvent, ClassStage, FieldLayout, MetaspaceLimits, Observer, Options, Verification};
 pub use sched::Sched;
 pub use thread::{HandleMark, NewThread, StackFrame, Thread, ThreadState, ThreadStatus};
-pub use vm::{Library, Options, Vm, fatal, vm};
+pub use vm::{Library, Vm, fatal, vm};

@@ -11,7 +11,7 @@ use crate::exception::Spares;
 use crate::host::Host;
 use crate::object::InternTable;
 use crate::thread::{Monitors, Threads};
-use crate::{Builtin, Method, Result, Sched, Thread, Value};
+use crate::{Builtin, Method, Options, Result, Sched, Thread, Value};
 
 /// The class library's side of the runtime.
 pub trait Library: Send + Sync {
@@ -27,14 +27,6 @@ pub trait Library: Send + Sync {
 
     /// The table that each thread's `JNIEnv` points at.
     fn jni_functions(&self) -> *const ();
-}
-
-/// The runtime's settings.
-pub struct Options {
-    /// The size in bytes of a thread's stack, unless the thread asks for another.
-    pub stack_size: usize,
-    /// Whether class files may depend on preview features.
-    pub enable_preview: bool,
 }
 
 /// All that threads share.

@@ -303,6 +303,7 @@ impl Class {
             itable: dispatch::itable(superclass, &interfaces),
             interfaces: interfaces.into(),
             file: ClassFile::default(),
+            number: vm().classes.made.fetch_add(1, Relaxed),
             kind,
             is_hidden: false,
             is_unloadable: !loader.is_permanent(),

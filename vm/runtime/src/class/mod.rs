@@ -53,6 +53,8 @@ pub struct Class {
     pub interfaces: Box<[&'static Class]>,
     /// What it was made from, less the members; empty for arrays and primitives.
     pub file: ClassFile<'static>,
+    /// Classes are numbered as they are made.
+    pub number: u64,
     kind: Kind,
     is_hidden: bool,
     is_unloadable: bool,

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::late::Late;
-use crate::{Class, Field, Global, Loader, Method, Vm, vm};
+use crate::{Class, ClassEvent, ClassStage, Field, Global, Loader, Method, Vm, vm};
 
 type MethodsByDescriptor = FxHashMap<&'static [u8], &'static Method>;
 
@@ -31,6 +31,7 @@ pub(crate) struct Classes {
     /// The methods made for `invokeBasic` and the `linkTo` family, by name and descriptor.
     pub(super) polymorphic: Mutex<FxHashMap<Name<'static>, MethodsByDescriptor>>,
     pub(super) hidden_classes: AtomicU64,
+    pub(super) made: AtomicU64,
     pub(super) unloadable_loaders: Mutex<Vec<&'static Loader>>,
     condemned: Mutex<Vec<&'static Class>>,
     loaded: AtomicU64,
@@ -61,6 +62,14 @@ impl Vm {
 }
 
 impl Class {
+    /// Tells the observer that this class has reached `stage`, if it cares.
+    pub(crate) fn report(&self, stage: ClassStage, detail: impl FnOnce() -> String) {
+        let observer = &vm().options.observer;
+        if observer.wants(stage) {
+            observer.class_event(ClassEvent { stage, name: &self.java_name(), number: self.number, detail: &detail() });
+        }
+    }
+
     fn metadata_bytes(&self) -> usize {
         let members = self.fields.len() * size_of::<Field>() + self.methods.len() * size_of::<Method>();
         let stored: usize = self.storage.iter().map(|bytes| bytes.0.len()).sum();
