@@ -6,7 +6,7 @@ use midden_gc::flags::{FlagKind, Origin, Value};
 use midden_gc::{Flag, Flags};
 
 use crate::refusal::Refusal;
-use crate::spelling;
+use crate::{runtime_flags, spelling};
 
 pub static PRINT_FLAGS_FINAL: Flag = Flag::boolean("PrintFlagsFinal", false, "Print every flag's final value at start");
 pub static PRINT_GC: Flag = Flag::boolean("PrintGC", false, "Log each pause in JDK 8's format (-verbose:gc)");
@@ -70,7 +70,7 @@ impl Entry {
 }
 
 fn table() -> BTreeMap<&'static str, Entry> {
-    let values = midden_gc::flags::all().into_iter().chain(OWN_FLAGS.iter().copied());
+    let values = midden_gc::flags::all().into_iter().chain([OWN_FLAGS, runtime_flags::ALL].concat());
     let texts = TEXT_FLAGS.iter().map(|flag| (flag.name, Entry::Text(flag)));
     values.map(|flag| (flag.name, Entry::Value(flag))).chain(texts).collect()
 }
@@ -239,6 +239,7 @@ mod tests {
 
     #[test]
     fn no_two_flags_share_a_name() {
-        assert_eq!(table().len(), midden_gc::flags::all().len() + OWN_FLAGS.len() + TEXT_FLAGS.len());
+        let ours = OWN_FLAGS.len() + runtime_flags::ALL.len() + TEXT_FLAGS.len();
+        assert_eq!(table().len(), midden_gc::flags::all().len() + ours);
     }
 }

@@ -8,10 +8,12 @@ mod destination;
 mod flags;
 mod gc_log;
 mod jdk;
+mod observer;
 mod options;
 mod pauses;
 mod refusal;
 mod reports;
+mod runtime_flags;
 mod spelling;
 mod xlog;
 
@@ -52,7 +54,8 @@ fn main() -> ExitCode {
 fn run(line: CommandLine) -> Result<(), Refusal> {
     let scheduler: Arc<dyn Scheduler> = Arc::new(OsScheduler::new());
     let options = Options::parse(&line.vm_options)?;
-    let Reports { sinks, at_exit } = Reports::open(&options, &scheduler)?;
+    let Reports { sinks, observer, at_exit } = Reports::open(&options, &scheduler)?;
+    let runtime = options.for_runtime(observer);
     let flags = options.settings.values;
     if line.program == Program::None && line.show_version.is_none() && !flags.is_on(&flags::PRINT_FLAGS_FINAL) {
         return Err(Refusal::NothingToRun);
@@ -67,20 +70,7 @@ fn run(line: CommandLine) -> Result<(), Refusal> {
         program: line.program,
         arguments: line.arguments,
         vm_arguments: line.vm_options,
-        options: midden_jdk::Options {
-            stack_size: options.stack_size,
-            enable_preview: options.enable_preview,
-            verification: midden_jdk::Verification::Remote,
-            metaspace: midden_jdk::MetaspaceLimits {
-                first_threshold: midden_gc::Bytes::new(21 << 20),
-                max: None,
-                max_class_space: midden_gc::Bytes::new(1 << 30),
-            },
-            field_layout: midden_jdk::FieldLayout::Jdk17,
-            describes_nulls: true,
-            exits_on_out_of_memory: false,
-            observer: Arc::new(Unobserved),
-        },
+        options: runtime,
         assertions: options.assertions,
         show_version: line.show_version,
         heap,
@@ -90,18 +80,4 @@ fn run(line: CommandLine) -> Result<(), Refusal> {
         BootError::Heap(error) if error.is_bad_option() => Refusal::Option(error.to_string()),
         error => Refusal::Initialization(error.to_string()),
     })
-}
-
-struct Unobserved;
-
-impl midden_jdk::Observer for Unobserved {
-    fn wants(&self, _: midden_jdk::ClassStage) -> bool {
-        false
-    }
-
-    fn class_event(&self, _: midden_jdk::ClassEvent<'_>) {}
-
-    fn last_words(&self) -> String {
-        String::new()
-    }
 }

@@ -1,11 +1,14 @@
 //! What the VM's options mean.
 
+use std::sync::Arc;
+
 use midden_gc::Flag;
 use midden_gc::flags::{INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MAX_NEW_SIZE, MIN_HEAP_SIZE, NEW_SIZE, Value};
-use midden_jdk::{Assertion, AssertionScope};
+use midden_jdk::{Assertion, AssertionScope, Observer, Verification};
 
 use crate::flags::Settings;
 use crate::refusal::Refusal;
+use crate::runtime_flags::{self, EXIT_ON_OUT_OF_MEMORY_ERROR, SHOW_CODE_DETAILS};
 use crate::{console, spelling};
 
 const DEFAULT_STACK: u64 = 1 << 20;
@@ -25,11 +28,14 @@ const MODULE_PROPERTIES: &[(&str, &str)] = &[
 
 #[derive(Debug, Default)]
 pub struct Options {
+    /// The options as they were spelt.
+    pub given: Vec<String>,
     pub settings: Settings,
     pub properties: Vec<(String, String)>,
-    pub stack_size: usize,
+    stack_size: usize,
     pub assertions: Vec<Assertion>,
-    pub enable_preview: bool,
+    enable_preview: bool,
+    verification: Option<Verification>,
     /// The `-Xlog` options, whole and in order. They open files, so they wait until the rest is known to be sound.
     pub xlog: Vec<String>,
     /// The file of `-Xloggc:`.
@@ -38,9 +44,25 @@ pub struct Options {
 
 impl Options {
     pub fn parse(options: &[String]) -> Result<Self, Refusal> {
-        let mut parsed = Self { stack_size: DEFAULT_STACK as usize, ..Self::default() };
+        let mut parsed = Self { given: options.to_vec(), stack_size: DEFAULT_STACK as usize, ..Self::default() };
         options.iter().try_for_each(|option| parsed.apply(option))?;
+        runtime_flags::settle(&mut parsed.settings.values);
+        parsed.properties.extend(runtime_flags::direct_memory_property(&parsed.settings.values));
         Ok(parsed)
+    }
+
+    pub fn for_runtime(&self, observer: Arc<dyn Observer>) -> midden_jdk::Options {
+        let flags = &self.settings.values;
+        midden_jdk::Options {
+            stack_size: self.stack_size,
+            enable_preview: self.enable_preview,
+            verification: self.verification.unwrap_or(Verification::Remote),
+            metaspace: runtime_flags::metaspace(flags),
+            field_layout: runtime_flags::field_layout(flags),
+            describes_nulls: flags.is_on(&SHOW_CODE_DETAILS),
+            exits_on_out_of_memory: flags.is_on(&EXIT_ON_OUT_OF_MEMORY_ERROR),
+            observer,
+        }
     }
 
     fn apply(&mut self, option: &str) -> Result<(), Refusal> {
@@ -50,6 +72,8 @@ impl Options {
             self.set_size(option, size, "initial heap size", 0, &[&INITIAL_HEAP_SIZE, &MIN_HEAP_SIZE])?;
         } else if let Some(size) = option.strip_prefix("-Xmn") {
             self.set_size(option, size, "initial young generation size", 1, &[&NEW_SIZE, &MAX_NEW_SIZE])?;
+        } else if option.starts_with("-XX:PermSize=") || option.starts_with("-XX:MaxPermSize=") {
+            console::warn(&format!("ignoring option {}; support was removed in 8.0", &option["-XX:".len()..]));
         } else if let Some(flag) = option.strip_prefix("-XX:") {
             self.settings.apply(flag)?;
         } else if let Some(size) = option.strip_prefix("-Xss") {
@@ -62,6 +86,10 @@ impl Options {
             self.settings.apply("+PrintGCTimeStamps")?;
         } else if option == "-verbose:gc" {
             self.settings.apply("+PrintGC")?;
+        } else if option == "-verbose:class" || option == "-verbose" {
+            self.xlog.push("-Xlog:class+load,class+unload".to_owned());
+        } else if let Some(verification) = verification(option)? {
+            self.verification = Some(verification);
         } else if let Some(definition) = option.strip_prefix("-D") {
             self.define(definition);
         } else if let Some(property) = self.module_property(option) {
@@ -111,6 +139,24 @@ fn stack_size(text: &str) -> Result<usize, String> {
         Some(_) => Err(format!("Invalid thread stack size: -Xss{text}\nSpecify at most {}g", GREATEST_STACK >> 30)),
         None => Err(format!("Invalid thread stack size: -Xss{text}")),
     }
+}
+
+fn verification(option: &str) -> Result<Option<Verification>, Refusal> {
+    Ok(Some(match option {
+        "-Xverify:all" | "-Xverify" | "-verify" => Verification::All,
+        "-Xverify:remote" | "-verifyremote" => Verification::Remote,
+        "-Xverify:none" | "-noverify" => {
+            console::warn(
+                "Options -Xverify:none and -noverify were deprecated in JDK 13 \
+                 and will likely be removed in a future release.",
+            );
+            Verification::None
+        }
+        _ if option.starts_with("-Xverify") => {
+            return Err(Refusal::Option(format!("Unrecognized verification option: {option}")));
+        }
+        _ => return Ok(None),
+    }))
 }
 
 fn assertion(option: &str) -> Option<Assertion> {

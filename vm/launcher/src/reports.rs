@@ -1,16 +1,17 @@
-//! Connects the heap's events to the logs and histograms that the options ask for.
+//! Connects the heap's and the runtime's events to the logs and histograms that the options ask for.
 
 use std::process;
 use std::sync::Arc;
 
 use midden_gc::{Event, EventSink, Scheduler};
-use midden_jdk::Stream;
+use midden_jdk::{Observer, Stream};
 
 use crate::clock::Epoch;
 use crate::console;
 use crate::destination::{Destination, LogFile, Rotation};
 use crate::flags::{PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_PAUSE_HISTOGRAM, Settings};
 use crate::gc_log::{Jdk8Log, Jdk17Log};
+use crate::observer::RuntimeLog;
 use crate::options::Options;
 use crate::pauses::{IntervalLog, PauseChart};
 use crate::refusal::Refusal;
@@ -18,6 +19,7 @@ use crate::xlog::Log;
 
 pub struct Reports {
     pub sinks: Vec<Arc<dyn EventSink>>,
+    pub observer: Arc<dyn Observer>,
     pub at_exit: Box<dyn FnOnce() + Send>,
 }
 
@@ -29,7 +31,9 @@ impl Reports {
 
         let mut log = Log::new(epoch);
         options.xlog.iter().try_for_each(|option| log.configure(option, clock.now()))?;
-        let mut sinks: Vec<Arc<dyn EventSink>> = vec![Arc::new(Jdk17Log::new(Arc::new(log), clock.clone()))];
+        let log = Arc::new(log);
+        let observer = Arc::new(RuntimeLog::new(log.clone(), clock.clone(), options));
+        let mut sinks: Vec<Arc<dyn EventSink>> = vec![observer.clone(), Arc::new(Jdk17Log::new(log, clock.clone()))];
 
         if Jdk8Log::is_wanted(flags) {
             let destination = match &options.jdk8_log_file {
@@ -60,7 +64,7 @@ impl Reports {
                 console::print(Stream::Stderr, &chart.draw());
             }
         });
-        Ok(Self { sinks, at_exit })
+        Ok(Self { sinks, observer, at_exit })
     }
 }
 

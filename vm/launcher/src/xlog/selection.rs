@@ -49,6 +49,9 @@ impl Level {
 pub struct TagSet(&'static str);
 
 impl TagSet {
+    pub const CLASS_INIT: Self = Self("class,init");
+    pub const CLASS_LOAD: Self = Self("class,load");
+    pub const CLASS_UNLOAD: Self = Self("class,unload");
     pub const GC: Self = Self("gc");
     pub const GC_AGE: Self = Self("gc,age");
     pub const GC_CPU: Self = Self("gc,cpu");
@@ -66,6 +69,9 @@ impl TagSet {
 
     /// Every tag set that Midden writes. A selection that matches none of them draws a warning.
     pub const ALL: &[Self] = &[
+        Self::CLASS_INIT,
+        Self::CLASS_LOAD,
+        Self::CLASS_UNLOAD,
         Self::GC,
         Self::GC_AGE,
         Self::GC_CPU,

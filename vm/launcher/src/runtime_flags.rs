@@ -1,0 +1,107 @@
+//! The flags that are the runtime's business rather than the heap's: metadata, direct memory, layout and errors.
+
+use midden_gc::flags::FlagKind;
+use midden_gc::{Flag, Flags};
+use midden_jdk::{FieldLayout, MetaspaceLimits};
+
+static METASPACE_SIZE: Flag =
+    Flag::size("MetaspaceSize", 21 << 20, "Class metadata that starts the first collection for metadata; 21m");
+static MAX_METASPACE_SIZE: Flag = Flag::size("MaxMetaspaceSize", u64::MAX, "Most class metadata; by default no limit");
+static COMPRESSED_CLASS_SPACE_SIZE: Flag = {
+    let mut flag = Flag::size("CompressedClassSpaceSize", 1 << 30, "Most class structures and dispatch tables; 1g");
+    flag.kind = FlagKind::Size { min: 1 << 20, max: 3 << 30 };
+    flag
+};
+static MAX_DIRECT_MEMORY_SIZE: Flag =
+    Flag::size("MaxDirectMemorySize", 0, "Most memory in direct buffers; by default as much as the heap may hold");
+static FIELDS_ALLOCATION_STYLE: Flag = Flag::integer(
+    "FieldsAllocationStyle",
+    1,
+    (0, 2),
+    "If given, lay out fields as JDK 8 does, with references first (0), last (1) or by the superclass's (2)",
+);
+static COMPACT_FIELDS: Flag = Flag::boolean(
+    "CompactFields",
+    true,
+    "If given, lay out fields as JDK 8 does, filling the gap before a long or not",
+);
+pub static PRINT_FIELD_LAYOUT: Flag =
+    Flag::boolean("PrintFieldLayout", false, "Print the header, fields and padding of each class as it is loaded");
+pub static EXIT_ON_OUT_OF_MEMORY_ERROR: Flag =
+    Flag::boolean("ExitOnOutOfMemoryError", false, "Exit with status 3 when the heap or Metaspace first runs out");
+pub static SHOW_CODE_DETAILS: Flag =
+    Flag::boolean("ShowCodeDetailsInExceptionMessages", true, "Let a NullPointerException say what was null");
+
+pub static ALL: &[&Flag] = &[
+    &METASPACE_SIZE,
+    &MAX_METASPACE_SIZE,
+    &COMPRESSED_CLASS_SPACE_SIZE,
+    &MAX_DIRECT_MEMORY_SIZE,
+    &FIELDS_ALLOCATION_STYLE,
+    &COMPACT_FIELDS,
+    &PRINT_FIELD_LAYOUT,
+    &EXIT_ON_OUT_OF_MEMORY_ERROR,
+    &SHOW_CODE_DETAILS,
+];
+
+/// As in HotSpot, the threshold comes down to the limit.
+pub fn settle(flags: &mut Flags) {
+    flags.settle_size(&METASPACE_SIZE, flags.size(&METASPACE_SIZE).min(flags.size(&MAX_METASPACE_SIZE)));
+}
+
+pub fn metaspace(flags: &Flags) -> MetaspaceLimits {
+    MetaspaceLimits {
+        first_threshold: flags.size(&METASPACE_SIZE),
+        max: flags.is_given(&MAX_METASPACE_SIZE).then(|| flags.size(&MAX_METASPACE_SIZE)),
+        max_class_space: flags.size(&COMPRESSED_CLASS_SPACE_SIZE),
+    }
+}
+
+/// JDK 17 has neither flag, so to give one, even at its default, is to ask for JDK 8's rules.
+pub fn field_layout(flags: &Flags) -> FieldLayout {
+    if flags.is_given(&FIELDS_ALLOCATION_STYLE) || flags.is_given(&COMPACT_FIELDS) {
+        let style = flags.number(&FIELDS_ALLOCATION_STYLE) as u8;
+        FieldLayout::Jdk8 { style, is_compact: flags.is_on(&COMPACT_FIELDS) }
+    } else {
+        FieldLayout::Jdk17
+    }
+}
+
+/// The class library enforces the limit on direct memory, and hears of it through a property.
+pub fn direct_memory_property(flags: &Flags) -> Option<(String, String)> {
+    let size = flags.is_given(&MAX_DIRECT_MEMORY_SIZE).then(|| flags.number(&MAX_DIRECT_MEMORY_SIZE))?;
+    Some(("sun.nio.MaxDirectMemorySize".to_owned(), size.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use midden_gc::Bytes;
+
+    use super::*;
+    use crate::flags::Settings;
+
+    fn flags(options: &[&str]) -> Flags {
+        let mut settings = Settings::default();
+        options.iter().for_each(|option| settings.apply(option).unwrap());
+        settle(&mut settings.values);
+        settings.values
+    }
+
+    #[test]
+    fn either_layout_flag_selects_jdk_8() {
+        assert_eq!(field_layout(&flags(&[])), FieldLayout::Jdk17);
+        assert_eq!(field_layout(&flags(&["+CompactFields"])), FieldLayout::Jdk8 { style: 1, is_compact: true });
+        assert_eq!(field_layout(&flags(&["-CompactFields"])), FieldLayout::Jdk8 { style: 1, is_compact: false });
+        assert_eq!(
+            field_layout(&flags(&["FieldsAllocationStyle=0"])),
+            FieldLayout::Jdk8 { style: 0, is_compact: true }
+        );
+    }
+
+    #[test]
+    fn the_metaspace_threshold_is_within_the_limit() {
+        assert_eq!(metaspace(&flags(&[])).max, None);
+        let limits = metaspace(&flags(&["MaxMetaspaceSize=8m"]));
+        assert_eq!((limits.first_threshold, limits.max), (Bytes::new(8 << 20), Some(Bytes::new(8 << 20))));
+    }
+}
