@@ -44,6 +44,13 @@ impl HeapConfig {
             collectors: COLLECTORS.to_vec(),
         }
     }
+
+    /// Finds conflicts among the flags without making a heap. The chosen collector may still object to its own.
+    pub fn check(&self) -> Result<(), StartError> {
+        TlabPolicy::new(&self.flags)?;
+        let info = choose_collector(&self.flags, &self.collectors)?;
+        Setup::new(self.flags.clone(), info, os::physical_memory()).map(drop)
+    }
 }
 
 /// A garbage-collected heap. A process can have many.

@@ -11,6 +11,9 @@ const HEAP_ALIGNMENT: Bytes = Bytes::mib(2);
 /// HotSpot's default `OldSize`.
 pub(crate) const DEFAULT_OLD_SIZE: Bytes = Bytes::new(5_452_592);
 
+/// A default greatest size is below this only on a machine with very little memory.
+const SMALL_HEAP: Bytes = Bytes::new(130_862_280);
+
 /// What a collector is made from.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -70,11 +73,19 @@ pub(crate) fn choose_collector(
     }
 }
 
+fn default_max(flags: &Flags, memory: Bytes) -> Bytes {
+    match flags.share(&flags::MIN_RAM_PERCENTAGE, memory) {
+        small if small < SMALL_HEAP => small,
+        _ => flags.share(&flags::MAX_RAM_PERCENTAGE, memory).max(SMALL_HEAP),
+    }
+}
+
 /// Returns the initial and the greatest size. A size of 0 means that none was given.
 fn size_heap(flags: &mut Flags, memory: Bytes) -> Result<(Bytes, Bytes), StartError> {
     let given = |flag| Some(flags.size(flag)).filter(|&size| size != Bytes::ZERO);
     let (min, initial, max) =
         (given(&flags::MIN_HEAP_SIZE), given(&flags::INITIAL_HEAP_SIZE), given(&flags::MAX_HEAP_SIZE));
+    let memory = given(&flags::MAX_RAM).unwrap_or(memory);
     let most = COMPRESSIBLE.size() - Shapes::RESERVED;
     let is_above =
         |size: Option<Bytes>, limit: Option<Bytes>| size.zip(limit).is_some_and(|(size, limit)| size > limit);
@@ -92,12 +103,13 @@ fn size_heap(flags: &mut Flags, memory: Bytes) -> Result<(Bytes, Bytes), StartEr
     }
 
     let floor = initial.max(min).unwrap_or(HEAP_ALIGNMENT);
-    let max = max.unwrap_or((memory / 4).min(most).max(floor));
+    let max = max.unwrap_or(default_max(flags, memory).min(most).max(floor));
     if max > most {
         return Err(StartError::BeyondCompressedReferences { asked: max, most });
     }
     let both_generations = flags.size(&flags::NEW_SIZE).min(max) + DEFAULT_OLD_SIZE;
-    let initial = initial.unwrap_or((memory / 64).max(both_generations).max(floor).min(max));
+    let share = flags.share(&flags::INITIAL_RAM_PERCENTAGE, memory);
+    let initial = initial.unwrap_or(share.max(both_generations).max(floor).min(max));
     let min = min.unwrap_or(both_generations.min(initial));
 
     let [min, initial, max] = [min, initial, max].map(|size| size.round_up(HEAP_ALIGNMENT));

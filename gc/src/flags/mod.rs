@@ -35,14 +35,19 @@ pub enum FlagKind {
     Integer { min: u64, max: u64 },
     /// A number of bytes: HotSpot's `size_t`.
     Size { min: u64, max: u64 },
+    /// From 0 to 100, with a fraction: HotSpot's `double`. It is held as a multiple of [`ONE_PERCENT`].
+    Percentage,
 }
+
+/// The value of a [`FlagKind::Percentage`] counts millionths of the whole.
+pub const ONE_PERCENT: u64 = 10_000;
 
 /// A flag's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value {
     /// Of a [`FlagKind::Bool`].
     Bool(bool),
-    /// Of a [`FlagKind::Integer`] or a [`FlagKind::Size`].
+    /// Of a flag of any other kind.
     Number(u64),
 }
 
@@ -87,15 +92,20 @@ impl Flag {
         Flag { name, kind: FlagKind::Size { min: 0, max: u64::MAX }, default: Value::Number(default), help }
     }
 
+    /// Declares a percentage that may have a fraction.
+    pub const fn percentage(name: &'static str, default: f64, help: &'static str) -> Flag {
+        Flag { name, kind: FlagKind::Percentage, default: Value::Number((default * ONE_PERCENT as f64) as u64), help }
+    }
+
     fn check(&self, value: Value) -> Result<(), BadValue> {
         let name = self.name;
-        match (self.kind, value) {
-            (FlagKind::Bool, Value::Bool(_)) => Ok(()),
-            (FlagKind::Integer { min, max } | FlagKind::Size { min, max }, Value::Number(value)) => {
-                if (min..=max).contains(&value) { Ok(()) } else { Err(BadValue::OutOfRange { name, value, min, max }) }
-            }
-            _ => Err(BadValue::WrongType { name }),
-        }
+        let (min, max, value) = match (self.kind, value) {
+            (FlagKind::Bool, Value::Bool(_)) => return Ok(()),
+            (FlagKind::Integer { min, max } | FlagKind::Size { min, max }, Value::Number(value)) => (min, max, value),
+            (FlagKind::Percentage, Value::Number(value)) => (0, 100 * ONE_PERCENT, value),
+            _ => return Err(BadValue::WrongType { name }),
+        };
+        if (min..=max).contains(&value) { Ok(()) } else { Err(BadValue::OutOfRange { name, value, min, max }) }
     }
 }
 
@@ -174,6 +184,11 @@ impl Flags {
             Value::Number(number) => number as usize,
             Value::Bool(on) => usize::from(on),
         }
+    }
+
+    /// The part of `whole` that a percentage flag stands for.
+    pub fn share(&self, flag: &Flag, whole: Bytes) -> Bytes {
+        Bytes::new((whole.get() as u128 * self.number(flag) as u128 / u128::from(100 * ONE_PERCENT)) as usize)
     }
 
     /// The value of a size flag.

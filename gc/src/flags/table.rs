@@ -22,6 +22,11 @@ flags! {
     INITIAL_HEAP_SIZE = size("InitialHeapSize", 0; "Heap size at start (-Xms); by default 1/64 of memory");
     MIN_HEAP_SIZE = size("MinHeapSize", 0; "Least heap size (-Xms); the initial size is never below it");
     MAX_HEAP_SIZE = size("MaxHeapSize", 0; "Greatest heap size (-Xmx); by default 1/4 of memory");
+    MAX_RAM = size("MaxRAM", 0; "Memory from which default heap sizes are worked out; by default the machine's");
+    INITIAL_RAM_PERCENTAGE = percentage("InitialRAMPercentage", 1.5625; "Default of -Xms, as a share of memory");
+    MAX_RAM_PERCENTAGE = percentage("MaxRAMPercentage", 25.0; "Default of -Xmx, as a share of memory");
+    MIN_RAM_PERCENTAGE = percentage("MinRAMPercentage", 50.0;
+        "Default of -Xmx, as a share of memory, if that share is under 125M");
     MIN_HEAP_FREE_RATIO = integer("MinHeapFreeRatio", 40, PERCENT;
         "Grow the heap if a full collection leaves less than this percentage free");
     MAX_HEAP_FREE_RATIO = integer("MaxHeapFreeRatio", 70, PERCENT;

@@ -34,6 +34,7 @@ static AT_EXIT: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } =
         launch;
+    let show_settings = launch.show_settings;
     // A VM that lost one thread to a bug would hang at its next pause.
     std::panic::set_hook(Box::new(|panic| fatal(panic)));
 
@@ -49,7 +50,7 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let (report_failure, failure) = mpsc::channel();
     let main = move |thread: &mut Thread| match boot(thread) {
         Ok(()) => {
-            let status = program::run(thread, &program, &arguments, show_version);
+            let status = program::run(thread, &program, &arguments, show_version, show_settings.as_deref());
             shut_down(thread, status)
         }
         Err(thrown) => report_failure.send(thread.describe_exception(thread.catch(thrown))).expect("`run` is waiting"),

@@ -25,6 +25,8 @@ pub struct Launch {
     pub assertions: Vec<Assertion>,
     /// Where the JDK's `VersionProps` prints the version before the program runs, if anywhere.
     pub show_version: Option<Stream>,
+    /// The `-XshowSettings` option, whole, if the settings are to be printed first.
+    pub show_settings: Option<String>,
     /// The heap's flags, and who hears of its events.
     pub heap: HeapConfig,
     /// Called once, after `Heap::shut_down` and just before the process exits, on `System.exit` and `halt` too.
@@ -40,6 +42,12 @@ pub enum Program {
     Jar(PathBuf),
     /// In this source file, which the JDK's compiler builds in memory.
     Source(PathBuf),
+    /// In this module: `module/class`, or just `module` if that names its main class.
+    Module(String),
+    /// Nowhere: the VM lists the modules that it can find, and exits.
+    ListModules,
+    /// Nowhere: the VM describes this module, and exits.
+    DescribeModule(String),
     /// Nowhere: the VM starts, prints its version if asked, and exits.
     None,
 }

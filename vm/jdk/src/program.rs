@@ -1,17 +1,26 @@
 //! Finding and calling `main`. The JDK's own `LauncherHelper` does the finding, so the errors are `java`'s.
 
 use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use midden_classfile::Name;
-use midden_runtime::known::{KnownMethod, STRING};
-use midden_runtime::{Class, Handle, Result, Thread, errors};
+use midden_gc::flags::{INITIAL_HEAP_SIZE, MAX_HEAP_SIZE};
+use midden_runtime::known::{KnownClass, KnownMethod, STRING};
+use midden_runtime::{Class, Handle, Result, Thread, errors, vm};
 
-use crate::{Program, Stream};
+use crate::{Program, Stream, boot};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
 static LOAD_MAIN: KnownMethod = KnownMethod::new(HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
 static DECODE: KnownMethod = KnownMethod::new(HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;");
+static SHOW_SETTINGS: KnownMethod = KnownMethod::new(HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
+static LIST_MODULES: KnownMethod = KnownMethod::new(HELPER, "listModules", "()V");
+static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(HELPER, "describeModule", "(Ljava/lang/String;)V");
+static JAR_FILE: KnownClass = KnownClass::new("java/util/jar/JarFile");
+static MANIFEST: KnownMethod = KnownMethod::new("java/util/jar/JarFile", "getManifest", "()Ljava/util/jar/Manifest;");
+static CLOSE: KnownMethod = KnownMethod::new("java/util/zip/ZipFile", "close", "()V");
 static PRINT_VERSION: KnownMethod = KnownMethod::new("java/lang/VersionProps", "print", "(Z)V");
 
 /// `LauncherHelper`'s ways of naming a program.
@@ -19,20 +28,39 @@ static PRINT_VERSION: KnownMethod = KnownMethod::new("java/lang/VersionProps", "
 enum Mode {
     Class = 1,
     Jar = 2,
+    Module = 3,
     Source = 4,
 }
 
 /// Runs the program and returns its status. An exception that `main` did not catch is left pending.
-pub(crate) fn run(thread: &mut Thread, program: &Program, arguments: &[OsString], show_version: Option<Stream>) -> i32 {
+pub(crate) fn run(
+    thread: &mut Thread,
+    program: &Program,
+    arguments: &[OsString],
+    show_version: Option<Stream>,
+    show_settings: Option<&str>,
+) -> i32 {
     let outcome = thread.scope(|thread| {
+        if let Some(option) = show_settings {
+            print_settings(thread, option)?;
+        }
         if let Some(stream) = show_version {
             PRINT_VERSION.call(thread, &[(stream == Stream::Stderr).into()])?;
         }
         let mut arguments: Vec<&OsStr> = arguments.iter().map(OsString::as_os_str).collect();
         let (mode, what) = match program {
             Program::None => return Ok(()),
+            Program::ListModules => return LIST_MODULES.call(thread, &[]).map(drop),
+            Program::DescribeModule(name) => {
+                let name = thread.new_string(name)?;
+                return DESCRIBE_MODULE.call(thread, &[name.into()]).map(drop);
+            }
             Program::Class(name) => (Mode::Class, OsStr::new(name)),
-            Program::Jar(path) => (Mode::Jar, path.as_os_str()),
+            Program::Module(name) => (Mode::Module, OsStr::new(name)),
+            Program::Jar(path) => {
+                exit_unless_jar(thread, path);
+                (Mode::Jar, path.as_os_str())
+            }
             Program::Source(path) => {
                 arguments.insert(0, path.as_os_str());
                 (Mode::Source, OsStr::new("jdk.compiler/com.sun.tools.javac.launcher.Main"))
@@ -41,6 +69,34 @@ pub(crate) fn run(thread: &mut Thread, program: &Program, arguments: &[OsString]
         call_main(thread, mode, what, arguments)
     });
     i32::from(outcome.is_err())
+}
+
+fn print_settings(thread: &mut Thread, option: &str) -> Result<()> {
+    let option = thread.new_string(option)?;
+    let [initial, max] = [&INITIAL_HEAP_SIZE, &MAX_HEAP_SIZE].map(|flag| vm().heap.flags().number(flag) as i64);
+    let stack = vm().options.stack_size as i64;
+    SHOW_SETTINGS.call(thread, &[true.into(), option.into(), initial.into(), max.into(), stack.into()]).map(drop)
+}
+
+/// `LauncherHelper` counts on `java` having read the manifest already, and calls any failure to do so unexpected.
+fn exit_unless_jar(thread: &mut Thread, path: &Path) {
+    let cause = match has_manifest(thread, path) {
+        Ok(true) => return,
+        Ok(false) => "it has no manifest".to_owned(),
+        Err(thrown) => thread.describe_exception(thread.catch(thrown)),
+    };
+    let cause = cause.lines().next().unwrap_or_default();
+    // If stderr is closed there is nobody to tell.
+    let _ = writeln!(io::stderr(), "Error: Invalid or corrupt jarfile {}\nCaused by: {cause}", path.display());
+    boot::exit(1)
+}
+
+fn has_manifest(thread: &mut Thread, path: &Path) -> Result<bool> {
+    let (class, path) = (JAR_FILE.load(thread)?, platform_string(thread, path.as_os_str())?);
+    let jar = thread.construct(class, "(Ljava/lang/String;Z)V", &[path.into(), false.into()])?;
+    let manifest = MANIFEST.call(thread, &[jar.into()])?.reference();
+    CLOSE.call(thread, &[jar.into()])?;
+    Ok(manifest.is_some())
 }
 
 fn call_main(thread: &mut Thread, mode: Mode, what: &OsStr, arguments: Vec<&OsStr>) -> Result<()> {

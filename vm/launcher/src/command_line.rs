@@ -1,12 +1,14 @@
 //! Splits `java`'s command line into the program, its arguments, and the options for the VM.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use midden_jdk::{Program, Stream};
 
 use crate::class_path;
 use crate::refusal::Refusal;
+use crate::words::{self, LAUNCHER_VARIABLE, Words};
 
 const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
 
@@ -14,6 +16,10 @@ const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
 const VALUED: &[(&[&str], &str)] = &[
     (&["--class-path", "-classpath", "-cp"], "class path specification"),
     (&["--module-path", "-p"], "module path specification"),
+    (&["--upgrade-module-path"], "upgrade module path specification"),
+    (&["--module", "-m"], "module name"),
+    (&["--describe-module", "-d"], "module name"),
+    (&["--patch-module"], MODULES),
     (&["--java-home"], "the folder of a JDK"),
     (&["--source"], "source version"),
     (&["--add-modules"], MODULES),
@@ -24,6 +30,10 @@ const VALUED: &[(&[&str], &str)] = &[
     (&["--enable-native-access"], MODULES),
 ];
 const MODULES: &str = "modules to be specified";
+
+/// The options that choose what is run, which the environment must not do behind the command line's back.
+const DECISIVE: &[&str] =
+    &["-jar", "-m", "--module", "-version", "--version", "-h", "-?", "-help", "--help", "-X", "--help-extra"];
 
 /// What the user asks for.
 #[derive(Debug, PartialEq, Eq)]
@@ -37,34 +47,46 @@ pub enum Request {
 #[derive(Debug, PartialEq, Eq)]
 pub struct CommandLine {
     pub java_home: Option<PathBuf>,
-    pub class_path: String,
+    class_path: Option<String>,
     /// Each is one word: `--add-opens X` has become `--add-opens=X`.
     pub vm_options: Vec<String>,
     pub show_version: Option<Stream>,
+    /// The `-XshowSettings` option, whole.
+    pub show_settings: Option<String>,
     pub program: Program,
     pub arguments: Vec<OsString>,
 }
 
 impl Request {
     /// `default_class_path` is the value of CLASSPATH.
-    pub fn parse(
-        mut words: impl Iterator<Item = OsString>,
-        default_class_path: Option<OsString>,
-    ) -> Result<Self, Refusal> {
+    pub fn parse(mut words: Words, default_class_path: Option<OsString>) -> Result<Self, Refusal> {
         let mut line = CommandLine {
             java_home: None,
-            class_path: class_path::expand(&default_class_path.map_or(Ok(".".to_owned()), text)?),
+            class_path: default_class_path.map(words::text).transpose()?.map(|path| class_path::expand(&path)),
             vm_options: Vec::new(),
             show_version: None,
+            show_settings: None,
             program: Program::None,
             arguments: Vec::new(),
         };
         let (mut is_jar, mut is_source) = (false, false);
 
-        while let Some(word) = words.next().map(text).transpose()? {
+        while let Some(word) = words.take()? {
+            if words.is_in_environment {
+                check_for_environment(&word)?;
+            }
             if let Some((option, value)) = valued_option(&word, &mut words)? {
                 match option {
-                    "--class-path" => line.class_path = class_path::expand(&value),
+                    "--class-path" => line.class_path = Some(class_path::expand(&value)),
+                    "--describe-module" => line.program = Program::DescribeModule(value),
+                    "--module" if is_source => {
+                        return Err(Refusal::Launcher(format!("option {word} is not allowed with --source")));
+                    }
+                    "--module" => {
+                        let module = value.split_once('/').map_or(value.as_str(), |(module, _)| module);
+                        line.vm_options.push(format!("-Djdk.module.main={module}"));
+                        return Ok(line.run(Program::Module(value), words));
+                    }
                     "--java-home" => line.java_home = Some(value.into()),
                     "--source" => {
                         is_source = true;
@@ -83,17 +105,17 @@ impl Request {
                 "--version" | "-version" => return Ok(Self::Run(CommandLine { show_version: Some(stream), ..line })),
                 "--show-version" | "-showversion" => line.show_version = Some(stream),
                 "-jar" => is_jar = true,
-                _ if word.starts_with('@') => {
-                    return Err(Refusal::Launcher(format!("argument files are not supported: {word}")));
-                }
-                _ if word.starts_with('-') => match word.strip_prefix("-Djava.class.path=") {
-                    Some(class_path) => line.class_path = class_path.to_owned(),
-                    None => line.vm_options.push(word),
-                },
+                "--list-modules" => line.program = Program::ListModules,
+                "--show-module-resolution" => line.add_vm_option("-Djdk.module.showModuleResolution=true".to_owned()),
+                "--disable-@files" => words.expands_files = false,
+                // There is one VM to choose from, as in a 64-bit JDK.
+                "-server" | "-client" => {}
+                _ if word == "-XshowSettings" || word.starts_with("-XshowSettings:") => line.show_settings = Some(word),
+                _ if is_old_size(&word) => line.add_vm_option(word.replacen('-', "-X", 1)),
+                _ if word.starts_with('-') => line.add_vm_option(word),
                 _ => {
-                    line.name_program(word, is_jar, is_source)?;
-                    line.arguments = words.collect();
-                    return Ok(Self::Run(line));
+                    let program = line.program_named(word, is_jar, is_source)?;
+                    return Ok(line.run(program, words));
                 }
             }
         }
@@ -106,34 +128,56 @@ impl Request {
 }
 
 impl CommandLine {
-    fn name_program(&mut self, name: String, is_jar: bool, is_source: bool) -> Result<(), Refusal> {
-        self.program = if is_jar && is_source {
-            return Err(Refusal::Launcher("option -jar is not allowed with --source".to_owned()));
+    /// Puts options from the environment before the command line's own, and after them.
+    pub fn surround(&mut self, before: Vec<String>, after: Vec<String>) {
+        let (own_options, own_class_path) = (std::mem::take(&mut self.vm_options), self.class_path.take());
+        before.into_iter().for_each(|option| self.add_vm_option(option));
+        self.vm_options.extend(own_options);
+        self.class_path = own_class_path.or(self.class_path.take());
+        after.into_iter().for_each(|option| self.add_vm_option(option));
+    }
+
+    fn add_vm_option(&mut self, option: String) {
+        match option.strip_prefix("-Djava.class.path=") {
+            Some(class_path) => self.class_path = Some(class_path.to_owned()),
+            None => self.vm_options.push(option),
+        }
+    }
+
+    /// A question about modules is answered instead of running the program.
+    fn run(mut self, program: Program, arguments: Words) -> Request {
+        if self.program == Program::None {
+            (self.program, self.arguments) = (program, arguments.rest());
+        }
+        Request::Run(self)
+    }
+
+    fn program_named(&mut self, name: String, is_jar: bool, is_source: bool) -> Result<Program, Refusal> {
+        if is_jar && is_source {
+            Err(Refusal::Launcher("option -jar is not allowed with --source".to_owned()))
         } else if is_jar {
-            if !Path::new(&name).exists() {
-                return Err(Refusal::Launcher(format!("Unable to access jarfile {name}")));
-            }
-            self.class_path.clone_from(&name);
-            Program::Jar(name.into())
+            File::open(&name).map_err(|_| Refusal::Launcher(format!("Unable to access jarfile {name}")))?;
+            self.class_path = Some(name.clone());
+            Ok(Program::Jar(name.into()))
         } else if is_source || (name.ends_with(".java") && Path::new(&name).exists()) {
             self.vm_options.push("--add-modules=ALL-DEFAULT".to_owned());
-            Program::Source(name.into())
+            Ok(Program::Source(name.into()))
         } else {
-            Program::Class(name)
-        };
-        Ok(())
+            Ok(Program::Class(name))
+        }
     }
 
     /// The system properties by which `java` tells the class library what it was asked to run.
     pub fn properties(&self) -> Vec<(String, String)> {
         let program = match &self.program {
-            Program::Class(name) => Some(name.clone()),
+            Program::Class(name) | Program::Module(name) => Some(name.clone()),
             Program::Jar(jar) => Some(jar.display().to_string()),
             Program::Source(file) => Some(format!("{SOURCE_LAUNCHER} {}", file.display())),
-            Program::None => None,
+            Program::None | Program::ListModules | Program::DescribeModule(_) => None,
         };
         let mut properties = vec![
-            ("java.class.path".to_owned(), self.class_path.clone()),
+            // An empty class path is the current folder, unless the program is a module.
+            ("java.class.path".to_owned(), self.class_path.clone().unwrap_or_default()),
             ("sun.java.launcher".to_owned(), "SUN_STANDARD".to_owned()),
         ];
         if let Some(program) = program {
@@ -144,11 +188,25 @@ impl CommandLine {
     }
 }
 
+fn check_for_environment(word: &str) -> Result<(), Refusal> {
+    let fault = if !word.starts_with('-') {
+        "Cannot specify main class".to_owned()
+    } else if DECISIVE.contains(&word) || word.starts_with("--module=") {
+        format!("Option {word} is not allowed")
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::Launcher(format!("{fault} in environment variable {LAUNCHER_VARIABLE}")))
+}
+
+/// `-mx64m` is JDK 1.1's spelling of `-Xmx64m`, and lives on in scripts.
+fn is_old_size(word: &str) -> bool {
+    let size = ["-ms", "-mx", "-ss"].iter().find_map(|option| word.strip_prefix(option));
+    size.is_some_and(|size| size.starts_with(|first: char| first.is_ascii_digit()))
+}
+
 /// If `word` is in [`VALUED`], its long name and its value.
-fn valued_option(
-    word: &str,
-    rest: &mut impl Iterator<Item = OsString>,
-) -> Result<Option<(&'static str, String)>, Refusal> {
+fn valued_option(word: &str, rest: &mut Words) -> Result<Option<(&'static str, String)>, Refusal> {
     let joined = word.split_once('=').filter(|_| word.starts_with("--"));
     let name = joined.map_or(word, |(name, _)| name);
     let Some((spellings, needs)) = VALUED.iter().find(|(spellings, _)| spellings.contains(&name)) else {
@@ -156,7 +214,7 @@ fn valued_option(
     };
     let value = match joined {
         Some((_, value)) => Some(value.to_owned()),
-        None => rest.next().map(text).transpose()?,
+        None => rest.take()?,
     };
     // Any word can be a class path, even an empty one.
     let option = spellings[0];
@@ -166,16 +224,15 @@ fn valued_option(
     }
 }
 
-fn text(word: OsString) -> Result<String, Refusal> {
-    word.into_string().map_err(|word| Refusal::Launcher(format!("{word:?} is not valid UTF-8")))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn request(line: &str) -> Result<Request, Refusal> {
-        Request::parse(line.split_whitespace().map(OsString::from), Some("from-environment".into()))
+        Request::parse(
+            Words::new(Vec::new(), line.split_whitespace().map(OsString::from)),
+            Some("from-environment".into()),
+        )
     }
 
     fn parse(line: &str) -> CommandLine {
@@ -196,11 +253,11 @@ mod tests {
 
     #[test]
     fn the_last_class_path_wins_unless_there_is_a_jar() {
-        assert_eq!(parse("Main").class_path, "from-environment");
-        assert_eq!(parse("-cp a -classpath b --class-path=c Main").class_path, "c");
-        assert_eq!(parse("-cp a -Djava.class.path=b Main").class_path, "b");
+        assert_eq!(parse("Main").class_path.unwrap(), "from-environment");
+        assert_eq!(parse("-cp a -classpath b --class-path=c Main").class_path.unwrap(), "c");
+        assert_eq!(parse("-cp a -Djava.class.path=b Main").class_path.unwrap(), "b");
         let line = parse("-jar -cp a Cargo.toml");
-        assert_eq!((line.class_path.as_str(), line.program), ("Cargo.toml", Program::Jar("Cargo.toml".into())));
+        assert_eq!((line.class_path.as_deref(), line.program), (Some("Cargo.toml"), Program::Jar("Cargo.toml".into())));
     }
 
     #[test]
@@ -229,7 +286,7 @@ mod tests {
             ("-jar missing.jar", "Unable to access jarfile missing.jar"),
             ("--add-opens -Xint Main", "--add-opens requires modules to be specified"),
             ("--java-home= Main", "--java-home requires the folder of a JDK"),
-            ("@arguments", "argument files are not supported: @arguments"),
+            ("-m", "-m requires module name"),
         ] {
             assert_eq!(request(line), Err(Refusal::Launcher(message.to_owned())));
         }

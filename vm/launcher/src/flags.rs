@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use midden_gc::flags::{FlagKind, Origin, Value};
+use midden_gc::flags::{FlagKind, ONE_PERCENT, Origin, Value};
 use midden_gc::{Flag, Flags};
 
 use crate::refusal::Refusal;
@@ -19,6 +19,8 @@ pub static PRINT_TENURING_DISTRIBUTION: Flag =
 pub static PRINT_TLAB: Flag = Flag::boolean("PrintTLAB", false, "Log each thread's use of TLABs in JDK 8's format");
 pub static PRINT_PAUSE_HISTOGRAM: Flag =
     Flag::boolean("PrintPauseHistogram", false, "Draw the pauses on stderr at exit");
+pub static IGNORE_UNRECOGNIZED: Flag =
+    Flag::boolean("IgnoreUnrecognizedVMOptions", false, "Pass over options that Midden does not know");
 static UNLOCK_DIAGNOSTIC: Flag =
     Flag::boolean("UnlockDiagnosticVMOptions", true, "Needed by HotSpot before some flags; Midden locks none");
 static UNLOCK_EXPERIMENTAL: Flag =
@@ -33,6 +35,7 @@ static OWN_FLAGS: &[&Flag] = &[
     &PRINT_TENURING_DISTRIBUTION,
     &PRINT_TLAB,
     &PRINT_PAUSE_HISTOGRAM,
+    &IGNORE_UNRECOGNIZED,
     &UNLOCK_DIAGNOSTIC,
     &UNLOCK_EXPERIMENTAL,
 ];
@@ -60,6 +63,7 @@ impl Entry {
             Self::Value(Flag { kind: FlagKind::Bool, .. }) => "bool",
             Self::Value(Flag { kind: FlagKind::Integer { .. }, .. }) => "uintx",
             Self::Value(Flag { kind: FlagKind::Size { .. }, .. }) => "size_t",
+            Self::Value(Flag { kind: FlagKind::Percentage, .. }) => "double",
             Self::Text(_) => "ccstr",
         }
     }
@@ -75,6 +79,27 @@ fn table() -> BTreeMap<&'static str, Entry> {
     values.map(|flag| (flag.name, Entry::Value(flag))).chain(texts).collect()
 }
 
+/// The parts of what follows `-XX:`.
+struct Spelt<'a> {
+    /// All but the sign.
+    setting: &'a str,
+    name: &'a str,
+    value: Option<&'a str>,
+}
+
+impl<'a> Spelt<'a> {
+    fn of(option: &'a str) -> Self {
+        let setting = option.strip_prefix(['+', '-']).unwrap_or(option);
+        let (name, value) = setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(value)));
+        Self { setting, name, value }
+    }
+}
+
+/// Whether what follows `-XX:` names one of Midden's flags.
+pub fn is_known(option: &str) -> bool {
+    table().contains_key(Spelt::of(option).name)
+}
+
 /// The flags of one run.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -85,11 +110,9 @@ pub struct Settings {
 impl Settings {
     /// Applies what follows `-XX:`: `+Name`, `-Name` or `Name=value`.
     pub fn apply(&mut self, option: &str) -> Result<(), Refusal> {
-        let setting = option.strip_prefix(['+', '-']).unwrap_or(option);
+        let Spelt { setting, name, value } = Spelt::of(option);
         let has_sign = setting.len() < option.len();
-        let (name, value) = setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(value)));
-        let table = table();
-        let entry = *table.get(name).ok_or_else(|| unrecognized(name, setting, &table))?;
+        let entry = *table().get(name).ok_or_else(|| unrecognized(option))?;
 
         let improper = || format!("Improperly specified VM option '{setting}'");
         let outcome = match (entry, value) {
@@ -98,6 +121,17 @@ impl Settings {
             (Entry::Value(flag), None) if has_sign => {
                 self.values.set(flag, Value::Bool(option.starts_with('+'))).map_err(|_| improper())
             }
+            (Entry::Value(flag @ Flag { kind: FlagKind::Percentage, .. }), Some(value)) => match value.parse::<f64>() {
+                Ok(percent @ 0.0..=100.0) => {
+                    let parts = (percent * ONE_PERCENT as f64).round() as u64;
+                    self.values.set(flag, Value::Number(parts)).map_err(|_| improper())
+                }
+                Ok(percent) => Err(format!(
+                    "double {name}={percent:.6} is outside the allowed range [ 0.000000 ... 100.000000 ]\n{}",
+                    improper()
+                )),
+                Err(_) => Err(improper()),
+            },
             (Entry::Value(flag), Some(value)) if !has_sign => match spelling::number(value) {
                 Some(number) => self
                     .values
@@ -124,7 +158,7 @@ impl Settings {
         let mut listing = "[Global flags]\n".to_owned();
         for (name, entry) in table() {
             let (value, origin) = match entry {
-                Entry::Value(flag) => (show(values.value(flag)), values.origin(flag)),
+                Entry::Value(flag) => (show(flag, values.value(flag)), values.origin(flag)),
                 Entry::Text(flag) => match self.text(flag) {
                     Some(text) => (text.to_owned(), Origin::Given),
                     None => (String::new(), Origin::Default),
@@ -142,14 +176,19 @@ impl Settings {
     }
 }
 
-fn show(value: Value) -> String {
+fn show(flag: &Flag, value: Value) -> String {
     match value {
         Value::Bool(on) => on.to_string(),
+        Value::Number(parts) if flag.kind == FlagKind::Percentage => {
+            format!("{:.6}", parts as f64 / ONE_PERCENT as f64)
+        }
         Value::Number(number) => number.to_string(),
     }
 }
 
-fn unrecognized(name: &str, setting: &str, table: &BTreeMap<&'static str, Entry>) -> Refusal {
+/// The refusal of what follows `-XX:`, if it names no flag.
+pub fn unrecognized(option: &str) -> Refusal {
+    let (Spelt { setting, name, .. }, table) = (Spelt::of(option), table());
     let advice = match spelling::nearest(name, table.keys().copied()) {
         Some(near) if table[near].is_switch() => format!("Did you mean '(+/-){near}'?"),
         Some(near) => format!("Did you mean '{near}=<value>'?"),
@@ -167,11 +206,12 @@ pub fn help() -> String {
         let (usage, meaning) = match entry {
             Entry::Text(flag) => (format!("{name}=<file>"), flag.help.to_owned()),
             Entry::Value(flag) => {
-                let with_default = format!("{} [{}]", flag.help, show(flag.default));
+                let with_default = format!("{} [{}]", flag.help, show(flag, flag.default));
                 match flag.kind {
                     FlagKind::Bool => (format!("±{name}"), with_default),
                     FlagKind::Integer { min, max: UNBOUNDED.. } => (format!("{name}=<{min}..>"), with_default),
                     FlagKind::Integer { min, max } => (format!("{name}=<{min}..{max}>"), with_default),
+                    FlagKind::Percentage => (format!("{name}=<0.0..100.0>"), with_default),
                     FlagKind::Size { .. } => (format!("{name}=<size>"), flag.help.to_owned()),
                 }
             }

@@ -1,11 +1,13 @@
 //! The `midden` command: reads `java`'s arguments, finds a JDK, sets up the logs and starts the VM.
 
+mod argument_file;
 mod class_path;
 mod clock;
 mod command_line;
 mod console;
 mod destination;
 mod flags;
+mod foreign;
 mod gc_log;
 mod jdk;
 mod observer;
@@ -15,33 +17,26 @@ mod refusal;
 mod reports;
 mod runtime_flags;
 mod spelling;
+mod words;
 mod xlog;
 
 use std::env;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use midden_gc::{HeapConfig, OsScheduler, Scheduler};
+use midden_gc::{HeapConfig, OsScheduler, Scheduler, StartError};
 use midden_jdk::{BootError, Launch, Program, Stream};
 
 use crate::command_line::{CommandLine, Request};
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::reports::Reports;
+use crate::words::Words;
 
 const USAGE: &str = include_str!("usage.txt");
 
 fn main() -> ExitCode {
-    let outcome = Request::parse(env::args_os().skip(1), env::var_os("CLASSPATH")).and_then(|request| {
-        match request {
-            Request::Usage(stream) => console::print(stream, USAGE),
-            Request::FlagHelp(stream) => console::print(stream, &flags::help()),
-            Request::LogHelp => console::print(Stream::Stdout, &xlog::help()),
-            Request::Run(line) => return run(line),
-        }
-        Ok(())
-    });
-    match outcome {
+    match serve() {
         Ok(()) => ExitCode::SUCCESS,
         Err(refusal) => {
             refusal.report();
@@ -50,34 +45,53 @@ fn main() -> ExitCode {
     }
 }
 
+fn serve() -> Result<(), Refusal> {
+    let words = Words::new(words::launcher_variable()?, env::args_os().skip(1));
+    match Request::parse(words, env::var_os("CLASSPATH"))? {
+        Request::Usage(stream) => console::print(stream, USAGE),
+        Request::FlagHelp(stream) => console::print(stream, &flags::help()),
+        Request::LogHelp => console::print(Stream::Stdout, &xlog::help()),
+        Request::Run(line) => return run(line),
+    }
+    Ok(())
+}
+
 /// Returns only if the VM does not start.
-fn run(line: CommandLine) -> Result<(), Refusal> {
+fn run(mut line: CommandLine) -> Result<(), Refusal> {
     let scheduler: Arc<dyn Scheduler> = Arc::new(OsScheduler::new());
+    line.surround(words::vm_variable("JAVA_TOOL_OPTIONS")?, words::vm_variable("_JAVA_OPTIONS")?);
     let options = Options::parse(&line.vm_options)?;
+    let mut heap = HeapConfig::new(options.settings.values.clone());
+    heap.check().map_err(refuse_heap)?;
+
     let Reports { sinks, observer, at_exit } = Reports::open(&options, &scheduler)?;
-    let runtime = options.for_runtime(observer);
-    let flags = options.settings.values;
-    if line.program == Program::None && line.show_version.is_none() && !flags.is_on(&flags::PRINT_FLAGS_FINAL) {
+    let has_something_to_show =
+        line.show_version.is_some() || line.show_settings.is_some() || heap.flags.is_on(&flags::PRINT_FLAGS_FINAL);
+    if line.program == Program::None && !has_something_to_show {
         return Err(Refusal::NothingToRun);
     }
 
-    let mut heap = HeapConfig::new(flags);
     heap.sinks = sinks;
     heap.scheduler = scheduler;
     let Err(error) = midden_jdk::run(Launch {
+        options: options.for_runtime(observer),
         properties: [line.properties(), options.properties].concat(),
         java_home: jdk::find(line.java_home)?,
         program: line.program,
         arguments: line.arguments,
         vm_arguments: line.vm_options,
-        options: runtime,
         assertions: options.assertions,
         show_version: line.show_version,
+        show_settings: line.show_settings,
         heap,
         at_exit,
     });
     Err(match error {
-        BootError::Heap(error) if error.is_bad_option() => Refusal::Option(error.to_string()),
+        BootError::Heap(error) => refuse_heap(error),
         error => Refusal::Initialization(error.to_string()),
     })
+}
+
+fn refuse_heap(error: StartError) -> Refusal {
+    if error.is_bad_option() { Refusal::Option(error.to_string()) } else { Refusal::Initialization(error.to_string()) }
 }

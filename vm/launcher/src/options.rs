@@ -6,7 +6,8 @@ use midden_gc::Flag;
 use midden_gc::flags::{INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MAX_NEW_SIZE, MIN_HEAP_SIZE, NEW_SIZE, Value};
 use midden_jdk::{Assertion, AssertionScope, Observer, Verification};
 
-use crate::flags::Settings;
+use crate::flags::{self, IGNORE_UNRECOGNIZED, Settings};
+use crate::foreign::{self, Verdict};
 use crate::refusal::Refusal;
 use crate::runtime_flags::{self, EXIT_ON_OUT_OF_MEMORY_ERROR, SHOW_CODE_DETAILS};
 use crate::{console, spelling};
@@ -24,6 +25,7 @@ const MODULE_PROPERTIES: &[(&str, &str)] = &[
     ("--enable-native-access=", "jdk.module.enable.native.access."),
     ("--limit-modules=", "jdk.module.limitmods"),
     ("--module-path=", "jdk.module.path"),
+    ("--upgrade-module-path=", "jdk.module.upgrade.path"),
 ];
 
 #[derive(Debug, Default)]
@@ -45,7 +47,13 @@ pub struct Options {
 impl Options {
     pub fn parse(options: &[String]) -> Result<Self, Refusal> {
         let mut parsed = Self { given: options.to_vec(), stack_size: DEFAULT_STACK as usize, ..Self::default() };
-        options.iter().try_for_each(|option| parsed.apply(option))?;
+        // This flag also covers the options before it.
+        let mut flags = options.iter().filter_map(|option| option.strip_prefix("-XX:"));
+        if let Some(flag) = flags.rfind(|flag| flag.ends_with(IGNORE_UNRECOGNIZED.name) && flags::is_known(flag)) {
+            parsed.settings.apply(flag)?;
+        }
+        let is_lenient = parsed.settings.values.is_on(&IGNORE_UNRECOGNIZED);
+        options.iter().try_for_each(|option| parsed.apply(option, is_lenient))?;
         runtime_flags::settle(&mut parsed.settings.values);
         parsed.properties.extend(runtime_flags::direct_memory_property(&parsed.settings.values));
         Ok(parsed)
@@ -65,19 +73,20 @@ impl Options {
         }
     }
 
-    fn apply(&mut self, option: &str) -> Result<(), Refusal> {
+    fn apply(&mut self, option: &str, is_lenient: bool) -> Result<(), Refusal> {
         if let Some(size) = option.strip_prefix("-Xmx").or(option.strip_prefix("-XX:MaxHeapSize=")) {
             self.set_size(option, size, "maximum heap size", 1, &[&MAX_HEAP_SIZE])?;
         } else if let Some(size) = option.strip_prefix("-Xms") {
             self.set_size(option, size, "initial heap size", 0, &[&INITIAL_HEAP_SIZE, &MIN_HEAP_SIZE])?;
         } else if let Some(size) = option.strip_prefix("-Xmn") {
             self.set_size(option, size, "initial young generation size", 1, &[&NEW_SIZE, &MAX_NEW_SIZE])?;
-        } else if option.starts_with("-XX:PermSize=") || option.starts_with("-XX:MaxPermSize=") {
-            console::warn(&format!("ignoring option {}; support was removed in 8.0", &option["-XX:".len()..]));
-        } else if let Some(flag) = option.strip_prefix("-XX:") {
+        } else if let Some(flag) = option.strip_prefix("-XX:").filter(|flag| flags::is_known(flag)) {
             self.settings.apply(flag)?;
         } else if let Some(size) = option.strip_prefix("-Xss") {
-            self.stack_size = stack_size(size).map_err(Refusal::Option)?;
+            self.stack_size = stack_size(option, spelling::number(size)).map_err(Refusal::Option)?;
+        } else if let Some(kilobytes) = option.strip_prefix("-XX:ThreadStackSize=") {
+            let size = spelling::number(kilobytes).map(|kilobytes| kilobytes.saturating_mul(1 << 10));
+            self.stack_size = stack_size(option, size).map_err(Refusal::Option)?;
         } else if option == "-Xlog" || option.starts_with("-Xlog:") {
             self.xlog.push(option.to_owned());
         } else if let Some(file) = option.strip_prefix("-Xloggc:") {
@@ -98,10 +107,8 @@ impl Options {
             self.assertions.push(assertion);
         } else if option == "--enable-preview" {
             self.enable_preview = true;
-        } else if option == "-Xint" {
-            // The interpreter is the only engine.
         } else {
-            return Err(Refusal::Option(format!("Unrecognized option: {option}")));
+            judge_foreign(option, is_lenient)?;
         }
         Ok(())
     }
@@ -129,15 +136,34 @@ impl Options {
     }
 }
 
-fn stack_size(text: &str) -> Result<usize, String> {
-    match spelling::number(text) {
+/// Leniency excuses what is unknown. What is known to be unsupported it excuses only if that is a flag, and aloud.
+fn judge_foreign(option: &str, is_lenient: bool) -> Result<(), Refusal> {
+    let flag = option.strip_prefix("-XX:");
+    match foreign::verdict(option) {
+        Some(Verdict::AlreadyTrue) => {}
+        Some(Verdict::Unsupported(reason)) if !is_lenient || flag.is_none() => {
+            return Err(Refusal::Option(format!("Unsupported option {option}: {reason}")));
+        }
+        Some(Verdict::Ignored(reason) | Verdict::Unsupported(reason)) => {
+            console::warn(&format!("ignoring option {}; {reason}", flag.unwrap_or(option)));
+        }
+        None if is_lenient => {}
+        None => {
+            return Err(flag.map_or(Refusal::Option(format!("Unrecognized option: {option}")), flags::unrecognized));
+        }
+    }
+    Ok(())
+}
+
+fn stack_size(option: &str, size: Option<u64>) -> Result<usize, String> {
+    match size {
         Some(0) => Ok(DEFAULT_STACK as usize),
         Some(size @ LEAST_STACK..=GREATEST_STACK) => Ok(size as usize),
         Some(..LEAST_STACK) => {
             Err(format!("The Java thread stack size specified is too small. Specify at least {}k", LEAST_STACK >> 10))
         }
-        Some(_) => Err(format!("Invalid thread stack size: -Xss{text}\nSpecify at most {}g", GREATEST_STACK >> 30)),
-        None => Err(format!("Invalid thread stack size: -Xss{text}")),
+        Some(_) => Err(format!("Invalid thread stack size: {option}\nSpecify at most {}g", GREATEST_STACK >> 30)),
+        None => Err(format!("Invalid thread stack size: {option}")),
     }
 }
 
@@ -190,6 +216,7 @@ mod tests {
             .map(|flag| options.settings.values.number(flag) >> 10);
         assert_eq!(sizes, [1024, 1024, 4096, 3, 2048]);
         assert_eq!(options.stack_size, 512 << 10);
+        assert_eq!(parse("-Xss2m -XX:ThreadStackSize=256").unwrap().stack_size, 256 << 10);
         assert_eq!(parse("-Xss2m -Xss0").unwrap().stack_size, 1 << 20);
     }
 
@@ -225,7 +252,8 @@ mod tests {
             ("-Xssx", "Invalid thread stack size: -Xssx"),
             ("-Xss100k", "The Java thread stack size specified is too small. Specify at least 136k"),
             ("-esa:x", "Unrecognized option: -esa:x"),
-            ("-javaagent:a.jar", "Unrecognized option: -javaagent:a.jar"),
+            ("-XX:ThreadStackSize=x", "Invalid thread stack size: -XX:ThreadStackSize=x"),
+            ("-Xverify:some", "Unrecognized verification option: -Xverify:some"),
         ] {
             assert_eq!(parse(option).unwrap_err(), Refusal::Option(message.to_owned()));
         }

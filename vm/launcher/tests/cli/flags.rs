@@ -50,8 +50,13 @@ fn midden_has_one_collector_at_a_time() {
 #[test]
 fn midden_names_the_hotspot_options_that_it_lacks() {
     for (option, message) in [
-        ("-XX:+UseStringDeduplication", "Unrecognized VM option 'UseStringDeduplication'"),
-        ("-agentlib:jdwp", "Unrecognized option: -agentlib:jdwp"),
+        ("-XX:+UseFastStosb", "Unrecognized VM option 'UseFastStosb'"),
+        ("-agentlib:jdwp", "Unsupported option -agentlib:jdwp: Midden has no JVMTI"),
+        ("-XX:StartFlightRecording", "Unsupported option -XX:StartFlightRecording: Midden has no Flight Recorder"),
+        ("-XX:-UseCompressedOops", "Unsupported option -XX:-UseCompressedOops: "),
+        ("-XX:+UseZGC", "Unsupported option -XX:+UseZGC: "),
+        ("--patch-module a=b", "Unsupported option --patch-module=a=b: "),
+        ("-Xbootclasspath/a:b", "Unsupported option -Xbootclasspath/a:b: "),
     ] {
         assert_has(&Vm::new().line(option).line("Main").run().exits_with(1).stderr, message);
     }
@@ -73,4 +78,80 @@ fn final_flags_show_what_was_worked_out() {
         "[Global flags]\n…size_t MaxNewSize~= 22347776~{product} {ergonomic}\n…\
          uintx NewRatio~= 2~{product} {default}\n…uintx SurvivorRatio~= 4~{product} {command line}\n",
     );
+}
+
+#[test]
+fn what_is_already_true_is_accepted_in_silence() {
+    let outcome = run("-server -Xshare:auto -XX:+UseCompressedOops -XX:-UsePerfData -XX:-TieredCompilation \
+                       -XX:+UnlockDiagnosticVMOptions -XX:-OmitStackTraceInFastThrow Probe arguments");
+    let outcome = outcome.exits_with(0);
+    assert_eq!((outcome.stdout.as_str(), outcome.stderr.as_str()), ("[]\n", ""));
+}
+
+#[test]
+fn midden_warns_of_what_it_ignores() {
+    let outcome = run("-XX:TieredStopAtLevel=1 -XX:MaxPermSize=64m -XX:+UseStringDeduplication Probe arguments");
+    let outcome = outcome.exits_with(0);
+    assert_eq!(outcome.stdout, "[]\n");
+    assert_has(
+        &outcome.stderr,
+        "warning: ignoring option TieredStopAtLevel=1; …\
+         warning: ignoring option MaxPermSize=64m; support was removed in 8.0\n…\
+         warning: ignoring option +UseStringDeduplication; ",
+    );
+}
+
+#[test]
+fn unknown_options_can_be_ignored_but_not_bad_values() {
+    let outcome = run("-XX:+Unknown -Xunknown -XX:+IgnoreUnrecognizedVMOptions Probe arguments").exits_with(0);
+    assert_eq!((outcome.stdout.as_str(), outcome.stderr.as_str()), ("[]\n", ""));
+    for (options, message) in [
+        ("-XX:NewRatio=x", "Improperly specified VM option 'NewRatio=x'"),
+        ("-XX:+Unknown -XX:-IgnoreUnrecognizedVMOptions", "Unrecognized VM option 'Unknown'"),
+    ] {
+        assert_has(&run(&format!("-XX:+IgnoreUnrecognizedVMOptions {options} Probe")).exits_with(1).stderr, message);
+    }
+}
+
+#[test]
+fn midden_never_ignores_the_unsupported_in_silence() {
+    let lenient = |option| run(&format!("-XX:+IgnoreUnrecognizedVMOptions {option} Probe arguments"));
+    assert_has(&lenient("-XX:+UseZGC").exits_with(0).stderr, "warning: ignoring option +UseZGC; ");
+    assert_has(&lenient("-javaagent:a.jar").exits_with(1).stderr, "Unsupported option -javaagent:a.jar: ");
+}
+
+#[test]
+fn midden_reports_a_conflict_before_a_missing_jdk() {
+    for (options, message) in [("-Xms64m -Xmx32m", "Initial heap size set to a larger"), ("-Xmx40g", "can be at most")]
+    {
+        assert_has(
+            &Vm::new().env("JAVA_HOME", "missing").line(options).line("Main").run().exits_with(1).stdout,
+            message,
+        );
+    }
+}
+
+#[test]
+fn default_heap_sizes_are_shares_of_memory() {
+    for (options, initial, max) in [
+        ("-XX:MaxRAM=1g", 16, 256),
+        ("-XX:MaxRAM=1g -XX:InitialRAMPercentage=12.5 -XX:MaxRAMPercentage=75", 128, 768),
+        ("-XX:MaxRAM=1g -XX:MaxRAMPercentage=75 -Xmx64m", 16, 64),
+        ("-XX:MaxRAM=300m", 8, 126),
+        ("-XX:MaxRAM=100m", 8, 50),
+    ] {
+        let listing = run(&format!("-XX:+UseSerialGC {options} -XX:+PrintFlagsFinal -version")).exits_with(0).stdout;
+        assert_has(&listing, &format!("InitialHeapSize~= {} … MaxHeapSize~= {} ", initial << 20, max << 20));
+    }
+}
+
+#[test]
+fn direct_memory_has_a_limit() {
+    assert_eq!(run("-XX:MaxDirectMemorySize=2m Probe direct").exits_with(0).stdout, "1048576\n");
+    assert_has(&run("-XX:MaxDirectMemorySize=512k Probe direct").exits_with(1).stderr, "limit: 524288");
+}
+
+#[test]
+fn running_unverified_draws_a_warning() {
+    assert_has(&run("-noverify Probe arguments").exits_with(0).stderr, "warning: Options -Xverify:none and -noverify");
 }

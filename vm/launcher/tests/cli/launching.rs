@@ -116,3 +116,39 @@ fn midden_lists_its_flags() {
     let outcome = Vm::new().line("--help-extra").run().exits_with(0);
     assert_has(&outcome.stdout, "-XX:MaxTenuringThreshold=<0..16>…[15]\n…-XX:±UseSerialGC");
 }
+
+#[test]
+fn the_class_path_is_the_current_folder_by_default() {
+    let vm = Vm::new();
+    fs::copy(format!("{}/Probe.class", programs()), vm.folder().join("Probe.class")).unwrap();
+    assert_eq!(vm.line("Probe properties java.class.path").run().exits_with(0).stdout, "\n");
+}
+
+#[test]
+fn a_manifest_extends_the_class_path_and_opens_packages() {
+    let vm = beside_a_jar();
+    let [jar, manifest] = ["app.jar", "manifest"].map(|name| vm.folder().join(name).display().to_string());
+    fs::write(&manifest, "Main-Class: Probe\nClass-Path: missing.jar probe.jar\nAdd-Opens: java.base/java.lang\n")
+        .unwrap();
+    support::jdk_tool("jar", ["cfm", &jar, &manifest]);
+    assert_eq!(vm.line("-jar app.jar opens").run().exits_with(0).stdout, "true\n");
+}
+
+#[test]
+fn a_damaged_jar_is_refused() {
+    let whole = fs::read(beside_a_jar().folder().join("probe.jar")).unwrap();
+    let without_entries = [&b"PK\x05\x06"[..], &[0; 18]].concat();
+    for contents in [&[][..], b"not a jar", &whole[..whole.len() / 2], &whole[..whole.len() - 1], &without_entries] {
+        let vm = Vm::new();
+        fs::write(vm.folder().join("bad.jar"), contents).unwrap();
+        assert_has(&vm.line("-jar bad.jar").run().exits_with(1).stderr, "Error: Invalid or corrupt jarfile bad.jar\n");
+    }
+    assert_has(&run("-jar .").exits_with(1).stderr, "Error: Invalid or corrupt jarfile .\n");
+}
+
+#[test]
+fn settings_are_shown_before_the_program_runs() {
+    let outcome = run("-XshowSettings -mx64m -Xss2m -Da=b Probe arguments").exits_with(0);
+    assert_has(&outcome.stderr, "Stack Size: 2.00M\n…Max. Heap Size: 64.00M\n…    a = b\n…Locale settings:");
+    assert_eq!(outcome.stdout, "[]\n");
+}

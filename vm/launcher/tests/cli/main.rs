@@ -5,6 +5,8 @@ mod histogram;
 mod jdk;
 mod launching;
 mod logs;
+mod modules;
+mod sources;
 #[path = "../support/mod.rs"]
 mod support;
 

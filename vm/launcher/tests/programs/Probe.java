@@ -26,6 +26,7 @@ public class Probe {
                 }
             }
             case "opens" -> System.out.println(Object.class.getModule().isOpen("java.lang", Probe.class.getModule()));
+            case "direct" -> System.out.println(java.nio.ByteBuffer.allocateDirect(1 << 20).capacity());
             case "depth" -> {
                 try {
                     recurse();

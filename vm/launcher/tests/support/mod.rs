@@ -77,7 +77,10 @@ impl Vm {
         let folder = TempDir::new().unwrap();
         let executable = env::var_os("MIDDEN_TEST_VM").unwrap_or(env!("CARGO_BIN_EXE_midden").into());
         let mut command = assert_cmd::Command::new(executable);
-        command.current_dir(&folder).env_remove("CLASSPATH").timeout(TIME_LIMIT);
+        command.current_dir(&folder).timeout(TIME_LIMIT);
+        for name in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
+            command.env_remove(name);
+        }
         Self { command, folder }
     }
 
