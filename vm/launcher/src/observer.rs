@@ -114,3 +114,54 @@ fn summary(pause: &Pause) -> String {
     let (start, millis) = (pause.start.as_secs_f64(), pause.duration.as_secs_f64() * 1e3);
     format!("[{start:.3}s] GC({id}) Pause {kind} ({cause}) {before}K->{after}K({capacity}K) {millis:.3}ms")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::time::Duration;
+
+    use midden_gc::OsScheduler;
+
+    use super::*;
+    use crate::clock::Epoch;
+
+    fn observer(xlog: &str) -> RuntimeLog {
+        let mut log = Log::new(Epoch::before(Duration::ZERO));
+        log.configure(xlog, Duration::ZERO).unwrap();
+        RuntimeLog::new(Arc::new(log), Arc::new(OsScheduler::new()), &Options::parse(&["-Xmx8m".to_owned()]).unwrap())
+    }
+
+    #[test]
+    fn stages_are_told_in_hotspots_words() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let observer = observer(&format!("-Xlog:class*:{}:none:filecount=0", file.path().display()));
+        for (stage, detail) in [
+            (ClassStage::Loaded, "a.Host"),
+            (ClassStage::Verifying, ""),
+            (ClassStage::Verified, "Bad type\nand more"),
+            (ClassStage::Initializing, "(no method)"),
+            (ClassStage::Unloaded, ""),
+        ] {
+            assert!(observer.wants(stage));
+            observer.class_event(ClassEvent { stage, name: "a.B/1", number: 26, detail });
+        }
+        assert!(!observer.wants(ClassStage::LaidOut));
+        assert_eq!(
+            fs::read_to_string(file).unwrap(),
+            "a.B/1 source: a.Host\n\
+             Start class verification for: a.B/1\n\
+             Verification for a.B/1 failed: Bad type\n\
+             End class verification for: a.B/1\n\
+             0 Initializing 'a/B+1'(no method) (0x000000000000001a)\n\
+             unloading class a.B/1 0x000000000000001a\n"
+        );
+    }
+
+    #[test]
+    fn last_words_wait_for_no_lock() {
+        let observer = observer("-Xlog:disable");
+        assert_eq!(observer.last_words(), "Flags: -Xmx8m\nLast collections: none\n");
+        let _held = observer.last_pauses.lock();
+        assert_eq!(observer.last_words(), "Flags: -Xmx8m\nLast collections: being recorded\n");
+    }
+}

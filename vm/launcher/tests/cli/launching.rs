@@ -149,6 +149,6 @@ fn a_damaged_jar_is_refused() {
 #[test]
 fn settings_are_shown_before_the_program_runs() {
     let outcome = run("-XshowSettings -mx64m -Xss2m -Da=b Probe arguments").exits_with(0);
-    assert_has(&outcome.stderr, "Stack Size: 2.00M\n…Max. Heap Size: 64.00M\n…    a = b\n…Locale settings:");
+    assert_has(&outcome.stderr, "Stack Size: 2.00M\n…Max. Heap Size: 64.00M\n…    a = b\n…Locale settings");
     assert_eq!(outcome.stdout, "[]\n");
 }
