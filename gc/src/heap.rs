@@ -185,6 +185,14 @@ impl Heap {
         })
     }
 
+    /// Stops the world and shows `visit` each reachable object, as [`verify`](Self::verify) finds them. Nothing moves.
+    pub fn each_reachable(&self, visit: impl FnMut(ObjectRef)) -> Result<(), Violation> {
+        Stopped::run(self, |world| {
+            world.each_mutator(|mutator| _ = mutator.retire_buffer());
+            crate::verify::reachable(world).map(|objects| objects.for_each(visit))
+        })
+    }
+
     /// Makes a shape, whose [`Shape::tag`] is `tag`. A heap has room for two million.
     ///
     /// # Panics

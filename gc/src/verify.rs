@@ -65,6 +65,11 @@ struct Checker<'a> {
 }
 
 pub(crate) fn check(world: &Stopped) -> Result<(), Violation> {
+    reachable(world).map(drop)
+}
+
+/// Checks the heap, and lists the objects that the check reached.
+pub(crate) fn reachable(world: &Stopped) -> Result<impl Iterator<Item = ObjectRef>, Violation> {
     let mut checker = Checker { world, spaces: Vec::new(), visits: Vec::new() };
     for generation in world.heap.collector.generations() {
         for space in generation.spaces {
@@ -79,7 +84,7 @@ pub(crate) fn check(world: &Stopped) -> Result<(), Violation> {
         checker.check_fields(next)?;
         next += 1;
     }
-    Ok(())
+    Ok(checker.visits.into_iter().map(|visit| visit.object))
 }
 
 impl Checker<'_> {

@@ -4,8 +4,9 @@
 //! loaded under that name instead of searching for it, so they bind to the functions exported here.
 
 fn main() {
-    for argument in ["-soname,libjvm.so", "--export-dynamic-symbol=JVM_*", "--export-dynamic-symbol=jio_*"] {
-        println!("cargo::rustc-link-arg-bins=-Wl,{argument}");
+    println!("cargo::rustc-link-arg-bins=-Wl,-soname,libjvm.so");
+    for prefix in ["JVM_", "JNI_", "jio_"] {
+        println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={prefix}*");
     }
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -3,13 +3,16 @@
 //! An entry is written as a Rust function of the thread and typed parameters. [`entry!`] wraps it in a C function that
 //! makes the thread running, converts the arguments, and releases every handle but the result. If the function throws,
 //! the exception stays pending and the caller gets zero or null.
+//!
+//! Foreign code may call with an exception pending: rightly, to release something, or by an oversight that HotSpot
+//! forgives. Java code cannot run in that state, so the exception is set aside meanwhile. A new one replaces it.
 
 use std::ffi::{CStr, c_char};
 use std::ptr;
 
 use midden_classfile::Name;
 use midden_gc::Slot;
-use midden_runtime::{Class, Field, Handle, JavaValue, Method, Object, Result, Thread, ThreadState};
+use midden_runtime::{Class, Field, Handle, JavaValue, Method, Result, Thread, ThreadState};
 
 /// A `JNIEnv*`.
 pub type Env = *const ThreadState;
@@ -182,7 +185,7 @@ macro_rules! returns_reference {
                 // SAFETY: the reference is read just now, and closing a scope cannot collect.
                 let object = unsafe { thread.object_from_bits(self.to_bits(thread)) };
                 close_scope();
-                object.map(Object::handle).map_or(ptr::null_mut(), Handle::as_ptr)
+                object.map_or(ptr::null_mut(), |object| thread.recycle_handle(object).as_ptr())
             }
         }
     )*};
@@ -196,6 +199,24 @@ returns_reference!(Handle, Option<Handle>, &'static Class, Option<&'static Class
 /// `env` is the calling thread's, which is in foreign code.
 #[inline]
 pub unsafe fn enter<T: IntoForeign>(env: Env, body: impl FnOnce(&mut Thread) -> Result<T>) -> T::Raw {
+    let undisturbed = |thread: &mut Thread| {
+        let earlier = thread.check_exception().err().map(|thrown| thread.catch(thrown));
+        let value = body(thread)?;
+        if let Some(earlier) = earlier.filter(|_| thread.check_exception().is_ok()) {
+            let _pending = thread.throw_object(earlier);
+        }
+        Ok(value)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { enter_with_exception(env, undisturbed) }
+}
+
+/// Runs `body` as an entry that sees the pending exception, if there is one.
+///
+/// # Safety
+/// As for [`enter`].
+#[inline]
+pub unsafe fn enter_with_exception<T: IntoForeign>(env: Env, body: impl FnOnce(&mut Thread) -> Result<T>) -> T::Raw {
     let scoped = |thread: &mut Thread| {
         let mark = thread.open_scope();
         match body(thread) {

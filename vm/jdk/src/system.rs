@@ -100,9 +100,10 @@ fn default_properties() -> Vec<(String, String)> {
     properties.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-/// The packages in which the boot loader has defined a class.
+/// The packages from which the boot loader has loaded a class. Those of arrays and proxies came from nowhere.
 fn boot_packages() -> BTreeSet<Name<'static>> {
-    Loader::boot().classes().into_iter().map(|class| class.name.package()).collect()
+    let has_location = |&package: &Name| Loader::boot().module_of(package).is_some_and(|it| it.location.is_some());
+    Loader::boot().classes().into_iter().map(|class| class.name.package()).filter(has_location).collect()
 }
 
 /// What the last option for exactly this scope says.

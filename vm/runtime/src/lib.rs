@@ -37,5 +37,5 @@ pub use exception::{Result, Thrown};
 pub use object::{FieldValue, Global, Handle, JavaValue, Object, Primitive, Value, Weak, element_size};
 pub use options::{ClassEvent, ClassStage, FieldLayout, MetaspaceLimits, Observer, Options, Verification};
 pub use sched::Sched;
-pub use thread::{HandleMark, NewThread, StackFrame, Thread, ThreadState, ThreadStatus};
+pub use thread::{HandleMark, NewThread, StackFrame, Stalls, Tally, Thread, ThreadState, ThreadStatus};
 pub use vm::{Library, Vm, fatal, vm};

@@ -49,8 +49,7 @@ fn bind_call(
         (true, true) => (ReferenceKind::InvokeVirtual, referenced),
     };
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
-    let sensitivity =
-        if method.has_jdk_annotation("Ljdk/internal/reflect/CallerSensitive;") { CALLER_SENSITIVE } else { 0 };
+    let sensitivity = if method.is_caller_sensitive() { CALLER_SENSITIVE } else { 0 };
 
     let resolved = RESOLVED_METHOD_NAME.load(thread).and_then(|class| thread.instantiate(class))?;
     resolved_method_name::VM_HOLDER.set(thread, resolved, Some(method.holder.mirror(thread)));

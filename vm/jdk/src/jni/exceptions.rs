@@ -5,7 +5,7 @@ use midden_runtime::known::{self, KnownMethod};
 use midden_runtime::{Class, Handle, Result, Thread, fatal};
 
 use super::Status;
-use crate::entry::entry;
+use crate::entry::{Env, IntoForeign, enter_with_exception, entry};
 
 static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
 
@@ -16,35 +16,47 @@ entry! {
     }
 
     pub(super) fn ThrowNew(thread, class: &'static Class, message: Option<Name<'_>>) -> Status {
-        // The new exception replaces any other, and its constructor cannot run while one is pending.
-        take_pending(thread);
         let exception = new_exception(thread, class, message)?;
         let _pending = thread.throw_object(exception);
         Ok(Status::OK)
     }
 
-    pub(super) fn ExceptionOccurred(thread) -> Option<Handle> {
+    pub(super) fn FatalError(_thread, message: Option<Name<'_>>) -> () {
+        fatal(format_args!("a native method gave up: {}", message.unwrap_or_default()))
+    }
+}
+
+/// Defines the functions that are about the pending exception, which an `entry!` would hide from them.
+macro_rules! about_pending {
+    ($(fn $name:ident($thread:ident) -> $result:ty $body:block)*) => {$(
+        #[allow(non_snake_case)]
+        pub(super) unsafe extern "C" fn $name(env: Env) -> <$result as IntoForeign>::Raw {
+            let body = |$thread: &mut Thread| -> Result<$result> { $body };
+            // SAFETY: foreign code passes its own thread's `JNIEnv`.
+            unsafe { enter_with_exception(env, body) }
+        }
+    )*};
+}
+
+about_pending! {
+    fn ExceptionOccurred(thread) -> Option<Handle> {
         Ok(thread.pending_exception())
     }
 
-    pub(super) fn ExceptionCheck(thread) -> bool {
+    fn ExceptionCheck(thread) -> bool {
         Ok(thread.check_exception().is_err())
     }
 
-    pub(super) fn ExceptionClear(thread) -> () {
+    fn ExceptionClear(thread) -> () {
         take_pending(thread);
         Ok(())
     }
 
-    pub(super) fn ExceptionDescribe(thread) -> () {
+    fn ExceptionDescribe(thread) -> () {
         if let Some(exception) = take_pending(thread) {
             describe(thread, exception);
         }
         Ok(())
-    }
-
-    pub(super) fn FatalError(_thread, message: Option<Name<'_>>) -> () {
-        fatal(format_args!("a native method gave up: {}", message.unwrap_or_default()))
     }
 }
 

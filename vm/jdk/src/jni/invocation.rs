@@ -41,6 +41,36 @@ pub(super) extern "C" fn GetJavaVM(_: Env, java_vm: &mut MaybeUninit<JavaVm>) ->
     Status::OK
 }
 
+/// # Safety
+/// `java_vms` has room for `capacity` of them.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JNI_GetCreatedJavaVMs(
+    java_vms: *mut JavaVm,
+    capacity: i32,
+    count: Option<&mut MaybeUninit<i32>>,
+) -> Status {
+    if capacity > 0 {
+        // SAFETY: the caller's promise.
+        unsafe { java_vms.write(&raw const *JAVA_VM) };
+    }
+    if let Some(count) = count {
+        count.write(1);
+    }
+    Status::OK
+}
+
+/// Whoever can call this is in Midden's process, which has its one VM.
+#[unsafe(no_mangle)]
+extern "C" fn JNI_CreateJavaVM() -> Status {
+    Status::EXISTS
+}
+
+/// The arguments begin with their version, and have no other default.
+#[unsafe(no_mangle)]
+extern "C" fn JNI_GetDefaultJavaVMInitArgs(version: &i32) -> Status {
+    if supports_version(*version) { Status::OK } else { Status::ERROR }
+}
+
 /// Only the launcher, which made the VM, may end it.
 extern "C" fn destroy_vm(_: JavaVm) -> Status {
     eprintln!("Midden does not implement DestroyJavaVM");

@@ -40,6 +40,7 @@ impl Status {
     const DETACHED: Self = Self(-2);
     const BAD_VERSION: Self = Self(-3);
     const NO_MEMORY: Self = Self(-4);
+    const EXISTS: Self = Self(-5);
 }
 
 /// What an entry that throws returns.

@@ -24,11 +24,11 @@ entry! {
     }
 
     pub(super) fn MonitorEnter(thread, object: Handle) -> Status {
-        thread.enter_monitor(object);
+        thread.enter_foreign_monitor(object);
         Ok(Status::OK)
     }
 
     pub(super) fn MonitorExit(thread, object: Handle) -> Status {
-        thread.exit_monitor(object).map(|()| Status::OK)
+        thread.exit_foreign_monitor(object).map(|()| Status::OK)
     }
 }

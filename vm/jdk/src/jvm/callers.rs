@@ -50,23 +50,19 @@ fn methods(thread: &Thread) -> impl Iterator<Item = &'static Method> {
     thread.frames().map(|frame| frame.method)
 }
 
-pub(super) fn is_caller_sensitive(method: &Method) -> bool {
-    method.has_jdk_annotation("Ljdk/internal/reflect/CallerSensitive;")
-}
-
 /// Whether the method is part of the machinery of reflection or of method handles, and so acts for its own caller.
 /// Other hidden methods do not: a lambda's class is a caller like any other.
 fn only_forwards(method: &Method) -> bool {
     let holder = method.holder;
     method.name == "invoke" && holder.name == "java/lang/reflect/Method"
         || METHOD_ACCESSOR.loaded().is_some_and(|accessor| holder.is_subclass_of(accessor))
-        || method.is_hidden() && method.has_jdk_annotation("Ljava/lang/invoke/LambdaForm$Compiled;")
+        || method.is_lambda_form()
         || method.polymorphic().is_some()
 }
 
 /// The class that called the method that is calling `Reflection.getCallerClass`.
 pub(super) fn caller_class(thread: &mut Thread) -> Result<Option<&'static Class>> {
-    if methods(thread).nth(1).is_some_and(|asker| !is_caller_sensitive(asker)) {
+    if methods(thread).nth(1).is_some_and(|asker| !asker.is_caller_sensitive()) {
         return Err(thread.throw(errors::INTERNAL, "CallerSensitive annotation expected at frame 1"));
     }
     Ok(methods(thread).skip(2).find(|method| !only_forwards(method)).map(|method| method.holder))

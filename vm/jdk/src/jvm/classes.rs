@@ -149,16 +149,21 @@ pub(super) fn access_flags(_: &mut Thread, class: &'static Class) -> Result<i32>
     Ok((class.flags & CLASS_FLAGS).into())
 }
 
-/// The modifiers in the source, which for a nested class only the InnerClasses attribute has.
 pub(super) fn modifiers(thread: &mut Thread, class: &'static Class) -> Result<i32> {
+    let modifiers = class.modifiers.get().copied().map_or_else(|| read_modifiers(thread, class), Ok)?;
+    Ok(i32::from(*class.modifiers.get_or_init(|| modifiers)))
+}
+
+/// The modifiers in the source, which for a nested class only the InnerClasses attribute has.
+fn read_modifiers(thread: &mut Thread, class: &'static Class) -> Result<u16> {
     let element = class.element_class();
     let file = &element.file;
     let rows = thread.well_formed(file.attributes.inner_classes(&file.pool))?;
     let own_row = rows.iter().find(|row| file.pool.class_name(row.inner).is_ok_and(|name| name == file.name));
     let declared =
         own_row.map_or(element.flags & CLASS_FLAGS, |row| row.flags & (CLASS_FLAGS | VISIBILITY | flags::STATIC));
-    Ok(i32::from(match class.is_array() {
+    Ok(match class.is_array() {
         true => declared & VISIBILITY | flags::ABSTRACT | flags::FINAL,
         false => declared & !flags::SUPER,
-    }))
+    })
 }

@@ -6,7 +6,6 @@ use std::cell::RefCell;
 use midden_runtime::known::{KnownMethod, member_name};
 use midden_runtime::{Class, Handle, Result, StackFrame, Thread, Value, errors, known_fields};
 
-use super::callers::is_caller_sensitive;
 use super::reflect::METHOD_FLAGS;
 use super::{trace, unsupported};
 use crate::entry::Jobject;
@@ -99,7 +98,7 @@ fn fill(thread: &mut Thread, anchor: i64, Batch { mode, count, start, buffer }: 
     });
     let frames = frames.ok_or_else(|| thread.throw(errors::INTERNAL, "doStackWalk: corrupted buffers"))?;
     let first = frames.first().map(|frame| frame.method);
-    if let Some(method) = first.filter(|method| mode & GET_CALLER_CLASS != 0 && is_caller_sensitive(method)) {
+    if let Some(method) = first.filter(|method| mode & GET_CALLER_CLASS != 0 && method.is_caller_sensitive()) {
         let message = format!("StackWalker::getCallerClass called from @CallerSensitive {method} method");
         return Err(thread.throw(errors::UNSUPPORTED_OPERATION, message));
     }

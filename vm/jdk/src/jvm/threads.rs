@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use super::objects::timeout;
 use super::{trace, unsupported};
 use crate::entry::Jobject;
+use crate::management::cpu_clocks;
 
 const NORMAL_PRIORITY: i32 = 5;
 const SERVICE_PRIORITY: i32 = 9;
@@ -199,6 +200,7 @@ fn start(
         MEMBERSHIP.set(Some(membership));
         let java_thread = thread.java_thread().expect("a thread is bound before it is spawned");
         set_native_name(&name_of(thread, java_thread));
+        cpu_clocks::register_current(fields::ID.get(thread, java_thread));
         // An exception stays pending, for `finish_current` to dispatch.
         _ = body(thread, java_thread);
         finish_current(thread);
@@ -220,7 +222,7 @@ fn start(
 }
 
 /// Starts a daemon of the VM's own in the system group. It runs `body` instead of `Thread.run`.
-pub(super) fn start_service(thread: &mut Thread, name: &str, body: fn(&mut Thread)) -> Result<()> {
+pub(crate) fn start_service(thread: &mut Thread, name: &str, body: fn(&mut Thread)) -> Result<()> {
     let main = MAIN_GROUP.get().map(|main| main.handle(thread));
     let system = std::iter::successors(main, |&child| group::PARENT.get(thread, child)).last();
     let name = thread.new_string(name)?;
@@ -264,6 +266,7 @@ pub(crate) fn attach_current(
     let membership = Membership { is_daemon: daemon, is_spawned: false };
     membership.count_in();
     MEMBERSHIP.set(Some(membership));
+    cpu_clocks::register_current(fields::ID.get(thread, java_thread));
     Ok(java_thread)
 }
 
@@ -278,6 +281,7 @@ pub(crate) fn finish_current(thread: &mut Thread) {
         // There is nobody left to tell if these fail.
         _ = EXIT.call(thread, &[java_thread.into()]).map_err(|thrown| thread.catch(thrown));
         membership.count_out(|| _ = thread.announce_death().map_err(|thrown| thread.catch(thrown)));
+        cpu_clocks::forget(fields::ID.get(thread, java_thread));
     });
 }
 

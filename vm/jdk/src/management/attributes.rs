@@ -11,8 +11,20 @@ use crate::jvm::threads;
 use crate::library::settings;
 
 // Bits of `jmmOptionalSupport`.
+const LOW_MEMORY_DETECTION_SUPPORT: u32 = 1 << 0;
+const CONTENTION_MONITORING_SUPPORT: u32 = 1 << 2;
 const CURRENT_THREAD_CPU_TIME_SUPPORT: u32 = 1 << 3;
+const OTHER_THREAD_CPU_TIME_SUPPORT: u32 = 1 << 4;
+const MONITOR_USAGE_SUPPORT: u32 = 1 << 5;
+const SYNCHRONIZER_USAGE_SUPPORT: u32 = 1 << 6;
 const THREAD_ALLOCATED_MEMORY_SUPPORT: u32 = 1 << 7;
+const SUPPORT: u32 = LOW_MEMORY_DETECTION_SUPPORT
+    | CONTENTION_MONITORING_SUPPORT
+    | CURRENT_THREAD_CPU_TIME_SUPPORT
+    | OTHER_THREAD_CPU_TIME_SUPPORT
+    | MONITOR_USAGE_SUPPORT
+    | SYNCHRONIZER_USAGE_SUPPORT
+    | THREAD_ALLOCATED_MEMORY_SUPPORT;
 
 // `jmmLongAttribute`
 const CLASSES_LOADED: i32 = 1;
@@ -32,21 +44,24 @@ const GC_EXTRA_ATTRIBUTES: i32 = 401;
 // `jmmBoolAttribute`
 const VERBOSE_GC: i32 = 21;
 const VERBOSE_CLASS: i32 = 22;
+const CONTENTION_MONITORING: i32 = 23;
 const THREAD_CPU_TIME: i32 = 24;
 const THREAD_ALLOCATED_MEMORY: i32 = 25;
 
 // `jmmStatisticType`
 const PEAK_THREAD_COUNT: i32 = 801;
+const CONTENTION_TIME: i32 = 803;
 const PEAK_POOL_USAGE: i32 = 805;
 
-// Both are measured regardless. The library consults these switches before it asks.
+// All are measured regardless. The switches say only whether the figures are given out.
+static CONTENTION_ENABLED: AtomicBool = AtomicBool::new(false);
 static CPU_TIME_ENABLED: AtomicBool = AtomicBool::new(true);
 static ALLOCATED_MEMORY_ENABLED: AtomicBool = AtomicBool::new(true);
 
 entry! {
     pub(super) fn GetOptionalSupport(_thread, support: *mut u32) -> i32 {
         // SAFETY: libmanagement passes a word of bit fields to fill in.
-        unsafe { support.write(CURRENT_THREAD_CPU_TIME_SUPPORT | THREAD_ALLOCATED_MEMORY_SUPPORT) };
+        unsafe { support.write(SUPPORT) };
         Ok(0)
     }
 
@@ -61,11 +76,11 @@ entry! {
     /// Returns the old setting.
     pub(super) fn SetBoolAttribute(thread, attribute: i32, on: bool) -> bool {
         match attribute {
+            CONTENTION_MONITORING => Ok(CONTENTION_ENABLED.swap(on, Relaxed)),
             THREAD_CPU_TIME => Ok(CPU_TIME_ENABLED.swap(on, Relaxed)),
             THREAD_ALLOCATED_MEMORY => Ok(ALLOCATED_MEMORY_ENABLED.swap(on, Relaxed)),
             _ if is_on(attribute) == on => Ok(on),
-            VERBOSE_GC | VERBOSE_CLASS => Err(unsupported(thread, "switching verbose output while it runs")),
-            _ => Err(unsupported(thread, "thread contention monitoring")),
+            _ => Err(unsupported(thread, "switching verbose output while it runs")),
         }
     }
 
@@ -73,6 +88,8 @@ entry! {
     pub(super) fn ResetStatistic(thread, subject: Jobject, statistic: i32) -> bool {
         match statistic {
             PEAK_THREAD_COUNT => threads::reset_peak(),
+            // The library asks this only for all threads at once.
+            CONTENTION_TIME => thread.with_world_stopped(|_, all| all.iter().for_each(|it| it.reset_stall_times())),
             PEAK_POOL_USAGE => {
                 // SAFETY: for this statistic it is the pool's bean.
                 let pool = unsafe { Handle::from_foreign(thread, subject) }?;
@@ -103,10 +120,16 @@ fn figure(thread: &mut Thread, bean: Option<Handle>, attribute: i32) -> Result<u
     })
 }
 
+pub(super) fn monitors_contention() -> bool {
+    CONTENTION_ENABLED.load(Relaxed)
+}
+
 fn is_on(attribute: i32) -> bool {
     let is_given = |options: &[&str]| settings().vm_arguments.iter().any(|given| options.contains(&given.as_str()));
     match attribute {
         VERBOSE_GC => is_given(&["-verbose:gc", "-Xlog:gc", "-Xlog:gc*", "-XX:+PrintGC", "-XX:+PrintGCDetails"]),
+        VERBOSE_CLASS => is_given(&["-verbose", "-verbose:class", "-Xlog:class+load"]),
+        CONTENTION_MONITORING => monitors_contention(),
         THREAD_CPU_TIME => CPU_TIME_ENABLED.load(Relaxed),
         THREAD_ALLOCATED_MEMORY => ALLOCATED_MEMORY_ENABLED.load(Relaxed),
         _ => false,

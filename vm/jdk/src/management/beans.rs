@@ -42,6 +42,11 @@ impl Beans {
         Ok(self.made.get_or_init(|| beans))
     }
 
+    /// The bean with this number.
+    pub fn get(&self, thread: &mut Thread, number: usize) -> Result<Handle> {
+        Ok(self.all(thread)?[number].handle(thread))
+    }
+
     /// The number of a bean.
     pub fn number_of(&self, thread: &mut Thread, bean: Handle) -> Result<usize> {
         let number = self.all(thread)?.iter().position(|known| known.handle(thread).is_same(thread, bean));

@@ -9,6 +9,9 @@ use midden_gc::events::{Pause, Snapshot};
 use midden_gc::{Bytes, Event, EventSink, ManagerInfo, PoolUsage, Usage};
 use parking_lot::Mutex;
 
+use super::notifications::{self, Notice};
+use super::thresholds;
+
 /// Never held across a call that may collect, because a pause takes it.
 pub(super) static HISTORY: Mutex<History> = Mutex::new(History::new());
 
@@ -29,6 +32,8 @@ pub(super) struct Collections {
     pub count: u64,
     pub time: Duration,
     pub last: Option<Collection>,
+    /// Whether its bean is to hear of each.
+    pub has_listeners: bool,
 }
 
 /// The contents of a `GcInfo`.
@@ -69,7 +74,8 @@ impl History {
             Event::Started(startup) => {
                 let never_collected =
                     |pool: &PoolUsage| Usage { used: Bytes::new(0), committed: Bytes::new(0), ..pool.usage };
-                let idle = |manager| Collections { manager, count: 0, time: Duration::ZERO, last: None };
+                let idle =
+                    |manager| Collections { manager, count: 0, time: Duration::ZERO, last: None, has_listeners: false };
                 *self = Self {
                     physical_memory: startup.memory,
                     peaks: usages_in(&startup.heap),
@@ -86,15 +92,24 @@ impl History {
         let (before, after) = (usages_in(&pause.before), usages_in(&pause.after));
         self.raise_peaks(&before);
         self.raise_peaks(&after);
-        for collector in self.collectors.iter_mut().filter(|it| it.manager.pauses.contains(&pause.kind)) {
+        thresholds::check_usage(&before);
+        thresholds::check_usage(&after);
+        let collectors = self.collectors.iter_mut().enumerate();
+        for (manager, collector) in collectors.filter(|(_, it)| it.manager.pauses.contains(&pause.kind)) {
             for &pool in collector.manager.pools {
                 self.after_collection[pool] = after[pool];
+                thresholds::check_collection_usage(pool, after[pool]);
             }
             collector.count += 1;
             collector.time += pause.duration;
             let (before, after) = (before.clone(), after.clone());
-            collector.last =
-                Some(Collection { number: collector.count, start: pause.start, end: pause.end(), before, after });
+            let collection =
+                Collection { number: collector.count, start: pause.start, end: pause.end(), before, after };
+            if collector.has_listeners {
+                let (kind, cause, collection) = (pause.kind, pause.cause, collection.clone());
+                notifications::post(Notice::Collected { manager, kind, cause, collection });
+            }
+            collector.last = Some(collection);
         }
     }
 }

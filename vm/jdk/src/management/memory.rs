@@ -10,12 +10,12 @@ use super::beans::{MANAGERS, POOLS, manages};
 use super::history::{self, Collections, HISTORY};
 use crate::entry::{FromForeign, Jobject, entry};
 
-static MEMORY_USAGE: KnownClass = KnownClass::new("java/lang/management/MemoryUsage");
+pub(super) static MEMORY_USAGE: KnownClass = KnownClass::new("java/lang/management/MemoryUsage");
 
 /// A `GcInfo` must have an attribute of the collector's own. HotSpot's only one is `GcThreadCount`.
 pub(super) const EXTRA_ATTRIBUTES: i32 = 1;
 /// A pause runs on the thread that asked for it.
-const GC_THREAD_COUNT: u64 = 1;
+pub(super) const GC_THREAD_COUNT: u64 = 1;
 
 /// `jmmExtAttributeInfo`
 #[repr(C)]
@@ -92,11 +92,11 @@ entry! {
     }
 }
 
-fn current_usages(thread: &mut Thread) -> Vec<Usage> {
+pub(super) fn current_usages(thread: &mut Thread) -> Vec<Usage> {
     history::usages(&thread.outside_heap(|| vm().heap.pools()), vm().metadata_usage())
 }
 
-fn usage_object(thread: &mut Thread, usage: Usage) -> Result<Handle> {
+pub(super) fn usage_object(thread: &mut Thread, usage: Usage) -> Result<Handle> {
     let figures = [Some(usage.initial), Some(usage.used), Some(usage.committed), usage.max];
     let long = |figure: Option<Bytes>| figure.map_or(-1, |bytes| bytes.get() as i64).into();
     let class = MEMORY_USAGE.load(thread)?;

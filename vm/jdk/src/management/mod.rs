@@ -4,10 +4,13 @@
 
 mod attributes;
 mod beans;
+pub(crate) mod cpu_clocks;
 mod history;
 mod memory;
+mod notifications;
 mod thread_info;
 mod thread_usage;
+mod thresholds;
 
 use std::ptr;
 use std::sync::LazyLock;
@@ -18,8 +21,10 @@ use crate::entry::{addresses, entry};
 use attributes::*;
 pub(crate) use history::sink;
 use memory::*;
+use notifications::SetGCNotificationEnabled;
 use thread_info::*;
 use thread_usage::*;
+use thresholds::{SetPoolSensor, SetPoolThreshold};
 
 /// `JMM_VERSION_3`, which is JDK 17's.
 const VERSION: i32 = 0x2003_0000;
@@ -46,11 +51,7 @@ refusals! {
     GetVMGlobals: "reading VM options",
     SetVMGlobal: "setting VM options",
     GetInternalThreadTimes: "the times of internal threads",
-    SetPoolSensor: "memory thresholds",
-    SetPoolThreshold: "memory thresholds",
-    SetGCNotificationEnabled: "garbage collection notifications",
     DumpHeap0: "heap dumps",
-    FindDeadlocks: "finding deadlocks among synchronizers",
     DiagnosticCommands: "diagnostic commands",
 }
 

@@ -1,16 +1,19 @@
 //! `ThreadInfo`: what each thread is doing, and whom it is waiting for.
 
-use midden_runtime::known::{self, KnownClass};
-use midden_runtime::{Handle, Result, StackFrame, Thread, ThreadState, ThreadStatus, Value, known_fields};
+use std::time::Duration;
 
+use midden_runtime::known::{self, KnownClass};
+use midden_runtime::{Handle, Result, StackFrame, Stalls, Thread, ThreadState, ThreadStatus, Value, known_fields};
+
+use super::attributes;
 use super::thread_usage::id_of;
 use crate::entry::entry;
 use crate::jvm::trace;
 
 static THREAD_INFO: KnownClass = KnownClass::new("java/lang/management/ThreadInfo");
 static SYNCHRONIZER: KnownClass = KnownClass::new("java/util/concurrent/locks/AbstractOwnableSynchronizer");
-const CONSTRUCTOR: &str =
-    "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;)V";
+const CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
+     [Ljava/lang/Object;[I[Ljava/lang/Object;)V";
 
 /// Added to a thread's status while it runs foreign code.
 const IN_NATIVE: i32 = 0x0040_0000;
@@ -30,60 +33,97 @@ struct Sighting {
     /// What it is blocked on, waiting on or parked for.
     lock: Option<Handle>,
     lock_owner: Option<Handle>,
+    stalls: Stalls,
     frames: Vec<StackFrame>,
+    /// Those it owns, each with the index in `frames` of the frame that entered it; -1 if JNI did.
+    monitors: Vec<(Handle, i32)>,
+}
+
+/// How much is wanted of each thread.
+#[derive(Clone, Copy, Default)]
+struct Detail {
+    /// Negative for no limit.
+    max_depth: i32,
+    monitors: bool,
+    synchronizers: bool,
 }
 
 entry! {
     pub(super) fn GetThreadInfo(thread, ids: Handle, max_depth: i32, results: Handle) -> i32 {
-        let infos = thread_infos(thread, Some(ids), max_depth)?;
+        let infos = thread_infos(thread, Some(ids), Detail { max_depth, ..Detail::default() })?;
         let count = infos.length(thread) as i32;
         thread.copy_array(infos, 0, results, 0, count).map(|()| 0)
     }
 
-    /// The library does not ask for the locks that are held, because `GetOptionalSupport` does not offer them.
     pub(super) fn DumpThreads(
-        thread, ids: Option<Handle>, _monitors: bool, _synchronizers: bool, max_depth: i32,
+        thread, ids: Option<Handle>, monitors: bool, synchronizers: bool, max_depth: i32,
     ) -> Handle {
-        thread_infos(thread, ids, max_depth)
+        thread_infos(thread, ids, Detail { max_depth, monitors, synchronizers })
     }
 
     pub(super) fn FindCircularBlockedThreads(thread) -> Option<Handle> {
-        let deadlocked = deadlocked_on_monitors(thread);
-        if deadlocked.is_empty() {
-            return Ok(None);
-        }
-        thread.new_object_array(known::THREAD.get(), deadlocked, |_, java_thread| Ok(Some(java_thread))).map(Some)
+        deadlocked(thread, &[ThreadStatus::Blocked])
+    }
+
+    pub(super) fn FindDeadlocks(thread, only_monitors: bool) -> Option<Handle> {
+        use ThreadStatus::{Blocked, Parked, TimedParked};
+        deadlocked(thread, if only_monitors { &[Blocked] } else { &[Blocked, Parked, TimedParked] })
     }
 }
 
-/// The `ThreadInfo` of each id, null where no thread has it; or of every thread. A negative depth is no limit.
-fn thread_infos(thread: &mut Thread, ids: Option<Handle>, max_depth: i32) -> Result<Handle> {
+/// The `ThreadInfo` of each id, null where no thread has it; or of every thread.
+fn thread_infos(thread: &mut Thread, ids: Option<Handle>, detail: Detail) -> Result<Handle> {
     let ids: Option<Vec<i64>> = ids.map(|ids| ids.get(thread).to_vec());
-    let sightings = look(thread, ids.as_deref(), max_depth.try_into().unwrap_or(usize::MAX));
+    let sightings = look(thread, ids.as_deref(), detail);
+    let owned = if detail.synchronizers { owned_synchronizers(thread) } else { Vec::new() };
     let ids = ids.unwrap_or_else(|| sightings.iter().map(|sighting| sighting.id).collect());
     let class = THREAD_INFO.load(thread)?;
     thread.new_object_array(class, ids, |thread, id| {
         let Some(seen) = sightings.iter().find(|sighting| sighting.id == id) else { return Ok(None) };
         let state = [seen.thread.into(), seen.status.into(), seen.lock.into(), seen.lock_owner.into()];
-        // How often and how long it has blocked and waited are not measured.
-        let contention = [Value::Long(-1); 4];
-        let trace = trace::elements(thread, &seen.frames)?;
-        thread.construct(class, CONSTRUCTOR, &[&state[..], &contention, &[trace.into()]].concat()).map(Some)
+        let Stalls { blocked, waited } = seen.stalls;
+        let millis = |time: Duration| if attributes::monitors_contention() { time.as_millis() as i64 } else { -1 };
+        let stalls = [blocked.count as i64, millis(blocked.time), waited.count as i64, millis(waited.time)];
+        let stalls = stalls.map(Value::Long);
+        let (monitors, depths): (Vec<Handle>, Vec<i32>) = seen.monitors.iter().copied().unzip();
+        let is_its_own = |&lock: &Handle| owner_of(thread, lock).is_some_and(|it| it.is_same(thread, seen.thread));
+        let synchronizers = owned.iter().copied().filter(is_its_own).collect();
+        let arrays = [
+            trace::elements(thread, &seen.frames)?,
+            object_array(thread, monitors)?,
+            thread.new_array(&depths)?,
+            object_array(thread, synchronizers)?,
+        ];
+        thread.construct(class, CONSTRUCTOR, &[state, stalls, arrays.map(Value::from)].concat()).map(Some)
     })
 }
 
+fn object_array(thread: &mut Thread, objects: Vec<Handle>) -> Result<Handle> {
+    thread.new_object_array(known::OBJECT.get(), objects, |_, object| Ok(Some(object)))
+}
+
+fn owner_of(thread: &Thread, lock: Handle) -> Option<Handle> {
+    SYNCHRONIZER.is_instance(thread, lock).then(|| synchronizer::OWNER.get(thread, lock)).flatten()
+}
+
+/// A thread does not know which locks of `java.util.concurrent` it owns, so the whole heap is searched.
+fn owned_synchronizers(thread: &mut Thread) -> Vec<Handle> {
+    let Some(class) = SYNCHRONIZER.loaded() else { return Vec::new() };
+    thread.find_objects(|object| object.class().is_subclass_of(class) && synchronizer::OWNER.follow(object).is_some())
+}
+
 /// Stops the world to see the live threads that have these ids, or all of them.
-fn look(thread: &mut Thread, ids: Option<&[i64]>, max_depth: usize) -> Vec<Sighting> {
+fn look(thread: &mut Thread, ids: Option<&[i64]>, detail: Detail) -> Vec<Sighting> {
     thread.with_world_stopped(|asker, states| {
         // A thread that is being attached has no id yet.
         let is_wanted = |id: &i64| *id != 0 && ids.is_none_or(|ids| ids.contains(id));
         let wanted = states.iter().filter(|state| id_of(asker, state).filter(is_wanted).is_some());
-        wanted.filter_map(|state| Sighting::of(asker, state, states, max_depth)).collect()
+        wanted.filter_map(|state| Sighting::of(asker, state, states, detail)).collect()
     })
 }
 
 impl Sighting {
-    fn of(asker: &Thread, state: &ThreadState, all: &[&ThreadState], max_depth: usize) -> Option<Self> {
+    fn of(asker: &Thread, state: &ThreadState, all: &[&ThreadState], detail: Detail) -> Option<Self> {
         let thread = state.java_thread_for(asker)?;
         let mut status = known::thread::STATUS.get(asker, thread);
         if status == ThreadStatus::Terminated as i32 {
@@ -91,8 +131,7 @@ impl Sighting {
         }
         let (lock, lock_owner) = if [ThreadStatus::Parked as i32, ThreadStatus::TimedParked as i32].contains(&status) {
             let blocker = java_thread::PARK_BLOCKER.get(asker, thread);
-            let ownable = blocker.filter(|&blocker| SYNCHRONIZER.is_instance(asker, blocker));
-            (blocker, ownable.and_then(|lock| synchronizer::OWNER.get(asker, lock)))
+            (blocker, blocker.and_then(|lock| owner_of(asker, lock)))
         } else {
             let monitor = state.blocker_for(asker);
             let owner = monitor.and_then(|monitor| all.iter().find(|other| other.holds_lock(monitor.get(asker))));
@@ -102,22 +141,31 @@ impl Sighting {
         if is_in_native && status == ThreadStatus::Runnable as i32 && !std::ptr::eq(state, asker.state()) {
             status |= IN_NATIVE;
         }
-        let frames: Vec<StackFrame> =
-            state.frames().filter(|frame| !frame.method.is_hidden()).take(max_depth).collect();
+        let shown = state.frames().enumerate().filter(|(_, frame)| !frame.method.is_hidden());
+        let (depths, frames): (Vec<usize>, Vec<StackFrame>) =
+            shown.take(detail.max_depth.try_into().unwrap_or(usize::MAX)).unzip();
         // These handles keep the classes loaded once the thread has moved on.
         frames.iter().for_each(|frame| _ = frame.method.holder.mirror(asker));
-        Some(Self { id: known::thread::ID.get(asker, thread), thread, status, lock, lock_owner, frames })
+        let index_of = |depth: Option<usize>| depth.map_or(Some(-1), |it| Some(depths.binary_search(&it).ok()? as i32));
+        let held = if detail.monitors { state.held_monitors(asker) } else { Vec::new() };
+        let monitors = held.into_iter().filter_map(|(object, depth)| Some((object, index_of(depth)?))).collect();
+        let id = known::thread::ID.get(asker, thread);
+        Some(Self { id, thread, status, lock, lock_owner, stalls: state.stalls(), frames, monitors })
     }
 }
 
-/// The threads on a cycle in which each is blocked on a monitor that the next one owns.
-fn deadlocked_on_monitors(thread: &mut Thread) -> Vec<Handle> {
-    let mut blocked = look(thread, None, 0);
-    blocked.retain(|sighting| sighting.status == ThreadStatus::Blocked as i32);
+/// The threads on a cycle in which each has one of these statuses, for a lock that the next one owns; null if none.
+fn deadlocked(thread: &mut Thread, statuses: &[ThreadStatus]) -> Result<Option<Handle>> {
+    let mut blocked = look(thread, None, Detail::default());
+    blocked.retain(|sighting| statuses.iter().any(|&status| sighting.status == status as i32));
     let position = |owner: Handle| blocked.iter().position(|sighting| sighting.thread.is_same(thread, owner));
     // A thread that has just been handed the monitor still shows as blocked, on itself.
     let waits_for = |&index: &usize| blocked[index].lock_owner.and_then(position).filter(|&owner| owner != index);
     let is_on_cycle =
         |start: &usize| std::iter::successors(waits_for(start), waits_for).take(blocked.len()).any(|it| it == *start);
-    (0..blocked.len()).filter(is_on_cycle).map(|index| blocked[index].thread).collect()
+    let found: Vec<Handle> = (0..blocked.len()).filter(is_on_cycle).map(|index| blocked[index].thread).collect();
+    if found.is_empty() {
+        return Ok(None);
+    }
+    thread.new_object_array(known::THREAD.get(), found, |_, java_thread| Ok(Some(java_thread))).map(Some)
 }

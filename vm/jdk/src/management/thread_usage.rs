@@ -1,10 +1,10 @@
 //! The memory and processor time that threads have used.
 
-use std::mem::MaybeUninit;
-
 use midden_runtime::{Handle, Thread, ThreadState, known, vm};
 
+use super::cpu_clocks;
 use crate::entry::entry;
+use crate::jvm::threads;
 
 /// The id by which the library means the calling thread.
 const CURRENT: i64 = 0;
@@ -63,23 +63,14 @@ fn allocated_by(thread: &mut Thread, ids: &[i64]) -> Vec<i64> {
     })
 }
 
-/// Only the calling thread can be measured, as `GetOptionalSupport` says.
-fn cpu_nanos(thread: &Thread, id: i64, with_system: bool) -> i64 {
-    const NANOS: i64 = 1_000_000_000;
-    let (mut time, mut usage) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each structure is read only after the call that fills it in has succeeded.
-    unsafe {
-        match with_system {
-            _ if !is_current(thread, id) => UNKNOWN,
-            true if libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, time.as_mut_ptr()) == 0 => {
-                let total = time.assume_init();
-                total.tv_sec * NANOS + total.tv_nsec
-            }
-            false if libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) == 0 => {
-                let user = usage.assume_init().ru_utime;
-                user.tv_sec * NANOS + user.tv_usec * 1000
-            }
-            _ => UNKNOWN,
-        }
-    }
+fn cpu_nanos(thread: &mut Thread, id: i64, with_system: bool) -> i64 {
+    thread
+        .scope(|thread| {
+            let id = if id == CURRENT { id_of(thread, thread)? } else { id };
+            let is_alive = || threads::all(thread).into_iter().any(|it| known::thread::ID.get(thread, it) == id);
+            // A thread is alive a moment before it has a clock, and has one a moment after.
+            let nanos = cpu_clocks::nanos(id, with_system);
+            (is_current(thread, id) || is_alive()).then(|| nanos.unwrap_or(0))
+        })
+        .unwrap_or(UNKNOWN)
 }

@@ -281,6 +281,7 @@ impl Method {
             foreign_code: AtomicPtr::default(),
             vtable_index: None,
             is_hidden: false,
+            caller_role: OnceLock::new(),
             body: OnceLock::new(),
         }
     }
@@ -317,6 +318,7 @@ impl Class {
             mirror: Late::default(),
             array_class: OnceLock::new(),
             nest_host: OnceLock::new(),
+            modifiers: OnceLock::new(),
             initialization: Initialization::new(!matches!(kind, Kind::Defined)),
             resolutions: Default::default(),
             storage: Vec::new(),

@@ -68,7 +68,17 @@ pub struct Method {
     /// Its slot in the vtables of the holder and its subclasses, if calls to it are dispatched through one.
     pub(crate) vtable_index: Option<u32>,
     pub(super) is_hidden: bool,
+    /// Read from its annotations when a walk of the stack first asks.
+    pub(super) caller_role: OnceLock<CallerRole>,
     pub(crate) body: OnceLock<Body>,
+}
+
+/// What the JDK's annotations say of a method to those who look for a caller.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum CallerRole {
+    Ordinary,
+    Sensitive,
+    LambdaForm,
 }
 
 /// How a method runs. It is worked out at the first call.
@@ -148,6 +158,28 @@ impl Method {
     /// Whether it carries one of the JDK's own annotations, which count only in the JDK's own classes.
     pub fn has_jdk_annotation(&self, descriptor: &str) -> bool {
         self.holder.loader.is_privileged() && self.attributes.has_annotation(&self.holder.file.pool, descriptor)
+    }
+
+    /// Whether it may ask who called it.
+    pub fn is_caller_sensitive(&self) -> bool {
+        self.caller_role() == CallerRole::Sensitive
+    }
+
+    /// Whether it is code that `java.lang.invoke` made for a method handle.
+    pub fn is_lambda_form(&self) -> bool {
+        self.caller_role() == CallerRole::LambdaForm
+    }
+
+    fn caller_role(&self) -> CallerRole {
+        *self.caller_role.get_or_init(|| {
+            if self.has_jdk_annotation("Ljdk/internal/reflect/CallerSensitive;") {
+                CallerRole::Sensitive
+            } else if self.is_hidden && self.has_jdk_annotation("Ljava/lang/invoke/LambdaForm$Compiled;") {
+                CallerRole::LambdaForm
+            } else {
+                CallerRole::Ordinary
+            }
+        })
     }
 
     /// What it does, if it is signature polymorphic.

@@ -208,6 +208,20 @@ impl Code {
         self.sites[self.index_of(pc)].bci
     }
 
+    /// The registers of the objects that are locked at `pc`, innermost first. Compilers guard a synchronized block
+    /// with a handler for everything that unlocks at once, or after it has put the exception away.
+    pub fn lock_registers(&self, method: &Method, pc: *const Insn) -> Vec<usize> {
+        let index = self.index_of(pc) as u32;
+        let guards = self.handlers.iter().filter(|handler| handler.class == 0 && handler.covers.contains(&index));
+        let unlock = |guard: &Handler| {
+            let first = self.insns[guard.target as usize..].iter().find(|insn| !matches!(insn.fetch().0, Op::Move))?;
+            matches!(first.fetch().0, Op::MonitorExit).then_some(usize::from(first.b))
+        };
+        let mut references = Vec::new();
+        self.each_reference(method, pc, |register| references.push(register));
+        guards.filter_map(unlock).filter(|&it| it < self.stack_base.into() && references.contains(&it)).collect()
+    }
+
     /// Calls `visit` with each register that holds a reference just before the instruction at `pc`.
     pub fn each_reference(&self, method: &Method, pc: *const Insn, visit: impl FnMut(usize)) {
         self.reference_maps.get_or_init(|| ReferenceMaps::of(self, method)).each_reference(self.index_of(pc), visit);

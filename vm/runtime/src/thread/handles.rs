@@ -1,12 +1,12 @@
 //! A thread's handles: a stack of root slots that is cut back when a scope or a native call ends.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io;
 
 use memmap2::{MmapMut, MmapOptions};
 use midden_gc::{ObjectRef, Slot};
 
-use crate::{Handle, Thread, fatal};
+use crate::{Handle, Object, Thread, fatal};
 
 /// Only the pages in use take memory.
 const CAPACITY: usize = 4 << 20;
@@ -15,8 +15,10 @@ pub(super) struct HandleStack {
     _memory: MmapMut,
     base: *mut u32,
     len: Cell<usize>,
-    /// The length when the innermost scope began. Deleting handles never shrinks the stack below it.
+    /// The length when the innermost scope began.
     floor: Cell<usize>,
+    /// The indices of deleted handles, latest last. One may be stale, so each is checked before it is used again.
+    holes: RefCell<Vec<usize>>,
 }
 
 /// A point to cut a thread's handles back to.
@@ -29,13 +31,22 @@ pub struct HandleMark {
 impl HandleStack {
     pub fn new() -> io::Result<Self> {
         let mut memory = MmapOptions::new().len(CAPACITY * size_of::<u32>()).no_reserve_swap().map_anon()?;
-        Ok(Self { base: memory.as_mut_ptr().cast(), _memory: memory, len: Cell::new(0), floor: Cell::new(0) })
+        let base = memory.as_mut_ptr().cast();
+        Ok(Self { base, _memory: memory, len: Cell::new(0), floor: Cell::new(0), holes: RefCell::default() })
     }
 
     fn slot(&self, index: usize) -> Slot {
         debug_assert!(index < CAPACITY);
         // SAFETY: the index is below the capacity, and a slot below `len` holds null or a reference.
         unsafe { Slot::from_ptr(self.base.add(index)) }
+    }
+
+    /// A slot of the innermost scope whose handle has been deleted.
+    fn take_hole(&self) -> Option<Slot> {
+        let mut holes = self.holes.borrow_mut();
+        let of_this_scope = std::iter::from_fn(|| holes.pop_if(|index| *index >= self.floor.get()));
+        let in_use = of_this_scope.filter(|&index| index < self.len.get());
+        in_use.map(|index| self.slot(index)).find(|slot| slot.load().is_none())
     }
 
     pub fn each_slot(&self, visit: impl FnMut(Slot)) {
@@ -80,21 +91,25 @@ impl Thread {
         self.handles.floor.set(mark.floor);
     }
 
-    /// Whether `handle` is one of this thread's, rather than a global or an argument.
-    pub fn owns_handle(&self, handle: Handle) -> bool {
-        let stack = &self.handles;
-        (stack.base..stack.base.wrapping_add(stack.len.get())).contains(&handle.as_ptr())
+    /// A handle in the place of a deleted one if there is any, so that foreign code which deletes its local
+    /// references, in whatever order, needs room only for those that it holds at once.
+    #[inline]
+    pub fn recycle_handle(&self, object: Object<'_>) -> Handle {
+        let Some(slot) = self.handles.take_hole() else { return object.handle() };
+        slot.store(Some(object.raw()));
+        // SAFETY: the slot is in the innermost scope, and was just given an object.
+        unsafe { Handle::from_ptr(slot.as_ptr()).unwrap_unchecked() }
     }
 
-    /// Releases one handle early, if it belongs to the innermost scope.
+    /// Releases one handle early. A global or an argument is left alone.
     pub fn delete_handle(&self, handle: Handle) {
         let stack = &self.handles;
-        let index = (handle.as_ptr() as usize).wrapping_sub(stack.base as usize) / size_of::<u32>();
-        if (stack.floor.get()..stack.len.get()).contains(&index) {
+        let index = handle.as_ptr().addr().wrapping_sub(stack.base.addr()) / size_of::<u32>();
+        if index < stack.len.get() {
             stack.slot(index).store(None);
-        }
-        while stack.len.get() > stack.floor.get() && stack.slot(stack.len.get() - 1).load().is_none() {
-            stack.len.set(stack.len.get() - 1);
+            if index >= stack.floor.get() {
+                stack.holes.borrow_mut().push(index);
+            }
         }
     }
 }

@@ -38,6 +38,8 @@ impl NewThread {
             handles,
             exception: AtomicU32::new(0),
             blocker: AtomicU32::new(0),
+            foreign_monitors: RefCell::default(),
+            stalls: Cell::default(),
             parker,
             hashes: vm().sched.hash_stream(),
             deriving: RefCell::default(),
@@ -123,8 +125,9 @@ impl Thread {
         self.state.bind(self, java_thread);
     }
 
-    /// Marks the calling thread's object as dead, and wakes the threads that are joining it.
+    /// Frees the calling thread's monitors, marks its object as dead, and wakes the threads that are joining it.
     pub fn announce_death(&mut self) -> crate::Result<()> {
+        self.release_foreign_monitors();
         let Some(java_thread) = self.java_thread() else { return Ok(()) };
         self.synchronized(java_thread, |thread| {
             known::thread::STATUS.set(thread, java_thread, ThreadStatus::Terminated as i32);

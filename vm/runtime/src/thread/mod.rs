@@ -1,10 +1,12 @@
 //! Java threads. Each is an operating-system thread with a stack of frames and a stack of handles.
 
 mod handles;
+mod held;
 mod lifecycle;
 mod monitor;
 mod safepoint;
 mod stack;
+mod stalls;
 mod wait;
 
 use std::cell::{Cell, RefCell};
@@ -22,11 +24,12 @@ pub(crate) use monitor::Monitors;
 pub(crate) use safepoint::Threads;
 pub use stack::StackFrame;
 pub(crate) use stack::{Frame, Stack};
+pub use stalls::{Stalls, Tally};
 pub(crate) use wait::Parker;
 pub use wait::ThreadStatus;
 
 use crate::sched::HashStream;
-use crate::{Handle, Loader, Object};
+use crate::{Global, Handle, Loader, Object};
 
 /// The right to touch the heap as the current thread. A call that takes `&mut Thread` may run a collection (V1).
 pub struct Thread {
@@ -54,6 +57,9 @@ pub struct ThreadState {
     exception: AtomicU32,
     /// The object whose monitor it is waiting to enter, or waiting on.
     blocker: AtomicU32,
+    /// An element for each time that foreign code has entered a monitor and not left it.
+    foreign_monitors: RefCell<Vec<Global>>,
+    stalls: Cell<Stalls>,
     pub(crate) parker: &'static Parker,
     hashes: HashStream,
     /// The classes whose superclasses it is loading, to notice one that is its own ancestor.

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use super::{Parker, Thread, ThreadState};
 use crate::sched::Signal;
-use crate::vm;
+use crate::{Handle, Object, fatal, vm};
 
 /// The attached threads, and the state of the pause.
 #[derive(Default)]
@@ -172,6 +172,17 @@ impl Thread {
         let result = inspect(self, &attached);
         vm().threads.resume();
         result
+    }
+
+    /// Stops the world to find the reachable objects that are `wanted`.
+    pub fn find_objects(&mut self, wanted: impl Fn(Object<'_>) -> bool) -> Vec<Handle> {
+        let mut found = Vec::new();
+        let searched = vm().heap.each_reachable(|raw| {
+            // SAFETY: the object is reachable, and nothing moves until the search is over.
+            let object = unsafe { self.object(raw) };
+            found.extend(wanted(object).then(|| object.handle()));
+        });
+        searched.map_or_else(|violation| fatal(violation), |()| found)
     }
 
     /// Shows `inspect` every thread, in order of attachment. They keep running, but none detaches meanwhile.

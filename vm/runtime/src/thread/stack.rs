@@ -62,7 +62,7 @@ impl Stack {
     }
 
     /// The frames, innermost first.
-    fn frames(&self) -> &[Frame] {
+    pub(super) fn frames(&self) -> &[Frame] {
         let top = self.top.get();
         // SAFETY: the records from `top` to `end` are initialised, and callers push and pop only above them.
         unsafe { std::slice::from_raw_parts(top, self.end.offset_from_unsigned(top)) }

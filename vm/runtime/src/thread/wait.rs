@@ -102,6 +102,7 @@ impl Thread {
     }
 
     pub(super) fn set_status(&self, status: ThreadStatus) {
+        self.stalls.update(|stalls| stalls.with_status(status));
         if let Some(java_thread) = self.parker.java_thread(self) {
             java_thread.write_field(known::thread::STATUS.field(), status as i32);
         }

@@ -1,0 +1,38 @@
+//! The JNI table, as a user's own library sees it. `Natives.out` is what HotSpot prints.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::fs;
+use std::process::Command;
+
+use support::Vm;
+
+fn check(options: &str) {
+    let (vm, include) = (Vm::new(), support::java_home().join("include"));
+    let compiler = Command::new("cc")
+        .args(["-shared", "-fPIC", "-pthread", "-O1", "-Wall", "-Werror", "-o"])
+        .args([vm.folder().join("libnatives.so"), support::path("tests/jni/natives.c")])
+        .args([format!("-I{}", include.display()), format!("-I{}/linux", include.display())])
+        .output()
+        .expect("this test needs a C compiler, as `cc`");
+    assert!(compiler.status.success(), "{}", String::from_utf8_lossy(&compiler.stderr));
+
+    let classes = support::compile(&[support::path("tests/jni/Natives.java")], &[]);
+    let vm = vm.line(options).line("-Xmx32m -Djava.library.path=.").arguments(["-cp", &classes, "Natives"]);
+    let outcome = vm.run().exits_with(0);
+    assert_eq!(outcome.stdout, fs::read_to_string(support::path("tests/jni/Natives.out")).unwrap(), "{outcome}");
+    let described = "Exception in thread \"main\" java.lang.IllegalStateException: described";
+    assert!(outcome.stderr.contains(described), "{outcome}");
+}
+
+#[test]
+fn a_users_library_works_on_serial() {
+    check("-XX:+UseSerialGC");
+}
+
+/// Every collection moves every object.
+#[test]
+fn midden_a_users_library_works_on_semispace() {
+    check("-XX:+UseSemiSpaceGC -XX:+UnlockDiagnosticVMOptions -XX:+VerifyAfterGC");
+}
