@@ -153,6 +153,7 @@ impl CommandLine {
     }
 
     fn program_named(&mut self, name: String, is_jar: bool, is_source: bool) -> Result<Program, Refusal> {
+        self.class_path.get_or_insert_with(|| ".".to_owned());
         if is_jar && is_source {
             Err(Refusal::Launcher("option -jar is not allowed with --source".to_owned()))
         } else if is_jar {
@@ -176,7 +177,6 @@ impl CommandLine {
             Program::None | Program::ListModules | Program::DescribeModule(_) => None,
         };
         let mut properties = vec![
-            // An empty class path is the current folder, unless the program is a module.
             ("java.class.path".to_owned(), self.class_path.clone().unwrap_or_default()),
             ("sun.java.launcher".to_owned(), "SUN_STANDARD".to_owned()),
         ];

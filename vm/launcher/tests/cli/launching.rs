@@ -121,7 +121,7 @@ fn midden_lists_its_flags() {
 fn the_class_path_is_the_current_folder_by_default() {
     let vm = Vm::new();
     fs::copy(format!("{}/Probe.class", programs()), vm.folder().join("Probe.class")).unwrap();
-    assert_eq!(vm.line("Probe properties java.class.path").run().exits_with(0).stdout, "\n");
+    assert_eq!(vm.line("Probe properties java.class.path").run().exits_with(0).stdout, ".\n");
 }
 
 #[test]
