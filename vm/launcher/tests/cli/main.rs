@@ -1,5 +1,6 @@
 //! The `midden` command, as a user runs it.
 
+mod classes;
 mod flags;
 mod histogram;
 mod jdk;

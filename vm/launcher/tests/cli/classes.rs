@@ -1,0 +1,39 @@
+//! Watching classes come and go.
+
+use crate::{assert_has, run};
+
+#[test]
+fn verbose_class_shows_loading_and_unloading() {
+    let log = run("-Xshare:off -verbose:class Unload").exits_with(0).stdout;
+    assert_has(&log, "[#.#s][info][class,load] java.lang.Object source: jrt:/java.base\n");
+    assert_has(&log, "[class,load] Unload$Plugin source: file:/…[class,unload] unloading class Unload$Plugin @\n");
+}
+
+#[test]
+fn a_class_is_verified_and_then_initialised() {
+    assert_has(
+        &run("-Xlog:class+init::none Unload").exits_with(0).stdout,
+        "Start class verification for: Unload$Plugin\n\
+         End class verification for: Unload$Plugin\n\
+         # Initializing 'Unload$Plugin'(no method) (@)\n",
+    );
+}
+
+#[test]
+fn the_boot_loaders_classes_are_verified_on_request() {
+    let verifies = |option, class| {
+        let log = run(&format!("-Xshare:off {option} -Xlog:class+init Unload")).exits_with(0).stdout;
+        log.contains(&format!("Start class verification for: {class}\n"))
+    };
+    assert!(verifies("-Xverify:all", "java.net.URLClassLoader"));
+    assert!(!verifies("-Xverify:remote", "java.net.URLClassLoader"));
+    assert!(!verifies("-Xverify:none", "Unload"));
+}
+
+#[test]
+fn midden_prints_the_layout_of_fields() {
+    let layout = |options| run(&format!("-XX:+PrintFieldLayout {options} Unload")).exits_with(0).stdout;
+    let [compact, loose] = ["", "-XX:-CompactFields"].map(layout);
+    assert_has(compact.rsplit_once("Unload$Plugin").unwrap().1, "small…large");
+    assert_has(loose.rsplit_once("Unload$Plugin").unwrap().1, "large…small");
+}
