@@ -171,6 +171,16 @@ impl<'a> Attributes<'a> {
 }
 
 impl<'a> Code<'a> {
+    /// The source name that a local has at `bci`.
+    pub fn local_name_at(&self, pool: &ConstantPool<'a>, local: u16, bci: u16) -> Option<Name<'a>> {
+        let tables = self.attributes.iter(pool).filter(|(name, _)| *name == "LocalVariableTable");
+        let row = |row: &mut Reader<'a>| Ok([row.u16()?, row.u16()?, row.u16()?, row.u16()?, row.u16()?]);
+        let mut rows = tables.flat_map(|(_, table)| Reader::new(table).list(row).unwrap_or_default());
+        let in_scope = |start: u16, length: u16| bci.checked_sub(start).is_some_and(|offset| offset <= length);
+        let [_, _, name, ..] = rows.find(|&[start, length, _, _, slot]| slot == local && in_scope(start, length))?;
+        pool.utf8(name).ok()
+    }
+
     /// The source line of the instruction at `bci`.
     pub fn line_at(&self, pool: &ConstantPool<'a>, bci: u16) -> Option<u16> {
         let tables = self.attributes.iter(pool).filter(|(name, _)| *name == "LineNumberTable");

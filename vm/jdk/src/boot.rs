@@ -5,13 +5,13 @@ use std::sync::mpsc;
 
 use midden_classfile::Name;
 use midden_runtime::known::{self, KnownClass, KnownMethod};
-use midden_runtime::{Class, Handle, Loader, NewThread, Result, Thread, Vm, fatal, known_fields, vm};
+use midden_runtime::{Class, Handle, Loader, NewThread, Result, Thread, Vm, known_fields, vm};
 use parking_lot::Mutex;
 
 use crate::image::Image;
 use crate::jvm::{signals, threads};
 use crate::library::{Jdk, Settings};
-use crate::{BootError, Launch, management, native, program};
+use crate::{BootError, Launch, crash, management, native, program};
 
 static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 static INIT_PHASE_1: KnownMethod = KnownMethod::new("java/lang/System", "initPhase1", "()V");
@@ -35,8 +35,7 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } =
         launch;
     let show_settings = launch.show_settings;
-    // A VM that lost one thread to a bug would hang at its next pause.
-    std::panic::set_hook(Box::new(|panic| fatal(panic)));
+    crash::report_crashes();
 
     let image = Image::open(&java_home).map_err(BootError::Library)?;
     native::load_base_libraries(&java_home).map_err(BootError::Library)?;

@@ -6,6 +6,7 @@
 
 mod arch;
 mod boot;
+mod crash;
 mod entry;
 mod image;
 mod invoke;

@@ -57,6 +57,10 @@ impl Library for Jdk {
         native::call(thread, method, arguments)
     }
 
+    fn exit(&self, status: i32) -> ! {
+        crate::boot::exit(status)
+    }
+
     fn jni_functions(&self) -> *const () {
         jni::functions()
     }

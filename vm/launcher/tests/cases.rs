@@ -24,9 +24,14 @@ use support::Vm;
 
 const DEBIAN_JARS: &str = "/usr/share/java";
 
+const EVERY_WAY: &[Mode] = &[plain("Serial"), plain("SemiSpace"), verified("Serial"), verified("SemiSpace")];
+
 /// Each folder of cases, and the ways in which they are run.
 const SUITES: &[(&str, &[Mode])] = &[
-    ("tests/cases/core", &[plain("Serial"), plain("SemiSpace"), verified("Serial"), verified("SemiSpace")]),
+    ("tests/cases/core", EVERY_WAY),
+    ("tests/cases/runtime", &[plain("Serial"), verified("SemiSpace")]),
+    ("tests/cases/memory", EVERY_WAY),
+    ("tests/cases/stress", EVERY_WAY),
     ("../../workloads/kernels", &[plain("Serial")]),
     ("../../workloads/apps", &[plain("Serial")]),
 ];

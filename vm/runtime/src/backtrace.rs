@@ -17,6 +17,8 @@ const MAX_DEPTH: usize = 1024;
 const RESERVED_CLASSES: usize = 64;
 /// A user-space address fits below this bit, and a bytecode index above it.
 const BCI_SHIFT: u32 = 48;
+/// Set in the first entry if hidden frames above it were left out. A method's address is even.
+const UNDER_HIDDEN: u64 = 1;
 
 impl Backtrace {
     /// Stores the current stack in `throwable`, without the frames that are busy making it.
@@ -49,10 +51,18 @@ impl Backtrace {
         entries.truncate(throwable::DEPTH.get(thread, throwable) as usize);
         let decode = |entry: u64| StackFrame {
             // SAFETY: `encode` stored a method's address, and the trace keeps that method's class alive.
-            method: unsafe { &*((entry & ((1 << BCI_SHIFT) - 1)) as *const Method) },
+            method: unsafe { &*((entry & ((1 << BCI_SHIFT) - 1) & !UNDER_HIDDEN) as *const Method) },
             bci: (entry >> BCI_SHIFT) as u16,
         };
         entries.into_iter().map(|entry| decode(entry as u64)).collect()
+    }
+
+    /// The frame that `throwable` was made in, unless that is a hidden one.
+    pub fn origin(thread: &Thread, throwable: Handle) -> Option<StackFrame> {
+        let frame = Self::frames(thread, throwable).into_iter().next()?;
+        let mut first = [0i64];
+        throwable::BACKTRACE.get(thread, throwable)?.get(thread).element(0)?.read_values(0, &mut first);
+        (first[0] as u64 & UNDER_HIDDEN == 0).then_some(frame)
     }
 
     fn allocate(thread: &mut Thread, throwable: Handle, depth: usize, classes: usize) -> Result<()> {
@@ -77,7 +87,7 @@ impl Backtrace {
 /// The entries for the visible frames, and the unloadable classes among them.
 fn encode(frames: impl Iterator<Item = StackFrame>, max_classes: usize) -> (Vec<i64>, Vec<&'static Class>) {
     let (mut entries, mut classes) = (Vec::new(), Vec::new());
-    for frame in frames.filter(|frame| !frame.method.is_hidden()).take(MAX_DEPTH) {
+    for (depth, frame) in frames.enumerate().filter(|(_, frame)| !frame.method.is_hidden()).take(MAX_DEPTH) {
         let holder = frame.method.holder;
         if holder.is_unloadable() && !classes.contains(&holder) {
             if classes.len() == max_classes {
@@ -85,7 +95,8 @@ fn encode(frames: impl Iterator<Item = StackFrame>, max_classes: usize) -> (Vec<
             }
             classes.push(holder);
         }
-        entries.push((std::ptr::from_ref(frame.method) as u64 | u64::from(frame.bci) << BCI_SHIFT) as i64);
+        let mark = if entries.is_empty() && depth > 0 { UNDER_HIDDEN } else { 0 };
+        entries.push((std::ptr::from_ref(frame.method) as u64 | mark | u64::from(frame.bci) << BCI_SHIFT) as i64);
     }
     (entries, classes)
 }

@@ -4,12 +4,13 @@
 
 use std::fmt::Display;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use midden_classfile::Name;
 use parking_lot::Mutex;
 
 use crate::known::{KnownClass, throwable};
-use crate::{Backtrace, Global, Handle, Loader, Thread, errors, fatal, vm};
+use crate::{Backtrace, Global, Handle, Loader, Thread, errors, vm};
 
 /// Proof that the current thread has an exception pending.
 #[derive(Debug)]
@@ -29,28 +30,51 @@ pub(crate) struct Spares {
     with_trace: Mutex<Vec<Global>>,
     /// Thrown again and again when those are used up. Until it exists, no exception can be made.
     last: OnceLock<Global>,
+    /// Whether some of `with_trace` have been thrown and not replaced.
+    is_short: AtomicBool,
 }
+
+const SPARES_WITH_TRACE: usize = 4;
+const HEAP_SPACE: &str = "Java heap space";
 
 impl Thread {
     /// Makes the errors that a full heap or stack will need. From here on, exceptions can be thrown.
     pub fn prepare_exceptions(&mut self) -> Result<()> {
-        const SPARES_WITH_TRACE: usize = 4;
         STACK_OVERFLOW.initialized(self)?;
-        let class = OUT_OF_MEMORY.initialized(self)?;
-        let message = self.intern(Name::of("Java heap space"))?;
-        let spare = |thread: &mut Thread| {
-            let error = thread.allocate(class)?;
-            throwable::MESSAGE.set(thread, error, Some(message));
-            Ok(error)
-        };
-        for _ in 0..SPARES_WITH_TRACE {
-            let error = spare(self)?;
+        OUT_OF_MEMORY.initialized(self)?;
+        self.stock_spare_errors()?;
+        let last = self.new_heap_error()?;
+        vm().spares.last.get_or_init(|| Global::new(self, last));
+        Ok(())
+    }
+
+    fn new_heap_error(&mut self) -> Result<Handle> {
+        let (error, message) = (self.allocate(OUT_OF_MEMORY.get())?, self.intern(Name::of(HEAP_SPACE))?);
+        throwable::MESSAGE.set(self, error, Some(message));
+        Ok(error)
+    }
+
+    fn stock_spare_errors(&mut self) -> Result<()> {
+        while vm().spares.with_trace.lock().len() < SPARES_WITH_TRACE {
+            let error = self.new_heap_error()?;
             Backtrace::reserve(self, error)?;
             vm().spares.with_trace.lock().push(Global::new(self, error));
         }
-        let last = spare(self)?;
-        vm().spares.last.get_or_init(|| Global::new(self, last));
         Ok(())
+    }
+
+    /// Replaces the spare errors that have been thrown, once the program has made room, so that later ones have
+    /// traces too.
+    #[inline]
+    pub(crate) fn restock_spare_errors(&mut self) {
+        let has_room = || {
+            let usage = vm().heap.usage();
+            usage.max.is_none_or(|max| usage.used.get() < max.get() / 2)
+        };
+        let is_short = &vm().spares.is_short;
+        if is_short.load(Relaxed) && self.check_exception().is_ok() && has_room() && is_short.swap(false, Relaxed) {
+            self.scope(|thread| thread.stock_spare_errors().unwrap_or_else(|thrown| _ = thread.catch(thrown)));
+        }
     }
 
     /// Throws an exception that already exists.
@@ -87,7 +111,7 @@ impl Thread {
         cause: Option<Handle>,
     ) -> Result<Handle> {
         if vm().spares.last.get().is_none() {
-            fatal(format_args!("{class} while booting: {}", message.unwrap_or_default()));
+            fail_to_boot(format_args!("{}: {}", class.replace('/', "."), message.unwrap_or_default()));
         }
         let class = Loader::boot().resolve(self, Name::of(class))?;
         let exception = match message {
@@ -117,11 +141,10 @@ impl Thread {
     /// Throws OutOfMemoryError for a full heap, without allocating.
     #[cold]
     pub(crate) fn throw_heap_exhausted(&mut self) -> Thrown {
-        let Some(last) = vm().spares.last.get() else {
-            println!("Error occurred during initialization of VM\nToo small maximum heap");
-            std::process::exit(1);
-        };
+        let Some(last) = vm().spares.last.get() else { fail_to_boot("Too small maximum heap") };
+        exit_if_asked(HEAP_SPACE);
         let spare = vm().spares.with_trace.lock().pop();
+        vm().spares.is_short.store(true, Relaxed);
         self.scope(|thread| {
             let error = spare.as_ref().unwrap_or(last).handle(thread);
             if spare.is_some() {
@@ -129,6 +152,13 @@ impl Thread {
             }
             thread.throw_object(error)
         })
+    }
+
+    /// Throws OutOfMemoryError for a limit of the VM's other than a full heap.
+    #[cold]
+    pub(crate) fn throw_exhausted(&mut self, message: &str) -> Thrown {
+        exit_if_asked(message);
+        self.throw(errors::OUT_OF_MEMORY, message)
     }
 
     /// The value, or else NullPointerException.
@@ -170,4 +200,17 @@ impl Thread {
             None => class,
         }
     }
+}
+
+fn exit_if_asked(message: &str) {
+    if vm().options.exits_on_out_of_memory {
+        println!("Terminating due to java.lang.OutOfMemoryError: {message}");
+        vm().library.exit(3);
+    }
+}
+
+/// For a failure so early that no exception can be made to describe it.
+fn fail_to_boot(cause: impl Display) -> ! {
+    println!("Error occurred during initialization of VM\n{cause}");
+    vm().library.exit(1)
 }

@@ -3,7 +3,7 @@
 use midden_gc::{Mutator, Root, Runtime, Shape, Usage};
 
 use crate::vm::started_vm;
-use crate::{known, vm};
+use crate::{Class, known, vm};
 
 pub(crate) struct Host;
 
@@ -36,6 +36,10 @@ unsafe impl Runtime for Host {
 
     fn metadata(&self) -> Usage {
         started_vm().map(|vm| vm.metadata_usage()).unwrap_or_default()
+    }
+
+    fn describe(&self, shape: Shape) -> String {
+        Class::of_shape(shape).java_name()
     }
 
     fn unload(&self, dead: &[Shape]) {

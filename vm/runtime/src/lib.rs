@@ -22,6 +22,7 @@ mod host;
 mod interpreter;
 pub mod known;
 mod late;
+mod null_message;
 mod object;
 mod options;
 mod sched;
@@ -31,7 +32,8 @@ mod vm;
 pub use backtrace::Backtrace;
 pub use builtin::{Builtin, IntoBuiltin, Parameter};
 pub use class::{
-    Class, ClassCounts, Definition, Field, Hidden, Loader, MemberKind, MemberTarget, Method, Module, Polymorphic,
+    Class, ClassCounts, Definition, Field, Hidden, Loader, LoaderUsage, MemberKind, MemberTarget, Method, Module,
+    Polymorphic,
 };
 pub use exception::{Result, Thrown};
 pub use object::{FieldValue, Global, Handle, JavaValue, Object, Primitive, Value, Weak, element_size};

@@ -1,6 +1,7 @@
 //! The one VM of the process, and what it asks of the code that connects it to a class library.
 
 use std::fmt::Display;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use midden_classfile::Name;
@@ -24,6 +25,9 @@ pub trait Library: Send + Sync {
     /// Finds and calls the foreign code of a native method. Its frame is pushed and its monitor held.
     /// `arguments` begins with the receiver, if there is one.
     fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value>;
+
+    /// Ends the process, with the reports that are due at exit.
+    fn exit(&self, status: i32) -> !;
 
     /// The table that each thread's `JNIEnv` points at.
     fn jni_functions(&self) -> *const ();
@@ -82,12 +86,19 @@ impl Vm {
     }
 }
 
-/// Ends the process because the VM cannot go on, with the Java stack of the calling thread.
+/// Ends the process because the VM cannot go on, with the calling thread's Java stack and the observer's last words.
 #[cold]
 pub fn fatal(cause: impl Display) -> ! {
+    const MAX_FRAMES: usize = 100;
+    // The report itself may fail, as it reads a VM that is known to be broken.
+    static IS_REPORTING: AtomicBool = AtomicBool::new(false);
     eprintln!("Fatal error in Midden: {cause}");
-    if let Some(thread) = crate::ThreadState::current() {
-        thread.frames().for_each(|frame| eprintln!("\tat {frame}"));
+    if !IS_REPORTING.swap(true, Ordering::SeqCst) {
+        if let Some(thread) = crate::ThreadState::current() {
+            eprintln!("Java stack:");
+            thread.frames().take(MAX_FRAMES).for_each(|frame| eprintln!("\tat {frame}"));
+        }
+        eprint!("{}", started_vm().map(|vm| vm.options.observer.last_words()).unwrap_or_default());
     }
     std::process::abort()
 }

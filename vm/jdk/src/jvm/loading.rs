@@ -31,11 +31,11 @@ exports! {
 
     fn JVM_DefineClassWithSource(
         thread, name: Option<Name<'_>>, loader: Option<Handle>, bytes: *const u8, length: i32,
-        protection_domain: Option<Handle>, _source: Option<Name<'_>>,
+        protection_domain: Option<Handle>, source: Option<Name<'_>>,
     ) -> &'static Class {
         // SAFETY: libjava passes a buffer of that length.
         let bytes = unsafe { copy_of(bytes, length) };
-        Loader::of(thread, loader).define(thread, Definition { name, bytes, protection_domain, hidden: None })
+        Loader::of(thread, loader).define(thread, Definition { name, bytes, protection_domain, source, hidden: None })
     }
 
     fn JVM_LookupDefineClass(
@@ -45,7 +45,9 @@ exports! {
         // SAFETY: libjava passes a buffer of that length.
         let bytes = unsafe { copy_of(bytes, length) };
         let hidden = hidden_options(thread, lookup, options, class_data)?;
-        let class = lookup.loader.define(thread, Definition { name, bytes, protection_domain, hidden })?;
+        let host = lookup.java_name();
+        let definition = Definition { name, bytes, protection_domain, source: Some(Name::of(&host)), hidden };
+        let class = lookup.loader.define(thread, definition)?;
         initialized_if(thread, class, initialize)
     }
 }

@@ -34,9 +34,9 @@ exports! {
         describe_backtrace(thread, elements, throwable)
     }
 
-    /// No message, as from HotSpot with `-XX:-ShowCodeDetailsInExceptionMessages`.
-    fn JVM_GetExtendedNPEMessage(_thread, _exception: Handle) -> Option<Handle> {
-        Ok(None)
+    fn JVM_GetExtendedNPEMessage(thread, exception: Handle) -> Option<Handle> {
+        let origin = Backtrace::origin(thread, exception).filter(|_| midden_runtime::vm().options.describes_nulls);
+        origin.and_then(StackFrame::describe_null).map(|message| thread.new_string(&message)).transpose()
     }
 }
 

@@ -7,10 +7,10 @@ use midden_classfile::{BasicType, ClassFile, FieldType, FormatError, Member, Met
 use midden_gc::{Bytes, Layout, Strength};
 
 use super::layout::{InstanceLayout, injected_fields};
-use super::{Initialization, Kind, OwnedBytes, dispatch};
+use super::{Charge, Initialization, Kind, OwnedBytes, dispatch};
 use crate::known::{self, CLASS, CLONEABLE, OBJECT, SERIALIZABLE, STRING};
 use crate::late::Late;
-use crate::{Class, Field, Handle, Loader, Method, Result, Thread, Thrown, element_size, errors, vm};
+use crate::{Class, ClassStage, Field, Handle, Loader, Method, Result, Thread, Thrown, element_size, errors, vm};
 
 /// A request to define a class.
 pub struct Definition<'a> {
@@ -20,6 +20,8 @@ pub struct Definition<'a> {
     pub bytes: Vec<u8>,
     /// Its `ProtectionDomain`.
     pub protection_domain: Option<Handle>,
+    /// Where the bytes came from, for the log.
+    pub source: Option<Name<'a>>,
     /// Set for a hidden class, which no loader can find by name.
     pub hidden: Option<Hidden>,
 }
@@ -38,36 +40,56 @@ pub struct Hidden {
 impl<'a> Definition<'a> {
     /// An ordinary class with no protection domain.
     pub fn new(name: Option<Name<'a>>, bytes: Vec<u8>) -> Self {
-        Self { name, bytes, protection_domain: None, hidden: None }
+        Self { name, bytes, protection_domain: None, source: None, hidden: None }
     }
 }
 
 impl Loader {
     /// `ClassLoader.defineClass`. A handle in the caller's scope keeps the new class alive.
     pub fn define(&'static self, thread: &mut Thread, definition: Definition<'_>) -> Result<&'static Class> {
-        let class = self.derive(thread, definition)?;
-        if !class.is_hidden && self.record(thread, class)? != class {
-            let (loader, name, place) = (self.describe(thread), class.java_name(), class.describe_place(thread));
-            let kind = class.describe_kind();
-            let message = format!("loader {loader} attempted duplicate {kind} definition for {name}. ({place})");
-            return Err(thread.throw(errors::LINKAGE, message));
-        }
-        Ok(class)
+        // Checked first as well, so that a refused definition leaves no class behind.
+        let existing = definition.name.filter(|_| definition.hidden.is_none()).and_then(|name| self.find(name));
+        let class = match existing {
+            Some(existing) => existing,
+            None => match self.derive_and_record(thread, definition)? {
+                (class, true) => return Ok(class),
+                (existing, false) => existing,
+            },
+        };
+        let (loader, name, place) = (self.describe(thread), class.java_name(), class.describe_place(thread));
+        let message =
+            format!("loader {loader} attempted duplicate {} definition for {name}. ({place})", class.describe_kind());
+        Err(thread.throw(errors::LINKAGE, message))
     }
 
-    /// Defines a class, or takes the one that another thread defined meanwhile.
-    pub(super) fn define_unless_found(
+    /// Returns the class that the loader now gives for the name, and whether that is the one just derived: another
+    /// thread may have been quicker.
+    pub(super) fn derive_and_record(
         &'static self,
         thread: &mut Thread,
         definition: Definition<'_>,
-    ) -> Result<&'static Class> {
+    ) -> Result<(&'static Class, bool)> {
+        let source = definition.source;
         let class = self.derive(thread, definition)?;
-        self.record(thread, class)
+        let recorded = if class.is_hidden { class } else { self.record(thread, class)? };
+        if recorded == class {
+            class.report(ClassStage::Loaded, || match (source, class.named_module()) {
+                (Some(source), _) => source.to_string(),
+                (None, module) if self.is_boot() => {
+                    format!("jrt:/{}", module.as_ref().map_or("java.base", |it| &it.name))
+                }
+                (None, _) => "__JVM_DefineClass__".to_owned(),
+            });
+            if !class.is_interface() {
+                class.report(ClassStage::LaidOut, || class.describe_layout());
+            }
+        }
+        Ok((recorded, recorded == class))
     }
 
     fn derive(&'static self, thread: &mut Thread, definition: Definition<'_>) -> Result<&'static Class> {
         vm().classes.free_dead();
-        let Definition { name: expected, bytes, protection_domain, hidden } = definition;
+        let Definition { name: expected, bytes, protection_domain, hidden, .. } = definition;
         // SAFETY: the slice is used only by `file` and `name`, which go into the class together with the owner.
         let (owner, bytes) = unsafe { OwnedBytes::new(bytes) };
         let mut storage = vec![owner];
@@ -107,12 +129,15 @@ impl Loader {
         }
         class.check_supertypes(thread, &members.methods)?;
 
-        let class: &'static Class = Box::leak(Box::new(class));
+        let class = class.move_to_metaspace(thread, members.fields.len(), members.methods.len())?;
         members.install(class);
         class.complete(thread, class.heap_layout())?;
         if let Some(mirror) = class.mirror.get().map(|_| class.mirror(thread)) {
             known::class::PROTECTION_DOMAIN.set(thread, mirror, protection_domain);
             known::class::CLASS_DATA.set(thread, mirror, hidden.and_then(|hidden| hidden.class_data));
+        }
+        if let Some(host) = class.nest_host.get().filter(|host| host.is_hidden) {
+            class.keep_alive(thread, host.mirror(thread))?;
         }
         if hidden.is_some_and(|hidden| hidden.is_strong) {
             self.keep_alive(thread, class)?;
@@ -218,7 +243,10 @@ impl Members {
             let group = fields.iter_mut().filter(|(field, ..)| (field.flags & flags::STATIC != 0) == is_static);
             let (types, offsets): (Vec<BasicType>, Vec<&mut usize>) =
                 group.map(|(_, ty, offset)| (ty.basic(), offset)).unzip();
-            offsets.into_iter().zip(layout.add(&types)).for_each(|(offset, placed)| *offset = placed);
+            offsets
+                .into_iter()
+                .zip(layout.add(&types, vm().options.field_layout))
+                .for_each(|(offset, placed)| *offset = placed);
         };
         let mut layout = superclass.map(|superclass| superclass.layout.clone()).unwrap_or_default();
         place(&mut layout, false);
@@ -321,24 +349,37 @@ impl Class {
             modifiers: OnceLock::new(),
             initialization: Initialization::new(!matches!(kind, Kind::Defined)),
             resolutions: Default::default(),
+            charge: Charge::default(),
             storage: Vec::new(),
         }
     }
 
-    /// Tells the heap about the class and makes its `Class` object.
+    /// Gives the class its address, once Metaspace has room for it and its members.
+    fn move_to_metaspace(mut self, thread: &mut Thread, fields: usize, methods: usize) -> Result<&'static Self> {
+        self.charge = Charge::estimate(&self, fields, methods);
+        vm().classes.metaspace.reserve(thread, self.loader, &self.charge)?;
+        Ok(Box::leak(Box::new(self)))
+    }
+
+    /// Tells the heap about the class and makes its `Class` object. If that fails, the class is freed.
     fn complete(&'static self, thread: &mut Thread, layout: Layout) -> Result<()> {
-        let shape = vm().heap.define_shape(layout, std::ptr::from_ref(self) as usize);
-        self.shape.set(shape.map_err(|_| thread.throw(errors::OUT_OF_MEMORY, "Compressed class space"))?);
-        match CLASS.loaded() {
-            Some(_) => self.create_mirror(thread)?,
-            None => vm().classes.awaiting_mirror.lock().push(self),
-        }
-        vm().classes.account_for(self);
-        Ok(())
+        let completed = thread.define_shape(layout, self).and_then(|shape| {
+            self.shape.set(shape);
+            if CLASS.loaded().is_some() {
+                return self.create_mirror(thread);
+            }
+            vm().classes.awaiting_mirror.lock().push(self);
+            Ok(())
+        });
+        completed.map(|()| vm().classes.count_in(self)).inspect_err(|_| {
+            vm().classes.metaspace.release(self);
+            // SAFETY: with no mirror it has no instance and is known to nobody, and the callers give up on it.
+            unsafe { self.free() }
+        })
     }
 
     fn complete_without_members(self, thread: &mut Thread, layout: Layout) -> Result<&'static Self> {
-        let class: &'static Self = Box::leak(Box::new(self));
+        let class = self.move_to_metaspace(thread, 0, 0)?;
         class.fields.set(Box::default());
         dispatch::install_methods(class, Vec::new());
         class.complete(thread, layout).map(|()| class)

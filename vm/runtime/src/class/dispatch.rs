@@ -130,6 +130,7 @@ impl Class {
                 .default_method(thread, name, descriptor)?
                 .ok_or_else(|| self.throw_abstract(thread, resolved, None))?,
         };
+        selected.constrain_as_override_of(thread, resolved)?;
         if let Some(cell) = self.itable_cell(resolved).filter(|_| !selected.is_abstract()) {
             cell.store(std::ptr::from_ref(selected).cast_mut(), Release);
         }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::known::{self, KnownClass};
 use crate::thread::Parker;
-use crate::{Class, Field, Result, Thread, Thrown, errors};
+use crate::{Class, ClassStage, Field, Result, Thread, Thrown, errors};
 
 static INITIALIZER_ERROR: KnownClass = KnownClass::new(errors::INITIALIZER);
 
@@ -85,6 +85,7 @@ impl Class {
 
     fn initialize_slowly(&'static self, thread: &mut Thread) -> Result<()> {
         thread.check_machine_stack()?;
+        self.constrain_overrides(thread)?;
         let mut turn = None;
         thread.wait_until(None, |thread| {
             turn = self.initialization.claim(thread.parker);
@@ -117,10 +118,9 @@ impl Class {
             self.superclass.map_or(Ok(()), |superclass| superclass.initialize(thread))?;
             self.initialize_interfaces_with_defaults(thread)?;
         }
-        match self.declared_method(Name::of("<clinit>"), Name::of("()V")) {
-            Some(initializer) => thread.call(initializer, &[]).map(drop),
-            None => Ok(()),
-        }
+        let initializer = self.declared_method(Name::of("<clinit>"), Name::of("()V"));
+        self.report(ClassStage::Initializing, || if initializer.is_some() { "" } else { "(no method)" }.to_owned());
+        initializer.map_or(Ok(()), |initializer| thread.call(initializer, &[]).map(drop))
     }
 
     fn initialize_interfaces_with_defaults(&self, thread: &mut Thread) -> Result<()> {

@@ -1,14 +1,21 @@
-//! Where fields go. The rules give HotSpot 17's offsets and sizes, so that heap figures compare.
+//! Where fields go. The rules give HotSpot's offsets and sizes, so that heap figures compare.
 //!
-//! Primitives are placed first, largest first, then references. Each takes the smallest gap that it fits when
+//! JDK 17 places primitives first, largest first, then references. Each takes the smallest gap that it fits when
 //! aligned, a superclass's gaps included, or else goes at the end.
+//!
+//! JDK 8 begins after the superclass, with the primitives in the same order and the references before or after them.
+//! The only gap that it fills is the one before the class's own first long.
 
+use std::cmp::Reverse;
+use std::fmt::Write;
 use std::ops::Range;
 
 use midden_classfile::{BasicType, Name};
-use midden_gc::{Bytes, HEADER_BYTES};
+use midden_gc::{Bytes, CLASS_OFFSET, HEADER_BYTES};
 
-use crate::element_size;
+use crate::{Class, Field, FieldLayout, element_size};
+
+const REFERENCE_SIZE: usize = element_size(BasicType::Reference);
 
 /// The space that fields have taken in an object.
 #[derive(Clone)]
@@ -36,12 +43,27 @@ impl InstanceLayout {
         Self { end: self.size().get(), gaps: Vec::new(), references: self.references.clone() }
     }
 
-    /// Places fields of these types, and returns their offsets in the same order.
-    pub fn add(&mut self, types: &[BasicType]) -> Vec<usize> {
+    /// Places one class's fields, and returns their offsets in the order of `types`.
+    pub fn add(&mut self, types: &[BasicType], rules: FieldLayout) -> Vec<usize> {
+        let (references_first, fills_gaps) = match rules {
+            FieldLayout::Jdk17 => (false, true),
+            FieldLayout::Jdk8 { style, is_compact } => {
+                self.gaps.clear();
+                self.end = self.end.next_multiple_of(REFERENCE_SIZE);
+                let follows_references =
+                    self.references.last().is_some_and(|&it| it as usize + REFERENCE_SIZE == self.end);
+                (style == 0 || style == 2 && follows_references, is_compact)
+            }
+        };
         let mut order: Vec<usize> = (0..types.len()).collect();
-        order.sort_by_key(|&it| (types[it] == BasicType::Reference, std::cmp::Reverse(element_size(types[it]))));
+        order.sort_by_key(|&it| {
+            ((types[it] == BasicType::Reference) != references_first, Reverse(element_size(types[it])))
+        });
         let mut offsets = vec![0; types.len()];
         for field in order {
+            if !fills_gaps {
+                self.gaps.clear();
+            }
             offsets[field] = self.place(element_size(types[field]));
             if types[field] == BasicType::Reference {
                 self.references.push(offsets[field] as u32);
@@ -54,7 +76,7 @@ impl InstanceLayout {
     fn place(&mut self, size: usize) -> usize {
         let fitting =
             self.gaps.iter().enumerate().filter(|(_, gap)| gap.start.next_multiple_of(size) + size <= gap.end);
-        let room = match fitting.min_by_key(|(_, gap)| (gap.len(), std::cmp::Reverse(gap.start))) {
+        let room = match fitting.min_by_key(|(_, gap)| (gap.len(), Reverse(gap.start))) {
             Some((index, _)) => self.gaps.swap_remove(index),
             None => {
                 let start = self.end;
@@ -65,6 +87,33 @@ impl InstanceLayout {
         let offset = room.start.next_multiple_of(size);
         self.gaps.extend([room.start..offset, offset + size..room.end].into_iter().filter(|gap| !gap.is_empty()));
         offset
+    }
+}
+
+impl Class {
+    /// A table of an instance's header, fields and padding.
+    pub(super) fn describe_layout(&'static self) -> String {
+        let mut fields: Vec<&Field> = self.lineage().flat_map(Self::all_fields).filter(|it| !it.is_static()).collect();
+        fields.sort_by_key(|field| field.offset);
+        let header =
+            [(0..CLASS_OFFSET, "(mark word)".to_owned()), (CLASS_OFFSET..HEADER_BYTES, "(class word)".to_owned())];
+        let row = |field: &Field| {
+            let what = format!("{} {}.{}", field.ty.source_form(), field.holder.java_name(), field.name);
+            (field.offset..field.offset + element_size(field.ty.basic()), what)
+        };
+        let size = self.instance_size().get();
+        let mut table = format!("Layout of {}: {size} bytes\n  offset  size  contents", self.java_name());
+        let mut end = 0;
+        for (place, what) in header.into_iter().chain(fields.into_iter().map(row)).chain([(size..size, String::new())])
+        {
+            for (part, what) in [(end..place.start, "(padding)"), (place.clone(), &what)] {
+                if !part.is_empty() {
+                    write!(table, "\n  {:>6}  {:>4}  {what}", part.start, part.len()).expect("a string has room");
+                }
+            }
+            end = place.end;
+        }
+        table
     }
 }
 
@@ -88,18 +137,36 @@ mod tests {
 
     use super::*;
 
-    /// The offsets of the last class's fields and its size, for a line of classes from the topmost down.
-    fn lay_out(classes: &[&[BasicType]]) -> (Vec<usize>, usize) {
-        let mut layout = InstanceLayout::default();
-        let offsets: Vec<_> = classes.iter().map(|fields| layout.add(fields)).collect();
-        (offsets.last().unwrap().clone(), layout.size().get())
+    /// The offsets of all fields, and the size, for three lines of classes, each from its topmost down.
+    fn lay_out(rules: FieldLayout) -> [(Vec<usize>, usize); 3] {
+        let lines: [&[&[BasicType]]; 3] =
+            [&[&[Byte, Reference, Int, Long, Short]], &[&[Long], &[Int]], &[&[Byte], &[Byte, Reference]]];
+        lines.map(|classes| {
+            let mut layout = InstanceLayout::default();
+            (classes.iter().flat_map(|fields| layout.add(fields, rules)).collect(), layout.size().get())
+        })
     }
 
     #[test]
     fn offsets_and_sizes_are_those_measured_on_hotspot_17() {
-        assert_eq!(lay_out(&[&[]]), (vec![], 16));
-        assert_eq!(lay_out(&[&[Byte, Reference, Int, Long, Short]]), (vec![26, 28, 12, 16, 24], 32));
-        assert_eq!(lay_out(&[&[Long], &[Int]]), (vec![12], 24));
-        assert_eq!(lay_out(&[&[Byte], &[Byte, Reference]]), (vec![13, 16], 24));
+        let expected = [(vec![26, 28, 12, 16, 24], 32), (vec![16, 12], 24), (vec![12, 13, 16], 24)];
+        assert_eq!(lay_out(FieldLayout::Jdk17), expected);
+    }
+
+    #[test]
+    fn offsets_and_sizes_are_those_measured_on_hotspot_8() {
+        let jdk8 = |style, is_compact| lay_out(FieldLayout::Jdk8 { style, is_compact });
+        let default = [(vec![26, 28, 12, 16, 24], 32), (vec![16, 24], 32), (vec![12, 16, 20], 24)];
+        assert_eq!(jdk8(1, true), default);
+        assert_eq!(jdk8(2, true), default);
+        assert_eq!(jdk8(0, true), [(vec![30, 12, 24, 16, 28], 32), (vec![16, 24], 32), (vec![12, 20, 16], 24)]);
+        assert_eq!(jdk8(1, false), [(vec![30, 32, 24, 16, 28], 40), (vec![16, 24], 32), (vec![12, 16, 20], 24)]);
+    }
+
+    #[test]
+    fn style_2_puts_references_next_to_the_superclasss() {
+        let (mut layout, rules) = (InstanceLayout::default(), FieldLayout::Jdk8 { style: 2, is_compact: true });
+        assert_eq!(layout.add(&[Int, Reference], rules), [12, 16]);
+        assert_eq!(layout.add(&[Int, Reference], rules), [24, 20]);
     }
 }

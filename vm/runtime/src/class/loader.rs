@@ -6,6 +6,8 @@ use midden_classfile::{FieldType, Name};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::constraints::Constraints;
+use super::metaspace::LoaderAccount;
 use crate::known::{KnownMethod, class_loader};
 use crate::{Class, Definition, Handle, Module, Object, Result, Thread, Weak, errors, vm};
 
@@ -22,6 +24,8 @@ pub struct Loader {
     classes: Mutex<FxHashMap<Box<[u8]>, &'static Class>>,
     /// The packages of its named modules.
     pub(super) packages: Mutex<FxHashMap<Box<[u8]>, Arc<Module>>>,
+    pub(super) constraints: Constraints,
+    pub(super) account: LoaderAccount,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -59,7 +63,7 @@ impl Loader {
             };
             let made = Box::leak(Box::new(Self { role, object: Some(Weak::new(thread, object)), ..Self::default() }));
             // If another thread wins the race, ours is freed with the winner.
-            vm().classes.unloadable_loaders.lock().push(made);
+            vm().classes.loaders.lock().add(made);
             address = object.get(thread).set_once(class_loader::VM_LOADER.field(), std::ptr::from_ref(made) as i64);
         }
         // SAFETY: only this function writes the field, and a loader is freed only after its object has died.
@@ -113,7 +117,20 @@ impl Loader {
     /// Records that it gives `class`, unless it already gives another of that name; returns the one it gives.
     pub(super) fn record(&self, thread: &mut Thread, class: &'static Class) -> Result<&'static Class> {
         self.keep_alive(thread, class)?;
-        Ok(*self.classes.lock().entry(class.name.0.into()).or_insert(class))
+        let exclusive = vm().classes.constraining.lock();
+        if self.find(class.name).is_some() || self.commit_to(class) {
+            return Ok(*self.classes.lock().entry(class.name.0.into()).or_insert(class));
+        }
+        drop(exclusive);
+        let message = format!(
+            "loader constraint violation: loader {} wants to load {} {}. A different one with the same name was \
+             previously loaded by a loader that it must agree with. ({})",
+            self.describe(thread),
+            class.describe_kind(),
+            class.java_name(),
+            class.describe_place(thread),
+        );
+        Err(thread.throw(errors::LINKAGE, message))
     }
 
     /// Makes `class` live as long as this loader, by adding it to the library's list of the loader's classes.
@@ -164,7 +181,7 @@ impl Loader {
 
     fn load_from_boot_path(&'static self, thread: &mut Thread, name: Name<'_>) -> Result<Option<&'static Class>> {
         let bytes = vm().library.boot_class(name);
-        bytes.map(|bytes| self.define_unless_found(thread, Definition::new(Some(name), bytes))).transpose()
+        bytes.map(|bytes| Ok(self.derive_and_record(thread, Definition::new(Some(name), bytes))?.0)).transpose()
     }
 
     fn load_through_java(&self, thread: &mut Thread, object: Handle, name: Name<'_>) -> Result<Option<&'static Class>> {

@@ -82,6 +82,7 @@ impl Class {
             }
             selected => selected,
         };
+        selected.map_or(Ok(()), |selected| selected.constrain_as_override_of(thread, resolved))?;
         selected
             .filter(|method| !method.is_abstract())
             .ok_or_else(|| thread.throw(errors::ABSTRACT_METHOD, format_args!("'{resolved}'")))
@@ -102,6 +103,10 @@ impl MemberTarget<'_> {
             let expected = if kind == MemberKind::Static { "static" } else { "non-static" };
             let message = format!("Expected {expected} field {}.{}", self.class.java_name(), field.name);
             return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, message));
+        }
+        if let Some(accessor) = self.accessor {
+            accessor
+                .constrain_with(thread, field.holder, [field.ty], || format!("resolving field \"{}\"", field.name))?;
         }
         Ok(field)
     }
@@ -126,6 +131,10 @@ impl MemberTarget<'_> {
         if kind != MemberKind::of(method.flags) {
             let expected = if kind == MemberKind::Static { "Expected static" } else { "Expecting non-static" };
             return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("{expected} method '{method}'")));
+        }
+        if let Some(accessor) = self.accessor {
+            accessor
+                .constrain_with(thread, method.holder, method.types(), || format!("resolving method '{method}'"))?;
         }
         Ok(match method.polymorphic() {
             None | Some(Polymorphic::Generic) => method,

@@ -4,7 +4,7 @@ use midden_classfile::BasicType;
 use midden_gc::{Layout, Shape, Slot};
 
 use crate::known::{CLASS, OBJECT, class};
-use crate::{Class, Global, Handle, Object, Result, Thread, Weak, errors, vm};
+use crate::{Class, Global, Handle, Object, Result, Thread, Weak, vm};
 
 pub(super) struct Mirror {
     /// Weak, so that an unloadable class can die. While the class is in use, this is not cleared (V3).
@@ -43,10 +43,11 @@ impl Class {
 
     /// Makes the mirror, and leaves a handle to it in the caller's scope.
     pub(super) fn create_mirror(&'static self, thread: &mut Thread) -> Result<()> {
-        let statics_shape =
-            self.statics_layout().map(|it| vm().heap.define_shape(it, CLASS.get().shape().tag())).transpose();
-        let statics_shape = statics_shape.map_err(|_| thread.throw(errors::OUT_OF_MEMORY, "Compressed class space"))?;
-        let mirror = thread.allocate_shape(statics_shape.unwrap_or(CLASS.get().shape()), 0)?;
+        let statics_shape = self.statics_layout().map(|layout| thread.define_shape(layout, CLASS.get())).transpose()?;
+        let mirror = thread.allocate_shape(statics_shape.unwrap_or(CLASS.get().shape()), 0).inspect_err(|_| {
+            // SAFETY: the one object that was to have the shape could not be made.
+            statics_shape.into_iter().for_each(|shape| unsafe { vm().heap.release_shape(shape) });
+        })?;
         class::VM_CLASS.set(thread, mirror, std::ptr::from_ref(self) as i64);
         class::LOADER.set(thread, mirror, self.loader.object(thread));
         class::COMPONENT_TYPE.set(thread, mirror, self.component().map(|component| component.mirror(thread)));
@@ -67,7 +68,7 @@ impl Class {
         let types: Vec<BasicType> = statics.map(|field| field.ty.basic()).collect();
         (!types.is_empty()).then(|| {
             let mut layout = CLASS.get().layout.for_statics();
-            layout.add(&types);
+            layout.add(&types, vm().options.field_layout);
             Layout::Instance { size: layout.size(), references: layout.references }
         })
     }

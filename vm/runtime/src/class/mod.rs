@@ -1,6 +1,7 @@
 //! Classes at run time: how they are loaded, laid out, linked, initialised and unloaded (JVMS chapter 5).
 
 mod access;
+mod constraints;
 mod define;
 mod dispatch;
 mod dynamic;
@@ -9,6 +10,7 @@ mod layout;
 mod loader;
 mod lookup;
 mod member;
+mod metaspace;
 mod mirror;
 mod module;
 mod pool;
@@ -28,6 +30,8 @@ pub use loader::Loader;
 pub use lookup::{MemberKind, MemberTarget};
 pub(crate) use member::Body;
 pub use member::{Field, Method, Polymorphic};
+use metaspace::Charge;
+pub use metaspace::LoaderUsage;
 use mirror::Mirror;
 pub use module::Module;
 pub(crate) use pool::ConstantValue;
@@ -76,6 +80,7 @@ pub struct Class {
     nest_host: OnceLock<&'static Class>,
     initialization: Initialization,
     resolutions: Resolutions,
+    charge: Charge,
     /// What `name` and `file` borrow. Last, so that it is dropped last.
     storage: Vec<OwnedBytes>,
 }

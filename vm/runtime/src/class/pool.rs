@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::LinkedCall;
 use crate::known::throwable;
-use crate::{Class, Field, Global, Handle, MemberKind, MemberTarget, Method, Result, Thread, Value, Weak, errors};
+use crate::{Class, Field, Handle, MemberKind, MemberTarget, Method, Result, Thread, Value, Weak, errors};
 
 /// What a class has resolved so far.
 #[derive(Default)]
@@ -47,8 +47,6 @@ pub(super) enum Resolution {
 pub(super) struct Failure {
     class: &'static Class,
     message: Option<String>,
-    /// Keeps the error's class alive, without the error itself, whose trace would keep the resolving class alive.
-    _mirror: Global,
 }
 
 /// The value of a loadable constant.
@@ -85,8 +83,10 @@ impl Class {
                 Err(thrown) => {
                     let error = thread.catch_only(thrown, errors::LINKAGE)?;
                     let (class, message) = (error.class(thread), throwable::MESSAGE.get(thread, error));
-                    let _mirror = Global::new(thread, class.mirror(thread));
-                    let failure = Failure { class, message: message.map(|it| it.text(thread)), _mirror };
+                    if class.is_unloadable() {
+                        self.keep_alive(thread, class.mirror(thread))?;
+                    }
+                    let failure = Failure { class, message: message.map(|it| it.text(thread)) };
                     match settle(Resolution::Failed(Arc::new(failure))) {
                         Resolution::Failed(_) => Err(thread.throw_object(error)),
                         resolved => Ok(resolved),

@@ -1,19 +1,20 @@
 //! The VM's account of all classes and loaders, and the freeing of dead ones.
 //!
 //! An unloadable class lives exactly as long as its `Class` object, which anchors its shape. The heap reports dead
-//! anchors during a pause; their memory is freed outside it, when the next class is defined.
+//! anchors during a pause; their memory is freed outside it, at the next slow allocation or class definition.
 
 use std::ptr::NonNull;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use midden_classfile::Name;
-use midden_gc::{Bytes, Shape, Usage};
+use midden_gc::Shape;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::metaspace::Metaspace;
 use crate::late::Late;
-use crate::{Class, ClassEvent, ClassStage, Field, Global, Loader, Method, Vm, vm};
+use crate::{Class, ClassEvent, ClassStage, Global, Loader, Method, Vm, vm};
 
 type MethodsByDescriptor = FxHashMap<&'static [u8], &'static Method>;
 
@@ -32,11 +33,39 @@ pub(crate) struct Classes {
     pub(super) polymorphic: Mutex<FxHashMap<Name<'static>, MethodsByDescriptor>>,
     pub(super) hidden_classes: AtomicU64,
     pub(super) made: AtomicU64,
-    pub(super) unloadable_loaders: Mutex<Vec<&'static Loader>>,
+    pub(super) loaders: Mutex<Loaders>,
+    /// Held while loader constraints are imposed, or checked against a class that is being recorded.
+    pub(super) constraining: Mutex<()>,
+    pub(super) metaspace: Metaspace,
     condemned: Mutex<Vec<&'static Class>>,
+    has_condemned: AtomicBool,
     loaded: AtomicU64,
     unloaded: AtomicU64,
-    metadata_bytes: AtomicUsize,
+}
+
+/// Every loader but the boot loader, oldest first.
+#[derive(Default)]
+pub(super) struct Loaders {
+    pub all: Vec<&'static Loader>,
+    /// A loader that defined no class dies unannounced, so the list is also swept each time that it has doubled.
+    sweep_at: usize,
+}
+
+impl Loaders {
+    pub fn add(&mut self, loader: &'static Loader) {
+        if self.all.len() >= self.sweep_at {
+            self.free_dead();
+        }
+        self.all.push(loader);
+    }
+
+    fn free_dead(&mut self) {
+        for loader in self.all.extract_if(.., |loader| loader.is_dead()) {
+            // SAFETY: each of its classes keeps a loader's object alive, so all are dead. It was leaked from a box.
+            drop(unsafe { Box::from_raw(std::ptr::from_ref(loader).cast_mut()) });
+        }
+        self.sweep_at = 2 * self.all.len();
+    }
 }
 
 /// How many classes have come and gone. Arrays and primitives do not count.
@@ -53,12 +82,6 @@ impl Vm {
     pub fn class_counts(&self) -> ClassCounts {
         ClassCounts { loaded: self.classes.loaded.load(Relaxed), unloaded: self.classes.unloaded.load(Relaxed) }
     }
-
-    /// The memory that holds the live classes' files and structures: Midden's Metaspace.
-    pub fn metadata_usage(&self) -> Usage {
-        let used = Bytes::new(self.classes.metadata_bytes.load(Relaxed));
-        Usage { initial: Bytes::new(0), used, committed: used, max: None }
-    }
 }
 
 impl Class {
@@ -70,55 +93,51 @@ impl Class {
         }
     }
 
-    fn metadata_bytes(&self) -> usize {
-        let members = self.fields.len() * size_of::<Field>() + self.methods.len() * size_of::<Method>();
-        let stored: usize = self.storage.iter().map(|bytes| bytes.0.len()).sum();
-        size_of::<Self>() + members + size_of_val(&self.vtable[..]) + stored
+    fn counts_as_loaded(&self) -> bool {
+        !self.is_array() && !self.is_primitive()
     }
 
-    fn counts_as_loaded(&self) -> u64 {
-        u64::from(!self.is_array() && !self.is_primitive())
+    /// Frees the class and its shapes.
+    ///
+    /// # Safety
+    /// It was leaked from a box, no object has its shapes, and nothing will use it again.
+    pub(super) unsafe fn free(&'static self) {
+        let shapes =
+            self.mirror.get().and_then(|mirror| mirror.statics_shape).into_iter().chain(self.shape.get().copied());
+        // SAFETY: the caller's promise.
+        unsafe {
+            shapes.for_each(|shape| vm().heap.release_shape(shape));
+            drop(Box::from_raw(std::ptr::from_ref(self).cast_mut()));
+        }
     }
 }
 
 impl Classes {
-    pub(super) fn account_for(&self, class: &Class) {
-        self.loaded.fetch_add(class.counts_as_loaded(), Relaxed);
-        self.metadata_bytes.fetch_add(class.metadata_bytes(), Relaxed);
+    pub(super) fn count_in(&self, class: &Class) {
+        self.loaded.fetch_add(class.counts_as_loaded().into(), Relaxed);
     }
 
     /// Notes, in a pause, that the classes of these shapes are dead.
     pub fn condemn(&self, dead: &[Shape]) {
         for class in dead.iter().copied().map(Class::of_shape) {
-            self.unloaded.fetch_add(class.counts_as_loaded(), Relaxed);
-            self.metadata_bytes.fetch_sub(class.metadata_bytes(), Relaxed);
+            if class.counts_as_loaded() {
+                self.unloaded.fetch_add(1, Relaxed);
+                class.report(ClassStage::Unloaded, String::new);
+            }
+            self.metaspace.release(class);
             self.condemned.lock().push(class);
+            self.has_condemned.store(true, Relaxed);
         }
     }
 
-    /// Frees the condemned classes, and the loaders that have died.
-    pub(super) fn free_dead(&self) {
-        let condemned = std::mem::take(&mut *self.condemned.lock());
-        if condemned.is_empty() {
-            return;
-        }
-        for class in condemned {
-            // SAFETY: the collector found no instance, frame or `Class` object, so by V3 nothing uses the class, and
-            // no object has its shapes. It was leaked from a box when it was defined.
-            unsafe {
-                class
-                    .mirror
-                    .statics_shape
-                    .into_iter()
-                    .chain([class.shape()])
-                    .for_each(|it| vm().heap.release_shape(it));
-                drop(Box::from_raw(std::ptr::from_ref(class).cast_mut()));
-            }
-        }
-        let dead: Vec<&Loader> = self.unloadable_loaders.lock().extract_if(.., |loader| loader.is_dead()).collect();
-        for loader in dead {
-            // SAFETY: each of its classes keeps a loader's object alive, so all are dead. It was leaked from a box.
-            drop(unsafe { Box::from_raw(std::ptr::from_ref(loader).cast_mut()) });
+    /// Frees the condemned classes, and the loaders that died with them.
+    #[inline]
+    pub fn free_dead(&self) {
+        if self.has_condemned.load(Relaxed) && self.has_condemned.swap(false, Relaxed) {
+            let condemned = std::mem::take(&mut *self.condemned.lock());
+            // SAFETY: the collector found no instance, frame or `Class` object, so by V3 nothing uses the class.
+            condemned.into_iter().for_each(|class| unsafe { class.free() });
+            self.loaders.lock().free_dead();
         }
     }
 }
@@ -137,6 +156,10 @@ impl OwnedBytes {
     pub unsafe fn new(bytes: Vec<u8>) -> (Self, &'static [u8]) {
         let bytes: &'static [u8] = Box::leak(bytes.into_boxed_slice());
         (Self(bytes.into()), bytes)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
     }
 }
 

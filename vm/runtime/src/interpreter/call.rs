@@ -144,7 +144,10 @@ impl Method {
                 .throw(errors::ABSTRACT_METHOD, format_args!("Missing implementation of resolved method '{self}'")));
         };
         match translate::translate(self, &bytecode) {
-            Ok(code) => Ok(Body::Interpreted(Box::new(code))),
+            Ok(code) => {
+                self.holder.charge_for(code.size());
+                Ok(Body::Interpreted(Box::new(code)))
+            }
             Err(fault) => Err(thread.throw(errors::VERIFY, format_args!("{fault} in method '{self}'"))),
         }
     }

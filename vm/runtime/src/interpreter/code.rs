@@ -199,6 +199,17 @@ impl Code {
         self.register_count.into()
     }
 
+    /// The bytes that it takes, reference maps aside.
+    pub(super) fn size(&self) -> usize {
+        let switches: usize =
+            self.switches.iter().map(|switch| size_of_val(switch) + size_of_val(&*switch.1.cases)).sum();
+        size_of::<Self>()
+            + size_of_val(&*self.insns)
+            + size_of_val(&*self.sites)
+            + size_of_val(&*self.handlers)
+            + switches
+    }
+
     pub(super) fn index_of(&self, pc: *const Insn) -> usize {
         (pc.addr() - self.insns.as_ptr().addr()) / size_of::<Insn>()
     }

@@ -1,7 +1,7 @@
 //! Making objects and arrays.
 
 use midden_classfile::Name;
-use midden_gc::ObjectRef;
+use midden_gc::{Cause, Layout, Shape};
 
 use crate::known::{CLONEABLE, KnownClass, KnownMethod};
 use crate::{Class, Handle, Primitive, Result, Thread, Value, errors, vm};
@@ -14,13 +14,27 @@ static REFERENCE: KnownClass = KnownClass::new("java/lang/ref/Reference");
 const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
 
 impl Thread {
-    /// Allocates zeroed memory of a shape: from the thread's buffer if it can, else from the collector.
-    pub(crate) fn allocate_shape(&mut self, shape: midden_gc::Shape, length: u32) -> Result<Handle> {
-        let allocated: std::result::Result<ObjectRef, _> = vm().heap.allocate(&self.mutator, shape, length);
-        match allocated {
-            Ok(object) => Ok(self.new_handle(object)),
-            Err(_) => Err(self.throw_heap_exhausted()),
-        }
+    /// Asks the heap for a collection.
+    pub fn collect(&mut self, cause: Cause) {
+        vm().heap.collect(cause);
+        vm().classes.free_dead();
+    }
+
+    /// Describes to the heap a kind of object whose class is `class`.
+    pub(crate) fn define_shape(&mut self, layout: Layout, class: &'static Class) -> Result<Shape> {
+        let shape = vm().heap.define_shape(layout, std::ptr::from_ref(class) as usize);
+        shape.map_err(|_| self.throw_exhausted("Compressed class space"))
+    }
+
+    /// Allocates zeroed memory of a shape, collecting if need be.
+    pub(crate) fn allocate_shape(&mut self, shape: Shape, length: u32) -> Result<Handle> {
+        let Ok(object) = vm().heap.allocate(&self.mutator, shape, length) else {
+            return Err(self.throw_heap_exhausted());
+        };
+        let object = self.new_handle(object);
+        vm().classes.free_dead();
+        self.restock_spare_errors();
+        Ok(object)
     }
 
     /// An instance on which no constructor has run. The caller has seen to the class's initialisation.
@@ -64,7 +78,7 @@ impl Thread {
                 Some(array) => Ok(self.new_handle(array)),
                 None => self.allocate_shape(class.shape(), length as u32),
             },
-            _ => Err(self.throw(errors::OUT_OF_MEMORY, "Requested array size exceeds VM limit")),
+            _ => Err(self.throw_exhausted("Requested array size exceeds VM limit")),
         }
     }
 

@@ -1,0 +1,35 @@
+//! Turns a panic, or a fault in the VM or in native code, into a fatal error with a report.
+
+use std::ffi::{c_int, c_void};
+
+use midden_runtime::fatal;
+
+const FAULTS: [(c_int, &str); 4] =
+    [(libc::SIGSEGV, "SIGSEGV"), (libc::SIGBUS, "SIGBUS"), (libc::SIGILL, "SIGILL"), (libc::SIGFPE, "SIGFPE")];
+
+pub(crate) fn report_crashes() {
+    // Unwinding only one thread would leave the others to hang at their next pause.
+    std::panic::set_hook(Box::new(|panic| fatal(panic)));
+    for (signal, _) in FAULTS {
+        // SAFETY: all zeroes is an action with no flags and an empty mask, and the handler has SA_SIGINFO's signature.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = on_fault as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESETHAND;
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}
+
+/// The report allocates, which a signal handler should not; but the process is lost anyway, and a second fault ends it.
+extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _context: *mut c_void) {
+    /// In case the fault was inside the allocator, whose lock the report would then wait for.
+    const SECONDS_TO_REPORT: u32 = 10;
+    let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("a signal", |fault| fault.1);
+    // SAFETY: `alarm` has no preconditions, and the kernel passes the fault's description.
+    let address = unsafe {
+        libc::alarm(SECONDS_TO_REPORT);
+        (*info).si_addr()
+    };
+    fatal(format_args!("{name} at address {address:p}"))
+}
