@@ -52,7 +52,7 @@ pub(super) fn refers_to(thread: &mut Thread, reference: Handle, object: Option<H
 unsafe extern "C" fn JVM_GC() {
     let state = ThreadState::current().expect("a native method runs on an attached thread");
     // SAFETY: the state is this thread's, and a native method runs outside the heap.
-    unsafe { state.enter(|_| vm().heap.collect(Cause::SystemGc)) };
+    unsafe { state.enter(|thread| thread.collect(Cause::SystemGc)) };
     LAST_REQUESTED_COLLECTION.store(vm().sched.now().as_millis() as u64, Relaxed);
 }
 
