@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::image::Image;
 use crate::jvm::{signals, threads};
 use crate::library::{Jdk, Settings};
-use crate::{BootError, Launch, crash, management, native, program};
+use crate::{AtExit, BootError, Launch, crash, management, native, program};
 
 static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 static INIT_PHASE_1: KnownMethod = KnownMethod::new("java/lang/System", "initPhase1", "()V");
@@ -28,7 +28,7 @@ known_fields! {
     }
 }
 
-static AT_EXIT: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
+static AT_EXIT: Mutex<Option<AtExit>> = Mutex::new(None);
 
 /// Boots the class library, runs the program, and exits the process with its status.
 pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
@@ -81,7 +81,7 @@ fn boot(thread: &mut Thread) -> Result<()> {
         )?;
         if INIT_PHASE_2.call(thread, &[false.into(), false.into()])?.int() != 0 {
             // It has said why.
-            exit(1);
+            exit(thread, 1);
         }
         vm().enforce_modules();
         INIT_PHASE_3.call(thread, &[]).map(drop)
@@ -118,16 +118,16 @@ fn shut_down(thread: &mut Thread, status: i32) -> ! {
     if let Err(thrown) = SHUTDOWN.call(thread, &[]) {
         thread.catch(thrown);
     }
-    exit(status)
+    exit(thread, status)
 }
 
 /// Ends the process. The caller is running in the VM, so no collection is under way while the last reports are made.
-pub(crate) fn exit(status: i32) -> ! {
+pub(crate) fn exit(thread: &Thread, status: i32) -> ! {
     // A second thread to get here waits for the first to end the process.
     let mut at_exit = AT_EXIT.lock();
     vm().heap.shut_down();
     if let Some(report) = at_exit.take() {
-        report();
+        report(&vm().metadata_by_loader(thread));
     }
     std::process::exit(status)
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use midden_gc::{HeapConfig, StartError};
-use midden_runtime::Options;
+use midden_runtime::{LoaderUsage, Options};
 
 /// A command line, checked and resolved: all that the VM needs to run a program.
 pub struct Launch {
@@ -30,8 +30,11 @@ pub struct Launch {
     /// The heap's flags, and who hears of its events.
     pub heap: HeapConfig,
     /// Called once, after `Heap::shut_down` and just before the process exits, on `System.exit` and `halt` too.
-    pub at_exit: Box<dyn FnOnce() + Send>,
+    pub at_exit: AtExit,
 }
+
+/// Makes the last reports. It is told of the metadata of each live loader.
+pub type AtExit = Box<dyn FnOnce(&[LoaderUsage]) + Send>;
 
 /// Where `main` is.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -21,5 +21,7 @@ mod system;
 mod unsafe_access;
 
 pub use boot::run;
-pub use launch::{Assertion, AssertionScope, BootError, Launch, Program, Stream};
-pub use midden_runtime::{ClassEvent, ClassStage, FieldLayout, MetaspaceLimits, Observer, Options, Verification};
+pub use launch::{Assertion, AssertionScope, AtExit, BootError, Launch, Program, Stream};
+pub use midden_runtime::{
+    ClassEvent, ClassStage, FieldLayout, LoaderUsage, MetaspaceLimits, Observer, Options, Verification,
+};

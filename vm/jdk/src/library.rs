@@ -57,8 +57,8 @@ impl Library for Jdk {
         native::call(thread, method, arguments)
     }
 
-    fn exit(&self, status: i32) -> ! {
-        crate::boot::exit(status)
+    fn exit(&self, thread: &Thread, status: i32) -> ! {
+        crate::boot::exit(thread, status)
     }
 
     fn jni_functions(&self) -> *const () {

@@ -88,7 +88,7 @@ fn exit_unless_jar(thread: &mut Thread, path: &Path) {
     let cause = cause.lines().next().unwrap_or_default();
     // If stderr is closed there is nobody to tell.
     let _ = writeln!(io::stderr(), "Error: Invalid or corrupt jarfile {}\nCaused by: {cause}", path.display());
-    boot::exit(1)
+    boot::exit(thread, 1)
 }
 
 fn has_manifest(thread: &mut Thread, path: &Path) -> Result<bool> {

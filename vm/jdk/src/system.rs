@@ -69,7 +69,7 @@ extern "C" fn JVM_BeforeHalt() {}
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_Halt(status: i32) {
     // SAFETY: the caller is foreign code.
-    unsafe { enter_current(|_| -> Result<()> { boot::exit(status) }) }
+    unsafe { enter_current(|thread| -> Result<()> { boot::exit(thread, status) }) }
 }
 
 fn strings(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Handle> {

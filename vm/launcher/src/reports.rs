@@ -4,7 +4,7 @@ use std::process;
 use std::sync::Arc;
 
 use midden_gc::{Event, EventSink, Scheduler};
-use midden_jdk::{Observer, Stream};
+use midden_jdk::{AtExit, LoaderUsage, Observer, Stream};
 
 use crate::clock::Epoch;
 use crate::console;
@@ -15,12 +15,13 @@ use crate::observer::RuntimeLog;
 use crate::options::Options;
 use crate::pauses::{IntervalLog, PauseChart};
 use crate::refusal::Refusal;
+use crate::runtime_flags::PRINT_METASPACE_STATISTICS;
 use crate::xlog::Log;
 
 pub struct Reports {
     pub sinks: Vec<Arc<dyn EventSink>>,
     pub observer: Arc<dyn Observer>,
-    pub at_exit: Box<dyn FnOnce() + Send>,
+    pub at_exit: AtExit,
 }
 
 impl Reports {
@@ -56,7 +57,11 @@ impl Reports {
         sinks.extend(chart.clone().map(|chart| chart as Arc<dyn EventSink>));
         sinks.extend(intervals.clone().map(|intervals| intervals as Arc<dyn EventSink>));
 
-        let at_exit = Box::new(move || {
+        let prints_metaspace = flags.is_on(&PRINT_METASPACE_STATISTICS);
+        let at_exit = Box::new(move |loaders: &[LoaderUsage]| {
+            if prints_metaspace {
+                console::print(Stream::Stdout, &metaspace_table(loaders));
+            }
             if let Some(intervals) = intervals {
                 intervals.finish();
             }
@@ -71,6 +76,12 @@ impl Reports {
 fn create(path: &str) -> Result<LogFile, Refusal> {
     LogFile::create(path, Rotation::NONE)
         .map_err(|error| Refusal::Option(format!("Cannot open file '{path}': {error}")))
+}
+
+fn metaspace_table(loaders: &[LoaderUsage]) -> String {
+    let row = |it: &LoaderUsage| format!("{:>9} {:>10}  {}\n", it.classes, it.used.get(), it.loader);
+    "Metaspace by class loader:\n  Classes      Bytes  Loader\n".to_owned()
+        + &loaders.iter().map(row).collect::<String>()
 }
 
 /// Prints the flags once the heap has worked out those that were not given.

@@ -27,6 +27,11 @@ static COMPACT_FIELDS: Flag = Flag::boolean(
 );
 pub static PRINT_FIELD_LAYOUT: Flag =
     Flag::boolean("PrintFieldLayout", false, "Print the header, fields and padding of each class as it is loaded");
+pub static PRINT_METASPACE_STATISTICS: Flag = Flag::boolean(
+    "PrintMetaspaceStatisticsAtExit",
+    false,
+    "Print the classes and metadata of each live loader at exit",
+);
 pub static EXIT_ON_OUT_OF_MEMORY_ERROR: Flag =
     Flag::boolean("ExitOnOutOfMemoryError", false, "Exit with status 3 when the heap or Metaspace first runs out");
 pub static SHOW_CODE_DETAILS: Flag =
@@ -40,6 +45,7 @@ pub static ALL: &[&Flag] = &[
     &FIELDS_ALLOCATION_STYLE,
     &COMPACT_FIELDS,
     &PRINT_FIELD_LAYOUT,
+    &PRINT_METASPACE_STATISTICS,
     &EXIT_ON_OUT_OF_MEMORY_ERROR,
     &SHOW_CODE_DETAILS,
 ];

@@ -111,7 +111,7 @@ impl Thread {
         cause: Option<Handle>,
     ) -> Result<Handle> {
         if vm().spares.last.get().is_none() {
-            fail_to_boot(format_args!("{}: {}", class.replace('/', "."), message.unwrap_or_default()));
+            fail_to_boot(self, format_args!("{}: {}", class.replace('/', "."), message.unwrap_or_default()));
         }
         let class = Loader::boot().resolve(self, Name::of(class))?;
         let exception = match message {
@@ -141,8 +141,8 @@ impl Thread {
     /// Throws OutOfMemoryError for a full heap, without allocating.
     #[cold]
     pub(crate) fn throw_heap_exhausted(&mut self) -> Thrown {
-        let Some(last) = vm().spares.last.get() else { fail_to_boot("Too small maximum heap") };
-        exit_if_asked(HEAP_SPACE);
+        let Some(last) = vm().spares.last.get() else { fail_to_boot(self, "Too small maximum heap") };
+        exit_if_asked(self, HEAP_SPACE);
         let spare = vm().spares.with_trace.lock().pop();
         vm().spares.is_short.store(true, Relaxed);
         self.scope(|thread| {
@@ -157,7 +157,7 @@ impl Thread {
     /// Throws OutOfMemoryError for a limit of the VM's other than a full heap.
     #[cold]
     pub(crate) fn throw_exhausted(&mut self, message: &str) -> Thrown {
-        exit_if_asked(message);
+        exit_if_asked(self, message);
         self.throw(errors::OUT_OF_MEMORY, message)
     }
 
@@ -202,15 +202,15 @@ impl Thread {
     }
 }
 
-fn exit_if_asked(message: &str) {
+fn exit_if_asked(thread: &Thread, message: &str) {
     if vm().options.exits_on_out_of_memory {
         println!("Terminating due to java.lang.OutOfMemoryError: {message}");
-        vm().library.exit(3);
+        vm().library.exit(thread, 3);
     }
 }
 
 /// For a failure so early that no exception can be made to describe it.
-fn fail_to_boot(cause: impl Display) -> ! {
+fn fail_to_boot(thread: &Thread, cause: impl Display) -> ! {
     println!("Error occurred during initialization of VM\n{cause}");
-    vm().library.exit(1)
+    vm().library.exit(thread, 1)
 }

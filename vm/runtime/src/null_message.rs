@@ -196,10 +196,14 @@ impl Body {
     /// The name of a local that is loaded at `source` for use at `bci`.
     fn local_name(&self, bci: u16, source: u16, local: u16) -> String {
         let is_argument = self.before[&bci].written.checked_shr(local.into()).is_some_and(|written| written & 1 == 0);
-        match self.code.local_name_at(self.pool, local, source) {
-            Some(name) => name.to_string(),
-            None if local == 0 && is_argument && !self.method.is_static() => "this".to_owned(),
-            None => format!("<local{local}>"),
+        let argument = self.method.argument_registers().position(|(register, _)| register == usize::from(local));
+        // Parameters count from 1, after any receiver.
+        let number = argument.filter(|_| is_argument).map(|it| it + usize::from(self.method.is_static()));
+        match (self.code.local_name_at(self.pool, local, source), number) {
+            (Some(name), _) => name.to_string(),
+            (None, Some(0)) => "this".to_owned(),
+            (None, Some(number)) => format!("<parameter{number}>"),
+            (None, None) => format!("<local{local}>"),
         }
     }
 

@@ -27,7 +27,7 @@ pub trait Library: Send + Sync {
     fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value>;
 
     /// Ends the process, with the reports that are due at exit.
-    fn exit(&self, status: i32) -> !;
+    fn exit(&self, thread: &Thread, status: i32) -> !;
 
     /// The table that each thread's `JNIEnv` points at.
     fn jni_functions(&self) -> *const ();

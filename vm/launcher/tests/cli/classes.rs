@@ -34,6 +34,13 @@ fn the_boot_loaders_classes_are_verified_on_request() {
 fn midden_prints_the_layout_of_fields() {
     let layout = |options| run(&format!("-XX:+PrintFieldLayout {options} Unload")).exits_with(0).stdout;
     let [compact, loose] = ["", "-XX:-CompactFields"].map(layout);
-    assert_has(compact.rsplit_once("Unload$Plugin").unwrap().1, "small…large");
-    assert_has(loose.rsplit_once("Unload$Plugin").unwrap().1, "large…small");
+    assert_has(&compact, "~12~4  int Unload$Plugin.small\n~16~8  long Unload$Plugin.large\n");
+    assert_has(&loose, "~12~4  (padding)\n~16~8  long Unload$Plugin.large\n~24~4  int Unload$Plugin.small\n");
+}
+
+#[test]
+fn midden_accounts_for_the_metadata_of_each_live_loader() {
+    let table = run("-XX:+PrintMetaspaceStatisticsAtExit Unload").exits_with(0).stdout;
+    assert_has(&table, "  Classes      Bytes  Loader\n~#~#  'bootstrap'\n…~#~#  'app'\n");
+    assert!(!table.contains("URLClassLoader"), "{table}");
 }

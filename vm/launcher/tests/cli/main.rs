@@ -1,6 +1,7 @@
 //! The `midden` command, as a user runs it.
 
 mod classes;
+mod failures;
 mod flags;
 mod histogram;
 mod jdk;

@@ -38,6 +38,30 @@ public class Probe {
                 System.gc();
                 System.exit(3);
             }
+            case "exhaust" -> {
+                try {
+                    System.out.println(new long[1 << 28].length);
+                } catch (OutOfMemoryError expected) {
+                    System.out.println("caught");
+                }
+            }
+            case "threads" -> {
+                try {
+                    while (true) {
+                        Thread idler = new Thread(null, java.util.concurrent.locks.LockSupport::park, "idler", 1 << 30);
+                        idler.setDaemon(true);
+                        idler.start();
+                    }
+                } catch (OutOfMemoryError expected) {
+                    System.out.println(expected.getMessage() + " in " + expected.getStackTrace()[0].getMethodName());
+                }
+            }
+            case "crash" -> {
+                System.gc();
+                var field = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+                field.setAccessible(true);
+                ((sun.misc.Unsafe) field.get(null)).putInt(8, 0);
+            }
             case "halt" -> {
                 System.gc();
                 Runtime.getRuntime().halt(3);

@@ -5,7 +5,7 @@
 
 #![allow(dead_code, reason = "each test executable uses its own part of this module")]
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -74,9 +74,22 @@ pub struct Vm {
 
 impl Vm {
     pub fn new() -> Self {
+        Self::of(assert_cmd::Command::new(Self::executable()))
+    }
+
+    /// A run that may map only so many bytes.
+    pub fn with_address_space(bytes: u64) -> Self {
+        let mut shell = assert_cmd::Command::new("sh");
+        shell.args(["-c", r#"ulimit -v "$0" && exec "$@""#, &(bytes >> 10).to_string()]).arg(Self::executable());
+        Self::of(shell)
+    }
+
+    fn executable() -> OsString {
+        env::var_os("MIDDEN_TEST_VM").unwrap_or(env!("CARGO_BIN_EXE_midden").into())
+    }
+
+    fn of(mut command: assert_cmd::Command) -> Self {
         let folder = TempDir::new().unwrap();
-        let executable = env::var_os("MIDDEN_TEST_VM").unwrap_or(env!("CARGO_BIN_EXE_midden").into());
-        let mut command = assert_cmd::Command::new(executable);
         command.current_dir(&folder).timeout(TIME_LIMIT);
         for name in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
             command.env_remove(name);

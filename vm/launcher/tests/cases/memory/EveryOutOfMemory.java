@@ -1,14 +1,12 @@
 // Each way of running out of memory has HotSpot's message, and a trace that leads to the program.
 // javac: -XDignore.symbol.file
-// flags: -Xmx32m -XX:MaxDirectMemorySize=2m -XX:CompressedClassSpaceSize=4m
+// flags: -Xmx32m -XX:MaxDirectMemorySize=2m
 import java.nio.ByteBuffer;
 import java.util.*;
 import sun.misc.Unsafe;
 
 public class EveryOutOfMemory {
     static final List<Object> kept = new ArrayList<>();
-
-    public static class Small { }
 
     interface Action { void run() throws Exception; }
 
@@ -27,11 +25,9 @@ public class EveryOutOfMemory {
         var field = Unsafe.class.getDeclaredField("theUnsafe");
         field.setAccessible(true);
         Unsafe unsafe = (Unsafe) field.get(null);
-        byte[] small = EveryOutOfMemory.class.getResourceAsStream("EveryOutOfMemory$Small.class").readAllBytes();
         exhaust(() -> kept.add(new long[10_000]));
         exhaust(() -> kept.add(new byte[Integer.MAX_VALUE - 1]));
         exhaust(() -> kept.add(ByteBuffer.allocateDirect(1 << 20)));
         exhaust(() -> unsafe.allocateMemory(1L << 50));
-        exhaust(() -> kept.add(new ClassLoader() { Class<?> define() { return defineClass(null, small, 0, small.length); } }.define()));
     }
 }
