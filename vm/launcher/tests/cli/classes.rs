@@ -34,8 +34,8 @@ fn the_boot_loaders_classes_are_verified_on_request() {
 fn midden_prints_the_layout_of_fields() {
     let layout = |options| run(&format!("-XX:+PrintFieldLayout {options} Unload")).exits_with(0).stdout;
     let [compact, loose] = ["", "-XX:-CompactFields"].map(layout);
-    assert_has(&compact, "~12~4  int Unload$Plugin.small\n~16~8  long Unload$Plugin.large\n");
-    assert_has(&loose, "~12~4  (padding)\n~16~8  long Unload$Plugin.large\n~24~4  int Unload$Plugin.small\n");
+    assert_has(&compact, "~12~1  byte Unload$Plugin.small\n~13~3  (padding)\n~16~8  long Unload$Plugin.large\n");
+    assert_has(&loose, "~12~4  (padding)\n~16~8  long Unload$Plugin.large\n~24~1  byte Unload$Plugin.small\n");
 }
 
 #[test]
