@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 use midden_classfile::Name;
-use midden_runtime::known::{KnownMethod, THREAD, thread as fields};
+use midden_runtime::known::{KnownField, KnownMethod, THREAD, thread as fields};
 use midden_runtime::{Global, Handle, NewThread, Result, StackFrame, Thread, ThreadStatus, errors, known_fields, vm};
 use parking_lot::Mutex;
 
@@ -27,6 +27,8 @@ static EXIT: KnownMethod = KnownMethod::new("java/lang/Thread", "exit", "()V");
 static DISPATCH_UNCAUGHT: KnownMethod =
     KnownMethod::new("java/lang/Thread", "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
 static ADD_TO_GROUP: KnownMethod = KnownMethod::new("java/lang/ThreadGroup", "add", "(Ljava/lang/Thread;)V");
+/// Whether the thread was stopped before it started.
+static STILLBORN: KnownField<bool> = KnownField::new("java/lang/Thread", "stillborn");
 
 known_fields! {
     mod group = "java/lang/ThreadGroup" {
@@ -63,7 +65,10 @@ pub(crate) struct ThreadStatistics {
 
 exports! {
     fn JVM_StartThread(thread, java_thread: Handle) -> () {
-        start(thread, java_thread, |thread, java_thread| RUN.call(thread, &[java_thread.into()]).map(drop))
+        start(thread, java_thread, |thread, java_thread| match STILLBORN.get(thread, java_thread) {
+            true => Ok(()),
+            false => RUN.call(thread, &[java_thread.into()]).map(drop),
+        })
     }
 
     fn JVM_CurrentThread(thread, _class: Jobject) -> Option<Handle> {
@@ -96,7 +101,7 @@ exports! {
     }
 
     fn JVM_SetNativeThreadName(thread, java_thread: Handle, name: Handle) -> () {
-        if thread.java_thread().is_some_and(|current| current.is_same(thread, java_thread)) {
+        if is_current(thread, java_thread) {
             set_native_name(&name.text(thread));
         }
         Ok(())
@@ -111,16 +116,28 @@ exports! {
         dump(thread, threads)
     }
 
-    fn JVM_StopThread(thread) -> () {
-        Err(unsupported(thread, "JVM_StopThread", "Thread.stop"))
+    /// The interpreter's polls cannot throw, so a thread that is running can be stopped only by itself.
+    fn JVM_StopThread(thread, java_thread: Handle, death: Handle) -> () {
+        if is_current(thread, java_thread) {
+            return Err(thread.throw_object(death));
+        }
+        if fields::EETOP.get(thread, java_thread) != 0 {
+            return Err(unsupported(thread, "JVM_StopThread", "Thread.stop on another thread that is alive"));
+        }
+        STILLBORN.set(thread, java_thread, true);
+        Ok(())
     }
 
-    fn JVM_SuspendThread(thread) -> () {
-        Err(unsupported(thread, "JVM_SuspendThread", "Thread.suspend"))
+    fn JVM_SuspendThread(thread, java_thread: Handle) -> () {
+        match fields::EETOP.get(thread, java_thread) {
+            0 => Ok(()),
+            _ => Err(unsupported(thread, "JVM_SuspendThread", "Thread.suspend")),
+        }
     }
 
-    fn JVM_ResumeThread(thread) -> () {
-        Err(unsupported(thread, "JVM_ResumeThread", "Thread.resume"))
+    /// No thread is ever suspended. `Thread.stop` calls this first.
+    fn JVM_ResumeThread(_thread) -> () {
+        Ok(())
     }
 }
 
@@ -166,6 +183,10 @@ pub(crate) fn all(thread: &Thread) -> Vec<Handle> {
 
 pub(super) fn current(thread: &mut Thread) -> Result<Option<Handle>> {
     Ok(thread.java_thread())
+}
+
+fn is_current(thread: &Thread, java_thread: Handle) -> bool {
+    thread.java_thread().is_some_and(|current| current.is_same(thread, java_thread))
 }
 
 pub(super) fn name_of(thread: &Thread, java_thread: Handle) -> String {
