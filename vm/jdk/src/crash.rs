@@ -4,6 +4,8 @@ use std::ffi::{c_int, c_void};
 
 use midden_runtime::fatal;
 
+use crate::arch::bus_error;
+
 const FAULTS: [(c_int, &str); 4] =
     [(libc::SIGSEGV, "SIGSEGV"), (libc::SIGBUS, "SIGBUS"), (libc::SIGILL, "SIGILL"), (libc::SIGFPE, "SIGFPE")];
 
@@ -15,16 +17,22 @@ pub(crate) fn report_crashes() {
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
             action.sa_sigaction = on_fault as *const () as usize;
-            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESETHAND;
+            action.sa_flags = libc::SA_SIGINFO;
+            FAULTS.iter().for_each(|&(blocked, _)| _ = libc::sigaddset(&mut action.sa_mask, blocked));
             libc::sigaction(signal, &action, std::ptr::null_mut());
         }
     }
 }
 
-/// The report allocates, which a signal handler should not; but the process is lost anyway, and a second fault ends it.
-extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _context: *mut c_void) {
+/// The report allocates, which a signal handler should not; but the process is lost anyway, and a second fault ends it,
+/// because faults are blocked meanwhile.
+extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     /// In case the fault was inside the allocator, whose lock the report would then wait for.
     const SECONDS_TO_REPORT: u32 = 10;
+    // SAFETY: the kernel passes the interrupted thread's context, for the handler to change.
+    if signal == libc::SIGBUS && bus_error::abandon_guarded(unsafe { &mut *context.cast() }) {
+        return;
+    }
     let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("a signal", |fault| fault.1);
     // SAFETY: `alarm` has no preconditions, and the kernel passes the fault's description.
     let address = unsafe {

@@ -7,7 +7,7 @@ use midden_classfile::BasicType;
 use midden_runtime::known::{self, KnownClass};
 use midden_runtime::{Builtin, Handle, IntoBuiltin, JavaValue, Object, Primitive, Result, Thread, element_size};
 
-use super::{This, address};
+use super::{This, address, touch};
 
 static REFERENCE: KnownClass = KnownClass::new("java/lang/ref/Reference");
 
@@ -53,9 +53,9 @@ fn accessor<T: Primitive + 'static>(verb: &[u8], is_volatile: bool) -> Option<Bu
 
 fn get<T: Primitive>(thread: &mut Thread, _: This, base: Option<Handle>, offset: i64) -> Result<T> {
     let (place, size) = (address(thread, base, offset), element_size(T::TYPE));
-    // SAFETY: U1; a place is read as an atomic only if it is aligned.
-    Ok(T::from_bits(unsafe {
-        match size {
+    // SAFETY: U1 and U2; a place is read as an atomic only if it is aligned.
+    let bits = unsafe {
+        touch(thread, base.is_some(), || match size {
             _ if !place.addr().is_multiple_of(size) => {
                 let mut bytes = [0; 8];
                 place.copy_to_nonoverlapping(bytes.as_mut_ptr(), size);
@@ -65,8 +65,9 @@ fn get<T: Primitive>(thread: &mut Thread, _: This, base: Option<Handle>, offset:
             2 => AtomicU16::from_ptr(place.cast()).load(Acquire).into(),
             4 => AtomicU32::from_ptr(place.cast()).load(Acquire).into(),
             _ => AtomicU64::from_ptr(place.cast()).load(Acquire),
-        }
-    }))
+        })
+    };
+    bits.map(T::from_bits)
 }
 
 fn put<T: Primitive, const VOLATILE: bool>(
@@ -77,9 +78,9 @@ fn put<T: Primitive, const VOLATILE: bool>(
     value: T,
 ) -> Result<()> {
     let (place, size, bits) = (address(thread, base, offset), element_size(T::TYPE), value.to_bits(thread));
-    // SAFETY: U1; a place is written as an atomic only if it is aligned.
+    // SAFETY: U1 and U2; a place is written as an atomic only if it is aligned.
     unsafe {
-        match size {
+        touch(thread, base.is_some(), || match size {
             _ if !place.addr().is_multiple_of(size) => {
                 place.copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), size)
             }
@@ -87,7 +88,7 @@ fn put<T: Primitive, const VOLATILE: bool>(
             2 => AtomicU16::from_ptr(place.cast()).store(bits as u16, Release),
             4 => AtomicU32::from_ptr(place.cast()).store(bits as u32, Release),
             _ => AtomicU64::from_ptr(place.cast()).store(bits, Release),
-        }
+        })?;
     }
     if VOLATILE {
         fence(SeqCst);
@@ -103,9 +104,13 @@ fn exchange_int(
     expected: i32,
     new: i32,
 ) -> Result<i32> {
-    // SAFETY: U1, which for an atomic operation includes alignment.
-    let cell = unsafe { AtomicI32::from_ptr(address(thread, base, offset).cast()) };
-    Ok(cell.compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|witness| witness))
+    let place = address(thread, base, offset).cast();
+    // SAFETY: U1, which for an atomic operation includes alignment, and U2.
+    unsafe {
+        touch(thread, base.is_some(), || {
+            AtomicI32::from_ptr(place).compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|witness| witness)
+        })
+    }
 }
 
 fn exchange_long(
@@ -116,9 +121,13 @@ fn exchange_long(
     expected: i64,
     new: i64,
 ) -> Result<i64> {
-    // SAFETY: U1, which for an atomic operation includes alignment.
-    let cell = unsafe { AtomicI64::from_ptr(address(thread, base, offset).cast()) };
-    Ok(cell.compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|witness| witness))
+    let place = address(thread, base, offset).cast();
+    // SAFETY: U1, which for an atomic operation includes alignment, and U2.
+    unsafe {
+        touch(thread, base.is_some(), || {
+            AtomicI64::from_ptr(place).compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|witness| witness)
+        })
+    }
 }
 
 fn set_int(

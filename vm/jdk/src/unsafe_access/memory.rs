@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use midden_runtime::{Builtin, Handle, IntoBuiltin, Result, Thread};
 
-use super::{This, address};
+use super::{This, address, touch};
 
 pub(super) fn builtin(name: &[u8]) -> Option<Builtin> {
     Some(match name {
@@ -32,9 +32,9 @@ fn free(_: &mut Thread, _: This, block: i64) -> Result<()> {
 }
 
 fn fill(thread: &mut Thread, _: This, base: Option<Handle>, offset: i64, size: i64, value: i8) -> Result<()> {
-    // SAFETY: U1.
-    unsafe { address(thread, base, offset).write_bytes(value as u8, size as usize) };
-    Ok(())
+    let place = address(thread, base, offset);
+    // SAFETY: U1 and U2.
+    unsafe { touch(thread, base.is_some(), || place.write_bytes(value as u8, size as usize)) }
 }
 
 fn copy(
@@ -46,9 +46,9 @@ fn copy(
     to_offset: i64,
     size: i64,
 ) -> Result<()> {
-    // SAFETY: U1; the ranges may overlap.
-    unsafe { address(thread, from, from_offset).copy_to(address(thread, to, to_offset), size as usize) };
-    Ok(())
+    let (source, target) = (address(thread, from, from_offset), address(thread, to, to_offset));
+    // SAFETY: U1 and U2; the ranges may overlap.
+    unsafe { touch(thread, from.is_some() && to.is_some(), || source.copy_to(target, size as usize)) }
 }
 
 #[allow(clippy::too_many_arguments, reason = "the Java method has them")]
@@ -63,10 +63,11 @@ fn copy_swapped(
     element_size: i64,
 ) -> Result<()> {
     copy(thread, this, from, from_offset, to, to_offset, size)?;
-    // SAFETY: U1; the library has checked that the size is not 0, so the address is a real one.
-    let copied = unsafe { std::slice::from_raw_parts_mut(address(thread, to, to_offset), size as usize) };
-    copied.chunks_exact_mut(element_size as usize).for_each(<[u8]>::reverse);
-    Ok(())
+    let copied = std::ptr::slice_from_raw_parts_mut(address(thread, to, to_offset), size as usize);
+    // SAFETY: U1 and U2; the library has checked that the size is not 0, so the address is a real one.
+    unsafe {
+        touch(thread, to.is_some(), || (*copied).chunks_exact_mut(element_size as usize).for_each(<[u8]>::reverse))
+    }
 }
 
 /// `ScopedMemoryAccess.closeScope0`: whether shared memory may be freed, because no thread is in the middle of an

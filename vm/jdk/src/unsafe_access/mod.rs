@@ -3,6 +3,7 @@
 //! # Invariant
 //! - U1. Whoever calls `Unsafe` answers for the place that he names: an object and the offset of a value of that type
 //!   in it, or null and the address of memory that he owns. Every SAFETY comment here rests on that.
+//! - U2. A closure given to [`touch`] only reads and writes memory.
 
 mod atomics;
 mod memory;
@@ -16,6 +17,7 @@ use midden_runtime::{
     Builtin, Class, Definition, Handle, IntoBuiltin, Loader, Method, Result, Thread, element_size, errors, vm,
 };
 
+use crate::arch::bus_error;
 use crate::jvm::reflect::field_of;
 
 /// The `Unsafe` instance, which every native is given and none needs.
@@ -131,6 +133,21 @@ fn load_average(thread: &mut Thread, _: This, averages: Handle, count: i32) -> R
     let taken = unsafe { libc::getloadavg(samples.as_mut_ptr(), count.clamp(0, 3)) };
     averages.get(thread).write_values(0, &samples[..taken.max(0) as usize]);
     Ok(taken)
+}
+
+/// Runs `access`. Unless all its places are in the heap, one may be in a mapped file that has been cut short, which
+/// the caller cannot answer for: that is an InternalError, and not a crash.
+///
+/// # Safety
+/// `access` only reads and writes memory, as [`bus_error::guard`] requires.
+#[inline]
+unsafe fn touch<T>(thread: &mut Thread, is_in_heap: bool, access: impl Fn() -> T) -> Result<T> {
+    if is_in_heap {
+        return Ok(access());
+    }
+    // SAFETY: the caller's promise.
+    let result = unsafe { bus_error::guard(access) };
+    result.ok_or_else(|| thread.throw(errors::INTERNAL, "a fault occurred in an unsafe memory access operation"))
 }
 
 /// The address of a place. If it is in an object, it is good until the next collection.
