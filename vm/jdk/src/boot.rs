@@ -41,8 +41,8 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     native::load_base_libraries(&java_home).map_err(BootError::Library)?;
     heap.sinks.push(management::sink());
     let vm = Vm::create(launch.options, heap, Box::new(Jdk(image)))?;
-    Settings { java_home, properties, vm_arguments, assertions, started: vm.sched.wall_clock() - vm.sched.now() }
-        .install();
+    let started = vm.sched.wall_clock() - vm.sched.now();
+    Settings { java_home, properties, vm_arguments, flags: launch.flags, assertions, started }.install();
     *AT_EXIT.lock() = Some(launch.at_exit);
 
     // The process's first thread has whatever stack the shell gave it, so `main` runs on another.

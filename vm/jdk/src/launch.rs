@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use midden_gc::{HeapConfig, StartError};
+use midden_gc::{Flag, HeapConfig, StartError};
 use midden_runtime::{LoaderUsage, Options};
 
 /// A command line, checked and resolved: all that the VM needs to run a program.
@@ -19,6 +19,8 @@ pub struct Launch {
     pub properties: Vec<(String, String)>,
     /// What `RuntimeMXBean.getInputArguments` returns.
     pub vm_arguments: Vec<String>,
+    /// The flags that `HotSpotDiagnosticMXBean` can read. Their values are among the heap's.
+    pub flags: Vec<&'static Flag>,
     /// The runtime's settings.
     pub options: Options,
     /// The `-ea` family, in the order given.

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use midden_classfile::Name;
+use midden_gc::Flag;
 use midden_runtime::{Builtin, Library, Loader, Method, Result, Thread, Value, vm};
 
 use crate::image::Image;
@@ -15,6 +16,7 @@ pub(crate) struct Settings {
     pub java_home: PathBuf,
     pub properties: Vec<(String, String)>,
     pub vm_arguments: Vec<String>,
+    pub flags: Vec<&'static Flag>,
     pub assertions: Vec<Assertion>,
     /// Since 1970.
     pub started: Duration,

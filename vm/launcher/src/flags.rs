@@ -73,10 +73,14 @@ impl Entry {
     }
 }
 
+/// Every flag but those that take text.
+pub fn with_values() -> Vec<&'static Flag> {
+    [&midden_gc::flags::all(), OWN_FLAGS, runtime_flags::ALL].concat()
+}
+
 fn table() -> BTreeMap<&'static str, Entry> {
-    let values = midden_gc::flags::all().into_iter().chain([OWN_FLAGS, runtime_flags::ALL].concat());
     let texts = TEXT_FLAGS.iter().map(|flag| (flag.name, Entry::Text(flag)));
-    values.map(|flag| (flag.name, Entry::Value(flag))).chain(texts).collect()
+    with_values().into_iter().map(|flag| (flag.name, Entry::Value(flag))).chain(texts).collect()
 }
 
 /// The parts of what follows `-XX:`.

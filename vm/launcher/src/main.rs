@@ -80,6 +80,7 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
         program: line.program,
         arguments: line.arguments,
         vm_arguments: line.vm_options,
+        flags: flags::with_values(),
         assertions: options.assertions,
         show_version: line.show_version,
         show_settings: line.show_settings,

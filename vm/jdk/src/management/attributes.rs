@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use midden_runtime::{Handle, Result, Thread, vm};
 
+use super::flags::FLAGS;
 use super::history::HISTORY;
 use super::{memory, unsupported};
 use crate::entry::{FromForeign, Jobject, entry};
@@ -37,6 +38,7 @@ const START_MILLIS: i32 = 7;
 const GC_MILLIS: i32 = 9;
 const GC_COUNT: i32 = 10;
 const UPTIME_MILLIS: i32 = 11;
+const FLAG_COUNT: i32 = 104;
 const PROCESS_ID: i32 = 201;
 const PHYSICAL_MEMORY: i32 = 202;
 const GC_EXTRA_ATTRIBUTES: i32 = 401;
@@ -114,6 +116,7 @@ fn figure(thread: &mut Thread, bean: Option<Handle>, attribute: i32) -> Result<u
         GC_MILLIS => memory::collections(thread, bean, |collections| collections.time.as_millis() as u64)?,
         GC_COUNT => memory::collections(thread, bean, |collections| collections.count)?,
         GC_EXTRA_ATTRIBUTES => memory::EXTRA_ATTRIBUTES as u64,
+        FLAG_COUNT => FLAGS.len() as u64,
         PROCESS_ID => std::process::id().into(),
         PHYSICAL_MEMORY => HISTORY.lock().physical_memory.get() as u64,
         _ => return Err(unsupported(thread, &format!("HotSpot's internal counters (jmm attribute {attribute})"))),

@@ -5,6 +5,7 @@
 mod attributes;
 mod beans;
 pub(crate) mod cpu_clocks;
+mod flags;
 mod history;
 mod memory;
 mod notifications;
@@ -19,6 +20,7 @@ use midden_runtime::{Thread, Thrown, errors};
 
 use crate::entry::{addresses, entry};
 use attributes::*;
+use flags::{GetVMGlobalNames, GetVMGlobals};
 pub(crate) use history::sink;
 use memory::*;
 use notifications::SetGCNotificationEnabled;
@@ -47,8 +49,6 @@ macro_rules! refusals {
 refusals! {
     GetLongAttributes: "reading attributes in bulk",
     GetThreadCpuTime: "JDK 5's query of processor time",
-    GetVMGlobalNames: "reading VM options",
-    GetVMGlobals: "reading VM options",
     SetVMGlobal: "setting VM options",
     GetInternalThreadTimes: "the times of internal threads",
     DumpHeap0: "heap dumps",
