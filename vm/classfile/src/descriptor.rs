@@ -114,6 +114,12 @@ impl<'a> FieldType<'a> {
         Self::parse(Name(self.text.0.strip_prefix(b"[")?))
     }
 
+    /// The number of dimensions, and the descriptor that follows them.
+    pub(crate) fn element(self) -> (u8, &'a [u8]) {
+        let dimensions = self.text.0.iter().take_while(|&&byte| byte == b'[').count();
+        (dimensions as u8, &self.text.0[dimensions..])
+    }
+
     /// The type as Java source writes it: `java.lang.String[]`.
     pub fn source_form(self) -> String {
         match (self.component(), self.class_name()) {

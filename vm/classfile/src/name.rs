@@ -32,6 +32,20 @@ impl<'a> Name<'a> {
         })
     }
 
+    /// Whether the bytes are modified UTF-8: whole sequences, no zero byte, and no longer than they need be.
+    pub(crate) fn is_well_formed(self, allows_overlong: bool) -> bool {
+        let mut rest = self.0;
+        loop {
+            rest = match rest {
+                [] => return true,
+                [0x01..=0x7f, rest @ ..] | [0xc0, 0x80, rest @ ..] => rest,
+                [0xc0 | 0xc1, ..] | [0xe0, 0x80..=0x9f, ..] if !allows_overlong => return false,
+                [0xc0..=0xdf, 0x80..=0xbf, rest @ ..] | [0xe0..=0xef, 0x80..=0xbf, 0x80..=0xbf, rest @ ..] => rest,
+                _ => return false,
+            };
+        }
+    }
+
     /// The package part of a class name: `java/lang` for `java/lang/Object`, empty for the unnamed package.
     pub fn package(self) -> Self {
         Self(&self.0[..self.0.iter().rposition(|&byte| byte == b'/').unwrap_or(0)])
@@ -88,6 +102,7 @@ mod tests {
     fn every_unit_survives_a_round_trip_without_a_zero_byte() {
         let bytes = encode_modified_utf8(0..=u16::MAX);
         assert!(!bytes.contains(&0));
+        assert!(Name(&bytes).is_well_formed(false));
         assert!(Name(&bytes).units().eq(0..=u16::MAX));
     }
 

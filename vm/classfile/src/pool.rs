@@ -148,6 +148,11 @@ impl<'a> ConstantPool<'a> {
         }
     }
 
+    /// The whole class file that the pool is part of.
+    pub fn class_file(&self) -> &'a [u8] {
+        self.bytes
+    }
+
     /// One more than the highest index.
     pub fn count(&self) -> u16 {
         self.positions.len() as u16
