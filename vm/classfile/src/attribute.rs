@@ -8,7 +8,7 @@ use crate::{ConstantPool, FormatError, Name, Result};
 pub struct Attributes<'a>(&'a [u8]);
 
 /// A method's body.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[allow(missing_docs, reason = "JVMS 4.7.3 defines them")]
 pub struct Code<'a> {
     pub max_stack: u16,

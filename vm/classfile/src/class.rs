@@ -1,7 +1,7 @@
 //! The outline of a class file: its version, names and members (JVMS 4.1, 4.5, 4.6).
 
 use crate::reader::Reader;
-use crate::{Attributes, ConstantPool, FormatError, Name, Result};
+use crate::{Attributes, ConstantPool, FormatError, Name, Result, flags};
 
 const MAGIC: u32 = 0xcafe_babe;
 
@@ -89,5 +89,10 @@ impl<'a> ClassFile<'a> {
             return Err(FormatError::new("Extra bytes at the end"));
         }
         Ok(Self { version, pool, flags, this_class, name, superclass, interfaces, fields, methods, attributes })
+    }
+
+    /// Whether it describes a module, and no class.
+    pub fn is_module(&self) -> bool {
+        self.version.major >= 53 && self.flags & flags::MODULE != 0
     }
 }

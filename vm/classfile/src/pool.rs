@@ -45,6 +45,8 @@ pub enum Constant<'a> {
         bootstrap: u16,
         name_and_type: u16,
     },
+    /// Only a module's descriptor may have one.
+    ModuleOrPackage(u16),
 }
 
 /// What a method handle does (JVMS 5.4.3.5).
@@ -248,6 +250,7 @@ fn read_constant<'a>(reader: &mut Reader<'a>) -> Result<Constant<'a>> {
         16 => Constant::MethodType(reader.u16()?),
         17 => Constant::Dynamic { bootstrap: reader.u16()?, name_and_type: reader.u16()? },
         18 => Constant::InvokeDynamic { bootstrap: reader.u16()?, name_and_type: reader.u16()? },
+        19 | 20 => Constant::ModuleOrPackage(reader.u16()?),
         tag => return Err(FormatError::new(format!("Unknown constant tag {tag}"))),
     })
 }

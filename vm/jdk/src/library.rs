@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use midden_classfile::Name;
 use midden_gc::Flag;
-use midden_runtime::{Builtin, Library, Loader, Method, Result, Thread, Value, vm};
+use midden_runtime::{Builtin, Class, Library, Loader, Method, Result, Thread, Value, vm};
 
 use crate::image::Image;
 use crate::{Assertion, invoke, jni, jvm, native, unsafe_access};
@@ -57,6 +57,10 @@ impl Library for Jdk {
 
     fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value> {
         native::call(thread, method, arguments)
+    }
+
+    fn verify_by_inference(&self, thread: &mut Thread, class: &'static Class) -> Result<()> {
+        native::verify_by_inference(thread, class)
     }
 
     fn exit(&self, thread: &Thread, status: i32) -> ! {

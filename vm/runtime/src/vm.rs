@@ -12,7 +12,7 @@ use crate::exception::Spares;
 use crate::host::Host;
 use crate::object::InternTable;
 use crate::thread::{Monitors, Threads};
-use crate::{Builtin, Method, Options, Result, Sched, Thread, Value};
+use crate::{Builtin, Class, Method, Options, Result, Sched, Thread, Value};
 
 /// The class library's side of the runtime.
 pub trait Library: Send + Sync {
@@ -25,6 +25,9 @@ pub trait Library: Send + Sync {
     /// Finds and calls the foreign code of a native method. Its frame is pushed and its monitor held.
     /// `arguments` begins with the receiver, if there is one.
     fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value>;
+
+    /// Verifies a class that has no usable stack maps, or throws why not.
+    fn verify_by_inference(&self, thread: &mut Thread, class: &'static Class) -> Result<()>;
 
     /// Ends the process, with the reports that are due at exit.
     fn exit(&self, thread: &Thread, status: i32) -> !;

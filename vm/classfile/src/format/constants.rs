@@ -10,10 +10,11 @@ impl<'a> Checker<'_, 'a> {
             let since = match constant {
                 Constant::MethodHandle { .. } | Constant::MethodType(_) | Constant::InvokeDynamic { .. } => 51,
                 Constant::Dynamic { .. } => 55,
+                Constant::ModuleOrPackage(_) => u32::MAX,
                 _ => 0,
             };
             let tag = self.pool.tag(index).unwrap_or_default();
-            require!(self.major >= since, "Class file version does not support constant tag {tag}");
+            require!(u32::from(self.major) >= since, "Class file version does not support constant tag {tag}");
             if let Constant::Dynamic { bootstrap, .. } | Constant::InvokeDynamic { bootstrap, .. } = constant {
                 require!(bootstrap_count > 0, "Missing BootstrapMethods attribute");
                 require!(usize::from(bootstrap) < bootstrap_count, "Short length on BootstrapMethods");

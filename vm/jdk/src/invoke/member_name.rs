@@ -113,6 +113,7 @@ fn resolve_symbols(thread: &mut Thread, name: Handle, caller: Option<&'static Cl
     };
     let (class, text, descriptor) =
         (Class::from_mirror(thread, class), text.modified_utf8(thread), descriptor_of(thread, ty));
+    class.link(thread)?;
     let target = MemberTarget { class, name: Name(&text), descriptor: Name(&descriptor), accessor: caller };
     if kind.is_field() {
         // The library makes its own check of a field's access, with its own message.

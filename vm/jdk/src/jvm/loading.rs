@@ -48,6 +48,7 @@ exports! {
         let host = lookup.java_name();
         let definition = Definition { name, bytes, protection_domain, source: Some(Name::of(&host)), hidden };
         let class = lookup.loader.define(thread, definition)?;
+        class.link(thread)?;
         initialized_if(thread, class, initialize)
     }
 }

@@ -100,15 +100,18 @@ impl ExecutableFields {
 
 exports! {
     fn JVM_GetClassDeclaredFields(thread, class: &'static Class, public_only: bool) -> Handle {
+        class.link(thread)?;
         declared_fields(thread, class, public_only)
     }
 
     fn JVM_GetClassDeclaredMethods(thread, class: &'static Class, public_only: bool) -> Handle {
+        class.link(thread)?;
         let is_method = |method: &Method| !method.is_constructor() && method.name != "<clinit>";
         declared_executables(thread, class, public_only, &METHOD, is_method)
     }
 
     fn JVM_GetClassDeclaredConstructors(thread, class: &'static Class, public_only: bool) -> Handle {
+        class.link(thread)?;
         declared_executables(thread, class, public_only, &CONSTRUCTOR, Method::is_constructor)
     }
 

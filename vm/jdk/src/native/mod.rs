@@ -17,6 +17,7 @@ use crate::arch::Arguments;
 use crate::entry::{FromForeign, Jobject};
 use crate::jni;
 pub(crate) use libraries::{load_base_libraries, open};
+pub(crate) use verifier::verify_by_inference;
 
 static FIND_NATIVE: KnownMethod =
     KnownMethod::new("java/lang/ClassLoader", "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");

@@ -1,7 +1,7 @@
 //! Creating a class: from a class file (JVMS 5.3.5), or as an array class or a primitive.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
 use midden_classfile::{BasicType, ClassFile, FieldType, FormatError, Member, MethodDescriptor, Name, Version, flags};
 use midden_gc::{Bytes, Layout, Strength};
@@ -94,6 +94,9 @@ impl Loader {
         let (owner, bytes) = unsafe { OwnedBytes::new(bytes) };
         let mut storage = vec![owner];
         let mut file = parse(thread, bytes, expected)?;
+        if !self.is_trusted() {
+            file.check_format().map_err(|fault| malformed(thread, fault, expected.or(Some(file.name))))?;
+        }
         let name = match (hidden, expected) {
             (Some(_), _) => {
                 let number = vm().classes.hidden_classes.fetch_add(1, Relaxed) + 1;
@@ -182,7 +185,12 @@ fn parse(thread: &mut Thread, bytes: &'static [u8], name: Option<Name<'_>>) -> R
     if let Some(complaint) = check_version(version, name.unwrap_or(Name::of("<Unknown>"))) {
         return Err(thread.throw(errors::UNSUPPORTED_CLASS_VERSION, complaint));
     }
-    ClassFile::parse(bytes).map_err(|fault: FormatError| malformed(thread, fault, name))
+    let file = ClassFile::parse(bytes).map_err(|fault: FormatError| malformed(thread, fault, name))?;
+    if file.is_module() {
+        let message = format!("{} is not a class because access_flag ACC_MODULE is set", file.name);
+        return Err(thread.throw(errors::NO_CLASS_DEFINITION, message));
+    }
+    Ok(file)
 }
 
 fn check_version(Version { major, minor }: Version, name: Name<'_>) -> Option<String> {
@@ -347,6 +355,7 @@ impl Class {
             array_class: OnceLock::new(),
             nest_host: OnceLock::new(),
             modifiers: OnceLock::new(),
+            is_linked: AtomicBool::new(!matches!(kind, Kind::Defined)),
             initialization: Initialization::new(!matches!(kind, Kind::Defined)),
             resolutions: Default::default(),
             charge: Charge::default(),

@@ -85,7 +85,7 @@ impl Class {
 
     fn initialize_slowly(&'static self, thread: &mut Thread) -> Result<()> {
         thread.check_machine_stack()?;
-        self.constrain_overrides(thread)?;
+        self.link(thread)?;
         let mut turn = None;
         thread.wait_until(None, |thread| {
             turn = self.initialization.claim(thread.parker);

@@ -7,6 +7,7 @@ mod dispatch;
 mod dynamic;
 mod initialize;
 mod layout;
+mod link;
 mod loader;
 mod lookup;
 mod member;
@@ -17,6 +18,7 @@ mod pool;
 mod registry;
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 use midden_classfile::{BasicType, ClassFile, Name, flags};
 use midden_gc::{Bytes, Shape};
@@ -78,6 +80,7 @@ pub struct Class {
     mirror: Late<Mirror>,
     array_class: OnceLock<&'static Class>,
     nest_host: OnceLock<&'static Class>,
+    is_linked: AtomicBool,
     initialization: Initialization,
     resolutions: Resolutions,
     charge: Charge,

@@ -143,6 +143,11 @@ impl Method {
             return Err(thread
                 .throw(errors::ABSTRACT_METHOD, format_args!("Missing implementation of resolved method '{self}'")));
         };
+        // Initialisation links a class, and precedes its instances and static calls. Engines rely on verified code,
+        // so a path around that must fail here.
+        if self.holder.awaits_verification() {
+            return Err(thread.throw(errors::INTERNAL, format_args!("'{self}' is called before its class is linked")));
+        }
         match translate::translate(self, &bytecode) {
             Ok(code) => {
                 self.holder.charge_for(code.size());
