@@ -1,6 +1,9 @@
 //! Watching classes come and go.
 
-use crate::{assert_has, run};
+use std::path::Path;
+
+use crate::support::{self, Vm};
+use crate::{assert_has, programs, run};
 
 #[test]
 fn verbose_class_shows_loading_and_unloading() {
@@ -28,6 +31,28 @@ fn the_boot_loaders_classes_are_verified_on_request() {
     assert!(verifies("-Xverify:all", "java.net.URLClassLoader"));
     assert!(!verifies("-Xverify:remote", "java.net.URLClassLoader"));
     assert!(!verifies("-Xverify:none", "Unload"));
+}
+
+/// Checks the output of LinkAll: no class was refused, and thousands were tried.
+#[track_caller]
+fn assert_all_linked(output: &str) {
+    let count = output.strip_suffix(" linked\n").and_then(|count| count.parse::<u32>().ok());
+    assert!(count.is_some_and(|count| count > 4000), "{output}");
+}
+
+#[test]
+fn all_of_java_base_verifies() {
+    assert_all_linked(&run("-Xverify:all LinkAll").exits_with(0).stdout);
+}
+
+#[test]
+#[ignore = "needs libh2-java, liblucene8-java, librhino-java and libxalan2-java"]
+fn no_class_of_four_large_libraries_is_refused() {
+    let patterns = ["h2.jar", "lucene-core-8*.jar", "js.jar", "xalan2.jar"];
+    let jars = patterns.map(|jar| support::files(Path::new("/usr/share/java"), jar).pop().expect(jar));
+    let class_path = std::env::join_paths(jars.iter().chain([&programs().into()])).unwrap();
+    let vm = Vm::new().line("-cp").arguments([class_path]).line("LinkAll").arguments(jars);
+    assert_all_linked(&vm.run().exits_with(0).stdout);
 }
 
 #[test]
