@@ -1,5 +1,7 @@
 //! Attributes (JVMS 4.7), found by name and decoded on demand.
 
+use std::ops::Range;
+
 use crate::reader::Reader;
 use crate::{ConstantPool, FormatError, Name, Result};
 
@@ -29,6 +31,15 @@ pub struct ExceptionHandler {
     pub target: u16,
     /// The index of the class caught, or 0 for all.
     pub class: u16,
+}
+
+/// A row of a LocalVariableTable or LocalVariableTypeTable.
+pub(crate) struct LocalVariable<'a> {
+    /// The bytes of code in which it has a value.
+    pub scope: Range<usize>,
+    pub name: Name<'a>,
+    pub descriptor: Name<'a>,
+    pub slot: u16,
 }
 
 /// A row of the InnerClasses attribute. Its indices are 0 where a local or anonymous class has no such thing.
@@ -171,6 +182,23 @@ impl<'a> Attributes<'a> {
 }
 
 impl<'a> Code<'a> {
+    /// The rows of all the attributes called `table`.
+    pub(crate) fn local_variables(&self, pool: &ConstantPool<'a>, table: &str) -> Result<Vec<LocalVariable<'a>>> {
+        let mut rows = Vec::new();
+        for (_, contents) in self.attributes.iter(pool).filter(|(name, _)| *name == table) {
+            let mut reader = Reader::new(contents);
+            rows.extend(reader.list(|row| {
+                let (start, length) = (usize::from(row.u16()?), usize::from(row.u16()?));
+                let (name, descriptor) = (pool.utf8(row.u16()?)?, pool.utf8(row.u16()?)?);
+                Ok(LocalVariable { scope: start..start + length, name, descriptor, slot: row.u16()? })
+            })?);
+            if !reader.is_at_end() {
+                return Err(FormatError::new(format!("{table} has wrong length")));
+            }
+        }
+        Ok(rows)
+    }
+
     /// The source name that a local has at `bci`.
     pub fn local_name_at(&self, pool: &ConstantPool<'a>, local: u16, bci: u16) -> Option<Name<'a>> {
         let tables = self.attributes.iter(pool).filter(|(name, _)| *name == "LocalVariableTable");

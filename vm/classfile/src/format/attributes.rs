@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Checker;
+use crate::attribute::LocalVariable;
 use crate::reader::Reader;
 use crate::{Attributes, BasicType, Code, Constant, FieldType, Member, Result, flags};
 
@@ -151,39 +152,38 @@ impl<'a> Checker<'_, 'a> {
             );
         }
         self.no_repeats(code.attributes, &[("StackMapTable", 50)])?;
-        for (name, contents) in code.attributes.iter(self.pool) {
+        for (_, contents) in code.attributes.iter(self.pool).filter(|(name, _)| *name == "LineNumberTable") {
             let mut reader = Reader::new(contents);
-            match name.0 {
-                b"LineNumberTable" => reader.list(|row| {
-                    let (start, _line) = (row.u16()?, row.u16()?);
-                    require!(start < length, "Invalid pc in LineNumberTable");
-                    Ok(())
-                })?,
-                b"LocalVariableTable" => reader.list(|row| self.local_variable(code, row, false))?,
-                b"LocalVariableTypeTable" if self.major >= 49 => {
-                    reader.list(|row| self.local_variable(code, row, true))?
-                }
-                _ => continue,
-            };
-            require!(reader.is_at_end(), "{name} has wrong length");
+            let lines = reader.list(|row| Ok((row.u16()?, row.u16()?)))?;
+            require!(reader.is_at_end(), "LineNumberTable has wrong length");
+            require!(lines.iter().all(|&(start, _line)| start < length), "Invalid pc in LineNumberTable");
         }
-        Ok(())
+        self.local_variables(code)
     }
 
-    fn local_variable(&self, code: &Code<'a>, row: &mut Reader<'a>, is_generic: bool) -> Result<()> {
-        let (start, length) = (usize::from(row.u16()?), usize::from(row.u16()?));
-        let (name, descriptor, local) = (self.pool.utf8(row.u16()?)?, self.pool.utf8(row.u16()?)?, row.u16()?);
-        require!(start < code.bytes.len(), "Invalid pc {start} in LocalVariableTable");
-        require!(start + length <= code.bytes.len(), "Invalid length {length} in LocalVariableTable");
-        let slots = if is_generic {
-            self.field_name(name).map(|()| 1)?
-        } else {
-            self.field_signature(name, descriptor)?.basic().slots()
+    fn local_variables(&self, code: &Code<'a>) -> Result<()> {
+        let check_place = |&LocalVariable { ref scope, slot, .. }: &LocalVariable<'_>, slots: u16| {
+            require!(scope.start < code.bytes.len(), "Invalid pc {} in LocalVariableTable", scope.start);
+            require!(scope.end <= code.bytes.len(), "Invalid length {} in LocalVariableTable", scope.len());
+            let fits = slot.checked_add(slots).is_some_and(|end| end <= code.max_locals);
+            require!(fits, "Invalid index {slot} in LocalVariableTable");
+            Ok(())
         };
-        require!(
-            local.checked_add(slots).is_some_and(|end| end <= code.max_locals),
-            "Invalid index {local} in LocalVariableTable"
-        );
+        let mut declared = HashSet::new();
+        for variable @ LocalVariable { name, .. } in code.local_variables(self.pool, "LocalVariableTable")? {
+            check_place(&variable, self.field_signature(name, variable.descriptor)?.basic().slots())?;
+            let is_new = declared.insert((variable.scope, name, variable.slot));
+            require!(is_new || self.major < 49, "Duplicated LocalVariableTable attribute entry '{name}'");
+        }
+        if self.major < 49 {
+            return Ok(());
+        }
+        for variable @ LocalVariable { name, .. } in code.local_variables(self.pool, "LocalVariableTypeTable")? {
+            self.field_name(name)?;
+            check_place(&variable, 1)?;
+            let is_declared = declared.is_empty() || declared.contains(&(variable.scope, name, variable.slot));
+            require!(is_declared, "LVTT entry for '{name}' does not match any LVT entry");
+        }
         Ok(())
     }
 }

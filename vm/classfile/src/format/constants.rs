@@ -41,6 +41,10 @@ impl<'a> Checker<'_, 'a> {
                 let is_of_class = matches!(constant, Constant::Method { .. });
                 require!(!is_of_class || name != "<clinit>", "Bad method name at constant pool index {index}");
             }
+            Constant::NameAndType { .. } => match self.pool.name_and_type(index)? {
+                (name, descriptor) if descriptor.starts_with("(") => _ = self.method_descriptor(name, descriptor)?,
+                (name, descriptor) => _ = self.field_signature(name, descriptor)?,
+            },
             Constant::MethodType(descriptor) => {
                 self.method_descriptor(Name::default(), self.pool.utf8(descriptor)?)?;
             }

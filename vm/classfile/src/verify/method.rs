@@ -5,7 +5,7 @@ use super::stack_map::{Declared, StackMap};
 use super::types::{Type, Types};
 use super::{Rejection, Result, reject, require};
 use crate::bytecode::Instruction;
-use crate::{BasicType, Code, ExceptionHandler, Member, MethodDescriptor, flags};
+use crate::{BasicType, ClassFile, Code, ExceptionHandler, Member, MethodDescriptor, flags};
 
 /// Where the instructions of a method begin.
 pub(super) struct Starts(Vec<Start>);
@@ -84,12 +84,25 @@ fn check<'a>(types: &mut Types<'_, 'a>, method: &Member<'a>, code: &Code<'a>, bc
     let result = descriptor.result();
     let result = (result.basic() != BasicType::Void).then(|| types.described_by(result)).transpose()?;
     let starts = &Starts::find(code.bytes)?;
+    check_scopes(types.file, code, starts)?;
     let map = &StackMap::read(types, code, starts, &frame.locals)?;
     let handlers = code.handlers.iter().map(|&row| Handler::new(types, code, starts, map, row));
     let mut handlers = handlers.collect::<Result<Vec<_>>>()?;
     handlers.sort_by_key(|handler| handler.row.start);
     let mut pass = Pass { types, code, starts, frame, bci: 0, result, map, handlers, handlers_begun: 0 };
     pass.run().inspect_err(|_| *bci = pass.bci)
+}
+
+/// The scopes of named variables begin and end at instructions. HotSpot forgives version 50.
+fn check_scopes<'a>(file: &ClassFile<'a>, code: &Code<'a>, starts: &Starts) -> Result<()> {
+    let is_boundary = |bci: usize| bci == code.bytes.len() || starts.contains(bci as u16);
+    let variables = code.local_variables(&file.pool, "LocalVariableTable")?;
+    match variables.iter().find(|it| !is_boundary(it.scope.start) || !is_boundary(it.scope.end)) {
+        Some(variable) if file.version.major > 50 => {
+            Err(Rejection::Malformed(format!("Illegal local variable table range {:?}", variable.scope)))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn entry_frame<'a>(
