@@ -67,9 +67,7 @@ impl Class {
         match file.verify(Name(&name), &mut View { thread, class: self, name: Name(&name) }) {
             Ok(()) => Ok(()),
             Err(Rejection::LoadFailed) => Err(thread.check_exception().expect_err("a failed load has thrown")),
-            Err(Rejection::Unsafe(_)) if major == FIRST_WITH_STACK_MAPS => {
-                vm().library.verify_by_inference(thread, self)
-            }
+            Err(_) if major == FIRST_WITH_STACK_MAPS => vm().library.verify_by_inference(thread, self),
             Err(Rejection::Unsafe(message)) => Err(thread.throw(errors::VERIFY, message)),
             Err(Rejection::Malformed(message)) => Err(thread.throw(errors::CLASS_FORMAT, message)),
         }
