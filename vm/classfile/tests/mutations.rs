@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 use exercise::{Outcome, exercise};
+use midden_classfile::ClassFile;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -117,4 +118,19 @@ fn no_mutation_causes_a_panic_or_a_huge_allocation() {
         let count = outcomes.borrow().iter().filter(|&&outcome| outcome == stage).count();
         assert!(count > 1000, "only {count} mutants ended as {stage:?}");
     }
+}
+
+#[test]
+fn a_small_file_cannot_ask_for_unbounded_work() {
+    let check = |mentions: u16| {
+        let mut bytes = vec![0xca, 0xfe, 0xba, 0xbe, 0, 0, 0, 61];
+        // The pool: a name of 65,535 bytes, and Class entries that each mention it.
+        bytes.extend((mentions + 2).to_be_bytes());
+        bytes.extend([1, 0xff, 0xff].into_iter().chain([b'a'; 0xffff]));
+        bytes.extend([7, 0, 1].repeat(mentions.into()));
+        bytes.extend([0, 0, 0, 2, 0, 2].into_iter().chain([0; 8]));
+        ClassFile::parse(&bytes).unwrap().check_format().map_err(|fault| fault.to_string())
+    };
+    assert_eq!(check(100), Ok(()));
+    assert_eq!(check(60_000), Err("Checking takes more than the limit of 134217728 steps".into()));
 }
