@@ -78,6 +78,12 @@ impl Mutator {
         object
     }
 
+    /// Lets an instance that was just allocated count as [fresh](crate::barrier::Needless::fresh_holder) even if it
+    /// did not come from the buffer.
+    pub fn make_fresh(&self, object: ObjectRef) {
+        object.each_slot(|slot| _ = self.run(Hook::AfterWrite, access(object, slot, slot.load())));
+    }
+
     /// Reads a strong reference.
     #[inline(always)]
     pub fn load(&self, holder: ObjectRef, slot: Slot) -> Option<ObjectRef> {

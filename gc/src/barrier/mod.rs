@@ -44,10 +44,41 @@ pub struct Bulk<W> {
     pub bytes: W,
 }
 
+/// Kinds of write that a compiler can recognise, and that a barrier may have no use for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Needless {
+    /// The value is null.
+    pub null_value: bool,
+    /// The holder is an instance, and there has been no chance of a pause since the thread allocated it. Either it
+    /// came from the thread's buffer, or the barrier has since been [shown](crate::Mutator::make_fresh) all its slots.
+    pub fresh_holder: bool,
+}
+
+impl Needless {
+    /// The barrier sees every write.
+    pub const NONE: Needless = Needless { null_value: false, fresh_holder: false };
+
+    /// These, and writes of null.
+    #[must_use]
+    pub const fn and_null_value(self) -> Needless {
+        Needless { null_value: true, ..self }
+    }
+
+    /// These, and writes into a fresh instance.
+    #[must_use]
+    pub const fn and_fresh_holder(self) -> Needless {
+        Needless { fresh_holder: true, ..self }
+    }
+}
+
 /// A collector's fast paths. Each does nothing unless overridden, and one that does nothing is never called.
 /// None may collect or wait for a pause.
 #[allow(unused_variables)]
 pub trait Barrier: Send + Sync + 'static {
+    /// The writes after which compiled code may leave out [`Barrier::after_write`].
+    const NEEDLESS: Needless = Needless::NONE;
+
     /// Before a store, a swap or an attempt to compare and swap.
     #[inline(always)]
     fn before_write<E: Emitter>(&self, emit: &mut E, write: Access<E::Word>) {}
@@ -171,6 +202,7 @@ impl Hook {
 /// Both instantiations of one [`Barrier`], with its type erased.
 pub struct Barriers {
     programs: [Option<Program>; Hook::ALL.len()],
+    needless: Needless,
     pub(crate) hooks: Hooks,
 }
 
@@ -179,7 +211,12 @@ impl Barriers {
     pub fn new<B: Barrier>(barrier: Arc<B>) -> Barriers {
         let programs = Hook::ALL.map(|hook| Program::record(&*barrier, hook));
         let hooks = Hooks::new(barrier, |hook| programs[hook as usize].is_some());
-        Barriers { programs, hooks }
+        Barriers { programs, needless: B::NEEDLESS, hooks }
+    }
+
+    /// See [`Barrier::NEEDLESS`].
+    pub fn needless(&self) -> Needless {
+        self.needless
     }
 
     /// What compiled code must do at `hook`, if anything.

@@ -67,6 +67,15 @@ impl Lock {
 impl Mark {
     /// Ages stop counting here.
     pub const MAX_AGE: usize = 15;
+    /// For compiled code: the word shifted right by this is the identity hash, or 0.
+    pub const HASH_SHIFT: u32 = HASH_SHIFT;
+    /// For compiled code: the bits of the lock, which are all zero while it is free.
+    pub const LOCK_BITS: u64 = LOCK_MASK << LOCK_SHIFT;
+
+    /// For compiled code: the value of [`Mark::LOCK_BITS`] that stands for `lock`.
+    pub fn lock_bits(lock: Lock) -> u64 {
+        Mark(0).with_lock(lock).0
+    }
 
     /// The identity hash, once there is one.
     #[inline]

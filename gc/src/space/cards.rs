@@ -11,7 +11,7 @@
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::barrier::{Access, Barrier, Bulk, Emitter, Operator, Width};
+use crate::barrier::{Access, Barrier, Bulk, Emitter, Needless, Operator, Width};
 use crate::memory::{Address, Memory, Region, SideTable};
 use crate::setup::Setup;
 use crate::world::Stopped;
@@ -95,6 +95,9 @@ impl CardTable {
 
 /// Hölzle (1993): a shift and a store. The slot is in the heap, so by C1 its card is in the table.
 impl Barrier for CardTable {
+    /// C2 is about old slots that refer to objects, and buffers are young.
+    const NEEDLESS: Needless = Needless::NONE.and_null_value().and_fresh_holder();
+
     #[inline(always)]
     fn after_write<E: Emitter>(&self, emit: &mut E, write: Access<E::Word>) {
         let card = self.card_of(emit, write.slot);

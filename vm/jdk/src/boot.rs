@@ -49,6 +49,9 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let (report_failure, failure) = mpsc::channel();
     let main = move |thread: &mut Thread| match boot(thread) {
         Ok(()) => {
+            if let Err(error) = vm.start_compiler(thread) {
+                return report_failure.send(format!("Cannot start the compiler: {error}")).expect("`run` is waiting");
+            }
             let status = program::run(thread, &program, &arguments, show_version, show_settings.as_deref());
             shut_down(thread, status)
         }

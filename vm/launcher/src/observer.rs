@@ -55,6 +55,8 @@ impl Observer for RuntimeLog {
         tags(stage).map_or(self.prints_layouts, |tags| self.log.wants(Level::Info, tags))
     }
 
+    fn code_event(&self, _: midden_runtime::compiled::CodeEvent<'_>) {}
+
     fn class_event(&self, ClassEvent { stage, name, number, detail }: ClassEvent<'_>) {
         let write = |line: String| match tags(stage) {
             Some(tags) => self.log.write(self.clock.now(), Level::Info, tags, line),

@@ -69,6 +69,12 @@ impl Options {
             field_layout: runtime_flags::field_layout(flags),
             describes_nulls: flags.is_on(&SHOW_CODE_DETAILS),
             exits_on_out_of_memory: flags.is_on(&EXIT_ON_OUT_OF_MEMORY_ERROR),
+            compilation: std::env::var("JIT").ok().map(|threshold| midden_runtime::compiled::Compilation {
+                compiler: Box::new(midden_jit::Jit::new(Box::new(|_| false)).unwrap()),
+                threshold: threshold.parse().unwrap(),
+                is_blocking: threshold.len() < 3,
+                code_cache_size: 240 << 20,
+            }),
             observer,
         }
     }

@@ -10,7 +10,7 @@ use midden_classfile::Name;
 use parking_lot::Mutex;
 
 use crate::known::{KnownClass, throwable};
-use crate::{Backtrace, Global, Handle, Loader, Thread, errors, vm};
+use crate::{Backtrace, Class, Global, Handle, Loader, Thread, errors, vm};
 
 /// Proof that the current thread has an exception pending.
 #[derive(Debug)]
@@ -138,6 +138,22 @@ impl Thread {
         thrown.unwrap_or_else(|out_of_memory| out_of_memory)
     }
 
+    #[cold]
+    pub(crate) fn throw_index(&mut self, index: i32, length: u32) -> Thrown {
+        self.throw(errors::ARRAY_INDEX, format_args!("Index {index} out of bounds for length {length}"))
+    }
+
+    #[cold]
+    pub(crate) fn throw_divide_by_zero(&mut self) -> Thrown {
+        self.throw(errors::ARITHMETIC, "/ by zero")
+    }
+
+    #[cold]
+    pub(crate) fn throw_failed_cast(&mut self, class: &'static Class, target: &'static Class) -> Thrown {
+        let message = class.describe_failed_cast(self, target);
+        self.throw(errors::CLASS_CAST, message)
+    }
+
     /// Throws OutOfMemoryError for a full heap, without allocating.
     #[cold]
     pub(crate) fn throw_heap_exhausted(&mut self) -> Thrown {
@@ -185,6 +201,15 @@ impl Thread {
     /// Fails if an exception is pending, as one may be when foreign code returns.
     pub fn check_exception(&self) -> Result<()> {
         if self.exception_slot().load().is_some() { Err(Thrown(())) } else { Ok(()) }
+    }
+
+    /// Runs `body` as if no exception were pending.
+    pub(crate) fn with_exception_aside(&mut self, body: impl FnOnce(&mut Self)) {
+        let pending = self.check_exception().map_err(|thrown| self.catch(thrown));
+        body(self);
+        if let Err(exception) = pending {
+            self.exception_slot().store(Some(exception.get(self).raw()));
+        }
     }
 
     /// The pending exception, which stays pending.

@@ -19,6 +19,7 @@ unsafe impl Runtime for Host {
         if vm().heap.has_pending_references() {
             vm().threads.wake_reference_handler();
         }
+        vm().tiers.sweep();
         vm().threads.resume();
     }
 
@@ -43,6 +44,7 @@ unsafe impl Runtime for Host {
     }
 
     fn unload(&self, dead: &[Shape]) {
+        vm().tiers.forget(dead);
         vm().classes.condemn(dead);
     }
 }

@@ -16,6 +16,7 @@
 mod backtrace;
 mod builtin;
 mod class;
+pub mod compiled;
 pub mod errors;
 mod exception;
 mod host;

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use midden_gc::Bytes;
 
+use crate::compiled::{CodeEvent, Compilation};
+
 /// The runtime's settings.
 pub struct Options {
     /// The size in bytes of a thread's stack, unless the thread asks for another.
@@ -20,7 +22,9 @@ pub struct Options {
     pub describes_nulls: bool,
     /// Whether the first OutOfMemoryError for the heap or for metadata ends the process, with status 3.
     pub exits_on_out_of_memory: bool,
-    /// Hears of classes as they come and go.
+    /// How hot code is compiled; `None` to interpret everything.
+    pub compilation: Option<Compilation>,
+    /// Hears of classes and compiled code as they come and go.
     pub observer: Arc<dyn Observer>,
 }
 
@@ -97,6 +101,9 @@ pub trait Observer: Send + Sync {
 
     /// Takes an event of a stage that it wants.
     fn class_event(&self, event: ClassEvent<'_>);
+
+    /// Takes news of compiled code.
+    fn code_event(&self, event: CodeEvent<'_>);
 
     /// What a report of a fatal error should add to the Java stack: the flags and the last collections. It is called
     /// in any state, perhaps by a thread that holds any lock, so it must not wait for one.

@@ -8,6 +8,7 @@ use midden_classfile::Name;
 use midden_gc::{Heap, HeapConfig, StartError};
 
 use crate::class::Classes;
+use crate::compiled::Tiers;
 use crate::exception::Spares;
 use crate::host::Host;
 use crate::object::InternTable;
@@ -50,6 +51,7 @@ pub struct Vm {
     pub(crate) classes: Classes,
     pub(crate) strings: InternTable,
     pub(crate) spares: Spares,
+    pub(crate) tiers: Tiers,
 }
 
 static VM: OnceLock<Vm> = OnceLock::new();
@@ -83,6 +85,7 @@ impl Vm {
             classes: Classes::default(),
             strings: InternTable::default(),
             spares: Spares::default(),
+            tiers: Tiers::default(),
         };
         assert!(VM.set(created).is_ok(), "a process has one VM");
         Ok(vm())

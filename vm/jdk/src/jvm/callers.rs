@@ -74,9 +74,7 @@ fn stack_context(thread: &mut Thread) -> Result<Option<Handle>> {
     // The parameters of `AccessController.executePrivileged(action, context, caller)`, which keeps both live.
     const CONTEXT: usize = 1;
     const CALLER: usize = 2;
-    let is_privileged =
-        |method: &Method| method.name == "executePrivileged" && method.holder.name == "java/security/AccessController";
-    let privileged_depth = methods(thread).position(is_privileged);
+    let privileged_depth = methods(thread).position(Method::is_privileged_call);
     let argument = |local| privileged_depth.and_then(|depth| thread.local_reference(depth, local));
     let (privileged_context, privileged_caller) = (argument(CONTEXT), argument(CALLER));
 

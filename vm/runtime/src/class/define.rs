@@ -7,7 +7,8 @@ use midden_classfile::{BasicType, ClassFile, FieldType, FormatError, Member, Met
 use midden_gc::{Bytes, Layout, Strength};
 
 use super::layout::{InstanceLayout, injected_fields};
-use super::{Charge, Initialization, Kind, OwnedBytes, dispatch};
+use super::{Charge, Initialization, Kind, OwnedBytes, Tables, dispatch};
+use crate::compiled::interpreter_entry;
 use crate::known::{self, CLASS, CLONEABLE, OBJECT, SERIALIZABLE, STRING};
 use crate::late::Late;
 use crate::{Class, ClassStage, Field, Handle, Loader, Method, Result, Thread, Thrown, element_size, errors, vm};
@@ -315,7 +316,9 @@ impl Method {
             index,
             attributes: member.attributes,
             foreign_code: AtomicPtr::default(),
+            entry: AtomicPtr::new(interpreter_entry()),
             vtable_index: None,
+            is_overridden: AtomicBool::new(false),
             is_hidden: false,
             caller_role: OnceLock::new(),
             body: OnceLock::new(),
@@ -350,6 +353,7 @@ impl Class {
             methods: Late::default(),
             layout: InstanceLayout::default(),
             has_finalizer: false,
+            tables: Tables::default(),
             shape: Late::default(),
             mirror: Late::default(),
             array_class: OnceLock::new(),
@@ -374,6 +378,7 @@ impl Class {
     fn complete(&'static self, thread: &mut Thread, layout: Layout) -> Result<()> {
         let completed = thread.define_shape(layout, self).and_then(|shape| {
             self.shape.set(shape);
+            self.fill_tables();
             if CLASS.loaded().is_some() {
                 return self.create_mirror(thread);
             }
@@ -443,8 +448,15 @@ impl Class {
             if array.is_unloadable {
                 self.keep_alive(thread, array.mirror(thread))?;
             }
-            Ok(*self.array_class.get_or_init(|| array))
+            let array = *self.array_class.get_or_init(|| array);
+            self.publish_array_class(array);
+            Ok(array)
         })
+    }
+
+    /// The class of arrays of this one, if it has been made.
+    pub fn existing_array_class(&self) -> Option<&'static Self> {
+        self.array_class.get().copied()
     }
 
     /// Loads the classes without which no other can be made, and makes the primitives.

@@ -12,8 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::{Class, Method, Result, Thread, Thrown, errors};
 
 /// One interface of a class, and the method that the class has been found to select for each of the interface's.
-pub(super) struct Implemented {
+pub(crate) struct Implemented {
     pub interface: &'static Class,
+    /// The address of `selected`, for compiled code.
+    pub first_selected: usize,
     selected: Box<[AtomicPtr<Method>]>,
 }
 
@@ -21,9 +23,9 @@ pub(super) fn itable(superclass: Option<&'static Class>, interfaces: &[&'static 
     let own = interfaces.iter().flat_map(|&interface| [interface].into_iter().chain(interface.superinterfaces()));
     let mut seen = FxHashSet::default();
     let all = own.chain(superclass.into_iter().flat_map(Class::superinterfaces));
-    let entry = |interface: &'static Class| Implemented {
-        interface,
-        selected: interface.methods().iter().map(|_| AtomicPtr::default()).collect(),
+    let entry = |interface: &'static Class| {
+        let selected: Box<[AtomicPtr<Method>]> = interface.methods().iter().map(|_| AtomicPtr::default()).collect();
+        Implemented { interface, first_selected: selected.as_ptr() as usize, selected }
     };
     all.filter(|&interface| seen.insert(std::ptr::from_ref(interface))).map(entry).collect()
 }
@@ -53,6 +55,8 @@ pub(super) fn install_methods(class: &'static Class, mut methods: Vec<Method>) {
             class.ancestors.iter().rev().map_while(|ancestor| ancestor.vtable.get().and_then(|it| it.get(slot)));
         let own = by_signature.get(&(old.name, old.descriptor.text()));
         if let Some(&own) = own.filter(|_| holders.any(|method| is_overridable_from(method, class))) {
+            // Before the class can have an instance, so code that has one in hand sees the flag.
+            old.is_overridden.store(true, Release);
             fillers[slot] = Some(own);
             methods[own].vtable_index = Some(slot as u32);
         }
@@ -100,6 +104,17 @@ impl Class {
     pub(crate) fn cached_selection(&self, resolved: &Method) -> Option<&'static Method> {
         // SAFETY: a cell holds null or a method of this class or of a supertype, which lives as long as this class.
         unsafe { self.itable_cell(resolved)?.load(Acquire).as_ref() }
+    }
+
+    /// What [`Class::select`] gives, if that is known without any work that could fail.
+    pub fn known_selection(&self, resolved: &'static Method) -> Option<&'static Method> {
+        let selected = match resolved.vtable_index {
+            _ if !self.is_subtype_of(resolved.holder) => return None,
+            _ if resolved.is_statically_bound() => resolved,
+            Some(index) => self.vtable[index as usize],
+            None => self.cached_selection(resolved)?,
+        };
+        (!selected.is_abstract()).then_some(selected)
     }
 
     /// The method that an instance of this class runs for a virtual or interface call of `resolved`.

@@ -9,7 +9,7 @@ use midden_classfile::{BasicType, Constant, FieldType, MethodDescriptor, Name, R
 
 use super::ConstantValue;
 use super::pool::{Key, Resolution};
-use crate::known::{CLASS, KnownMethod, OBJECT, member_name, resolved_method_name};
+use crate::known::{CLASS, KnownMethod, OBJECT, lambda_form, member_name, method_handle, resolved_method_name};
 use crate::{Class, Handle, MemberKind, Method, Object, Result, Thread, Value, Weak, errors};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
@@ -54,6 +54,12 @@ impl Method {
         let address = resolved_method_name::VM_TARGET.read(member_name::METHOD.follow(member_name)?);
         // SAFETY: only the VM writes the field, with a method whose class the `ResolvedMethodName` keeps alive.
         unsafe { (address as *const Self).as_ref() }
+    }
+
+    /// The method that a method handle's lambda form was compiled to.
+    #[inline]
+    pub fn of_lambda_form(handle: Object<'_>) -> Option<&'static Self> {
+        Self::of_member_name(lambda_form::ENTRY.follow(method_handle::FORM.follow(handle)?)?)
     }
 }
 

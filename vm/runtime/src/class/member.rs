@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Acquire};
 
 use midden_classfile::{Attributes, BasicType, FieldType, FormatError, MethodDescriptor, Name, flags};
 
@@ -66,7 +66,10 @@ pub struct Method {
     /// The foreign function bound to a native method; null until the library finds or is given it.
     pub foreign_code: AtomicPtr<()>,
     /// Its slot in the vtables of the holder and its subclasses, if calls to it are dispatched through one.
-    pub(crate) vtable_index: Option<u32>,
+    pub vtable_index: Option<u32>,
+    /// What compiled code calls: the method's own compiled code, or a stub that leads to the interpreter.
+    pub(crate) entry: AtomicPtr<()>,
+    pub(crate) is_overridden: AtomicBool,
     pub(super) is_hidden: bool,
     /// Read from its annotations when a walk of the stack first asks.
     pub(super) caller_role: OnceLock<CallerRole>,
@@ -155,6 +158,11 @@ impl Method {
         sealed || self.holder.flags & flags::FINAL != 0 || self.is_constructor()
     }
 
+    /// Whether any class that has been defined so far has another method in its vtable slot.
+    pub fn is_overridden(&self) -> bool {
+        self.is_overridden.load(Acquire)
+    }
+
     /// Whether it carries one of the JDK's own annotations, which count only in the JDK's own classes.
     pub fn has_jdk_annotation(&self, descriptor: &str) -> bool {
         self.holder.loader.is_privileged() && self.attributes.has_annotation(&self.holder.file.pool, descriptor)
@@ -208,19 +216,19 @@ impl Method {
     }
 
     /// The register and type of each argument.
-    pub(crate) fn argument_registers(&self) -> impl Iterator<Item = (usize, BasicType)> + use<> {
+    pub fn argument_registers(&self) -> impl Iterator<Item = (usize, BasicType)> + use<> {
         self.argument_types().scan(0, |next, ty| Some((std::mem::replace(next, *next + usize::from(ty.slots())), ty)))
     }
 
     /// The registers that its arguments take.
     #[inline]
-    pub(crate) fn argument_slots(&self) -> u16 {
+    pub fn argument_slots(&self) -> u16 {
         self.descriptor.parameter_slots() + u16::from(!self.is_static())
     }
 
     /// The interpreter's form of it, if it has been called and is interpreted.
     #[inline(always)]
-    pub(crate) fn code(&self) -> Option<&Code> {
+    pub fn code(&self) -> Option<&Code> {
         if let Some(Body::Interpreted(code)) = self.body.get() { Some(code) } else { None }
     }
 

@@ -1,5 +1,7 @@
 //! A class's `java.lang.Class` object, its *mirror*. It holds the static fields, and all that the class keeps alive.
 
+use std::sync::atomic::Ordering::Release;
+
 use midden_classfile::BasicType;
 use midden_gc::{Layout, Shape, Slot};
 
@@ -36,8 +38,16 @@ impl Class {
         thread.object_in(self.mirror_slot()).expect("a class in use is alive")
     }
 
+    /// Keeps it from being unloaded until the current scope ends. It is not yet dead, but may be unreachable.
+    pub fn hold(&self, thread: &Thread) {
+        if self.is_unloadable {
+            self.mirror.object.get(thread).map(Object::handle);
+        }
+    }
+
+    /// The slot that holds its `Class` object for as long as it lives.
     #[inline]
-    pub(crate) fn mirror_slot(&self) -> Slot {
+    pub fn mirror_slot(&self) -> Slot {
         self.mirror.object.slot()
     }
 
@@ -56,6 +66,7 @@ impl Class {
             _keeps_permanent_class: (!self.is_unloadable).then(|| Global::new(thread, mirror)),
             statics_shape,
         });
+        self.tables.mirror_slot.store(self.mirror_slot().as_ptr() as usize, Release);
         if self.is_unloadable {
             vm().heap.anchor_shape(self.shape(), mirror.get(thread).raw());
         }

@@ -16,6 +16,7 @@ mod mirror;
 mod module;
 mod pool;
 mod registry;
+mod tables;
 
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
@@ -24,7 +25,7 @@ use midden_classfile::{BasicType, ClassFile, Name, flags};
 use midden_gc::{Bytes, Shape};
 
 pub use define::{Definition, Hidden};
-use dispatch::Implemented;
+pub(crate) use dispatch::Implemented;
 pub(crate) use dynamic::LinkedCall;
 use initialize::Initialization;
 use layout::InstanceLayout;
@@ -41,6 +42,7 @@ use pool::Resolutions;
 pub use registry::ClassCounts;
 pub(crate) use registry::Classes;
 use registry::OwnedBytes;
+pub(crate) use tables::Tables;
 
 use crate::late::Late;
 use crate::vm;
@@ -75,7 +77,8 @@ pub struct Class {
     fields: Late<Box<[Field]>>,
     methods: Late<Box<[Method]>>,
     layout: InstanceLayout,
-    has_finalizer: bool,
+    pub(crate) has_finalizer: bool,
+    pub(crate) tables: Tables,
     shape: Late<Shape>,
     mirror: Late<Mirror>,
     array_class: OnceLock<&'static Class>,
@@ -209,6 +212,16 @@ impl Class {
     #[inline]
     pub(crate) fn shape(&self) -> Shape {
         *self.shape
+    }
+
+    /// The class word of its instances.
+    pub fn word(&self) -> u32 {
+        self.shape.bits()
+    }
+
+    /// How many superclasses it has.
+    pub fn depth(&self) -> usize {
+        self.ancestors.len()
     }
 
     /// The size of an instance.

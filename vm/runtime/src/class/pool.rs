@@ -125,6 +125,22 @@ impl Class {
         ))
     }
 
+    /// The class of a Class entry, if that has been resolved.
+    pub fn resolved_class(&'static self, index: u16) -> Option<&'static Self> {
+        match self.resolutions.0.lock().get(&Key::Entry(index)) {
+            Some(&Resolution::Class(class)) => Some(class),
+            _ => (index == self.file.this_class).then_some(self),
+        }
+    }
+
+    /// The instance field of a Field entry, if that has been resolved.
+    pub(crate) fn resolved_field(&self, index: u16) -> Option<&'static Field> {
+        match self.resolutions.0.lock().get(&Key::Member { index, is_static: false }) {
+            Some(&Resolution::Field(field)) => Some(field),
+            _ => None,
+        }
+    }
+
     pub(crate) fn resolve_field(
         &'static self,
         thread: &mut Thread,

@@ -20,26 +20,42 @@ impl Thread {
         let mut types = method.argument_types();
         let fit = arguments.iter().all(|argument| types.next().is_some_and(|ty| argument.is_of(ty)));
         assert!(fit && types.next().is_none(), "{arguments:?} do not fit {method}");
+        let fill = |thread: &Self, registers: *mut u64| {
+            for ((index, _), argument) in method.argument_registers().zip(arguments) {
+                // SAFETY: `call_with` has made room for the arguments.
+                unsafe { registers.add(index).write(argument.to_bits(thread)) };
+            }
+        };
+        // SAFETY: the arguments were checked against the descriptor. The result is fresh, since nothing can collect
+        // once the callee has returned.
+        unsafe {
+            let result = self.call_with(method, fill)?;
+            Ok(Value::from_bits(self, method.descriptor.result().basic(), result))
+        }
+    }
+
+    /// Calls exactly this method, and gives the bits of its result. Nothing can collect before `fill` has run.
+    ///
+    /// # Safety
+    /// `fill` writes arguments that fit the method into the registers that it is given.
+    #[inline]
+    pub(crate) unsafe fn call_with(
+        &mut self,
+        method: &'static Method,
+        fill: impl FnOnce(&Self, *mut u64),
+    ) -> Result<u64> {
         self.check_machine_stack()?;
         let body = method.prepare(self)?;
         let (stack, registers) = (&self.state().stack, self.stack.free_registers());
         if !stack.has_room(registers, method.register_count()) {
             return Err(self.throw_stack_overflow());
         }
-        // SAFETY: the registers are free and have room for the frame, and the arguments were checked against the
-        // descriptor. The result is fresh, since nothing can collect once the callee has returned.
+        fill(self, registers);
+        // SAFETY: the registers are free and have room for the frame, and now hold its arguments.
         unsafe {
-            for ((index, _), argument) in method.argument_registers().zip(arguments) {
-                registers.add(index).write(argument.to_bits(self));
-            }
-            let result = match body {
-                Body::Interpreted(code) => {
-                    stack.push(Frame { method, pc: code.insns.as_ptr(), registers });
-                    execute::run(self)?
-                }
-                _ => self.call_without_code(method, registers)?,
-            };
-            Ok(Value::from_bits(self, method.descriptor.result().basic(), result))
+            let Body::Interpreted(code) = body else { return self.call_without_code(method, registers) };
+            stack.push(Frame { method, pc: code.insns.as_ptr(), registers });
+            execute::run(self)
         }
     }
 

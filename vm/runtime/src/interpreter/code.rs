@@ -3,16 +3,23 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
+use midden_classfile::BasicType;
+use parking_lot::Mutex;
+
+use super::Receivers;
+use super::emitter::Emitter;
 use super::reference_map::ReferenceMaps;
 use crate::Method;
+use crate::compiled::Tier;
 
 /// What an instruction does. `a`, `b` and `c` are registers unless it says otherwise; the result goes to `a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 #[rustfmt::skip]
-pub(super) enum Op {
+#[allow(missing_docs, reason = "they are described in groups")]
+pub enum Op {
     /// `data`
     Constant,
     /// `b`
@@ -70,10 +77,8 @@ pub(super) enum Op {
     InvokeStatic,
     /// `data` is the method.
     InvokeDirect,
-    /// `data` is the vtable index.
-    InvokeVirtual,
-    /// `data` is the interface's method.
-    InvokeInterface,
+    // `data` is the `Receivers`.
+    InvokeVirtual, InvokeInterface,
     /// `data` is the `LinkedCall`.
     InvokeLinked,
     /// `Object.<init>`, whose only work is to register an object that has a finalizer.
@@ -96,10 +101,12 @@ pub(super) enum Op {
 }
 
 impl Op {
+    /// Whether the low half of `data` is a distance to jump.
     pub fn is_jump(self) -> bool {
         (Self::IfEq as u8..=Self::Loop as u8).contains(&(self as u8))
     }
 
+    /// Whether the next instruction may run after it.
     pub fn falls_through(self) -> bool {
         !matches!(self, Self::Goto | Self::Loop | Self::Switch | Self::Return | Self::Throw)
     }
@@ -107,22 +114,25 @@ impl Op {
 
 /// One instruction. Linking changes `op` and `data` once, while other threads may be running it.
 #[repr(C)]
-pub(crate) struct Insn {
+#[allow(missing_docs, reason = "`Op` describes the registers")]
+pub struct Insn {
     op: AtomicU8,
-    pub(super) a: u16,
-    pub(super) b: u16,
-    pub(super) c: u16,
+    /// See [`profile`](super::profile).
+    pub(super) counts: AtomicU8,
+    pub a: u16,
+    pub b: u16,
+    pub c: u16,
     data: AtomicU64,
 }
 
 impl Insn {
     pub(super) fn new(op: Op, [a, b, c]: [u16; 3], data: u64) -> Self {
-        Self { op: AtomicU8::new(op as u8), a, b, c, data: AtomicU64::new(data) }
+        Self { op: AtomicU8::new(op as u8), counts: AtomicU8::new(0), a, b, c, data: AtomicU64::new(data) }
     }
 
     /// The operation and its data. `Link` ignores its data, so a thread that sees the old `op` needs neither.
     #[inline(always)]
-    pub(super) fn fetch(&self) -> (Op, u64) {
+    pub fn fetch(&self) -> (Op, u64) {
         // SAFETY: only `new` and `rewrite` store the byte, and both store an `Op`.
         let op = unsafe { std::mem::transmute::<u8, Op>(self.op.load(Acquire)) };
         (op, self.data.load(Relaxed))
@@ -136,10 +146,11 @@ impl Insn {
 
 /// What an instruction leaves in its register `a`.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Writes {
+pub enum Writes {
+    /// It leaves the register alone.
     Nothing,
-    Primitive,
-    Reference,
+    /// A value of this type; void if there is none, or nothing will read it.
+    Value(BasicType),
     /// Whatever `b` holds.
     Copy,
 }
@@ -154,21 +165,32 @@ pub(super) struct Site {
 }
 
 /// A row of the exception table, in instruction indices.
-pub(super) struct Handler {
+pub struct Handler {
+    /// The instructions whose exceptions it may catch.
     pub covers: Range<u32>,
+    /// Its first instruction.
     pub target: u32,
     /// The pool index of the class caught, or 0 for all.
     pub class: u16,
+    pub(super) has_caught: AtomicBool,
+}
+
+impl Handler {
+    pub(super) fn new(covers: Range<u32>, target: u32, class: u16) -> Self {
+        Self { covers, target, class, has_caught: AtomicBool::new(false) }
+    }
 }
 
 /// The jumps of a `tableswitch` or `lookupswitch`, as distances in instructions.
-pub(super) struct Switch {
+pub struct Switch {
     /// By rising key.
     pub cases: Box<[(i32, i32)]>,
+    /// For any other key.
     pub default: i32,
 }
 
 impl Switch {
+    /// How far to jump for `key`.
     #[inline]
     pub fn distance(&self, key: i32) -> i32 {
         // Where the keys have no gaps, a key's position is its difference from the first.
@@ -181,7 +203,7 @@ impl Switch {
 }
 
 /// A translated method.
-pub(crate) struct Code {
+pub struct Code {
     pub(super) insns: Box<[Insn]>,
     pub(super) sites: Box<[Site]>,
     pub(super) handlers: Box<[Handler]>,
@@ -190,10 +212,29 @@ pub(crate) struct Code {
     /// The first register of the operand stack, where a handler finds its exception.
     pub(super) stack_base: u16,
     pub(super) register_count: u16,
-    pub(super) reference_maps: OnceLock<ReferenceMaps>,
+    pub(crate) tier: Tier,
+    reference_maps: OnceLock<ReferenceMaps>,
+    /// Those that its instructions point at.
+    #[allow(clippy::vec_box, reason = "each must keep its address")]
+    pub(super) receivers: Mutex<Vec<Box<Receivers>>>,
 }
 
 impl Code {
+    pub(super) fn new(out: Emitter, handlers: Box<[Handler]>, switches: Box<[(u32, Switch)]>, registers: u16) -> Self {
+        Self {
+            insns: out.insns.into(),
+            sites: out.sites.into(),
+            handlers,
+            switches,
+            stack_base: out.stack_base,
+            register_count: registers,
+            tier: Tier::new(),
+            reference_maps: OnceLock::new(),
+            receivers: Mutex::default(),
+        }
+    }
+
+    /// The registers that a frame takes.
     #[inline(always)]
     pub fn register_count(&self) -> usize {
         self.register_count.into()
@@ -210,31 +251,56 @@ impl Code {
             + switches
     }
 
-    pub(super) fn index_of(&self, pc: *const Insn) -> usize {
+    pub(crate) fn index_of(&self, pc: *const Insn) -> usize {
         (pc.addr() - self.insns.as_ptr().addr()) / size_of::<Insn>()
     }
 
-    /// The index of the bytecode that the instruction at `pc` came from.
-    pub fn bci_at(&self, pc: *const Insn) -> u16 {
-        self.sites[self.index_of(pc)].bci
+    /// The index of the bytecode that an instruction came from.
+    pub fn bci_of(&self, index: u32) -> u16 {
+        self.sites[index as usize].bci
     }
 
-    /// The registers of the objects that are locked at `pc`, innermost first. Compilers guard a synchronized block
-    /// with a handler for everything that unlocks at once, or after it has put the exception away.
-    pub fn lock_registers(&self, method: &Method, pc: *const Insn) -> Vec<usize> {
-        let index = self.index_of(pc) as u32;
-        let guards = self.handlers.iter().filter(|handler| handler.class == 0 && handler.covers.contains(&index));
+    /// The handlers that cover an instruction, in the order in which they are tried.
+    pub fn handlers_of(&self, index: u32) -> impl Iterator<Item = &Handler> {
+        self.handlers.iter().filter(move |handler| handler.covers.contains(&index))
+    }
+
+    /// Calls `visit` with the index of each instruction that may run after this one, exceptions aside.
+    pub fn each_successor(&self, index: u32, mut visit: impl FnMut(u32)) {
+        let (op, data) = self.insns[index as usize].fetch();
+        let mut jump = |distance: i32| visit(index.wrapping_add_signed(distance));
+        if op.is_jump() {
+            jump(data as i32);
+        }
+        if let Ok(position) = self.switches.binary_search_by_key(&index, |switch| switch.0) {
+            let switch = &self.switches[position].1;
+            switch.cases.iter().map(|case| case.1).chain([switch.default]).for_each(&mut jump);
+        }
+        if op.falls_through() {
+            jump(1);
+        }
+    }
+
+    /// The registers of the objects that are locked at an instruction, innermost first. Compilers guard a synchronized
+    /// block with a handler for everything that unlocks at once, or after it has put the exception away.
+    pub(crate) fn lock_registers(&self, method: &Method, index: u32) -> Vec<usize> {
         let unlock = |guard: &Handler| {
             let first = self.insns[guard.target as usize..].iter().find(|insn| !matches!(insn.fetch().0, Op::Move))?;
             matches!(first.fetch().0, Op::MonitorExit).then_some(usize::from(first.b))
         };
-        let mut references = Vec::new();
-        self.each_reference(method, pc, |register| references.push(register));
-        guards.filter_map(unlock).filter(|&it| it < self.stack_base.into() && references.contains(&it)).collect()
+        let unlocked = self.handlers_of(index).filter(|handler| handler.class == 0).filter_map(unlock);
+        unlocked.filter(|&it| it < self.stack_base.into() && self.holds_reference(method, index, it)).collect()
     }
 
-    /// Calls `visit` with each register that holds a reference just before the instruction at `pc`.
-    pub fn each_reference(&self, method: &Method, pc: *const Insn, visit: impl FnMut(usize)) {
-        self.reference_maps.get_or_init(|| ReferenceMaps::of(self, method)).each_reference(self.index_of(pc), visit);
+    /// Calls `visit` with each register that holds a reference just before an instruction.
+    pub(crate) fn each_reference(&self, method: &Method, index: usize, visit: impl FnMut(usize)) {
+        self.reference_maps.get_or_init(|| ReferenceMaps::of(self, method)).each_reference(index, visit);
+    }
+
+    /// Whether a register holds a reference just before an instruction.
+    pub fn holds_reference(&self, method: &Method, index: u32, register: usize) -> bool {
+        let mut is_found = false;
+        self.each_reference(method, index as usize, |it| is_found |= it == register);
+        is_found
     }
 }

@@ -16,7 +16,7 @@ pub(super) type Translated<T> = Result<T, String>;
 pub(super) enum Operand {
     /// In its home, a local, or the home of a lower entry.
     Register(u16),
-    Constant(u64),
+    Constant(BasicType, u64),
 }
 
 pub(super) struct Emitter {
@@ -25,7 +25,7 @@ pub(super) struct Emitter {
     /// The bytecode being translated.
     pub bci: u16,
     stack: Vec<Operand>,
-    stack_base: u16,
+    pub stack_base: u16,
     max_stack: u16,
     /// Whether the last instruction put its result in a home and nothing jumps to the next, so that it can be changed.
     last_is_open: bool,
@@ -77,8 +77,7 @@ impl Emitter {
     /// Emits an instruction and pushes its result. Its operands have been popped.
     pub fn produce(&mut self, ty: BasicType, op: Op, [b, c]: [u16; 2], data: u64) -> Translated<()> {
         let home = self.top();
-        let writes = if ty == BasicType::Reference { Writes::Reference } else { Writes::Primitive };
-        self.append(op, [home, b, c], data, writes, home);
+        self.append(op, [home, b, c], data, Writes::Value(ty), home);
         self.last_is_open = true;
         self.push(ty, Operand::Register(home))
     }
@@ -86,6 +85,10 @@ impl Emitter {
     pub fn push(&mut self, ty: BasicType, operand: Operand) -> Translated<()> {
         let entries = [operand, Operand::Register(self.top().wrapping_add(1))];
         entries[..ty.slots().into()].iter().try_for_each(|&entry| self.push_entry(entry))
+    }
+
+    pub fn push_constant(&mut self, ty: BasicType, bits: u64) -> Translated<()> {
+        self.push(ty, Operand::Constant(ty, bits))
     }
 
     fn push_entry(&mut self, entry: Operand) -> Translated<()> {
@@ -105,9 +108,7 @@ impl Emitter {
     fn copy(&mut self, to: u16, from: Operand, first_dead: u16) {
         match from {
             Operand::Register(from) => self.append(Op::Move, [to, from, 0], 0, Writes::Copy, first_dead),
-            // Null is the only constant reference, and it may as well count as one as any other zero.
-            Operand::Constant(0) => self.append(Op::Constant, [to, 0, 0], 0, Writes::Reference, first_dead),
-            Operand::Constant(bits) => self.append(Op::Constant, [to, 0, 0], bits, Writes::Primitive, first_dead),
+            Operand::Constant(ty, bits) => self.append(Op::Constant, [to, 0, 0], bits, Writes::Value(ty), first_dead),
         }
     }
 
@@ -138,7 +139,7 @@ impl Emitter {
         let entry = self.below_top(ty.slots())?;
         match self.stack[entry] {
             Operand::Register(register) => Ok(register),
-            Operand::Constant(_) => {
+            Operand::Constant(..) => {
                 self.settle(entry);
                 Ok(self.home(entry))
             }
@@ -154,7 +155,7 @@ impl Emitter {
 
     /// Pops the top entry if it is a constant, so that it can be part of the instruction.
     pub fn pop_constant(&mut self) -> Option<i32> {
-        let &Operand::Constant(bits) = self.stack.last()? else { return None };
+        let &Operand::Constant(_, bits) = self.stack.last()? else { return None };
         self.stack.pop();
         Some(bits as i32)
     }
@@ -179,7 +180,7 @@ impl Emitter {
         let first = self.below_top(slots)?;
         if let Some(last) = self.open_producer_of(first) {
             // So that an unused result does not linger as a root.
-            self.sites[last].writes = Writes::Primitive;
+            self.sites[last].writes = Writes::Value(BasicType::Void);
             self.last_is_open = false;
         }
         self.stack.truncate(first);

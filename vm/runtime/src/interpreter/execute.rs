@@ -3,12 +3,12 @@
 use midden_classfile::BasicType::{Boolean, Byte, Char, Int, Long, Reference, Short};
 use midden_gc::Slot;
 
+use super::Receivers;
 use super::code::{Op, Switch};
 use super::link::{Linked, link};
 use super::machine::{Exit, Machine, Step};
 use super::unwind::unwind;
 use crate::class::LinkedCall;
-use crate::known::{lambda_form, method_handle};
 use crate::object::reference_bits;
 use crate::thread::Frame;
 use crate::{Class, Field, Method, Object, Result, Thread, errors};
@@ -18,13 +18,32 @@ use crate::{Class, Field, Method, Object, Result, Thread, errors};
 /// # Safety
 /// The top frame is interpreted, at its first instruction, with its arguments in place.
 pub(super) unsafe fn run(thread: &mut Thread) -> Result<u64> {
-    let outermost = thread.stack.top.get();
+    // SAFETY: the caller's promise.
+    unsafe { run_frames(thread, thread.stack.top.get(), true) }
+}
+
+/// Runs the frames from the top to `outermost` until that returns or throws. An exception may be pending.
+///
+/// # Safety
+/// As for [`Machine::resume`].
+pub(crate) unsafe fn resume(thread: &mut Thread, outermost: *mut Frame) -> Result<u64> {
+    // SAFETY: the same contract, which `unwind` keeps.
+    unsafe {
+        thread.check_exception().or_else(|thrown| unwind(thread, thrown, outermost))?;
+        run_frames(thread, outermost, false)
+    }
+}
+
+/// # Safety
+/// As for [`Machine::resume`]; if `is_call`, the top frame is at its first instruction.
+#[inline]
+unsafe fn run_frames(thread: &mut Thread, outermost: *mut Frame, mut is_call: bool) -> Result<u64> {
     // SAFETY: the caller's promise at first; after an exception, `unwind` has left a frame at its handler, and by I4
     // each frame under it at its call. Every frame has a first register, which nothing has reused since it returned.
     unsafe {
         let result = (*outermost).registers;
         loop {
-            dispatch(thread, outermost);
+            dispatch(thread, outermost, std::mem::take(&mut is_call));
             if thread.stack.top.get() > outermost {
                 return Ok(*result);
             }
@@ -35,12 +54,14 @@ pub(super) unsafe fn run(thread: &mut Thread) -> Result<u64> {
 }
 
 /// # Safety
-/// As for [`Machine::resume`].
+/// As for [`run_frames`].
 #[inline(never)]
-unsafe fn dispatch(thread: &mut Thread, outermost: *mut Frame) {
+unsafe fn dispatch(thread: &mut Thread, outermost: *mut Frame, is_call: bool) {
     // SAFETY: the same contract.
     let mut machine = unsafe { Machine::resume(thread, outermost) };
-    machine.poll();
+    if is_call && machine.begin(machine.code()).is_err() {
+        return;
+    }
     loop {
         let (op, data) = machine.insn().fetch();
         if let Err(Exit) = machine.execute(op, data) {
@@ -59,7 +80,8 @@ unsafe fn link_instruction(thread: &mut Thread, outermost: *mut Frame) -> Step {
     // SAFETY: the same contract.
     let mut machine = unsafe { Machine::resume(thread, outermost) };
     let operand_is_null = machine.get::<i32>(machine.insn().b) == 0;
-    let Linked { op, data, is_lasting } = machine.slowly(|thread| link(thread, operand_is_null))?;
+    let (method, index) = (machine.method(), machine.index());
+    let Linked { op, data, is_lasting } = machine.slowly(|thread| link(thread, method, index, operand_is_null))?;
     if is_lasting {
         machine.insn().rewrite(op, data);
     } else {
@@ -71,7 +93,7 @@ unsafe fn link_instruction(thread: &mut Thread, outermost: *mut Frame) -> Step {
 
 /// What an instruction's data points at.
 #[inline(always)]
-fn target<T>(data: u64) -> &'static T {
+pub(super) fn target<T>(data: u64) -> &'static T {
     // SAFETY: by I3 it is the address of a `T` that lives as long as the instruction.
     unsafe { &*(data as *const T) }
 }
@@ -163,14 +185,8 @@ impl Machine<'_> {
             Op::IfGtConstant => self.branch_on_constant(i32::gt, data),
             Op::IfLeConstant => self.branch_on_constant(i32::le, data),
             Op::Goto => self.jump(data as i32),
-            Op::Loop => {
-                self.poll();
-                self.jump(data as i32)
-            }
-            Op::Poll => {
-                self.poll();
-                self.next()
-            }
+            Op::Loop => self.iterate(data as i32),
+            Op::Poll => self.iterate(1),
             Op::Switch => self.jump(target::<Switch>(data).distance(self.get(insn.b))),
             Op::Return => self.leave(self.bits(insn.b) & data),
             Op::Throw => {
@@ -231,11 +247,14 @@ impl Machine<'_> {
                 self.invoke(target(data))
             }
             Op::InvokeVirtual => {
-                let class = self.receiver_class()?;
-                // SAFETY: by V5 the receiver is an instance of the class whose method gave this index.
-                self.invoke(unsafe { class.vtable_entry(data as usize) })
+                let (class, resolved) = self.note_receiver(target(data))?;
+                // SAFETY: the linker saw that the method has an index, and by V5 the receiver is an instance of its class.
+                self.invoke(unsafe { class.vtable_entry(resolved.vtable_index.unwrap_unchecked() as usize) })
             }
-            Op::InvokeInterface => self.invoke_selected(target(data)),
+            Op::InvokeInterface => {
+                let (class, resolved) = self.note_receiver(target(data))?;
+                self.invoke_selected(class, resolved)
+            }
             Op::InvokeLinked => self.invoke_linked(target(data)),
             Op::InitObject => {
                 let object = self.check_null(insn.b)?;
@@ -246,7 +265,7 @@ impl Machine<'_> {
             }
             Op::InvokeBasic => {
                 let handle = self.check_null(insn.b)?;
-                let callee = self.non_null_target(lambda_form_target(self.object(handle)))?;
+                let callee = self.non_null_target(Method::of_lambda_form(self.object(handle)))?;
                 self.invoke(callee)
             }
             Op::LinkToDirect => {
@@ -258,7 +277,8 @@ impl Machine<'_> {
             }
             Op::LinkToSelected => {
                 let resolved = self.trailing_member_name()?;
-                self.invoke_selected(resolved)
+                let receiver = self.check_null(insn.b)?;
+                self.invoke_selected(self.object(receiver).class(), resolved)
             }
 
             Op::New => {
@@ -281,10 +301,9 @@ impl Machine<'_> {
                 })
             }
             Op::CheckCast => match self.nullable(insn.b).map(Object::class) {
-                Some(class) if !class.is_subtype_of(target(data)) => Err(self.throw(move |thread| {
-                    let message = class.describe_failed_cast(thread, target(data));
-                    thread.throw(errors::CLASS_CAST, message)
-                })),
+                Some(class) if !class.is_subtype_of(target(data)) => {
+                    Err(self.throw(move |thread| thread.throw_failed_cast(class, target(data))))
+                }
                 _ => self.next(),
             },
             Op::InstanceOf => {
@@ -342,15 +361,15 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn receiver_class(&mut self) -> Step<&'static Class> {
-        let receiver = self.check_null(self.insn().b)?;
-        Ok(self.object(receiver).class())
+    fn note_receiver(&mut self, receivers: &Receivers) -> Step<(&'static Class, &'static Method)> {
+        let shape = self.check_null(self.insn().b)?.shape();
+        receivers.note(shape);
+        Ok((Class::of_shape(shape), receivers.method))
     }
 
-    /// Calls the method that the receiver selects for `resolved`.
+    /// Calls the method that the receiver's class selects for `resolved`.
     #[inline(always)]
-    fn invoke_selected(&mut self, resolved: &'static Method) -> Step {
-        let class = self.receiver_class()?;
+    fn invoke_selected(&mut self, class: &'static Class, resolved: &'static Method) -> Step {
         let callee = match class.cached_selection(resolved) {
             Some(callee) => callee,
             None => self.slowly(move |thread| class.select(thread, resolved))?,
@@ -384,9 +403,4 @@ impl Machine<'_> {
             None => Err(self.throw(|thread| thread.throw(errors::INTERNAL, "a method handle has no target"))),
         }
     }
-}
-
-/// The method that a method handle's lambda form was compiled to.
-fn lambda_form_target(handle: Object<'_>) -> Option<&'static Method> {
-    Method::of_member_name(lambda_form::ENTRY.follow(method_handle::FORM.follow(handle)?)?)
 }

@@ -4,10 +4,10 @@ use midden_classfile::bytecode::{Instruction, Invocation};
 use midden_classfile::{BasicType, Constant};
 use midden_gc::Slot;
 
-use super::code::Op;
+use super::code::{Code, Op};
 use crate::class::ConstantValue;
 use crate::known::OBJECT;
-use crate::{Class, Field, MemberKind, Method, Polymorphic, Result, StackFrame, Thread, errors};
+use crate::{Class, Field, MemberKind, Method, Polymorphic, Result, Thread, errors};
 
 /// What to run in place of an [`Op::Link`].
 pub(super) struct Linked {
@@ -45,11 +45,44 @@ pub(super) fn polymorphic_op(kind: Polymorphic) -> Op {
     }
 }
 
-/// Links the instruction that the top frame is at. `operand_is_null` tells of its register `b`.
-pub(super) fn link(thread: &mut Thread, operand_is_null: bool) -> Result<Linked> {
-    let StackFrame { method, bci } = thread.frames().next().expect("an instruction is running");
-    let bytecode = method.bytecode().ok().flatten().expect("the method was translated");
-    let (instruction, _) = Instruction::decode(bytecode.bytes, bci).expect("the method was translated");
+/// Links what can be linked in a method without loading or initialising a class or running a bootstrap method, so that
+/// code which is compiled before it has ever run is more than a side exit.
+pub(crate) fn link_what_is_loaded(thread: &mut Thread, method: &'static Method) {
+    let Some(code) = method.code() else { return };
+    let (pool, loader) = (&method.holder.file.pool, method.holder.loader);
+    let is_ready = |entry: u16| {
+        let loaded = method.holder.resolved_class(entry).or_else(|| loader.find(pool.class_name(entry).ok()?));
+        // A member that it inherits from an interface could still start an initialisation, and a call on a handle
+        // runs the library's linker.
+        loaded.is_some_and(|class| {
+            class.is_initialized()
+                && class.superinterfaces().all(|it| it.is_initialized() || it.fields().is_empty())
+                && !(class.name.starts_with("java/lang/invoke/") && class.name.0.ends_with(b"Handle"))
+        })
+    };
+    for (index, insn) in (0..).zip(&code.insns).filter(|(_, insn)| insn.fetch().0 == Op::Link) {
+        use Instruction::*;
+        let is_quiet = match method.source_of(index) {
+            Some(Invoke(Invocation::Dynamic, _)) => false,
+            Some(GetField(entry) | PutField(entry) | GetStatic(entry) | PutStatic(entry) | Invoke(_, entry)) => {
+                pool.member(entry).is_ok_and(|member| is_ready(member.class))
+            }
+            Some(New(entry) | NewReferenceArray(entry) | CheckCast(entry) | InstanceOf(entry)) => is_ready(entry),
+            Some(PushConstant { index, .. }) => matches!(pool.get(index), Ok(Constant::String(_))) || is_ready(index),
+            other => matches!(other, Some(NewPrimitiveArray(_))),
+        };
+        thread.scope(|thread| match is_quiet.then(|| link(thread, method, index, false)) {
+            Some(Ok(Linked { op, data, is_lasting: true })) => insn.rewrite(op, data),
+            // The instruction throws it again if it ever runs.
+            Some(Err(thrown)) => _ = thread.catch(thrown),
+            _ => {}
+        });
+    }
+}
+
+/// Links the instruction with the index `at`. `operand_is_null` tells of its register `b`.
+pub(super) fn link(thread: &mut Thread, method: &'static Method, at: u32, operand_is_null: bool) -> Result<Linked> {
+    let (code, instruction) = method.code().zip(method.source_of(at)).expect("the method was translated");
     let class = method.holder;
     match instruction {
         Instruction::PushConstant { index, .. } => constant(thread, class, index),
@@ -71,9 +104,9 @@ pub(super) fn link(thread: &mut Thread, operand_is_null: bool) -> Result<Linked>
             once_initialized(thread, field.holder, Op::PutStatic, address(field))
         }
         Instruction::Invoke(Invocation::Dynamic, index) => {
-            lasting(Op::InvokeLinked, address(&*class.link_call_site(thread, method, bci, index)?))
+            lasting(Op::InvokeLinked, address(&*class.link_call_site(thread, method, code.bci_of(at), index)?))
         }
-        Instruction::Invoke(invocation, index) => call(thread, class, invocation, index),
+        Instruction::Invoke(invocation, index) => call(thread, class, code, invocation, index),
         Instruction::New(index) => match class.resolve_class(thread, index)? {
             created if created.is_instantiable() => once_initialized(thread, created, Op::New, address(created)),
             created => Err(thread.throw(errors::INSTANTIATION_ERROR, created.java_name())),
@@ -141,7 +174,7 @@ fn writable_field(thread: &mut Thread, writer: &Method, index: u16, kind: Member
     ))
 }
 
-fn call(thread: &mut Thread, class: &'static Class, invocation: Invocation, index: u16) -> Result<Linked> {
+fn call(thread: &mut Thread, class: &'static Class, code: &Code, invocation: Invocation, index: u16) -> Result<Linked> {
     let kind = if invocation == Invocation::Static { MemberKind::Static } else { MemberKind::Instance };
     let method = class.resolve_method(thread, index, kind)?;
     match (method.polymorphic(), invocation) {
@@ -158,10 +191,10 @@ fn call(thread: &mut Thread, class: &'static Class, invocation: Invocation, inde
             lasting(Op::InvokeDirect, address(class.select_special(thread, referenced, method)?))
         }
         // The verifier lets any reference pass for an interface, so these calls check their receiver.
-        (None, _) if method.holder.is_interface() => lasting(Op::InvokeInterface, address(method)),
-        (None, _) => match method.vtable_index.filter(|_| !method.is_statically_bound()) {
-            Some(slot) => lasting(Op::InvokeVirtual, slot.into()),
-            None => lasting(Op::InvokeDirect, address(method)),
-        },
+        (None, _) if method.holder.is_interface() => lasting(Op::InvokeInterface, code.new_receivers(method) as u64),
+        (None, _) if method.vtable_index.is_some() && !method.is_statically_bound() => {
+            lasting(Op::InvokeVirtual, code.new_receivers(method) as u64)
+        }
+        (None, _) => lasting(Op::InvokeDirect, address(method)),
     }
 }

@@ -12,7 +12,8 @@
 use midden_classfile::BasicType;
 use midden_gc::{ARRAY_BASE, ObjectRef};
 
-use super::code::Insn;
+use super::code::{Code, Insn};
+use crate::compiled::TierEvent;
 use crate::object::reference_bits;
 use crate::thread::{Frame, Stack};
 use crate::{Handle, JavaValue, Method, Object, Primitive, Result, Thread, Thrown, element_size, errors};
@@ -69,6 +70,23 @@ impl<'t> Machine<'t> {
     pub fn insn(&self) -> &'static Insn {
         // SAFETY: I1.
         unsafe { &*self.pc }
+    }
+
+    #[inline(always)]
+    pub fn method(&self) -> &'static Method {
+        // SAFETY: there is a frame as long as the machine runs.
+        unsafe { (*self.stack.top.get()).method }
+    }
+
+    #[inline(always)]
+    pub fn code(&self) -> &'static Code {
+        self.method().code().expect("the top frame is interpreted")
+    }
+
+    /// The index of the current instruction.
+    #[inline(always)]
+    pub fn index(&self) -> u32 {
+        self.code().index_of(self.pc) as u32
     }
 
     #[inline(always)]
@@ -172,12 +190,37 @@ impl<'t> Machine<'t> {
     }
 
     #[inline(always)]
-    pub fn poll(&mut self) {
+    fn poll(&mut self) {
         if self.thread.must_poll() {
             self.save();
             self.thread.poll();
             self.reload();
         }
+    }
+
+    /// Begins a frame that has just been pushed.
+    #[inline(always)]
+    pub fn begin(&mut self, code: &Code) -> Step {
+        self.poll();
+        if code.tier.calls.tick() { self.offer(TierEvent::Call) } else { Ok(()) }
+    }
+
+    /// Ends the instruction with a jump that belongs to a loop.
+    #[inline(always)]
+    pub fn iterate(&mut self, distance: i32) -> Step {
+        self.poll();
+        self.jump(distance)?;
+        if self.code().tier.loops.tick() { self.offer(TierEvent::Loop(self.index())) } else { Ok(()) }
+    }
+
+    /// Lets compiled code run the rest of the top frame, if there is any.
+    #[inline(always)]
+    fn offer(&mut self, event: TierEvent) -> Step {
+        self.save();
+        // SAFETY: the frame is saved, at the instruction that the callers' events name.
+        let returned = unsafe { self.thread.hand_over(event) }?;
+        self.reload();
+        returned.map_or(Ok(()), |result| self.leave(result))
     }
 
     #[inline(always)]
@@ -193,7 +236,7 @@ impl<'t> Machine<'t> {
     #[inline(always)]
     pub fn divide<T: Primitive + PartialEq>(&mut self, operation: impl FnOnce(T, T) -> T) -> Step {
         if self.get::<T>(self.insn().c) == T::default() {
-            return Err(self.throw(|thread| thread.throw(errors::ARITHMETIC, "/ by zero")));
+            return Err(self.throw(Thread::throw_divide_by_zero));
         }
         self.binary(operation)
     }
@@ -206,10 +249,12 @@ impl<'t> Machine<'t> {
     #[inline(always)]
     fn jump_if(&mut self, is_taken: bool, data: u64) -> Step {
         if is_taken {
+            self.insn().note_branch(true);
             // Keeps this a branch: as a conditional move, the next fetch would wait for the comparison.
             std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
             self.jump(data as i32)
         } else {
+            self.insn().note_branch(false);
             self.next()
         }
     }
@@ -257,9 +302,7 @@ impl<'t> Machine<'t> {
         let array = self.check_null(self.insn().b)?;
         let (index, length) = (self.get::<i32>(self.insn().c), array.length());
         if index as u32 >= length {
-            return Err(self.throw(move |thread| {
-                thread.throw(errors::ARRAY_INDEX, format_args!("Index {index} out of bounds for length {length}"))
-            }));
+            return Err(self.throw(move |thread| thread.throw_index(index, length)));
         }
         Ok((array, ARRAY_BASE + index as u32 as usize * element_size(ty)))
     }
@@ -294,6 +337,7 @@ impl<'t> Machine<'t> {
     #[inline(always)]
     pub fn invoke(&mut self, callee: &'static Method) -> Step {
         self.save();
+        self.insn().note_call();
         let registers = self.address_of(self.insn().b);
         let Some(code) = callee.code() else {
             // SAFETY: a call leaves nothing live above its arguments.
@@ -308,8 +352,7 @@ impl<'t> Machine<'t> {
         (self.pc, self.registers) = (code.insns.as_ptr(), registers);
         // SAFETY: there is room, and the arguments are in place.
         unsafe { self.stack.push(Frame { method: callee, pc: self.pc, registers }) };
-        self.poll();
-        Ok(())
+        self.begin(code)
     }
 
     /// Pops the frame, and ends the caller's call with `result`. A void call has a register to spare for it.

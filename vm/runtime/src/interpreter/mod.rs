@@ -7,6 +7,7 @@
 //!    [resolves](link) the entry and rewrites it in place.
 //! 3. [`execute`] runs them. A call between interpreted methods pushes a frame and does not recurse in Rust.
 //! 4. The first collection that finds a frame of the method works out its [reference maps](reference_map).
+//! 5. Instructions keep a [profile] as they run, and a compiler has a [view] of both.
 
 mod blocks;
 mod call;
@@ -15,8 +16,15 @@ mod emitter;
 mod execute;
 mod link;
 mod machine;
+mod profile;
 mod reference_map;
 mod translate;
 mod unwind;
+mod view;
 
-pub(crate) use code::{Code, Insn};
+pub use code::{Code, Handler, Insn, Op, Switch, Writes};
+pub(crate) use execute::resume;
+pub(crate) use link::link_what_is_loaded;
+pub(crate) use profile::SeenClasses;
+pub use profile::{BranchCounts, Receivers};
+pub use view::Target;

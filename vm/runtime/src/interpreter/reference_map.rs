@@ -56,7 +56,7 @@ struct Analysis {
 
 impl Analysis {
     fn follow_handlers(&mut self, code: &Code, index: usize, state: &mut [u64]) {
-        for handler in code.handlers.iter().filter(|handler| handler.covers.contains(&(index as u32))) {
+        for handler in code.handlers_of(index as u32) {
             state.copy_from_slice(self.maps.before(index));
             clear_from(state, code.stack_base.into());
             set(state, code.stack_base.into(), true);
@@ -69,25 +69,13 @@ impl Analysis {
         state.copy_from_slice(self.maps.before(index));
         let writes_reference = match site.writes {
             Writes::Copy => state[usize::from(insn.b) / WORD] >> (usize::from(insn.b) % WORD) & 1 == 1,
-            writes => writes == Writes::Reference,
+            writes => writes == Writes::Value(BasicType::Reference),
         };
         clear_from(state, site.first_dead.into());
         if site.writes != Writes::Nothing {
             set(state, insn.a.into(), writes_reference);
         }
-
-        let (op, data) = insn.fetch();
-        let mut jump = |distance: i32| self.flow_into(index.wrapping_add_signed(distance as isize), state);
-        if op.is_jump() {
-            jump(data as i32);
-        }
-        if let Ok(position) = code.switches.binary_search_by_key(&(index as u32), |switch| switch.0) {
-            let switch = &code.switches[position].1;
-            switch.cases.iter().map(|case| case.1).chain([switch.default]).for_each(&mut jump);
-        }
-        if op.falls_through() {
-            jump(1);
-        }
+        code.each_successor(index as u32, |successor| self.flow_into(successor as usize, state));
     }
 
     fn flow_into(&mut self, index: usize, state: &[u64]) {

@@ -4,7 +4,6 @@
 //! types (V5).
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use midden_classfile::BasicType::{self, Boolean, Byte, Char, Double, Float, Int, Long, Reference, Short, Void};
 use midden_classfile::bytecode::{Condition, Instruction, Invocation, Operator};
@@ -40,7 +39,7 @@ pub(super) fn translate(method: &'static Method, bytecode: &midden_classfile::Co
         handlers: Vec::new(),
     };
     let unlocking_handler = translator.method_body()?;
-    Ok(translator.finish(unlocking_handler, stack_base as u16, register_count))
+    Ok(translator.finish(unlocking_handler, register_count))
 }
 
 /// The body of `invokeBasic` or a `linkTo` method, for when it is itself the target of a method handle.
@@ -50,8 +49,7 @@ pub(super) fn forwarder(method: &Method, kind: Polymorphic) -> Code {
     let result = method.descriptor.result().basic();
     out.produce(result, link::polymorphic_op(kind), [0, slots], 0).expect("the stack has room for any one value");
     out.emit(Op::Return, [0; 3], u64::MAX);
-    let (insns, sites, handlers, switches) = (out.insns.into(), out.sites.into(), Box::default(), Box::default());
-    Code { insns, sites, handlers, switches, stack_base: 0, register_count: slots, reference_maps: OnceLock::new() }
+    Code::new(out, Box::default(), Box::default(), slots)
 }
 
 /// A switch whose targets have no positions yet.
@@ -83,7 +81,7 @@ impl Translator<'_> {
             match self.method.is_static() {
                 true => self.out.emit_into(
                     lock,
-                    Writes::Reference,
+                    Writes::Value(Reference),
                     Op::LoadRoot,
                     0,
                     link::root(self.method.holder.mirror_slot()),
@@ -103,7 +101,7 @@ impl Translator<'_> {
             self.out.begin_block(1);
             self.out.emit(Op::MonitorExit, [0, lock, 0], 0);
             self.out.emit(Op::Throw, [0, exception, 0], 0);
-            Handler { covers: start..end, target: end, class: 0 }
+            Handler::new(start..end, end, 0)
         }))
     }
 
@@ -148,7 +146,7 @@ impl Translator<'_> {
         if self.blocks.is_pending(next) { Ok(Some(next)) } else { self.jump(Op::Goto, [0; 2], 0, next).map(|()| None) }
     }
 
-    fn finish(self, unlocking_handler: Option<Handler>, stack_base: u16, register_count: u16) -> Code {
+    fn finish(self, unlocking_handler: Option<Handler>, register_count: u16) -> Code {
         let distance = |from: u32, to: Block| self.blocks.position(to) as i32 - from as i32;
         for &(position, target) in &self.jumps {
             let insn = &self.out.insns[position as usize];
@@ -163,10 +161,9 @@ impl Translator<'_> {
         for (position, switch) in &switches {
             self.out.insns[*position as usize].rewrite(Op::Switch, link::address(switch));
         }
-        let handler = |(covers, target, class)| Handler { covers, target: self.blocks.position(target), class };
+        let handler = |(covers, target, class)| Handler::new(covers, self.blocks.position(target), class);
         let handlers = self.handlers.into_iter().map(handler).chain(unlocking_handler).collect();
-        let (insns, sites) = (self.out.insns.into(), self.out.sites.into());
-        Code { insns, sites, handlers, switches, stack_base, register_count, reference_maps: OnceLock::new() }
+        Code::new(self.out, handlers, switches, register_count)
     }
 
     fn instruction(&mut self, instruction: Instruction, next: u16) -> Translated<()> {
@@ -180,11 +177,11 @@ impl Translator<'_> {
         let out = &mut self.out;
         match instruction {
             Instruction::Nop => Ok(()),
-            Instruction::PushNull => out.push(Reference, Operand::Constant(0)),
-            Instruction::PushInt(value) => out.push(Int, Operand::Constant(value as u32 as u64)),
-            Instruction::PushLong(value) => out.push(Long, Operand::Constant(value as u64)),
-            Instruction::PushFloat(value) => out.push(Float, Operand::Constant(value.to_bits().into())),
-            Instruction::PushDouble(value) => out.push(Double, Operand::Constant(value.to_bits())),
+            Instruction::PushNull => out.push_constant(Reference, 0),
+            Instruction::PushInt(value) => out.push_constant(Int, value as u32 as u64),
+            Instruction::PushLong(value) => out.push_constant(Long, value as u64),
+            Instruction::PushFloat(value) => out.push_constant(Float, value.to_bits().into()),
+            Instruction::PushDouble(value) => out.push_constant(Double, value.to_bits()),
             Instruction::PushConstant { index, slots } => self.constant(index, slots),
             Instruction::Load(ty, local) => {
                 self.check_local(ty, local).and_then(|()| self.out.push(ty, Operand::Register(local)))
@@ -192,7 +189,7 @@ impl Translator<'_> {
             Instruction::Store(ty, local) => self.check_local(ty, local).and_then(|()| self.out.store(ty, local)),
             Instruction::Increment { local, by } => {
                 self.check_local(Int, local)?;
-                self.out.emit_into(local, Writes::Primitive, Op::AddIntConstant, local, by as u64);
+                self.out.emit_into(local, Writes::Value(Int), Op::AddIntConstant, local, by as u64);
                 Ok(())
             }
             Instruction::Pop { slots } => out.discard(slots),
@@ -220,7 +217,7 @@ impl Translator<'_> {
             }
             Instruction::Jsr(entry) => {
                 // The context knows where to return, so the address itself is never looked at.
-                out.push(Reference, Operand::Constant(0))?;
+                out.push_constant(Reference, 0)?;
                 let subroutine = self.blocks.call(entry, self.block.at(next))?;
                 self.jump(Op::Goto, [0; 2], 0, subroutine)
             }
@@ -282,7 +279,7 @@ impl Translator<'_> {
         };
         match bits {
             _ if ty.slots() != slots => Err(illegal_entry(index)),
-            Some(bits) => self.out.push(ty, Operand::Constant(bits)),
+            Some(bits) => self.out.push_constant(ty, bits),
             None => self.out.produce(ty, Op::Link, [0; 2], 0),
         }
     }

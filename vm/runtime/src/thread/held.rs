@@ -3,8 +3,8 @@
 //! Locking records nothing but the owner, so those of a frame are worked out from its code when somebody asks.
 //! Those that foreign code enters belong to no frame, and are listed as it enters them.
 
-use super::{Frame, Thread, ThreadState};
-use crate::{Global, Handle, Object, Result};
+use super::{Activation, Thread, ThreadState};
+use crate::{Global, Handle, Result};
 
 impl Thread {
     /// JNI's `MonitorEnter`.
@@ -39,7 +39,7 @@ impl ThreadState {
     /// The monitors that it owns, each with the depth of the frame that entered it, or `None` if JNI did.
     /// The thread is the asker, or is stopped.
     pub fn held_monitors(&self, asker: &Thread) -> Vec<(Handle, Option<usize>)> {
-        let frames = self.stack.frames().iter().enumerate();
+        let frames = self.activations().enumerate();
         let of_frames =
             frames.flat_map(|(depth, frame)| frame.locks(asker).into_iter().map(move |it| (it, Some(depth))));
         let foreign = self.foreign_monitors.borrow();
@@ -49,17 +49,16 @@ impl ThreadState {
     }
 }
 
-impl Frame {
+impl Activation<'_> {
     /// The objects of the synchronized blocks and method that it is in, innermost first.
-    fn locks(&self, asker: &Thread) -> Vec<Handle> {
-        let registers = match self.method.code() {
-            Some(code) => code.lock_registers(self.method, self.pc),
-            None if !self.method.is_synchronized() => Vec::new(),
-            None if self.method.is_static() => return vec![self.method.holder.mirror(asker)],
+    fn locks(self, asker: &Thread) -> Vec<Handle> {
+        let method = self.method();
+        let registers = match method.code().zip(self.index()) {
+            Some((code, index)) => code.lock_registers(method, index),
+            None if !method.is_synchronized() => Vec::new(),
+            None if method.is_static() => return vec![method.holder.mirror(asker)],
             None => vec![0],
         };
-        // SAFETY: each is a register of this frame that holds a reference, which the collector keeps current.
-        let object_in = |register: usize| unsafe { asker.object_from_bits(*self.registers.add(register)) };
-        registers.into_iter().filter_map(object_in).map(Object::handle).collect()
+        registers.into_iter().filter_map(|register| self.reference(asker, register)).collect()
     }
 }

@@ -5,6 +5,7 @@ use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use super::{CURRENT, HandleStack, Parker, Stack, Thread, ThreadState, ThreadStatus, root_slot};
+use crate::compiled::Linkage;
 use crate::{Handle, known, vm};
 
 /// Room under the deepest Java frame for the foreign code, collections and class loading that it may start.
@@ -43,6 +44,7 @@ impl NewThread {
             parker,
             hashes: vm().sched.hash_stream(),
             deriving: RefCell::default(),
+            linkage: Linkage::new(parker.id),
         }));
         threads.attached.lock().push(state);
         threads.admit();

@@ -1,5 +1,6 @@
 //! Java threads. Each is an operating-system thread with a stack of frames and a stack of handles.
 
+mod activations;
 mod handles;
 mod held;
 mod lifecycle;
@@ -17,17 +18,19 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use midden_gc::{Mutator, Root, Slot};
 
+use activations::Activation;
+pub use activations::StackFrame;
 pub use handles::HandleMark;
 use handles::HandleStack;
 pub use lifecycle::NewThread;
 pub(crate) use monitor::Monitors;
 pub(crate) use safepoint::Threads;
-pub use stack::StackFrame;
 pub(crate) use stack::{Frame, Stack};
 pub use stalls::{Stalls, Tally};
 pub(crate) use wait::Parker;
 pub use wait::ThreadStatus;
 
+use crate::compiled::Linkage;
 use crate::sched::HashStream;
 use crate::{Global, Handle, Loader, Object};
 
@@ -48,13 +51,13 @@ pub struct ThreadState {
     pub mutator: Mutator,
     pub(crate) stack: Stack,
     /// Set while a pause wants this thread stopped.
-    poll: AtomicBool,
+    pub(crate) poll: AtomicBool,
     /// Whether the thread may be touching the heap.
     running: AtomicBool,
     /// The JNI critical regions that are open. While there is one, the thread counts as running.
     critical_regions: Cell<u32>,
     handles: HandleStack,
-    exception: AtomicU32,
+    pub(crate) exception: AtomicU32,
     /// The object whose monitor it is waiting to enter, or waiting on.
     blocker: AtomicU32,
     /// An element for each time that foreign code has entered a monitor and not left it.
@@ -64,6 +67,7 @@ pub struct ThreadState {
     hashes: HashStream,
     /// The classes whose superclasses it is loading, to notice one that is its own ancestor.
     pub(crate) deriving: RefCell<Vec<(&'static Loader, Vec<u8>)>>,
+    pub(crate) linkage: Linkage,
 }
 
 // SAFETY: another thread touches the cells only in a pause, and stopping and resuming order those accesses.
@@ -87,7 +91,7 @@ impl Deref for Thread {
 impl Thread {
     /// # Safety
     /// `state` is the current thread's, which is running, and no [`Object`] from an earlier `Thread` is in use.
-    unsafe fn new(state: &'static ThreadState) -> Self {
+    pub(crate) unsafe fn new(state: &'static ThreadState) -> Self {
         Self { state, stays_on_its_thread: PhantomData }
     }
 
@@ -134,6 +138,7 @@ impl ThreadState {
         }
         self.handles.each_slot(|slot| visit(Root::Slot(slot)));
         self.stack.each_root(visit);
+        self.linkage.frames().for_each(|frame| frame.each_root(visit));
     }
 }
 

@@ -53,7 +53,10 @@ impl Threads {
         }
         self.exclude();
         let attached = self.attached.lock().clone();
-        attached.iter().for_each(|thread| thread.poll.store(true, SeqCst));
+        for thread in &attached {
+            thread.poll.store(true, SeqCst);
+            thread.linkage.trip_entry_check();
+        }
         for thread in attached {
             // A thread that is computing stops within a microsecond, which is sooner than we could sleep and wake.
             const SPINS: usize = 200;
@@ -158,6 +161,10 @@ impl Thread {
     /// Opens a JNI critical region: the thread keeps running in foreign code, so pauses wait and nothing moves.
     pub fn open_critical_region(&self) {
         self.critical_regions.set(self.critical_regions.get() + 1);
+    }
+
+    pub(crate) fn is_in_critical_region(&self) -> bool {
+        self.critical_regions.get() != 0
     }
 
     /// Closes the innermost JNI critical region.

@@ -3,18 +3,17 @@
 //! One mapping holds it. Registers grow up from the low end, and a callee's first registers are the ones in which its
 //! caller put the arguments. Frame records grow down from the high end. The stack overflows when the two meet.
 //!
-//! Every activation has a record, whoever runs it, so traces, security checks and the collector walk one array and
-//! never the machine stack.
+//! Every activation of an interpreted, builtin or native method has a record. Compiled frames are on the machine stack.
 
 use std::cell::Cell;
-use std::{fmt, io};
+use std::io;
 
 use memmap2::{MmapMut, MmapOptions};
 use midden_classfile::BasicType;
 use midden_gc::{Root, Slot};
 
-use super::ThreadState;
 use crate::Method;
+use crate::compiled::layout::MAX_EXIT_REGISTERS;
 use crate::interpreter::Insn;
 
 /// The record of one activation.
@@ -22,9 +21,16 @@ use crate::interpreter::Insn;
 #[repr(C)]
 pub(crate) struct Frame {
     pub method: &'static Method,
-    /// The instruction it is executing, saved whenever anything else may look. Null if the method is native.
+    /// The instruction it is executing, saved whenever anything else may look. Null unless it is being interpreted.
     pub pc: *const Insn,
     pub registers: *mut u64,
+}
+
+impl Frame {
+    /// Whether compiled code has taken the activation over, so that the record only keeps its place.
+    pub fn is_handed_over(&self) -> bool {
+        self.pc.is_null() && self.method.code().is_some()
+    }
 }
 
 pub(crate) struct Stack {
@@ -45,7 +51,7 @@ fn machine_stack_address() -> usize {
 
 impl Stack {
     pub fn new(size: usize) -> io::Result<Self> {
-        let size = size.next_multiple_of(align_of::<Frame>());
+        let size = size.next_multiple_of(align_of::<Frame>()) + MAX_EXIT_REGISTERS * size_of::<u64>();
         let mut memory = MmapOptions::new().len(size).no_reserve_swap().map_anon()?;
         let range = memory.as_mut_ptr_range();
         let (first_register, end) = (range.start.cast(), range.end.cast());
@@ -55,6 +61,10 @@ impl Stack {
     /// Allows the machine stack to grow by `usable` bytes from where the caller is.
     pub fn limit_machine_stack(&self, usable: usize) {
         self.machine_limit.set(machine_stack_address().saturating_sub(usable));
+    }
+
+    pub fn machine_limit(&self) -> usize {
+        self.machine_limit.get()
     }
 
     pub fn is_machine_stack_exhausted(&self) -> bool {
@@ -74,10 +84,11 @@ impl Stack {
         self.frames().first().map_or(self.first_register, past)
     }
 
-    /// Whether one more frame fits, with `count` registers that begin at `registers`.
+    /// Whether one more frame fits, with `count` registers that begin at `registers`, and leaves room for the frames
+    /// of a side exit, which cannot fail.
     #[inline(always)]
     pub fn has_room(&self, registers: *mut u64, count: usize) -> bool {
-        registers.wrapping_add(count).cast() <= self.top.get().wrapping_sub(1)
+        registers.wrapping_add(count + MAX_EXIT_REGISTERS).cast() <= self.top.get().wrapping_sub(1)
     }
 
     /// # Safety
@@ -115,7 +126,8 @@ impl Stack {
                 }
             };
             match frame.method.code() {
-                Some(code) => code.each_reference(frame.method, frame.pc, visit_register),
+                Some(_) if frame.is_handed_over() => {}
+                Some(code) => code.each_reference(frame.method, code.index_of(frame.pc), visit_register),
                 None => {
                     let references = frame.method.argument_registers().filter(|&(_, ty)| ty == BasicType::Reference);
                     references.for_each(|(index, _)| visit_register(index));
@@ -123,55 +135,5 @@ impl Stack {
             }
             callee_registers = frame.registers;
         }
-    }
-}
-
-/// A method and a place in it.
-#[derive(Clone, Copy)]
-pub struct StackFrame {
-    /// The method.
-    pub method: &'static Method,
-    /// The bytecode index; 0 in a native method.
-    pub bci: u16,
-}
-
-impl StackFrame {
-    /// The source line, if the class file has it.
-    pub fn line(self) -> Option<u16> {
-        self.method.bytecode().ok()??.line_at(&self.method.holder.file.pool, self.bci)
-    }
-}
-
-impl fmt::Display for StackFrame {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}.{}", self.method.holder.java_name(), self.method.name)?;
-        match (self.method.holder.source_file(), self.line()) {
-            _ if self.method.is_native() => write!(formatter, "(Native Method)"),
-            (Some(file), Some(line)) => write!(formatter, "({file}:{line})"),
-            (Some(file), None) => write!(formatter, "({file})"),
-            (None, _) => write!(formatter, "(Unknown Source)"),
-        }
-    }
-}
-
-impl ThreadState {
-    /// The frames, innermost first, hidden ones included. The thread is the caller, or is stopped.
-    pub fn frames(&self) -> impl Iterator<Item = StackFrame> + '_ {
-        self.stack.frames().iter().map(|frame| StackFrame {
-            method: frame.method,
-            bci: frame.method.code().map_or(0, |code| code.bci_at(frame.pc)),
-        })
-    }
-}
-
-impl crate::Thread {
-    /// The object in a local variable of the frame at `depth`, the innermost being 0; `None` if it holds no object.
-    pub fn local_reference(&self, depth: usize, local: usize) -> Option<crate::Handle> {
-        let frame = self.stack.frames().get(depth)?;
-        let mut is_reference = false;
-        frame.method.code()?.each_reference(frame.method, frame.pc, |register| is_reference |= register == local);
-        // SAFETY: the reference map has the register, so it is in the frame, and the collector keeps it current.
-        let object = is_reference.then(|| unsafe { self.object_from_bits(*frame.registers.add(local)) })?;
-        object.map(crate::Object::handle)
     }
 }

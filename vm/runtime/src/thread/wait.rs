@@ -34,7 +34,7 @@ pub(crate) struct Parker {
     /// Names the thread in the locks that it owns.
     pub id: u32,
     /// The thread's `java.lang.Thread`: one of its roots.
-    pub(super) java_thread: AtomicU32,
+    pub java_thread: AtomicU32,
     signal: Signal,
     /// `LockSupport`'s permit.
     permit: AtomicBool,

@@ -1,0 +1,73 @@
+//! What compiled code reads from a class, as plain words at fixed offsets.
+//!
+//! Subtype tests follow Click and Rose (2002): a class has its nearest-to-Object superclasses in a *display*, and
+//! remembers the last other supertype that it was found to have. Either way the test is one load and one comparison.
+
+use std::mem::offset_of;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use crate::Class;
+
+/// See [`layout`](crate::compiled::layout) for the meaning of each word.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Tables {
+    pub vtable: AtomicUsize,
+    pub itable: AtomicUsize,
+    pub itable_end: AtomicUsize,
+    pub component: AtomicUsize,
+    pub super_offset: AtomicUsize,
+    /// It cannot dangle: a class keeps its supertypes alive.
+    last_supertype: AtomicUsize,
+    pub display: [AtomicUsize; Self::DEPTH],
+    pub array: AtomicUsize,
+    pub mirror_slot: AtomicUsize,
+    pub class_word: AtomicUsize,
+}
+
+impl Tables {
+    pub const DEPTH: usize = 8;
+}
+
+fn address(class: &Class) -> usize {
+    std::ptr::from_ref(class) as usize
+}
+
+impl Class {
+    /// Whether all its subtypes, and only they, have it in their display, at its [depth](Self::depth).
+    pub fn is_in_display(&self) -> bool {
+        !self.is_interface() && !self.is_array() && self.depth() < Tables::DEPTH
+    }
+
+    /// The class has its methods and its shape, and no other thread knows of it yet.
+    pub(super) fn fill_tables(&'static self) {
+        let tables = &self.tables;
+        for (cell, class) in tables.display.iter().zip(self.ancestors.iter().chain([&self])) {
+            cell.store(address(class), Relaxed);
+        }
+        let super_offset = match self.is_in_display() {
+            true => offset_of!(Tables, display) + self.depth() * size_of::<usize>(),
+            false => offset_of!(Tables, last_supertype),
+        };
+        tables.super_offset.store(offset_of!(Class, tables) + super_offset, Relaxed);
+        tables.vtable.store(self.vtable.as_ptr() as usize, Relaxed);
+        tables.itable.store(self.itable.as_ptr() as usize, Relaxed);
+        tables.itable_end.store(self.itable.as_ptr_range().end as usize, Relaxed);
+        tables.component.store(self.component().map_or(0, address), Relaxed);
+        tables.class_word.store(self.word() as usize, Relaxed);
+    }
+
+    pub(super) fn publish_array_class(&self, array: &Self) {
+        self.tables.array.store(address(array), Release);
+    }
+
+    /// [`Class::is_subtype_of`] for compiled code that has not found `other` in the tables.
+    pub(crate) fn learn_supertype(&self, other: &Self) -> bool {
+        let is_subtype = self.is_subtype_of(other);
+        if is_subtype {
+            self.tables.last_supertype.store(address(other), Relaxed);
+        }
+        is_subtype
+    }
+}

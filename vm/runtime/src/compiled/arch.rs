@@ -1,0 +1,111 @@
+//! The three crossings between Rust and compiled code, for x86-64.
+//!
+//! Compiled code keeps its thread's state in r15. It takes arguments in System V's six registers and returns in rax,
+//! but preserves no other register. Each stub builds an ordinary frame, so a [`MachineFrame`] chain runs through it.
+
+use std::arch::naked_asm;
+use std::mem::offset_of;
+
+use super::frame::{Landing, MachineFrame};
+use super::layout::OPERANDS;
+use super::{Linkage, services};
+use crate::{Method, ThreadState};
+
+const LANDING: usize = offset_of!(ThreadState, linkage) + offset_of!(Linkage, landing);
+
+/// What a service hands back to its stub, in rax and rdx.
+#[repr(C)]
+pub(super) struct Reply {
+    pub result: u64,
+    /// Whether to go to the thread's [`Landing`] instead of returning.
+    pub unwinds: bool,
+}
+
+/// The entry of every method that has no compiled code.
+pub(crate) fn interpreter_entry() -> *mut () {
+    interpret as *mut ()
+}
+
+/// Code that jumps to the runtime stub from anywhere. A copy in the code cache is within reach of a 32-bit call.
+pub(super) fn runtime_thunk() -> Vec<u8> {
+    const JUMP_THROUGH_NEXT_WORD: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
+    [&JUMP_THROUGH_NEXT_WORD[..], &(runtime as *const () as usize).to_le_bytes()].concat()
+}
+
+/// The displacement that makes the call whose displacement is at `address` go to `target`.
+pub(super) fn call_displacement(address: usize, target: usize) -> [u8; 4] {
+    let distance = i32::try_from(target.wrapping_sub(address + 4) as isize);
+    distance.expect("the code cache is smaller than 2 GB").to_le_bytes()
+}
+
+/// Calls compiled code with the thread's first operands as its arguments. An exception that no compiled frame
+/// catches comes back here as a return.
+///
+/// # Safety
+/// `code` is an entry of `method`, the arguments are what it expects, and `thread` is the caller's and is running.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn call_compiled(method: &Method, thread: &ThreadState, code: *const u8) -> u64 {
+    naked_asm!(
+        "push rbp", "mov rbp, rsp",
+        "push rbx", "push r12", "push r13", "push r14", "push r15", "push rax",
+        "mov r15, rsi", "mov rax, rdx",
+        "mov rsi, [r15 + {operands}]", "mov rdx, [r15 + {operands} + 8]", "mov rcx, [r15 + {operands} + 16]",
+        "mov r8, [r15 + {operands} + 24]", "mov r9, [r15 + {operands} + 32]",
+        "call rax",
+        "pop rcx", "pop r15", "pop r14", "pop r13", "pop r12", "pop rbx",
+        "pop rbp", "ret",
+        operands = const OPERANDS,
+    )
+}
+
+/// Has the calling convention of a compiled method, and runs any method in the interpreter.
+#[unsafe(naked)]
+unsafe extern "C" fn interpret() {
+    naked_asm!(
+        "push rbp", "mov rbp, rsp",
+        "mov [r15 + {operands}], rsi", "mov [r15 + {operands} + 8], rdx", "mov [r15 + {operands} + 16], rcx",
+        "mov [r15 + {operands} + 24], r8", "mov [r15 + {operands} + 32], r9",
+        "mov rsi, r15", "mov rdx, rbp",
+        "call {service}",
+        "test dl, dl", "jnz {land}",
+        "pop rbp", "ret",
+        operands = const OPERANDS,
+        service = sym services::interpret,
+        land = sym land,
+    )
+}
+
+/// Does the action of the call site that it returns to, and preserves every register.
+#[unsafe(naked)]
+unsafe extern "C" fn runtime() {
+    naked_asm!(
+        "push rbp", "mov rbp, rsp",
+        ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, r11", "push \\register", ".endr",
+        "sub rsp, 256",
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movaps [rsp + 16 * \\n], xmm\\n", ".endr",
+        "mov rdi, r15", "mov rsi, rbp",
+        "call {service}",
+        "test dl, dl", "jnz {land}",
+        "mov [r15 + {operands}], rax",
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movaps xmm\\n, [rsp + 16 * \\n]", ".endr",
+        "add rsp, 256",
+        ".irp register, r11, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax", "pop \\register", ".endr",
+        "pop rbp", "ret",
+        operands = const OPERANDS,
+        service = sym services::serve,
+        land = sym land,
+    )
+}
+
+/// Drops the frames above the thread's [`Landing`], and goes on there. None of them is Rust's.
+#[unsafe(naked)]
+unsafe extern "C" fn land() {
+    naked_asm!(
+        "mov rbp, [r15 + {frame}]", "mov rsp, [r15 + {stack}]", "jmp [r15 + {code}]",
+        frame = const LANDING + offset_of!(Landing, frame),
+        stack = const LANDING + offset_of!(Landing, stack_pointer),
+        code = const LANDING + offset_of!(Landing, code),
+    )
+}
+
+const _: () = assert!(size_of::<MachineFrame>() == 16, "a call pushes the return address, and its callee rbp");

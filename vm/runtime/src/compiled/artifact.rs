@@ -1,0 +1,160 @@
+//! Machine code as a compiler delivers it, with all that the runtime must know of its frames.
+
+use std::ops::Range;
+
+use midden_gc::Slot;
+
+use crate::{Class, Global, Method, StackFrame, Weak};
+
+/// A compiled method or loop.
+///
+/// Whoever makes one answers for the code's safety: it follows [`layout`](super::layout), and keeps J1 to J3.
+#[derive(Default)]
+pub struct Artifact {
+    /// The machine code, entered at its first byte. It is position-independent but for `runtime_calls`.
+    pub code: Vec<u8>,
+    /// The offsets of the 32-bit displacements of its calls to the runtime.
+    pub runtime_calls: Vec<u32>,
+    /// The distance from the stack pointer up to the frame pointer.
+    pub frame_size: u32,
+    /// By rising return address.
+    pub sites: Box<[CallSite]>,
+    /// What [`CallSite::position`] indexes.
+    pub positions: Box<[Position]>,
+    /// What [`CallSite::roots`] indexes: frame slots, as bytes above the stack pointer.
+    pub roots: Box<[u16]>,
+    /// The references that others may ask a frame for.
+    pub watched: Box<[Watched]>,
+    /// The slots that were made for it to load objects from, for those that belong to a class that never dies.
+    pub constants: Vec<Global>,
+    /// The same for those that belong to one of its `classes`, which they must not keep alive.
+    pub weak_constants: Vec<Weak>,
+    /// The classes that it mentions, at least those that can be unloaded.
+    pub classes: Vec<&'static Class>,
+}
+
+/// An instruction of a method that was compiled or inlined.
+#[derive(Clone, Copy)]
+pub struct Position {
+    /// The method, which has [`Code`](super::Code).
+    pub method: &'static Method,
+    /// The instruction's index in that.
+    pub index: u32,
+    /// The index of the position of the call that was inlined.
+    pub caller: Option<u32>,
+}
+
+impl Position {
+    /// The method and the bytecode.
+    pub fn frame(self) -> StackFrame {
+        StackFrame { method: self.method, bci: self.method.code().map_or(0, |code| code.bci_of(self.index)) }
+    }
+}
+
+/// A call in compiled code.
+pub struct CallSite {
+    /// The offset of the instruction after it.
+    pub return_offset: u32,
+    /// Whether the call returns even if it throws, with the exception pending. Otherwise that ends the frame.
+    pub catches: bool,
+    /// Where in the program it is.
+    pub position: u32,
+    /// The slots that hold references.
+    pub roots: Range<u32>,
+    /// What is called.
+    pub action: Action,
+}
+
+/// What a call is for. All but `Invoke` call the one runtime stub, which finds the action by the return address, so
+/// a failed check takes five bytes of code. Their operands and result are in the thread's
+/// [`OPERANDS`](super::layout::OPERANDS).
+pub enum Action {
+    /// A call of a method.
+    Invoke,
+    /// The stack is below the thread's entry limit: it overflows, or a pause is waiting.
+    Enter,
+    /// A pause is waiting.
+    Poll,
+    /// Gives an instance, on which initialising stores need no barrier if the collector says so of a fresh one.
+    Allocate(&'static Class),
+    /// Gives an array of the class in the first operand; the second is its length.
+    AllocateArray,
+    /// Gives an array of this class; the first operand is the number of lengths that follow.
+    AllocateMultiArray(&'static Class),
+    /// Of the operand.
+    EnterMonitor,
+    /// Of the operand.
+    ExitMonitor,
+    /// Of the operand.
+    RegisterFinalizer,
+    /// Gives the method that the class in the first operand selects for the method in the second.
+    Select,
+    /// Gives the result of the barrier's slow path for two operands. It cannot collect, and has no roots.
+    Barrier,
+    /// Goes on unwinding with the pending exception.
+    Rethrow,
+    /// Throws NullPointerException.
+    ThrowNullPointer,
+    /// Throws ArrayIndexOutOfBoundsException for an index and a length.
+    ThrowIndex,
+    /// Throws ArithmeticException.
+    ThrowDivideByZero,
+    /// Throws ClassCastException for the class in the operand.
+    ThrowCast(&'static Class),
+    /// Throws ArrayStoreException for the class in the operand.
+    ThrowArrayStore,
+    /// Takes a side exit, and gives what the compiled code must return.
+    Exit(Box<Exit>),
+}
+
+/// The state that the interpreter needs to go on from a call site's position.
+pub struct Exit {
+    /// Why it is taken.
+    pub reason: ExitReason,
+    /// One for the position and each of its callers, outermost first.
+    pub frames: Box<[ExitFrame]>,
+}
+
+/// The live registers of an interpreter's frame. The others become zero.
+pub type ExitFrame = Box<[(u16, Source)]>;
+
+/// Why compiled code leaves an activation to the interpreter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExitReason {
+    /// The profile had not seen this happen. The interpreter runs the instruction, and so corrects the profile.
+    Unforeseen,
+    /// A guess that the profile says nothing of was wrong. The instruction is marked, so as not to guess there again.
+    WrongGuess,
+    /// An exception is pending, for a handler that had never run.
+    Exception,
+}
+
+/// Where a value is at a call site.
+#[derive(Clone, Copy)]
+pub enum Source {
+    /// It is always this.
+    Bits(u64),
+    /// In this one of the thread's operands.
+    Operand(u16),
+    /// It is a reference, so many bytes above the stack pointer.
+    Frame(u16),
+    /// It is a reference in a slot that the code keeps.
+    Root(Slot),
+}
+
+/// A register of a frame that holds a lock, or an argument that the library looks for on the stack.
+pub struct Watched {
+    /// The call site, by its return offset.
+    pub return_offset: u32,
+    /// How many inlined frames lie under the one that has the register.
+    pub depth: u16,
+    /// The register.
+    pub register: u16,
+    /// Its value.
+    pub source: Source,
+}
+
+// SAFETY: the only raw parts are root slots, which belong to the heap and are read atomically.
+unsafe impl Send for Source {}
+// SAFETY: as above.
+unsafe impl Sync for Source {}

@@ -1,0 +1,123 @@
+//! The code cache: executable memory, and the way from an address in it to the code that is there.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use memmap2::{MmapOptions, MmapRaw};
+use parking_lot::Mutex;
+
+use super::{Artifact, CallSite, Request, arch};
+
+/// Code begins at a multiple of this, so that each granule belongs to one method.
+const GRANULE: usize = 64;
+
+/// An artifact in its place.
+pub(super) struct Installed {
+    pub id: u32,
+    pub request: Request,
+    pub start: usize,
+    pub size: usize,
+    /// Its `code` has moved to the cache.
+    pub artifact: Artifact,
+}
+
+impl Installed {
+    pub fn site_returning_to(&self, address: usize) -> &CallSite {
+        let sites = &self.artifact.sites;
+        let found = sites.binary_search_by_key(&((address - self.start) as u32), |site| site.return_offset);
+        &sites[found.expect("every call that can be looked at has a site (J2)")]
+    }
+
+    pub fn machine_code(&self) -> &[u8] {
+        // SAFETY: `install` copied that many bytes there, and they stay until this is freed.
+        unsafe { std::slice::from_raw_parts(self.start as *const u8, self.size) }
+    }
+}
+
+pub(super) struct CodeCache {
+    /// Begins with the thunk to the runtime stub.
+    memory: MmapRaw,
+    /// A pointer for each granule: the code that is there, or null.
+    owners: MmapRaw,
+    /// The free runs of granules: the first of each, and how many.
+    free: Mutex<BTreeMap<usize, usize>>,
+}
+
+impl CodeCache {
+    pub fn new(size: usize) -> io::Result<Self> {
+        let granules = size / GRANULE;
+        let map = |size: usize| MmapOptions::new().len(size).no_reserve_swap().map_anon().map(MmapRaw::from);
+        let (memory, owners) = (map(granules * GRANULE)?, map(granules * size_of::<usize>())?);
+        let thunk = arch::runtime_thunk();
+        // SAFETY: the mapping is new and ours, and its first granule has room for the thunk.
+        unsafe {
+            let all = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
+            if libc::mprotect(memory.as_mut_ptr().cast(), memory.len(), all) != 0 {
+                return Err(io::Error::last_os_error());
+            }
+            memory.as_mut_ptr().copy_from_nonoverlapping(thunk.as_ptr(), thunk.len());
+        }
+        Ok(Self { memory, owners, free: Mutex::new(BTreeMap::from([(1, granules - 1)])) })
+    }
+
+    fn owners(&self) -> &[AtomicPtr<Installed>] {
+        // SAFETY: the mapping is aligned, began as zeros, and is only ever used through this slice.
+        unsafe { std::slice::from_raw_parts(self.owners.as_ptr().cast(), self.memory.len() / GRANULE) }
+    }
+
+    fn granule_of(&self, address: usize) -> usize {
+        address.wrapping_sub(self.memory.as_ptr().addr()) / GRANULE
+    }
+
+    /// The code at an address that a thread is running or will return to. It takes no lock.
+    pub fn code_at(&self, address: usize) -> Option<&'static Installed> {
+        // SAFETY: code is freed only when no thread has a frame of it.
+        unsafe { self.owners().get(self.granule_of(address))?.load(Acquire).as_ref() }
+    }
+
+    /// Copies the code in, at the lowest address that has room; `None` if none has.
+    pub fn install(&self, id: u32, request: Request, mut artifact: Artifact) -> Option<&'static Installed> {
+        let mut code = std::mem::take(&mut artifact.code);
+        // One more byte, so that the return address of a final call is inside.
+        let needed = (code.len() + 1).div_ceil(GRANULE);
+        let mut free = self.free.lock();
+        let (first, count) = free.iter().map(|(&first, &count)| (first, count)).find(|&(_, count)| count >= needed)?;
+        free.remove(&first);
+        free.extend((count > needed).then_some((first + needed, count - needed)));
+
+        let base = self.memory.as_ptr().addr();
+        let start = base + first * GRANULE;
+        for offset in std::mem::take(&mut artifact.runtime_calls).into_iter().map(|offset| offset as usize) {
+            code[offset..][..4].copy_from_slice(&arch::call_displacement(start + offset, base));
+        }
+        // SAFETY: the granules were free, so nothing runs there. Whatever did has since been stopped for a pause,
+        // which serialises its instruction fetch.
+        unsafe { (start as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+        let installed = Box::into_raw(Box::new(Installed { id, request, start, size: code.len(), artifact }));
+        self.owners()[first..][..needed].iter().for_each(|owner| owner.store(installed, Release));
+        // SAFETY: it lives until `free`.
+        Some(unsafe { &*installed })
+    }
+
+    /// # Safety
+    /// Nothing can enter the code, no thread has a frame of it, and the reference is not used again.
+    pub unsafe fn free(&self, code: &'static Installed) {
+        let (mut first, mut count) = (self.granule_of(code.start), (code.size + 1).div_ceil(GRANULE));
+        self.owners()[first..][..count].iter().for_each(|owner| owner.store(std::ptr::null_mut(), Release));
+        let mut free = self.free.lock();
+        count += free.remove(&(first + count)).unwrap_or(0);
+        if let Some((&before, &length)) = free.range(..first).next_back().filter(|(at, n)| **at + **n == first) {
+            (first, count) = (before, length + count);
+        }
+        free.insert(first, count);
+        // SAFETY: `install` leaked the box; and the caller's promise.
+        drop(unsafe { Box::from_raw(std::ptr::from_ref(code).cast_mut()) });
+    }
+
+    /// The bytes in use.
+    pub fn used(&self) -> usize {
+        self.memory.len() - self.free.lock().values().sum::<usize>() * GRANULE
+    }
+}

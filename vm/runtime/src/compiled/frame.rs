@@ -1,0 +1,178 @@
+//! Compiled frames, as found from outside: on the machine stack, by their frame pointers (J1, J2).
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
+use midden_gc::{Lock, Mark, Root, Slot};
+
+use super::cache::Installed;
+use super::layout::OPERAND_COUNT;
+use super::{Action, CallSite, Position, Source};
+use crate::thread::Frame;
+use crate::{ThreadState, vm};
+
+/// What a thread keeps for compiled code.
+#[repr(C)]
+pub(crate) struct Linkage {
+    /// The machine stack's limit, or the greatest address when the next method should call the runtime regardless.
+    pub(super) entry_limit: AtomicUsize,
+    pub(super) thin_lock: u64,
+    pub(super) landing: Cell<Landing>,
+    /// The innermost.
+    pub(super) excursion: Cell<*const Excursion>,
+    pub(super) operands: [Cell<u64>; OPERAND_COUNT],
+}
+
+impl Linkage {
+    pub fn new(lock_owner: u32) -> Self {
+        Self {
+            entry_limit: AtomicUsize::new(usize::MAX),
+            thin_lock: Mark::lock_bits(Lock::Thin { owner: lock_owner, depth: 1 }),
+            landing: Cell::new(Landing { frame: std::ptr::null(), stack_pointer: 0, code: 0 }),
+            excursion: Cell::new(std::ptr::null()),
+            operands: [const { Cell::new(0) }; OPERAND_COUNT],
+        }
+    }
+
+    /// Innermost first. The thread is the caller, or is stopped.
+    pub fn excursions(&self) -> impl Iterator<Item = &Excursion> {
+        // SAFETY: an excursion is on the list only while the frame that holds it lasts.
+        unsafe { std::iter::successors(self.excursion.get().as_ref(), |excursion| excursion.previous.as_ref()) }
+    }
+
+    /// All the thread's compiled frames.
+    pub fn frames(&self) -> impl Iterator<Item = CompiledFrame> {
+        self.excursions().flat_map(Excursion::frames)
+    }
+
+    /// Makes the next compiled method that the thread enters look at its `poll` flag, which has been set.
+    pub fn trip_entry_check(&self) {
+        self.entry_limit.store(usize::MAX, SeqCst);
+    }
+}
+
+/// What a frame pointer points at.
+#[repr(C)]
+pub(crate) struct MachineFrame {
+    caller: *const MachineFrame,
+    return_address: usize,
+}
+
+/// Where an exception takes the thread.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Landing {
+    pub frame: *const MachineFrame,
+    pub stack_pointer: usize,
+    pub code: usize,
+}
+
+/// A call from compiled code into Rust that has not yet returned (J3).
+pub(crate) struct Excursion {
+    pub(super) stub: *const MachineFrame,
+    /// The innermost frame record that is older than the compiled frames.
+    pub records: *const Frame,
+    pub(super) previous: *const Excursion,
+}
+
+impl Excursion {
+    /// The frame that made the call, and its callers as far as they are compiled.
+    pub fn frames(&self) -> impl Iterator<Item = CompiledFrame> {
+        // SAFETY: the stub's frame lasts as long as the excursion.
+        std::iter::successors(unsafe { CompiledFrame::caller_of(self.stub) }, |frame| frame.caller())
+    }
+}
+
+/// An activation of compiled code that is at a call. It is valid until that call returns.
+#[derive(Clone, Copy)]
+pub(crate) struct CompiledFrame {
+    pub(super) code: &'static Installed,
+    pub(super) site: &'static CallSite,
+    frame: *const MachineFrame,
+}
+
+impl CompiledFrame {
+    /// `None` if the caller is Rust.
+    ///
+    /// # Safety
+    /// `callee` is the live frame of a stub or of compiled code.
+    pub(super) unsafe fn caller_of(callee: *const MachineFrame) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        let MachineFrame { caller, return_address } = unsafe { callee.read() };
+        let code = vm().tiers.code_at(return_address)?;
+        Some(Self { code, site: code.site_returning_to(return_address), frame: caller })
+    }
+
+    pub fn caller(self) -> Option<Self> {
+        // SAFETY: this frame is live.
+        unsafe { Self::caller_of(self.frame) }
+    }
+
+    fn stack_pointer(self) -> usize {
+        self.frame.addr() - self.code.artifact.frame_size as usize
+    }
+
+    fn slot(self, offset: u16) -> Slot {
+        // SAFETY: the call site gave the offset, so by J2 there is a reference there.
+        unsafe { Slot::from_ptr((self.stack_pointer() + usize::from(offset)) as *mut u32) }
+    }
+
+    /// The position of its call and those of the inlined callers, innermost first.
+    pub(super) fn inlined(self) -> impl Iterator<Item = Position> + Clone {
+        let at = move |index: u32| self.code.artifact.positions[index as usize];
+        std::iter::successors(Some(at(self.site.position)), move |position| position.caller.map(at))
+    }
+
+    /// The activations that it stands for. After a side exit there are none: the interpreter has them.
+    pub fn positions(self) -> impl Iterator<Item = Position> + Clone {
+        self.inlined().take(if matches!(self.site.action, Action::Exit(_)) { 0 } else { usize::MAX })
+    }
+
+    /// The bits of a value. An operand is there only until the thread runs more Java.
+    pub(super) fn read(self, thread: &ThreadState, source: Source) -> u64 {
+        match source {
+            Source::Bits(bits) => bits,
+            Source::Operand(index) => thread.linkage.operands[usize::from(index)].get(),
+            Source::Frame(offset) => crate::object::reference_bits(self.slot(offset).load()),
+            Source::Root(slot) => crate::object::reference_bits(thread.mutator.load_weak(slot)),
+        }
+    }
+
+    /// The slot of a [watched](super::Watched) register of the activation that has `depth` others under it.
+    pub fn watched(self, depth: usize, register: usize) -> Option<Slot> {
+        let key = (self.site.return_offset, depth, register);
+        let mut all = self.code.artifact.watched.iter();
+        match all.find(|it| (it.return_offset, it.depth.into(), it.register.into()) == key)?.source {
+            Source::Frame(offset) => Some(self.slot(offset)),
+            Source::Root(slot) => Some(slot),
+            Source::Bits(_) | Source::Operand(_) => None,
+        }
+    }
+
+    pub fn each_root(self, visit: &mut dyn FnMut(Root)) {
+        let artifact = &self.code.artifact;
+        artifact.classes.iter().for_each(|class| visit(Root::Shape(class.shape())));
+        let offsets = &artifact.roots[self.site.roots.start as usize..self.site.roots.end as usize];
+        offsets.iter().for_each(|&offset| visit(Root::Slot(self.slot(offset))));
+    }
+}
+
+impl Landing {
+    /// The return to the innermost call site under `stub` that catches, or else to the Rust under them all.
+    /// `None` if that is the return of `stub` itself.
+    ///
+    /// # Safety
+    /// `stub` is the live frame of a stub.
+    pub unsafe fn under(stub: *const MachineFrame) -> Option<Self> {
+        let mut callee = stub;
+        // SAFETY: `callee` is the stub's frame, and then that of each compiled caller in turn.
+        unsafe {
+            while let Some(frame) = CompiledFrame::caller_of(callee).filter(|frame| !frame.site.catches) {
+                callee = frame.frame;
+            }
+            let MachineFrame { caller, return_address } = callee.read();
+            (callee != stub).then(|| Self { frame: caller, stack_pointer: callee.add(1).addr(), code: return_address })
+        }
+    }
+}

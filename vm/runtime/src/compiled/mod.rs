@@ -1,0 +1,102 @@
+//! The runtime's half of the compiling tier: when to compile, where code lives, and how it runs beside the interpreter.
+//!
+//! A [`Compiler`] reads a method as the interpreter has it, [`Code`] and profile, and answers with an [`Artifact`].
+//! Compiled code may leave out any path. When it comes to one, it takes a *side exit*: it writes its activation out
+//! as interpreter frames, and the interpreter finishes it. An exit is always correct, only slow, so code is never
+//! invalidated and no running frame is ever patched. Code that exits often is compiled again.
+//!
+//! # Invariants
+//! - J1. Compiled frames are chained by frame pointers, and keep nothing in a register across a call of a method.
+//! - J2. Every call that may collect, throw or look at the stack has a [`CallSite`], found by its return address.
+//!   Across it, each live reference is in a frame slot that the site lists, and no derived address is live.
+//! - J3. Compiled code reaches Rust that may do such things only through the two stubs of [`arch`], which note where
+//!   its frames end.
+//! - J4. Code that is on a stack keeps alive every class that it mentions; otherwise it keeps nothing alive, and is
+//!   discarded in the pause in which one of them dies.
+
+mod arch;
+mod artifact;
+mod cache;
+mod exit;
+mod frame;
+pub mod layout;
+pub mod leaves;
+mod policy;
+mod queue;
+mod services;
+
+pub(crate) use arch::interpreter_entry;
+pub use artifact::{Action, Artifact, CallSite, Exit, ExitFrame, ExitReason, Position, Source, Watched};
+pub(crate) use frame::{CompiledFrame, Linkage};
+pub(crate) use policy::{Tier, TierEvent};
+pub(crate) use queue::Tiers;
+
+pub use crate::interpreter::{BranchCounts, Code, Handler, Insn, Op, Receivers, Switch, Target, Writes};
+use crate::{Method, Thread};
+
+/// Turns methods into machine code.
+pub trait Compiler: Send + Sync {
+    /// Compiles on the compiler's thread. Until the artifact is installed, the handles that this makes in the current
+    /// scope keep its classes alive. The error says why the method must stay interpreted.
+    fn compile(&self, thread: &mut Thread, request: Request) -> Result<Artifact, String>;
+
+    /// Whether the method may be compiled at all.
+    fn accepts(&self, method: &'static Method) -> bool;
+}
+
+/// What to compile.
+#[derive(Clone, Copy)]
+pub struct Request {
+    /// The method, which has [`Code`].
+    pub method: &'static Method,
+    /// For on-stack replacement, the index of the instruction at which the code takes over an interpreter's frame.
+    pub resumes_at: Option<u32>,
+    /// How often the same has been compiled before.
+    pub attempt: u32,
+}
+
+/// The settings of the compiling tier.
+pub struct Compilation {
+    /// The compiler.
+    pub compiler: Box<dyn Compiler>,
+    /// How many calls make a method hot. With 0, every method is compiled before its first call.
+    pub threshold: u32,
+    /// Whether a thread waits for the code that it asks for.
+    pub is_blocking: bool,
+    /// The most bytes of machine code.
+    pub code_cache_size: usize,
+}
+
+/// Something that has happened to compiled code.
+#[derive(Clone, Copy)]
+pub struct CodeEvent<'a> {
+    /// Compilations are numbered from 1.
+    pub id: u32,
+    /// The method.
+    pub method: &'static Method,
+    /// For on-stack replacement, the index of the bytecode at which the code begins.
+    pub loop_bci: Option<u16>,
+    /// What happened.
+    pub outcome: CodeOutcome<'a>,
+}
+
+/// See [`CodeEvent`].
+#[derive(Clone, Copy)]
+pub enum CodeOutcome<'a> {
+    /// It is in use from now on.
+    Installed {
+        /// The machine code, in its place.
+        code: &'a [u8],
+        /// Its calls.
+        sites: &'a [CallSite],
+        /// What their `position`s index.
+        positions: &'a [Position],
+    },
+    /// It will not be entered again: newer code has replaced it, or something that it mentions has died.
+    /// This may be told during a pause.
+    Retired,
+    /// The compiler gave up, for this reason.
+    Failed(&'a str),
+    /// It did not fit the code cache, and nothing more will be compiled.
+    CacheFull,
+}

@@ -1,0 +1,263 @@
+//! When a method is compiled, and how an interpreter's frame is handed to its code.
+//!
+//! The interpreter only counts down, at each call and each backward jump. At zero it comes here, where the real counts
+//! are kept under a lock.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use parking_lot::Mutex;
+
+use super::cache::Installed;
+use super::{Request, arch, interpreter_entry};
+use crate::{Method, Result, Thread, vm};
+
+/// The most calls, and backward jumps, between two visits to the policy.
+const CALL_STEP: u32 = 50;
+const LOOP_STEP: u32 = 200;
+/// So many backward jumps make a method as hot as one call does.
+const LOOPS_PER_CALL: u32 = 8;
+/// A loop is compiled by itself when it has run this many times the threshold.
+const LOOP_FACTOR: u32 = 40;
+/// Code is compiled again after a side exit for each so many calls of the threshold. That number doubles each time,
+/// which bounds the work spent on a method whose exits no profile can foresee.
+const CALLS_PER_EXIT: u32 = 16;
+/// A countdown that stays as it is.
+const NEVER: u32 = u32::MAX;
+
+/// What a method's translation keeps for the compiling tier.
+pub(crate) struct Tier {
+    pub calls: Countdown,
+    pub loops: Countdown,
+    history: Mutex<History>,
+}
+
+/// Threads race on it without harm: a lost count only delays the next visit.
+pub(crate) struct Countdown(AtomicU32);
+
+impl Countdown {
+    /// Counts one, and says whether the policy is due a visit.
+    #[inline(always)]
+    pub fn tick(&self) -> bool {
+        let left = self.0.load(Relaxed);
+        if left != 0 && left != NEVER {
+            self.0.store(left - 1, Relaxed);
+        }
+        left == 0
+    }
+
+    /// Makes the tick that is `ticks` from now the next visit.
+    fn restart(&self, ticks: u32) {
+        // Threads share the line, and a compiled method comes here at every call.
+        if self.0.load(Relaxed) != ticks - 1 {
+            self.0.store(ticks - 1, Relaxed);
+        }
+    }
+}
+
+#[derive(Default)]
+struct History {
+    calls: u32,
+    loops: u32,
+    versions: Vec<Version>,
+    /// The instructions at which compiled code has guessed wrong.
+    wrong_guesses: Vec<u32>,
+}
+
+/// The compilations of a method for one entry.
+#[derive(Default)]
+struct Version {
+    resumes_at: Option<u32>,
+    code: Option<&'static Installed>,
+    attempts: u32,
+    /// Of `code`.
+    exits: u32,
+    /// Whether it is in the queue, is being compiled, or has been given up.
+    is_requested: bool,
+}
+
+/// A reason to think about compiling a method.
+#[derive(Clone, Copy)]
+pub(crate) enum TierEvent {
+    /// Its countdown of calls has run out.
+    Call,
+    /// That of loops has, just before the instruction with this index.
+    Loop(u32),
+    /// The compilation with this number has taken a side exit.
+    Exit { id: u32, resumes_at: Option<u32> },
+}
+
+impl History {
+    fn version(&mut self, resumes_at: Option<u32>) -> &mut Version {
+        let known = self.versions.iter().position(|version| version.resumes_at == resumes_at);
+        let index = known.unwrap_or_else(|| {
+            self.versions.push(Version { resumes_at, ..Version::default() });
+            self.versions.len() - 1
+        });
+        &mut self.versions[index]
+    }
+
+    fn is_hot(&self, threshold: u32) -> bool {
+        self.calls.saturating_add(self.loops / LOOPS_PER_CALL) >= threshold
+    }
+}
+
+impl Tier {
+    pub fn new() -> Self {
+        let threshold = vm().options.compilation.as_ref().map(|compilation| compilation.threshold);
+        let first = |step: u32| Countdown(AtomicU32::new(threshold.map_or(NEVER, |threshold| threshold.min(step))));
+        Self { calls: first(CALL_STEP), loops: first(LOOP_STEP), history: Mutex::default() }
+    }
+
+    /// How much the interpreter has run the method, in calls.
+    pub(super) fn heat(&self) -> u32 {
+        let history = self.history.lock();
+        let exits = history.versions.iter().map(|version| version.exits).fold(0, u32::saturating_add);
+        history.calls.saturating_add(history.loops / LOOPS_PER_CALL).saturating_add(exits)
+    }
+
+    pub(super) fn note_wrong_guess(&self, index: u32) {
+        let guesses = &mut self.history.lock().wrong_guesses;
+        if !guesses.contains(&index) {
+            guesses.push(index);
+        }
+    }
+
+    pub fn has_guessed_wrong(&self, index: u32) -> bool {
+        self.history.lock().wrong_guesses.contains(&index)
+    }
+
+    /// The size of the method's machine code, if it has any.
+    pub fn compiled_size(&self) -> Option<usize> {
+        self.history.lock().versions.iter().find(|it| it.resumes_at.is_none())?.code.map(|code| code.size)
+    }
+
+    /// Counts an event, and returns the entry that has become worth compiling, if one has.
+    fn count(&self, method: &'static Method, event: TierEvent, threshold: u32) -> Option<Request> {
+        let mut history = self.history.lock();
+        let resumes_at = match event {
+            TierEvent::Call => {
+                let step = threshold.clamp(1, CALL_STEP);
+                history.calls = history.calls.saturating_add(step);
+                self.calls.restart(step);
+                (history.is_hot(threshold) && history.version(None).code.is_none()).then_some(None)?
+            }
+            TierEvent::Loop(index) => {
+                let step = threshold.clamp(1, LOOP_STEP);
+                history.loops = history.loops.saturating_add(step);
+                self.loops.restart(step);
+                if history.is_hot(threshold) && history.version(None).code.is_none() {
+                    // If the method is called again, it is worth compiling whole.
+                    self.calls.restart(1);
+                }
+                let is_long = history.loops / LOOP_FACTOR >= threshold.saturating_add(history.calls);
+                (is_long && history.version(Some(index)).code.is_none()).then_some(Some(index))?
+            }
+            TierEvent::Exit { id, resumes_at } => {
+                let version = history.version(resumes_at);
+                version.code.filter(|code| code.id == id)?;
+                version.exits = version.exits.saturating_add(1);
+                let patience = u64::from(threshold / CALLS_PER_EXIT).max(1) << (version.attempts - 1).min(32);
+                (u64::from(version.exits) >= patience).then_some(resumes_at)?
+            }
+        };
+        let version = history.version(resumes_at);
+        let is_new = !std::mem::replace(&mut version.is_requested, true);
+        is_new.then_some(Request { method, resumes_at, attempt: version.attempts })
+    }
+
+    /// Puts code into use, and returns what it replaces.
+    pub(super) fn adopt(&self, code: &'static Installed) -> Option<&'static Installed> {
+        let Request { method, resumes_at, attempt } = code.request;
+        let mut history = self.history.lock();
+        if resumes_at.is_none() {
+            method.entry.store(code.start as *mut (), Release);
+            self.calls.restart(1);
+        }
+        let version = history.version(resumes_at);
+        (version.attempts, version.exits, version.is_requested) = (attempt + 1, 0, false);
+        version.code.replace(code)
+    }
+
+    /// Takes code out of use. The method is compiled again when it has run for a while.
+    pub(super) fn disown(&self, code: &Installed) {
+        let Request { method, resumes_at, .. } = code.request;
+        let mut history = self.history.lock();
+        if resumes_at.is_none() {
+            method.entry.store(interpreter_entry(), Release);
+        }
+        history.version(resumes_at).code = None;
+        (history.calls, history.loops) = (0, 0);
+    }
+}
+
+impl Thread {
+    /// Counts an event, and asks for a compilation if one is due. It may wait for that.
+    pub(super) fn warm(&mut self, method: &'static Method, event: TierEvent) {
+        let (Some(compilation), Some(code)) = (&vm().options.compilation, method.code()) else { return };
+        if !vm().tiers.is_open() {
+            code.tier.calls.restart(compilation.threshold.clamp(1, CALL_STEP));
+            code.tier.loops.restart(compilation.threshold.clamp(1, LOOP_STEP));
+        } else if let Some(request) = code.tier.count(method, event, compilation.threshold)
+            && compilation.compiler.accepts(method)
+        {
+            if compilation.threshold == 0 {
+                crate::interpreter::link_what_is_loaded(self, method);
+            }
+            vm().tiers.submit(self, request, compilation.is_blocking);
+        }
+    }
+
+    /// Runs the top frame in compiled code, if there is any for where it is. Gives the bits of its result if it has
+    /// returned; if not, the interpreter goes on with whatever frame is then on top.
+    ///
+    /// While compiled code runs, the frame's record stays, [handed over](crate::thread::Frame::is_handed_over).
+    /// A side exit gives it a `pc` again, perhaps with callees on top.
+    ///
+    /// # Safety
+    /// The top frame is interpreted, and is at the instruction that `event` says: for a call, its first.
+    #[inline(never)]
+    pub(crate) unsafe fn hand_over(&mut self, event: TierEvent) -> Result<Option<u64>> {
+        let frame = self.stack.top.get();
+        // SAFETY: the caller's promise. Code is freed only in a pause, and none can come once `entry` has been read.
+        // The operands are the frame's own registers, which the code reads at once.
+        unsafe {
+            let Some(entry) = self.prepare_entry(event) else { return Ok(None) };
+            (*frame).pc = std::ptr::null();
+            let result = arch::call_compiled((*frame).method, self.state(), entry.cast());
+            self.check_exception().map(|()| (*frame).pc.is_null().then_some(result))
+        }
+    }
+
+    /// The code for `event`, if there is any, with its arguments put in the operands.
+    ///
+    /// # Safety
+    /// As for [`Thread::hand_over`].
+    #[inline]
+    unsafe fn prepare_entry(&mut self, event: TierEvent) -> Option<*mut ()> {
+        let frame = self.stack.top.get();
+        // SAFETY: the caller's promise.
+        let (method, registers) = unsafe { ((*frame).method, (*frame).registers) };
+        let operands = &self.state().linkage.operands;
+        if let TierEvent::Loop(index) = event {
+            self.warm(method, event);
+            operands[0].set(registers as u64);
+            // A frame that a side exit has made may be in the room that is kept for the next.
+            self.stack.has_room(registers, method.register_count()).then_some(())?;
+            let history = method.code()?.tier.history.lock();
+            let version = history.versions.iter().find(|version| version.resumes_at == Some(index))?;
+            return version.code.map(|code| code.start as *mut ());
+        }
+        if method.entry.load(Relaxed) == interpreter_entry() {
+            self.warm(method, event);
+        } else {
+            // In case a racing count has undone what `adopt` did.
+            method.code()?.tier.calls.restart(1);
+        }
+        for (index, operand) in operands[..method.argument_slots().into()].iter().enumerate() {
+            // SAFETY: the frame has a register for each of its arguments.
+            operand.set(unsafe { *registers.add(index) });
+        }
+        Some(method.entry.load(Acquire)).filter(|&entry| entry != interpreter_entry())
+    }
+}

@@ -1,0 +1,185 @@
+//! The life of compiled code: the queue of requests, the thread that serves it, and retirement.
+
+use std::io;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use midden_gc::{Bytes, Shape, Usage};
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use super::cache::{CodeCache, Installed};
+use super::{CodeEvent, CodeOutcome, Compilation, Request, Tier};
+use crate::interpreter::SeenClasses;
+use crate::sched::Signal;
+use crate::{Class, NewThread, Thread, Vm, Weak, vm};
+
+/// Inlining recurses, and so does the compiler's back end.
+const COMPILER_STACK: usize = 8 << 20;
+
+/// All that threads share for the compiling tier.
+#[derive(Default)]
+pub(crate) struct Tiers {
+    cache: OnceLock<CodeCache>,
+    /// Whether requests are taken: the compiler has started, and the cache is not full.
+    is_open: AtomicBool,
+    queue: Mutex<Queue>,
+    has_work: Signal,
+    /// Counts the requests that have been dealt with; threads that wait for one wait for this to change.
+    served: AtomicU32,
+    /// The code that can be entered, and that mentions a class which can be unloaded.
+    mortal: Mutex<Vec<&'static Installed>>,
+    /// Code that cannot be entered, but may be on a stack.
+    retired: Mutex<Vec<&'static Installed>>,
+    pub seen_classes: SeenClasses,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: Vec<Request>,
+    current: Option<Request>,
+}
+
+impl Request {
+    fn tier(&self) -> &'static Tier {
+        &self.method.code().expect("only interpreted methods are compiled").tier
+    }
+
+    fn report(self, id: u32, outcome: CodeOutcome<'_>) {
+        let loop_bci = self.resumes_at.zip(self.method.code()).map(|(index, code)| code.bci_of(index));
+        vm().options.observer.code_event(CodeEvent { id, method: self.method, loop_bci, outcome });
+    }
+}
+
+impl Vm {
+    /// Starts the compiler's thread, if there is to be one. Until then every method is interpreted.
+    pub fn start_compiler(&'static self, thread: &mut Thread) -> io::Result<()> {
+        let Some(compilation) = &self.options.compilation else { return Ok(()) };
+        let cache = CodeCache::new(compilation.code_cache_size)?;
+        self.tiers.cache.get_or_init(|| cache);
+        let serve = move |thread: &mut Thread| self.tiers.serve(thread, compilation);
+        thread.outside_heap(|| NewThread::register(COMPILER_STACK)?.spawn(serve))?;
+        self.tiers.is_open.store(true, SeqCst);
+        Ok(())
+    }
+
+    /// The code cache's figures, once the compiler has started.
+    pub fn code_cache_usage(&self) -> Option<Usage> {
+        let (used, max) = (self.tiers.cache.get()?.used(), self.options.compilation.as_ref()?.code_cache_size);
+        let used = Bytes::new(used);
+        Some(Usage { initial: Bytes::ZERO, used, committed: used, max: Some(Bytes::new(max)) })
+    }
+}
+
+impl Tiers {
+    pub(super) fn is_open(&self) -> bool {
+        self.is_open.load(Relaxed)
+    }
+
+    pub(super) fn code_at(&self, address: usize) -> Option<&'static Installed> {
+        self.cache.get()?.code_at(address)
+    }
+
+    pub(super) fn submit(&self, thread: &mut Thread, request: Request, is_blocking: bool) {
+        self.queue.lock().waiting.push(request);
+        self.has_work.raise(&vm().sched);
+        let is_pending = || {
+            let queue = self.queue.lock();
+            queue.waiting.iter().chain(&queue.current).any(|it| it.method == request.method)
+        };
+        // A thread in a JNI critical region must not let a pause begin.
+        while is_blocking && !thread.is_in_critical_region() {
+            let served = self.served.load(SeqCst);
+            if !is_pending() {
+                break;
+            }
+            thread.outside_heap(|| vm().sched.wait_while(&self.served, served));
+        }
+    }
+
+    fn serve(&self, thread: &mut Thread, compilation: &Compilation) {
+        for id in 1.. {
+            let request = loop {
+                match self.take_hottest() {
+                    Some(request) => break request,
+                    None => thread.outside_heap(|| self.has_work.wait(&vm().sched, None)),
+                }
+            };
+            thread.scope(|thread| {
+                request.method.holder.hold(thread);
+                if self.is_open() {
+                    self.compile(thread, compilation, id, request);
+                }
+                self.queue.lock().current = None;
+            });
+            self.served.fetch_add(1, SeqCst);
+            vm().sched.wake(&self.served);
+            thread.poll();
+        }
+    }
+
+    /// Methods go on warming while they wait, so the queue sorts itself by what the interpreter spends on them.
+    fn take_hottest(&self) -> Option<Request> {
+        let mut queue = self.queue.lock();
+        let hottest = (0..queue.waiting.len()).max_by_key(|&index| queue.waiting[index].tier().heat())?;
+        queue.current = Some(queue.waiting.swap_remove(hottest));
+        queue.current
+    }
+
+    fn compile(&self, thread: &mut Thread, compilation: &Compilation, id: u32, request: Request) {
+        let mut artifact = match compilation.compiler.compile(thread, request) {
+            Ok(artifact) => artifact,
+            Err(reason) => return request.report(id, CodeOutcome::Failed(&reason)),
+        };
+        artifact.classes.push(request.method.holder);
+        let mut seen = FxHashSet::default();
+        artifact.classes.retain(|class| class.is_unloadable() && seen.insert(class.number));
+        artifact.classes.shrink_to_fit();
+        let Some(code) = self.cache.get().and_then(|cache| cache.install(id, request, artifact)) else {
+            self.is_open.store(false, SeqCst);
+            return request.report(id, CodeOutcome::CacheFull);
+        };
+        let (sites, positions) = (&code.artifact.sites, &code.artifact.positions);
+        request.report(id, CodeOutcome::Installed { code: code.machine_code(), sites, positions });
+        let mut mortal = self.mortal.lock();
+        mortal.extend((!code.artifact.classes.is_empty()).then_some(code));
+        if let Some(old) = request.tier().adopt(code) {
+            mortal.retain(|&other| !std::ptr::eq(other, old));
+            self.retire(old);
+        }
+    }
+
+    fn retire(&self, code: &'static Installed) {
+        code.request.report(code.id, CodeOutcome::Retired);
+        self.retired.lock().push(code);
+    }
+
+    /// Drops all that mentions a class which the pause has found dead (J4).
+    pub fn forget(&self, dead: &[Shape]) {
+        self.seen_classes.forget(dead);
+        let dead: FxHashSet<Shape> = dead.iter().copied().collect();
+        let is_dead = |class: &Class| dead.contains(&class.shape());
+        self.queue.lock().waiting.retain(|request| !is_dead(request.method.holder));
+        self.discard(|code| code.artifact.classes.iter().any(|class| is_dead(class)));
+    }
+
+    fn discard(&self, is_stale: impl Fn(&Installed) -> bool) {
+        for code in self.mortal.lock().extract_if(.., |code| is_stale(code)) {
+            code.request.tier().disown(code);
+            self.retire(code);
+        }
+    }
+
+    /// Frees the retired code that no thread is in. The world is stopped, and the collection is over.
+    pub fn sweep(&self) {
+        // Such a constant dies before its class only if Unsafe or a race has overwritten the field that it came from.
+        self.discard(|code| code.artifact.weak_constants.iter().any(Weak::is_cleared));
+        let mut retired = self.retired.lock();
+        let Some(cache) = self.cache.get().filter(|_| !retired.is_empty()) else { return };
+        let mut running = FxHashSet::default();
+        vm().threads.each_stopped(|thread| running.extend(thread.linkage.frames().map(|frame| frame.code.id)));
+        // SAFETY: it is retired, so nothing can enter it or refers to it, and no thread has a frame of it.
+        retired.extract_if(.., |code| !running.contains(&code.id)).for_each(|code| unsafe { cache.free(code) });
+    }
+}

@@ -1,0 +1,130 @@
+//! A translated method as a compiler reads it, while other threads may be running and linking it.
+
+use midden_classfile::BasicType;
+use midden_classfile::bytecode::Instruction;
+use midden_gc::Slot;
+
+use super::execute::target;
+use super::{Code, Insn, Op, Receivers, Switch, Writes};
+use crate::class::LinkedCall;
+use crate::{Class, Field, Method};
+
+/// What an instruction's data stands for. It lives as long as the instruction's class.
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// Nothing but its bits.
+    None,
+    /// Of any get or put.
+    Field(&'static Field),
+    /// Of a static or direct call.
+    Method(&'static Method),
+    /// Of a virtual or interface call.
+    Receivers(&'static Receivers),
+    /// Of a call that the library has linked.
+    #[allow(missing_docs, reason = "see `class::dynamic`")]
+    Linked { adapter: &'static Method, appendix: Option<Slot>, has_receiver: bool },
+    /// Of an allocation or a type test.
+    Class(&'static Class),
+    /// The slot of a constant object.
+    Root(Slot),
+    /// Of a switch.
+    Switch(&'static Switch),
+}
+
+impl Method {
+    /// The bytecode that an instruction of its [`Code`] came from.
+    pub fn source_of(&self, index: u32) -> Option<Instruction> {
+        let decoded = Instruction::decode(self.bytecode().ok()??.bytes, self.code()?.bci_of(index));
+        decoded.ok().map(|(instruction, _)| instruction)
+    }
+
+    /// An instruction of its [`Code`] as it stands: the operation, its data and what that stands for.
+    pub fn decode(&self, index: u32) -> Option<(Op, u64, Target)> {
+        use Op::*;
+        let (op, data) = self.code()?.insns.get(index as usize)?.fetch();
+        let meaning = match op {
+            GetByte | GetChar | GetShort | GetWord | GetLong | GetReference | PutBoolean | PutByte | PutShort
+            | PutWord | PutLong | PutReference => match self.source_of(index)? {
+                Instruction::GetField(entry) | Instruction::PutField(entry) => {
+                    Target::Field(self.holder.resolved_field(entry)?)
+                }
+                _ => return None,
+            },
+            PutVolatile | GetStatic | GetStaticReference | PutStatic => Target::Field(target(data)),
+            InvokeStatic | InvokeDirect => Target::Method(target(data)),
+            InvokeVirtual | InvokeInterface => Target::Receivers(target(data)),
+            InvokeLinked => {
+                let &LinkedCall { adapter, ref appendix, has_receiver } = target(data);
+                Target::Linked { adapter, appendix: appendix.as_ref().map(|it| it.slot()), has_receiver }
+            }
+            New | NewArray | NewMultiArray | CheckCast | InstanceOf => Target::Class(target(data)),
+            // SAFETY: by I3 it is a slot that the instruction's class keeps.
+            LoadRoot => Target::Root(unsafe { Slot::from_ptr(data as *mut u32) }),
+            Switch => Target::Switch(target(data)),
+            _ => Target::None,
+        };
+        Some((op, data, meaning))
+    }
+
+    /// Calls `visit` with each register that an instruction of its [`Code`] reads, linked or not.
+    pub fn each_read(&self, index: u32, visit: impl FnMut(u16)) {
+        use Op::*;
+        let Some(insn) = self.code().map(|code| &code.insns[index as usize]) else { return };
+        let &Insn { a, b, c, .. } = insn;
+        let op = match insn.fetch().0 {
+            Link => match self.source_of(index) {
+                Some(Instruction::PutField(_)) => PutWord,
+                Some(Instruction::PutStatic(_)) => PutStatic,
+                Some(Instruction::Invoke(..) | Instruction::NewMultiArray { .. }) => InvokeStatic,
+                Some(Instruction::PushConstant { .. } | Instruction::GetStatic(_) | Instruction::New(_)) => Constant,
+                _ => Move,
+            },
+            op => op,
+        };
+        let is_within = |first: Op, last: Op| (first as u8..=last as u8).contains(&(op as u8));
+        let registers: &[u16] = match op {
+            Constant | LoadRoot | Goto | Loop | Poll | GetStatic | GetStaticReference | New => &[],
+            Return if self.descriptor.result().basic() == BasicType::Void => &[],
+            PutStatic => &[a],
+            _ if op == NewMultiArray || is_within(InvokeStatic, LinkToSelected) => return (b..b + c).for_each(visit),
+            _ if is_within(PutBoolean, PutVolatile) => &[a, b],
+            _ if is_within(StoreByte, StoreReference) => &[a, b, c],
+            _ if is_within(AddInt, RemDouble) || is_within(CompareLong, CompareDouble) => &[b, c],
+            _ if is_within(IfEq, IfLe) || is_within(LoadByte, LoadReference) => &[b, c],
+            _ => &[b],
+        };
+        registers.iter().copied().for_each(visit);
+    }
+}
+
+impl Code {
+    /// Its instructions.
+    pub fn insns(&self) -> &[Insn] {
+        &self.insns
+    }
+
+    /// Its exception table.
+    pub fn handlers(&self) -> &[super::Handler] {
+        &self.handlers
+    }
+
+    /// The register in which a handler finds its exception. Those above it are then void.
+    pub fn stack_base(&self) -> u16 {
+        self.stack_base
+    }
+
+    /// What an instruction leaves in its register `a`.
+    pub fn writes(&self, index: u32) -> Writes {
+        self.sites[index as usize].writes
+    }
+
+    /// Whether compiled code has taken an exit for a [wrong guess](crate::compiled::ExitReason) at an instruction.
+    pub fn has_guessed_wrong(&self, index: u32) -> bool {
+        self.tier.has_guessed_wrong(index)
+    }
+
+    /// The size of the method's machine code, if it has any.
+    pub fn compiled_size(&self) -> Option<usize> {
+        self.tier.compiled_size()
+    }
+}

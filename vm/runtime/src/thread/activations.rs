@@ -1,0 +1,129 @@
+//! A thread's activations as the program sees them, whether they are frame records or inlined in compiled frames.
+
+use std::fmt;
+
+use midden_classfile::BasicType;
+use midden_gc::Slot;
+
+use super::{Frame, Thread, ThreadState};
+use crate::compiled::{CompiledFrame, Position};
+use crate::{Handle, Method, Object};
+
+/// A method and a place in it.
+#[derive(Clone, Copy)]
+pub struct StackFrame {
+    /// The method.
+    pub method: &'static Method,
+    /// The bytecode index; 0 in a native method.
+    pub bci: u16,
+}
+
+impl StackFrame {
+    /// The source line, if the class file has it.
+    pub fn line(self) -> Option<u16> {
+        self.method.bytecode().ok()??.line_at(&self.method.holder.file.pool, self.bci)
+    }
+}
+
+impl fmt::Display for StackFrame {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.{}", self.method.holder.java_name(), self.method.name)?;
+        match (self.method.holder.source_file(), self.line()) {
+            _ if self.method.is_native() => write!(formatter, "(Native Method)"),
+            (Some(file), Some(line)) => write!(formatter, "({file}:{line})"),
+            (Some(file), None) => write!(formatter, "({file})"),
+            (None, _) => write!(formatter, "(Unknown Source)"),
+        }
+    }
+}
+
+/// One call of a method that has not yet returned.
+#[derive(Clone, Copy)]
+pub(super) enum Activation<'a> {
+    Recorded(&'a Frame),
+    /// With the number of activations that lie under it in its frame.
+    Compiled(CompiledFrame, Position, usize),
+}
+
+impl Activation<'_> {
+    pub fn method(self) -> &'static Method {
+        match self {
+            Self::Recorded(frame) => frame.method,
+            Self::Compiled(_, position, _) => position.method,
+        }
+    }
+
+    /// The index of its instruction, if the method has any.
+    pub fn index(self) -> Option<u32> {
+        match self {
+            Self::Recorded(frame) => frame.method.code().map(|code| code.index_of(frame.pc) as u32),
+            Self::Compiled(_, position, _) => Some(position.index),
+        }
+    }
+
+    /// The object in a register, if it holds one. Compiled code has only those that are
+    /// [watched](Method::watched_registers).
+    pub fn reference(self, asker: &Thread, register: usize) -> Option<Handle> {
+        let slot = match self {
+            Self::Recorded(&Frame { method, pc, registers }) => {
+                let is_reference = match method.code() {
+                    Some(code) => code.holds_reference(method, code.index_of(pc) as u32, register),
+                    None => method.argument_registers().any(|argument| argument == (register, BasicType::Reference)),
+                };
+                // SAFETY: the register is in the frame and holds a reference, which the collector keeps current.
+                is_reference.then(|| unsafe { Slot::from_ptr(registers.add(register).cast()) })?
+            }
+            Self::Compiled(frame, _, depth) => frame.watched(depth, register)?,
+        };
+        asker.object_in(slot).map(Object::handle)
+    }
+}
+
+impl ThreadState {
+    /// Innermost first. The thread is the caller, or is stopped.
+    pub(super) fn activations(&self) -> impl Iterator<Item = Activation<'_>> {
+        let mut excursions = self.linkage.excursions().peekable();
+        self.stack.frames().iter().flat_map(move |record| {
+            // Compiled code is entered only in place of a record, so every run of compiled frames has one under it.
+            let above = excursions.next_if(|excursion| excursion.records == record);
+            let compiled = above.into_iter().flat_map(|excursion| excursion.frames()).flat_map(|frame| {
+                let depths = (0..frame.positions().count()).rev();
+                frame.positions().zip(depths).map(move |(position, depth)| Activation::Compiled(frame, position, depth))
+            });
+            compiled.chain((!record.is_handed_over()).then_some(Activation::Recorded(record)))
+        })
+    }
+
+    /// The frames, innermost first, hidden ones included. The thread is the caller, or is stopped.
+    pub fn frames(&self) -> impl Iterator<Item = StackFrame> + '_ {
+        self.activations().map(|activation| {
+            let (method, index) = (activation.method(), activation.index());
+            StackFrame { method, bci: method.code().zip(index).map_or(0, |(code, index)| code.bci_of(index)) }
+        })
+    }
+}
+
+impl Thread {
+    /// The object in a [watched](Method::watched_registers) local variable of the frame at `depth`, the innermost
+    /// being 0; `None` if it holds no object.
+    pub fn local_reference(&self, depth: usize, local: usize) -> Option<Handle> {
+        self.activations().nth(depth)?.reference(self, local)
+    }
+}
+
+impl Method {
+    /// Whether it is `AccessController.executePrivileged(action, context, caller)`.
+    pub fn is_privileged_call(&self) -> bool {
+        self.name == "executePrivileged" && self.holder.name == "java/security/AccessController"
+    }
+
+    /// The registers that others may ask a frame for while it is at an instruction: those of the objects that it has
+    /// locked, and the arguments that access control looks for on the stack.
+    pub fn watched_registers(&self, index: u32) -> Vec<usize> {
+        match self.code() {
+            Some(_) if self.is_privileged_call() => vec![1, 2],
+            Some(code) => code.lock_registers(self, index),
+            None => Vec::new(),
+        }
+    }
+}
