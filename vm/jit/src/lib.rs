@@ -1,7 +1,33 @@
-//! The compiler.
+//! The compiler: from the interpreter's instructions and their profile to machine code, through Cranelift.
+//!
+//! 1. [`build`] makes a [graph](ir) of the method and all that it inlines, guided by its [`flow`].
+//! 2. [`loops`] takes checks and loads out of loops, and [`prune`] drops what is not needed.
+//! 3. [`roots`] decides where the collector will find each reference.
+//! 4. [`lower`] spells the graph out for Cranelift, with the collector's allocation and barriers inlined.
+//! 5. [`backend`] runs Cranelift, and tells the runtime about the frames of the result.
+//!
+//! Only the first step looks at the heap, so pauses do not wait for the others. Nothing here knows which collector is
+//! running. This crate is the inside of the `midden` executable, and not a stable interface.
 
+mod backend;
+mod build;
+mod flow;
+mod ir;
+mod loops;
+mod lower;
+mod prune;
+mod roots;
+
+use backend::Backend;
+use midden_runtime::compiled::layout::OPERAND_COUNT;
 use midden_runtime::compiled::{Artifact, Compiler, Request};
 use midden_runtime::{Method, Thread};
+use parking_lot::Mutex;
+
+/// The most registers of a method and all that it inlines, so that a side exit can pass each as an operand.
+const MAX_REGISTERS: usize = OPERAND_COUNT;
+/// The most instructions of a method. HotSpot gives up at 8,000 bytes of bytecode, which is about a quarter of this.
+const MAX_INSTRUCTIONS: usize = 10_000;
 
 /// Says whether a method must stay interpreted. Such a method is not inlined either.
 pub type Exclusion = Box<dyn Fn(&Method) -> bool + Send + Sync>;
@@ -9,18 +35,30 @@ pub type Exclusion = Box<dyn Fn(&Method) -> bool + Send + Sync>;
 /// The compiler.
 pub struct Jit {
     excludes: Exclusion,
+    backend: Mutex<Backend>,
 }
 
 impl Jit {
     /// A compiler for this machine. The error says why there can be none.
     pub fn new(excludes: Exclusion) -> Result<Self, String> {
-        Ok(Self { excludes })
+        Ok(Self { excludes, backend: Mutex::new(Backend::new()?) })
     }
 }
 
 impl Compiler for Jit {
-    fn compile(&self, _: &mut Thread, _: Request) -> Result<Artifact, String> {
-        Err("no back end".to_owned())
+    fn compile(&self, thread: &mut Thread, request: Request) -> Result<Artifact, String> {
+        let code = request.method.code().ok_or("it is not interpreted")?;
+        if code.insns().len() > MAX_INSTRUCTIONS || code.register_count() >= MAX_REGISTERS {
+            return Err("the method is too large".to_owned());
+        }
+        let (mut graph, constants) = build::build(thread, &self.excludes, request);
+        let used = thread.outside_heap(|| {
+            loops::optimize(&mut graph);
+            prune::prune(&mut graph)
+        });
+        let mut artifact = Artifact::default();
+        let slots = constants.settle(thread, &used, &mut artifact);
+        thread.outside_heap(|| self.backend.lock().emit(graph, &slots, &mut artifact)).map(|()| artifact)
     }
 
     fn accepts(&self, method: &'static Method) -> bool {

@@ -174,6 +174,10 @@ pub static THREAD: KnownClass = KnownClass::new("java/lang/Thread");
 pub static THROWABLE: KnownClass = KnownClass::new("java/lang/Throwable");
 /// `java.lang.Cloneable`
 pub static CLONEABLE: KnownClass = KnownClass::new("java/lang/Cloneable");
+/// `java.lang.invoke.MethodHandle`.
+pub static METHOD_HANDLE: KnownClass = KnownClass::new("java/lang/invoke/MethodHandle");
+/// `java.lang.invoke.MemberName`.
+pub static MEMBER_NAME: KnownClass = KnownClass::new("java/lang/invoke/MemberName");
 /// `java.io.Serializable`
 pub static SERIALIZABLE: KnownClass = KnownClass::new("java/io/Serializable");
 static SOFT_REFERENCE: KnownClass = KnownClass::new("java/lang/ref/SoftReference");

@@ -43,6 +43,12 @@ impl Field {
         self.flags & flags::VOLATILE != 0
     }
 
+    /// Whether the JDK promises, by `@Stable`, that it changes only from zero; so do the elements of an array in it.
+    pub fn is_stable(&self) -> bool {
+        const STABLE: &str = "Ljdk/internal/vm/annotation/Stable;";
+        self.holder.loader.is_privileged() && self.attributes.has_annotation(&self.holder.file.pool, STABLE)
+    }
+
     /// Whether the VM added it. Java code cannot see such a field.
     pub(crate) fn is_injected(&self) -> bool {
         self.holder.loader.is_boot() && self.name.starts_with("<")

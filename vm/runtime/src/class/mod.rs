@@ -22,7 +22,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use midden_classfile::{BasicType, ClassFile, Name, flags};
-use midden_gc::{Bytes, Shape};
+use midden_gc::{Bytes, Layout, Shape};
 
 pub use define::{Definition, Hidden};
 pub(crate) use dispatch::Implemented;
@@ -206,6 +206,11 @@ impl Class {
     #[inline]
     pub fn has_finalizer(&self) -> bool {
         self.has_finalizer
+    }
+
+    /// Whether it is a kind of `java.lang.ref.Reference`.
+    pub fn is_reference(&self) -> bool {
+        matches!(self.shape.layout(), Layout::Reference { .. })
     }
 
     /// What the heap knows of its instances.

@@ -99,9 +99,9 @@ pub enum Action {
     ThrowIndex,
     /// Throws ArithmeticException.
     ThrowDivideByZero,
-    /// Throws ClassCastException for the class in the operand.
+    /// Throws ClassCastException for the operand.
     ThrowCast(&'static Class),
-    /// Throws ArrayStoreException for the class in the operand.
+    /// Throws ArrayStoreException for the operand.
     ThrowArrayStore,
     /// Takes a side exit, and gives what the compiled code must return.
     Exit(Box<Exit>),

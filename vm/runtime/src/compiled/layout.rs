@@ -17,11 +17,9 @@ use crate::{Class, Method, ThreadState};
 /// How many of a frame's registers are passed in machine registers.
 pub const REGISTER_ARGUMENTS: usize = 5;
 /// How many operands a thread has. A method takes at most 255.
-pub const OPERAND_COUNT: usize = 512;
+pub const OPERAND_COUNT: usize = 1024;
 /// The most interpreter registers that the frames of one side exit may take, their records included.
 pub const MAX_EXIT_REGISTERS: usize = 2048;
-/// How many of a class's superclasses, from Object down, are in its display.
-pub const DISPLAY_DEPTH: usize = Tables::DEPTH;
 
 const LINKAGE: usize = offset_of!(ThreadState, linkage);
 const MUTATOR: usize = offset_of!(ThreadState, mutator);

@@ -1,16 +1,26 @@
 //! Functions that compiled code calls directly, by the C convention. None can collect, throw or look at the stack.
 //!
-//! An object is passed as its address.
+//! An object is passed as its address, and null as 0.
 
-use midden_gc::{ARRAY_BASE, ObjectRef};
+use midden_gc::{ARRAY_BASE, LENGTH_OFFSET};
 
-use crate::{Class, ThreadState};
+use crate::{Class, Object, Thread, ThreadState};
 
+/// Runs `body` on the objects at these addresses.
+///
 /// # Safety
-/// It is the address of an object.
-unsafe fn object_at(address: usize) -> ObjectRef {
-    // SAFETY: the caller's promise, and no object is at address 0.
-    unsafe { ObjectRef::from_bits((address >> 3) as u32).unwrap_unchecked() }
+/// The thread is the caller's and is running, and each address is 0 or an object's.
+#[inline(always)]
+unsafe fn with_objects<T>(
+    state: &'static ThreadState,
+    addresses: [usize; 2],
+    body: impl for<'t> FnOnce([Option<Object<'t>>; 2]) -> T,
+) -> T {
+    // SAFETY: the caller's promise. Whoever entered compiled code gave up its `&mut Thread`.
+    unsafe {
+        let thread = Thread::new(state);
+        body(addresses.map(|address| thread.object_from_bits((address >> 3) as u64)))
+    }
 }
 
 /// 1 if `class` is a subtype of `other`, or else 0.
@@ -18,23 +28,24 @@ pub extern "C" fn is_subtype(class: &Class, other: &Class) -> u32 {
     class.learn_supertype(other).into()
 }
 
-/// Copies elements between arrays of references, through the barrier.
+/// `System.arraycopy`, but it gives 0 where that would throw, and otherwise 1.
 ///
 /// # Safety
-/// The thread is the caller's, the ranges lie in the arrays, and the target can hold whatever the source does.
-pub unsafe extern "C" fn copy_references(
-    thread: &ThreadState,
+/// The thread is the caller's, and `from` and `to` are references.
+pub unsafe extern "C" fn copy_array(
+    thread: &'static ThreadState,
     from: usize,
-    from_index: u32,
+    from_index: i32,
     to: usize,
-    to_index: u32,
-    count: u32,
-) {
-    let offset = |index: u32| ARRAY_BASE + index as usize * size_of::<u32>();
+    to_index: i32,
+    count: i32,
+) -> u32 {
     // SAFETY: the caller's promise.
     unsafe {
-        let (from, to) = (object_at(from), object_at(to));
-        thread.mutator.copy_references(from.slot(offset(from_index)), to, to.slot(offset(to_index)), count as usize);
+        with_objects(thread, [from, to], |[from, to]| {
+            let copy = |(from, to)| crate::object::copy_array(from, from_index, to, to_index, count).is_ok();
+            from.zip(to).is_some_and(copy).into()
+        })
     }
 }
 
@@ -42,7 +53,54 @@ pub unsafe extern "C" fn copy_references(
 ///
 /// # Safety
 /// The thread is the caller's, and `to` is a new object of the class and length of `from`.
-pub unsafe extern "C" fn copy_body(thread: &ThreadState, from: usize, to: usize) {
+pub unsafe extern "C" fn copy_body(thread: &'static ThreadState, from: usize, to: usize) {
     // SAFETY: the caller's promise.
-    unsafe { thread.mutator.copy_body(object_at(from), object_at(to)) }
+    unsafe {
+        with_objects(thread, [from, to], |[from, to]| {
+            from.zip(to).into_iter().for_each(|(from, to)| thread.mutator.copy_body(from.raw(), to.raw()));
+        });
+    }
+}
+
+/// `Reference.refersTo`, as 1 or 0.
+///
+/// # Safety
+/// The thread is the caller's, and the others are references, of which the first is to a `Reference`.
+pub unsafe extern "C" fn refers_to(thread: &'static ThreadState, reference: usize, object: usize) -> u32 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        with_objects(thread, [reference, object], |[it, object]| it.is_some_and(|it| it.refers_to(object)).into())
+    }
+}
+
+/// # Safety
+/// It is the address of a byte array, and the slice is not used past a safepoint.
+#[inline(always)]
+unsafe fn bytes<'a>(array: usize) -> &'a [u8] {
+    // SAFETY: the caller's promise. A program that races on the bytes gets some answer, as it would from a loop.
+    unsafe {
+        std::slice::from_raw_parts((array + ARRAY_BASE) as *const u8, *((array + LENGTH_OFFSET) as *const u32) as usize)
+    }
+}
+
+/// 1 if two arrays have the same bytes, or else 0.
+///
+/// # Safety
+/// Both are byte arrays.
+pub unsafe extern "C" fn equal_bytes(left: usize, right: usize) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe { bytes(left) == bytes(right) }.into()
+}
+
+/// `String.compareTo` for Latin-1: the difference of the first bytes that differ, or else of the lengths.
+///
+/// # Safety
+/// Both are byte arrays.
+pub unsafe extern "C" fn compare_bytes(left: usize, right: usize) -> i32 {
+    // SAFETY: the caller's promise.
+    let (left, right) = unsafe { (bytes(left), bytes(right)) };
+    let words = left.as_chunks::<8>().0.iter().zip(right.as_chunks::<8>().0);
+    let equal = 8 * words.take_while(|(x, y)| x == y).count();
+    let differing = left[equal..].iter().zip(&right[equal..]).find(|(x, y)| x != y);
+    differing.map_or(left.len() as i32 - right.len() as i32, |(&x, &y)| i32::from(x) - i32::from(y))
 }

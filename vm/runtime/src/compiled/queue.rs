@@ -4,6 +4,7 @@ use std::io;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::Duration;
 
 use midden_gc::{Bytes, Shape, Usage};
 use parking_lot::Mutex;
@@ -32,6 +33,8 @@ pub(crate) struct Tiers {
     mortal: Mutex<Vec<&'static Installed>>,
     /// Code that cannot be entered, but may be on a stack.
     retired: Mutex<Vec<&'static Installed>>,
+    /// All that the compiler has taken.
+    time: Mutex<Duration>,
     pub seen_classes: SeenClasses,
 }
 
@@ -62,6 +65,11 @@ impl Vm {
         thread.outside_heap(|| NewThread::register(COMPILER_STACK)?.spawn(serve))?;
         self.tiers.is_open.store(true, SeqCst);
         Ok(())
+    }
+
+    /// How long the compiler has been at work.
+    pub fn compilation_time(&self) -> Duration {
+        *self.tiers.time.lock()
     }
 
     /// The code cache's figures, once the compiler has started.
@@ -109,7 +117,9 @@ impl Tiers {
             thread.scope(|thread| {
                 request.method.holder.hold(thread);
                 if self.is_open() {
+                    let start = vm().sched.now();
                     self.compile(thread, compilation, id, request);
+                    *self.time.lock() += vm().sched.now() - start;
                 }
                 self.queue.lock().current = None;
             });

@@ -109,8 +109,8 @@ unsafe fn act(thread: &mut Thread, frame: CompiledFrame) -> Result<u64> {
         Action::ThrowNullPointer => Err(thread.throw_bare(errors::NULL_POINTER)),
         Action::ThrowIndex => Err(thread.throw_index(first as i32, second as u32)),
         Action::ThrowDivideByZero => Err(thread.throw_divide_by_zero()),
-        Action::ThrowCast(target) => Err(thread.throw_failed_cast(class(), target)),
-        Action::ThrowArrayStore => Err(thread.throw(errors::ARRAY_STORE, class().java_name())),
+        Action::ThrowCast(target) => Err(thread.throw_failed_cast(object(thread).class(thread), target)),
+        Action::ThrowArrayStore => Err(thread.throw(errors::ARRAY_STORE, object(thread).class(thread).java_name())),
         // SAFETY: the caller's promise.
         Action::Exit(ref state) => unsafe { exit::take(thread, frame, state) },
     }

@@ -3,12 +3,11 @@
 use midden_classfile::Name;
 use midden_gc::{Cause, Layout, Shape};
 
-use crate::known::{CLONEABLE, KnownClass, KnownMethod};
+use crate::known::{CLONEABLE, KnownMethod};
 use crate::{Class, Handle, Primitive, Result, Thread, Value, errors, vm};
 
 static REGISTER_FINALIZER: KnownMethod =
     KnownMethod::new("java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V");
-static REFERENCE: KnownClass = KnownClass::new("java/lang/ref/Reference");
 
 /// HotSpot's limit, which leaves room for the header in a count of words.
 const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
@@ -131,7 +130,7 @@ impl Thread {
     pub fn clone_object(&mut self, original: Handle) -> Result<Handle> {
         let class = original.class(self);
         // A copy of a Reference would be unknown to the queue and lists that the original is on.
-        if !class.is_subtype_of(CLONEABLE.get()) || REFERENCE.is_instance(self, original) {
+        if !class.is_subtype_of(CLONEABLE.get()) || class.is_reference() {
             return Err(self.throw(errors::CLONE_NOT_SUPPORTED, class.java_name()));
         }
         let copy = match class.is_array() {

@@ -101,7 +101,7 @@ impl Thread {
     }
 }
 
-fn copy<'t>(
+pub(crate) fn copy<'t>(
     from: Object<'t>,
     from_index: i32,
     to: Object<'t>,

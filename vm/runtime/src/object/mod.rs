@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
 use midden_classfile::BasicType;
 use midden_gc::{ObjectRef, Slot};
 
+pub(crate) use array::copy as copy_array;
 pub use array::element_size;
 pub use handle::{Global, Handle, Weak};
 pub(crate) use string::InternTable;
@@ -36,7 +37,7 @@ impl PartialEq for Object<'_> {
 impl Thread {
     /// The object in a root slot.
     #[inline]
-    pub(crate) fn object_in(&self, slot: Slot) -> Option<Object<'_>> {
+    pub fn object_in(&self, slot: Slot) -> Option<Object<'_>> {
         slot.load().map(|raw| Object { raw, thread: self })
     }
 

@@ -1,0 +1,106 @@
+//! Running Cranelift, and reading from its output where each call site ended up.
+
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget};
+use cranelift_frontend::FunctionBuilderContext;
+use midden_gc::Slot;
+use midden_runtime::compiled::{Action, Artifact, CallSite, ExitFrame, Source, Watched};
+
+use crate::ir::{Graph, Site};
+use crate::lower::{BARRIER_SITE, Lowered, Placement, lower};
+
+const SETTINGS: [(&str, &str); 5] = [
+    ("opt_level", "speed"),
+    ("enable_pinned_reg", "true"),
+    ("preserve_frame_pointers", "true"),
+    ("unwind_info", "false"),
+    ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+];
+
+/// Cranelift for this machine, and the memory that it reuses from one method to the next.
+pub struct Backend {
+    isa: OwnedTargetIsa,
+    context: Context,
+    builder: FunctionBuilderContext,
+}
+
+impl Backend {
+    pub fn new() -> Result<Self, String> {
+        let mut flags = settings::builder();
+        SETTINGS.iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
+        for pair in std::env::var("CL").unwrap_or_default().split_whitespace() {
+            let (a, b) = pair.split_once('=').unwrap();
+            flags.set(a, b).unwrap();
+        }
+        let isa =
+            cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())?;
+        Ok(Self { isa, context: Context::new(), builder: FunctionBuilderContext::new() })
+    }
+
+    /// Gives the artifact its code, and all that describes its frames. `slots` are those of the constant objects.
+    pub fn emit(&mut self, graph: Graph, slots: &[Option<Slot>], artifact: &mut Artifact) -> Result<(), String> {
+        self.context.clear();
+        let lowered = lower(&graph, slots, &*self.isa, &mut self.context.func, &mut self.builder);
+        let code = self.context.compile(&*self.isa, &mut ControlPlane::default());
+        let code = code.map_err(|error| format!("{:?}", error.inner))?;
+        for relocation in code.buffer.relocs() {
+            match (relocation.kind, &relocation.target) {
+                (Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(ExternalName::User(_))) => {}
+                _ => return Err("it needs an instruction that this processor lacks".to_owned()),
+            }
+            artifact.runtime_calls.push(relocation.offset);
+        }
+        artifact.code = code.code_buffer().to_vec();
+        describe_frames(graph, lowered, code, artifact)
+    }
+}
+
+fn describe_frames(graph: Graph, lowered: Lowered, code: &CompiledCode, artifact: &mut Artifact) -> Result<(), String> {
+    let layout = code.buffer.frame_layout().ok_or("it has no frame")?;
+    artifact.frame_size = layout.frame_to_fp_offset;
+    u16::try_from(artifact.frame_size).map_err(|_| "its frame is too large")?;
+    let base = layout.stackslots[lowered.root_area].offset as u16;
+
+    let mut pending: Vec<Option<(Site, Placement)>> = graph.sites.into_iter().zip(lowered.sites).map(Some).collect();
+    let (mut sites, mut roots, mut watched) = (Vec::new(), Vec::new(), Vec::new());
+    let locations = code.buffer.get_srclocs_sorted();
+    for return_offset in code.buffer.call_sites().map(|call| call.ret_addr) {
+        let location = locations.get(locations.partition_point(|it| it.end < return_offset));
+        // A leaf has none.
+        let Some(location) = location.filter(|it| it.start < return_offset && !it.loc.is_default()) else { continue };
+        if location.loc.bits() == BARRIER_SITE {
+            sites.push(CallSite { return_offset, catches: false, position: 0, roots: 0..0, action: Action::Barrier });
+            continue;
+        }
+        let (site, placement) = pending[location.loc.bits() as usize].take().ok_or("a call was duplicated")?;
+        let Site { mut action, position, catches, registers, .. } = site;
+        let rebased = placement.sources.into_iter().map(|source| match source {
+            Source::Frame(offset) => Source::Frame(base + offset),
+            other => other,
+        });
+        let registers = registers.into_iter().zip(rebased);
+        if let Action::Exit(exit) = &mut action {
+            let depth = std::iter::successors(Some(position), |&it| graph.positions[it as usize].caller).count();
+            let mut frames = vec![Vec::new(); depth];
+            registers.for_each(|(it, source)| frames[usize::from(it.depth)].push((it.number, source)));
+            exit.frames = frames.into_iter().map(ExitFrame::from).collect();
+        } else {
+            watched.extend(registers.map(|(it, source)| Watched {
+                return_offset,
+                depth: it.depth,
+                register: it.number,
+                source,
+            }));
+        }
+        let first_root = roots.len() as u32;
+        roots.extend(placement.roots.into_iter().map(|offset| base + offset));
+        sites.push(CallSite { return_offset, catches, position, roots: first_root..roots.len() as u32, action });
+    }
+    (artifact.sites, artifact.roots, artifact.watched) = (sites.into(), roots.into(), watched.into());
+    artifact.positions = graph.positions.into();
+    Ok(())
+}

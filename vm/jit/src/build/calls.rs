@@ -1,0 +1,236 @@
+//! Finding out which method a call runs: from constants, from what is known of the receiver, from the classes that have
+//! been loaded, or from the profile.
+
+use midden_classfile::{BasicType, flags};
+use midden_runtime::compiled::layout::{CLASS_VTABLE, METHOD_FLAGS};
+use midden_runtime::compiled::{self, Action, Insn, Receivers, Target};
+use midden_runtime::known::{
+    MEMBER_NAME, METHOD_HANDLE, lambda_form, member_name, method_handle, resolved_method_name,
+};
+use midden_runtime::{Class, Field, Method};
+
+use super::paths::Odds;
+use super::{Builder, Built};
+use crate::ir::{Binary, Inputs, Node, Op, Same, Test, Type, Value};
+
+/// A receiver class is tested for only if it has had this many times the calls of all that the profile has no room for.
+const DOMINANCE: u16 = 2;
+
+pub(super) struct Call {
+    /// One for each of the callee's first registers.
+    pub arguments: Vec<Option<Value>>,
+    /// Void if nothing will read it.
+    pub result: Type,
+}
+
+impl Call {
+    pub fn argument(&self, register: usize) -> Value {
+        self.arguments[register].expect("an argument has a value")
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn invoke(&mut self, op: compiled::Op, target: Target, result: Type) -> Built<Option<Value>> {
+        use compiled::Op::*;
+        let &Insn { b, c, .. } = self.frame().insn();
+        let mut call = Call { arguments: self.frame().registers[b.into()..][..c.into()].to_vec(), result };
+        if !matches!((op, target), (InvokeStatic | LinkToDirect, _) | (_, Target::Linked { has_receiver: false, .. })) {
+            self.check_null(call.argument(0))?;
+        }
+        match (op, target) {
+            (_, Target::Method(method)) => self.call_exactly(method, &call),
+            (_, Target::Receivers(receivers)) => self.call_selected(receivers.method, Some(receivers), &call),
+            (_, Target::Linked { adapter, appendix, .. }) => {
+                call.arguments.extend(appendix.map(|slot| Some(self.root(slot, self.frame().method.holder))));
+                self.call_exactly(adapter, &call)
+            }
+            (InitObject, _) => self.initialize_object(call.argument(0)).map(|()| None),
+            (InvokeBasic, _) => self.call_lambda_form(&call),
+            _ => {
+                let member = call.arguments.pop().flatten().expect("the last argument is a MemberName");
+                self.call_member(member, op == LinkToSelected, &call)
+            }
+        }
+    }
+
+    /// A call, not inlined, of the method at `address`.
+    pub(super) fn call_address(&mut self, address: Value, call: &Call) -> Built<Option<Value>> {
+        let mut inputs = Inputs::from_elem(address, 1);
+        let mut is_second_half = false;
+        for argument in &call.arguments {
+            let value = argument.filter(|_| !is_second_half);
+            is_second_half = value.is_some_and(|it| matches!(self.graph[it].ty, Type::Long | Type::Double));
+            inputs.push(value.unwrap_or_else(|| self.int(0)));
+        }
+        Ok(Some(self.attempt(Node::new(Op::Invoke, call.result, inputs), Action::Invoke)))
+    }
+
+    /// A virtual or interface call on a receiver that is not null.
+    fn call_selected(
+        &mut self,
+        resolved: &'static Method,
+        profile: Option<&Receivers>,
+        call: &Call,
+    ) -> Built<Option<Value>> {
+        let receiver = call.argument(0);
+        if let Some(callee) = self.exact_class(receiver).and_then(|class| class.known_selection(resolved)) {
+            return self.call_exactly(callee, call);
+        }
+        if resolved.is_statically_bound() {
+            if resolved.holder.is_interface() {
+                let interface = self.class(resolved.holder);
+                self.guess(Test::Instance.of(receiver, interface))?;
+            }
+            return self.call_exactly(resolved, call);
+        }
+
+        let mut seen = profile.map(|profile| profile.classes(self.thread)).unwrap_or_default();
+        seen.sort_by_key(|&(_, count)| u8::MAX - count);
+        let others = profile.map_or(u8::MAX, Receivers::others);
+        if let Some(inherited) = self.inherited(receiver, resolved) {
+            if inherited.is_statically_bound() {
+                return self.call_exactly(inherited, call);
+            }
+            // A test of the class serves every later call on the object too.
+            let is_only_own_class = matches!(seen[..], [(class, _)] if class == inherited.holder) && self.speculates();
+            if !inherited.is_overridden() && !is_only_own_class && self.is_worth_a_guard(inherited) {
+                self.mention(inherited.holder);
+                self.guess(Test::Unrivalled(Same(inherited)).of(receiver, receiver))?;
+                return self.call_exactly(inherited, call);
+            }
+        }
+        self.call_by_profile(resolved, &seen, others, call)
+    }
+
+    /// The method that the receiver runs unless its class is one that overrides it.
+    fn inherited(&self, receiver: Value, resolved: &'static Method) -> Option<&'static Method> {
+        resolved.vtable_index?;
+        let bound = self.bound(receiver).map(|bound| bound.class).filter(|class| !class.is_interface());
+        bound.and_then(|class| class.known_selection(resolved)).or((!resolved.is_abstract()).then_some(resolved))
+    }
+
+    fn call_by_profile(
+        &mut self,
+        resolved: &'static Method,
+        seen: &[(&'static Class, u8)],
+        others: u8,
+        call: &Call,
+    ) -> Built<Option<Value>> {
+        let receiver = call.argument(0);
+        let common = seen.iter().filter(|&&(_, count)| u16::from(count) > DOMINANCE * u16::from(others));
+        let cases = common.filter_map(|&(class, _)| Some((class, class.known_selection(resolved)?)));
+        let (inlined, cached): (Vec<_>, Vec<_>) = cases.partition(|&(_, callee)| self.is_worth_a_guard(callee));
+        let is_complete = others == 0 && inlined.len() == seen.len();
+        let mut results = Vec::new();
+        for (position, &(class, callee)) in inlined.iter().enumerate() {
+            let is_last = position + 1 == inlined.len();
+            let is_it = Test::Exactly.of(receiver, self.class(class));
+            let [yes, no] = match is_last && is_complete {
+                true if self.speculates() => [self.guess(is_it).ok().map(|()| self.path.clone()), None],
+                true => self.fork(is_it, Odds::Likely),
+                false => self.fork(is_it, Odds::Even),
+            };
+            let result = self.follow(yes).and_then(|()| self.call_exactly(callee, call));
+            results.extend(result.map(|result| self.arrive(result)));
+            if self.follow(no).is_err() {
+                return self.join_results(results);
+            }
+        }
+        let result = self.select(receiver, resolved, &cached).and_then(|it| self.call_method_at(it, resolved, call));
+        results.extend(result.map(|result| self.arrive(result)));
+        self.join_results(results)
+    }
+
+    /// Calls the method that has been selected for `resolved`. Many classes leave `hashCode` to Object.
+    fn call_method_at(&mut self, address: Value, resolved: &'static Method, call: &Call) -> Built<Option<Value>> {
+        if !(resolved.is_native() && resolved.name == "hashCode" && resolved.holder.superclass.is_none()) {
+            return self.call_address(address, call);
+        }
+        let is_own = (Test::Equal.of(address, self.method_address(resolved)), Odds::Even);
+        self.choose(is_own, |this| this.call_exactly(resolved, call), |this| this.call_address(address, call))
+    }
+
+    /// The address of the method that the receiver selects. Searching an itable is slow, so the classes in `cache` are
+    /// tried first.
+    fn select(
+        &mut self,
+        receiver: Value,
+        resolved: &'static Method,
+        cache: &[(&'static Class, &'static Method)],
+    ) -> Built<Value> {
+        if let Some(slot) = resolved.vtable_index {
+            let class = self.class_of(receiver);
+            let vtable = self.load_fixed(BasicType::Long, class, CLASS_VTABLE);
+            return Ok(self.load_fixed(BasicType::Long, vtable, slot as usize * size_of::<usize>()));
+        }
+        let [(class, callee), rest @ ..] = cache else {
+            self.mention(resolved.holder);
+            let class = self.class_of(receiver);
+            return Ok(self.attempt(Node::new(Op::Select(Same(resolved)), Type::Long, [class]), Action::Select));
+        };
+        let is_it =
+            (Test::Exactly.of(receiver, self.class(class)), if rest.is_empty() { Odds::Likely } else { Odds::Even });
+        let hit = |this: &mut Self| Ok(Some(this.method_address(callee)));
+        let selected = self.choose(is_it, hit, |this| this.select(receiver, resolved, rest).map(Some))?;
+        Ok(selected.expect("both ways give an address"))
+    }
+
+    /// `invokeBasic`. A handle's form may be replaced, but only by one that does the same.
+    fn call_lambda_form(&mut self, call: &Call) -> Built<Option<Value>> {
+        let handle = call.argument(0);
+        let constant = self.constant_object(handle).filter(|it| it.class().is_subclass_of(METHOD_HANDLE.get()));
+        if let Some(callee) = constant.and_then(Method::of_lambda_form) {
+            return self.call_exactly(callee, call);
+        }
+        let member = self.follow_fields(handle, [method_handle::FORM.field(), lambda_form::ENTRY.field()])?;
+        let address = self.member_address(member)?;
+        self.call_address(address, call)
+    }
+
+    /// The `linkTo` methods.
+    fn call_member(&mut self, member: Value, is_selected: bool, call: &Call) -> Built<Option<Value>> {
+        let constant = self.constant_object(member).filter(|it| it.class() == MEMBER_NAME.get());
+        if let Some(callee) = constant.and_then(Method::of_member_name) {
+            self.mention(callee.holder);
+            if !callee.is_static() {
+                self.check_null(call.argument(0))?;
+            }
+            return if is_selected { self.call_selected(callee, None, call) } else { self.call_exactly(callee, call) };
+        }
+        let mut address = self.member_address(member)?;
+        let first = call.arguments.first().copied().flatten().filter(|&it| self.graph[it].ty == Type::Reference);
+        if let Some(receiver) = first.filter(|_| is_selected) {
+            let operands = [self.class_of(receiver), address];
+            address = self.attempt(Node::new(Op::Runtime, Type::Long, operands), Action::Select);
+        } else if let Some(first) = first {
+            let may_be_null = |this: &mut Self| {
+                let access_flags = this.load_fixed(BasicType::Char, address, METHOD_FLAGS);
+                let is_static = this.with_constant(Binary::And, access_flags, flags::STATIC.into());
+                let has_receiver = this.is_zero(is_static);
+                this.guess(!has_receiver).map(|()| None)
+            };
+            let is_null = self.is_null(first);
+            self.choose((is_null, Odds::Even), may_be_null, |_| Ok(None))?;
+        }
+        let result = self.call_address(address, call);
+        // Until the callee's frame exists, it is what keeps the callee's class alive.
+        self.emit(Op::KeepAlive, Type::Void, [member]);
+        result
+    }
+
+    fn member_address(&mut self, member: Value) -> Built<Value> {
+        let is_null = self.is_null(member);
+        self.guess(!is_null)?;
+        let resolved = self.follow_fields(member, [member_name::METHOD.field()])?;
+        Ok(self.get_field(resolved, resolved_method_name::VM_TARGET.field()))
+    }
+
+    /// Follows fields of which none should be null.
+    fn follow_fields<const N: usize>(&mut self, object: Value, fields: [&'static Field; N]) -> Built<Value> {
+        fields.into_iter().try_fold(object, |holder, field| {
+            let next = self.get_field(holder, field);
+            let is_null = self.is_null(next);
+            self.guess(!is_null).map(|()| next)
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! The frames that the interpreter would have, and the sites that describe them to the runtime.
+
+use std::rc::Rc;
+
+use fixedbitset::FixedBitSet;
+use midden_runtime::Method;
+use midden_runtime::compiled::{Action, Code, Exit, ExitReason, Insn, Position};
+
+use super::paths::Arrival;
+use super::{Builder, Ended};
+use crate::flow::Flow;
+use crate::ir::{End, Inputs, Register, Site, SiteId, Type, Value};
+
+/// A method that is being compiled or inlined.
+pub struct Frame {
+    pub method: &'static Method,
+    pub code: &'static Code,
+    pub flow: Rc<Flow>,
+    /// The current instruction.
+    pub index: u32,
+    pub registers: Vec<Option<Value>>,
+    /// The search that an exception here would start.
+    pub search: Option<usize>,
+    /// For each stage, the paths that have reached it.
+    pub arrivals: Vec<Vec<Arrival>>,
+    pub returns: Vec<Arrival>,
+    /// The position of the call that it is inlined at.
+    caller: Option<u32>,
+}
+
+impl Frame {
+    pub fn insn(&self) -> &'static Insn {
+        &self.code.insns()[self.index as usize]
+    }
+
+    /// Its registers, with all that are not `live` emptied.
+    pub fn only(&self, live: &FixedBitSet) -> Vec<Option<Value>> {
+        self.registers.iter().enumerate().map(|(number, value)| value.filter(|_| live[number])).collect()
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn frame(&self) -> &Frame {
+        self.frames.last().expect("the root frame lasts as long as the builder")
+    }
+
+    pub(super) fn frame_mut(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("the root frame lasts as long as the builder")
+    }
+
+    /// The new frame is at the first instruction of its flow, and its registers are empty.
+    pub(super) fn push_frame(&mut self, method: &'static Method, code: &'static Code, flow: Rc<Flow>) {
+        self.mention(method.holder);
+        let caller = (!self.frames.is_empty()).then(|| self.position());
+        let (index, registers) = (flow.stages[flow.order[0]].insns.start, vec![None; code.register_count() + 1]);
+        let (arrivals, returns) = (flow.stages.iter().map(|_| Vec::new()).collect(), Vec::new());
+        self.frames.push(Frame { method, code, flow, index, registers, search: None, arrivals, returns, caller });
+    }
+
+    pub(super) fn position(&mut self) -> u32 {
+        let &Frame { method, index, caller, .. } = self.frame();
+        let positions = &mut self.graph.positions;
+        if !positions.last().is_some_and(|last| (last.method, last.index, last.caller) == (method, index, caller)) {
+            positions.push(Position { method, index, caller });
+        }
+        positions.len() as u32 - 1
+    }
+
+    fn add_site(&mut self, action: Action, registers: Vec<Register>) -> SiteId {
+        let position = self.position();
+        self.graph.sites.push(Site { action, position, catches: false, registers, operands: Inputs::new() });
+        self.graph.sites.len() as SiteId - 1
+    }
+
+    /// A site at the current instruction.
+    pub(super) fn site(&mut self, action: Action) -> SiteId {
+        let mut registers = Vec::new();
+        for (depth, frame) in (0..).zip(&self.frames) {
+            for number in frame.method.watched_registers(frame.index) {
+                let value = frame.registers[number].filter(|&value| self.graph[value].ty == Type::Reference);
+                registers.extend(value.map(|value| Register { depth, number: number as u16, value }));
+            }
+        }
+        self.add_site(action, registers)
+    }
+
+    /// A side exit at the current instruction, for which these registers of the innermost frame are live.
+    pub(super) fn exit_site(&mut self, reason: ExitReason, live: &FixedBitSet) -> SiteId {
+        let mut registers = Vec::new();
+        for (depth, frame) in (0..).zip(&self.frames) {
+            // A caller's arguments have become its callee's registers.
+            let (live, end) = match usize::from(depth) + 1 < self.frames.len() {
+                true => (frame.flow.live_before(frame.index), frame.insn().b),
+                false => (live, u16::MAX),
+            };
+            let numbers = live.ones().map(|number| number as u16).take_while(|&number| number < end);
+            let register = |number: u16| Some(Register { depth, number, value: frame.registers[usize::from(number)]? });
+            registers.extend(numbers.filter_map(register));
+        }
+        self.add_site(Action::Exit(Box::new(Exit { reason, frames: Box::default() })), registers)
+    }
+
+    /// A side exit from which the interpreter comes to the current instruction, which has done nothing yet.
+    pub(super) fn checkpoint(&mut self) -> SiteId {
+        let site = self.path.checkpoint.unwrap_or_else(|| {
+            let (flow, index) = (Rc::clone(&self.frame().flow), self.frame().index);
+            self.exit_site(ExitReason::Unforeseen, flow.live_before(index))
+        });
+        *self.path.checkpoint.insert(site)
+    }
+
+    /// Leaves the current instruction to the interpreter.
+    pub(super) fn give_up(&mut self) -> Ended {
+        let site = self.checkpoint();
+        self.exit(site)
+    }
+
+    pub(super) fn exit(&mut self, site: SiteId) -> Ended {
+        self.end(End::Exit(site))
+    }
+}

@@ -1,0 +1,197 @@
+//! Objects: making them, and reading and writing their fields and elements.
+
+use midden_classfile::BasicType;
+use midden_gc::{ARRAY_BASE, LENGTH_OFFSET};
+use midden_runtime::compiled::Action;
+use midden_runtime::compiled::layout::{CLASS_COMPONENT, CLASS_HAS_FINALIZER};
+use midden_runtime::{Class, Field, element_size, vm};
+
+use super::facts::Bound;
+use super::paths::Odds;
+use super::{Builder, Built};
+use crate::ir::{Access, Alias, Inputs, Node, Op, Same, Test, Type, Value};
+
+fn field_access(field: &'static Field) -> Access {
+    Access {
+        is_volatile: field.is_volatile(),
+        ..Access::new(field.ty.basic(), field.offset, Alias::Field(Same(field)))
+    }
+}
+
+pub(super) fn element_access(ty: BasicType) -> Access {
+    let alike = if ty == BasicType::Char { BasicType::Short } else { ty };
+    Access::new(ty, ARRAY_BASE, Alias::Element(alike))
+}
+
+fn length_node(array: Value) -> Node {
+    Node::new(Op::Load(Access::new(BasicType::Int, LENGTH_OFFSET, Alias::Fixed)), Type::Int, [array])
+}
+
+impl Builder<'_> {
+    /// `place` is a base, and perhaps an index.
+    pub(super) fn load(&mut self, access: Access, place: &[Value]) -> Value {
+        let node = Node::new(Op::Load(access), access.ty.into(), place.iter().copied());
+        let is_unsteady = access.is_volatile || matches!(access.alias, Alias::Any | Alias::Weak);
+        if is_unsteady { self.append(node) } else { self.compute(node, access.alias) }
+    }
+
+    /// Reads what never changes, such as a word of a class.
+    pub(super) fn load_fixed(&mut self, ty: BasicType, base: Value, offset: usize) -> Value {
+        self.load(Access::new(ty, offset, Alias::Fixed), &[base])
+    }
+
+    pub(super) fn load_anew(&mut self, ty: BasicType, base: Value, offset: usize) -> Value {
+        self.load(Access::new(ty, offset, Alias::Any), &[base])
+    }
+
+    pub(super) fn load_thread(&mut self, ty: BasicType, offset: usize) -> Value {
+        let thread = self.thread_state();
+        self.load_anew(ty, thread, offset)
+    }
+
+    pub(super) fn store_thread(&mut self, offset: usize, reference: Value) {
+        let thread = self.thread_state();
+        self.store(Access::new(BasicType::Reference, offset, Alias::Any), &[thread], reference);
+    }
+
+    pub(super) fn store(&mut self, access: Access, place: &[Value], value: Value) {
+        let needless = vm().heap.barriers().needless();
+        let is_quiet = needless.null_value && self.graph.integer(value) == Some(0)
+            || needless.fresh_holder && self.path.fresh == Some(place[0]);
+        let value = if access.ty == BasicType::Boolean { self.boolean(value) } else { value };
+        self.emit(
+            Op::Store(Access { is_quiet, ..access }),
+            Type::Void,
+            [value].into_iter().chain(place.iter().copied()),
+        );
+        let keeps_all = access.ty == BasicType::Boolean || element_size(access.ty) >= size_of::<i32>();
+        if keeps_all && !access.is_volatile && access.alias != Alias::Any {
+            let load = Node::new(Op::Load(access), access.ty.into(), place.iter().copied());
+            self.facts.remember(&mut self.path.known, load, access.alias, value);
+        }
+    }
+
+    /// The holder of a static field is its class's `Class` object.
+    pub(super) fn get_field(&mut self, holder: Value, field: &'static Field) -> Value {
+        self.fold_field(holder, field).unwrap_or_else(|| self.load(field_access(field), &[holder]))
+    }
+
+    pub(super) fn put_field(&mut self, holder: Value, field: &'static Field, value: Value) {
+        self.store(field_access(field), &[holder], value);
+    }
+
+    pub(super) fn class_of(&mut self, object: Value) -> Value {
+        match self.exact_class(object) {
+            Some(class) => self.class(class),
+            None => self.pure(Op::ClassOf, Type::Long, [object]),
+        }
+    }
+
+    pub(super) fn length(&mut self, array: Value) -> Value {
+        match self.constant_object(array).filter(|it| it.class().is_array()).map(|it| it.length()) {
+            Some(length) => self.int(length as i32),
+            None => self.compute(length_node(array), Alias::Fixed),
+        }
+    }
+
+    pub(super) fn check_element(&mut self, array: Value, index: Value) -> Built {
+        self.check_null(array)?;
+        let length = self.length(array);
+        self.check(Test::Below.of(index, length), Action::ThrowIndex, [index, length])
+    }
+
+    pub(super) fn load_element(&mut self, ty: BasicType, array: Value, index: Value) -> Built<Value> {
+        self.check_element(array, index)?;
+        let element =
+            self.fold_element(array, index, ty).unwrap_or_else(|| self.load(element_access(ty), &[array, index]));
+        let component = self.bound(array).and_then(|bound| bound.class.component());
+        if let Some(component) = component.filter(|_| ty == BasicType::Reference) {
+            self.bind(element, Bound::within(component));
+        }
+        Ok(element)
+    }
+
+    pub(super) fn store_element(&mut self, ty: BasicType, array: Value, index: Value, mut value: Value) -> Built {
+        self.check_element(array, index)?;
+        match ty {
+            BasicType::Reference => self.check_storable(array, value)?,
+            BasicType::Byte => value = self.byte_or_boolean(array, value)?,
+            _ => {}
+        }
+        self.store(element_access(ty), &[array, index], value);
+        Ok(())
+    }
+
+    /// One instruction stores into both kinds of array, and a boolean keeps only its lowest bit.
+    fn byte_or_boolean(&mut self, array: Value, value: Value) -> Built<Value> {
+        let booleans = Class::primitive(BasicType::Boolean).existing_array_class();
+        let Some(booleans) = booleans.filter(|_| !matches!(self.graph.integer(value), Some(0 | 1))) else {
+            return Ok(value);
+        };
+        let booleans = self.class(booleans);
+        let is_boolean = (Test::Exactly.of(array, booleans), Odds::Even);
+        let kept = self.choose(is_boolean, |this| Ok(Some(this.boolean(value))), |_| Ok(Some(value)))?;
+        Ok(kept.unwrap_or(value))
+    }
+
+    fn check_storable(&mut self, array: Value, value: Value) -> Built {
+        let source = &self.graph[value];
+        let was_in_it = source.op == Op::Load(element_access(BasicType::Reference)) && source.inputs[0] == array;
+        if was_in_it || self.graph.integer(value) == Some(0) {
+            return Ok(());
+        }
+        let component = match self.exact_class(array).and_then(Class::component) {
+            Some(component) => self.class(component),
+            None => {
+                let class = self.class_of(array);
+                self.load_fixed(BasicType::Long, class, CLASS_COMPONENT)
+            }
+        };
+        self.check(Test::Fits.of(value, component), Action::ThrowArrayStore, [value])
+    }
+
+    pub(super) fn new_instance(&mut self, class: &'static Class) -> Value {
+        self.mention(class);
+        let object = self.attempt(Node::new(Op::New(Same(class)), Type::Reference, []), Action::Allocate(class));
+        self.assume_object(object);
+        self.bind(object, Bound::exactly(class));
+        self.path.fresh = Some(object);
+        object
+    }
+
+    /// `class` is that of the array, and `ty` how it holds its elements.
+    pub(super) fn new_array(&mut self, class: Value, ty: BasicType, length: Value) -> Value {
+        let node = Node::new(Op::NewArray(element_size(ty) as u8), Type::Reference, [class, length]);
+        let array = self.attempt(node, Action::AllocateArray);
+        self.assume_object(array);
+        self.constant_class(class).into_iter().for_each(|class| self.bind(array, Bound::exactly(class)));
+        self.facts.remember(&mut self.path.known, length_node(array), Alias::Fixed, length);
+        array
+    }
+
+    pub(super) fn new_multi_array(&mut self, class: &'static Class, lengths: Inputs) -> Value {
+        self.mention(class);
+        let operands = [self.int(lengths.len() as i32)].into_iter().chain(lengths);
+        let array = self.attempt(Node::new(Op::Runtime, Type::Reference, operands), Action::AllocateMultiArray(class));
+        self.assume_object(array);
+        self.bind(array, Bound::exactly(class));
+        array
+    }
+
+    /// `Object.<init>`.
+    pub(super) fn initialize_object(&mut self, object: Value) -> Built {
+        let has_finalizer = match self.exact_class(object) {
+            Some(class) => self.int(class.has_finalizer().into()),
+            None => {
+                let class = self.class_of(object);
+                self.load_fixed(BasicType::Boolean, class, CLASS_HAS_FINALIZER)
+            }
+        };
+        let has_none = self.is_zero(has_finalizer);
+        let register = |this: &mut Self| {
+            this.attempt(Node::new(Op::Runtime, Type::Void, [object]), Action::RegisterFinalizer);
+            Ok(None)
+        };
+        self.choose((has_none, Odds::Likely), |_| Ok(None), register).map(drop)
+    }
+}

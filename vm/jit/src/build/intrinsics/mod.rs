@@ -1,0 +1,100 @@
+//! Methods of the library that the compiler knows by name.
+//!
+//! An intrinsic is a fast path. Where that does not apply, and so whenever there is something to throw, the method
+//! itself is called.
+
+mod arrays;
+mod numbers;
+mod objects;
+mod unsafe_access;
+
+use midden_runtime::Method;
+
+use super::calls::Call;
+use super::paths::Arrival;
+use super::{Builder, Built, Ended};
+use crate::ir::{Condition, Type, Value};
+
+#[derive(Clone, Copy)]
+pub(super) enum Intrinsic {
+    Number(numbers::Formula),
+    Unsafe(unsafe_access::Operation),
+    Other(Expansion),
+}
+
+type Expansion = fn(&mut FastPath<'_, '_>) -> Built<Option<Value>>;
+
+impl Intrinsic {
+    pub fn of(method: &Method) -> Option<Self> {
+        let key = (method.holder.name.0, method.name.0);
+        match key.0 {
+            _ if !method.holder.loader.is_boot() => None,
+            b"jdk/internal/misc/Unsafe" if let Some(it) = unsafe_access::find(method) => Some(Self::Unsafe(it)),
+            _ if let Some(formula) = numbers::find(method) => Some(Self::Number(formula)),
+            _ => objects::find(key).or_else(|| arrays::find(key, method.descriptor.text().0)).map(Self::Other),
+        }
+    }
+}
+
+/// An intrinsic that is being built.
+pub(super) struct FastPath<'a, 'b> {
+    builder: &'a mut Builder<'b>,
+    method: &'static Method,
+    call: &'a Call,
+    /// The paths on which it does not apply.
+    declined: Vec<Arrival>,
+}
+
+impl FastPath<'_, '_> {
+    /// The arguments, beginning with the receiver if there is one.
+    fn arguments<const N: usize>(&self) -> [Value; N] {
+        let mut registers = self.method.argument_registers();
+        std::array::from_fn(|_| self.call.argument(registers.next().expect("the method has that many arguments").0))
+    }
+
+    fn result_type(&self) -> Type {
+        self.method.descriptor.result().basic().into()
+    }
+
+    fn require(&mut self, condition: Condition) -> Built {
+        self.builder.require(condition, &mut self.declined)
+    }
+
+    fn require_object(&mut self, reference: Value) -> Built {
+        let is_null = self.builder.is_null(reference);
+        self.require(!is_null)
+    }
+
+    fn require_nonzero(&mut self, number: Value) -> Built {
+        let is_zero = self.builder.is_zero(number);
+        self.require(!is_zero)
+    }
+
+    /// It does not apply here.
+    fn decline(&mut self) -> Ended {
+        self.declined.push(Arrival { path: self.builder.path.clone(), values: Vec::new() });
+        Ended
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn call_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        method: &'static Method,
+        call: &Call,
+    ) -> Built<Option<Value>> {
+        let mut path = FastPath { builder: self, method, call, declined: Vec::new() };
+        let fast = match intrinsic {
+            Intrinsic::Number(formula) => path.calculate(formula).map(Some),
+            Intrinsic::Unsafe(operation) => path.access(operation),
+            Intrinsic::Other(expand) => expand(&mut path),
+        };
+        let declined = path.declined;
+        let is_read = call.result != Type::Void;
+        let fast = fast.map(|result| self.arrive(result.filter(|_| is_read)));
+        let slow = self.join(declined).and_then(|_| self.inline_or_call(method, call));
+        let slow = slow.map(|result| self.arrive(result.filter(|_| is_read)));
+        self.join_results([fast, slow].into_iter().flatten().collect())
+    }
+}

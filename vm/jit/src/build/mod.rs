@@ -1,0 +1,107 @@
+//! From the interpreter's instructions to a [`Graph`], in one pass that also inlines and optimises.
+//!
+//! The builder runs the method on symbols. A register holds a [`Value`], and a [`Path`] holds what is known to be true
+//! on the way to the current instruction. Whatever that settles is never emitted: a constant is folded, a value is
+//! reused, a check is dropped, a virtual call becomes direct. What the profile has never seen is a side exit.
+
+mod calls;
+mod checks;
+mod constants;
+mod entry;
+mod exceptions;
+mod facts;
+mod fold;
+mod frames;
+mod heap;
+mod inlining;
+mod instructions;
+mod intrinsics;
+mod paths;
+mod walk;
+
+use std::rc::Rc;
+
+pub use constants::Constants;
+use facts::Facts;
+use frames::Frame;
+use midden_runtime::compiled::Request;
+use midden_runtime::{Method, Thread};
+use paths::Path;
+use rustc_hash::FxHashMap;
+
+use crate::Exclusion;
+use crate::flow::Flow;
+use crate::ir::{Alias, Graph, Node, Op, Same, Type, Value};
+
+/// After so many compilations of one method, it is compiled with every path that has been linked.
+const GUESSING_ATTEMPTS: u32 = 3;
+
+/// The current path has left the code: by a return, a jump, a throw or a side exit.
+struct Ended;
+
+type Built<T = ()> = Result<T, Ended>;
+
+struct Builder<'a> {
+    thread: &'a mut Thread,
+    excludes: &'a Exclusion,
+    request: Request,
+    graph: Graph,
+    constants: Constants,
+    facts: Facts,
+    path: Path,
+    /// The method being compiled, and those being inlined into it.
+    frames: Vec<Frame>,
+    flows: FxHashMap<Same<Method>, Rc<Flow>>,
+}
+
+/// The graph for a request, and the objects and classes that it mentions, which the current scope keeps alive.
+pub fn build(thread: &mut Thread, excludes: &Exclusion, request: Request) -> (Graph, Constants) {
+    let mut graph = Graph::default();
+    let path = Path::new(graph.add_block(false));
+    let (constants, facts, frames, flows) = Default::default();
+    let mut builder = Builder { thread, excludes, request, graph, constants, facts, path, frames, flows };
+    builder.enter();
+    (builder.graph, builder.constants)
+}
+
+impl Builder<'_> {
+    /// Whether to leave out what the profile has not seen, even though a wrong guess may be made again.
+    fn speculates(&self) -> bool {
+        self.request.attempt < GUESSING_ATTEMPTS
+    }
+
+    /// Appends a node to the current block, and forgets what it makes untrue.
+    fn append(&mut self, node: Node) -> Value {
+        if let Some(alias) = node.op.clobbers() {
+            self.facts.forget(&mut self.path.known, alias);
+        }
+        if node.is_safepoint() {
+            self.path.fresh = None;
+        }
+        let is_repeatable = match node.op {
+            Op::Load(_) | Op::Guard(..) | Op::Poll | Op::CheckStack | Op::KeepAlive | Op::Select(_) => true,
+            op => op.is_removable(),
+        };
+        if !is_repeatable {
+            self.path.checkpoint = None;
+        }
+        self.graph.append(self.path.block, node)
+    }
+
+    fn emit(&mut self, op: Op, ty: Type, inputs: impl IntoIterator<Item = Value>) -> Value {
+        self.append(Node::new(op, ty, inputs))
+    }
+
+    /// The value of a node that gives the same each time, as long as nothing writes `reads`.
+    fn compute(&mut self, node: Node, reads: Alias) -> Value {
+        self.facts.value_of(&self.path.known, &node).unwrap_or_else(|| {
+            let value = self.append(node.clone());
+            self.facts.remember(&mut self.path.known, node, reads, value);
+            value
+        })
+    }
+
+    fn pure(&mut self, op: Op, ty: Type, inputs: impl IntoIterator<Item = Value>) -> Value {
+        self.compute(Node::new(op, ty, inputs), Alias::Fixed)
+    }
+}

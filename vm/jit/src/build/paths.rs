@@ -1,0 +1,148 @@
+//! Splitting the current path, and joining paths.
+
+use super::facts::Known;
+use super::{Builder, Built, Ended};
+use crate::ir::{BlockId, Condition, End, SiteId, Type, Value};
+
+/// A way through the code, as far as it has been built. Its block has no end yet.
+#[derive(Clone)]
+pub struct Path {
+    pub block: BlockId,
+    pub known: Known,
+    /// An earlier side exit that can stand in for one here, since all that has happened in between may happen again.
+    pub checkpoint: Option<SiteId>,
+    /// The instance that was allocated last, if there has been no safepoint since.
+    pub fresh: Option<Value>,
+}
+
+impl Path {
+    pub fn new(block: BlockId) -> Self {
+        Self { block, known: Known::new(), checkpoint: None, fresh: None }
+    }
+}
+
+/// A path that waits to join others, with the values that it brings: a frame's registers, or a result.
+pub struct Arrival {
+    pub path: Path,
+    pub values: Vec<Option<Value>>,
+}
+
+/// Which way a branch is expected to go.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Odds {
+    Even,
+    Likely,
+    Unlikely,
+}
+
+impl Builder<'_> {
+    pub(super) fn is_cold(&self) -> bool {
+        self.graph.blocks[self.path.block].is_cold
+    }
+
+    pub(super) fn end(&mut self, end: End) -> Ended {
+        self.graph.blocks[self.path.block].end = end;
+        Ended
+    }
+
+    /// A new block that knows all that the current one does.
+    pub(super) fn offshoot(&mut self, is_cold: bool) -> Path {
+        Path { block: self.graph.add_block(is_cold || self.is_cold()), ..self.path.clone() }
+    }
+
+    /// Sets the current path aside, with a result.
+    pub(super) fn arrive(&self, result: Option<Value>) -> Arrival {
+        Arrival { path: self.path.clone(), values: vec![result] }
+    }
+
+    /// Ends the current path. Gives the one on which the condition holds and the one on which it does not, as far as
+    /// each is possible.
+    pub(super) fn fork(&mut self, condition: Condition, odds: Odds) -> [Option<Path>; 2] {
+        let condition = self.simplify(condition);
+        if let Some(holds) = self.decide(condition) {
+            return [holds.then(|| self.path.clone()), (!holds).then(|| self.path.clone())];
+        }
+        let [yes, no] = [odds == Odds::Unlikely, odds == Odds::Likely].map(|is_cold| self.offshoot(is_cold));
+        self.end(End::Branch(condition, [yes.block, no.block]));
+        [(yes, condition), (no, !condition)].map(|(path, learnt)| {
+            self.path = path;
+            self.assume(learnt);
+            Some(self.path.clone())
+        })
+    }
+
+    pub(super) fn follow(&mut self, path: Option<Path>) -> Built {
+        path.map(|path| self.path = path).ok_or(Ended)
+    }
+
+    /// Goes on where the condition holds, as it is likely to, and adds the other path to `others`.
+    pub(super) fn require(&mut self, condition: Condition, others: &mut Vec<Arrival>) -> Built {
+        let [yes, no] = self.fork(condition, Odds::Likely);
+        others.extend(no.map(|path| Arrival { path, values: Vec::new() }));
+        self.follow(yes)
+    }
+
+    /// `if condition { then } else { otherwise }`.
+    pub(super) fn choose(
+        &mut self,
+        (condition, odds): (Condition, Odds),
+        then: impl FnOnce(&mut Self) -> Built<Option<Value>>,
+        otherwise: impl FnOnce(&mut Self) -> Built<Option<Value>>,
+    ) -> Built<Option<Value>> {
+        let [yes, no] = self.fork(condition, odds);
+        let first = self.follow(yes).and_then(|()| then(self)).map(|result| self.arrive(result));
+        let second = self.follow(no).and_then(|()| otherwise(self)).map(|result| self.arrive(result));
+        self.join_results([first, second].into_iter().flatten().collect())
+    }
+
+    pub(super) fn join_results(&mut self, arrivals: Vec<Arrival>) -> Built<Option<Value>> {
+        self.join(arrivals).map(|values| values.first().copied().flatten())
+    }
+
+    /// Makes the paths one, which becomes the current one, and merges their values.
+    pub(super) fn join(&mut self, mut arrivals: Vec<Arrival>) -> Built<Vec<Option<Value>>> {
+        if arrivals.len() <= 1 {
+            let Arrival { path, values } = arrivals.pop().ok_or(Ended)?;
+            self.path = path;
+            return Ok(values);
+        }
+        let block = self.graph.add_block(arrivals.iter().all(|it| self.graph.blocks[it.path.block].is_cold));
+        self.path = Path { block, ..arrivals[0].path.clone() };
+        for Arrival { path, .. } in &arrivals[1..] {
+            self.path.known.intersect_with(&path.known);
+            self.path.checkpoint.take_if(|site| path.checkpoint != Some(*site));
+            self.path.fresh.take_if(|object| path.fresh != Some(*object));
+        }
+        let mut arguments = vec![Vec::new(); arrivals.len()];
+        let merge = |index: usize| self.merge(&arrivals, index, &mut arguments);
+        let values = (0..arrivals[0].values.len()).map(merge).collect();
+        for (arrival, arguments) in arrivals.iter().zip(arguments) {
+            self.graph.blocks[arrival.path.block].end = End::Jump(block, arguments);
+        }
+        Ok(values)
+    }
+
+    /// The values at `index` as one. If they differ in type it is half of a long or a double, which nothing reads.
+    fn merge(&mut self, arrivals: &[Arrival], index: usize, arguments: &mut [Vec<Value>]) -> Option<Value> {
+        let first = arrivals[0].values[index]?;
+        if arrivals.iter().all(|it| it.values[index] == Some(first)) {
+            return Some(first);
+        }
+        let ty = self.graph[first].ty;
+        let typed = |it: &Arrival| it.values[index].filter(|&value| self.graph[value].ty == ty);
+        let values: Vec<Value> = arrivals.iter().map(typed).collect::<Option<_>>()?;
+        let merged = self.graph.add_parameter(self.path.block, ty);
+        arguments.iter_mut().zip(&values).for_each(|(arguments, &value)| arguments.push(value));
+        if ty == Type::Reference {
+            let ways = || arrivals.iter().map(|it| &it.path.known).zip(values.iter().copied());
+            if ways().all(|(known, value)| self.is_object_given(known, value)) {
+                self.assume_object(merged);
+            }
+            let bound = self.bound_given(&arrivals[0].path.known, first);
+            if let Some(bound) = bound.filter(|_| ways().all(|(known, it)| self.bound_given(known, it) == bound)) {
+                self.bind(merged, bound);
+            }
+        }
+        Some(merged)
+    }
+}

@@ -1,0 +1,172 @@
+//! Walking the stages of a frame, each once, after all that lead to it but the jumps back.
+
+use std::rc::Rc;
+
+use midden_runtime::compiled::{BranchCounts, ExitReason, Switch};
+use rustc_hash::FxHashMap;
+
+use super::facts::Known;
+use super::paths::{Arrival, Odds, Path};
+use super::{Builder, Built, Ended};
+use crate::flow::Flow;
+use crate::ir::{Alias, BlockId, Condition, End, Loop, Value};
+
+/// A way of a branch is cold if it has gone there at most so often, while the other's count has run out.
+const RARELY: u8 = 2;
+
+/// The block that a loop's jumps back lead to.
+struct Header {
+    block: BlockId,
+    /// The registers that its parameters stand for.
+    registers: Vec<usize>,
+    /// An index into the graph's loops.
+    listed: Option<usize>,
+}
+
+impl Builder<'_> {
+    /// Builds all of the innermost frame, from the current path and its registers.
+    pub(super) fn walk(&mut self) {
+        let flow = Rc::clone(&self.frame().flow);
+        let known_throughout = (!flow.is_reducible).then(|| self.path.known.clone());
+        let mut headers = FxHashMap::default();
+        self.go_to(flow.order[0]);
+        for &stage in &flow.order {
+            self.thread.poll();
+            let arrivals = std::mem::take(&mut self.frame_mut().arrivals[stage]);
+            let Ok(registers) = self.join(arrivals) else { continue };
+            let frame = self.frame_mut();
+            (frame.registers, frame.index) = (registers, flow.stages[stage].insns.start);
+            frame.search = flow.stages[stage].search;
+            if flow.stages[stage].written.is_some() {
+                headers.insert(stage, self.open_loop(&flow, stage, known_throughout.as_ref()));
+            }
+            let Err(Ended) = self.stage(&flow, stage);
+        }
+        // Whatever still waits has jumped back.
+        for &stage in &flow.order {
+            for arrival in std::mem::take(&mut self.frame_mut().arrivals[stage]) {
+                self.close_loop(&flow, stage, headers.get(&stage), arrival);
+            }
+        }
+    }
+
+    fn stage(&mut self, flow: &Flow, stage: usize) -> Built<std::convert::Infallible> {
+        let insns = flow.stages[stage].insns.clone();
+        if insns.is_empty() {
+            return Err(self.search_handlers(flow, stage));
+        }
+        for index in insns.clone() {
+            self.frame_mut().index = index;
+            self.instruction()?;
+        }
+        Err(self.go_to(flow.stage_of(insns.end)))
+    }
+
+    pub(super) fn go_to(&mut self, stage: usize) -> Ended {
+        self.go_to_in(self.frames.len() - 1, stage)
+    }
+
+    pub(super) fn go_to_in(&mut self, depth: usize, stage: usize) -> Ended {
+        let frame = &mut self.frames[depth];
+        let values = frame.only(frame.flow.live_into(stage));
+        frame.arrivals[stage].push(Arrival { path: self.path.clone(), values });
+        Ended
+    }
+
+    pub(super) fn jump(&mut self, distance: i32) -> Ended {
+        let frame = self.frame();
+        self.go_to(frame.flow.stage_of(frame.index.wrapping_add_signed(distance)))
+    }
+
+    /// A conditional jump. The path that goes on is the one that does not jump.
+    pub(super) fn branch(&mut self, condition: Condition, distance: i32) -> Built {
+        let BranchCounts { taken, passed } = self.frame().insn().branch_counts();
+        let condition = self.simplify(condition);
+        let may_prune = self.speculates() && self.decide(condition).is_none();
+        let odds = match (taken, passed) {
+            (0, BranchCounts::MAX) if may_prune => return self.guess(!condition),
+            (BranchCounts::MAX, 0) if may_prune => {
+                return self.guess(condition).and_then(|()| Err(self.jump(distance)));
+            }
+            (..=RARELY, BranchCounts::MAX) => Odds::Unlikely,
+            (BranchCounts::MAX, ..=RARELY) => Odds::Likely,
+            _ => Odds::Even,
+        };
+        let [yes, no] = self.fork(condition, odds);
+        if self.follow(yes).is_ok() {
+            self.jump(distance);
+        }
+        self.follow(no)
+    }
+
+    pub(super) fn switch(&mut self, key: Value, switch: &Switch) -> Ended {
+        if let Some(key) = self.graph.integer(key) {
+            return self.jump(switch.distance(key as i32));
+        }
+        let before = self.path.clone();
+        let mut blocks = FxHashMap::default();
+        let mut block_for = |distance: i32| {
+            *blocks.entry(distance).or_insert_with(|| {
+                self.path = self.offshoot(false);
+                self.jump(distance);
+                std::mem::replace(&mut self.path, before.clone()).block
+            })
+        };
+        let listed = switch.cases.iter().filter(|case| case.1 != switch.default);
+        let cases = listed.map(|&(key, distance)| (key, block_for(distance))).collect();
+        let default = block_for(switch.default);
+        self.end(End::Switch { key, cases, default })
+    }
+
+    /// The body has not been built, so it is taken to write all memory. If it can be entered elsewhere, nothing is
+    /// sure but what was `known_throughout` the frame.
+    fn open_loop(&mut self, flow: &Flow, stage: usize, known_throughout: Option<&Known>) -> Header {
+        let (index, code, live) = (self.frame().index, self.frame().code, flow.live_into(stage));
+        let may_guess = flow.is_reducible && !flow.stages[stage].insns.is_empty() && !code.has_guessed_wrong(index);
+        let wrong_guess = may_guess.then(|| self.exit_site(ExitReason::WrongGuess, live));
+
+        let (preheader, block) = (self.path.block, self.graph.add_block(false));
+        self.graph.blocks[block].is_header = true;
+        let written = flow.stages[stage].written.as_ref().filter(|_| flow.is_reducible).unwrap_or(live);
+        let (mut registers, mut arguments) = (Vec::new(), Vec::new());
+        for register in written.ones() {
+            if let Some(value) = self.frame().registers[register] {
+                self.frame_mut().registers[register] = Some(self.graph.add_parameter(block, self.graph[value].ty));
+                registers.push(register);
+                arguments.push(value);
+            }
+        }
+        self.end(End::Jump(block, arguments));
+        self.path = Path { known: known_throughout.unwrap_or(&self.path.known).clone(), ..Path::new(block) };
+        self.facts.forget(&mut self.path.known, Alias::Any);
+
+        let listed = flow.is_reducible.then(|| {
+            let (latches, blocks) = Default::default();
+            self.graph.loops.push(Loop { preheader, header: block, latches, wrong_guess, blocks });
+            self.graph.loops.len() - 1
+        });
+        Header { block, registers, listed }
+    }
+
+    fn close_loop(&mut self, flow: &Flow, stage: usize, header: Option<&Header>, Arrival { path, values }: Arrival) {
+        self.path = path;
+        let Some(Header { block, registers, listed }) = header else {
+            // The loop was entered in the middle, and the way to its head was pruned.
+            let insns = &flow.stages[stage].insns;
+            (self.frame_mut().registers, self.frame_mut().index) = (values, insns.start);
+            let reason = if insns.is_empty() { ExitReason::Exception } else { ExitReason::Unforeseen };
+            let site = self.exit_site(reason, flow.live_into(stage));
+            self.exit(site);
+            return;
+        };
+        let mut arguments = Vec::new();
+        for (position, &register) in registers.iter().enumerate() {
+            let ty = self.graph[self.graph.blocks[*block].parameters[position]].ty;
+            // One of another type is half of a long or a double, which nothing reads.
+            let value = values[register].filter(|&value| self.graph[value].ty == ty);
+            arguments.push(value.unwrap_or_else(|| self.constant(ty, 0)));
+        }
+        listed.iter().for_each(|&listed| self.graph.loops[listed].latches.push(self.path.block));
+        self.end(End::Jump(*block, arguments));
+    }
+}

@@ -1,0 +1,176 @@
+//! The shape of a method's instructions: its blocks, their order and loops, and which registers are live where.
+
+use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
+use midden_runtime::Method;
+use midden_runtime::compiled::{Code, Writes};
+use smallvec::SmallVec;
+
+/// A basic block, or the search for a handler that some of them share.
+#[derive(Default)]
+pub struct Stage {
+    /// For a search, empty and at an instruction that it covers.
+    pub insns: Range<u32>,
+    /// Of a block: the search that an exception starts.
+    pub search: Option<usize>,
+    /// Of a search: the first instruction of each handler, and the pool index of its class or 0.
+    pub handlers: Vec<(u32, u16)>,
+    /// If it heads a loop, the registers that the loop may write.
+    pub written: Option<FixedBitSet>,
+    successors: SmallVec<[usize; 3]>,
+    predecessors: SmallVec<[usize; 3]>,
+}
+
+pub struct Flow {
+    pub stages: Vec<Stage>,
+    /// The stages that can be reached, each before its successors but for jumps back.
+    pub order: Vec<usize>,
+    /// Whether each loop is entered only at its head.
+    pub is_reducible: bool,
+    /// Of each instruction.
+    stage_of: Vec<usize>,
+    /// The live registers before each instruction, and then before each stage.
+    live: Vec<FixedBitSet>,
+}
+
+impl Flow {
+    /// The flow from the instruction `entry` on.
+    pub fn of(method: &Method, code: &Code, entry: u32) -> Self {
+        let mut flow =
+            Self { stages: Vec::new(), order: Vec::new(), is_reducible: true, stage_of: Vec::new(), live: Vec::new() };
+        flow.find_blocks(code, entry);
+        flow.connect(code);
+        let back_edges = flow.sort(flow.stage_of(entry));
+        flow.find_loops(code, &back_edges);
+        flow.find_live(method, code);
+        flow
+    }
+
+    pub fn stage_of(&self, index: u32) -> usize {
+        self.stage_of[index as usize]
+    }
+
+    pub fn live_before(&self, index: u32) -> &FixedBitSet {
+        &self.live[index as usize]
+    }
+
+    pub fn live_into(&self, stage: usize) -> &FixedBitSet {
+        &self.live[self.stage_of.len() + stage]
+    }
+
+    fn find_blocks(&mut self, code: &Code, entry: u32) {
+        let count = code.insns().len() as u32;
+        let mut starts = FixedBitSet::with_capacity(count as usize + 1);
+        let mut start = |index: u32| starts.insert(index as usize);
+        for (index, insn) in (0..).zip(code.insns()) {
+            let op = insn.fetch().0;
+            if op.is_jump() || !op.falls_through() {
+                start(index + 1);
+                code.each_successor(index, &mut start);
+            }
+        }
+        let edges = code.handlers().iter().flat_map(|it| [it.covers.start, it.covers.end, it.target]);
+        edges.chain([entry, count]).for_each(start);
+        for end in starts.ones().filter(|&end| end != 0) {
+            let insns = self.stage_of.len() as u32..end as u32;
+            self.stage_of.resize(end, self.stages.len());
+            self.stages.push(Stage { insns, ..Stage::default() });
+        }
+    }
+
+    fn connect(&mut self, code: &Code) {
+        let blocks = self.stages.len();
+        for block in 0..blocks {
+            let Range { start, end } = self.stages[block].insns;
+            let mut successors = SmallVec::new();
+            code.each_successor(end - 1, |next| successors.push(self.stage_of(next)));
+            let handlers: Vec<(u32, u16)> = code.handlers_of(start).map(|it| (it.target, it.class)).collect();
+            let search = (!handlers.is_empty()).then(|| {
+                (blocks..self.stages.len()).rfind(|&it| self.stages[it].handlers == handlers).unwrap_or_else(|| {
+                    let successors = handlers.iter().map(|handler| self.stage_of(handler.0)).collect();
+                    self.stages.push(Stage { insns: start..start, handlers, successors, ..Stage::default() });
+                    self.stages.len() - 1
+                })
+            });
+            successors.extend(search);
+            (self.stages[block].successors, self.stages[block].search) = (successors, search);
+        }
+    }
+
+    /// Reverse postorder. Returns the jumps back, as latch and head.
+    fn sort(&mut self, entry: usize) -> Vec<(usize, usize)> {
+        let mut is_seen = FixedBitSet::with_capacity(self.stages.len());
+        let mut is_open = is_seen.clone();
+        let (mut path, mut back_edges) = (vec![(entry, 0)], Vec::new());
+        while let Some((stage, next)) = path.pop() {
+            is_seen.insert(stage);
+            is_open.insert(stage);
+            let Some(&successor) = self.stages[stage].successors.get(next) else {
+                is_open.remove(stage);
+                self.order.push(stage);
+                continue;
+            };
+            path.push((stage, next + 1));
+            self.stages[successor].predecessors.push(stage);
+            if is_open[successor] {
+                back_edges.push((stage, successor));
+            } else if !is_seen[successor] {
+                path.push((successor, 0));
+            }
+        }
+        self.order.reverse();
+        back_edges
+    }
+
+    fn find_loops(&mut self, code: &Code, back_edges: &[(usize, usize)]) {
+        for &(latch, head) in back_edges {
+            let none = || FixedBitSet::with_capacity(code.register_count() + 1);
+            let mut written = self.stages[head].written.take().unwrap_or_else(none);
+            let mut body = FixedBitSet::with_capacity(self.stages.len());
+            body.insert(head);
+            let mut pending = vec![latch];
+            while let Some(stage) = pending.pop() {
+                if !body.put(stage) {
+                    self.is_reducible &= stage != self.order[0];
+                    pending.extend(&self.stages[stage].predecessors);
+                }
+            }
+            let insns = body.ones().flat_map(|stage| self.stages[stage].insns.clone());
+            let writers = insns.filter(|&index| code.writes(index) != Writes::Nothing);
+            written.extend(writers.map(|index| usize::from(code.insns()[index as usize].a)));
+            // A search puts the exception there.
+            written.insert(code.stack_base().into());
+            self.stages[head].written = Some(written);
+        }
+    }
+
+    fn find_live(&mut self, method: &Method, code: &Code) {
+        let (count, none) = (self.stage_of.len(), FixedBitSet::with_capacity(code.register_count() + 1));
+        self.live = vec![none.clone(); count + self.stages.len()];
+        let mut reads = vec![SmallVec::<[u16; 8]>::new(); count];
+        (0..).zip(&mut reads).for_each(|(index, reads)| method.each_read(index, |register| reads.push(register)));
+        let goes_back = self.stages.iter().any(|stage| stage.written.is_some());
+        let (mut live, mut has_changed) = (none, true);
+        while std::mem::take(&mut has_changed) {
+            for &number in self.order.iter().rev() {
+                let stage = &self.stages[number];
+                live.clear();
+                stage.successors.iter().for_each(|&next| live.union_with(&self.live[count + next]));
+                if stage.insns.is_empty() {
+                    live.remove_range(usize::from(code.stack_base())..);
+                }
+                for index in stage.insns.clone().rev() {
+                    if code.writes(index) != Writes::Nothing {
+                        live.remove(code.insns()[index as usize].a.into());
+                    }
+                    reads[index as usize].iter().for_each(|&register| live.insert(register.into()));
+                    stage.search.iter().for_each(|&search| live.union_with(&self.live[count + search]));
+                    self.live[index as usize].clone_from(&live);
+                }
+                has_changed |= goes_back && self.live[count + number] != live;
+                self.live[count + number].clone_from(&live);
+            }
+        }
+    }
+}

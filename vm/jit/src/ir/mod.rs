@@ -1,0 +1,182 @@
+//! The compiler's own form of a method and all that is inlined into it: blocks of nodes, in single assignment.
+//!
+//! It exists for what Cranelift cannot know: which values are references, where a pause can come, and which checks
+//! are checks.
+//!
+//! # Invariants
+//! - G1. Every edge leads to a later block, unless it leads to a [header](Block::is_header).
+//! - G2. Only a [`End::Jump`] leads to a block with several predecessors, and only such a block has parameters.
+//! - G3. A constant is in no block. It is made afresh wherever it is used, so it is never live across anything.
+//! - G4. The only value that holds an object's address is the reference itself.
+
+mod node;
+
+use std::ops::Index;
+
+use midden_runtime::compiled::{Action, Position};
+pub use node::{Access, Alias, Binary, Condition, Inputs, Node, Op, Same, Test, Type, Unary, Update};
+use smallvec::SmallVec;
+
+/// The result of a node, and so also the node's name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(pub u32);
+
+impl Value {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// An index into [`Graph::blocks`].
+pub type BlockId = usize;
+/// An index into [`Graph::sites`].
+pub type SiteId = u32;
+
+#[derive(Default)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    /// The first is the entry, whose parameters are the arguments that come in machine registers.
+    pub blocks: Vec<Block>,
+    pub sites: Vec<Site>,
+    pub positions: Vec<Position>,
+    /// Outer loops come before those inside them. One that can be entered in the middle is not listed.
+    pub loops: Vec<Loop>,
+}
+
+#[derive(Default)]
+pub struct Block {
+    pub parameters: Vec<Value>,
+    pub body: Vec<Value>,
+    pub end: End,
+    pub is_header: bool,
+    /// Whether it runs so seldom that it should cost the rest nothing.
+    pub is_cold: bool,
+}
+
+#[derive(Default)]
+pub enum End {
+    /// The last node does not return.
+    #[default]
+    Unreachable,
+    Jump(BlockId, Vec<Value>),
+    /// To the first block if the condition holds, or else to the second.
+    Branch(Condition, [BlockId; 2]),
+    Switch {
+        key: Value,
+        cases: Vec<(i32, BlockId)>,
+        default: BlockId,
+    },
+    /// To the first block if the last node returns; to the second, with an exception pending, if it throws.
+    Catch([BlockId; 2]),
+    /// Through a side exit.
+    Exit(SiteId),
+    Return(Option<Value>),
+}
+
+/// A call that the runtime must know of. Each becomes one instruction.
+pub struct Site {
+    pub action: Action,
+    /// An index into [`Graph::positions`].
+    pub position: u32,
+    pub catches: bool,
+    /// For a side exit, all that are live; otherwise, those that are watched.
+    pub registers: Vec<Register>,
+    /// For the failure of a guard, the action's operands.
+    pub operands: Inputs,
+}
+
+/// A register of one of the interpreter's frames that a site stands for.
+#[derive(Clone, Copy)]
+pub struct Register {
+    /// How many frames lie under that one.
+    pub depth: u16,
+    pub number: u16,
+    pub value: Value,
+}
+
+pub struct Loop {
+    /// The one block outside the loop that jumps to the header.
+    pub preheader: BlockId,
+    pub header: BlockId,
+    /// The blocks that jump back.
+    pub latches: Vec<BlockId>,
+    /// The side exit for a guess about the loop that fails in the preheader; `None` if one has before.
+    pub wrong_guess: Option<SiteId>,
+    /// In order. It is filled in by [`crate::loops`].
+    pub blocks: Vec<BlockId>,
+}
+
+impl Index<Value> for Graph {
+    type Output = Node;
+
+    fn index(&self, value: Value) -> &Node {
+        &self.nodes[value.index()]
+    }
+}
+
+impl Graph {
+    /// A node that is in no block yet.
+    pub fn add(&mut self, node: Node) -> Value {
+        self.nodes.push(node);
+        Value(self.nodes.len() as u32 - 1)
+    }
+
+    pub fn append(&mut self, block: BlockId, node: Node) -> Value {
+        let value = self.add(node);
+        self.blocks[block].body.push(value);
+        value
+    }
+
+    pub fn add_block(&mut self, is_cold: bool) -> BlockId {
+        self.blocks.push(Block { is_cold, ..Block::default() });
+        self.blocks.len() - 1
+    }
+
+    pub fn add_parameter(&mut self, block: BlockId, ty: Type) -> Value {
+        let value = self.add(Node::new(Op::Parameter, ty, []));
+        self.blocks[block].parameters.push(value);
+        value
+    }
+
+    /// The value of a constant int or long; 0 for null.
+    pub fn integer(&self, value: Value) -> Option<i64> {
+        match self[value] {
+            Node { op: Op::Constant(bits), ty: Type::Int, .. } => Some((bits as i32).into()),
+            Node { op: Op::Constant(bits), ty: Type::Long | Type::Reference, .. } => Some(bits as i64),
+            _ => None,
+        }
+    }
+
+    pub fn site_uses(&self, site: SiteId) -> impl Iterator<Item = Value> {
+        let site = &self.sites[site as usize];
+        site.registers.iter().map(|register| register.value).chain(site.operands.iter().copied())
+    }
+
+    /// All the values that a node needs.
+    pub fn each_use(&self, value: Value, mut visit: impl FnMut(Value)) {
+        self[value].inputs.iter().copied().for_each(&mut visit);
+        self[value].site.into_iter().for_each(|site| self.site_uses(site).for_each(&mut visit));
+    }
+
+    /// All the values that the end of a block needs.
+    pub fn each_final_use(&self, block: BlockId, visit: impl FnMut(Value)) {
+        match &self.blocks[block].end {
+            End::Jump(_, arguments) => arguments.iter().copied().for_each(visit),
+            End::Branch(condition, _) => [condition.left, condition.right].into_iter().for_each(visit),
+            End::Switch { key, .. } | End::Return(Some(key)) => [*key].into_iter().for_each(visit),
+            End::Exit(site) => self.site_uses(*site).for_each(visit),
+            End::Unreachable | End::Catch(_) | End::Return(None) => {}
+        }
+    }
+}
+
+impl End {
+    pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
+        match self {
+            End::Jump(target, _) => [*target].into_iter().collect(),
+            End::Branch(_, targets) | End::Catch(targets) => (*targets).into(),
+            End::Switch { cases, default, .. } => cases.iter().map(|case| case.1).chain([*default]).collect(),
+            End::Unreachable | End::Exit(_) | End::Return(_) => SmallVec::new(),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Inlining a collector's barrier: the second reader of the [`Program`] that its one description was recorded as.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use midden_gc::barrier::{Hook, Operator, Program, Step, Var, Width};
+use midden_runtime::compiled::layout::BARRIER_STATE;
+use midden_runtime::vm;
+
+use super::memory::flags;
+use super::{BARRIER_SITE, Lowering};
+
+/// The values of a program's words, as far as it has run.
+struct Words(Vec<Option<clif::Value>>);
+
+impl Words {
+    fn get(&self, var: Var) -> clif::Value {
+        self.0[var.index()].expect("a word is defined before it is used")
+    }
+
+    fn set(&mut self, var: Var, value: clif::Value) {
+        self.0[var.index()] = Some(value);
+    }
+}
+
+fn width_type(width: Width) -> clif::Type {
+    match width {
+        Width::U8 => types::I8,
+        Width::U32 => types::I32,
+        Width::U64 => types::I64,
+    }
+}
+
+impl Lowering<'_> {
+    /// Emits what the collector does at `hook`, and gives its result, if it does anything.
+    pub(super) fn barrier(&mut self, hook: Hook, inputs: &[clif::Value]) -> Option<clif::Value> {
+        let program: &Program = vm().heap.barriers().program(hook)?;
+        let mut words = Words(vec![None; program.vars]);
+        program.inputs.iter().zip(inputs).for_each(|(&var, &value)| words.set(var, value));
+        self.steps(&program.steps, &mut words);
+        words.0[program.result.index()]
+    }
+
+    fn steps(&mut self, steps: &[Step], words: &mut Words) {
+        for step in steps {
+            if let Some((out, value)) = self.step(step, words) {
+                let is_narrow = self.out.func.dfg.value_type(value) != types::I64;
+                words.set(out, if is_narrow { self.out.ins().uextend(types::I64, value) } else { value });
+            }
+        }
+    }
+
+    fn cut_to(&mut self, width: Width, word: clif::Value) -> clif::Value {
+        if width == Width::U64 { word } else { self.out.ins().ireduce(width_type(width), word) }
+    }
+
+    fn step(&mut self, step: &Step, words: &mut Words) -> Option<(Var, clif::Value)> {
+        match *step {
+            Step::Constant { out, value } => Some((out, self.address(value))),
+            Step::ThreadState { out } => Some((out, self.in_thread(BARRIER_STATE))),
+            Step::Apply { out, operator, left, right } => {
+                Some((out, self.apply(operator, words.get(left), words.get(right))))
+            }
+            Step::Load { out, width, address } => {
+                Some((out, self.out.ins().atomic_load(width_type(width), flags(), words.get(address))))
+            }
+            Step::Store { width, address, value } => {
+                // Cranelift drops a store of what it last stored there, but a collector may have cleaned the card.
+                self.out.ins().sequence_point();
+                let value = self.cut_to(width, words.get(value));
+                self.out.ins().store(flags(), value, words.get(address), 0);
+                None
+            }
+            Step::CompareExchange { out, width, address, old, new } => {
+                let [old, new] = [old, new].map(|var| self.cut_to(width, words.get(var)));
+                Some((out, self.out.ins().atomic_cas(flags(), words.get(address), old, new)))
+            }
+            Step::Fence => {
+                self.out.ins().fence();
+                None
+            }
+            Step::Branch { out, condition, ref then, result, otherwise } => {
+                let is_slow = then.iter().any(|step| matches!(step, Step::SlowPath { .. }));
+                let taken = if is_slow { self.cold_block() } else { self.out.create_block() };
+                self.leave_if(words.get(condition), taken);
+                let merged = self.or_else(Some(words.get(otherwise)), taken, |this| {
+                    this.steps(then, words);
+                    Some(words.get(result))
+                });
+                merged.map(|merged| (out, merged))
+            }
+            Step::Repeat { counter, start, end, stride, ref body } => {
+                let [head, done] = [(); 2].map(|()| self.out.create_block());
+                words.set(counter, self.out.append_block_param(head, types::I64));
+                self.jump(head, &[words.get(start)]);
+                self.out.switch_to_block(head);
+                let goes_on = self.apply(Operator::Less, words.get(counter), words.get(end));
+                self.proceed_if(goes_on, done);
+                self.steps(body, words);
+                let next = self.out.ins().iadd_imm_u(words.get(counter), stride as i64);
+                self.jump(head, &[next]);
+                self.out.seal_block(head);
+                self.rejoin(done);
+                None
+            }
+            Step::SlowPath { out, arguments } => {
+                self.call_stub(BARRIER_SITE, &arguments.map(|var| words.get(var)));
+                Some((out, self.reply(types::I64)))
+            }
+        }
+    }
+
+    fn apply(&mut self, operator: Operator, x: clif::Value, y: clif::Value) -> clif::Value {
+        let ins = self.out.ins();
+        match operator {
+            Operator::Add => ins.iadd(x, y),
+            Operator::Subtract => ins.isub(x, y),
+            Operator::And => ins.band(x, y),
+            Operator::Or => ins.bor(x, y),
+            Operator::Xor => ins.bxor(x, y),
+            Operator::ShiftLeft => ins.ishl(x, y),
+            Operator::ShiftRight => ins.ushr(x, y),
+            Operator::Equal => ins.icmp(IntCC::Equal, x, y),
+            Operator::NotEqual => ins.icmp(IntCC::NotEqual, x, y),
+            Operator::Less => ins.icmp(IntCC::UnsignedLessThan, x, y),
+        }
+    }
+}

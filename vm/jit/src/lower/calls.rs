@@ -1,0 +1,223 @@
+//! Calls into and out of compiled code, by the conventions of [`layout`](midden_runtime::compiled::layout).
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{
+    self as clif, AbiParam, ExtFuncData, ExternalName, InstBuilder, Signature, SourceLoc, types,
+};
+use cranelift_codegen::isa::CallConv;
+use cranelift_frontend::FunctionBuilder;
+use midden_runtime::Method;
+use midden_runtime::compiled::layout::{
+    ENTRY_LIMIT, EXCEPTION, ITABLE_SELECTED, METHOD_ENTRY, OPERANDS, REGISTER_ARGUMENTS,
+};
+use midden_runtime::compiled::{Action, Source};
+
+use super::{Lowering, NOT_REACHED, machine_type, memory};
+use crate::ir::{Graph, Node, Same, SiteId, Type, Value};
+
+/// System V's registers for arguments and results, and none preserved (J1).
+const JAVA: CallConv = CallConv::Winch;
+
+/// The integer type that holds a value as an argument or a result.
+fn bits_type(ty: Type) -> clif::Type {
+    if ty == Type::Reference { types::I32 } else { machine_type(ty).as_int() }
+}
+
+fn signature(
+    call_conv: CallConv,
+    parameters: impl Iterator<Item = clif::Type>,
+    result: Option<clif::Type>,
+) -> Signature {
+    let (params, returns) = (parameters.map(AbiParam::new).collect(), result.map(AbiParam::new).into_iter().collect());
+    Signature { params, returns, call_conv }
+}
+
+pub(super) fn own_signature(graph: &Graph) -> Signature {
+    let arguments = graph.blocks[0].parameters.iter().map(|&parameter| bits_type(graph[parameter].ty));
+    let result = graph.positions.first().map(|position| Type::from(position.method.descriptor.result().basic()));
+    signature(JAVA, [types::I64].into_iter().chain(arguments), result.filter(|&ty| ty != Type::Void).map(bits_type))
+}
+
+pub(super) fn declare_runtime(out: &mut FunctionBuilder<'_>) -> clif::FuncRef {
+    let signature = out.import_signature(Signature::new(CallConv::PreserveAll));
+    let name = ExternalName::User(out.func.declare_imported_user_function(clif::UserExternalName::new(0, 0)));
+    out.import_function(ExtFuncData { name, signature, colocated: true, patchable: false })
+}
+
+fn operand(index: usize) -> i32 {
+    (OPERANDS + index * size_of::<u64>()) as i32
+}
+
+impl Lowering<'_> {
+    pub(super) fn thread(&mut self) -> clif::Value {
+        self.out.ins().get_pinned_reg(types::I64)
+    }
+
+    pub(super) fn in_thread(&mut self, offset: usize) -> clif::Value {
+        let thread = self.thread();
+        self.out.ins().iadd_imm_u(thread, offset as i64)
+    }
+
+    pub(super) fn load_thread(&mut self, ty: clif::Type, offset: usize) -> clif::Value {
+        let thread = self.thread();
+        self.load_word(ty, thread, offset)
+    }
+
+    fn pass(&mut self, index: usize, bits: clif::Value) {
+        let thread = self.thread();
+        self.out.ins().store(memory::flags(), bits, thread, operand(index));
+    }
+
+    pub(super) fn receive_arguments(&mut self) {
+        self.out.append_block_params_for_function_params(self.blocks[0]);
+        let received = self.out.block_params(self.blocks[0])[1..].to_vec();
+        for (&parameter, bits) in self.graph.blocks[0].parameters.iter().zip(received) {
+            let value = self.value_of_bits(self.graph[parameter].ty, bits);
+            self.define(parameter, value);
+        }
+    }
+
+    pub(super) fn return_with(&mut self, result: Option<Value>) {
+        let bits = result.map(|result| self.read_bits(result));
+        self.out.ins().return_(bits.as_slice());
+    }
+
+    /// A pause raises the limit, so this is also the poll on entry.
+    pub(super) fn check_stack(&mut self, site: SiteId) {
+        let (limit, pointer) =
+            (self.load_thread(types::I64, ENTRY_LIMIT), self.out.ins().get_stack_pointer(types::I64));
+        let is_past = self.out.ins().icmp(IntCC::UnsignedLessThan, pointer, limit);
+        self.call_runtime_if(is_past, site);
+    }
+
+    fn call_indirect(
+        &mut self,
+        call_conv: CallConv,
+        (target, arguments): (clif::Value, &[clif::Value]),
+        result: Option<clif::Type>,
+    ) -> Option<clif::Value> {
+        let signature = signature(call_conv, arguments.iter().map(|&it| self.out.func.dfg.value_type(it)), result);
+        let signature =
+            *self.signatures.entry(signature).or_insert_with_key(|it| self.out.import_signature(it.clone()));
+        let call = self.out.ins().call_indirect(signature, target, arguments);
+        self.out.inst_results(call).first().copied()
+    }
+
+    /// Emits one call, which its source location ties to its site.
+    fn at_site<T>(&mut self, site: SiteId, call: impl FnOnce(&mut Self) -> T) -> T {
+        self.out.set_srcloc(SourceLoc::new(site));
+        let result = call(self);
+        self.out.set_srcloc(SourceLoc::default());
+        result
+    }
+
+    /// Goes to the landing if the site catches, and has thrown.
+    fn look_for_exception(&mut self, site: SiteId) {
+        if let Some(landing) = self.landing.filter(|_| self.graph.sites[site as usize].catches) {
+            let exception = self.load_thread(types::I32, EXCEPTION);
+            self.leave_if(exception, landing);
+        }
+    }
+
+    pub(super) fn invoke(&mut self, node: &Node, site: SiteId, is_hot: bool) -> Option<clif::Value> {
+        let mut arguments: Vec<clif::Value> = node.inputs.iter().map(|&input| self.read_bits(input)).collect();
+        let in_memory = arguments.split_off(arguments.len().min(1 + REGISTER_ARGUMENTS));
+        (REGISTER_ARGUMENTS..).zip(in_memory).for_each(|(index, bits)| self.pass(index, bits));
+        let result_type = (node.ty != Type::Void).then(|| bits_type(node.ty));
+        let result = self.safepoint(site, is_hot, |this| {
+            let entry = this.load_word(types::I64, arguments[0], METHOD_ENTRY);
+            this.at_site(site, |this| this.call_indirect(JAVA, (entry, &arguments), result_type))
+        });
+        self.look_for_exception(site);
+        result.map(|bits| self.value_of_bits(node.ty, bits))
+    }
+
+    pub(super) fn call_c(
+        &mut self,
+        function: usize,
+        arguments: &[clif::Value],
+        result: Option<clif::Type>,
+    ) -> Option<clif::Value> {
+        let function = self.address(function);
+        self.call_indirect(CallConv::SystemV, (function, arguments), result)
+    }
+
+    pub(super) fn call_leaf(&mut self, function: usize, node: &Node) -> Option<clif::Value> {
+        let arguments: Vec<clif::Value> = node.inputs.iter().map(|&input| self.read(input)).collect();
+        self.call_c(function, &arguments, (node.ty != Type::Void).then(|| machine_type(node.ty)))
+    }
+
+    /// The bare call of the runtime's stub, which saves no reference.
+    pub(super) fn call_stub(&mut self, site: SiteId, operands: &[clif::Value]) {
+        operands.iter().enumerate().for_each(|(index, &bits)| self.pass(index, bits));
+        self.at_site(site, |this| this.out.ins().call(this.runtime, &[]));
+    }
+
+    /// The result of the last call of the stub.
+    pub(super) fn reply(&mut self, ty: clif::Type) -> clif::Value {
+        self.load_thread(ty, OPERANDS)
+    }
+
+    pub(super) fn call_runtime(&mut self, site: SiteId, operands: &[clif::Value], result: Type) -> Option<clif::Value> {
+        self.safepoint(site, false, |this| this.call_stub(site, operands));
+        self.look_for_exception(site);
+        let bits = (result != Type::Void).then(|| self.reply(bits_type(result)));
+        bits.map(|bits| self.value_of_bits(result, bits))
+    }
+
+    pub(super) fn call_runtime_if(&mut self, flag: clif::Value, site: SiteId) {
+        let slow = self.cold_block();
+        self.leave_if(flag, slow);
+        self.or_else(None, slow, |this| this.call_runtime(site, &[], Type::Void));
+    }
+
+    pub(super) fn select(&mut self, class: Value, method: Same<Method>, site: SiteId) -> clif::Value {
+        let (class, slow) = (self.read(class), self.cold_block());
+        let entry = self.find_interface(class, Same(method.0.holder), slow);
+        let methods = self.load_word(types::I64, entry, ITABLE_SELECTED);
+        let selected = self.load_word(types::I64, methods, usize::from(method.0.index) * size_of::<usize>());
+        self.proceed_if(selected, slow);
+        let selected = self.or_else(Some(selected), slow, |this| {
+            let method = this.address(method.address());
+            this.call_runtime(site, &[class, method], Type::Long)
+        });
+        selected.expect("both ways give a method")
+    }
+
+    /// The block of a site that a guard or a side exit goes to.
+    pub(super) fn failure(&mut self, site: SiteId) -> clif::Block {
+        self.failures.get(&site).copied().unwrap_or_else(|| {
+            let block = self.cold_block();
+            self.failures.insert(site, block);
+            block
+        })
+    }
+
+    /// None of them has roots. A throw ends the frame, and a side exit is over with it before anything can collect.
+    pub(super) fn lower_failures(&mut self) {
+        for (id, site) in (0..).zip(&self.graph.sites) {
+            let Some(&block) = self.failures.get(&id) else { continue };
+            self.rejoin(block);
+            self.loaded.clear();
+            let is_exit = matches!(site.action, Action::Exit(_));
+            let mut passed: Vec<Value> = site.operands.to_vec();
+            let mut source_of = |value: Value| {
+                self.standing_source(value).unwrap_or_else(|| {
+                    let known = passed.iter().position(|&other| other == value);
+                    passed.extend(known.is_none().then_some(value));
+                    Source::Operand(known.unwrap_or(passed.len() - 1) as u16)
+                })
+            };
+            let sources = site.registers.iter().filter(|_| is_exit).map(|it| source_of(it.value)).collect();
+            self.lowered.sites[id as usize].sources = sources;
+            let operands: Vec<clif::Value> = passed.into_iter().map(|value| self.read_bits(value)).collect();
+            self.call_stub(id, &operands);
+            if is_exit {
+                let result = self.out.func.signature.returns.first().map(|it| it.value_type).map(|ty| self.reply(ty));
+                self.out.ins().return_(result.as_slice());
+            } else {
+                self.out.ins().trap(NOT_REACHED);
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Loads, stores and atomic updates, with the collector's barriers around those of references.
+//!
+//! x86-64 orders all accesses but a store before a load. So a volatile load need only stay where it is, and a volatile
+//! store is an exchange.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
+use midden_classfile::BasicType;
+use midden_gc::barrier::Hook;
+use midden_runtime::element_size;
+
+use super::{Lowering, machine_type};
+use crate::ir::{Access, Alias, Type, Update, Value};
+
+/// Never `readonly` with `can_move`: such a load can sink past a safepoint, and read an object that has gone.
+pub(super) fn flags() -> MemFlagsData {
+    MemFlagsData::new().with_notrap()
+}
+
+/// The integer type of the same size.
+fn stored_type(ty: BasicType) -> clif::Type {
+    clif::Type::int_with_byte_size(element_size(ty) as u16).expect("a value takes one to eight bytes")
+}
+
+/// A place in memory.
+#[derive(Clone, Copy)]
+struct Place {
+    /// The object that it is in, if it is a reference in the heap.
+    holder: Option<clif::Value>,
+    address: clif::Value,
+}
+
+impl Lowering<'_> {
+    pub(super) fn load_word(&mut self, ty: clif::Type, base: clif::Value, offset: usize) -> clif::Value {
+        self.out.ins().load(ty, flags(), base, offset as i32)
+    }
+
+    fn place(&mut self, access: Access, inputs: &[Value]) -> Place {
+        let base = self.read(inputs[0]);
+        let (mut address, mut offset) = (base, i64::from(access.offset));
+        if let Some(&index) = inputs.get(1) {
+            let scale = if self.graph[index].ty == Type::Int { element_size(access.ty) } else { 1 };
+            match self.graph.integer(index) {
+                Some(constant) => offset = offset.wrapping_add(constant.wrapping_mul(scale as i64)),
+                None => {
+                    let mut distance = self.read(index);
+                    if self.graph[index].ty == Type::Int {
+                        distance = self.out.ins().uextend(types::I64, distance);
+                        distance = self.out.ins().ishl_imm_u(distance, i64::from(scale.trailing_zeros()));
+                    }
+                    address = self.out.ins().iadd(base, distance);
+                }
+            }
+        }
+        let is_barred = access.ty == BasicType::Reference && self.graph[inputs[0]].ty == Type::Reference;
+        Place { holder: is_barred.then_some(base), address: self.out.ins().iadd_imm_s(address, offset) }
+    }
+
+    /// From what memory holds to the value.
+    fn widen(&mut self, ty: BasicType, stored: clif::Value) -> clif::Value {
+        match ty {
+            BasicType::Boolean | BasicType::Byte | BasicType::Short => self.out.ins().sextend(types::I32, stored),
+            BasicType::Char => self.out.ins().uextend(types::I32, stored),
+            _ => self.value_of_bits(ty.into(), stored),
+        }
+    }
+
+    fn narrow(&mut self, ty: BasicType, value: Value) -> clif::Value {
+        let bits = self.read_bits(value);
+        if element_size(ty) < size_of::<i32>() { self.out.ins().ireduce(stored_type(ty), bits) } else { bits }
+    }
+
+    pub(super) fn load(&mut self, access: Access, inputs: &[Value]) -> clif::Value {
+        let Place { holder, address } = self.place(access, inputs);
+        let ty = machine_type(access.ty.into());
+        let stored = match access.is_volatile || access.alias == Alias::Weak {
+            true => self.out.ins().atomic_load(stored_type(access.ty), flags(), address),
+            false if ty.is_float() => return self.load_word(ty, address, 0),
+            false => self.load_word(stored_type(access.ty), address, 0),
+        };
+        let value = self.widen(access.ty, stored);
+        let hook = if access.alias == Alias::Weak { Hook::AfterWeakRead } else { Hook::AfterRead };
+        holder.and_then(|holder| self.barrier(hook, &[holder, address, value])).unwrap_or(value)
+    }
+
+    fn write_barrier(&mut self, hook: Hook, Place { holder, address }: Place, value: Value) {
+        if let Some(holder) = holder {
+            let value = self.read(value);
+            self.barrier(hook, &[holder, address, value]);
+        }
+    }
+
+    pub(super) fn store(&mut self, access: Access, inputs: &[Value]) {
+        let (value, place) = (inputs[0], self.place(access, &inputs[1..]));
+        self.write_barrier(Hook::BeforeWrite, place, value);
+        let is_float = machine_type(access.ty.into()).is_float() && !access.is_volatile;
+        let stored = if is_float { self.read(value) } else { self.narrow(access.ty, value) };
+        if access.is_volatile {
+            self.out.ins().atomic_rmw(stored_type(access.ty), flags(), AtomicRmwOp::Xchg, place.address, stored);
+        } else {
+            self.out.ins().store(flags(), stored, place.address, 0);
+        }
+        if !access.is_quiet {
+            self.write_barrier(Hook::AfterWrite, place, value);
+        }
+    }
+
+    pub(super) fn update(&mut self, update: Update, access: Access, inputs: &[Value]) -> clif::Value {
+        let (value, place, ty) = (inputs[0], self.place(access, &inputs[1..3]), stored_type(access.ty));
+        self.write_barrier(Hook::BeforeWrite, place, value);
+        let (new, done) = (self.read_bits(value), self.out.create_block());
+        let old = match update {
+            Update::Swap => self.out.ins().atomic_rmw(ty, flags(), AtomicRmwOp::Xchg, place.address, new),
+            Update::Add => self.out.ins().atomic_rmw(ty, flags(), AtomicRmwOp::Add, place.address, new),
+            Update::CompareAndSwap => {
+                let expected = self.read_bits(inputs[3]);
+                let old = self.out.ins().atomic_cas(flags(), place.address, expected, new);
+                if place.holder.is_some() {
+                    let has_stored = self.out.ins().icmp(IntCC::Equal, old, expected);
+                    self.proceed_if(has_stored, done);
+                }
+                old
+            }
+        };
+        self.write_barrier(Hook::AfterWrite, place, value);
+        self.jump(done, &[]);
+        self.enter(done);
+        self.widen(access.ty, old)
+    }
+}

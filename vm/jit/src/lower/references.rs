@@ -1,0 +1,172 @@
+//! Reading and defining values, and keeping the references among them where the collector can move them.
+
+use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData, Opcode, ValueDef, types};
+use fixedbitset::FixedBitSet;
+use midden_runtime::compiled::Source;
+
+use super::{Lowering, Placement, machine_type, memory};
+use crate::ir::{BlockId, Op, SiteId, Type, Value};
+use crate::roots::is_hot_call;
+
+pub const SLOT_BYTES: u16 = 4;
+const SHIFT: i64 = 3;
+
+impl Lowering<'_> {
+    /// From a reference as memory holds it, or a class word, to an address.
+    pub(super) fn expand(&mut self, bits: clif::Value) -> clif::Value {
+        let wide = self.out.ins().uextend(types::I64, bits);
+        self.out.ins().ishl_imm_u(wide, SHIFT)
+    }
+
+    pub(super) fn compress(&mut self, address: clif::Value) -> clif::Value {
+        self.expanded_from(address).unwrap_or_else(|| {
+            let shifted = self.out.ins().ushr_imm_u(address, SHIFT);
+            self.out.ins().ireduce(types::I32, shifted)
+        })
+    }
+
+    /// The operand of the [`Lowering::expand`] that made a reference, if one did.
+    fn expanded_from(&self, address: clif::Value) -> Option<clif::Value> {
+        let dfg = &self.out.func.dfg;
+        let operand = |value: clif::Value, opcode: Opcode| {
+            let ValueDef::Result(inst, _) = dfg.value_def(value) else { return None };
+            let data: &InstructionData = &dfg.insts[inst];
+            (data.opcode() == opcode).then(|| dfg.inst_args(inst)[0])
+        };
+        operand(operand(address, Opcode::Ishl)?, Opcode::Uextend)
+    }
+
+    pub(super) fn address(&mut self, address: usize) -> clif::Value {
+        self.out.ins().iconst(types::I64, address as i64)
+    }
+
+    pub(super) fn read(&mut self, value: Value) -> clif::Value {
+        let node = &self.graph[value];
+        match (node.op, node.ty) {
+            (Op::Constant(bits), Type::Float) => self.out.ins().f32const(f32::from_bits(bits as u32)),
+            (Op::Constant(bits), Type::Double) => self.out.ins().f64const(f64::from_bits(bits)),
+            (Op::Constant(bits), ty) => self.out.ins().iconst(machine_type(ty), bits as i64),
+            (Op::Class(class), _) => self.address(class.address()),
+            (Op::Thread, _) => self.thread(),
+            (Op::Object(number), _) => {
+                let slot = self.slots[number as usize].expect("an object that is used has a slot");
+                let slot = self.address(slot.as_ptr() as usize);
+                let bits = self.out.ins().load(types::I32, memory::flags(), slot, 0);
+                self.expand(bits)
+            }
+            _ if !self.roots.movable[value.index()] => self.values[value.index()].expect("a value is defined first"),
+            _ => {
+                if let Some(home) = self.roots.homes[value.index()].filter(|_| !self.loaded.put(value.index())) {
+                    self.restore(value, home);
+                }
+                self.out.use_var(self.variables[&value])
+            }
+        }
+    }
+
+    /// The value as an integer, in the form that the interpreter's registers hold.
+    pub(super) fn read_bits(&mut self, value: Value) -> clif::Value {
+        let (ty, it) = (self.graph[value].ty, self.read(value));
+        match ty {
+            Type::Reference if self.graph.integer(value).is_some() => self.out.ins().iconst(types::I32, 0),
+            Type::Reference => self.compress(it),
+            Type::Float | Type::Double => self.reinterpret(machine_type(ty).as_int(), it),
+            _ => it,
+        }
+    }
+
+    /// The reverse.
+    pub(super) fn value_of_bits(&mut self, ty: Type, bits: clif::Value) -> clif::Value {
+        match ty {
+            Type::Reference => self.expand(bits),
+            Type::Float | Type::Double => self.reinterpret(machine_type(ty), bits),
+            _ => bits,
+        }
+    }
+
+    pub(super) fn define(&mut self, value: Value, it: clif::Value) {
+        if !self.roots.movable[value.index()] {
+            self.values[value.index()] = Some(it);
+            return;
+        }
+        let variable = self.out.declare_var(types::I64);
+        self.variables.insert(value, variable);
+        self.out.def_var(variable, it);
+        if let Some(home) = self.roots.homes[value.index()] {
+            self.loaded.insert(value.index());
+            self.save(value, home);
+        }
+    }
+
+    fn save(&mut self, value: Value, slot: u16) {
+        let bits = self.read_bits(value);
+        self.out.ins().stack_store(types::I64, bits, self.lowered.root_area, i32::from(slot * SLOT_BYTES));
+    }
+
+    fn restore(&mut self, value: Value, slot: u16) {
+        let offset = i32::from(slot * SLOT_BYTES);
+        let bits = self.out.ins().stack_load(types::I64, types::I32, self.lowered.root_area, offset);
+        let address = self.expand(bits);
+        self.out.def_var(self.variables[&value], address);
+    }
+
+    /// Where a value is without any code, if it is anywhere.
+    pub(super) fn standing_source(&self, value: Value) -> Option<Source> {
+        match self.graph[value].op {
+            Op::Constant(bits) => Some(Source::Bits(bits)),
+            Op::Object(number) => self.slots[number as usize].map(Source::Root),
+            _ => self.roots.homes[value.index()].map(|home| Source::Frame(home * SLOT_BYTES)),
+        }
+    }
+
+    /// Emits a call during which objects may move. After a hot one, references are read from home as they are needed;
+    /// after any other, all is as it was.
+    pub(super) fn safepoint<T>(&mut self, site: SiteId, is_hot: bool, call: impl FnOnce(&mut Self) -> T) -> T {
+        let live = std::mem::take(&mut self.roots.across[site as usize]);
+        let mut spares = self.roots.spares.clone();
+        let slot_for = |value: &Value| self.roots.homes[value.index()].or_else(|| spares.next());
+        let slots: Vec<(Value, u16)> = live.iter().copied().zip(live.iter().filter_map(slot_for)).collect();
+        let first_spare = self.roots.spares.start;
+        slots.iter().filter(|(_, slot)| *slot >= first_spare).for_each(|&(value, slot)| self.save(value, slot));
+
+        let in_frame = |value: Value| slots.iter().find(|it| it.0 == value).map(|it| Source::Frame(it.1 * SLOT_BYTES));
+        let watched = self.graph.sites[site as usize].registers.iter();
+        let sources = watched.filter_map(|it| self.standing_source(it.value).or_else(|| in_frame(it.value))).collect();
+        self.lowered.sites[site as usize] =
+            Placement { roots: slots.iter().map(|it| it.1 * SLOT_BYTES).collect(), sources };
+
+        let result = call(self);
+        if is_hot {
+            self.loaded.clear();
+        }
+        for (value, slot) in slots {
+            if slot >= first_spare || self.loaded[value.index()] {
+                self.restore(value, slot);
+            }
+        }
+        result
+    }
+
+    /// Before a jump to a header. A loop that makes no call keeps the references that it uses in registers.
+    pub(super) fn load_for_loop(&mut self, header: BlockId) {
+        let wanted = self.loaded_into[header].clone().unwrap_or_else(|| self.worth_loading(header));
+        wanted.ones().for_each(|index| _ = self.read(Value(index as u32)));
+        self.loaded = wanted;
+    }
+
+    fn worth_loading(&self, header: BlockId) -> FixedBitSet {
+        let graph = self.graph;
+        let mut used = FixedBitSet::with_capacity(graph.nodes.len());
+        let mut note = |value: Value| used.set(value.index(), self.roots.homes[value.index()].is_some());
+        for &block in graph.loops.iter().filter(|it| it.header == header).flat_map(|it| &it.blocks) {
+            if graph.blocks[block].body.iter().any(|&value| is_hot_call(graph, block, value)) {
+                return FixedBitSet::with_capacity(graph.nodes.len());
+            }
+            if !graph.blocks[block].is_cold {
+                graph.blocks[block].body.iter().flat_map(|&it| graph[it].inputs.iter().copied()).for_each(&mut note);
+            }
+        }
+        used.intersect_with(&self.roots.live_into[header]);
+        used
+    }
+}
