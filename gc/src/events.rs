@@ -40,7 +40,7 @@ pub enum Warning {
     MaxNewSizeTooLarge { given: Bytes, heap: Bytes, chosen: Bytes },
     /// The old generation would have started above its maximum.
     InconsistentGenerations,
-    /// The flag belongs to another collector. HotSpot says nothing, so this is for stderr, not the program's output.
+    /// The collector has no use for the flag. HotSpot says nothing, so this is for stderr, not the program's output.
     IgnoredFlag { flag: &'static str, collector: &'static str },
 }
 
@@ -98,7 +98,7 @@ impl fmt::Display for PauseKind {
     }
 }
 
-/// Why a collection ran. `Display` gives HotSpot's name for it.
+/// Why a collection ran. `Display` gives HotSpot's name for it, where it has one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cause {
@@ -110,6 +110,8 @@ pub enum Cause {
     MetadataThreshold,
     /// Class metadata is about to run out: soft references are cleared.
     MetadataClearSoftReferences,
+    /// `GCStressInterval` bytes were allocated.
+    Stress,
 }
 
 impl fmt::Display for Cause {
@@ -119,6 +121,7 @@ impl fmt::Display for Cause {
             Cause::SystemGc => "System.gc()",
             Cause::MetadataThreshold => "Metadata GC Threshold",
             Cause::MetadataClearSoftReferences => "Metadata GC Clear Soft References",
+            Cause::Stress => "GC Stress",
         })
     }
 }

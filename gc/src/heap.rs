@@ -14,6 +14,7 @@ use crate::handles::Handles;
 use crate::memory::os;
 use crate::object::Shapes;
 use crate::setup::{Setup, choose_collector};
+use crate::stress::Stress;
 use crate::verify::Violation;
 use crate::world::{Stopped, Timeline};
 use crate::{
@@ -59,6 +60,7 @@ pub struct Heap {
     pub(crate) runtime: Arc<dyn Runtime>,
     pub(crate) scheduler: Arc<dyn Scheduler>,
     pub(crate) tlabs: TlabPolicy,
+    pub(crate) stress: Option<Stress>,
     pub(crate) shapes: Mutex<Shapes>,
     pub(crate) strong: Mutex<Handles>,
     pub(crate) weak: Mutex<Handles>,
@@ -78,11 +80,15 @@ impl Heap {
     pub fn new(config: HeapConfig, runtime: Arc<dyn Runtime>) -> Result<Heap, StartError> {
         let HeapConfig { flags, sinks, scheduler, collectors } = config;
         let memory = os::physical_memory();
-        let tlabs = TlabPolicy::new(&flags)?;
+        let mut tlabs = TlabPolicy::new(&flags)?;
         let info = choose_collector(&flags, &collectors)?;
         let mut setup = Setup::new(flags, info, memory)?;
         let shapes = Shapes::new().map_err(setup.cannot_reserve())?;
         let collector = (info.create)(&mut setup)?;
+        let stress = Stress::new(&setup.flags);
+        if let Some(stress) = &stress {
+            tlabs.largest = stress.largest_buffer();
+        }
         let mut strong = Handles::default();
         let heap = Heap {
             barriers: collector.barriers(),
@@ -90,6 +96,7 @@ impl Heap {
             runtime,
             scheduler,
             tlabs,
+            stress,
             shapes: Mutex::new(shapes),
             pending: strong.insert(None, None),
             strong: Mutex::new(strong),
@@ -145,7 +152,14 @@ impl Heap {
             return Ok(object);
         }
         let size = shape.size_for(length);
-        if self.tlabs.enabled && mutator.refill(size, &*self.collector) {
+        if let Some(goal) = self.stress.as_ref().and_then(Stress::take_due) {
+            Stopped::run(self, |world| world.collect(Cause::Stress, goal));
+        }
+        let buffer = if self.tlabs.enabled { mutator.refill(size, &*self.collector) } else { None };
+        if let Some(stress) = &self.stress {
+            stress.count(buffer.unwrap_or(size));
+        }
+        if buffer.is_some() {
             return Ok(mutator.try_allocate_array(shape, length).expect("a new buffer has room for its first object"));
         }
         let block = self.collector.allocate(size).or_else(|| self.collect_for(size)).ok_or(OutOfMemory)?;
@@ -166,13 +180,14 @@ impl Heap {
     }
 
     /// Collects the whole heap, unless the cause is `System.gc()` and `DisableExplicitGC` is on.
-    /// For [`Cause::AllocationFailure`] it does what a full allocation space would: a young collection, if it can.
+    /// For [`Cause::AllocationFailure`] and [`Cause::Stress`] it does what a full allocation space would: a young
+    /// collection, if it can.
     pub fn collect(&self, cause: Cause) {
         let goal = match cause {
             Cause::SystemGc if self.flags.is_on(&DISABLE_EXPLICIT_GC) => return,
             Cause::SystemGc | Cause::MetadataThreshold => Goal::WholeHeap,
             Cause::MetadataClearSoftReferences => Goal::LastResort,
-            Cause::AllocationFailure => Goal::Room(Bytes::ZERO),
+            Cause::AllocationFailure | Cause::Stress => Goal::Room(Bytes::ZERO),
         };
         Stopped::run(self, |world| world.collect(cause, goal));
     }

@@ -24,6 +24,7 @@ mod runtime;
 mod scheduler;
 mod setup;
 pub mod space;
+mod stress;
 #[cfg(feature = "testkit")]
 pub mod testkit;
 pub mod trace;

@@ -211,13 +211,15 @@ impl Mutator {
     }
 
     /// Takes a new buffer that has room for `size`, unless the old one is worth keeping or there is none to be had.
-    pub(crate) fn refill(&self, size: Bytes, collector: &dyn Collector) -> bool {
+    /// Returns the size of the new one.
+    pub(crate) fn refill(&self, size: Bytes, collector: &dyn Collector) -> Option<Bytes> {
         let mut history = self.history.borrow_mut();
-        let Some((least, desired)) = history.plan_refill(size, self.tlab.free()) else { return false };
-        let Some(block) = collector.allocate_buffer(least, desired) else { return false };
-        history.note_refill(self.retire_buffer(), block.region().size());
+        let (least, desired) = history.plan_refill(size, self.tlab.free())?;
+        let block = collector.allocate_buffer(least, desired)?;
+        let taken = block.region().size();
+        history.note_refill(self.retire_buffer(), taken);
         self.tlab.fill(block);
-        true
+        Some(taken)
     }
 
     /// Returns how much of the buffer was left.

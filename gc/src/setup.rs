@@ -37,8 +37,10 @@ impl Setup {
         }
         flags.settle(collector.flag, Value::Bool(true));
         let mut warnings = Vec::new();
-        for flag in COLLECTORS.iter().flat_map(|other| other.flags) {
-            if flags.is_given(flag) && !collector.flags.contains(flag) {
+        let never_collects = collector.managers.iter().all(|manager| manager.pauses.is_empty());
+        let needless_stress = never_collects.then_some(&flags::GC_STRESS_INTERVAL);
+        for flag in COLLECTORS.iter().flat_map(|other| other.flags).copied().chain(needless_stress) {
+            if flags.is_given(flag) && !collector.flags.contains(&flag) {
                 warnings.push(Warning::IgnoredFlag { flag: flag.name, collector: collector.name });
                 flags.forget(flag);
             }

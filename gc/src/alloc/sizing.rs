@@ -24,6 +24,8 @@ const REFILL_WASTE_INCREMENT: Bytes = Bytes::new(32);
 /// What is common to all threads of a heap.
 pub(crate) struct TlabPolicy {
     pub(crate) enabled: bool,
+    /// Overrules every other bound on the size of a buffer.
+    pub(crate) largest: Bytes,
     resize: bool,
     first_size: Option<Bytes>,
     target_refills: usize,
@@ -42,6 +44,7 @@ impl TlabPolicy {
         allocating_threads.sample(1.0);
         Ok(TlabPolicy {
             enabled: flags.is_on(&USE_TLAB),
+            largest: MOST,
             resize: flags.is_on(&RESIZE_TLAB),
             first_size,
             target_refills: (100 / (2 * flags.number(&TLAB_WASTE_TARGET_PERCENT))).max(2),
@@ -77,14 +80,14 @@ impl TlabHistory {
             share: Average::new(AVERAGE_WEIGHT),
             allocated_at_last_collection: Bytes::ZERO,
         };
-        history.set_size(policy.first_size.unwrap_or_else(|| policy.size_for(1.0 / threads, capacity)));
+        history.set_size(policy, policy.first_size.unwrap_or_else(|| policy.size_for(1.0 / threads, capacity)));
         let per_collection = history.current.desired_size * policy.target_refills;
         history.share.sample(per_collection.get() as f64 / capacity.get() as f64);
         history
     }
 
-    fn set_size(&mut self, size: Bytes) {
-        self.current.desired_size = size.round_down(Bytes::WORD).clamp(LEAST, MOST);
+    fn set_size(&mut self, policy: &TlabPolicy, size: Bytes) {
+        self.current.desired_size = size.round_down(Bytes::WORD).max(LEAST).min(policy.largest);
         self.reset_waste_limit();
     }
 
@@ -100,7 +103,8 @@ impl TlabHistory {
             self.current.refill_waste_limit += REFILL_WASTE_INCREMENT;
             return None;
         }
-        Some((object.max(LEAST), self.current.desired_size + object))
+        let desired = self.current.desired_size + object;
+        Some((object.max(LEAST).min(desired), desired))
     }
 
     pub(crate) fn note_refill(&mut self, wasted: Bytes, taken: Bytes) {
@@ -129,7 +133,7 @@ impl TlabHistory {
     /// Sizes the next period's buffers, once a collection has settled the capacity of their space.
     pub(crate) fn resize(&mut self, policy: &TlabPolicy, capacity: Bytes) {
         if policy.resize {
-            self.set_size(policy.size_for(self.share.get(), capacity));
+            self.set_size(policy, policy.size_for(self.share.get(), capacity));
         }
     }
 }

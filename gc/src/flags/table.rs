@@ -44,6 +44,8 @@ flags! {
         "Milliseconds that an unused soft reference lasts for each free megabyte");
     VERIFY_BEFORE_GC = boolean("VerifyBeforeGC", false; "Check the whole heap before each collection");
     VERIFY_AFTER_GC = boolean("VerifyAfterGC", false; "Check the whole heap after each collection");
+    GC_STRESS_INTERVAL = size("GCStressInterval", 0;
+        "Collect after every so many allocated bytes, and poison freed memory; 0 is off");
 }
 
 // For collectors that have eden, two survivor spaces and an old generation. Each lists those that it reads.

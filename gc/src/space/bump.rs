@@ -189,12 +189,16 @@ impl BumpSpace {
         None
     }
 
-    /// Takes in what a collection put below `top`, and grows if that is past the end.
-    pub(crate) fn set_top(&self, _: &Stopped, top: Address) {
+    /// Takes in what a collection put below `top`, and grows if that is past the end. What is above is free.
+    pub(crate) fn set_top(&self, world: &Stopped, top: Address) {
         if top > self.end() {
             self.grow_to(top.since(self.start()));
         }
         assert!(self.start() <= top && top <= self.end());
+        if top < self.top() {
+            // SAFETY: the range is in the space (B1) and starts at a word (B2), and the collection has emptied it.
+            unsafe { world.poison(Region { start: top, end: self.top() }) };
+        }
         self.top.store(top.get(), Release);
     }
 

@@ -181,7 +181,10 @@ impl<'a> Compaction<'a> {
     fn fill_dead_wood(&self) {
         for garbage in garbage_in(&self.live, self.dense_prefix) {
             // SAFETY: nothing live is there.
-            unsafe { write_gap(garbage) };
+            unsafe {
+                self.world.poison(garbage);
+                write_gap(garbage);
+            }
             self.old.starts.record(garbage);
         }
     }

@@ -1,7 +1,7 @@
 //! Flags, against tables of what HotSpot 17 does with them.
 
 use crate::support::Vm;
-use crate::{assert_has, run};
+use crate::{assert_has, churn, run};
 
 fn rows<const COLUMNS: usize>(table: &str) -> Vec<[&str; COLUMNS]> {
     table.lines().skip(1).map(|row| row.split('\t').collect::<Vec<_>>().try_into().unwrap()).collect()
@@ -67,6 +67,17 @@ fn midden_warns_of_another_collectors_flag() {
     let outcome = run("-XX:+UseSemiSpaceGC -XX:SurvivorRatio=4 Probe arguments").exits_with(0);
     assert_eq!(outcome.stdout, "[]\n");
     assert_has(&outcome.stderr, "warning: SurvivorRatio is ignored");
+}
+
+#[test]
+fn midden_collects_at_the_stress_interval() {
+    let log = churn("-XX:GCStressInterval=256k -XX:+VerifyBeforeGC -Xlog:gc", "basic").stdout;
+    assert_has(&log, "GC(14) Pause Young (GC Stress) …GC(15) Pause Full (GC Stress) …Pause Full (System.gc()) ");
+    // The scenario allocates 17M, and starting the VM a little more.
+    assert!((60..90).contains(&log.matches("(GC Stress)").count()), "{log}");
+
+    let outcome = run("-XX:+UseEpsilonGC -XX:GCStressInterval=1 Probe arguments").exits_with(0);
+    assert_has(&outcome.stderr, "warning: GCStressInterval is ignored: the Epsilon collector has no use for it");
 }
 
 #[test]
