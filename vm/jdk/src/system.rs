@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use midden_classfile::Name;
 use midden_runtime::known::{KnownClass, STRING};
-use midden_runtime::{Class, Handle, Loader, Result, Thread, known_fields};
+use midden_runtime::{Class, Handle, Loader, Result, Thread, known_fields, vm};
 
 use crate::entry::enter_current;
 use crate::jvm::exports;
@@ -83,13 +83,21 @@ fn default_properties() -> Vec<(String, String)> {
                                     /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
     let user_libraries = std::env::var("LD_LIBRARY_PATH").map(|path| path + ":").unwrap_or_default();
     let home = settings().java_home.display();
+    let compilation = vm().options.compilation.as_ref();
+    let mode = match compilation.map(|compilation| compilation.threshold) {
+        None => "interpreted mode",
+        Some(0) => "compiled mode",
+        Some(_) => "mixed mode",
+    };
+    // The library makes a `CompilationMXBean` if it finds this.
+    let compiler = compilation.map(|_| ("sun.management.compiler", "Midden Cranelift".into()));
     let properties = [
         ("java.home", home.to_string()),
         ("java.library.path", user_libraries + SYSTEM_LIBRARIES),
         ("java.vm.name", "Midden 64-Bit VM".into()),
         ("java.vm.vendor", "Midden".into()),
         ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
-        ("java.vm.info", "interpreted mode".into()),
+        ("java.vm.info", mode.into()),
         ("java.vm.compressedOopsMode", "Zero based".into()),
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
@@ -97,7 +105,7 @@ fn default_properties() -> Vec<(String, String)> {
         ("jdk.debug", "release".into()),
         ("sun.boot.library.path", format!("{home}/lib")),
     ];
-    properties.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    properties.into_iter().chain(compiler).map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 /// The packages from which the boot loader has loaded a class. Those of arrays and proxies came from nowhere.

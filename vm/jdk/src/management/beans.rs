@@ -1,6 +1,7 @@
 //! The one Java object that stands for each memory pool and each memory manager.
 //!
-//! Both are numbered as in the heap's registry entry. Metaspace follows the pools, and its manager the managers.
+//! Both are numbered as in the heap's registry entry. The areas outside the heap follow the pools, and the
+//! manager of each follows the managers.
 
 use std::sync::OnceLock;
 
@@ -17,6 +18,11 @@ static NEW_COLLECTOR: KnownMethod = KnownMethod::new(
     "createGarbageCollector",
     "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/management/GarbageCollectorMXBean;",
 );
+
+/// The names of a pool and of its manager.
+type Area = (&'static str, &'static str);
+const METASPACE: Area = ("Metaspace", "Metaspace Manager");
+const CODE_CACHE: Area = ("CodeCache", "CodeCacheManager");
 
 pub(super) static POOLS: Beans = Beans::new("java/lang/management/MemoryPoolMXBean", new_pools);
 pub(super) static MANAGERS: Beans = Beans::new("java/lang/management/MemoryManagerMXBean", new_managers);
@@ -64,7 +70,14 @@ impl Beans {
 /// Whether a manager manages a pool.
 pub(super) fn manages(manager: usize, pool: usize) -> bool {
     let info = vm().heap.info();
-    info.managers.get(manager).map_or(pool == info.pools.len(), |collector| collector.pools.contains(&pool))
+    match info.managers.get(manager) {
+        Some(collector) => collector.pools.contains(&pool),
+        None => pool == info.pools.len() + (manager - info.managers.len()),
+    }
+}
+
+fn areas_outside_heap() -> &'static [Area] {
+    if vm().options.compilation.is_some() { &[METASPACE, CODE_CACHE] } else { &[METASPACE] }
 }
 
 fn new_bean(thread: &mut Thread, factory: &KnownMethod, name: &str, arguments: &[Value]) -> Result<Global> {
@@ -79,13 +92,16 @@ fn new_pools(thread: &mut Thread) -> Result<Vec<Global>> {
     let new_pool = |(name, is_heap, usage_threshold): (&str, bool, bool)| {
         new_bean(thread, &NEW_POOL, name, &[is_heap.into(), threshold(usage_threshold), threshold(is_heap)])
     };
-    heap_pools.chain([("Metaspace", false, true)]).map(new_pool).collect()
+    let other_pools = areas_outside_heap().iter().map(|&(name, _)| (name, false, true));
+    heap_pools.chain(other_pools).map(new_pool).collect()
 }
 
 fn new_managers(thread: &mut Thread) -> Result<Vec<Global>> {
     let collectors = vm().heap.info().managers.iter();
     let mut beans: Vec<Global> =
         collectors.map(|it| new_bean(thread, &NEW_COLLECTOR, it.name, &[Value::NULL])).collect::<Result<_>>()?;
-    beans.push(new_bean(thread, &NEW_MANAGER, "Metaspace Manager", &[])?);
+    for (_, manager) in areas_outside_heap() {
+        beans.push(new_bean(thread, &NEW_MANAGER, manager, &[])?);
+    }
     Ok(beans)
 }

@@ -1,12 +1,13 @@
 //! What the beans remember of the past: peaks, and each collector's collections.
 //!
-//! Pools are numbered as in the heap's registry entry, and Metaspace follows them.
+//! Pools are numbered as in the heap's registry entry, and Metaspace and any code cache follow them.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use midden_gc::events::{Pause, Snapshot};
 use midden_gc::{Bytes, Event, EventSink, ManagerInfo, PoolUsage, Usage};
+use midden_runtime::vm;
 use parking_lot::Mutex;
 
 use super::notifications::{self, Notice};
@@ -49,12 +50,18 @@ pub(super) struct Collection {
 }
 
 /// The usage of every pool, in order.
-pub(super) fn usages(heap: &[PoolUsage], metadata: Usage) -> Vec<Usage> {
-    heap.iter().map(|pool| pool.usage).chain([metadata]).collect()
+pub(super) fn usages(heap: &[PoolUsage], metadata: Usage, code: Option<Usage>) -> Vec<Usage> {
+    heap.iter().map(|pool| pool.usage).chain([metadata]).chain(code).collect()
 }
 
+/// The code cache's usage, if there is a compiler. It is empty until that has started.
+pub(super) fn code_usage() -> Option<Usage> {
+    vm().options.compilation.as_ref().map(|_| vm().code_cache_usage().unwrap_or_default())
+}
+
+/// A snapshot does not cover the code cache, so both sides of a pause show it as it is afterwards.
 fn usages_in(snapshot: &Snapshot) -> Vec<Usage> {
-    usages(&snapshot.pools, snapshot.metadata)
+    usages(&snapshot.pools, snapshot.metadata, code_usage())
 }
 
 impl History {
@@ -62,7 +69,8 @@ impl History {
         Self { physical_memory: Bytes::new(0), peaks: Vec::new(), after_collection: Vec::new(), collectors: Vec::new() }
     }
 
-    /// Usage only grows between pauses, so looking at each pause and each query misses no peak.
+    /// Usage only grows between pauses, so looking at each pause and each query misses no peak, but for code that
+    /// a pause frees before it is looked at.
     pub fn raise_peaks(&mut self, usages: &[Usage]) {
         for (peak, now) in self.peaks.iter_mut().zip(usages) {
             *peak = Usage { used: peak.used.max(now.used), committed: peak.committed.max(now.committed), ..*now };
@@ -78,7 +86,8 @@ impl History {
                     |manager| Collections { manager, count: 0, time: Duration::ZERO, last: None, has_listeners: false };
                 *self = Self {
                     physical_memory: startup.memory,
-                    peaks: usages_in(&startup.heap),
+                    // There is no VM yet to ask whether it has a code cache. A spare peak is never read.
+                    peaks: usages(&startup.heap.pools, startup.heap.metadata, Some(Usage::default())),
                     after_collection: startup.heap.pools.iter().map(never_collected).collect(),
                     collectors: startup.collector.managers.iter().map(idle).collect(),
                 };

@@ -52,7 +52,7 @@ entry! {
     }
 
     pub(super) fn GetMemoryUsage(thread, of_heap: bool) -> Handle {
-        let usage = if of_heap { thread.outside_heap(|| vm().heap.usage()) } else { vm().metadata_usage() };
+        let usage = if of_heap { thread.outside_heap(|| vm().heap.usage()) } else { usage_outside_heap() };
         usage_object(thread, usage)
     }
 
@@ -93,7 +93,18 @@ entry! {
 }
 
 pub(super) fn current_usages(thread: &mut Thread) -> Vec<Usage> {
-    history::usages(&thread.outside_heap(|| vm().heap.pools()), vm().metadata_usage())
+    history::usages(&thread.outside_heap(|| vm().heap.pools()), vm().metadata_usage(), history::code_usage())
+}
+
+fn usage_outside_heap() -> Usage {
+    let metadata = vm().metadata_usage();
+    let Some(code) = history::code_usage() else { return metadata };
+    Usage {
+        initial: metadata.initial + code.initial,
+        used: metadata.used + code.used,
+        committed: metadata.committed + code.committed,
+        max: metadata.max.zip(code.max).map(|(metadata, code)| Bytes::new(metadata.get().saturating_add(code.get()))),
+    }
 }
 
 pub(super) fn usage_object(thread: &mut Thread, usage: Usage) -> Result<Handle> {
