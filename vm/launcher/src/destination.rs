@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use midden_jdk::Stream;
@@ -64,6 +65,15 @@ impl LogFile {
             log.file.set_len(0)?;
         }
         Ok(log)
+    }
+
+    /// For a name that others can foresee, in a folder that they can write to. Whatever has the name is removed, never
+    /// opened; if it cannot be, or it comes back at once, this fails. Only the owner can read the file.
+    pub fn create_private(path: &Path) -> io::Result<Self> {
+        fs::remove_file(path)
+            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
+        let file = File::options().create_new(true).append(true).mode(0o600).open(path)?;
+        Ok(Self { path: path.into(), file, rotation: Rotation::NONE, next_archive: 0, written: 0, has_failed: false })
     }
 
     /// A full disk costs the log and not the run: the first failure is reported, and later writes are still tried.

@@ -6,7 +6,7 @@ use midden_gc::flags::{FlagKind, ONE_PERCENT, Origin, Value};
 use midden_gc::{Flag, Flags};
 
 use crate::refusal::Refusal;
-use crate::{runtime_flags, spelling};
+use crate::{compiler, runtime_flags, spelling};
 
 pub static PRINT_FLAGS_FINAL: Flag = Flag::boolean("PrintFlagsFinal", false, "Print every flag's final value at start");
 pub static PRINT_GC: Flag = Flag::boolean("PrintGC", false, "Log each pause in JDK 8's format (-verbose:gc)");
@@ -43,13 +43,27 @@ static OWN_FLAGS: &[&Flag] = &[
 /// A flag whose value is text. The heap has none: it opens no files.
 pub struct TextFlag {
     name: &'static str,
+    /// What `--help-extra` calls its value.
+    placeholder: &'static str,
+    /// Whether each value is added as a line, instead of replacing the last.
+    is_list: bool,
     help: &'static str,
 }
 
-pub static PAUSE_HISTOGRAM_FILE: TextFlag =
-    TextFlag { name: "PauseHistogramFile", help: "Write the pauses to this file as an HdrHistogram interval log" };
+pub static PAUSE_HISTOGRAM_FILE: TextFlag = TextFlag {
+    name: "PauseHistogramFile",
+    placeholder: "file",
+    is_list: false,
+    help: "Write the pauses to this file as an HdrHistogram interval log",
+};
+pub static COMPILE_COMMAND: TextFlag = TextFlag {
+    name: "CompileCommand",
+    placeholder: "command",
+    is_list: true,
+    help: "exclude, compileonly or print, then a comma and Class::method; or quiet. It may be repeated",
+};
 
-static TEXT_FLAGS: &[&TextFlag] = &[&PAUSE_HISTOGRAM_FILE];
+static TEXT_FLAGS: &[&TextFlag] = &[&PAUSE_HISTOGRAM_FILE, &COMPILE_COMMAND];
 
 #[derive(Clone, Copy)]
 enum Entry {
@@ -64,6 +78,7 @@ impl Entry {
             Self::Value(Flag { kind: FlagKind::Integer { .. }, .. }) => "uintx",
             Self::Value(Flag { kind: FlagKind::Size { .. }, .. }) => "size_t",
             Self::Value(Flag { kind: FlagKind::Percentage, .. }) => "double",
+            Self::Text(TextFlag { is_list: true, .. }) => "ccstrlist",
             Self::Text(_) => "ccstr",
         }
     }
@@ -75,7 +90,7 @@ impl Entry {
 
 /// Every flag but those that take text.
 pub fn with_values() -> Vec<&'static Flag> {
-    [&midden_gc::flags::all(), OWN_FLAGS, runtime_flags::ALL].concat()
+    [&midden_gc::flags::all(), OWN_FLAGS, runtime_flags::ALL, compiler::flags::ALL].concat()
 }
 
 fn table() -> BTreeMap<&'static str, Entry> {
@@ -144,7 +159,9 @@ impl Settings {
                 None => Err(improper()),
             },
             (Entry::Text(flag), Some(value)) => {
-                self.texts.insert(flag.name, value.to_owned());
+                let earlier = self.text(flag).filter(|_| flag.is_list);
+                let text = earlier.map_or_else(|| value.to_owned(), |earlier| format!("{earlier}\n{value}"));
+                self.texts.insert(flag.name, text);
                 Ok(())
             }
             _ => Err(improper()),
@@ -174,7 +191,14 @@ impl Settings {
                 Origin::Ergonomic => "ergonomic",
                 Origin::Adjusted => "command line, ergonomic",
             };
-            listing += &format!("{:>9} {name:<40} = {value:<41} {{product}} {{{origin}}}\n", entry.type_name());
+            let mut start = format!("{:>9} {name:<40} =", entry.type_name());
+            let mut lines = value.split('\n');
+            let last = lines.next_back().unwrap_or_default();
+            for line in lines {
+                listing += &format!("{start} {line}\n");
+                start = format!("{:9} {name:<40}+=", "");
+            }
+            listing += &format!("{start} {last:<41} {{product}} {{{origin}}}\n");
         }
         listing
     }
@@ -208,7 +232,7 @@ pub fn help() -> String {
     let mut help = String::new();
     for (name, entry) in table() {
         let (usage, meaning) = match entry {
-            Entry::Text(flag) => (format!("{name}=<file>"), flag.help.to_owned()),
+            Entry::Text(flag) => (format!("{name}=<{}>", flag.placeholder), flag.help.to_owned()),
             Entry::Value(flag) => {
                 let with_default = format!("{} [{}]", flag.help, show(flag, flag.default));
                 match flag.kind {
@@ -283,7 +307,7 @@ mod tests {
 
     #[test]
     fn no_two_flags_share_a_name() {
-        let ours = OWN_FLAGS.len() + runtime_flags::ALL.len() + TEXT_FLAGS.len();
+        let ours = OWN_FLAGS.len() + runtime_flags::ALL.len() + compiler::flags::ALL.len() + TEXT_FLAGS.len();
         assert_eq!(table().len(), midden_gc::flags::all().len() + ours);
     }
 }

@@ -24,15 +24,16 @@ struct Group {
 const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::AlreadyTrue,
-        options: "-Xint -Xshare:auto -Xshare:off -Xdebug -Xnoagent --illegal-access=deny",
+        options: "-Xshare:auto -Xshare:off -Xdebug -Xnoagent --illegal-access=deny",
         flags: "+UseCompressedOops +UseCompressedClassPointers ObjectAlignmentInBytes=8 +CompactStrings \
                 +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages -UseTransparentHugePages \
                 -UseNUMA -UseStringDeduplication -UseGCOverheadLimit -UseAdaptiveSizePolicy -UseG1GC -UseZGC \
                 -UseShenandoahGC -UseParallelGC -UseParallelOldGC -UseParNewGC -UseConcMarkSweepGC \
                 -ExplicitGCInvokesConcurrent -UsePerfData +PerfDisableSharedMem +DisableAttachMechanism \
                 -UseSharedSpaces -FlightRecorder -HeapDumpOnOutOfMemoryError NativeMemoryTracking=off \
-                -TieredCompilation TieredStopAtLevel=0 -UseCompiler -OmitStackTraceInFastThrow -DoEscapeAnalysis \
-                -EnableJVMCI -UseJVMCICompiler",
+                ±TieredCompilation CICompilerCount=1 +UseInterpreter +UseOnStackReplacement +Inline \
+                +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \
+                -DoEscapeAnalysis -EnableJVMCI -UseJVMCICompiler",
     },
     Group {
         verdict: Verdict::Unsupported("Midden has no JVMTI, which agents, debuggers and profilers need"),
@@ -76,14 +77,21 @@ const GROUPS: &[Group] = &[
     },
     Group { verdict: Verdict::Ignored(NO_ARCHIVES), options: "", flags: "+UseSharedSpaces SharedArchiveFile=*" },
     Group {
-        verdict: Verdict::Ignored("Midden only interprets"),
-        options: "-Xmixed -Xcomp -Xbatch -Xmaxjitcodesize*",
-        flags: "+TieredCompilation TieredStopAtLevel=* ReservedCodeCacheSize=* InitialCodeCacheSize=* \
-                CICompilerCount=* CompileThreshold=* CompileCommand=* CompileCommandFile=* MaxInlineLevel=* \
-                MaxInlineSize=* FreqInlineSize=* LoopUnrollLimit=* AutoBoxCacheMax=* ±BackgroundCompilation \
-                ±PrintCompilation ±UseCodeCacheFlushing ±SegmentedCodeCache ±OptimizeStringConcat ±Inline \
-                ±UseCountedLoopSafepoints ±PreserveFramePointer ±DebugNonSafepoints +DoEscapeAnalysis \
-                +OmitStackTraceInFastThrow",
+        verdict: Verdict::Ignored("it tunes HotSpot's compilers, and Midden's has no such setting"),
+        options: "",
+        flags: "InitialCodeCacheSize=* NonNMethodCodeHeapSize=* ProfiledCodeHeapSize=* NonProfiledCodeHeapSize=* \
+                CICompilerCount=* Tier0* Tier2* Tier3* Tier4* CompileThresholdScaling=* OnStackReplacePercentage=* \
+                MaxInlineLevel=* MaxInlineSize=* FreqInlineSize=* InlineSmallCode=* TypeProfileWidth=* \
+                LoopUnrollLimit=* AutoBoxCacheMax=* -UseOnStackReplacement -Inline -PreserveFramePointer \
+                +UseCodeCacheFlushing +SegmentedCodeCache ±UseDynamicNumberOfCompilerThreads ±OptimizeStringConcat \
+                ±UseCountedLoopSafepoints ±UseSuperWord ±DontCompileHugeMethods ±DebugNonSafepoints \
+                ±EliminateAllocations ±EliminateLocks +DoEscapeAnalysis +OmitStackTraceInFastThrow",
+    },
+    Group { verdict: Verdict::Ignored("use -Xcomp"), options: "", flags: "-UseInterpreter" },
+    Group {
+        verdict: Verdict::Ignored("use -XX:CompileCommand with exclude, compileonly or print"),
+        options: "",
+        flags: "CompileCommandFile=* CompileOnly=* CompilerDirectivesFile=* ±PrintAssembly",
     },
     Group {
         verdict: Verdict::Ignored("it tunes a collector that Midden does not have"),
@@ -103,7 +111,7 @@ const GROUPS: &[Group] = &[
         options: "-verbose:jni -verbose:module -Xcheck:jni -Xdiag",
         flags: "+UsePerfData -PerfDisableSharedMem +HeapDumpOnOutOfMemoryError HeapDumpPath=* ErrorFile=* \
                 NativeMemoryTracking=* ±PrintCommandLineFlags ±PrintVMOptions ±PrintGCApplicationStoppedTime \
-                ±PrintHeapAtGC ±PrintPromotionFailure",
+                ±PrintHeapAtGC ±PrintPromotionFailure ±PrintInlining ±PrintCodeCache ±LogCompilation",
     },
     Group {
         verdict: Verdict::Ignored("only -Xlog rotates its files"),

@@ -4,6 +4,7 @@ mod argument_file;
 mod class_path;
 mod clock;
 mod command_line;
+mod compiler;
 mod console;
 mod destination;
 mod flags;
@@ -74,7 +75,7 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
     heap.sinks = sinks;
     heap.scheduler = scheduler;
     let Err(error) = midden_jdk::run(Launch {
-        options: options.for_runtime(observer),
+        options: options.for_runtime(observer)?,
         properties: [line.properties(), options.properties].concat(),
         java_home: jdk::find(line.java_home)?,
         program: line.program,

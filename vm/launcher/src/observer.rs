@@ -1,4 +1,4 @@
-//! The runtime's side of the logs: the stages of each class, and what a fatal error's report should recall.
+//! The runtime's side of the logs: the stages of each class, compiled code, and what a fatal error's report should recall.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -7,10 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use midden_gc::events::Pause;
 use midden_gc::{Event, EventSink, Scheduler};
 use midden_jdk::{ClassEvent, ClassStage, Observer, Stream};
+use midden_runtime::compiled::CodeEvent;
 use parking_lot::Mutex;
 
+use crate::compiler::CodeReport;
 use crate::console;
 use crate::options::Options;
+use crate::refusal::Refusal;
 use crate::runtime_flags::PRINT_FIELD_LAYOUT;
 use crate::xlog::{Level, Log, TagSet};
 
@@ -20,6 +23,7 @@ pub struct RuntimeLog {
     log: Arc<Log>,
     clock: Arc<dyn Scheduler>,
     prints_layouts: bool,
+    code: CodeReport,
     /// HotSpot numbers its `Initializing` lines.
     initializations: AtomicU64,
     vm_options: String,
@@ -28,15 +32,16 @@ pub struct RuntimeLog {
 }
 
 impl RuntimeLog {
-    pub fn new(log: Arc<Log>, clock: Arc<dyn Scheduler>, options: &Options) -> Self {
-        Self {
+    pub fn open(log: Arc<Log>, clock: Arc<dyn Scheduler>, options: &Options) -> Result<Self, Refusal> {
+        Ok(Self {
             log,
             clock,
             prints_layouts: options.settings.values.is_on(&PRINT_FIELD_LAYOUT),
+            code: CodeReport::open(&options.settings.values, options.compile_commands.clone())?,
             initializations: AtomicU64::new(0),
             vm_options: options.given.join(" "),
             last_pauses: Mutex::default(),
-        }
+        })
     }
 }
 
@@ -55,7 +60,9 @@ impl Observer for RuntimeLog {
         tags(stage).map_or(self.prints_layouts, |tags| self.log.wants(Level::Info, tags))
     }
 
-    fn code_event(&self, _: midden_runtime::compiled::CodeEvent<'_>) {}
+    fn code_event(&self, event: CodeEvent<'_>) {
+        self.code.record(self.clock.now(), &event);
+    }
 
     fn class_event(&self, ClassEvent { stage, name, number, detail }: ClassEvent<'_>) {
         let write = |line: String| match tags(stage) {
@@ -130,7 +137,8 @@ mod tests {
     fn observer(xlog: &str) -> RuntimeLog {
         let mut log = Log::new(Epoch::before(Duration::ZERO));
         log.configure(xlog, Duration::ZERO).unwrap();
-        RuntimeLog::new(Arc::new(log), Arc::new(OsScheduler::new()), &Options::parse(&["-Xmx8m".to_owned()]).unwrap())
+        let options = Options::parse(&["-Xmx8m".to_owned()]).unwrap();
+        RuntimeLog::open(Arc::new(log), Arc::new(OsScheduler::new()), &options).unwrap()
     }
 
     #[test]

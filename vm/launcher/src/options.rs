@@ -6,7 +6,8 @@ use midden_gc::Flag;
 use midden_gc::flags::{INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MAX_NEW_SIZE, MIN_HEAP_SIZE, NEW_SIZE, Value};
 use midden_jdk::{Assertion, AssertionScope, Observer, Verification};
 
-use crate::flags::{self, IGNORE_UNRECOGNIZED, Settings};
+use crate::compiler::{self, Commands, Mode};
+use crate::flags::{self, COMPILE_COMMAND, IGNORE_UNRECOGNIZED, Settings};
 use crate::foreign::{self, Verdict};
 use crate::refusal::Refusal;
 use crate::runtime_flags::{self, EXIT_ON_OUT_OF_MEMORY_ERROR, SHOW_CODE_DETAILS};
@@ -38,6 +39,8 @@ pub struct Options {
     pub assertions: Vec<Assertion>,
     enable_preview: bool,
     verification: Option<Verification>,
+    mode: Mode,
+    pub compile_commands: Arc<Commands>,
     /// The `-Xlog` options, whole and in order. They open files, so they wait until the rest is known to be sound.
     pub xlog: Vec<String>,
     /// The file of `-Xloggc:`.
@@ -55,13 +58,15 @@ impl Options {
         let is_lenient = parsed.settings.values.is_on(&IGNORE_UNRECOGNIZED);
         options.iter().try_for_each(|option| parsed.apply(option, is_lenient))?;
         runtime_flags::settle(&mut parsed.settings.values);
+        compiler::flags::settle(&mut parsed.settings.values, parsed.mode)?;
+        parsed.compile_commands = Arc::new(Commands::read(parsed.settings.text(&COMPILE_COMMAND).unwrap_or_default()));
         parsed.properties.extend(runtime_flags::direct_memory_property(&parsed.settings.values));
         Ok(parsed)
     }
 
-    pub fn for_runtime(&self, observer: Arc<dyn Observer>) -> midden_jdk::Options {
+    pub fn for_runtime(&self, observer: Arc<dyn Observer>) -> Result<midden_jdk::Options, Refusal> {
         let flags = &self.settings.values;
-        midden_jdk::Options {
+        Ok(midden_jdk::Options {
             stack_size: self.stack_size,
             enable_preview: self.enable_preview,
             verification: self.verification.unwrap_or(Verification::Remote),
@@ -69,14 +74,9 @@ impl Options {
             field_layout: runtime_flags::field_layout(flags),
             describes_nulls: flags.is_on(&SHOW_CODE_DETAILS),
             exits_on_out_of_memory: flags.is_on(&EXIT_ON_OUT_OF_MEMORY_ERROR),
-            compilation: std::env::var("JIT").ok().map(|threshold| midden_runtime::compiled::Compilation {
-                compiler: Box::new(midden_jit::Jit::new(Box::new(|_| false)).unwrap()),
-                threshold: threshold.parse().unwrap(),
-                is_blocking: threshold.len() < 3,
-                code_cache_size: 240 << 20,
-            }),
+            compilation: compiler::compilation(flags, &self.compile_commands)?,
             observer,
-        }
+        })
     }
 
     fn apply(&mut self, option: &str, is_lenient: bool) -> Result<(), Refusal> {
@@ -86,6 +86,8 @@ impl Options {
             self.set_size(option, size, "initial heap size", 0, &[&INITIAL_HEAP_SIZE, &MIN_HEAP_SIZE])?;
         } else if let Some(size) = option.strip_prefix("-Xmn") {
             self.set_size(option, size, "initial young generation size", 1, &[&NEW_SIZE, &MAX_NEW_SIZE])?;
+        } else if let Some(size) = compiler::flags::code_cache_size_in(option) {
+            compiler::flags::set_code_cache_size(&mut self.settings.values, option, size)?;
         } else if let Some(flag) = option.strip_prefix("-XX:").filter(|flag| flags::is_known(flag)) {
             self.settings.apply(flag)?;
         } else if let Some(size) = option.strip_prefix("-Xss") {
@@ -93,6 +95,11 @@ impl Options {
         } else if let Some(kilobytes) = option.strip_prefix("-XX:ThreadStackSize=") {
             let size = spelling::number(kilobytes).map(|kilobytes| kilobytes.saturating_mul(1 << 10));
             self.stack_size = stack_size(option, size).map_err(Refusal::Option)?;
+        } else if let Some(mode) = Mode::of(option) {
+            self.mode = mode;
+            mode.enter(&mut self.settings.values);
+        } else if option == "-Xbatch" {
+            self.settings.apply("-BackgroundCompilation")?;
         } else if option == "-Xlog" || option.starts_with("-Xlog:") {
             self.xlog.push(option.to_owned());
         } else if let Some(file) = option.strip_prefix("-Xloggc:") {

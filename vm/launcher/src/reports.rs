@@ -33,7 +33,7 @@ impl Reports {
         let mut log = Log::new(epoch);
         options.xlog.iter().try_for_each(|option| log.configure(option, clock.now()))?;
         let log = Arc::new(log);
-        let observer = Arc::new(RuntimeLog::new(log.clone(), clock.clone(), options));
+        let observer = Arc::new(RuntimeLog::open(log.clone(), clock.clone(), options)?);
         let mut sinks: Vec<Arc<dyn EventSink>> = vec![observer.clone(), Arc::new(Jdk17Log::new(log, clock.clone()))];
 
         if Jdk8Log::is_wanted(flags) {

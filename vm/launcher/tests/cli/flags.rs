@@ -101,12 +101,12 @@ fn what_is_already_true_is_accepted_in_silence() {
 
 #[test]
 fn midden_warns_of_what_it_ignores() {
-    let outcome = run("-XX:TieredStopAtLevel=1 -XX:MaxPermSize=64m -XX:+UseStringDeduplication Probe arguments");
+    let outcome = run("-XX:MaxInlineLevel=9 -XX:MaxPermSize=64m -XX:+UseStringDeduplication Probe arguments");
     let outcome = outcome.exits_with(0);
     assert_eq!(outcome.stdout, "[]\n");
     assert_has(
         &outcome.stderr,
-        "warning: ignoring option TieredStopAtLevel=1; …\
+        "warning: ignoring option MaxInlineLevel=9; …\
          warning: ignoring option MaxPermSize=64m; support was removed in 8.0\n…\
          warning: ignoring option +UseStringDeduplication; ",
     );

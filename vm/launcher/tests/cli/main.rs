@@ -1,6 +1,9 @@
 //! The `midden` command, as a user runs it.
 
 mod classes;
+mod compile_commands;
+mod compiled_code;
+mod compiler_flags;
 mod failures;
 mod flags;
 mod histogram;
@@ -43,4 +46,9 @@ fn assert_has(text: &str, pattern: &str) {
         .replace(r"\~", " *")
         .replace('…', "(?s:.*)");
     assert!(Regex::new(&regex).unwrap().is_match(text), "expected\n{pattern}\nin\n{text}");
+}
+
+/// Runs Hot, waiting for each compilation, and gives what it and PrintCompilation print.
+fn hot(options: &str, scenario: &str) -> String {
+    run(&format!("-Xbatch -XX:+PrintCompilation {options} Hot {scenario}")).exits_with(0).stdout
 }
