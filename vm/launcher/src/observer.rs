@@ -1,4 +1,4 @@
-//! The runtime's side of the logs: the stages of each class, compiled code, and what a fatal error's report should recall.
+//! The runtime's side of the logs: classes, compiled code, and what a fatal error's report should recall.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

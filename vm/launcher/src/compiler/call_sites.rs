@@ -12,7 +12,7 @@ pub fn comments(sites: &[CallSite], positions: &[Position], return_offset: u32) 
     let site = &sites[index];
     let position = |index: u32| positions[index as usize];
     let frames = iter::successors(Some(position(site.position)), |callee| callee.caller.map(position));
-    let frames = frames.map(Position::frame).map(|frame| format!("  at {frame} @ {}", frame.bci));
+    let frames = frames.map(Position::frame).map(|frame| format!("  at {frame} bci {}", frame.bci));
     iter::once(purpose(&site.action)).chain(frames).map(on_one_line).collect()
 }
 

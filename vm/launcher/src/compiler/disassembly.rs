@@ -15,7 +15,7 @@ const WIDTH: usize = 44;
 const WORD: usize = size_of::<u64>();
 const TABLE_ENTRY: usize = size_of::<i32>();
 
-/// A line for each instruction of `code`, which lies at `start`. `comments` is asked about the offset at which each ends.
+/// A line for each instruction of `code`, which lies at `start`. `comments` takes the offset of its end.
 pub fn listing(code: &[u8], start: u64, comments: impl Fn(u32) -> Vec<String>) -> String {
     let mut lister =
         Lister { code, start, offset: 0, targets: BTreeSet::new(), data: BTreeMap::new(), text: String::new() };

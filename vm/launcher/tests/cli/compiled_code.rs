@@ -11,7 +11,8 @@ fn only(method: &str) -> String {
 #[test]
 fn compilations_have_hotspots_columns() {
     assert_has(&hot(&only("guarded"), "calls 20000"), "#    1  s!b        Hot::guarded (8 bytes)\n");
-    assert_has(&hot(&only("loop"), "loop"), "#    1 %  b        Hot::loop @ # (# bytes)\n");
+    let log = hot(&only("loop"), "loop");
+    assert!(log.contains("    1 %  b        Hot::loop @ 4 (23 bytes)\n"), "{log}");
 }
 
 #[test]
@@ -28,10 +29,10 @@ fn midden_lists_machine_code() {
     let inlined = listing("");
     assert_has(&inlined, "Compiled method 1 Hot::link (8 bytes): # bytes of machine code\n  0x…:  push rbp\n");
     assert_has(&inlined, "; thread.tlab_cursor\n");
-    assert_has(&inlined, "; allocate Hot\n~;   at Hot.make(Hot.java:#) @ 0\n~;   at Hot.link(Hot.java:#) @ 1\n");
+    assert_has(&inlined, "; allocate Hot\n~;   at Hot.make(Hot.java:#) bci 0\n~;   at Hot.link(Hot.java:#) bci 1\n");
 
     let called = listing("-XX:CompileCommand=exclude,Hot::make");
-    assert_has(&called, "; invoke\n~;   at Hot.link(Hot.java:#) @ 1\n");
+    assert_has(&called, "; invoke\n~;   at Hot.link(Hot.java:#) bci 1\n");
     assert!(!called.contains("Hot.make"), "{called}");
 }
 

@@ -1,6 +1,7 @@
 import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryPoolMXBean;
+import java.lang.management.MemoryType;
 import java.util.Arrays;
 
 /** Makes methods hot, and reports on the compiler. The first argument says how. */
@@ -57,13 +58,15 @@ public class Hot {
         System.out.println(compiler == null ? "no compiler" : compiler.getName());
         long pools = 0;
         for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
-            if (pool.getType() == java.lang.management.MemoryType.NON_HEAP) pools += pool.getUsage().getUsed();
+            if (pool.getType() == MemoryType.NON_HEAP) pools += pool.getUsage().getUsed();
             if (!pool.getName().equals("CodeCache")) continue;
             long used = pool.getUsage().getUsed();
             System.out.println(pool.getType() + " " + Arrays.toString(pool.getMemoryManagerNames()));
-            System.out.println(used + " of " + pool.getUsage().getMax() + ", " + (pool.getPeakUsage().getUsed() >= used));
+            boolean isWithinPeak = used <= pool.getPeakUsage().getUsed();
+            System.out.println(used + " of " + pool.getUsage().getMax() + ", " + isWithinPeak);
         }
-        System.out.println("in the total: " + (ManagementFactory.getMemoryMXBean().getNonHeapMemoryUsage().getUsed() >= pools));
+        long total = ManagementFactory.getMemoryMXBean().getNonHeapMemoryUsage().getUsed();
+        System.out.println("in the total: " + (total >= pools));
     }
 
     public static void main(String[] args) {
