@@ -32,6 +32,7 @@ const SUITES: &[(&str, &[Mode])] = &[
     ("tests/cases/runtime", &[plain("Serial"), verified("SemiSpace")]),
     ("tests/cases/memory", EVERY_WAY),
     ("tests/cases/stress", EVERY_WAY),
+    ("tests/cases/compiled", &[plain("Serial")]),
     ("tests/cases/programs", &[plain("Serial")]),
     ("../../workloads/kernels", &[plain("Serial")]),
     ("../../workloads/apps", &[plain("Serial")]),
