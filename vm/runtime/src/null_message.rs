@@ -179,8 +179,8 @@ impl Body {
             Instruction::PushNull => "null".to_owned(),
             Instruction::PushInt(value) => value.to_string(),
             Instruction::ArrayLoad(BasicType::Int | BasicType::Reference) => {
-                let parts = [self.expression(source, 1, detail - 1), self.expression(source, 0, detail)];
-                let [array, index] = parts.map(|part| part.unwrap_or_else(|| "...".to_owned()));
+                let array = self.expression(source, 1, detail - 1).unwrap_or_else(|| "<array>".to_owned());
+                let index = self.expression(source, 0, detail).unwrap_or_else(|| "...".to_owned());
                 format!("{array}[{index}]")
             }
             Instruction::GetStatic(index) => format!("{}.{}", self.holder_name(index)?, member_name(index)?),

@@ -35,7 +35,12 @@ impl Lowering<'_> {
             Test::Below => (IntCC::UnsignedLessThan, self.read(left), self.read(right)),
             Test::Exactly => {
                 let (object, class) = (self.read(left), self.constant_class(right)?);
-                (IntCC::Equal, self.class_word(object), self.out.ins().iconst(types::I32, i64::from(class.word())))
+                match class.common_word() {
+                    Some(word) => {
+                        (IntCC::Equal, self.class_word(object), self.out.ins().iconst(types::I32, i64::from(word)))
+                    }
+                    None => (IntCC::Equal, self.class_of(object), self.read(right)),
+                }
             }
             Test::Unrivalled(method) => {
                 let flag = self.address(method.address() + METHOD_IS_OVERRIDDEN);
@@ -61,8 +66,10 @@ impl Lowering<'_> {
         let [yes, no] = targets;
         self.proceed_if(subject, if condition.test == Test::Fits { yes } else { no });
         let word = self.class_word(subject);
-        if let Some(class) = self.constant_class(condition.right).filter(|it| it.is_instantiable() || it.is_array()) {
-            let is_exactly = self.out.ins().icmp_imm_u(IntCC::Equal, word, i64::from(class.word()));
+        if let Some(class) = self.constant_class(condition.right).filter(|it| it.is_instantiable() || it.is_array())
+            && let Some(own_word) = class.common_word()
+        {
+            let is_exactly = self.out.ins().icmp_imm_u(IntCC::Equal, word, i64::from(own_word));
             if class.element_class().flags & flags::FINAL != 0 {
                 return self.branch_on(is_exactly, targets);
             }

@@ -78,6 +78,8 @@ pub fn lower(
     context: &mut FunctionBuilderContext,
 ) -> Lowered {
     function.signature = calls::own_signature(graph);
+    // Locations are kept as differences from the first, and a difference of -1 would mean none.
+    function.params.ensure_base_srcloc(clif::SourceLoc::new(0));
     let (roots, mut out) = (Roots::of(graph), FunctionBuilder::new(function, context));
     let root_bytes = u32::from(roots.spares.end) * u32::from(SLOT_BYTES);
     let root_area = out.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, root_bytes, 2));

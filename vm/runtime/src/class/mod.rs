@@ -219,9 +219,14 @@ impl Class {
         *self.shape
     }
 
-    /// The class word of its instances.
+    /// The class word of a new instance.
     pub fn word(&self) -> u32 {
         self.shape.bits()
+    }
+
+    /// The same if all of them have it. `Class` objects do not, since each has room for its class's statics.
+    pub fn common_word(&self) -> Option<u32> {
+        (self != crate::known::CLASS.get()).then(|| self.word())
     }
 
     /// How many superclasses it has.
