@@ -24,18 +24,23 @@ use support::Vm;
 
 const DEBIAN_JARS: &str = "/usr/share/java";
 
-const EVERY_WAY: &[Mode] = &[plain("Serial"), plain("SemiSpace"), verified("Serial"), verified("SemiSpace")];
+const SERIAL: Mode = plain("Serial");
+const AT_ONCE: Mode = Mode { suffix: "::compiled_at_once", options: "-Xcomp", ..SERIAL };
+const EARLY: Mode = Mode { suffix: "::compiled_early", options: "-XX:CompileThreshold=10", ..SERIAL };
+const WAITING: Mode = Mode { suffix: "::waiting_for_code", options: "-Xbatch", ..SERIAL };
+const STRESSED: Mode = Mode { suffix: "::stressed", options: "-Xbatch -XX:GCStressInterval=64k", ..SERIAL };
+const INTERPRETED: Mode = Mode { suffix: "::interpreted", options: "-Xint", ..SERIAL };
 
 /// Each folder of cases, and the ways in which they are run.
 const SUITES: &[(&str, &[Mode])] = &[
-    ("tests/cases/core", EVERY_WAY),
-    ("tests/cases/runtime", &[plain("Serial"), verified("SemiSpace")]),
-    ("tests/cases/memory", EVERY_WAY),
-    ("tests/cases/stress", EVERY_WAY),
-    ("tests/cases/compiled", &[plain("Serial")]),
-    ("tests/cases/programs", &[plain("Serial")]),
-    ("../../workloads/kernels", &[plain("Serial")]),
-    ("../../workloads/apps", &[plain("Serial")]),
+    ("tests/cases/core", &[INTERPRETED, AT_ONCE, EARLY, verified("SemiSpace")]),
+    ("tests/cases/runtime", &[SERIAL, EARLY, verified("SemiSpace")]),
+    ("tests/cases/memory", &[SERIAL, EARLY, verified("Serial"), verified("SemiSpace")]),
+    ("tests/cases/stress", &[SERIAL, EARLY, verified("Serial"), verified("SemiSpace")]),
+    ("tests/cases/compiled", &[INTERPRETED, WAITING, STRESSED]),
+    ("tests/cases/programs", &[SERIAL]),
+    ("../../workloads/kernels", &[SERIAL]),
+    ("../../workloads/apps", &[SERIAL]),
 ];
 
 #[derive(Clone, Copy)]

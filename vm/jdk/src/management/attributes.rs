@@ -13,6 +13,7 @@ use crate::library::settings;
 
 // Bits of `jmmOptionalSupport`.
 const LOW_MEMORY_DETECTION_SUPPORT: u32 = 1 << 0;
+const COMPILATION_TIME_SUPPORT: u32 = 1 << 1;
 const CONTENTION_MONITORING_SUPPORT: u32 = 1 << 2;
 const CURRENT_THREAD_CPU_TIME_SUPPORT: u32 = 1 << 3;
 const OTHER_THREAD_CPU_TIME_SUPPORT: u32 = 1 << 4;
@@ -20,6 +21,7 @@ const MONITOR_USAGE_SUPPORT: u32 = 1 << 5;
 const SYNCHRONIZER_USAGE_SUPPORT: u32 = 1 << 6;
 const THREAD_ALLOCATED_MEMORY_SUPPORT: u32 = 1 << 7;
 const SUPPORT: u32 = LOW_MEMORY_DETECTION_SUPPORT
+    | COMPILATION_TIME_SUPPORT
     | CONTENTION_MONITORING_SUPPORT
     | CURRENT_THREAD_CPU_TIME_SUPPORT
     | OTHER_THREAD_CPU_TIME_SUPPORT
@@ -35,6 +37,7 @@ const THREADS_LIVE: i32 = 4;
 const THREADS_PEAK: i32 = 5;
 const THREADS_DAEMON: i32 = 6;
 const START_MILLIS: i32 = 7;
+const COMPILATION_MILLIS: i32 = 8;
 const GC_MILLIS: i32 = 9;
 const GC_COUNT: i32 = 10;
 const UPTIME_MILLIS: i32 = 11;
@@ -113,6 +116,7 @@ fn figure(thread: &mut Thread, bean: Option<Handle>, attribute: i32) -> Result<u
         THREADS_DAEMON => threads::statistics().daemon,
         START_MILLIS => settings().started.as_millis() as u64,
         UPTIME_MILLIS => vm().sched.now().as_millis() as u64,
+        COMPILATION_MILLIS => vm().compilation_time().as_millis() as u64,
         GC_MILLIS => memory::collections(thread, bean, |collections| collections.time.as_millis() as u64)?,
         GC_COUNT => memory::collections(thread, bean, |collections| collections.count)?,
         GC_EXTRA_ATTRIBUTES => memory::EXTRA_ATTRIBUTES as u64,

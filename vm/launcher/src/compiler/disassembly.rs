@@ -17,8 +17,7 @@ const TABLE_ENTRY: usize = size_of::<i32>();
 
 /// A line for each instruction of `code`, which lies at `start`. `comments` takes the offset of its end.
 pub fn listing(code: &[u8], start: u64, comments: impl Fn(u32) -> Vec<String>) -> String {
-    let mut lister =
-        Lister { code, start, offset: 0, targets: BTreeSet::new(), data: BTreeMap::new(), text: String::new() };
+    let mut lister = Lister { code, start, ..Lister::default() };
     let mut formatter = formatter();
     while lister.offset < code.len() {
         match lister.data.remove(&lister.offset) {
@@ -48,6 +47,7 @@ enum Data {
     Constant,
 }
 
+#[derive(Default)]
 struct Lister<'a> {
     code: &'a [u8],
     start: u64,
@@ -57,6 +57,8 @@ struct Lister<'a> {
     targets: BTreeSet<usize>,
     /// The offsets at which it reads.
     data: BTreeMap<usize, Data>,
+    /// The register that the thread was last copied to, as Cranelift does before each use, until it is overwritten.
+    thread_copy: Register,
     text: String,
 }
 
@@ -79,7 +81,15 @@ impl Lister<'_> {
         let mut text = String::new();
         formatter.format(&instruction, &mut text);
         let mut remarks = comments((self.offset + instruction.len()) as u32);
-        remarks.extend(thread_field(&instruction));
+        remarks.extend(thread_field(&instruction, self.thread_copy));
+        let target = instruction.op0_register().full_register();
+        if instruction.mnemonic() == Mnemonic::Mov && instruction.op1_register() == THREAD {
+            self.thread_copy = target;
+        } else if target == self.thread_copy
+            || matches!(instruction.mnemonic(), Mnemonic::Call | Mnemonic::Jmp | Mnemonic::Ret)
+        {
+            self.thread_copy = Register::None;
+        }
         self.line(instruction.len(), &text, &remarks);
     }
 
@@ -129,8 +139,9 @@ impl Lister<'_> {
 }
 
 /// The name of the part of the thread's state that an instruction addresses, if it addresses one.
-fn thread_field(instruction: &Instruction) -> Option<String> {
-    if instruction.memory_base() != THREAD || instruction.memory_index() != Register::None {
+fn thread_field(instruction: &Instruction, thread_copy: Register) -> Option<String> {
+    let base = instruction.memory_base();
+    if base == Register::None || base != THREAD && base != thread_copy || instruction.memory_index() != Register::None {
         return None;
     }
     let offset = instruction.memory_displacement64() as usize;

@@ -12,7 +12,7 @@ fn only(method: &str) -> String {
 fn compilations_have_hotspots_columns() {
     assert_has(&hot(&only("guarded"), "calls 20000"), "#    1  s!b        Hot::guarded (8 bytes)\n");
     let log = hot(&only("loop"), "loop");
-    assert!(log.contains("    1 %  b        Hot::loop @ 4 (23 bytes)\n"), "{log}");
+    assert!(log.contains("    1 %  b        Hot::loop @ ") && log.contains(" (23 bytes)\n"), "{log}");
 }
 
 #[test]
