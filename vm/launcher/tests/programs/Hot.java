@@ -56,6 +56,7 @@ public class Hot {
     static void beans() {
         var compiler = ManagementFactory.getCompilationMXBean();
         System.out.println(compiler == null ? "no compiler" : compiler.getName());
+        if (compiler != null && compiler.getTotalCompilationTime() < 0) throw new AssertionError("negative time");
         long pools = 0;
         for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
             if (pool.getType() == MemoryType.NON_HEAP) pools += pool.getUsage().getUsed();

@@ -37,6 +37,7 @@ public class NullsWithoutDebugInfo {
         show(() -> merged(true, null, null));
         show(() -> chain(head));
         show(() -> indexed(new Object[1][3], 1));
+        show(() -> (args.length > 0 ? new int[1][] : new int[2][])[0][0]++);
         show(() -> cast(null));
         show(() -> flags(null));
         show(() -> inHandler(null));
