@@ -1,5 +1,5 @@
 // A local keeps its object until it is overwritten, even if it is never read again; a discarded result keeps nothing.
-// flags: -Xint
+// flags: -XX:CompileCommand=quiet -XX:CompileCommand=exclude,LocalsStayAlive::*
 import java.lang.ref.WeakReference;
 
 public class LocalsStayAlive {
