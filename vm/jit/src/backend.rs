@@ -12,6 +12,8 @@ use midden_runtime::compiled::{Action, Artifact, CallSite, ExitFrame, Source, Wa
 
 use crate::ir::{Graph, Site};
 use crate::lower::{BARRIER_SITE, Lowered, Placement, lower};
+use crate::roots::Roots;
+use crate::size::{MAX_VALUES_CARRIED, values_carried};
 
 const SETTINGS: [(&str, &str); 5] = [
     ("opt_level", "speed"),
@@ -43,8 +45,12 @@ impl Backend {
 
     /// Gives the artifact its code, and all that describes its frames. `slots` are those of the constant objects.
     pub fn emit(&mut self, graph: Graph, slots: &[Option<Slot>], artifact: &mut Artifact) -> Result<(), String> {
+        let roots = Roots::of(&graph);
+        if values_carried(&graph, &roots) > MAX_VALUES_CARRIED {
+            return Err("too many values are live in too many places".to_owned());
+        }
         self.context.clear();
-        let lowered = lower(&graph, slots, &*self.isa, &mut self.context.func, &mut self.builder);
+        let lowered = lower(&graph, roots, slots, &*self.isa, &mut self.context.func, &mut self.builder);
         let code = self.context.compile(&*self.isa, &mut ControlPlane::default());
         let code = code.map_err(|error| format!("{:?}", error.inner))?;
         for relocation in code.buffer.relocs() {

@@ -17,17 +17,17 @@ mod loops;
 mod lower;
 mod prune;
 mod roots;
+mod size;
 
 use backend::Backend;
 use midden_runtime::compiled::layout::OPERAND_COUNT;
 use midden_runtime::compiled::{Artifact, Compiler, Request};
 use midden_runtime::{Method, Thread};
 use parking_lot::Mutex;
+use size::{MAX_LOOPS, MAX_SIZE, size_of_code};
 
 /// The most registers of a method and all that it inlines, so that a side exit can pass each as an operand.
 const MAX_REGISTERS: usize = OPERAND_COUNT;
-/// The most instructions of a method. HotSpot gives up at 8,000 bytes of bytecode, which is about a quarter of this.
-const MAX_INSTRUCTIONS: usize = 10_000;
 
 /// Says whether a method must stay interpreted. Such a method is not inlined either.
 pub type Exclusion = Box<dyn Fn(&Method) -> bool + Send + Sync>;
@@ -48,10 +48,13 @@ impl Jit {
 impl Compiler for Jit {
     fn compile(&self, thread: &mut Thread, request: Request) -> Result<Artifact, String> {
         let code = request.method.code().ok_or("it is not interpreted")?;
-        if code.insns().len() > MAX_INSTRUCTIONS || code.register_count() >= MAX_REGISTERS {
+        if size_of_code(code) > MAX_SIZE || code.register_count() >= MAX_REGISTERS {
             return Err("the method is too large".to_owned());
         }
         let (mut graph, constants) = build::build(thread, &self.excludes, request);
+        if graph.blocks.iter().filter(|block| block.is_header).count() > MAX_LOOPS {
+            return Err("it has too many loops".to_owned());
+        }
         let used = thread.outside_heap(|| {
             loops::optimize(&mut graph);
             prune::prune(&mut graph)

@@ -4,6 +4,7 @@
 //! to the interpreter, and the method is compiled again without guesses about that loop.
 
 use fixedbitset::FixedBitSet;
+use midden_classfile::BasicType;
 use rustc_hash::FxHashSet;
 
 use crate::ir::{Alias, Binary, BlockId, Condition, End, Graph, Node, Op, SiteId, Test, Type, Unary, Value};
@@ -37,8 +38,9 @@ struct Body<'a> {
     index: usize,
     preheader: BlockId,
     wrong_guess: Option<SiteId>,
-    /// The blocks that run on every turn, in order.
-    spine: Vec<BlockId>,
+    members: FixedBitSet,
+    /// The blocks that run on every turn.
+    spine: FixedBitSet,
     /// The values that are defined in the loop.
     inner: FixedBitSet,
     clobbered: FxHashSet<Alias>,
@@ -61,11 +63,11 @@ impl<'a> Body<'a> {
         }
 
         // By G1, a block is on every way to the latches exactly if no edge passes over it and no latch comes before.
-        let (mut spine, mut reach) = (Vec::new(), header);
+        let (mut spine, mut reach) = (FixedBitSet::with_capacity(graph.blocks.len()), header);
         let (mut inner, mut clobbered) = (FixedBitSet::with_capacity(graph.nodes.len()), FxHashSet::default());
         for block in members.ones() {
             let content = &graph.blocks[block];
-            spine.extend((reach <= block).then_some(block));
+            spine.set(block, reach <= block);
             let successors = content.end.successors().into_iter().filter(|&next| members[next]);
             reach = successors.map(|next| if next == header { usize::MAX } else { next }).fold(reach, usize::max);
             inner.extend(content.parameters.iter().chain(&content.body).map(|value| value.index()));
@@ -73,12 +75,12 @@ impl<'a> Body<'a> {
         }
         graph.loops[index].blocks = members.ones().collect();
         let (tested, counters) = Default::default();
-        Self { graph, index, preheader, wrong_guess, spine, inner, clobbered, tested, counters }
+        Self { graph, index, preheader, wrong_guess, members, spine, inner, clobbered, tested, counters }
     }
 
     fn optimize(mut self) {
         for block in self.graph.loops[self.index].blocks.clone() {
-            let is_on_spine = self.spine.contains(&block);
+            let is_on_spine = self.spine[block];
             let mut body = std::mem::take(&mut self.graph.blocks[block].body);
             body.retain(|&value| {
                 let has_left = is_on_spine && (self.hoist(value) || self.predict_bounds(value));
@@ -90,7 +92,7 @@ impl<'a> Body<'a> {
             });
             self.graph.blocks[block].body = body;
             if let End::Branch(condition, targets) = self.graph.blocks[block].end {
-                let [stays_if_so, stays_if_not] = targets.map(|it| self.graph.loops[self.index].blocks.contains(&it));
+                let [stays_if_so, stays_if_not] = targets.map(|it| self.members[it]);
                 self.note_test(
                     if stays_if_so { condition } else { !condition },
                     is_on_spine && stays_if_so != stays_if_not,
@@ -103,10 +105,21 @@ impl<'a> Body<'a> {
         !self.inner.contains(value.index())
     }
 
+    /// What a test shows of an array's class, it shows of its elements' too.
+    fn is_tested(&self, value: Value) -> bool {
+        let array_of = |&element: &Value| match self.graph[element].op {
+            Op::Load(access) if access.alias == Alias::Element(BasicType::Reference) => {
+                Some(self.graph[element].inputs[0])
+            }
+            _ => None,
+        };
+        std::iter::successors(Some(value), array_of).any(|it| self.tested.contains(&it))
+    }
+
     /// Moves the node to the preheader, if it can go.
     fn hoist(&mut self, value: Value) -> bool {
         let node = &self.graph[value];
-        let is_untested = || node.inputs.iter().all(|input| !self.tested.contains(input));
+        let is_untested = || node.inputs.iter().all(|&input| !self.is_tested(input));
         let can_go = node.inputs.iter().all(|&input| self.is_outer(input))
             && match node.op {
                 Op::Binary(Binary::Divide | Binary::Remainder) => false,

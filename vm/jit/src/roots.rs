@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 
-use crate::ir::{BlockId, Graph, Op, Type, Value};
+use crate::ir::{Alias, BlockId, Graph, Op, Type, Value};
 
 pub struct Roots {
     /// For each site, the references that are live across it.
@@ -28,8 +28,16 @@ pub fn is_hot_call(graph: &Graph, block: BlockId, value: Value) -> bool {
     graph[value].op == Op::Invoke && !graph.blocks[block].is_cold
 }
 
-fn is_root(graph: &Graph, value: Value) -> bool {
-    graph[value].ty == Type::Reference && !graph[value].op.is_constant()
+/// Marks the reference that a use of `value` needs, if any. The address of a class, or one read from a class, needs
+/// the object that it was found through, without which the class could be unloaded.
+fn note_use(graph: &Graph, live: &mut FixedBitSet, value: Value) {
+    let node = &graph[value];
+    match (node.op, node.ty) {
+        (Op::ClassOf, _) => note_use(graph, live, node.inputs[0]),
+        (Op::Load(access), Type::Long) if access.alias == Alias::Fixed => note_use(graph, live, node.inputs[0]),
+        (op, Type::Reference) if !op.is_constant() => live.insert(value.index()),
+        _ => {}
+    }
 }
 
 impl Roots {
@@ -60,7 +68,7 @@ impl Roots {
     fn live_out_of(&self, graph: &Graph, block: BlockId) -> FixedBitSet {
         let mut live = FixedBitSet::with_capacity(graph.nodes.len());
         graph.blocks[block].end.successors().into_iter().for_each(|next| live.union_with(&self.live_into[next]));
-        graph.each_final_use(block, |value| live.set(value.index(), is_root(graph, value)));
+        graph.each_final_use(block, |value| note_use(graph, &mut live, value));
         live
     }
 
@@ -70,14 +78,14 @@ impl Roots {
         for &value in graph.blocks[block].body.iter().rev() {
             live.remove(value.index());
             if let Some(site) = graph[value].site.filter(|_| graph[value].is_safepoint()) {
-                graph.site_uses(site).for_each(|watched| live.set(watched.index(), is_root(graph, watched)));
+                graph.site_uses(site).for_each(|watched| note_use(graph, &mut live, watched));
                 self.across[site as usize] = live.ones().map(|index| Value(index as u32)).collect();
                 self.movable.union_with(&live);
                 if is_hot_call(graph, block, value) {
                     homed.union_with(&live);
                 }
             }
-            graph.each_use(value, |input| live.set(input.index(), is_root(graph, input)));
+            graph.each_use(value, |input| note_use(graph, &mut live, input));
         }
         graph.blocks[block].parameters.iter().for_each(|parameter| live.remove(parameter.index()));
         live

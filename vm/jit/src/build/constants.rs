@@ -128,7 +128,7 @@ impl Builder<'_> {
         let is_stable = field.is_stable();
         // On a path that cannot run, a constant may be of any class.
         let is_held = field.is_static() || class.is_subclass_of(field.holder);
-        let is_final = is_trusted_final(field);
+        let is_final = self.finals.is_trusted(field);
         if !is_held || !is_final && !is_stable {
             return None;
         }
@@ -161,23 +161,4 @@ impl Builder<'_> {
             None => (self.constant(ty.into(), bits), bits == 0),
         })
     }
-}
-
-/// Whether it is final, and neither reflection nor the library itself writes it.
-fn is_trusted_final(field: &Field) -> bool {
-    let (class, is_boot) = (field.holder.name, field.holder.loader.is_boot());
-    let is_rewritten = matches!(
-        (class.0, field.name.0),
-        (b"java/lang/System", b"in" | b"out" | b"err")
-            | (b"java/lang/invoke/MethodHandle", b"form")
-            | (b"java/lang/invoke/CallSite", b"target")
-    );
-    let is_sealed = class.starts_with("java/lang/invoke/")
-        || class.starts_with("java/util/concurrent/atomic/") && class.0.ends_with(b"Impl")
-        || matches!(class.0, b"java/lang/String" | b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Boolean");
-    let is_trusted = match field.is_static() {
-        true => field.holder.is_initialized(),
-        false => field.holder.is_hidden() || is_boot && is_sealed,
-    };
-    field.is_final() && is_trusted && !(is_boot && is_rewritten)
 }

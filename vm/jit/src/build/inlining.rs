@@ -13,6 +13,7 @@ use super::{Builder, Built};
 use crate::MAX_REGISTERS;
 use crate::flow::Flow;
 use crate::ir::{Same, Value};
+use crate::size::{MAX_SIZE, size_of_code};
 
 // Sizes of methods are in the interpreter's instructions, of which one stands for some four bytes of bytecode.
 /// No larger than its call.
@@ -54,6 +55,7 @@ impl Builder<'_> {
         if !callee.is_static() {
             self.bind(call.argument(0), Bound::within(callee.holder));
         }
+        self.inlined += size_of_code(code);
         self.push_frame(callee, code, flow);
         for (register, _) in callee.argument_registers() {
             self.frame_mut().registers[register] = call.arguments[register];
@@ -68,7 +70,12 @@ impl Builder<'_> {
         Intrinsic::of(callee).is_some() || self.code_to_inline(callee).is_some()
     }
 
+    /// The budgets of nodes are not enough: a method can branch and call without adding any.
     fn code_to_inline(&self, callee: &'static Method) -> Option<&'static Code> {
+        self.code_worth_inlining(callee).filter(|code| self.inlined + size_of_code(code) <= MAX_SIZE)
+    }
+
+    fn code_worth_inlining(&self, callee: &'static Method) -> Option<&'static Code> {
         let code = callee.code().filter(|_| !(self.excludes)(callee))?;
         let (size, nodes) = (code.insns().len(), self.graph.nodes.len());
         let registers: usize = self.frames.iter().map(|frame| frame.registers.len()).sum();

@@ -10,6 +10,7 @@ mod constants;
 mod entry;
 mod exceptions;
 mod facts;
+mod finals;
 mod fold;
 mod frames;
 mod heap;
@@ -23,6 +24,7 @@ use std::rc::Rc;
 
 pub use constants::Constants;
 use facts::Facts;
+use finals::Finals;
 use frames::Frame;
 use midden_runtime::compiled::Request;
 use midden_runtime::{Method, Thread};
@@ -48,18 +50,22 @@ struct Builder<'a> {
     graph: Graph,
     constants: Constants,
     facts: Facts,
+    finals: Finals,
     path: Path,
     /// The method being compiled, and those being inlined into it.
     frames: Vec<Frame>,
     flows: FxHashMap<Same<Method>, Rc<Flow>>,
+    /// The size of all that has been inlined.
+    inlined: usize,
 }
 
 /// The graph for a request, and the objects and classes that it mentions, which the current scope keeps alive.
 pub fn build(thread: &mut Thread, excludes: &Exclusion, request: Request) -> (Graph, Constants) {
     let mut graph = Graph::default();
     let path = Path::new(graph.add_block(false));
-    let (constants, facts, frames, flows) = Default::default();
-    let mut builder = Builder { thread, excludes, request, graph, constants, facts, path, frames, flows };
+    let (constants, facts, finals, frames, flows) = Default::default();
+    let mut builder =
+        Builder { thread, excludes, request, graph, constants, facts, finals, path, frames, flows, inlined: 0 };
     builder.enter();
     (builder.graph, builder.constants)
 }

@@ -72,6 +72,7 @@ struct Lowering<'a> {
 
 pub fn lower(
     graph: &Graph,
+    roots: Roots,
     slots: &[Option<Slot>],
     isa: &dyn TargetIsa,
     function: &mut clif::Function,
@@ -80,7 +81,7 @@ pub fn lower(
     function.signature = calls::own_signature(graph);
     // Locations are kept as differences from the first, and a difference of -1 would mean none.
     function.params.ensure_base_srcloc(clif::SourceLoc::new(0));
-    let (roots, mut out) = (Roots::of(graph), FunctionBuilder::new(function, context));
+    let mut out = FunctionBuilder::new(function, context);
     let root_bytes = u32::from(roots.spares.end) * u32::from(SLOT_BYTES);
     let root_area = out.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, root_bytes, 2));
     let mut lowering = Lowering {

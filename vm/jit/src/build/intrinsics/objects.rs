@@ -58,7 +58,8 @@ fn get_class(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     let mirror = builder.load_anew(BasicType::Reference, slot, 0);
     builder.assume_object(mirror);
     builder.bind(mirror, Bound::exactly(CLASS.get()));
-    builder.facts.remember(&mut builder.path.known, class_in(mirror), Alias::Fixed, class);
+    // Only until the next call: a use of `class` keeps the object alive, which a use of the mirror should not.
+    builder.facts.remember(&mut builder.path.known, class_in(mirror), Alias::Any, class);
     Ok(Some(mirror))
 }
 
