@@ -34,10 +34,6 @@ impl Backend {
     pub fn new() -> Result<Self, String> {
         let mut flags = settings::builder();
         SETTINGS.iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
-        for pair in std::env::var("CL").unwrap_or_default().split_whitespace() {
-            let (a, b) = pair.split_once('=').unwrap();
-            flags.set(a, b).unwrap();
-        }
         let isa =
             cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())?;
         Ok(Self { isa, context: Context::new(), builder: FunctionBuilderContext::new() })
