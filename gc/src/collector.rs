@@ -2,11 +2,13 @@
 
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::Barriers;
+pub use crate::beside::{Beside, Concurrent, Next, Slice};
 use crate::events::{Generation, PauseKind};
 use crate::flags::Flag;
 pub use crate::setup::Setup;
+pub use crate::workers::Workers;
 pub use crate::world::Stopped;
-use crate::{Bytes, ObjectRef, Slot, StartError, Usage};
+use crate::{Address, Bytes, ObjectRef, Slot, StartError, Usage};
 
 /// A garbage collector.
 ///
@@ -42,6 +44,21 @@ pub trait Collector: Send + Sync {
     fn remembers(&self, _holder: ObjectRef, _slot: Slot, _target: ObjectRef) -> bool {
         true
     }
+
+    /// For the verifier: if free memory that is not a gap starts at `address`, below a space's top, where it ends.
+    fn hole_at(&self, _address: Address) -> Option<Address> {
+        None
+    }
+
+    /// For the verifier: checks the invariants that are this collector's own.
+    fn check(&self, _world: &Stopped) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Its work beside the program, if it has any.
+    fn concurrent(&self) -> Option<&dyn Concurrent> {
+        None
+    }
 }
 
 /// What a collection is for.
@@ -68,8 +85,8 @@ pub struct CollectorInfo {
     pub pools: &'static [PoolInfo],
     /// Its collector beans.
     pub managers: &'static [ManagerInfo],
-    /// The names of the phases in its pauses.
-    pub phases: &'static [PhaseInfo],
+    /// Its phases, in groups, so that it can list those of a mechanism as one.
+    pub phases: &'static [&'static [PhaseInfo]],
     /// Makes one.
     pub create: fn(&mut Setup) -> Result<Box<dyn Collector>, StartError>,
 }

@@ -46,6 +46,8 @@ pub enum StartError {
     BeyondCompressedReferences { asked: Bytes, most: Bytes },
     #[error("Could not reserve enough space for {}KB object heap: {cause}", .size.get() >> 10)]
     CannotReserve { size: Bytes, cause: std::io::Error },
+    #[error("Cannot create the collector's threads: {0}")]
+    NoThreads(String),
 }
 
 impl StartError {

@@ -11,7 +11,8 @@ use crate::{Address, Bytes, CollectorInfo};
 /// A receiver of events.
 pub trait EventSink: Send + Sync {
     /// Takes one event. Pauses arrive in order, after their clocks have stopped but before the mutators resume,
-    /// so a sink must not wait for a mutator or call into the heap.
+    /// so a sink must not wait for a mutator or call into the heap. Concurrent phases arrive between them, from the
+    /// collector's own thread.
     fn record(&self, event: &Event);
 }
 
@@ -25,6 +26,10 @@ pub enum Event {
     Started(Startup),
     /// A collection ran with the world stopped.
     Pause(Box<Pause>),
+    /// A phase of a cycle has begun, beside the program.
+    ConcurrentStart(ConcurrentPhase),
+    /// It has ended, or a full collection has cut it short.
+    ConcurrentEnd(ConcurrentPhase),
     /// The VM is exiting, and left the heap like this.
     Closed(Snapshot),
 }
@@ -87,6 +92,10 @@ pub enum PauseKind {
     Young,
     /// The whole heap.
     Full,
+    /// Nothing: it begins a concurrent cycle.
+    InitialMark,
+    /// Nothing yet: it finishes a cycle's marking.
+    Remark,
 }
 
 impl fmt::Display for PauseKind {
@@ -94,6 +103,8 @@ impl fmt::Display for PauseKind {
         out.pad(match self {
             PauseKind::Young => "Young",
             PauseKind::Full => "Full",
+            PauseKind::InitialMark => "Initial Mark",
+            PauseKind::Remark => "Remark",
         })
     }
 }
@@ -112,6 +123,10 @@ pub enum Cause {
     MetadataClearSoftReferences,
     /// `GCStressInterval` bytes were allocated.
     Stress,
+    /// The collector's own policy foresaw that a cheaper collection would not do.
+    Ergonomics,
+    /// A concurrent cycle needs a pause.
+    ConcurrentCycle,
 }
 
 impl fmt::Display for Cause {
@@ -122,6 +137,8 @@ impl fmt::Display for Cause {
             Cause::MetadataThreshold => "Metadata GC Threshold",
             Cause::MetadataClearSoftReferences => "Metadata GC Clear Soft References",
             Cause::Stress => "GC Stress",
+            Cause::Ergonomics => "Ergonomics",
+            Cause::ConcurrentCycle => "Concurrent Cycle",
         })
     }
 }
@@ -130,7 +147,7 @@ impl fmt::Display for Cause {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Pause {
-    /// The `n` of `GC(n)`, from 0.
+    /// The `n` of `GC(n)`, from 0. A remark has that of its initial mark.
     pub id: u64,
     /// What was collected.
     pub kind: PauseKind,
@@ -160,6 +177,8 @@ pub struct Pause {
     pub tenuring: Option<Tenuring>,
     /// Whether a young collection ran out of room in the old generation.
     pub promotion_failed: bool,
+    /// Whether a full collection took over from a concurrent cycle: a concurrent mode failure, unless it was asked for.
+    pub interrupted_cycle: bool,
     /// What it did, counted.
     pub work: Work,
 }
@@ -200,6 +219,30 @@ pub struct CpuTime {
     pub user: Duration,
     /// In the kernel.
     pub system: Duration,
+}
+
+impl CpuTime {
+    pub(crate) fn since(self, earlier: CpuTime) -> CpuTime {
+        CpuTime { user: self.user.saturating_sub(earlier.user), system: self.system.saturating_sub(earlier.system) }
+    }
+}
+
+/// A part of a concurrent cycle. Its last three figures are zero until it ends.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct ConcurrentPhase {
+    /// That of the pause which began the cycle.
+    pub id: u64,
+    /// One of [`CollectorInfo::phases`].
+    pub name: &'static str,
+    /// When it began.
+    pub start: Duration,
+    /// How long it lasted.
+    pub duration: Duration,
+    /// How much of that the collector was at work.
+    pub busy: Duration,
+    /// The process's CPU time meanwhile.
+    pub cpu: CpuTime,
 }
 
 /// A timed part of a pause.
@@ -283,6 +326,7 @@ pub struct Generation {
 
 /// One contiguous space.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Space {
     /// Its name in the closing summary: `eden`, `from`, `to`, or `the` when it is alone.
     pub name: &'static str,
@@ -292,12 +336,26 @@ pub struct Space {
     pub top: Address,
     /// The end of what is committed.
     pub end: Address,
+    /// What is free below the top, if the space has anything there.
+    pub holes: Option<Fragmentation>,
+}
+
+/// The free memory of a space that is not compacted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fragmentation {
+    /// All of it.
+    pub free: Bytes,
+    /// How many blocks can be allocated from. During a sweep, only those that it has reached count.
+    pub blocks: usize,
+    /// The largest of those.
+    pub largest: Bytes,
 }
 
 impl Space {
     /// The bytes in use.
     pub fn used(&self) -> Bytes {
-        self.top.since(self.start)
+        self.top.since(self.start) - self.holes.unwrap_or_default().free
     }
 
     /// The bytes committed.

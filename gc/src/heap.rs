@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use crate::alloc::{Block, TlabHistory, TlabPolicy};
 use crate::barrier::Barriers;
+use crate::beside::Background;
 use crate::collector::{Collector, Goal};
 use crate::events::{Snapshot, Startup};
 use crate::flags::DISABLE_EXPLICIT_GC;
@@ -50,7 +51,7 @@ impl HeapConfig {
     pub fn check(&self) -> Result<(), StartError> {
         TlabPolicy::new(&self.flags)?;
         let info = choose_collector(&self.flags, &self.collectors)?;
-        Setup::new(self.flags.clone(), info, os::physical_memory()).map(drop)
+        Setup::new(self.flags.clone(), info, os::physical_memory(), Arc::clone(&self.scheduler)).map(drop)
     }
 }
 
@@ -69,6 +70,7 @@ pub struct Heap {
     pub(crate) pending: Slot,
     /// Held throughout a stop, so that a thread that is not a mutator never sees spaces half changed.
     pub(crate) timeline: Mutex<Timeline>,
+    pub(crate) background: Background,
     sinks: Vec<Arc<dyn EventSink>>,
     barriers: Barriers,
     flags: Flags,
@@ -77,12 +79,12 @@ pub struct Heap {
 
 impl Heap {
     /// Works out the flags, reserves the heap, and sends any warnings and then [`Event::Started`].
-    pub fn new(config: HeapConfig, runtime: Arc<dyn Runtime>) -> Result<Heap, StartError> {
+    pub fn new(config: HeapConfig, runtime: Arc<dyn Runtime>) -> Result<Arc<Heap>, StartError> {
         let HeapConfig { flags, sinks, scheduler, collectors } = config;
         let memory = os::physical_memory();
         let mut tlabs = TlabPolicy::new(&flags)?;
         let info = choose_collector(&flags, &collectors)?;
-        let mut setup = Setup::new(flags, info, memory)?;
+        let mut setup = Setup::new(flags, info, memory, Arc::clone(&scheduler))?;
         let shapes = Shapes::new().map_err(setup.cannot_reserve())?;
         let collector = (info.create)(&mut setup)?;
         let stress = Stress::new(&setup.flags);
@@ -90,7 +92,7 @@ impl Heap {
             tlabs.largest = stress.largest_buffer();
         }
         let mut strong = Handles::default();
-        let heap = Heap {
+        let heap = Arc::new(Heap {
             barriers: collector.barriers(),
             collector,
             runtime,
@@ -103,10 +105,11 @@ impl Heap {
             weak: Mutex::default(),
             anchors: Mutex::default(),
             timeline: Mutex::default(),
+            background: Background::default(),
             sinks,
             flags: setup.flags,
             info,
-        };
+        });
         for warning in setup.warnings {
             heap.emit(Event::Warning(warning));
         }
@@ -116,6 +119,9 @@ impl Heap {
             memory,
             heap: heap.snapshot(),
         }));
+        if heap.collector.concurrent().is_some() {
+            heap.start_thread()?;
+        }
         Ok(heap)
     }
 
@@ -185,11 +191,14 @@ impl Heap {
     pub fn collect(&self, cause: Cause) {
         let goal = match cause {
             Cause::SystemGc if self.flags.is_on(&DISABLE_EXPLICIT_GC) => return,
-            Cause::SystemGc | Cause::MetadataThreshold => Goal::WholeHeap,
+            Cause::SystemGc | Cause::MetadataThreshold | Cause::Ergonomics | Cause::ConcurrentCycle => Goal::WholeHeap,
             Cause::MetadataClearSoftReferences => Goal::LastResort,
             Cause::AllocationFailure | Cause::Stress => Goal::Room(Bytes::ZERO),
         };
         Stopped::run(self, |world| world.collect(cause, goal));
+        if cause == Cause::SystemGc {
+            self.await_requested_cycle();
+        }
     }
 
     /// Stops the world and checks the whole heap, as `VerifyBeforeGC` and `VerifyAfterGC` do.
@@ -320,5 +329,11 @@ impl Heap {
         for sink in &self.sinks {
             sink.record(&event);
         }
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        self.signal();
     }
 }

@@ -10,6 +10,7 @@
 pub mod alloc;
 mod average;
 pub mod barrier;
+mod beside;
 pub mod collector;
 mod collectors;
 mod error;
@@ -29,6 +30,7 @@ mod stress;
 pub mod testkit;
 pub mod trace;
 mod verify;
+mod workers;
 mod world;
 
 pub use collector::{CollectorInfo, ManagerInfo, PhaseInfo, PoolInfo};

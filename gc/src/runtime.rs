@@ -16,6 +16,9 @@ pub unsafe trait Runtime: Send + Sync {
     /// Ends the pause. A caller that is a mutator counts as running from here on.
     fn resume_mutators(&self);
 
+    /// Runs `wait`, which blocks. Meanwhile a caller that is a mutator counts as stopped.
+    fn while_stopped(&self, wait: &mut dyn FnMut());
+
     /// Visits each root exactly once. A slot may hold null, and must stay valid until the mutators resume.
     fn each_root(&self, visit: &mut dyn FnMut(Root));
 

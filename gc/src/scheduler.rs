@@ -15,7 +15,8 @@ pub trait Scheduler: Send + Sync {
     /// The processor time that the process has used.
     fn cpu_time(&self) -> CpuTime;
 
-    /// Runs `body` on a new thread.
+    /// Runs `body` on a new thread. If this is [unsupported](io::ErrorKind::Unsupported), a collector's concurrent work
+    /// is done only by [`Heap::step_beside`](crate::Heap::step_beside).
     fn spawn(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<()>;
 
     /// Waits while `word` holds `expected`, until a [`Scheduler::wake`] or the timeout. It may also return for no
@@ -27,6 +28,12 @@ pub trait Scheduler: Send + Sync {
 
     /// Lets another thread run. Concurrent work calls this between its bounded steps.
     fn yield_now(&self);
+
+    /// Which of `count` parallel workers takes the next step. A scheduler that answers has them take turns on the
+    /// thread that needs them, in a repeatable order; with `None`, each has a thread of its own.
+    fn pick_worker(&self, _count: usize) -> Option<usize> {
+        None
+    }
 }
 
 /// The operating system's threads and clocks.

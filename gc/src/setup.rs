@@ -1,10 +1,13 @@
 //! From the flags that were given to a collector and the size of its heap.
 
+use std::sync::Arc;
+
 use crate::events::Warning;
-use crate::flags::{self, Flags, Value};
+use crate::flags::{self, Flag, Flags, Value};
 use crate::memory::{COMPRESSIBLE, Memory};
 use crate::object::Shapes;
-use crate::{Bytes, COLLECTORS, CollectorInfo, StartError};
+use crate::workers::Workers;
+use crate::{Bytes, COLLECTORS, CollectorInfo, Scheduler, StartError};
 
 /// Heap sizes round up to this.
 const HEAP_ALIGNMENT: Bytes = Bytes::mib(2);
@@ -15,7 +18,6 @@ pub(crate) const DEFAULT_OLD_SIZE: Bytes = Bytes::new(5_452_592);
 const SMALL_HEAP: Bytes = Bytes::new(130_862_280);
 
 /// What a collector is made from.
-#[derive(Debug)]
 #[non_exhaustive]
 pub struct Setup {
     /// The flags. A collector [settles](Flags::settle) those that it works out.
@@ -26,11 +28,17 @@ pub struct Setup {
     pub initial: Bytes,
     /// Its greatest size, a multiple of 2M.
     pub max: Bytes,
+    scheduler: Arc<dyn Scheduler>,
 }
 
 impl Setup {
     /// Checks the flags that all collectors share, and sizes the heap for a machine with `memory`.
-    pub(crate) fn new(mut flags: Flags, collector: &CollectorInfo, memory: Bytes) -> Result<Setup, StartError> {
+    pub(crate) fn new(
+        mut flags: Flags,
+        collector: &CollectorInfo,
+        memory: Bytes,
+        scheduler: Arc<dyn Scheduler>,
+    ) -> Result<Setup, StartError> {
         let (min, max) = (flags.number(&flags::MIN_HEAP_FREE_RATIO), flags.number(&flags::MAX_HEAP_FREE_RATIO));
         if min > max {
             return Err(StartError::FreeRatiosCross { min, max });
@@ -46,7 +54,26 @@ impl Setup {
             }
         }
         let (initial, max) = size_heap(&mut flags, memory)?;
-        Ok(Setup { flags, warnings, initial, max })
+        Ok(Setup { flags, warnings, initial, max, scheduler })
+    }
+
+    /// The team for parallel pauses. It settles `ParallelGCThreads`, which by default is HotSpot's: a worker for each
+    /// processor up to eight, and five for every eight beyond.
+    pub fn parallel_workers(&mut self) -> Result<Workers, StartError> {
+        let processors = std::thread::available_parallelism().map_or(1, usize::from);
+        let by_default = processors.min(8) + processors.saturating_sub(8) * 5 / 8;
+        self.workers(&flags::PARALLEL_GC_THREADS, by_default, "GC Thread")
+    }
+
+    /// The team for work beside the program. It settles `ConcGCThreads`, by default a quarter of `parallel`.
+    pub fn concurrent_workers(&mut self, parallel: &Workers) -> Result<Workers, StartError> {
+        self.workers(&flags::CONC_GC_THREADS, parallel.count().div_ceil(4), "Conc GC")
+    }
+
+    fn workers(&mut self, flag: &Flag, by_default: usize, name: &'static str) -> Result<Workers, StartError> {
+        let count = Some(self.flags.number(flag)).filter(|&given| given != 0).unwrap_or(by_default);
+        self.flags.settle(flag, Value::Number(count as u64));
+        Workers::new(count, name, Arc::clone(&self.scheduler))
     }
 
     /// Reserves the address space for the whole heap.

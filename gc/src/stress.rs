@@ -59,9 +59,18 @@ impl Stopped<'_> {
     /// The region is in this heap, word-aligned, and nothing live is in it.
     pub(crate) unsafe fn poison(&self, freed: Region) {
         if self.heap.stress.is_some() {
-            let cells = freed.size().get() / size_of::<u32>();
-            // SAFETY: the region is mapped (M1) and aligned, holds nothing live, and no mutator runs.
-            unsafe { std::slice::from_raw_parts_mut(freed.start.as_ptr::<u32>(), cells) }.fill(POISON);
+            // SAFETY: the same contract.
+            unsafe { poison(freed) }
         }
     }
+}
+
+/// For a mechanism that frees memory outside a pause, and has seen that the flag is on.
+///
+/// # Safety
+/// As for [`Stopped::poison`].
+pub(crate) unsafe fn poison(freed: Region) {
+    let cells = freed.size().get() / size_of::<u32>();
+    // SAFETY: the region is mapped (M1) and aligned, and no thread can reach anything in it.
+    unsafe { std::slice::from_raw_parts_mut(freed.start.as_ptr::<u32>(), cells) }.fill(POISON);
 }

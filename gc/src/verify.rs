@@ -8,6 +8,7 @@
 //! - V2. Every root, handle and field of a reachable object is null or refers to the start of an object.
 //! - V3. No reachable object has a mark word that is left over from an evacuation.
 //! - V4. The collector remembers every reachable reference that its next collection must find.
+//! - V5. The collector's own invariants hold, such as those of its free lists and of a marking in progress.
 
 use std::collections::VecDeque;
 use std::fmt::Write;
@@ -84,6 +85,7 @@ pub(crate) fn reachable(world: &Stopped) -> Result<impl Iterator<Item = ObjectRe
         checker.check_fields(next)?;
         next += 1;
     }
+    world.heap.collector.check(world).map_err(|evidence| Violation { invariant: 5, evidence })?;
     Ok(checker.visits.into_iter().map(|visit| visit.object))
 }
 
@@ -105,6 +107,10 @@ impl Checker<'_> {
         let mut starts = BitVec::repeat(false, word_index(occupied, occupied.end));
         let (mut next, mut previous) = (occupied.start, None);
         while next < occupied.end {
+            if let Some(end) = space.holes.and_then(|_| self.world.heap.collector.hole_at(next)) {
+                next = end;
+                continue;
+            }
             let room = occupied.end.since(next);
             let after = || match previous {
                 Some(object) => format!("after the {} at {object:?}", self.class_of(object)),

@@ -29,7 +29,7 @@ pub struct Stopped<'heap> {
 impl Stopped<'_> {
     /// Stops the world, runs `work`, reports its pauses, and lets the world go on.
     pub(crate) fn run<R>(heap: &Heap, work: impl FnOnce(&Stopped) -> R) -> R {
-        heap.runtime.stop_mutators();
+        let turn = heap.background.exclude(|| heap.runtime.stop_mutators());
         let mut timeline = heap.timeline.lock();
         let world = Stopped {
             heap,
@@ -44,14 +44,34 @@ impl Stopped<'_> {
         for pause in world.finished.take() {
             heap.emit(Event::Pause(Box::new(pause)));
         }
-        drop(timeline);
+        drop((timeline, turn));
         heap.runtime.resume_mutators();
+        heap.admit_slices();
         result
     }
 
     pub(crate) fn collect(&self, cause: Cause, goal: Goal) {
-        self.request.set((cause, goal));
+        self.set_request(cause, goal);
         self.heap.collector.collect(self, goal);
+    }
+
+    pub(crate) fn set_request(&self, cause: Cause, goal: Goal) {
+        self.request.set((cause, goal));
+    }
+
+    /// Why the world was stopped.
+    pub fn cause(&self) -> Cause {
+        self.request.get().0
+    }
+
+    /// Gives the pauses that follow in this stop another cause.
+    pub fn blame(&self, cause: Cause) {
+        self.set_request(cause, self.request.get().1);
+    }
+
+    /// The time since the heap started.
+    pub fn now(&self) -> Duration {
+        self.heap.scheduler.now()
     }
 
     /// Runs one collection, which the logs show as one pause. Every thread's buffer is retired first.
@@ -104,9 +124,15 @@ impl Stopped<'_> {
             self.each_mutator(|mutator| tlabs.extend(mutator.prepare_for_collection(space)));
             self.heap.tlabs.count_threads(tlabs.len());
         }
-        let before = self.heap.snapshot();
+        let (before, mut timeline) = (self.heap.snapshot(), self.timeline.get());
+        let id = if kind == PauseKind::Remark { self.heap.background.cycle_id() } else { timeline.pauses };
+        timeline.pauses = timeline.pauses.max(id + 1);
+        self.timeline.set(timeline);
+        if kind == PauseKind::InitialMark {
+            self.heap.background.begin_cycle(id);
+        }
         let outer = self.current.replace(Some(Pause {
-            id: self.timeline.get().pauses,
+            id,
             kind,
             cause: self.request.get().0,
             start: self.accounted.get().0,
@@ -121,6 +147,7 @@ impl Stopped<'_> {
             guarantee: None,
             tenuring: None,
             promotion_failed: false,
+            interrupted_cycle: false,
             work: Work::default(),
         }));
         assert!(outer.is_none(), "pauses do not nest");
@@ -133,12 +160,11 @@ impl Stopped<'_> {
 
         let mut pause = self.current.take().expect("a pause was begun");
         pause.after = heap.snapshot();
-        self.timeline.set(Timeline { pauses: pause.id + 1, used_after_last_pause: pause.after.used() });
+        self.timeline.set(Timeline { used_after_last_pause: pause.after.used(), ..self.timeline.get() });
         let (cpu, end) = (heap.scheduler.cpu_time(), heap.scheduler.now());
         let (start, cpu_at_start) = self.accounted.replace((end, cpu));
         pause.duration = end - start;
-        pause.cpu.user = cpu.user.saturating_sub(cpu_at_start.user);
-        pause.cpu.system = cpu.system.saturating_sub(cpu_at_start.system);
+        pause.cpu = cpu.since(cpu_at_start);
         self.finished.borrow_mut().push(pause);
     }
 

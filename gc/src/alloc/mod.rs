@@ -25,6 +25,30 @@ impl Block {
         self.0
     }
 
+    /// One of no size.
+    pub(crate) fn empty() -> Block {
+        Block(Region::at(Address::new(0), Bytes::ZERO))
+    }
+
+    /// Cuts `size` bytes off its start, if it has so many.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, size: Bytes) -> Option<Block> {
+        let first = Region::at(self.0.start, size);
+        (first.end <= self.0.end).then(|| {
+            self.0.start = first.end;
+            Block(first)
+        })
+    }
+
+    /// Undoes the last [`Block::take`], or gives `first` back if that is not what it was.
+    pub(crate) fn put_back(&mut self, first: Block) -> Option<Block> {
+        if first.0.end != self.0.start {
+            return Some(first);
+        }
+        self.0.start = first.0.start;
+        None
+    }
+
     /// Fills it with zeros, and gives up the claim on it to the object that will be made there.
     pub(crate) fn into_zeroed(self) -> Address {
         // SAFETY: the block owns its region.

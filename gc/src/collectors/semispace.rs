@@ -25,7 +25,7 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
     flags: &[],
     pools: &[PoolInfo { name: "SemiSpace Heap", usage_threshold: true }],
     managers: &[ManagerInfo { name: "SemiSpace", pools: &[0], pauses: &[PauseKind::Full] }],
-    phases: &[COPY, REFERENCES],
+    phases: &[&[COPY, REFERENCES]],
     create: SemiSpace::create,
 };
 

@@ -19,7 +19,7 @@ use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PhaseInfo, P
 use crate::events::{Generation, Guarantee};
 use crate::flags::{self, Flag};
 use crate::space::{CardTable, Geometry, PromotionEstimate, Resizer, Tenured, YoungGeneration};
-use crate::trace::{Compaction, Marker, Scavenger, Tracer};
+use crate::trace::{MARK_COMPACT_PHASES, Scavenger, Tracer, mark_compact};
 use crate::{Bytes, ObjectRef, PauseKind, Region, Slot, StartError, Usage};
 
 static DEAD_RATIO: Flag = Flag::integer(
@@ -38,10 +38,6 @@ static ALWAYS_COMPACT_COUNT: Flag = Flag::integer(
 const CARDS: PhaseInfo = PhaseInfo { name: "Evacuate from dirty cards", detail: true };
 const ROOTS: PhaseInfo = PhaseInfo { name: "Evacuate from roots", detail: true };
 const REFERENCES: PhaseInfo = PhaseInfo { name: "Reference Processing", detail: true };
-const MARK: PhaseInfo = PhaseInfo { name: "Phase 1: Mark live objects", detail: false };
-const PLAN: PhaseInfo = PhaseInfo { name: "Phase 2: Compute new object addresses", detail: false };
-const ADJUST: PhaseInfo = PhaseInfo { name: "Phase 3: Adjust pointers in roots and dense prefix", detail: false };
-const MOVE: PhaseInfo = PhaseInfo { name: "Phase 4: Move objects and adjust their pointers", detail: false };
 
 pub(super) static INFO: CollectorInfo = CollectorInfo {
     name: "Serial",
@@ -70,7 +66,7 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
         ManagerInfo { name: "Copy", pools: &[0, 1], pauses: &[PauseKind::Young] },
         ManagerInfo { name: "MarkSweepCompact", pools: &[0, 1, 2], pauses: &[PauseKind::Full] },
     ],
-    phases: &[CARDS, ROOTS, REFERENCES, MARK, PLAN, ADJUST, MOVE],
+    phases: &[&[CARDS, ROOTS, REFERENCES], &MARK_COMPACT_PHASES],
     create: Serial::create,
 };
 
@@ -149,9 +145,7 @@ impl Serial {
             return false;
         }
 
-        young.eden().clear(world);
-        young.from().clear(world);
-        young.flip(world);
+        young.release(world);
         policy.crowded = false;
         world.report().tenuring = Some(young.adjust_threshold(world, scavenged.bytes_by_age));
         old.capacity() == old_capacity
@@ -163,21 +157,8 @@ impl Serial {
         let thorough = goal == Goal::LastResort || policy.full_collections.is_multiple_of(policy.always_compact_count);
         let dead_wood = if thorough { Bytes::ZERO } else { old.capacity() * policy.dead_ratio / 100 };
 
-        let marker = world.phase(MARK, || {
-            let mut marker = Marker::new(world, self.heap, old.occupied());
-            world.visit_roots(&mut marker);
-            marker.drain();
-            world.process_references(&mut marker);
-            marker
-        });
-        let young_spaces = [young.eden(), young.from(), young.to()];
-        let compaction = world.phase(PLAN, || Compaction::plan(world, marker, old, &young_spaces, dead_wood));
-        world.phase(ADJUST, || compaction.adjust_pointers());
-        world.phase(MOVE, || compaction.move_objects());
-
-        if young.from().is_empty() && !young.to().is_empty() {
-            young.flip(world);
-        }
+        mark_compact(world, self.heap, old, &young.spaces(), dead_wood);
+        young.recover(world);
         policy.crowded = !young.is_empty();
         old.resize(world, policy.resizer.next_capacity(old.used(), old.capacity()));
         young.resize(world, old.capacity());

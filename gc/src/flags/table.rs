@@ -58,6 +58,12 @@ flags! {
         "Most times an object is copied to a survivor space; 16 never promotes by age");
     TARGET_SURVIVOR_RATIO = integer("TargetSurvivorRatio", 50, PERCENT;
         "Percentage of a survivor space that the tenuring threshold aims to fill");
+    PARALLEL_GC_THREADS = integer("ParallelGCThreads", 0, (0, 1024);
+        "Threads that share a pause; by default one for each processor, up to 8");
+    CONC_GC_THREADS = integer("ConcGCThreads", 0, (0, 1024);
+        "Threads that mark beside the program; by default a quarter of ParallelGCThreads");
+    EXPLICIT_GC_INVOKES_CONCURRENT = boolean("ExplicitGCInvokesConcurrent", false;
+        "Make System.gc() a young collection and a concurrent cycle");
     PRETENURE_SIZE_THRESHOLD = size("PretenureSizeThreshold", 0;
         "Allocate objects this large in the old generation, unless they fit the TLAB; 0 is off");
 }

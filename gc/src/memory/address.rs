@@ -204,3 +204,23 @@ impl Region {
         (Region { start: self.start, end: middle }, Region { start: middle, end: self.end })
     }
 }
+
+/// A range of compressed addresses. It never holds null, so one comparison tests for both.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    start: u32,
+    len: u32,
+}
+
+impl Span {
+    pub(crate) const EMPTY: Span = Span { start: 0, len: 0 };
+
+    pub(crate) fn of(region: Region) -> Span {
+        Span { start: region.start.compress(), len: region.end.compress() - region.start.compress() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn holds(self, bits: u32) -> bool {
+        bits.wrapping_sub(self.start) < self.len
+    }
+}

@@ -6,6 +6,7 @@ mod mapping;
 pub(crate) mod os;
 mod table;
 
+pub(crate) use address::Span;
 pub use address::{Address, Bytes, Region};
 pub use mapping::Memory;
 pub(crate) use mapping::{COMPRESSIBLE, Mapping};

@@ -3,7 +3,7 @@
 use std::io;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
-use std::sync::atomic::{AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use super::{Address, Bytes, Mapping, Region};
 
@@ -15,8 +15,8 @@ pub(crate) unsafe trait Entry {}
 
 // SAFETY: an integer.
 unsafe impl Entry for u32 {}
-// SAFETY: an integer.
-unsafe impl Entry for u64 {}
+// SAFETY: laid out as an integer.
+unsafe impl Entry for AtomicU64 {}
 // SAFETY: laid out as an integer.
 unsafe impl Entry for AtomicU8 {}
 // SAFETY: laid out as an integer.

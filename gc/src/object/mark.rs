@@ -77,6 +77,16 @@ impl Mark {
         Mark(0).with_lock(lock).0
     }
 
+    #[inline(always)]
+    pub(crate) fn from_bits(bits: u64) -> Mark {
+        Mark(bits)
+    }
+
+    #[inline(always)]
+    pub(crate) fn bits(self) -> u64 {
+        self.0
+    }
+
     /// The identity hash, once there is one.
     #[inline]
     pub fn hash(self) -> Option<NonZeroU32> {

@@ -139,7 +139,7 @@ impl ObjectRef {
     }
 
     #[inline(always)]
-    fn mark_word<'object>(self) -> &'object AtomicU64 {
+    pub(crate) fn mark_word<'object>(self) -> &'object AtomicU64 {
         // SAFETY: an object starts with an aligned word (O1), and the callers use it at once.
         unsafe { AtomicU64::from_ptr(self.as_ptr().cast()) }
     }

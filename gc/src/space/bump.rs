@@ -13,6 +13,7 @@ use super::SPACE_ALIGNMENT;
 use crate::alloc::{Block, BufferSpace};
 use crate::events::{Generation, Space};
 use crate::memory::{Address, Bytes, Memory, Region};
+use crate::object::write_gap;
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Usage};
 
@@ -126,6 +127,15 @@ impl BumpSpace {
         }
     }
 
+    /// Takes back the unused end of a worker's buffer, in a pause. Unless it is at the top, it becomes a gap.
+    pub(crate) fn take_back(&self, rest: Block) -> Option<Region> {
+        let rest = rest.region();
+        let is_gap = rest.start < rest.end
+            && self.top.compare_exchange(rest.end.get(), rest.start.get(), Release, Relaxed).is_err();
+        // SAFETY: the block held nothing.
+        is_gap.then_some(rest).inspect(|&gap| unsafe { write_gap(gap) })
+    }
+
     /// Grows until `size` bytes are free, and says whether its memory allowed that.
     pub fn grow_for(&self, size: Bytes) -> bool {
         let needed = self.used() + size;
@@ -227,7 +237,7 @@ impl BumpSpace {
 
     /// Its figures, for events.
     pub fn describe(&self, name: &'static str) -> Space {
-        Space { name, start: self.start(), top: self.top(), end: self.end() }
+        Space { name, start: self.start(), top: self.top(), end: self.end(), holes: None }
     }
 
     /// Its figures, for events, as a generation on its own.

@@ -5,11 +5,14 @@
 //! - C2. In a pause, an old slot that refers to a young object is on a dirty card (the verifier's V4).
 //! - C3. Mutators only dirty cards. A needlessly dirty card costs time, never correctness.
 //!
+//! A card has two bits, and the barrier sets both. A young collection clears one. A concurrent marker clears the other,
+//! which does the work of Printezis and Detlefs's mod-union table.
+//!
 //! The card is the slot's, not that of its object's header, so one store into a large array costs one card's scan.
 //! Cards of the young generation are dirtied too, which saves the barrier a test, but are never read.
 
 use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use crate::barrier::{Access, Barrier, Bulk, Emitter, Needless, Operator, Width};
 use crate::memory::{Address, Memory, Region, SideTable};
@@ -19,7 +22,11 @@ use crate::{Slot, StartError};
 
 /// Zero, so that the table takes no memory until it is used.
 const CLEAN: u8 = 0;
-const DIRTY: u8 = 1;
+/// It may have a reference to a young object.
+const REMEMBERED: u8 = 1;
+/// It may have changed since a concurrent marker read it.
+const MODIFIED: u8 = 2;
+const DIRTY: u8 = REMEMBERED | MODIFIED;
 /// How many cards a search passes over in one step: a few vector loads.
 const STRIDE: usize = 64;
 
@@ -29,6 +36,8 @@ pub struct CardTable {
     cards: SideTable<AtomicU8>,
     /// Where the card of address 0 would be.
     bias: usize,
+    /// What a young collection leaves in a card that it reads.
+    scanned: AtomicU8,
 }
 
 impl CardTable {
@@ -36,12 +45,21 @@ impl CardTable {
     pub fn new(setup: &Setup, heap: &Memory) -> Result<CardTable, StartError> {
         let cards = SideTable::<AtomicU8>::new(heap.region()).map_err(setup.cannot_reserve())?;
         let bias = Address::of(cards.as_ptr()).get().wrapping_sub(heap.region().start.get() >> SideTable::BLOCK_SHIFT);
-        Ok(CardTable { cards, bias })
+        Ok(CardTable { cards, bias, scanned: AtomicU8::new(CLEAN) })
     }
 
     /// Whether the slot's card is dirty.
     pub fn is_dirty(&self, slot: Slot) -> bool {
-        self.cards[self.cards.index_of(slot.address())].load(Relaxed) == DIRTY
+        self.cards[self.cards.index_of(slot.address())].load(Relaxed) & REMEMBERED != 0
+    }
+
+    pub(crate) fn is_modified(&self, slot: Slot) -> bool {
+        self.cards[self.cards.index_of(slot.address())].load(Relaxed) & MODIFIED != 0
+    }
+
+    /// While this is on, a card that a young collection reads counts as modified, since its objects may be promoted.
+    pub(crate) fn track_modifications(&self, _: &Stopped, is_on: bool) {
+        self.scanned.store(if is_on { MODIFIED } else { CLEAN }, Relaxed);
     }
 
     /// Dirties the slot's card.
@@ -59,13 +77,34 @@ impl CardTable {
     /// Cleans the dirty cards that overlap `region`, and visits each run of them, clipped to the region, from the
     /// bottom up. The visitor may dirty cards again that it has been shown. Returns how many were dirty.
     #[inline(always)]
-    pub fn take_dirty(&self, world: &Stopped, region: Region, mut visit: impl FnMut(Region)) -> u64 {
+    pub fn take_dirty(&self, _: &Stopped, region: Region, visit: impl FnMut(Region)) -> u64 {
+        self.take_remembered(region, visit)
+    }
+
+    /// The same, for a worker in a pause, which has these cards to itself.
+    #[inline(always)]
+    pub(crate) fn take_remembered(&self, region: Region, visit: impl FnMut(Region)) -> u64 {
+        let scanned = self.scanned.load(Relaxed);
+        self.each_run(region, REMEMBERED, |card| card.store(scanned, Relaxed), visit)
+    }
+
+    /// The same for the modified cards, which stay remembered; with `or_remembered`, for those too.
+    ///
+    /// Mutators may run. One stores a reference and then its card, and this changes the card and then reads. So a
+    /// reference that the visitor does not see leaves its card modified.
+    pub(crate) fn take_modified(&self, region: Region, or_remembered: bool, visit: impl FnMut(Region)) -> u64 {
+        let bits = if or_remembered { DIRTY } else { MODIFIED };
+        self.each_run(region, bits, |card| _ = card.fetch_and(!MODIFIED, SeqCst), visit)
+    }
+
+    #[inline(always)]
+    fn each_run(&self, region: Region, bits: u8, clean: impl Fn(&AtomicU8), mut visit: impl FnMut(Region)) -> u64 {
         let all = self.cards.indices_of(region);
         let (mut next, mut count) = (all.start, 0);
-        while let Some(first) = self.find_dirty(world, next, all.end) {
+        while let Some(first) = self.find(bits, next, all.end) {
             next = first;
-            while next < all.end && self.cards[next].load(Relaxed) == DIRTY {
-                self.cards[next].store(CLEAN, Relaxed);
+            while next < all.end && self.cards[next].load(Relaxed) & bits != 0 {
+                clean(&self.cards[next]);
                 next += 1;
             }
             count += (next - first) as u64;
@@ -75,14 +114,17 @@ impl CardTable {
         count
     }
 
-    fn find_dirty(&self, _: &Stopped, from: usize, end: usize) -> Option<usize> {
+    /// The first card with any of these bits.
+    fn find(&self, bits: u8, from: usize, end: usize) -> Option<usize> {
         let cards = &self.cards[from..end];
-        // SAFETY: an `AtomicU8` is laid out as a `u8`, and with the world stopped nothing writes during this borrow.
-        let cards = unsafe { std::slice::from_raw_parts(cards.as_ptr().cast::<u8>(), cards.len()) };
-        let (strides, _) = cards.as_chunks::<STRIDE>();
-        let is_clean = |stride: &&[u8; STRIDE]| stride.iter().fold(CLEAN, |any, card| any | card) == CLEAN;
-        let clean = strides.iter().take_while(is_clean).count() * STRIDE;
-        cards[clean..].iter().position(|&card| card != CLEAN).map(|index| from + clean + index)
+        let has_none = |stride: &&[AtomicU8; STRIDE]| {
+            // SAFETY: the stride is initialised memory of that size. A card that a mutator dirties meanwhile is read as
+            // either value, and one that is missed is there for the next search.
+            let words = unsafe { std::ptr::from_ref(*stride).cast::<[u64; STRIDE / 8]>().read_unaligned() };
+            words.into_iter().fold(0, |any, word| any | word) & u64::from_ne_bytes([bits; 8]) == 0
+        };
+        let passed = cards.as_chunks::<STRIDE>().0.iter().take_while(has_none).count() * STRIDE;
+        cards[passed..].iter().position(|card| card.load(Relaxed) & bits != 0).map(|index| from + passed + index)
     }
 
     /// The address of the card for `address`.

@@ -27,7 +27,12 @@ fn down(size: Bytes) -> Bytes {
 impl Geometry {
     /// Works the sizes out from `NewSize`, `MaxNewSize`, `NewRatio` and `SurvivorRatio`, and settles the first two.
     pub fn new(setup: &mut Setup) -> Result<Geometry, StartError> {
-        let Setup { flags, warnings, initial, max } = setup;
+        Geometry::with_young_limit(setup, setup.max)
+    }
+
+    /// The same, but unless `NewRatio` or a size says otherwise, the young generation grows only to `limit`.
+    pub fn with_young_limit(setup: &mut Setup, limit: Bytes) -> Result<Geometry, StartError> {
+        let Setup { flags, warnings, initial, max, .. } = setup;
         let (initial, max) = (*initial, *max);
         let new_ratio = flags.number(&NEW_RATIO);
         if new_ratio == 0 {
@@ -57,7 +62,8 @@ impl Geometry {
             asked = down(Bytes::new(scaled as usize)).max(three_spaces);
         }
 
-        let mut max_young = asked_max.unwrap_or(share_of(max).max(asked));
+        let limit = if flags.is_given(&NEW_RATIO) { max } else { down(limit) };
+        let mut max_young = asked_max.unwrap_or(share_of(max).min(limit).max(asked));
         let mut young = if flags.is_given(&NEW_SIZE) { asked } else { share_of(initial).clamp(asked, max_young) };
         if initial == max {
             // Neither generation can grow, so one size serves for both ends.

@@ -2,7 +2,11 @@
 
 mod bump;
 mod cards;
+mod free_blocks;
+mod free_list;
 mod geometry;
+mod live_map;
+mod old;
 mod resize;
 mod starts;
 mod tenured;
@@ -10,7 +14,10 @@ mod young;
 
 pub use bump::BumpSpace;
 pub use cards::CardTable;
+pub use free_list::FreeListSpace;
 pub use geometry::Geometry;
+pub(crate) use live_map::LiveMap;
+pub(crate) use old::OldGeneration;
 pub use resize::Resizer;
 pub use tenured::Tenured;
 pub use young::YoungGeneration;

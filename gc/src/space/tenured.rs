@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::old::{OldGeneration, PROMOTION_BUFFER};
 use super::starts::ObjectStarts;
 use super::{BumpSpace, CardTable};
 use crate::alloc::Block;
@@ -81,9 +82,64 @@ impl Tenured {
         self.space.describe_generation(name, title)
     }
 
-    /// Visits the slots in `region`, referents included. The region starts at a card and ends at or below the top.
+    #[cold]
+    fn promote_slowly(&self, buffer: &mut Block, size: Bytes) -> Option<Block> {
+        let is_large = size * 8 > PROMOTION_BUFFER;
+        if !is_large {
+            self.retire(std::mem::replace(buffer, Block::empty()));
+        }
+        // Another worker may take what this one has grown the space by.
+        let block = loop {
+            match self.space.allocate_between(size, if is_large { size } else { PROMOTION_BUFFER }) {
+                Some(block) => break block,
+                None => self.space.grow_for(size).then_some(())?,
+            }
+        };
+        if is_large {
+            return Some(block);
+        }
+        *buffer = block;
+        buffer.take(size)
+    }
+}
+
+impl OldGeneration for Tenured {
+    type Buffer = Block;
+
+    fn card_table(&self) -> &CardTable {
+        &self.cards
+    }
+
+    fn memory(&self) -> Region {
+        self.space.reserved()
+    }
+
+    fn extent(&self) -> Region {
+        self.occupied()
+    }
+
+    fn buffer(&self) -> Block {
+        Block::empty()
+    }
+
     #[inline(always)]
-    pub(crate) fn each_slot_in(&self, _: &Stopped, region: Region, mut visit: impl FnMut(Slot)) {
+    fn promote(&self, buffer: &mut Block, size: Bytes) -> Option<Block> {
+        buffer
+            .take(size)
+            .or_else(|| self.promote_slowly(buffer, size))
+            .inspect(|block| self.starts.record(block.region()))
+    }
+
+    fn unpromote(&self, buffer: &mut Block, block: Block) {
+        buffer.put_back(block).into_iter().for_each(|outside| self.retire(outside));
+    }
+
+    fn retire(&self, buffer: Block) {
+        self.space.take_back(buffer).into_iter().for_each(|gap| self.starts.record(gap));
+    }
+
+    #[inline(always)]
+    fn each_slot_in(&self, region: Region, mut visit: impl FnMut(Slot)) {
         debug_assert!(region.start < region.end && region.end <= self.space.top());
         let mut next = self.starts.covering(region.start);
         while next < region.end {

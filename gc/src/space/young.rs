@@ -87,8 +87,26 @@ impl YoungGeneration {
         self.threshold.load(Relaxed)
     }
 
-    /// Exchanges the roles of the survivor spaces.
-    pub fn flip(&self, _: &Stopped) {
+    /// Eden, from-space and to-space.
+    pub fn spaces(&self) -> [&BumpSpace; 3] {
+        [&self.eden, self.from(), self.to()]
+    }
+
+    /// After a scavenge that has succeeded: frees eden and from-space, which becomes to-space.
+    pub fn release(&self, world: &Stopped) {
+        self.eden.clear(world);
+        self.from().clear(world);
+        self.flip(world);
+    }
+
+    /// After a compaction: if only one survivor space is empty, makes it to-space.
+    pub fn recover(&self, world: &Stopped) {
+        if self.from().is_empty() && !self.to().is_empty() {
+            self.flip(world);
+        }
+    }
+
+    fn flip(&self, _: &Stopped) {
         self.from_index.fetch_xor(1, Relaxed);
     }
 

@@ -70,7 +70,7 @@ impl Session<'_> {
             ensure!(pause.followed_by == next.map(|it| it.kind), "the stop's pauses are not linked");
             ensure!(previous.is_none_or(|it| it.end() == pause.start), "part of the stop is in no pause");
             for phase in &pause.phases {
-                ensure!(self.rig.info().phases.iter().any(|it| it.name == phase.name), "undeclared {phase:?}");
+                ensure!(self.rig.info().phases.concat().iter().any(|it| it.name == phase.name), "undeclared {phase:?}");
                 ensure!(pause.start <= phase.start && phase.start + phase.duration <= pause.end(), "stray {phase:?}");
             }
             for heap in [&pause.before, &pause.after] {

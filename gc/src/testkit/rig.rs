@@ -56,7 +56,7 @@ impl EventSink for Recorder {
 
 /// A [`Heap`] with 64 roots. An `ObjectRef` that is not in a root or a handle is stale after any allocation or poll.
 pub struct Rig {
-    heap: Heap,
+    heap: Arc<Heap>,
     pub(super) runtime: Arc<TestRuntime>,
     events: Arc<Recorder>,
     threads: AtomicU64,

@@ -95,6 +95,13 @@ unsafe impl Runtime for TestRuntime {
         self.changed.notify_all();
     }
 
+    fn while_stopped(&self, wait: &mut dyn FnMut()) {
+        let mine: Vec<_> = self.safepoint.lock().running.extract_if(.., |id| *id == thread::current().id()).collect();
+        self.changed.notify_all();
+        wait();
+        self.wait_out_pause().running.extend(mine);
+    }
+
     fn each_root(&self, visit: &mut dyn FnMut(Root)) {
         (0..ROOTS).for_each(|index| visit(Root::Slot(self.root(index))));
         self.running_class.lock().map(Root::Shape).into_iter().for_each(visit);

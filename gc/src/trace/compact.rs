@@ -13,21 +13,43 @@
 //! - K2. Objects that start in one block go to one space.
 
 use std::iter;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::Marker;
-use super::live_map::LiveMap;
-use super::mark::Reach;
+use super::mark::{Marked, Reach};
+use super::{Marker, Tracer};
 use crate::memory::{Address, Bytes, Region, SideTable};
 use crate::object::write_gap;
-use crate::space::{BumpSpace, Tenured};
+use crate::space::{BumpSpace, LiveMap, OldGeneration, Tenured};
 use crate::world::Stopped;
-use crate::{ObjectRef, Slot};
+use crate::{ObjectRef, PhaseInfo, Slot};
 
 /// Garbage is left in place only while it is at most one part in so many of what that saves moving.
 const DEAD_WOOD_DILUTION: usize = 8;
 
 /// Objects move about this many bytes at a time, while they are still in the cache from being updated.
 const BATCH: Bytes = Bytes::kib(8);
+
+const MARK: PhaseInfo = PhaseInfo { name: "Phase 1: Mark live objects", detail: false };
+const PLAN: PhaseInfo = PhaseInfo { name: "Phase 2: Compute new object addresses", detail: false };
+const ADJUST: PhaseInfo = PhaseInfo { name: "Phase 3: Adjust pointers in roots and dense prefix", detail: false };
+const MOVE: PhaseInfo = PhaseInfo { name: "Phase 4: Move objects and adjust their pointers", detail: false };
+
+/// The phases of [`mark_compact`].
+pub const MARK_COMPACT_PHASES: [PhaseInfo; 4] = [MARK, PLAN, ADJUST, MOVE];
+
+/// A whole collection of `heap` on one thread. See [`Compaction::plan`] for the rest.
+pub fn mark_compact(world: &Stopped, heap: Region, old: &Tenured, young: &[&BumpSpace], dead_wood: Bytes) {
+    let marked = world.phase(MARK, || {
+        let mut marker = Marker::new(world, heap, old.occupied());
+        world.visit_roots(&mut marker);
+        marker.drain();
+        world.process_references(&mut marker);
+        marker.finish(world)
+    });
+    let compaction = world.phase(PLAN, || Compaction::plan(world, marked, old, young, dead_wood));
+    world.phase(ADJUST, || compaction.adjust_pointers());
+    world.phase(MOVE, || compaction.move_objects());
+}
 
 /// The live objects of `source` go, end to end, to `target`.
 #[derive(Clone, Copy)]
@@ -59,13 +81,12 @@ impl<'a> Compaction<'a> {
     /// of the old generation, if that saves moving what is above them.
     pub fn plan(
         world: &'a Stopped<'a>,
-        marker: Marker,
+        marked: Marked,
         old: &'a Tenured,
         young: &'a [&'a BumpSpace],
         dead_wood: Bytes,
     ) -> Compaction<'a> {
-        let Marker { live, reach, live_bytes, live_objects, .. } = marker;
-        world.report().work.objects_marked += live_objects;
+        let Marked { live, reach, live_bytes } = marked;
         let old_memory = old.space.reserved();
         let dead_wood = dead_wood.min(old_memory.size().saturating_sub(live_bytes));
         let dense_prefix = find_dense_prefix(&live, old.space.occupied(), dead_wood);
@@ -95,10 +116,9 @@ impl<'a> Compaction<'a> {
         self.fill_dead_wood();
         let first_moved = self.reach.distance(self.dense_prefix.end);
         let blocks = &self.reach.furthest;
-        for index in blocks.indices_of(self.dense_prefix).filter(|&index| blocks[index] >= first_moved) {
+        for index in blocks.indices_of(self.dense_prefix).filter(|&index| blocks[index].load(Relaxed) >= first_moved) {
             let end = blocks.address_of(index + 1).min(self.dense_prefix.end);
-            self.old
-                .each_slot_in(self.world, Region { start: blocks.address_of(index), end }, |slot| self.adjust(slot));
+            self.old.each_slot_in(Region { start: blocks.address_of(index), end }, |slot| self.adjust(slot));
         }
     }
 
@@ -179,7 +199,7 @@ impl<'a> Compaction<'a> {
 
     /// Turns the garbage in the dense prefix into gaps, since its references and shapes are about to go stale.
     fn fill_dead_wood(&self) {
-        for garbage in garbage_in(&self.live, self.dense_prefix) {
+        for garbage in self.live.garbage_in(self.dense_prefix) {
             // SAFETY: nothing live is there.
             unsafe {
                 self.world.poison(garbage);
@@ -218,11 +238,6 @@ impl<'a> Compaction<'a> {
         }
         moved
     }
-}
-
-fn garbage_in(live: &LiveMap, region: Region) -> impl Iterator<Item = Region> {
-    let after = move |address| Some(live.next_garbage(address, region.end)).filter(|run| run.start < run.end);
-    iter::successors(after(region.start), move |run| after(run.end))
 }
 
 /// The longest start of `occupied` that ends with a live object and holds little enough garbage to be left alone.

@@ -1,24 +1,46 @@
 //! Marking the whole heap, into a side bitmap. It reads each live object once, and leaves mark words alone.
 
-use super::live_map::LiveMap;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::queue::{PartialArrays, PrefetchStack};
 use super::{Discovered, Tracer, scan_irregular};
 use crate::memory::{Address, Bytes, Region, SideTable, arch};
 use crate::object::Kind;
+use crate::space::LiveMap;
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot};
 
 /// About as many cache misses as a core can have in flight.
-const PREFETCH_DEPTH: usize = 16;
+pub(super) const PREFETCH_DEPTH: usize = 16;
+pub(super) const NO_TABLES: &str = "cannot map the tables for marking";
+
+/// An object may start at the end of a cache line, and have its class word and first fields in the next.
+#[inline(always)]
+pub(super) fn prefetch(object: ObjectRef) {
+    arch::prefetch(object.address().plus(Bytes::WORD));
+    arch::prefetch(object.address().plus(Bytes::WORD * 3));
+}
+
+/// What a finished marking has found, for a compaction or a sweep.
+pub struct Marked {
+    pub(crate) live: LiveMap,
+    pub(super) reach: Reach,
+    pub(super) live_bytes: Bytes,
+}
 
 /// For each block, the furthest object that a live slot in it refers to. Compaction leaves the bottom of a space
 /// in place, and need not read those blocks there whose references stay below the first object that moves.
 pub(super) struct Reach {
-    pub(super) furthest: SideTable<u32>,
+    pub(super) furthest: SideTable<AtomicU32>,
     origin: u32,
 }
 
 impl Reach {
+    pub(super) fn new(space: Region) -> Reach {
+        Reach { furthest: SideTable::new(space).expect(NO_TABLES), origin: space.start.compress() }
+    }
+
     /// How far above the bottom of the space an address is. Those below it wrap round, and count as beyond its top.
     #[inline(always)]
     pub(super) fn distance(&self, address: Address) -> u32 {
@@ -29,7 +51,16 @@ impl Reach {
     fn note(&mut self, slot: Slot, target: ObjectRef) {
         let (index, distance) = (self.furthest.index_of(slot.address()), self.distance(target.address()));
         if let Some(furthest) = self.furthest.get_mut(index) {
-            *furthest = distance.max(*furthest);
+            *furthest.get_mut() = distance.max(*furthest.get_mut());
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn note_shared(&self, slot: Slot, target: ObjectRef) {
+        let (index, distance) = (self.furthest.index_of(slot.address()), self.distance(target.address()));
+        if let Some(furthest) = self.furthest.get(index).filter(|furthest| furthest.load(Relaxed) < distance) {
+            // Each atomic update goes well past what it must, so that a block needs few.
+            furthest.fetch_max(distance.saturating_add(1 << 13), Relaxed);
         }
     }
 }
@@ -37,10 +68,10 @@ impl Reach {
 /// A [`Tracer`] that finds all live objects and moves none. Its tables are mapped for one collection, so between
 /// collections they take no memory.
 pub struct Marker {
-    pub(super) live: LiveMap,
-    pub(super) reach: Reach,
-    pub(super) live_bytes: Bytes,
-    pub(super) live_objects: u64,
+    live: LiveMap,
+    reach: Reach,
+    live_bytes: Bytes,
+    live_objects: u64,
     /// Objects whose first word is marked, and that have yet to be scanned.
     grey: PrefetchStack<ObjectRef, PREFETCH_DEPTH>,
     arrays: PartialArrays,
@@ -50,16 +81,21 @@ pub struct Marker {
 impl Marker {
     /// Starts marking `heap`, in which `oldest` is the occupied part of the space that compaction fills first.
     pub fn new(world: &Stopped, heap: Region, oldest: Region) -> Marker {
-        let no_tables = "cannot map the tables for a full collection";
         Marker {
-            live: LiveMap::new(heap).expect(no_tables),
-            reach: Reach { furthest: SideTable::new(oldest).expect(no_tables), origin: oldest.start.compress() },
+            live: LiveMap::new(heap).expect(NO_TABLES),
+            reach: Reach::new(oldest),
             live_bytes: Bytes::ZERO,
             live_objects: 0,
             grey: PrefetchStack::new(),
             arrays: PartialArrays::default(),
             discovered: Discovered::new(world),
         }
+    }
+
+    /// References have been processed.
+    pub fn finish(self, world: &Stopped) -> Marked {
+        world.report().work.objects_marked += self.live_objects;
+        Marked { live: self.live, reach: self.reach, live_bytes: self.live_bytes }
     }
 
     #[inline(always)]
@@ -104,11 +140,6 @@ impl Tracer for Marker {
 
     #[inline(never)]
     fn drain(&mut self) {
-        // An object may start at the end of a cache line, and have its class word and first fields in the next.
-        let prefetch = |object: ObjectRef| {
-            arch::prefetch(object.address().plus(Bytes::WORD));
-            arch::prefetch(object.address().plus(Bytes::WORD * 3));
-        };
         loop {
             while let Some(object) = self.grey.pop(prefetch) {
                 self.blacken(object);

@@ -7,14 +7,21 @@
 //! 4. Reclaim what was not reached.
 
 mod compact;
-mod live_map;
+mod concurrent_mark;
 mod mark;
+mod parallel_mark;
+mod parallel_scavenge;
+mod protocols;
 mod queue;
 mod references;
 mod scavenge;
+mod stealing;
 
-pub use compact::Compaction;
-pub use mark::Marker;
+pub use compact::{Compaction, MARK_COMPACT_PHASES, mark_compact};
+pub use concurrent_mark::ConcurrentMarker;
+pub use mark::{Marked, Marker};
+pub use parallel_mark::ParallelMarker;
+pub use parallel_scavenge::{PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
 pub use references::Discovered;
 pub use scavenge::{Scavenged, Scavenger};
 
@@ -65,11 +72,8 @@ pub trait Tracer: Sized {
 /// The rest of the scan of an object whose shape is [`Kind::Irregular`], after the slots in its bitmap.
 #[inline(never)]
 fn scan_irregular(tracer: &mut impl Tracer, object: ObjectRef) {
-    let shape = object.shape();
-    shape.unmapped_slots(object).for_each(|slot| tracer.visit(slot));
-    if let Some(referent) = shape.referent_slot(object)
-        && !tracer.discovered().defer(object)
-    {
+    object.shape().unmapped_slots(object).for_each(|slot| tracer.visit(slot));
+    if let Some(referent) = tracer.discovered().strong_referent(object) {
         tracer.visit(referent);
     }
 }

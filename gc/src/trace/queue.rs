@@ -5,11 +5,12 @@ use crate::{ObjectRef, Slot};
 /// Reference arrays are scanned this many elements at a time, which bounds both one step and the growth of a stack.
 const CHUNK: usize = 256;
 
-/// Reference arrays that are partly scanned, each with the index to go on from.
+/// Reference arrays that are partly scanned, as the pieces that are left.
 #[derive(Default)]
-pub(super) struct PartialArrays(Vec<(ObjectRef, u32)>);
+pub(super) struct PartialArrays(Vec<Chunk>);
 
-/// A bounded piece of a reference array.
+/// A piece of a reference array.
+#[derive(Clone, Copy)]
 pub(super) struct Chunk {
     array: ObjectRef,
     start: usize,
@@ -23,22 +24,40 @@ impl PartialArrays {
     /// It is an array of references, which stays where it is until the trace ends.
     #[inline(always)]
     pub(super) unsafe fn begin(&mut self, array: ObjectRef) -> Chunk {
-        self.split(array, 0)
+        self.split(Chunk { array, start: 0, end: array.length() as usize })
     }
 
     #[inline]
     pub(super) fn next(&mut self) -> Option<Chunk> {
-        self.0.pop().map(|(array, start)| self.split(array, start as usize))
+        self.0.pop().map(|rest| self.split(rest))
     }
 
     #[inline(always)]
-    fn split(&mut self, array: ObjectRef, start: usize) -> Chunk {
-        let length = array.length() as usize;
-        let end = length.min(start + CHUNK);
-        if end < length {
-            self.0.push((array, end as u32));
+    fn split(&mut self, piece: Chunk) -> Chunk {
+        let end = piece.end.min(piece.start + CHUNK);
+        if end < piece.end {
+            self.0.push(Chunk { start: end, ..piece });
         }
-        Chunk { array, start, end }
+        Chunk { end, ..piece }
+    }
+
+    pub(super) fn pieces(&self) -> &[Chunk] {
+        &self.0
+    }
+
+    /// Takes the far half of the oldest piece, for another worker.
+    pub(super) fn take_half(&mut self) -> Option<Chunk> {
+        let piece = self.0.first_mut()?;
+        if piece.end - piece.start < 2 * CHUNK {
+            return Some(self.0.remove(0));
+        }
+        let half = Chunk { start: piece.start.midpoint(piece.end), ..*piece };
+        piece.end = half.start;
+        Some(half)
+    }
+
+    pub(super) fn add(&mut self, piece: Chunk) {
+        self.0.push(piece);
     }
 }
 
@@ -72,6 +91,18 @@ impl<T: Copy, const N: usize> PrefetchStack<T, N> {
     #[inline(always)]
     pub(super) fn push(&mut self, item: T) {
         self.stack.push(item);
+    }
+
+    /// Takes the older half of the stack, but at most `most` items, for another worker. In a depth-first trace those
+    /// lead to the most work.
+    pub(super) fn take_half(&mut self, most: usize) -> Vec<T> {
+        let count = self.stack.len().div_ceil(2);
+        // The top of a long stack will do, and saves moving the rest down.
+        if count > most { self.stack.split_off(self.stack.len() - most) } else { self.stack.drain(..count).collect() }
+    }
+
+    pub(super) fn items(&self) -> impl Iterator<Item = T> {
+        self.stack.iter().chain(self.queue.iter().flatten()).copied()
     }
 
     #[inline(always)]

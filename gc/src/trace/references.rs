@@ -4,7 +4,10 @@
 //! settled from strongest to weakest, as `java.lang.ref` specifies. Keeping an object for its finalizer can reach
 //! more reference objects, so that much repeats until none are left; only then is anything phantom reachable.
 
+use std::collections::HashSet;
 use std::mem::take;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Tracer;
 use crate::world::Stopped;
@@ -37,8 +40,8 @@ impl Reference {
     /// When a soft reference was last used.
     fn timestamp(self) -> Option<i64> {
         let Strength::Soft { timestamp } = self.strength else { return None };
-        // SAFETY: the layout has an aligned `i64` there, and the world is stopped.
-        Some(unsafe { self.object.as_ptr().add(timestamp as usize).cast::<i64>().read() })
+        // SAFETY: the layout has an aligned `i64` there, which a mutator may be writing.
+        Some(unsafe { AtomicI64::from_ptr(self.object.as_ptr().add(timestamp as usize).cast()) }.load(Relaxed))
     }
 }
 
@@ -58,8 +61,24 @@ impl Discovered {
         Discovered { soft_cutoff: world.soft_reference_cutoff(), weak: vec![], finals: vec![], phantom: vec![] }
     }
 
-    /// Sets `object` aside, unless its referent is to be treated as strong.
-    pub(super) fn defer(&mut self, object: ObjectRef) -> bool {
+    /// None yet, for another worker of the same trace.
+    pub(super) fn another(&self) -> Discovered {
+        Discovered { soft_cutoff: self.soft_cutoff, weak: vec![], finals: vec![], phantom: vec![] }
+    }
+
+    /// Takes all that `other` has.
+    pub(super) fn absorb(&mut self, other: &mut Discovered) {
+        self.weak.append(&mut other.weak);
+        self.finals.append(&mut other.finals);
+        self.phantom.append(&mut other.phantom);
+    }
+
+    /// The slot of a reference object's referent, if that is to be treated as strong. If not, sets the object aside.
+    pub(super) fn strong_referent(&mut self, object: ObjectRef) -> Option<Slot> {
+        object.shape().referent_slot(object).filter(|_| !self.defer(object))
+    }
+
+    fn defer(&mut self, object: ObjectRef) -> bool {
         let Some(reference) = Reference::of(object).filter(|it| it.referent.load().is_some()) else { return false };
         let recently_used = reference.timestamp().zip(self.soft_cutoff).is_some_and(|(used, cutoff)| used >= cutoff);
         let awaits_finalizer = reference.next().is_some_and(|next| next.load().is_some());
@@ -85,7 +104,10 @@ impl Stopped<'_> {
             enqueued.extend(weak.into_iter().filter(|reference| clear_if_dead(tracer, reference.referent)));
 
             // All are judged before any is revived, so objects that refer to each other are finalized together.
-            let finals = take(&mut tracer.discovered().finals);
+            let mut finals = take(&mut tracer.discovered().finals);
+            // A concurrent trace finds one again on a modified card.
+            let mut seen = HashSet::new();
+            finals.retain(|reference| seen.insert(reference.object));
             let is_due = |reference: &&Reference| reference.referent.load().is_some_and(|it| !tracer.is_alive(it));
             enqueued.extend(finals.iter().filter(is_due));
             finals.iter().for_each(|reference| tracer.visit(reference.referent));

@@ -9,34 +9,16 @@
 
 use super::queue::{PartialArrays, PrefetchStack};
 use super::{Discovered, Tracer, scan_irregular};
-use crate::memory::{Address, Bytes, Region, SideTable, arch};
+use crate::memory::{Address, Bytes, Region, SideTable, Span, arch};
 use crate::object::Kind;
-use crate::space::{Tenured, YoungGeneration};
+use crate::space::{OldGeneration, Tenured, YoungGeneration};
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Slot};
 
 /// Slots on dirty cards are stacked until there are this many, so that the prefetches of their objects overlap.
 const CARD_BATCH: usize = 64;
 /// A deeper queue would hide more misses, and put children further from their parents.
-const PREFETCH_DEPTH: usize = 8;
-
-/// A range of compressed addresses. It never holds null, so one comparison tests for both.
-#[derive(Clone, Copy)]
-struct Span {
-    start: u32,
-    len: u32,
-}
-
-impl Span {
-    fn of(region: Region) -> Span {
-        Span { start: region.start.compress(), len: region.end.compress() - region.start.compress() }
-    }
-
-    #[inline(always)]
-    fn holds(self, bits: u32) -> bool {
-        bits.wrapping_sub(self.start) < self.len
-    }
-}
+pub(super) const PREFETCH_DEPTH: usize = 8;
 
 /// What a scavenge came to.
 #[derive(Clone, Copy, Debug)]
@@ -105,7 +87,7 @@ impl<'a> Scavenger<'a> {
         let (whole_cards, last_card) = occupied.split(occupied.size().round_down(SideTable::BLOCK));
         for part in [last_card, whole_cards] {
             let scanned = old.cards.take_dirty(world, part, |dirty| {
-                old.each_slot_in(world, dirty, |slot| {
+                old.each_slot_in(dirty, |slot| {
                     if self.stack_if_young(slot) && self.stack.len() >= CARD_BATCH {
                         self.drain();
                     }

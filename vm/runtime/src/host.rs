@@ -23,6 +23,10 @@ unsafe impl Runtime for Host {
         vm().threads.resume();
     }
 
+    fn while_stopped(&self, wait: &mut dyn FnMut()) {
+        vm().threads.while_stopped(wait);
+    }
+
     fn each_root(&self, visit: &mut dyn FnMut(Root)) {
         vm().threads.each_stopped(|thread| thread.each_root(visit));
     }

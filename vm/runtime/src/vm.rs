@@ -40,7 +40,7 @@ pub trait Library: Send + Sync {
 /// All that threads share.
 pub struct Vm {
     /// The heap.
-    pub heap: Heap,
+    pub heap: Arc<Heap>,
     /// Clocks, waiting and new threads.
     pub sched: Sched,
     /// The settings it started with.

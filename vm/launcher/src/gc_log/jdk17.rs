@@ -140,7 +140,7 @@ impl PauseLines<'_> {
     }
 
     fn phases(&self, collector: Option<&CollectorInfo>) {
-        let declared = collector.map_or(&[][..], |collector| collector.phases);
+        let declared = collector.map(|collector| collector.phases.concat()).unwrap_or_default();
         for phase in &self.pause.phases {
             let is_detail = declared.iter().any(|info| info.name == phase.name && info.detail);
             let level = if is_detail { Level::Debug } else { Level::Info };

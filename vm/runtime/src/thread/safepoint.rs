@@ -78,6 +78,13 @@ impl Threads {
         vm().sched.wake(&self.resumptions);
     }
 
+    /// Runs `wait`. The caller, if it is a mutator, counts as stopped meanwhile.
+    pub fn while_stopped(&self, wait: &mut dyn FnMut()) {
+        ThreadState::current().into_iter().for_each(ThreadState::stop_running);
+        wait();
+        ThreadState::current().into_iter().for_each(ThreadState::start_running);
+    }
+
     /// Visits every thread, between `stop` and `resume`.
     pub fn each_stopped(&self, visit: impl FnMut(&'static ThreadState)) {
         let attached = self.attached.lock().clone();

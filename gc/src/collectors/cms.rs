@@ -1,0 +1,427 @@
+//! CMS: a parallel young generation over an old one that is marked and swept beside the program (Printezis and
+//! Detlefs, 2000).
+//!
+//! A cycle starts when the old generation is full enough. Young collections go on throughout.
+//! 1. *Initial mark*, a pause, shades what the roots refer to.
+//! 2. *Concurrent mark* traces the old generation. The program's stores meanwhile dirty cards.
+//! 3. *Preclean* traces from those cards, in passes, while that leaves fewer each time.
+//! 4. *Remark*, a pause, traces from the roots and the last cards, settles references and unloads classes.
+//! 5. *Concurrent sweep* puts the garbage on free lists, and *reset* drops the old bitmap.
+//!
+//! Nothing old moves. If a promotion or an allocation finds no block, any cycle is dropped for a full collection.
+
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::alloc::{Block, BufferSpace};
+use crate::barrier::Barriers;
+use crate::collector::{
+    Beside, Collector, CollectorInfo, Concurrent, Goal, ManagerInfo, Next, PhaseInfo, PoolInfo, Setup, Slice, Stopped,
+    Workers,
+};
+use crate::events::{Generation, Guarantee};
+use crate::flags::{self, Flag, Flags, Value};
+use crate::space::{Average, CardTable, FreeListSpace, Geometry, PromotionEstimate, Resizer, YoungGeneration};
+use crate::trace::{ConcurrentMarker, MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
+use crate::{Address, Bytes, Cause, ObjectRef, PauseKind, Region, Slot, StartError, Usage};
+
+static OCCUPANCY: Flag = Flag::integer(
+    "CMSInitiatingOccupancyFraction",
+    92,
+    (0, 100),
+    "Percentage of the old generation in use at which a cycle starts",
+);
+static OCCUPANCY_ONLY: Flag =
+    Flag::boolean("UseCMSInitiatingOccupancyOnly", false, "Start a cycle by occupancy alone, and not by forecasts");
+static WAIT: Flag = Flag::integer(
+    "CMSWaitDuration",
+    2000,
+    (1, u32::MAX as u64),
+    "Most milliseconds between two looks at whether a cycle is due",
+);
+static SCAVENGE_BEFORE_REMARK: Flag =
+    Flag::boolean("CMSScavengeBeforeRemark", false, "Collect the young generation just before each remark");
+static COMPACT: Flag =
+    Flag::boolean("UseCMSCompactAtFullCollection", true, "Compact in a full collection, and do not only sweep");
+static SWEEPS_FIRST: Flag = Flag::integer(
+    "CMSFullGCsBeforeCompaction",
+    0,
+    (0, u32::MAX as u64),
+    "So many full collections only sweep before the first that compacts",
+);
+
+const MARK: PhaseInfo = PhaseInfo { name: "Concurrent Mark", detail: false };
+const PRECLEAN: PhaseInfo = PhaseInfo { name: "Concurrent Preclean", detail: false };
+const SWEEP: PhaseInfo = PhaseInfo { name: "Concurrent Sweep", detail: false };
+const RESET: PhaseInfo = PhaseInfo { name: "Concurrent Reset", detail: false };
+const RESCAN: PhaseInfo = PhaseInfo { name: "Rescan", detail: true };
+const REFERENCES: PhaseInfo = PhaseInfo { name: "Reference Processing", detail: true };
+const SWEEP_IN_PAUSE: PhaseInfo = PhaseInfo { name: "Sweep", detail: true };
+
+/// Until a cycle has been timed, a forecast is that one is due at this percentage.
+const FIRST_OCCUPANCY: usize = 50;
+/// A forecast allows for a cycle that takes so many times the average.
+const SAFETY: f64 = 2.0;
+/// Precleaning ends with a pass that finds so few cards, or no fewer than two thirds of the pass before.
+const FEW_CARDS: u64 = 1000;
+/// The young generation's default limit, for each worker.
+const YOUNG_PER_WORKER: Bytes = Bytes::new(64 * 1024 * 1024 * 13 / 10);
+
+pub(super) static INFO: CollectorInfo = CollectorInfo {
+    name: "Concurrent Mark Sweep",
+    flag: &Flag::boolean(
+        "UseConcMarkSweepGC",
+        false,
+        "Copy the young generation in parallel; mark and sweep the old beside the program",
+    ),
+    flags: &[
+        &flags::NEW_SIZE,
+        &flags::MAX_NEW_SIZE,
+        &flags::NEW_RATIO,
+        &flags::SURVIVOR_RATIO,
+        &flags::MAX_TENURING_THRESHOLD,
+        &flags::TARGET_SURVIVOR_RATIO,
+        &flags::PRETENURE_SIZE_THRESHOLD,
+        &flags::PARALLEL_GC_THREADS,
+        &flags::CONC_GC_THREADS,
+        &flags::EXPLICIT_GC_INVOKES_CONCURRENT,
+        &OCCUPANCY,
+        &OCCUPANCY_ONLY,
+        &WAIT,
+        &SCAVENGE_BEFORE_REMARK,
+        &COMPACT,
+        &SWEEPS_FIRST,
+    ],
+    pools: &[
+        PoolInfo { name: "Par Eden Space", usage_threshold: false },
+        PoolInfo { name: "Par Survivor Space", usage_threshold: false },
+        PoolInfo { name: "CMS Old Gen", usage_threshold: true },
+    ],
+    managers: &[
+        ManagerInfo { name: "ParNew", pools: &[0, 1], pauses: &[PauseKind::Young] },
+        ManagerInfo { name: "ConcurrentMarkSweep", pools: &[0, 1, 2], pauses: &[PauseKind::Remark, PauseKind::Full] },
+    ],
+    phases: &[
+        &PARALLEL_SCAVENGE_PHASES,
+        &[MARK, PRECLEAN, RESCAN, REFERENCES, SWEEP, RESET, SWEEP_IN_PAUSE],
+        &MARK_COMPACT_PHASES,
+    ],
+    create: Cms::create,
+};
+
+struct Cms {
+    heap: Region,
+    young: YoungGeneration,
+    old: FreeListSpace,
+    workers: Workers,
+    concurrent_workers: Workers,
+    flags: Flags,
+    pretenure_from: Option<Bytes>,
+    /// The last full collection could not empty the young generation, so another would gain little.
+    is_crowded: AtomicBool,
+    cycle: Mutex<Cycle>,
+    policy: Mutex<Policy>,
+}
+
+/// What comes next in the cycle.
+enum Cycle {
+    Idle,
+    Mark(ConcurrentMarker),
+    /// With the number of cards that the last pass found.
+    Preclean(ConcurrentMarker, u64),
+    Remark(ConcurrentMarker),
+    Sweep,
+    Reset,
+}
+
+/// What the collections so far mean for the next.
+struct Policy {
+    promotions: PromotionEstimate,
+    resizer: Resizer,
+    full_collections: usize,
+    /// Bytes promoted in a second, and when the last young collection was.
+    promotion_rate: (Average, Duration),
+    /// How many seconds a cycle takes, once one has ended; and when the last began.
+    cycle_time: (Option<Average>, Duration),
+}
+
+impl Cms {
+    fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
+        let workers = setup.parallel_workers()?;
+        let concurrent_workers = setup.concurrent_workers(&workers)?;
+        if ![&flags::MAX_TENURING_THRESHOLD, &flags::SURVIVOR_RATIO].into_iter().any(|it| setup.flags.is_given(it)) {
+            setup.flags.settle(&flags::MAX_TENURING_THRESHOLD, Value::Number(6));
+        }
+        let geometry = Geometry::with_young_limit(setup, YOUNG_PER_WORKER * workers.count())?;
+        let memory = setup.reserve()?;
+        let (heap, flags) = (memory.region(), setup.flags.clone());
+        let cards = Arc::new(CardTable::new(setup, &memory)?);
+        let (young, old) = memory.split(geometry.max_young);
+        Ok(Box::new(Cms {
+            heap,
+            young: YoungGeneration::new(&flags, geometry, young),
+            old: FreeListSpace::new(setup, old, geometry.initial_old, cards)?,
+            workers,
+            concurrent_workers,
+            pretenure_from: Some(flags.size(&flags::PRETENURE_SIZE_THRESHOLD)).filter(|&size| size != Bytes::ZERO),
+            is_crowded: AtomicBool::new(false),
+            cycle: Mutex::new(Cycle::Idle),
+            policy: Mutex::new(Policy {
+                promotions: PromotionEstimate::default(),
+                resizer: Resizer::new(&flags, geometry.initial_old),
+                full_collections: 0,
+                promotion_rate: (Average::new(0.25), Duration::ZERO),
+                cycle_time: (None, Duration::ZERO),
+            }),
+            flags,
+        }))
+    }
+
+    fn is_born_old(&self, size: Bytes) -> bool {
+        size > self.young.eden().capacity() || self.pretenure_from.is_some_and(|threshold| size >= threshold)
+    }
+
+    fn guarantee(&self, policy: &Policy) -> Guarantee {
+        let (available, young_used) = (self.old.available(), self.young.used());
+        Guarantee { available, average_promoted: policy.promotions.padded(), young_used }
+    }
+
+    /// A pause. Returns whether it emptied eden.
+    fn collect_young(&self, world: &Stopped) -> bool {
+        world.pause(PauseKind::Young, || {
+            let policy = &mut *self.policy.lock();
+            while !self.guarantee(policy).holds() && self.old.sweep() {}
+            let guarantee = self.guarantee(policy);
+            world.report().guarantee = Some(guarantee);
+            if !guarantee.holds() || !self.young.to().is_empty() {
+                // Let the estimate decay, or one burst of promotion would rule out young collections for good.
+                policy.promotions.sample(Bytes::ZERO);
+                return false;
+            }
+            let scavenged = scavenge_in_parallel(world, &self.workers, &self.young, &self.old);
+            policy.promotions.sample(scavenged.promoted);
+            let interval = world.now() - std::mem::replace(&mut policy.promotion_rate.1, world.now());
+            policy.promotion_rate.0.sample(scavenged.promoted.get() as f64 / interval.as_secs_f64().max(1e-6));
+            if !scavenged.failed {
+                self.young.release(world);
+                self.is_crowded.store(false, Relaxed);
+                world.report().tenuring = Some(self.young.adjust_threshold(world, scavenged.bytes_by_age));
+            }
+            !scavenged.failed
+        })
+    }
+
+    /// Whether a full collection should leave old objects where they are. After a failed promotion it cannot.
+    fn only_sweeps(&self, world: &Stopped, goal: Goal) -> bool {
+        let count = {
+            let policy = &mut *self.policy.lock();
+            policy.full_collections += 1;
+            policy.full_collections
+        };
+        let is_early = count <= self.flags.number(&SWEEPS_FIRST) && world.cause() != Cause::SystemGc;
+        (is_early || !self.flags.is_on(&COMPACT)) && goal != Goal::LastResort && self.young.to().is_empty()
+    }
+
+    /// A pause that does a whole cycle's work, or that compacts.
+    fn collect_full(&self, world: &Stopped, only_sweeps: bool) {
+        world.pause(PauseKind::Full, || {
+            *self.cycle.lock() = Cycle::Idle;
+            world.supersede_cycle();
+            let resizer = &mut self.policy.lock().resizer;
+            if only_sweeps {
+                self.finish_marking(world, ConcurrentMarker::start(world, &self.workers, &self.young, &self.old));
+                world.phase(SWEEP_IN_PAUSE, || self.old.reset());
+                return self.old.grow_to(resizer.next_capacity(self.old.used(), self.old.capacity()));
+            }
+            self.old.compact(world, self.heap, &self.young.spaces(), |used, size| resizer.next_capacity(used, size));
+            self.young.recover(world);
+            self.is_crowded.store(!self.young.is_empty(), Relaxed);
+            self.young.resize(world, self.old.capacity());
+        });
+    }
+
+    fn is_cycle_due(&self, slice: &Slice) -> bool {
+        let (policy, used) = (self.policy.lock(), self.old.used());
+        let is_past = |percent: usize| used * 100 > self.old.capacity() * percent;
+        let would_be_late = || match policy.cycle_time.0 {
+            Some(seconds) => {
+                let needed =
+                    policy.promotion_rate.0.get() * seconds.get() * SAFETY + policy.promotions.padded().get() as f64;
+                needed >= (self.old.capacity() - used).get() as f64
+            }
+            None => is_past(FIRST_OCCUPANCY),
+        };
+        slice.is_cycle_requested()
+            || is_past(self.flags.number(&OCCUPANCY))
+            || !self.flags.is_on(&OCCUPANCY_ONLY) && would_be_late()
+    }
+
+    /// One slice of the cycle. Returns the pause that must come next, if one must.
+    fn advance(&self, slice: &Slice) -> Result<Next, PauseKind> {
+        let (cycle, workers) = (&mut *self.cycle.lock(), &self.concurrent_workers);
+        let wait = Next::AfterPause(Duration::from_millis(self.flags.number(&WAIT) as u64));
+        let mut outcome = Ok(Next::Now);
+        *cycle = match std::mem::replace(cycle, Cycle::Idle) {
+            Cycle::Idle => return if self.is_cycle_due(slice) { Err(PauseKind::InitialMark) } else { Ok(wait) },
+            Cycle::Mark(mut marker) => {
+                slice.enter(MARK);
+                if marker.mark(slice, workers) { Cycle::Preclean(marker, u64::MAX) } else { Cycle::Mark(marker) }
+            }
+            Cycle::Preclean(mut marker, last) => {
+                slice.enter(PRECLEAN);
+                match marker.preclean(slice, workers, &self.old) {
+                    Some(cards) if cards <= FEW_CARDS || cards >= last / 3 * 2 => Cycle::Remark(marker),
+                    cards => Cycle::Preclean(marker, cards.unwrap_or(last)),
+                }
+            }
+            due @ Cycle::Remark(_) => {
+                slice.leave();
+                outcome = Err(PauseKind::Remark);
+                due
+            }
+            Cycle::Sweep => {
+                slice.enter(SWEEP);
+                if self.old.sweep() { Cycle::Sweep } else { Cycle::Reset }
+            }
+            Cycle::Reset => {
+                slice.enter(RESET);
+                self.reset(slice);
+                return Ok(if slice.is_cycle_requested() { Next::Now } else { wait });
+            }
+        };
+        outcome
+    }
+
+    fn initial_mark(&self, world: &Stopped) {
+        self.policy.lock().cycle_time.1 = world.now();
+        world.pause(PauseKind::InitialMark, || {
+            *self.cycle.lock() = Cycle::Mark(ConcurrentMarker::start(world, &self.workers, &self.young, &self.old));
+        });
+    }
+
+    fn remark(&self, world: &Stopped) {
+        // A full collection may have come first.
+        if !matches!(*self.cycle.lock(), Cycle::Remark(_)) {
+            return;
+        }
+        if self.flags.is_on(&SCAVENGE_BEFORE_REMARK) && !self.collect_young(world) && !self.young.to().is_empty() {
+            return self.collect_full(world, false);
+        }
+        world.pause(PauseKind::Remark, || {
+            if let Cycle::Remark(marker) = std::mem::replace(&mut *self.cycle.lock(), Cycle::Sweep) {
+                self.finish_marking(world, marker);
+            }
+        });
+    }
+
+    fn finish_marking(&self, world: &Stopped, mut marker: ConcurrentMarker) {
+        world.phase(RESCAN, || marker.remark(world, &self.old));
+        let marked = world.phase(REFERENCES, || marker.finish(world, &self.young, &self.old));
+        self.old.release_unmarked(world, marked);
+    }
+
+    fn reset(&self, slice: &Slice) {
+        let policy = &mut *self.policy.lock();
+        self.old.reset();
+        self.old.grow_to(policy.resizer.next_capacity(self.old.used(), self.old.capacity()));
+        let (average, start) = &mut policy.cycle_time;
+        average.get_or_insert(Average::new(0.5)).sample((slice.now() - *start).as_secs_f64());
+        slice.end_cycle();
+    }
+
+    /// The heap is nearly full, so any free space is better than another full collection.
+    fn allocate_in_corners(&self, size: Bytes) -> Option<Block> {
+        let young = &self.young;
+        self.old.grow_and_allocate(size).or_else(|| young.eden().allocate(size)).or_else(|| young.from().allocate(size))
+    }
+}
+
+impl Concurrent for Cms {
+    fn step(&self, beside: &Beside) -> Next {
+        beside.slice(|slice| self.advance(slice)).unwrap_or_else(|pause| {
+            beside.stop(Cause::ConcurrentCycle, |world| match pause {
+                PauseKind::InitialMark => self.initial_mark(world),
+                _ => self.remark(world),
+            });
+            Next::Now
+        })
+    }
+}
+
+impl Collector for Cms {
+    fn barriers(&self) -> Barriers {
+        Barriers::new(Arc::clone(self.old.cards()))
+    }
+
+    fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        self.young.eden().allocate_between(least, desired)
+    }
+
+    fn allocate(&self, size: Bytes) -> Option<Block> {
+        let block =
+            if self.is_born_old(size) { self.old.grow_and_allocate(size) } else { self.young.eden().allocate(size) };
+        block.or_else(|| self.is_crowded.load(Relaxed).then(|| self.allocate_in_corners(size))?)
+    }
+
+    fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
+        self.allocate_in_corners(size)
+    }
+
+    fn collect(&self, world: &Stopped, goal: Goal) {
+        let wants_cycle = world.cause() == Cause::SystemGc && self.flags.is_on(&flags::EXPLICIT_GC_INVOKES_CONCURRENT);
+        if wants_cycle {
+            world.request_cycle();
+        }
+        let young_may_do = wants_cycle || matches!(goal, Goal::Room(size) if !self.is_born_old(size));
+        if young_may_do && self.collect_young(world) {
+            return;
+        }
+        let only_sweeps = self.only_sweeps(world, goal);
+        self.collect_full(world, only_sweeps);
+        // A sweep leaves eden as full as it was.
+        if only_sweeps && young_may_do && !self.collect_young(world) {
+            self.collect_full(world, false);
+        }
+    }
+
+    fn buffer_space(&self) -> BufferSpace {
+        self.young.eden().as_buffer_space()
+    }
+
+    fn generations(&self) -> Vec<Generation> {
+        vec![
+            self.young.describe("ParNew", "par new generation"),
+            self.old.describe("CMS", "concurrent mark-sweep generation"),
+        ]
+    }
+
+    fn pools(&self) -> Vec<Usage> {
+        let [eden, survivor] = self.young.pools();
+        vec![eden, survivor, self.old.usage()]
+    }
+
+    fn remembers(&self, holder: ObjectRef, slot: Slot, target: ObjectRef) -> bool {
+        !(self.old.holds(holder) && self.young.holds(target)) || self.old.cards().is_dirty(slot)
+    }
+
+    fn hole_at(&self, address: Address) -> Option<Address> {
+        self.old.hole_at(address)
+    }
+
+    fn check(&self, world: &Stopped) -> Result<(), String> {
+        if let Cycle::Mark(marker) | Cycle::Preclean(marker, _) | Cycle::Remark(marker) = &*self.cycle.lock() {
+            marker.check(world, &self.old)?;
+        }
+        self.old.check(world)
+    }
+
+    fn concurrent(&self) -> Option<&dyn Concurrent> {
+        Some(self)
+    }
+}

@@ -1,0 +1,101 @@
+//! MarkSweep (McCarthy, 1960): mark what is reachable, and put the rest on free lists. Nothing ever moves, so a heap
+//! with enough free memory can still have no room for a large object.
+
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::alloc::{Block, BufferSpace};
+use crate::barrier::{Barriers, NoBarrier};
+use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped};
+use crate::events::Generation;
+use crate::space::{CardTable, FreeListSpace, Resizer};
+use crate::trace::{Marker, Tracer};
+use crate::{Address, Bytes, Flag, PauseKind, Region, StartError, Usage};
+
+const MARK: PhaseInfo = PhaseInfo { name: "Mark live objects", detail: false };
+const SWEEP: PhaseInfo = PhaseInfo { name: "Sweep", detail: false };
+
+pub(super) static INFO: CollectorInfo = CollectorInfo {
+    name: "MarkSweep",
+    flag: &Flag::boolean("UseMarkSweepGC", false, "Mark the whole heap and sweep it into free lists; nothing moves"),
+    flags: &[],
+    pools: &[PoolInfo { name: "MarkSweep Heap", usage_threshold: true }],
+    managers: &[ManagerInfo { name: "MarkSweep", pools: &[0], pauses: &[PauseKind::Full] }],
+    phases: &[&[MARK, SWEEP]],
+    create: MarkSweep::create,
+};
+
+struct MarkSweep {
+    heap: Region,
+    space: FreeListSpace,
+    resizer: Mutex<Resizer>,
+}
+
+impl MarkSweep {
+    fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
+        let memory = setup.reserve()?;
+        let (heap, cards) = (memory.region(), Arc::new(CardTable::new(setup, &memory)?));
+        let space = FreeListSpace::new(setup, memory, setup.initial, cards)?;
+        Ok(Box::new(MarkSweep { heap, space, resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial)) }))
+    }
+
+    fn mark_and_sweep(&self, world: &Stopped) {
+        let marked = world.phase(MARK, || {
+            let mut marker = Marker::new(world, self.heap, Region::at(self.heap.start, Bytes::ZERO));
+            world.visit_roots(&mut marker);
+            marker.drain();
+            world.process_references(&mut marker);
+            marker.finish(world)
+        });
+        world.phase(SWEEP, || {
+            self.space.release_unmarked(world, marked);
+            self.space.reset();
+        });
+        self.space.grow_to(self.resizer.lock().next_capacity(self.space.used(), self.space.capacity()));
+    }
+}
+
+impl Collector for MarkSweep {
+    fn barriers(&self) -> Barriers {
+        Barriers::new(Arc::new(NoBarrier))
+    }
+
+    fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        self.space.allocate_between(least, desired)
+    }
+
+    fn allocate(&self, size: Bytes) -> Option<Block> {
+        self.space.allocate(size)
+    }
+
+    fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
+        self.space.grow_and_allocate(size)
+    }
+
+    fn collect(&self, world: &Stopped, _: Goal) {
+        world.pause(PauseKind::Full, || self.mark_and_sweep(world));
+    }
+
+    fn buffer_space(&self) -> BufferSpace {
+        BufferSpace { used: self.space.used(), capacity: self.space.capacity() }
+    }
+
+    fn generations(&self) -> Vec<Generation> {
+        vec![self.space.describe("MarkSweep", "mark-sweep heap")]
+    }
+
+    fn pools(&self) -> Vec<Usage> {
+        vec![self.space.usage()]
+    }
+
+    fn hole_at(&self, address: Address) -> Option<Address> {
+        self.space.hole_at(address)
+    }
+
+    fn check(&self, world: &Stopped) -> Result<(), String> {
+        self.space.check(world)
+    }
+}

@@ -1,0 +1,389 @@
+//! A space whose objects stay where they are, and whose holes are reused through [free lists](super::free_blocks).
+//!
+//! A bitmap says which words are taken. After a marking, its bitmap becomes that one, so the garbage is gone at once and
+//! is never read. A sweep then makes new lists from the runs of clear bits, which coalesces them. It goes in steps, and
+//! an allocation that finds no block takes the next step itself.
+//!
+//! # Invariants ([`FreeListSpace::check`])
+//! - F1. The blocks on the lists do not overlap, and no word of one is taken.
+//! - F2. A word that is not taken, and that the sweep has passed, is on a list, unless it is a hole of one word.
+//! - F3. In a pause, objects and gaps tile each run of taken words.
+//! - F4. For a card whose first word is taken by an object, the object-start table has that object.
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use super::free_blocks::{CLASSES, FreeBlocks, words};
+use super::old::{OldGeneration, PROMOTION_BUFFER};
+use super::{BumpSpace, CardTable, LiveMap, Tenured};
+use crate::alloc::Block;
+use crate::events::Generation;
+use crate::flags::GC_STRESS_INTERVAL;
+use crate::memory::{Address, Bytes, Memory, Region};
+use crate::setup::Setup;
+use crate::trace::{Marked, mark_compact};
+use crate::world::Stopped;
+use crate::{ObjectRef, Slot, StartError, Usage};
+
+/// One step of a sweep covers about this much.
+const SWEEP_STEP: Bytes = Bytes::kib(256);
+/// A worker takes so many blocks of a size class at a time.
+const BATCH: usize = 32;
+/// A space that has to grow does so by at least this.
+const LEAST_GROWTH: Bytes = Bytes::kib(128);
+/// Nothing larger is an instance.
+const LARGEST_INSTANCE: Bytes = Bytes::mib(1);
+
+/// A space that is swept, and compacted only as a last resort.
+pub struct FreeListSpace {
+    /// Its memory and tables. Outside a compaction its top is at its end.
+    whole: Tenured,
+    poisons: bool,
+    state: RwLock<State>,
+}
+
+struct State {
+    taken: LiveMap,
+    blocks: FreeBlocks,
+    /// Garbage counts until it has been swept.
+    used: Bytes,
+    /// What the sweep has yet to pass.
+    unswept: Region,
+    /// The bitmap from before the marking, until it is reset.
+    previous: Option<LiveMap>,
+    /// During a concurrent marking, the instances that mutators have allocated here. Compiled code initialises one
+    /// without the barrier, perhaps after it has been marked.
+    newborn: Option<Vec<Region>>,
+}
+
+/// One worker's share of the free memory.
+pub(crate) struct PromotionBuffer {
+    /// By size in words.
+    exact: Box<[Vec<Block>; CLASSES]>,
+    /// A bit for each size class of which the space had blocks when this worker last looked.
+    stocked: u128,
+    /// For all other small objects: a linear allocation buffer.
+    linear: Block,
+}
+
+impl FreeListSpace {
+    /// An empty space with `capacity` committed, which can grow to fill `memory`.
+    pub fn new(
+        setup: &Setup,
+        memory: Memory,
+        capacity: Bytes,
+        cards: Arc<CardTable>,
+    ) -> Result<FreeListSpace, StartError> {
+        let state = State::new(memory.region()).map_err(setup.cannot_reserve())?;
+        let poisons = setup.flags.size(&GC_STRESS_INTERVAL) != Bytes::ZERO;
+        let space =
+            FreeListSpace { whole: Tenured::new(setup, memory, capacity, cards)?, poisons, state: state.into() };
+        space.annex(&mut space.state.write());
+        Ok(space)
+    }
+
+    /// The card table.
+    pub fn cards(&self) -> &Arc<CardTable> {
+        self.whole.cards()
+    }
+
+    /// Whether `object` is in it.
+    pub fn holds(&self, object: ObjectRef) -> bool {
+        self.memory().contains(object.address())
+    }
+
+    /// The bytes in use, garbage that has not been swept among them.
+    pub fn used(&self) -> Bytes {
+        self.state.read().used
+    }
+
+    /// The bytes committed.
+    pub fn capacity(&self) -> Bytes {
+        self.whole.capacity()
+    }
+
+    /// The bytes that are free, in blocks of whatever size, counting those that it may still grow by.
+    pub fn available(&self) -> Bytes {
+        self.memory().size() - self.used()
+    }
+
+    /// Exactly `size` bytes for one object, from the best fit.
+    pub fn allocate(&self, size: Bytes) -> Option<Block> {
+        self.allocate_object(size, false)
+    }
+
+    /// The same, growing if need be.
+    pub fn grow_and_allocate(&self, size: Bytes) -> Option<Block> {
+        self.allocate_object(size, true)
+    }
+
+    /// A thread's buffer, for a space whose cards are never read (F4).
+    pub fn allocate_between(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        self.take(&mut self.state.write(), least, desired, false)
+    }
+
+    fn allocate_object(&self, size: Bytes, may_grow: bool) -> Option<Block> {
+        let state = &mut *self.state.write();
+        let block = self.take(state, size, size, may_grow)?;
+        self.whole.starts.record(block.region());
+        if let Some(newborn) = state.newborn.as_mut().filter(|_| size <= LARGEST_INSTANCE) {
+            newborn.push(block.region());
+        }
+        Some(block)
+    }
+
+    fn take(&self, state: &mut State, least: Bytes, desired: Bytes, may_grow: bool) -> Option<Block> {
+        loop {
+            if let Some(free) = state.blocks.take(least, desired) {
+                return Some(state.occupy(free));
+            }
+            let has_more =
+                self.sweep_some(state) || may_grow && self.grow(state, self.capacity() + least.max(LEAST_GROWTH));
+            has_more.then_some(())?;
+        }
+    }
+
+    /// Commits at least `capacity`, or all of its memory if that is less.
+    pub fn grow_to(&self, capacity: Bytes) {
+        self.grow(&mut self.state.write(), capacity);
+    }
+
+    fn grow(&self, state: &mut State, capacity: Bytes) -> bool {
+        self.whole.space.grow_to(capacity);
+        self.annex(state)
+    }
+
+    /// Puts what lies above the top on the lists, joined to a free block that ends there, and says if there was any.
+    fn annex(&self, state: &mut State) -> bool {
+        let free = self.whole.space.free();
+        let Some(new) = self.whole.space.allocate(free).filter(|_| free != Bytes::ZERO).map(|it| it.region()) else {
+            return false;
+        };
+        let start = state.blocks.take_ending_at(new.start).map_or(new.start, |block| block.start);
+        state.blocks.add(Region { start, end: new.end });
+        true
+    }
+
+    /// Frees all that a marking has not reached. The memory can be reused as it is [swept](Self::sweep).
+    pub fn release_unmarked(&self, _: &Stopped, marked: Marked) {
+        let state = &mut *self.state.write();
+        while self.sweep_some(state) {}
+        state.previous = Some(std::mem::replace(&mut state.taken, marked.live));
+        (state.blocks, state.unswept) = (FreeBlocks::new(), self.extent());
+    }
+
+    /// One step of the sweep. Returns false if that was already over.
+    pub fn sweep(&self) -> bool {
+        self.sweep_some(&mut self.state.write())
+    }
+
+    fn sweep_some(&self, state: &mut State) -> bool {
+        let State { taken, blocks, used, unswept, previous: Some(previous), .. } = state else { return false };
+        let (start, goal) = (unswept.start, unswept.start.plus(SWEEP_STEP).min(unswept.end));
+        while unswept.start < goal {
+            let start = taken.next_dead(unswept.start, goal);
+            let hole = Region { start, end: taken.next_live(start, unswept.end) };
+            let garbage = previous.live_in(hole);
+            if self.poisons && garbage != Bytes::ZERO {
+                // SAFETY: nothing in the hole was marked, and it is not yet on a list.
+                unsafe { crate::stress::poison(hole) };
+            }
+            *used -= garbage;
+            blocks.add(hole);
+            unswept.start = hole.end;
+        }
+        unswept.start > start
+    }
+
+    /// Finishes the sweep, and gives back the bitmap that it needed.
+    pub fn reset(&self) {
+        while self.sweep() {}
+        let previous = self.state.write().previous.take();
+        drop(previous);
+    }
+
+    /// Collects the whole heap by [`mark_compact`], and leaves one free block. `resize` is given the bytes in use and
+    /// the capacity, and returns the new capacity. Any marking or sweep in progress is abandoned.
+    pub fn compact(
+        &self,
+        world: &Stopped,
+        heap: Region,
+        young: &[&BumpSpace],
+        resize: impl FnOnce(Bytes, Bytes) -> Bytes,
+    ) {
+        self.cards().track_modifications(world, false);
+        mark_compact(world, heap, &self.whole, young, Bytes::ZERO);
+        self.whole.resize(world, resize(self.whole.used(), self.capacity()));
+        let state = &mut *self.state.write();
+        *state = State::new(self.memory()).expect("cannot map the bitmap of a space");
+        state.taken.mark(self.whole.occupied());
+        state.used = self.whole.used();
+        self.annex(state);
+    }
+
+    pub(crate) fn begin_marking(&self, world: &Stopped) {
+        self.cards().track_modifications(world, true);
+        self.state.write().newborn = Some(Vec::new());
+    }
+
+    pub(crate) fn end_marking(&self, world: &Stopped) {
+        self.cards().track_modifications(world, false);
+        self.state.write().newborn.take().into_iter().flatten().for_each(|it| self.cards().dirty_all(it));
+    }
+
+    pub(crate) fn is_newborn(&self, object: ObjectRef) -> bool {
+        self.state.read().newborn.iter().flatten().any(|it| it.start == object.address())
+    }
+
+    /// Visits the objects that overlap `cards`, of those in a bitmap: this space's own, or a marking's.
+    #[inline(always)]
+    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Region, mut visit: impl FnMut(ObjectRef)) {
+        let is_covered = present.is_live(cards.start);
+        let mut next = if is_covered {
+            self.whole.starts.covering(cards.start)
+        } else {
+            present.next_live(cards.start, cards.end)
+        };
+        while next < cards.end {
+            // SAFETY: a run of set bits starts with an object and goes on with others (F3, F4).
+            let object = unsafe { ObjectRef::at(next) };
+            visit(object);
+            next = present.next_live(next.plus(object.size()), cards.end);
+        }
+    }
+
+    #[cold]
+    fn promote_slowly(&self, buffer: &mut PromotionBuffer, size: Bytes) -> Option<Block> {
+        let (state, class) = (&mut *self.state.write(), words(size));
+        if class < CLASSES && state.blocks.stocked() >> class & 1 != 0 {
+            for _ in 0..BATCH {
+                buffer.exact[class].extend(state.blocks.take_small(class).map(|free| state.occupy(free)));
+            }
+            buffer.stocked = state.blocks.stocked();
+            return buffer.exact[class].pop();
+        }
+        let block = buffer.linear.take(size).or_else(|| {
+            if size * 8 > PROMOTION_BUFFER {
+                return self.take(state, size, size, true);
+            }
+            state.vacate(std::mem::replace(&mut buffer.linear, Block::empty()));
+            buffer.linear = self.take(state, size, PROMOTION_BUFFER, true)?;
+            buffer.linear.take(size)
+        });
+        buffer.stocked = state.blocks.stocked();
+        block
+    }
+
+    /// For the verifier: if a hole starts at `address`, where it ends.
+    pub fn hole_at(&self, address: Address) -> Option<Address> {
+        let (taken, extent) = (&self.state.read().taken, self.extent());
+        (extent.contains(address) && !taken.is_live(address)).then(|| taken.next_live(address, extent.end))
+    }
+
+    /// Checks F1 and F2, and the count of the bytes in use.
+    pub fn check(&self, _: &Stopped) -> Result<(), String> {
+        let (state, extent) = (self.state.read(), self.extent());
+        let accounted = LiveMap::new(self.memory()).map_err(|error| error.to_string())?;
+        for block in state.blocks.all() {
+            if block.end > extent.end || state.taken.live_in(block) + accounted.live_in(block) != Bytes::ZERO {
+                return Err(format!("F1: the free block {block:?} is in use, or is listed twice"));
+            }
+            accounted.mark(block);
+        }
+        accounted.mark(state.unswept);
+        let mut unlisted = state.taken.garbage_in(extent).flat_map(|hole| accounted.garbage_in(hole));
+        // Words that were each left over may lie side by side, but not this many.
+        if let Some(lost) = unlisted.find(|run| words(run.size()) >= CLASSES) {
+            return Err(format!("F2: {lost:?} is free, but on no list"));
+        }
+        let garbage = state.previous.as_ref().map(|it| it.live_in(state.unswept) - state.taken.live_in(state.unswept));
+        let counted = state.taken.live_in(extent) + garbage.unwrap_or_default();
+        if counted == state.used {
+            Ok(())
+        } else {
+            Err(format!("{:?} are said to be in use, but {counted:?} are", state.used))
+        }
+    }
+
+    /// Its figures, as a pool.
+    pub fn usage(&self) -> Usage {
+        let used = self.used();
+        Usage { used, ..self.whole.usage() }
+    }
+
+    /// Its figures, for events.
+    pub fn describe(&self, name: &'static str, title: &'static str) -> Generation {
+        let state = self.state.read();
+        let mut generation = Generation { used: state.used, ..self.whole.describe(name, title) };
+        generation.spaces[0].holes = Some(state.blocks.describe(generation.capacity - state.used));
+        generation
+    }
+}
+
+impl State {
+    fn new(memory: Region) -> std::io::Result<State> {
+        let (taken, unswept) = (LiveMap::new(memory)?, Region::at(memory.start, Bytes::ZERO));
+        Ok(State { taken, blocks: FreeBlocks::new(), used: Bytes::ZERO, unswept, previous: None, newborn: None })
+    }
+
+    fn occupy(&mut self, free: Region) -> Block {
+        self.taken.mark(free);
+        self.used += free.size();
+        // SAFETY: it has just been taken off a list (F1).
+        unsafe { Block::new(free) }
+    }
+
+    fn vacate(&mut self, block: Block) {
+        let region = block.region();
+        if region.start < region.end {
+            self.taken.unmark(region);
+            self.used -= region.size();
+            self.blocks.add(region);
+        }
+    }
+}
+
+impl OldGeneration for FreeListSpace {
+    type Buffer = PromotionBuffer;
+
+    fn card_table(&self) -> &CardTable {
+        self.cards()
+    }
+
+    fn memory(&self) -> Region {
+        self.whole.memory()
+    }
+
+    fn extent(&self) -> Region {
+        self.whole.occupied()
+    }
+
+    fn each_slot_in(&self, cards: Region, mut visit: impl FnMut(Slot)) {
+        let taken = &self.state.read().taken;
+        self.each_object_in(taken, cards, |object| object.shape().each_slot_within(object, cards, &mut visit));
+    }
+
+    fn buffer(&self) -> PromotionBuffer {
+        PromotionBuffer { exact: Box::new([const { Vec::new() }; CLASSES]), stocked: 0, linear: Block::empty() }
+    }
+
+    /// A block of exactly the size comes first, since that leaves no remainder.
+    #[inline(always)]
+    fn promote(&self, buffer: &mut PromotionBuffer, size: Bytes) -> Option<Block> {
+        let class = words(size);
+        let is_stocked = class < CLASSES && buffer.stocked >> class & 1 != 0;
+        let exact = buffer.exact.get_mut(class).and_then(Vec::pop);
+        let block = exact.or_else(|| if is_stocked { None } else { buffer.linear.take(size) });
+        block.or_else(|| self.promote_slowly(buffer, size)).inspect(|block| self.whole.starts.record(block.region()))
+    }
+
+    fn unpromote(&self, buffer: &mut PromotionBuffer, block: Block) {
+        buffer.linear.put_back(block).into_iter().for_each(|outside| self.state.write().vacate(outside));
+    }
+
+    fn retire(&self, buffer: PromotionBuffer) {
+        let state = &mut *self.state.write();
+        buffer.exact.into_iter().flatten().chain([buffer.linear]).for_each(|block| state.vacate(block));
+    }
+}

@@ -1,0 +1,141 @@
+//! A bit for each word of the heap, set for every word of a live object.
+
+use std::io;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::memory::{Address, Bytes, Region, SideTable};
+
+/// One `u64` covers one block of a [`SideTable`]. Because whole objects are marked, counting bits measures live
+/// bytes, and runs of clear bits are exactly the garbage.
+pub(crate) struct LiveMap(SideTable<AtomicU64>);
+
+#[inline(always)]
+fn bit_of(address: Address) -> usize {
+    address.get() / Bytes::WORD.get() % 64
+}
+
+impl LiveMap {
+    pub(crate) fn new(heap: Region) -> io::Result<LiveMap> {
+        SideTable::new(heap).map(LiveMap)
+    }
+
+    pub(crate) fn covered(&self) -> Region {
+        Region { start: self.0.address_of(0), end: self.0.address_of(self.0.len() - 1) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_live(&self, address: Address) -> bool {
+        self.word(self.0.index_of(address)) >> bit_of(address) & 1 != 0
+    }
+
+    #[inline(always)]
+    fn word(&self, index: usize) -> u64 {
+        self.0[index].load(Relaxed)
+    }
+
+    /// Calls `visit` with the index and the bits of each word that a region has a part of.
+    #[inline(always)]
+    fn each_mask(&self, region: Region, mut visit: impl FnMut(usize, u64)) {
+        let (first, last) = (self.0.index_of(region.start), self.0.index_of(region.end));
+        let (from_start, before_end) = (u64::MAX << bit_of(region.start), !(u64::MAX << bit_of(region.end)));
+        if first == last {
+            visit(first, from_start & before_end);
+        } else {
+            visit(first, from_start);
+            (first + 1..last).for_each(|index| visit(index, u64::MAX));
+            visit(last, before_end);
+        }
+    }
+
+    /// Marks one word, and says whether it was unmarked.
+    #[inline(always)]
+    pub(crate) fn claim(&mut self, address: Address) -> bool {
+        let (index, bit) = (self.0.index_of(address), 1 << bit_of(address));
+        let word = self.0[index].get_mut();
+        let unmarked = *word & bit == 0;
+        if unmarked {
+            *word |= bit;
+        }
+        unmarked
+    }
+
+    /// Marks every word of an object. No other thread is writing to the map.
+    #[inline(always)]
+    pub(crate) fn mark(&self, object: Region) {
+        self.each_mask(object, |index, mask| self.0[index].store(self.word(index) | mask, Relaxed));
+    }
+
+    /// Marks every word of an object, and says whether this thread was the first to. It takes one atomic update,
+    /// unless the object runs on into another block.
+    #[inline(always)]
+    pub(crate) fn mark_shared(&self, object: Region) -> bool {
+        let mut first_found = None;
+        self.each_mask(object, |index, mask| match mask {
+            u64::MAX if first_found.is_some() => self.0[index].store(mask, Relaxed),
+            _ => _ = first_found.get_or_insert(self.0[index].fetch_or(mask, Relaxed) & mask),
+        });
+        first_found == Some(0)
+    }
+
+    pub(crate) fn unmark(&mut self, region: Region) {
+        self.each_mask(region, |index, mask| self.0[index].store(self.word(index) & !mask, Relaxed));
+    }
+
+    /// The live bytes in a block.
+    #[inline(always)]
+    pub(crate) fn live_in_block(&self, index: usize) -> Bytes {
+        Bytes::WORD * self.word(index).count_ones() as usize
+    }
+
+    /// The live bytes between the start of its block and `address`.
+    #[inline(always)]
+    pub(crate) fn live_before(&self, address: Address) -> Bytes {
+        Bytes::WORD * (self.word(self.0.index_of(address)) & !(u64::MAX << bit_of(address))).count_ones() as usize
+    }
+
+    /// The live bytes in a region.
+    pub(crate) fn live_in(&self, region: Region) -> Bytes {
+        let mut words = 0;
+        self.each_mask(region, |index, mask| words += (self.word(index) & mask).count_ones() as usize);
+        Bytes::WORD * words
+    }
+
+    /// The runs of garbage in a region.
+    pub(crate) fn garbage_in(&self, region: Region) -> impl Iterator<Item = Region> {
+        let after = move |address| Some(self.next_garbage(address, region.end)).filter(|run| run.start < run.end);
+        std::iter::successors(after(region.start), move |run| after(run.end))
+    }
+
+    /// The first live word from `from` on, or `end` if that comes sooner.
+    #[inline(always)]
+    pub(crate) fn next_live(&self, from: Address, end: Address) -> Address {
+        self.next_set(from, end, |word| word)
+    }
+
+    /// The first dead word from `from` on, or `end` if that comes sooner.
+    #[inline(always)]
+    pub(crate) fn next_dead(&self, from: Address, end: Address) -> Address {
+        self.next_set(from, end, |word| !word)
+    }
+
+    /// The first run of garbage from `from` on. It is empty, at `end`, if there is none.
+    pub(crate) fn next_garbage(&self, from: Address, end: Address) -> Region {
+        let start = self.next_dead(from, end);
+        Region { start, end: self.next_live(start, end) }
+    }
+
+    #[inline(always)]
+    fn next_set(&self, from: Address, end: Address, view: impl Fn(u64) -> u64) -> Address {
+        let mut index = self.0.index_of(from);
+        let mut word = view(self.word(index)) & u64::MAX << bit_of(from);
+        while word == 0 {
+            index += 1;
+            if self.0.address_of(index) >= end {
+                return end;
+            }
+            word = view(self.word(index));
+        }
+        self.0.address_of(index).plus(Bytes::WORD * word.trailing_zeros() as usize).min(end)
+    }
+}

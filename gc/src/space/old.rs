@@ -1,0 +1,39 @@
+//! What a scavenge needs of the generation that it promotes into.
+
+use super::CardTable;
+use crate::Slot;
+use crate::alloc::Block;
+use crate::memory::{Bytes, Region};
+
+/// Workers promote into buffers of about this size. An object of over an eighth of it goes outside them.
+pub(super) const PROMOTION_BUFFER: Bytes = Bytes::kib(16);
+
+/// All of this is for the workers of a pause.
+pub(crate) trait OldGeneration: Sync {
+    /// What one worker has set aside to promote into.
+    type Buffer: Send;
+
+    fn card_table(&self) -> &CardTable;
+
+    /// All that it could grow to.
+    fn memory(&self) -> Region;
+
+    /// The part that may hold objects.
+    fn extent(&self) -> Region;
+
+    /// Visits the slots in `cards`, referents included. The region starts at a card and is within the extent, and nothing
+    /// is half promoted there.
+    fn each_slot_in(&self, cards: Region, visit: impl FnMut(Slot));
+
+    /// An empty one.
+    fn buffer(&self) -> Self::Buffer;
+
+    /// Room for one object, growing if need be.
+    fn promote(&self, buffer: &mut Self::Buffer, size: Bytes) -> Option<Block>;
+
+    /// Takes back what `promote` last gave.
+    fn unpromote(&self, buffer: &mut Self::Buffer, block: Block);
+
+    /// Takes back what is left.
+    fn retire(&self, buffer: Self::Buffer);
+}

@@ -1,0 +1,169 @@
+//! Mostly concurrent marking of an old generation, by incremental update (Boehm, Demers and Shenker, 1991; Printezis
+//! and Detlefs, 2000).
+//!
+//! Old objects are marked while the program runs, and while young collections come and go. Young objects move, so they
+//! are traced only in the two pauses. Objects are allocated and promoted white.
+//!
+//! # Invariant ([`ConcurrentMarker::check`])
+//! - I1. If a black object refers strongly to a white old one, the slot's card is modified.
+//!
+//! So whatever is still white and reachable is found from the roots, from modified cards, or through young objects.
+
+use std::collections::HashSet;
+use std::mem::take;
+
+use super::mark::Marked;
+use super::{Discovered, ParallelMarker, Tracer};
+use crate::beside::Slice;
+use crate::memory::{Address, Bytes, Region, Span};
+use crate::object::write_gap;
+use crate::space::{FreeListSpace, OldGeneration, YoungGeneration};
+use crate::workers::Workers;
+use crate::world::Stopped;
+use crate::{ObjectRef, Slot};
+
+/// One step of precleaning reads the cards of so much.
+const PRECLEAN_STEP: Bytes = Bytes::mib(1);
+
+/// One cycle's marking.
+pub struct ConcurrentMarker {
+    marker: ParallelMarker,
+    heap: Region,
+    /// How far the pass of precleaning has come, and how many cards it has found.
+    precleaned: (Address, u64),
+}
+
+impl ConcurrentMarker {
+    /// The initial mark: shades the old objects that the roots refer to, directly or through young ones.
+    pub fn start(world: &Stopped, workers: &Workers, young: &YoungGeneration, old: &FreeListSpace) -> ConcurrentMarker {
+        let heap = Region { start: young.reserved().start, end: old.memory().end };
+        let mut marker = ParallelMarker::new(world, workers, heap, Region::at(heap.start, Bytes::ZERO));
+        (marker.marks.scope, marker.marks.postponed) = (Span::of(young.reserved()), Span::of(old.memory()));
+        world.visit_roots(&mut marker);
+        marker.drain();
+
+        // What was found out about young objects is void once they move.
+        young.spaces().into_iter().for_each(|space| marker.marks.live.unmark(space.occupied()));
+        *marker.discovered() = Discovered::new(world);
+        let shaded: Vec<ObjectRef> = marker.team.iter_mut().flat_map(|worker| take(&mut worker.postponed)).collect();
+        marker.team.iter_mut().for_each(|worker| worker.passed_anchors.clear());
+        shaded.into_iter().for_each(|object| marker.team[0].grey.stack.push(object));
+        (marker.marks.scope, marker.marks.postponed) = (Span::of(old.memory()), Span::EMPTY);
+        old.begin_marking(world);
+        ConcurrentMarker { marker, heap, precleaned: (old.memory().start, 0) }
+    }
+
+    /// Traces until the slice should end. Returns whether nothing is grey.
+    pub fn mark(&mut self, slice: &Slice, workers: &Workers) -> bool {
+        self.marker.drain_with(workers, slice.interruption())
+    }
+
+    /// One step of a pass over the modified cards, which leaves the remark less to do. At the end of a pass, returns how
+    /// many it found.
+    pub fn preclean(&mut self, slice: &Slice, workers: &Workers, old: &FreeListSpace) -> Option<u64> {
+        self.mark(slice, workers).then_some(())?;
+        let (extent, (start, found)) = (old.extent(), self.precleaned);
+        if start >= extent.end {
+            self.precleaned = (extent.start, 0);
+            return Some(found);
+        }
+        let part = Region { start, end: start.plus(PRECLEAN_STEP).min(extent.end) };
+        self.precleaned =
+            (part.end, found + old.card_table().take_modified(part, false, |cards| self.rescan(old, cards)));
+        None
+    }
+
+    /// Visits the slots that black objects have on these cards.
+    fn rescan(&mut self, old: &FreeListSpace, cards: Region) {
+        let ParallelMarker { marks, team, .. } = &mut self.marker;
+        old.each_object_in(&marks.live, cards, |object| {
+            let (shape, worker) = (object.shape(), &mut team[0]);
+            let referent = shape.referent_slot(object);
+            shape.each_slot_within(object, cards, |slot| {
+                if Some(slot) != referent || worker.discovered.strong_referent(object).is_some() {
+                    worker.visit(marks, slot);
+                }
+            });
+        });
+    }
+
+    /// The first part of the remark: finishes marking the whole heap, from the roots and from black objects' cards.
+    pub fn remark(&mut self, world: &Stopped, old: &FreeListSpace) {
+        self.marker.marks.scope = Span::of(self.heap);
+        old.end_marking(world);
+        let scanned = old.card_table().take_modified(old.extent(), true, |cards| self.rescan(old, cards));
+        world.report().work.cards_scanned += scanned;
+        let mut anchors: Vec<Slot> = self.marker.team.iter_mut().flat_map(|it| take(&mut it.passed_anchors)).collect();
+        // A set's order differs from run to run.
+        anchors.sort_by_key(|anchor| anchor.load());
+        anchors.into_iter().for_each(|anchor| self.marker.visit(anchor));
+        world.visit_roots(&mut self.marker);
+        self.marker.drain();
+    }
+
+    /// The second part: settles references and unloads shapes. Dead young objects become gaps, since theirs may be gone.
+    pub fn finish(mut self, world: &Stopped, young: &YoungGeneration, old: &FreeListSpace) -> Marked {
+        world.process_references(&mut Remembering { marker: &mut self.marker, old });
+        let marked = self.marker.finish(world);
+        for garbage in young.spaces().into_iter().flat_map(|space| marked.live.garbage_in(space.occupied())) {
+            // SAFETY: nothing live is there, and the pause has retired all buffers.
+            unsafe {
+                world.poison(garbage);
+                write_gap(garbage);
+            }
+        }
+        marked
+    }
+
+    /// Checks I1.
+    pub fn check(&self, _: &Stopped, old: &FreeListSpace) -> Result<(), String> {
+        let ParallelMarker { marks, team, .. } = &self.marker;
+        let grey: HashSet<ObjectRef> = team.iter().flat_map(|worker| worker.grey.stack.items()).collect();
+        let mut unscanned = HashSet::new();
+        let pieces = team.iter().flat_map(|worker| worker.grey.arrays.pieces());
+        pieces.for_each(|piece| piece.each_slot(|slot| _ = unscanned.insert(slot)));
+        let is_white = |it: &ObjectRef| old.holds(*it) && !marks.live.is_live(it.address()) && !grey.contains(it);
+        let mut verdict = Ok(());
+        old.each_object_in(&marks.live, old.extent(), |black| {
+            black.each_slot(|slot| {
+                let is_excused = old.card_table().is_modified(slot)
+                    || unscanned.contains(&slot)
+                    || black.shape().referent_slot(black) == Some(slot)
+                    || old.is_newborn(black);
+                if let Some(white) = slot.load().filter(|_| !is_excused).filter(is_white) {
+                    verdict = Err(format!("I1: the black object at {black:?} refers to the white one at {white:?}, from a card that is not modified"));
+                }
+            });
+        });
+        verdict
+    }
+}
+
+/// Reference processing stores without the barrier, and no young object has moved, so the cards must be told (C2).
+struct Remembering<'a> {
+    marker: &'a mut ParallelMarker,
+    old: &'a FreeListSpace,
+}
+
+impl Tracer for Remembering<'_> {
+    const WHOLE_HEAP: bool = true;
+
+    fn visit(&mut self, slot: Slot) {
+        if self.old.memory().contains(slot.address()) && slot.load().is_some_and(|object| !self.old.holds(object)) {
+            self.old.card_table().dirty(slot);
+        }
+        self.marker.visit(slot);
+    }
+
+    fn drain(&mut self) {
+        self.marker.drain();
+    }
+
+    fn is_alive(&self, object: ObjectRef) -> bool {
+        self.marker.is_alive(object)
+    }
+
+    fn discovered(&mut self) -> &mut Discovered {
+        self.marker.discovered()
+    }
+}

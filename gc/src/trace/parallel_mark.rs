@@ -1,0 +1,174 @@
+//! Marking by a team of workers, which [steal](super::stealing) from each other.
+//!
+//! An object is grey while it is on a stack, perhaps on several. The worker that pops it marks all its words with one
+//! atomic update, and scans it if that was the first.
+
+use std::collections::HashSet;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::mark::{Marked, NO_TABLES, PREFETCH_DEPTH, Reach, prefetch};
+use super::stealing::{Grey, STEP, drain_together};
+use super::{Discovered, Tracer};
+use crate::memory::{Bytes, Region, Span};
+use crate::object::Kind;
+use crate::space::LiveMap;
+use crate::workers::Workers;
+use crate::world::Stopped;
+use crate::{ObjectRef, Slot};
+
+/// What all workers share.
+pub(super) struct Marks {
+    pub(super) live: LiveMap,
+    reach: Reach,
+    /// The objects that are traced.
+    pub(super) scope: Span,
+    /// Those outside the scope that are noted, to be traced later. The rest are passed over.
+    pub(super) postponed: Span,
+}
+
+/// Aligned so that no two share a cache line.
+#[repr(align(128))]
+pub(super) struct Worker {
+    pub(super) grey: Grey<ObjectRef, PREFETCH_DEPTH>,
+    pub(super) discovered: Discovered,
+    pub(super) postponed: Vec<ObjectRef>,
+    /// The anchors of marked objects' shapes that were outside the scope. No card tells when one moves into it.
+    pub(super) passed_anchors: HashSet<Slot>,
+    live_bytes: Bytes,
+    live_objects: u64,
+}
+
+impl Worker {
+    #[inline(always)]
+    pub(super) fn visit(&mut self, marks: &Marks, slot: Slot) {
+        let bits = slot.cell().load(Relaxed);
+        // SAFETY: the bits were in a slot (O2).
+        let Some(object) = (unsafe { ObjectRef::from_bits(bits) }) else { return };
+        if marks.scope.holds(bits) {
+            marks.reach.note_shared(slot, object);
+            if !marks.live.is_live(object.address()) {
+                self.grey.stack.push(object);
+            }
+        } else if marks.postponed.holds(bits) {
+            self.postponed.push(object);
+        }
+    }
+
+    fn step(&mut self, marks: &Marks, is_alone: bool) {
+        for _ in 0..STEP {
+            match self.grey.stack.pop(prefetch) {
+                Some(object) => self.blacken(marks, object, is_alone),
+                None => {
+                    return self
+                        .grey
+                        .arrays
+                        .next()
+                        .into_iter()
+                        .for_each(|it| it.each_slot(|slot| self.visit(marks, slot)));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn blacken(&mut self, marks: &Marks, object: ObjectRef, is_alone: bool) {
+        let shape = object.shape();
+        let extent = Region::at(object.address(), shape.size_for(object.length()));
+        if marks.live.is_live(extent.start) || !is_alone && !marks.live.mark_shared(extent) {
+            return;
+        }
+        if is_alone {
+            marks.live.mark(extent);
+        }
+        self.live_bytes += extent.size();
+        self.live_objects += 1;
+
+        if let Some(anchor) = shape.anchor() {
+            self.visit_anchor(marks, anchor);
+        }
+        shape.each_mapped_slot(object, |slot| self.visit(marks, slot));
+        match shape.kind() {
+            Kind::Plain => {}
+            // SAFETY: that is what it is, and nothing in the scope moves while it is marked.
+            Kind::ReferenceArray => unsafe { self.grey.arrays.begin(object) }.each_slot(|slot| self.visit(marks, slot)),
+            Kind::Irregular => self.scan_irregular(marks, object),
+        }
+    }
+
+    #[inline(never)]
+    fn visit_anchor(&mut self, marks: &Marks, anchor: Slot) {
+        self.visit(marks, anchor);
+        if !marks.scope.holds(anchor.cell().load(Relaxed)) {
+            self.passed_anchors.insert(anchor);
+        }
+    }
+
+    #[inline(never)]
+    fn scan_irregular(&mut self, marks: &Marks, object: ObjectRef) {
+        let referent = self.discovered.strong_referent(object);
+        object.shape().unmapped_slots(object).chain(referent).for_each(|slot| self.visit(marks, slot));
+    }
+}
+
+/// A [`Tracer`] that finds all live objects and moves none, as [`Marker`](super::Marker) does.
+pub struct ParallelMarker {
+    pub(super) marks: Marks,
+    /// What it is shown goes to the first.
+    pub(super) team: Vec<Worker>,
+    workers: Workers,
+}
+
+impl ParallelMarker {
+    /// Starts marking `heap`, in which `oldest` is the occupied part of the space that compaction fills first. If none
+    /// follows, it may be empty.
+    pub fn new(world: &Stopped, workers: &Workers, heap: Region, oldest: Region) -> ParallelMarker {
+        let (live, reach) = (LiveMap::new(heap).expect(NO_TABLES), Reach::new(oldest));
+        let marks = Marks { live, reach, scope: Span::of(heap), postponed: Span::EMPTY };
+        let discovered = Discovered::new(world);
+        let worker = |_| Worker {
+            grey: Grey::new(),
+            discovered: discovered.another(),
+            postponed: Vec::new(),
+            passed_anchors: HashSet::new(),
+            live_bytes: Bytes::ZERO,
+            live_objects: 0,
+        };
+        ParallelMarker { marks, team: (0..workers.count()).map(worker).collect(), workers: workers.clone() }
+    }
+
+    /// Has at most as many of the team as there are `workers` drain what they have; see [`drain_together`].
+    pub(super) fn drain_with(&mut self, workers: &Workers, should_stop: impl Fn() -> bool + Sync) -> bool {
+        let count = workers.count().min(self.team.len());
+        let step = |worker: &mut Worker| worker.step(&self.marks, count == 1);
+        drain_together((workers, &mut self.team[..count]), |worker| &mut worker.grey, step, should_stop)
+    }
+
+    /// References have been processed.
+    pub fn finish(self, world: &Stopped) -> Marked {
+        world.report().work.objects_marked += self.team.iter().map(|worker| worker.live_objects).sum::<u64>();
+        let live_bytes = self.team.iter().map(|worker| worker.live_bytes).sum();
+        Marked { live: self.marks.live, reach: self.marks.reach, live_bytes }
+    }
+}
+
+impl Tracer for ParallelMarker {
+    const WHOLE_HEAP: bool = true;
+
+    fn visit(&mut self, slot: Slot) {
+        self.team[0].visit(&self.marks, slot);
+    }
+
+    fn drain(&mut self) {
+        self.drain_with(&self.workers.clone(), || false);
+    }
+
+    fn is_alive(&self, object: ObjectRef) -> bool {
+        self.marks.live.is_live(object.address())
+    }
+
+    fn discovered(&mut self) -> &mut Discovered {
+        let (first, others) = self.team.split_first_mut().expect("a team has a worker");
+        others.iter_mut().for_each(|other| first.discovered.absorb(&mut other.discovered));
+        &mut first.discovered
+    }
+}
