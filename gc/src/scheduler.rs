@@ -34,6 +34,11 @@ pub trait Scheduler: Send + Sync {
     fn pick_worker(&self, _count: usize) -> Option<usize> {
         None
     }
+
+    /// The most objects that a worker traces in one step. Fewer make more interleavings, and a slower trace.
+    fn grain(&self) -> usize {
+        128
+    }
 }
 
 /// The operating system's threads and clocks.

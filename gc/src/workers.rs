@@ -47,6 +47,11 @@ impl Workers {
         self.count
     }
 
+    /// See [`Scheduler::grain`].
+    pub(crate) fn grain(&self) -> usize {
+        self.scheduler.grain()
+    }
+
     /// Has each of at most [`Workers::count`] states take steps until it is done.
     pub(crate) fn run<W: Send>(&self, states: &mut [W], step: impl Fn(&mut W) -> Step + Sync) {
         let (Some(pool), [first, others @ ..]) = (&self.pool, &mut *states) else {

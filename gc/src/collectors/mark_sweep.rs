@@ -54,7 +54,7 @@ impl MarkSweep {
             self.space.release_unmarked(world, marked);
             self.space.reset();
         });
-        self.space.grow_to(self.resizer.lock().next_capacity(self.space.used(), self.space.capacity()));
+        self.space.resize(world, self.resizer.lock().next_capacity(self.space.used(), self.space.capacity()));
     }
 }
 

@@ -149,6 +149,16 @@ impl FreeListSpace {
         self.grow(&mut self.state.write(), capacity);
     }
 
+    /// Grows to `capacity`, or shrinks towards it as far as its end is free. The sweep is over.
+    pub fn resize(&self, world: &Stopped, capacity: Bytes) {
+        let state = &mut *self.state.write();
+        if let Some(last) = state.blocks.take_ending_at(self.extent().end) {
+            self.whole.space.set_top(world, last.start);
+        }
+        self.whole.resize(world, capacity);
+        self.annex(state);
+    }
+
     fn grow(&self, state: &mut State, capacity: Bytes) -> bool {
         self.whole.space.grow_to(capacity);
         self.annex(state)

@@ -7,6 +7,7 @@ use super::model::{Id, Set};
 use super::script::Grip;
 use super::session::{LINK, NEXT, REFERENT, Session, field_of};
 use crate::events::Pause;
+use crate::flags::PARALLEL_GC_THREADS;
 use crate::{Bytes, Cause, ObjectRef, PauseKind};
 
 fn id_of(object: ObjectRef) -> Result<Id, String> {
@@ -32,14 +33,16 @@ impl Session<'_> {
         if let Some(size) = refused {
             let (used, max) = (last.after.used(), self.rig.usage().max.unwrap_or_default());
             ensure!(last_resort, "out of memory without clearing soft references");
-            ensure!(used + size > max / 2, "no room for {size:?} with {used:?} of {max:?} in use");
+            let holes = last.after.generations.iter().flat_map(|it| &it.spaces).find_map(|space| space.holes);
+            let is_fragmented = holes.is_some_and(|holes| holes.blocks > 1 && holes.largest < size);
+            ensure!(used + size > max / 2 || is_fragmented, "no room for {size:?} with {used:?} of {max:?} in use");
         }
 
         let pending = self.take_pending(&strong)?;
         let cleared = self.take_cleared_handles(&strong)?;
         let unloaded = self.take_unloaded(&strong)?;
         let live = self.compare_graphs(&pending)?;
-        check_ages(last, live.values())?;
+        check_ages(last, live.values(), self.rig.info().flags.contains(&&PARALLEL_GC_THREADS))?;
 
         if let Some(expected) = expected {
             let enqueued: Set = pending.iter().map(|&(_, id)| id).collect();
@@ -64,8 +67,14 @@ impl Session<'_> {
     fn check_events(&mut self, pauses: &[Pause]) -> Result<(), String> {
         for (index, pause) in pauses.iter().enumerate() {
             let (previous, next) = (index.checked_sub(1).map(|index| &pauses[index]), pauses.get(index + 1));
-            ensure!(pause.id == self.pauses, "pause {} has id {}", self.pauses, pause.id);
-            self.pauses += 1;
+            let is_new = pause.kind != PauseKind::Remark;
+            ensure!(
+                pause.id <= self.pauses && (pause.id == self.pauses) == is_new,
+                "pause {} has id {}",
+                self.pauses,
+                pause.id
+            );
+            self.pauses += u64::from(is_new);
             ensure!(pause.follows == previous.map(|it| it.kind), "the stop's pauses are not linked");
             ensure!(pause.followed_by == next.map(|it| it.kind), "the stop's pauses are not linked");
             ensure!(previous.is_none_or(|it| it.end() == pause.start), "part of the stop is in no pause");
@@ -183,15 +192,19 @@ impl Session<'_> {
 }
 
 /// For a young collection: what was copied is in the age table or was promoted, and the table covers the survivors.
-fn check_ages<'a>(pause: &Pause, live: impl Iterator<Item = &'a ObjectRef>) -> Result<(), String> {
+/// Workers that copy into buffers leave gaps, so their spaces may have more in use than was copied.
+fn check_ages<'a>(pause: &Pause, live: impl Iterator<Item = &'a ObjectRef>, has_buffers: bool) -> Result<(), String> {
     let (Some(tenuring), [young, old], [_, old_before]) =
         (&pause.tenuring, &pause.after.generations[..], &pause.before.generations[..])
     else {
         return Ok(());
     };
     let (aged, work): (Bytes, _) = (tenuring.bytes_by_age.iter().copied().sum(), pause.work);
-    ensure!(aged == young.used, "the age table has {aged:?}, and the young generation {:?}", young.used);
-    ensure!(old.used == old_before.used + work.bytes_promoted, "the old generation did not grow by what was promoted");
+    let holds = |used: Bytes, copied: Bytes| used == copied || has_buffers && used > copied;
+    ensure!(holds(young.used, aged), "the age table has {aged:?}, and the young generation {:?}", young.used);
+    let may_have_swept = old.spaces.iter().any(|space| space.holes.is_some());
+    let has_grown = holds(old.used, old_before.used + work.bytes_promoted);
+    ensure!(has_grown || may_have_swept, "the old generation did not grow by what was promoted");
     ensure!(work.bytes_copied == aged + work.bytes_promoted, "{work:?} does not add up to {aged:?}");
 
     let mut unaccounted = tenuring.bytes_by_age;

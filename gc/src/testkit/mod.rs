@@ -10,10 +10,12 @@ mod rig;
 mod runtime;
 mod script;
 mod session;
+mod turns;
 
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 
 pub use rig::{Rig, Thread, flags_from};
+pub use turns::Turns;
 
 use crate::CollectorInfo;
 
@@ -22,7 +24,8 @@ const SEED: u64 = 0x6d69_6464_656e;
 
 /// Runs `cases` random scripts on a collector, under random flags, with several mutators and with the verifier on.
 /// A script allocates, stores, copies, changes roots, makes reference objects, handles and classes, collects, and
-/// runs out of memory. After each stop the heap is compared with a model:
+/// runs out of memory. The collector's workers and its concurrent steps take [`Turns`] with it, and the verifier runs
+/// after each such step. After each stop the heap is compared with a model:
 ///
 /// - The reachable graph is the same, with every object's contents, hash and lock, and no two objects overlap.
 /// - A reference, weak handle or shape is given up only when it may be, and in a full collection whenever it must be.

@@ -11,6 +11,8 @@ pub(super) const MUTATORS: usize = 3;
 pub(super) struct Script {
     /// Those that the collector has no use for are ignored.
     pub(super) flags: String,
+    /// For the turns of the collector's workers.
+    pub(super) seed: u64,
     /// Each with the mutator that takes it.
     pub(super) actions: Vec<(usize, Action)>,
 }
@@ -86,6 +88,8 @@ pub(super) enum Action {
     /// Allocates live objects until there is no memory, and then drops them.
     Exhaust,
     Collect(Cause),
+    /// So many steps of the collector's concurrent work.
+    Beside(usize),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -112,7 +116,7 @@ pub(super) enum Grip {
 }
 
 pub(super) fn scripts() -> impl Strategy<Value = Script> {
-    let choices: [&'static [&'static str]; 7] = [
+    let choices: [&'static [&'static str]; 10] = [
         &["-Xms2m -Xmx2m", "-Xms2m -Xmx4m", "-Xms4m -Xmx4m -Xmn1m", "-Xms2m -Xmx2m -XX:NewRatio=1"],
         &["", "-XX:SurvivorRatio=1", "-XX:TargetSurvivorRatio=5"],
         &["", "-XX:MaxTenuringThreshold=0", "-XX:MaxTenuringThreshold=2", "-XX:MaxTenuringThreshold=16"],
@@ -120,10 +124,17 @@ pub(super) fn scripts() -> impl Strategy<Value = Script> {
         &["", "-XX:-UseTLAB", "-XX:TLABSize=2k -XX:-ResizeTLAB"],
         &["", "-XX:-ShrinkHeapInSteps -XX:MinHeapFreeRatio=0 -XX:MaxHeapFreeRatio=10"],
         &["", "-XX:MarkSweepDeadRatio=0", "-XX:MarkSweepDeadRatio=50"],
+        &["-XX:ParallelGCThreads=1", "-XX:ParallelGCThreads=2", "-XX:ParallelGCThreads=5 -XX:ConcGCThreads=3"],
+        &[
+            "",
+            "-XX:CMSInitiatingOccupancyFraction=0",
+            "-XX:CMSInitiatingOccupancyFraction=0 -XX:+CMSScavengeBeforeRemark",
+        ],
+        &["", "", "-XX:-UseCMSCompactAtFullCollection", "-XX:CMSFullGCsBeforeCompaction=2"],
     ];
     let flags = choices.map(prop::sample::select).prop_map(|chosen| chosen.join(" "));
     let actions = prop::collection::vec((0..MUTATORS, actions()), 0..160);
-    (flags, actions).prop_map(|(flags, actions)| Script { flags, actions })
+    (flags, any::<u64>(), actions).prop_map(|(flags, seed, actions)| Script { flags, seed, actions })
 }
 
 fn actions() -> impl Strategy<Value = Action> {
@@ -162,6 +173,7 @@ fn actions() -> impl Strategy<Value = Action> {
         2 => Just(Action::Respawn),
         10 => Just(Action::Churn),
         1 => Just(Action::Exhaust),
+        60 => (1..6usize).prop_map(Action::Beside),
         14 => cause.prop_map(Action::Collect),
     ]
 }

@@ -37,7 +37,7 @@ pub(super) struct Session<'rig> {
 pub(super) fn run(collector: &'static CollectorInfo, script: &Script) -> Result<(), String> {
     let always = "-XX:+VerifyBeforeGC -XX:+VerifyAfterGC -XX:SoftRefLRUPolicyMSPerMB=0";
     let mut config = HeapConfig::new(flags_from(&format!("{} {always}", script.flags)));
-    config.collectors = vec![collector];
+    (config.collectors, config.scheduler) = (vec![collector], std::sync::Arc::new(super::Turns::new(script.seed)));
     let rig = Rig::with_config(config).map_err(|error| error.to_string())?;
     let mut session = Session {
         rig: &rig,
@@ -103,6 +103,13 @@ impl<'rig> Session<'rig> {
             Action::Collect(cause) => {
                 self.rig.collect(cause);
                 self.check_stop(None)?;
+            }
+            Action::Beside(steps) => {
+                let rig = self.rig;
+                for _ in (0..steps).take_while(|_| rig.step_beside()) {
+                    self.check_stop(None)?;
+                    self.rig.verify().map_err(|violation| violation.to_string())?;
+                }
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::mark::{Marked, NO_TABLES, PREFETCH_DEPTH, Reach, prefetch};
-use super::stealing::{Grey, STEP, drain_together};
+use super::stealing::{Grey, drain_together};
 use super::{Discovered, Tracer};
 use crate::memory::{Bytes, Region, Span};
 use crate::object::Kind;
@@ -54,8 +54,8 @@ impl Worker {
         }
     }
 
-    fn step(&mut self, marks: &Marks, is_alone: bool) {
-        for _ in 0..STEP {
+    fn step(&mut self, marks: &Marks, items: usize, is_alone: bool) {
+        for _ in 0..items {
             match self.grey.stack.pop(prefetch) {
                 Some(object) => self.blacken(marks, object, is_alone),
                 None => {
@@ -139,7 +139,7 @@ impl ParallelMarker {
     /// Has at most as many of the team as there are `workers` drain what they have; see [`drain_together`].
     pub(super) fn drain_with(&mut self, workers: &Workers, should_stop: impl Fn() -> bool + Sync) -> bool {
         let count = workers.count().min(self.team.len());
-        let step = |worker: &mut Worker| worker.step(&self.marks, count == 1);
+        let step = |worker: &mut Worker, items: usize| worker.step(&self.marks, items, count == 1);
         drain_together((workers, &mut self.team[..count]), |worker| &mut worker.grey, step, should_stop)
     }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::protocols::propose_forwarding;
 use super::scavenge::PREFETCH_DEPTH;
-use super::stealing::{Grey, STEP, drain_together};
+use super::stealing::{Grey, drain_together};
 use super::{Discovered, Scavenged, Tracer};
 use crate::alloc::Block;
 use crate::memory::{Address, Bytes, Region, Span, arch};
@@ -132,8 +132,8 @@ impl<'a, O: OldGeneration> Worker<'a, O> {
         }
     }
 
-    fn step(&mut self) {
-        for _ in 0..STEP {
+    fn step(&mut self, items: usize) {
+        for _ in 0..items {
             match self.grey.stack.pop(|slot| arch::prefetch(Address::expand(slot.cell().load(Relaxed)))) {
                 Some(slot) => self.forward(slot),
                 None => {

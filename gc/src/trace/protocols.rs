@@ -90,3 +90,6 @@ impl<W: Word> Termination<W> {
         Step::Worked
     }
 }
+
+#[cfg(test)]
+mod model_check;

@@ -9,8 +9,7 @@ use super::protocols::Termination;
 use super::queue::{Chunk, PartialArrays, PrefetchStack};
 use crate::workers::{Step, Workers};
 
-/// The most items in one step, and in one packet.
-pub(super) const STEP: usize = 128;
+/// The most items in one packet.
 const PACKET: usize = 1024;
 /// A trace that takes no more steps than this is over before another thread would have woken.
 const STEPS_ALONE: usize = 4;
@@ -53,17 +52,18 @@ impl<T: Copy, const N: usize> Grey<T, N> {
     }
 }
 
-/// Has a team drain what is grey, by `step`s of at most [`STEP`] items. Returns true when nothing is, or false soon after
+/// Has a team drain what is grey, by `step`s of at most so many items. Returns true when nothing is, or false soon after
 /// `should_stop` does; all that is left is then private again.
 pub(super) fn drain_together<W: Send, T: Copy + Send, const N: usize>(
     (workers, team): (&Workers, &mut [W]),
     grey_of: fn(&mut W) -> &mut Grey<T, N>,
-    step: impl Fn(&mut W) + Sync,
+    step: impl Fn(&mut W, usize) + Sync,
     should_stop: impl Fn() -> bool + Sync,
 ) -> bool {
+    let grain = workers.grain();
     let is_over = |team: &mut [W]| team.iter_mut().all(|worker| grey_of(worker).is_empty());
     for _ in 0..STEPS_ALONE {
-        step(&mut team[0]);
+        step(&mut team[0], grain);
         if is_over(team) {
             return true;
         }
@@ -78,7 +78,7 @@ pub(super) fn drain_together<W: Send, T: Copy + Send, const N: usize>(
         let outcome = if grey_of(worker).is_empty() {
             termination.seek(is_idle, || grey_of(worker).take(&stealers), || stealers.iter().any(|it| !it.is_empty()))
         } else {
-            step(worker);
+            step(worker, grain);
             if termination.has_idle_worker() && grey_of(worker).offered.is_empty() {
                 grey_of(worker).offer();
             }

@@ -1,0 +1,57 @@
+//! A scheduler with no threads, under which a seed decides how a collector's workers interleave.
+
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::time::Duration;
+
+use crate::Scheduler;
+use crate::events::CpuTime;
+
+/// Workers take turns in steps of two objects, and concurrent work advances only by
+/// [`Heap::step_beside`](crate::Heap::step_beside). Each look at the clock takes a microsecond.
+#[derive(Debug)]
+pub struct Turns {
+    state: AtomicU64,
+    microseconds: AtomicU64,
+}
+
+impl Turns {
+    /// The same seed gives the same turns.
+    pub fn new(seed: u64) -> Turns {
+        Turns { state: seed.into(), microseconds: 0.into() }
+    }
+}
+
+impl Scheduler for Turns {
+    fn now(&self) -> Duration {
+        Duration::from_micros(self.microseconds.fetch_add(1, Relaxed))
+    }
+
+    fn cpu_time(&self) -> CpuTime {
+        CpuTime::default()
+    }
+
+    fn spawn(&self, _: &str, _: Box<dyn FnOnce() + Send>) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn block(&self, _: &AtomicU32, _: u32, _: Option<Duration>) {
+        unreachable!("there is no other thread to wait for")
+    }
+
+    fn wake(&self, _: &AtomicU32) {}
+
+    fn yield_now(&self) {}
+
+    /// Knuth's linear congruential generator, whose high bits are the good ones.
+    fn pick_worker(&self, count: usize) -> Option<usize> {
+        let state = self.state.load(Relaxed).wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        self.state.store(state, Relaxed);
+        Some((state >> 33) as usize % count)
+    }
+
+    fn grain(&self) -> usize {
+        2
+    }
+}

@@ -1,0 +1,143 @@
+//! Loom runs the protocols in every order, up to a few preemptions, and with every reordering that their atomics allow.
+
+use loom::cell::UnsafeCell;
+use loom::sync::atomic::AtomicU64;
+use loom::sync::{Arc, Mutex};
+use loom::thread;
+
+use super::*;
+
+impl Word for AtomicU64 {
+    fn new(value: u64) -> Self {
+        AtomicU64::new(value)
+    }
+
+    fn get(&self) -> u64 {
+        self.load(SeqCst)
+    }
+
+    fn add(&self, amount: u64) {
+        self.fetch_add(amount, SeqCst);
+    }
+
+    fn replace(&self, old: u64, new: u64) -> Result<(), u64> {
+        self.compare_exchange(old, new, AcqRel, Acquire).map(drop)
+    }
+}
+
+/// Runs `worker` on so many threads, in each order, and gives `check` the shared state and the results.
+fn model<S: 'static, R: 'static>(workers: usize, new: fn() -> S, worker: fn(&S, usize) -> R, check: fn(&S, Vec<R>)) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = Some(4);
+    builder.check(move || {
+        let state = Arc::new(new());
+        let spawn = |me| (me, state.clone());
+        let others: Vec<_> =
+            (1..workers).map(spawn).map(|(me, state)| thread::spawn(move || worker(&state, me))).collect();
+        let results = [worker(&state, 0)].into_iter().chain(others.into_iter().map(|other| other.join().unwrap()));
+        check(&state, results.collect());
+    });
+}
+
+/// An object's mark word, and a place for each worker's copy of it.
+struct Race {
+    mark: AtomicU64,
+    copies: [UnsafeCell<u64>; 2],
+}
+
+const UNFORWARDED: u64 = 100;
+const CONTENTS: u64 = 7;
+/// The worker that finds no room, and proposes that the object stay.
+const WITHOUT_ROOM: usize = 2;
+
+fn new_race() -> Race {
+    Race { mark: AtomicU64::new(UNFORWARDED), copies: [UnsafeCell::new(0), UnsafeCell::new(0)] }
+}
+
+/// Returns whose proposal stands, and whether this worker would scan the object.
+fn forward(race: &Race, me: usize, propose: fn(&AtomicU64, u64, u64) -> Result<(), u64>) -> (u64, bool) {
+    if me != WITHOUT_ROOM {
+        // SAFETY: loom checks that no access races with this.
+        race.copies[me].with_mut(|copy| unsafe { *copy = CONTENTS });
+    }
+    let outcome = propose(&race.mark, UNFORWARDED, me as u64);
+    let winner = outcome.err().unwrap_or(me as u64);
+    if let Some(copy) = race.copies.get(winner as usize) {
+        // SAFETY: as above.
+        assert_eq!(copy.with(|copy| unsafe { *copy }), CONTENTS);
+    }
+    (winner, outcome.is_ok())
+}
+
+fn check_agreement(race: &Race, results: Vec<(u64, bool)>) {
+    assert!(results.iter().all(|&(winner, _)| winner == race.mark.get()), "workers disagree");
+    assert_eq!(results.iter().filter(|&&(_, scans)| scans).count(), 1, "workers disagree");
+}
+
+#[test]
+fn all_workers_agree_on_one_whole_copy() {
+    model(3, new_race, |race, me| forward(race, me, propose_forwarding), check_agreement);
+}
+
+#[test]
+#[should_panic = "workers disagree"]
+fn forwarding_by_a_plain_store_is_caught() {
+    fn test_then_store(mark: &AtomicU64, old: u64, new: u64) -> Result<(), u64> {
+        let found = mark.get();
+        if found == old { Ok(()) } else { Err(found) }.map(|()| mark.store(new, SeqCst))
+    }
+    model(2, new_race, |race, me| forward(race, me, test_then_store), check_agreement);
+}
+
+/// A trace in which item `n` leads to item `n - 1`, which its worker offers to the others.
+struct Trace {
+    termination: Termination<AtomicU64>,
+    offered: Mutex<Vec<u64>>,
+    unfinished: AtomicU64,
+}
+
+const ITEMS: u64 = 3;
+
+fn new_trace() -> Trace {
+    Trace { termination: Termination::new(2), offered: Mutex::default(), unfinished: AtomicU64::new(ITEMS) }
+}
+
+fn work(trace: &Trace, me: usize, steals_while_idle: bool) {
+    let (mut private, mut is_idle) = ((me == 0).then_some(ITEMS), false);
+    // A worker that has waited a few times has tried all that waiting can show.
+    let mut waits = 0;
+    while waits < 3 {
+        if let Some(item) = private.take() {
+            trace.offered.lock().unwrap().extend((item > 1).then(|| item - 1));
+            trace.unfinished.add(1u64.wrapping_neg());
+            continue;
+        }
+        let take = || trace.offered.lock().unwrap().pop().map(|item| private = Some(item)).is_some();
+        match trace
+            .termination
+            .seek(&mut is_idle, take, || !steals_while_idle && !trace.offered.lock().unwrap().is_empty())
+        {
+            Step::Worked => {}
+            Step::Waiting if steals_while_idle && let Some(item) = trace.offered.lock().unwrap().pop() => {
+                private = Some(item)
+            }
+            Step::Waiting => waits += 1,
+            Step::Done => return assert_eq!(trace.unfinished.get(), 0, "a worker left early"),
+        }
+    }
+}
+
+fn check_finished(trace: &Trace, _: Vec<()>) {
+    assert_eq!((trace.unfinished.get(), trace.termination.active.get()), (0, 0));
+}
+
+#[test]
+fn workers_finish_only_when_all_work_is_done() {
+    model(2, new_trace, |trace, me| work(trace, me, false), check_finished);
+}
+
+#[test]
+#[should_panic = "a worker left early"]
+fn stealing_while_counted_as_idle_is_caught() {
+    model(2, new_trace, |trace, me| work(trace, me, true), check_finished);
+}
