@@ -1,8 +1,10 @@
 //! Loom runs the protocols in every order, up to a few preemptions, and with every reordering that their atomics allow.
 
+use std::sync::Arc;
+
 use loom::cell::UnsafeCell;
+use loom::sync::Mutex;
 use loom::sync::atomic::AtomicU64;
-use loom::sync::{Arc, Mutex};
 use loom::thread;
 
 use super::*;
