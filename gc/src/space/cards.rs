@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use crate::barrier::{Access, Barrier, Bulk, Emitter, Needless, Operator, Width};
-use crate::memory::{Address, Memory, Region, SideTable};
+use crate::memory::{Address, Memory, Region, SideTable, arch};
 use crate::setup::Setup;
 use crate::world::Stopped;
 use crate::{Slot, StartError};
@@ -29,6 +29,9 @@ const MODIFIED: u8 = 2;
 const DIRTY: u8 = REMEMBERED | MODIFIED;
 /// How many cards a search passes over in one step: a few vector loads.
 const STRIDE: usize = 64;
+/// The first card of a run, and the object that reaches into it, are prefetched so many runs before they are visited.
+const RUNS_AHEAD: usize = 4;
+const CACHE_LINE: usize = 64;
 
 /// One byte for every 512 of the heap, and the [`Barrier`] that dirties them.
 #[derive(Debug)]
@@ -101,6 +104,7 @@ impl CardTable {
     fn each_run(&self, region: Region, bits: u8, clean: impl Fn(&AtomicU8), mut visit: impl FnMut(Region)) -> u64 {
         let all = self.cards.indices_of(region);
         let (mut next, mut count) = (all.start, 0);
+        let (mut waiting, mut found) = ([None; RUNS_AHEAD], 0);
         while let Some(first) = self.find(bits, next, all.end) {
             next = first;
             while next < all.end && self.cards[next].load(Relaxed) & bits != 0 {
@@ -109,8 +113,13 @@ impl CardTable {
             }
             count += (next - first) as u64;
             let (start, end) = (self.cards.address_of(first), self.cards.address_of(next));
-            visit(Region { start: start.max(region.start), end: end.min(region.end) });
+            let lines = (start.get() - CACHE_LINE..).step_by(CACHE_LINE).take(1 + SideTable::BLOCK.get() / CACHE_LINE);
+            lines.for_each(|line| arch::prefetch(Address::new(line)));
+            let run = Region { start: start.max(region.start), end: end.min(region.end) };
+            waiting[found % RUNS_AHEAD].replace(run).into_iter().for_each(&mut visit);
+            found += 1;
         }
+        (found..found + RUNS_AHEAD).filter_map(|index| waiting[index % RUNS_AHEAD]).for_each(visit);
         count
     }
 

@@ -11,8 +11,11 @@
 
 use std::collections::HashSet;
 use std::mem::take;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::mark::Marked;
+use super::parallel_mark::{Marks, Worker};
 use super::{Discovered, ParallelMarker, Tracer};
 use crate::beside::Slice;
 use crate::memory::{Address, Bytes, Region, Span};
@@ -22,8 +25,8 @@ use crate::workers::Workers;
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot};
 
-/// One step of precleaning reads the cards of so much.
-const PRECLEAN_STEP: Bytes = Bytes::mib(1);
+/// One step of precleaning or of the remark reads the cards of so much.
+const STRIPE: Bytes = Bytes::kib(256);
 
 /// One cycle's marking.
 pub struct ConcurrentMarker {
@@ -67,32 +70,30 @@ impl ConcurrentMarker {
             self.precleaned = (extent.start, 0);
             return Some(found);
         }
-        let part = Region { start, end: start.plus(PRECLEAN_STEP).min(extent.end) };
-        self.precleaned =
-            (part.end, found + old.card_table().take_modified(part, false, |cards| self.rescan(old, cards)));
-        None
-    }
-
-    /// Visits the slots that black objects have on these cards.
-    fn rescan(&mut self, old: &FreeListSpace, cards: Region) {
         let ParallelMarker { marks, team, .. } = &mut self.marker;
-        old.each_object_in(&marks.live, cards, |object| {
-            let (shape, worker) = (object.shape(), &mut team[0]);
-            let referent = shape.referent_slot(object);
-            shape.each_slot_within(object, cards, |slot| {
-                if Some(slot) != referent || worker.discovered.strong_referent(object).is_some() {
-                    worker.visit(marks, slot);
-                }
-            });
-        });
+        let part = Region { start, end: start.plus(STRIPE).min(extent.end) };
+        self.precleaned = (
+            part.end,
+            found + old.card_table().take_modified(part, false, |cards| rescan(&mut team[0], marks, old, cards)),
+        );
+        None
     }
 
     /// The first part of the remark: finishes marking the whole heap, from the roots and from black objects' cards.
     pub fn remark(&mut self, world: &Stopped, old: &FreeListSpace) {
         self.marker.marks.scope = Span::of(self.heap);
         old.end_marking(world);
-        let scanned = old.card_table().take_modified(old.extent(), true, |cards| self.rescan(old, cards));
-        world.report().work.cards_scanned += scanned;
+        let (ParallelMarker { marks, team, workers }, extent, scanned) =
+            (&mut self.marker, old.extent(), AtomicU64::new(0));
+        workers.share(team, extent.size().get().div_ceil(STRIPE.get()), |worker, number| {
+            let start = extent.start.plus(STRIPE * number);
+            let stripe = Region { start, end: start.plus(STRIPE).min(extent.end) };
+            scanned.fetch_add(
+                old.card_table().take_modified(stripe, true, |cards| rescan(worker, marks, old, cards)),
+                Relaxed,
+            );
+        });
+        world.report().work.cards_scanned += scanned.into_inner();
         let mut anchors: Vec<Slot> = self.marker.team.iter_mut().flat_map(|it| take(&mut it.passed_anchors)).collect();
         // A set's order differs from run to run.
         anchors.sort_by_key(|anchor| anchor.load());
@@ -137,6 +138,19 @@ impl ConcurrentMarker {
         });
         verdict
     }
+}
+
+/// Visits the slots that black objects have on these cards.
+fn rescan(worker: &mut Worker, marks: &Marks, old: &FreeListSpace, cards: Region) {
+    old.each_object_in(&marks.live, cards, |object| {
+        let shape = object.shape();
+        let referent = shape.referent_slot(object);
+        shape.each_slot_within(object, cards, |slot| {
+            if Some(slot) != referent || worker.discovered.strong_referent(object).is_some() {
+                worker.visit(marks, slot);
+            }
+        });
+    });
 }
 
 /// Reference processing stores without the barrier, and no young object has moved, so the cards must be told (C2).

@@ -115,7 +115,7 @@ pub struct ParallelMarker {
     pub(super) marks: Marks,
     /// What it is shown goes to the first.
     pub(super) team: Vec<Worker>,
-    workers: Workers,
+    pub(super) workers: Workers,
 }
 
 impl ParallelMarker {
