@@ -12,7 +12,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::collector::Goal;
-use crate::events::{ConcurrentPhase, CpuTime};
+use crate::events::{ConcurrentPhase, CpuTime, CycleEnd};
 use crate::world::Stopped;
 use crate::{Cause, Event, Heap, PhaseInfo, StartError};
 
@@ -196,6 +196,9 @@ impl Slice<'_> {
     /// Ends the phase in progress, and with it the cycle.
     pub fn end_cycle(&self) {
         self.leave();
+        // A thread that waits for this cycle must find it in the logs and beans when it wakes.
+        let (id, heap) = (self.heap.background.cycle_id(), self.heap.snapshot());
+        self.heap.emit(Event::CycleEnd(CycleEnd { id, time: self.now(), heap }));
         self.heap.background.ended.store(self.heap.background.begun.load(SeqCst), SeqCst);
         self.heap.signal();
     }

@@ -107,7 +107,7 @@ pub struct ManagerInfo {
     pub name: &'static str,
     /// The pools it manages, as indices into [`CollectorInfo::pools`].
     pub pools: &'static [usize],
-    /// The pauses that count as its collections.
+    /// The pauses that count as its collections. A remark stands for its whole cycle.
     pub pauses: &'static [PauseKind],
 }
 

@@ -30,6 +30,8 @@ pub enum Event {
     ConcurrentStart(ConcurrentPhase),
     /// It has ended, or a full collection has cut it short.
     ConcurrentEnd(ConcurrentPhase),
+    /// A cycle has run to its end. One that a full collection took over from has no such event.
+    CycleEnd(CycleEnd),
     /// The VM is exiting, and left the heap like this.
     Closed(Snapshot),
 }
@@ -243,6 +245,18 @@ pub struct ConcurrentPhase {
     pub busy: Duration,
     /// The process's CPU time meanwhile.
     pub cpu: CpuTime,
+}
+
+/// What a concurrent cycle left. Its sweep frees memory outside any pause, so no [`Pause`] shows that.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CycleEnd {
+    /// That of the pause which began the cycle.
+    pub id: u64,
+    /// When it ended.
+    pub time: Duration,
+    /// The heap then. Mutators were running, so the figures are not all of one instant.
+    pub heap: Snapshot,
 }
 
 /// A timed part of a pause.

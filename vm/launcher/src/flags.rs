@@ -17,6 +17,12 @@ pub static PRINT_GC_DATE_STAMPS: Flag = Flag::boolean("PrintGCDateStamps", false
 pub static PRINT_TENURING_DISTRIBUTION: Flag =
     Flag::boolean("PrintTenuringDistribution", false, "Log the age table of each young collection in JDK 8's format");
 pub static PRINT_TLAB: Flag = Flag::boolean("PrintTLAB", false, "Log each thread's use of TLABs in JDK 8's format");
+pub static PRINT_FLS_STATISTICS: Flag = Flag::integer(
+    "PrintFLSStatistics",
+    0,
+    (0, u32::MAX as u64),
+    "Above 0, log the free lists before and after each collection in JDK 8's format",
+);
 pub static PRINT_PAUSE_HISTOGRAM: Flag =
     Flag::boolean("PrintPauseHistogram", false, "Draw the pauses on stderr at exit");
 pub static IGNORE_UNRECOGNIZED: Flag =
@@ -34,6 +40,7 @@ static OWN_FLAGS: &[&Flag] = &[
     &PRINT_GC_DATE_STAMPS,
     &PRINT_TENURING_DISTRIBUTION,
     &PRINT_TLAB,
+    &PRINT_FLS_STATISTICS,
     &PRINT_PAUSE_HISTOGRAM,
     &IGNORE_UNRECOGNIZED,
     &UNLOCK_DIAGNOSTIC,

@@ -28,12 +28,20 @@ const GROUPS: &[Group] = &[
         flags: "+UseCompressedOops +UseCompressedClassPointers ObjectAlignmentInBytes=8 +CompactStrings \
                 +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages -UseTransparentHugePages \
                 -UseNUMA -UseStringDeduplication -UseGCOverheadLimit -UseAdaptiveSizePolicy -UseG1GC -UseZGC \
-                -UseShenandoahGC -UseParallelGC -UseParallelOldGC -UseParNewGC -UseConcMarkSweepGC \
-                -ExplicitGCInvokesConcurrent -UsePerfData +PerfDisableSharedMem +DisableAttachMechanism \
+                -UseShenandoahGC -UseParallelGC -UseParallelOldGC -UseParNewGC \
+                -UsePerfData +PerfDisableSharedMem +DisableAttachMechanism \
                 -UseSharedSpaces -FlightRecorder -HeapDumpOnOutOfMemoryError NativeMemoryTracking=off \
                 ±TieredCompilation CICompilerCount=1 +UseInterpreter +UseOnStackReplacement +Inline \
                 +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \
                 -DoEscapeAnalysis -EnableJVMCI -UseJVMCICompiler",
+    },
+    Group {
+        verdict: Verdict::AlreadyTrue,
+        options: "",
+        flags: "+CMSClassUnloadingEnabled +CMSParallelRemarkEnabled +CMSConcurrentMTEnabled +CMSPrecleaningEnabled \
+                -CMSIncrementalMode -ParallelRefProcEnabled -ResizePLAB -ResizeOldPLAB -BindGCTaskThreadsToCPUs \
+                -UseGCTaskAffinity -UseDynamicNumberOfGCThreads -ExplicitGCInvokesConcurrentAndUnloadsClasses \
+                -AlwaysTenure -NeverTenure",
     },
     Group {
         verdict: Verdict::Unsupported("Midden has no JVMTI, which agents, debuggers and profilers need"),
@@ -53,7 +61,7 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Unsupported("Midden does not have that collector; --help-extra lists those that it has"),
         options: "",
-        flags: "+UseG1GC +UseZGC +UseShenandoahGC +UseParallelGC +UseParallelOldGC +UseParNewGC +UseConcMarkSweepGC",
+        flags: "+UseG1GC +UseZGC +UseShenandoahGC +UseParallelGC +UseParallelOldGC +UseParNewGC",
     },
     Group {
         verdict: Verdict::Unsupported("Midden's boot loader reads only the JDK's image, and modules are not patched"),
@@ -96,10 +104,38 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Ignored("it tunes a collector that Midden does not have"),
         options: "",
-        flags: "G1* ±G1* CMS* ±CMS* ±UseCMS* ParallelGCThreads=* ConcGCThreads=* MaxGCPauseMillis=* GCTimeRatio=* \
-                InitiatingHeapOccupancyPercent=* AdaptiveSizePolicyWeight=* ±ParallelRefProcEnabled ±ResizePLAB \
-                ±UseCondCardMark +UseAdaptiveSizePolicy +UseGCOverheadLimit +ExplicitGCInvokesConcurrent \
-                +UseStringDeduplication",
+        flags: "G1* ±G1* InitiatingHeapOccupancyPercent=* +UseStringDeduplication",
+    },
+    Group {
+        verdict: Verdict::Ignored("Midden's CMS has no abortable preclean; try -XX:+CMSScavengeBeforeRemark"),
+        options: "",
+        flags: "CMSMaxAbortablePreclean* CMSAbortablePreclean* CMSScheduleRemark*",
+    },
+    Group {
+        verdict: Verdict::Ignored("use -XX:+ExplicitGCInvokesConcurrent; every cycle unloads classes"),
+        options: "",
+        flags: "+ExplicitGCInvokesConcurrentAndUnloadsClasses",
+    },
+    Group { verdict: Verdict::Ignored("use -XX:ConcGCThreads"), options: "", flags: "ParallelCMSThreads=*" },
+    Group {
+        verdict: Verdict::Ignored("use -XX:MaxTenuringThreshold"),
+        options: "",
+        flags: "+AlwaysTenure +NeverTenure",
+    },
+    Group {
+        verdict: Verdict::Ignored("Midden does not size its generations to meet goals"),
+        options: "",
+        flags: "+UseAdaptiveSizePolicy AdaptiveSize* MaxGCPauseMillis=* MaxGCMinorPauseMillis=* GCTimeRatio=* \
+                +UseGCOverheadLimit GCTimeLimit=* GCHeapFreeLimit=* YoungGenerationSizeIncrement=* \
+                TenuredGenerationSizeIncrement=*",
+    },
+    Group {
+        verdict: Verdict::Ignored("Midden's collectors have no such setting"),
+        options: "",
+        flags: "CMS* ±CMS* ±UseCMS* ParGC* ±ParGC* +ParallelRefProcEnabled +ResizePLAB +ResizeOldPLAB YoungPLABSize=* \
+                OldPLABSize=* PLABWeight=* TargetPLABWastePct=* ParallelGCBufferWastePct=* MarkStackSize=* \
+                MarkStackSizeMax=* ±UseCondCardMark +BindGCTaskThreadsToCPUs +UseGCTaskAffinity \
+                +UseDynamicNumberOfGCThreads",
     },
     Group {
         verdict: Verdict::Ignored("Midden maps its heap in ordinary pages, wherever the system puts them"),
@@ -111,7 +147,9 @@ const GROUPS: &[Group] = &[
         options: "-verbose:jni -verbose:module -Xcheck:jni -Xdiag",
         flags: "+UsePerfData -PerfDisableSharedMem +HeapDumpOnOutOfMemoryError HeapDumpPath=* ErrorFile=* \
                 NativeMemoryTracking=* ±PrintCommandLineFlags ±PrintVMOptions ±PrintGCApplicationStoppedTime \
-                ±PrintHeapAtGC ±PrintPromotionFailure ±PrintInlining ±PrintCodeCache ±LogCompilation",
+                ±PrintHeapAtGC ±PrintPromotionFailure ±PrintInlining ±PrintCodeCache ±LogCompilation \
+                PrintCMSStatistics=* ±PrintCMSInitiationStatistics PrintFLSCensus=* ±PrintAdaptiveSizePolicy \
+                ±PrintReferenceGC ±PrintPLAB ±PrintOldPLAB ±PrintGCApplicationConcurrentTime",
     },
     Group {
         verdict: Verdict::Ignored("only -Xlog rotates its files"),

@@ -5,8 +5,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use midden_gc::events::{Pause, Snapshot};
-use midden_gc::{Bytes, Event, EventSink, ManagerInfo, PoolUsage, Usage};
+use midden_gc::events::{CycleEnd, Pause, Snapshot};
+use midden_gc::flags::PARALLEL_GC_THREADS;
+use midden_gc::{Bytes, Cause, Event, EventSink, ManagerInfo, PauseKind, PoolUsage, Usage};
 use midden_runtime::vm;
 use parking_lot::Mutex;
 
@@ -25,7 +26,14 @@ pub(super) struct History {
     pub after_collection: Vec<Usage>,
     /// In the order of the registry entry's managers.
     pub collectors: Vec<Collections>,
+    /// How many threads work in a pause.
+    threads: usize,
+    /// The initial mark of the last concurrent cycle, unless that cycle has been counted.
+    cycle_start: Option<Moment>,
 }
+
+/// A time, and the usage of every pool then.
+type Moment = (Duration, Vec<Usage>);
 
 /// What one collector has done.
 pub(super) struct Collections {
@@ -47,6 +55,8 @@ pub(super) struct Collection {
     /// Of every pool.
     pub before: Vec<Usage>,
     pub after: Vec<Usage>,
+    /// `GcThreadCount`
+    pub threads: usize,
 }
 
 /// The usage of every pool, in order.
@@ -66,11 +76,18 @@ fn usages_in(snapshot: &Snapshot) -> Vec<Usage> {
 
 impl History {
     const fn new() -> Self {
-        Self { physical_memory: Bytes::new(0), peaks: Vec::new(), after_collection: Vec::new(), collectors: Vec::new() }
+        Self {
+            physical_memory: Bytes::new(0),
+            peaks: Vec::new(),
+            after_collection: Vec::new(),
+            collectors: Vec::new(),
+            threads: 1,
+            cycle_start: None,
+        }
     }
 
-    /// Usage only grows between pauses, so looking at each pause and each query misses no peak, but for code that
-    /// a pause frees before it is looked at.
+    /// This is done at each pause, cycle's end and query. Between them usage only grows, so no peak is missed but
+    /// for code that a pause frees, and objects that are allocated in a pool while it is being swept.
     pub fn raise_peaks(&mut self, usages: &[Usage]) {
         for (peak, now) in self.peaks.iter_mut().zip(usages) {
             *peak = Usage { used: peak.used.max(now.used), committed: peak.committed.max(now.committed), ..*now };
@@ -84,39 +101,65 @@ impl History {
                     |pool: &PoolUsage| Usage { used: Bytes::new(0), committed: Bytes::new(0), ..pool.usage };
                 let idle =
                     |manager| Collections { manager, count: 0, time: Duration::ZERO, last: None, has_listeners: false };
+                let is_parallel = startup.collector.flags.iter().any(|flag| flag.name == PARALLEL_GC_THREADS.name);
                 *self = Self {
                     physical_memory: startup.memory,
                     // There is no VM yet to ask whether it has a code cache. A spare peak is never read.
                     peaks: usages(&startup.heap.pools, startup.heap.metadata, Some(Usage::default())),
                     after_collection: startup.heap.pools.iter().map(never_collected).collect(),
                     collectors: startup.collector.managers.iter().map(idle).collect(),
+                    threads: if is_parallel { startup.flags.number(&PARALLEL_GC_THREADS) } else { 1 },
+                    cycle_start: None,
                 };
             }
             Event::Pause(pause) => self.record_pause(pause),
+            Event::CycleEnd(cycle) => self.record_cycle(cycle),
             _ => {}
         }
     }
 
     fn record_pause(&mut self, pause: &Pause) {
         let (before, after) = (usages_in(&pause.before), usages_in(&pause.after));
-        self.raise_peaks(&before);
-        self.raise_peaks(&after);
-        thresholds::check_usage(&before);
-        thresholds::check_usage(&after);
+        self.observe(&before);
+        self.observe(&after);
+        let owner = if pause.kind == PauseKind::InitialMark { PauseKind::Remark } else { pause.kind };
+        for collector in self.collectors.iter_mut().filter(|it| it.manager.pauses.contains(&owner)) {
+            collector.time += pause.duration;
+        }
+        match pause.kind {
+            PauseKind::InitialMark => self.cycle_start = Some((pause.start, before)),
+            PauseKind::Remark => {}
+            kind => self.count(kind, Some(pause.cause), (pause.start, before), (pause.end(), after)),
+        }
+    }
+
+    /// A cycle is one collection, from its initial mark until it has swept, though only its pauses add to the time.
+    fn record_cycle(&mut self, cycle: &CycleEnd) {
+        let after = usages_in(&cycle.heap);
+        self.observe(&after);
+        if let Some(start) = self.cycle_start.take() {
+            self.count(PauseKind::Remark, None, start, (cycle.time, after));
+        }
+    }
+
+    fn observe(&mut self, usages: &[Usage]) {
+        self.raise_peaks(usages);
+        thresholds::check_usage(usages);
+    }
+
+    /// Adds a collection to each collector that has pauses of that kind.
+    fn count(&mut self, kind: PauseKind, cause: Option<Cause>, (start, before): Moment, (end, after): Moment) {
         let collectors = self.collectors.iter_mut().enumerate();
-        for (manager, collector) in collectors.filter(|(_, it)| it.manager.pauses.contains(&pause.kind)) {
+        for (manager, collector) in collectors.filter(|(_, it)| it.manager.pauses.contains(&kind)) {
             for &pool in collector.manager.pools {
                 self.after_collection[pool] = after[pool];
                 thresholds::check_collection_usage(pool, after[pool]);
             }
             collector.count += 1;
-            collector.time += pause.duration;
             let (before, after) = (before.clone(), after.clone());
-            let collection =
-                Collection { number: collector.count, start: pause.start, end: pause.end(), before, after };
+            let collection = Collection { number: collector.count, start, end, before, after, threads: self.threads };
             if collector.has_listeners {
-                let (kind, cause, collection) = (pause.kind, pause.cause, collection.clone());
-                notifications::post(Notice::Collected { manager, kind, cause, collection });
+                notifications::post(Notice::Collected { manager, kind, cause, collection: collection.clone() });
             }
             collector.last = Some(collection);
         }
@@ -131,7 +174,8 @@ impl EventSink for Recorder {
     }
 }
 
-/// The sink that keeps the history. The heap must have it from the start.
+/// The sink that keeps the history. The heap must have it from the start. The collector's own thread calls it too,
+/// so nothing in it may need a Java thread.
 pub(crate) fn sink() -> Arc<dyn EventSink> {
     Arc::new(Recorder)
 }

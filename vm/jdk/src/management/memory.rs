@@ -14,8 +14,6 @@ pub(super) static MEMORY_USAGE: KnownClass = KnownClass::new("java/lang/manageme
 
 /// A `GcInfo` must have an attribute of the collector's own. HotSpot's only one is `GcThreadCount`.
 pub(super) const EXTRA_ATTRIBUTES: i32 = 1;
-/// A pause runs on the thread that asked for it.
-pub(super) const GC_THREAD_COUNT: u64 = 1;
 
 /// `jmmExtAttributeInfo`
 #[repr(C)]
@@ -146,7 +144,7 @@ unsafe fn describe_last_collection(thread: &mut Thread, collector: Handle, stat:
     stat.extras_count = stat.extras_capacity.min(EXTRA_ATTRIBUTES);
     if stat.extras_count > 0 {
         // SAFETY: the caller's promise.
-        unsafe { stat.extras.write(GC_THREAD_COUNT) };
+        unsafe { stat.extras.write(last.threads as u64) };
     }
     (stat.start_millis, stat.end_millis) = (last.start.as_millis() as i64, last.end.as_millis() as i64);
     stat.number = last.number as i64;

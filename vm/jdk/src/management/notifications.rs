@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use super::beans::MANAGERS;
 use super::history::{Collection, HISTORY};
-use super::memory::{EXTRA_ATTRIBUTES, GC_THREAD_COUNT, MEMORY_USAGE, usage_object};
+use super::memory::{EXTRA_ATTRIBUTES, MEMORY_USAGE, usage_object};
 use crate::entry::entry;
 use crate::jvm::threads;
 use crate::library::settings;
@@ -43,9 +43,20 @@ static HAS_NEWS: AtomicU32 = AtomicU32::new(0);
 static IS_STARTED: AtomicBool = AtomicBool::new(false);
 
 pub(super) enum Notice {
-    Collected { manager: usize, kind: PauseKind, cause: Cause, collection: Collection },
-    Exceeded { sensor: Arc<Global>, usage: Usage },
-    Receded { sensor: Arc<Global> },
+    /// A concurrent cycle has no cause.
+    Collected {
+        manager: usize,
+        kind: PauseKind,
+        cause: Option<Cause>,
+        collection: Collection,
+    },
+    Exceeded {
+        sensor: Arc<Global>,
+        usage: Usage,
+    },
+    Receded {
+        sensor: Arc<Global>,
+    },
 }
 
 entry! {
@@ -101,7 +112,8 @@ fn deliver(thread: &mut Thread, notice: Notice) -> Result<Value> {
             let name = thread.new_string(vm().heap.info().managers[manager].name)?;
             let action =
                 thread.new_string(if kind == PauseKind::Young { "end of minor GC" } else { "end of major GC" })?;
-            let cause = thread.new_string(&cause.to_string())?;
+            // Monitoring libraries know by these words that the duration is not a pause.
+            let cause = thread.new_string(&cause.map_or("No GC".to_owned(), |cause| cause.to_string()))?;
             let ended = (settings().started + collection.end).as_millis() as i64;
             let info = gc_info(thread, bean, collection)?;
             NOTIFY.call(thread, &[bean.into(), ended.into(), name.into(), action.into(), cause.into(), info.into()])
@@ -119,7 +131,7 @@ fn gc_info(thread: &mut Thread, collector: Handle, collection: Collection) -> Re
     let figures = [collection.number.into(), collection.start.as_millis(), collection.end.as_millis()];
     let [number, start, end] = figures.map(|figure| Value::Long(figure as i64));
     let (before, after) = (usage_array(thread, collection.before)?, usage_array(thread, collection.after)?);
-    let extras: [_; EXTRA_ATTRIBUTES as usize] = [GC_THREAD_COUNT as i32];
+    let extras: [_; EXTRA_ATTRIBUTES as usize] = [collection.threads as i32];
     let extras = thread.new_object_array(known::OBJECT.get(), extras, |thread, extra| {
         Ok(BOX_INT.call(thread, &[extra.into()])?.reference())
     })?;

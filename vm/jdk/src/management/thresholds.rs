@@ -1,7 +1,7 @@
 //! The usage and collection-usage thresholds of memory pools.
 //!
 //! The library gives each threshold a `Sensor`, which counts crossings and tells the listeners. Usage is compared
-//! when a threshold is set and on both sides of every pause, so allocation pays nothing and no crossing is missed.
+//! when a threshold is set, on both sides of every pause and after a concurrent cycle, so allocation pays nothing.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,15 +1,18 @@
-//! The heap's events as the lines of `-Xlog:gc*`.
+//! The heap's events as the lines of `-Xlog:gc*`. JDK 17 has no CMS, so a concurrent cycle's are those of JDK 9 to 13.
 
 use std::fmt::Display;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use midden_gc::events::{Generation, Pause, Snapshot, Startup, Warning};
-use midden_gc::flags::{ALWAYS_PRE_TOUCH, INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MIN_HEAP_SIZE};
+use midden_gc::events::{ConcurrentPhase, CpuTime, CycleEnd, Generation, Pause, Snapshot, Startup, Warning};
+use midden_gc::flags::{
+    ALWAYS_PRE_TOUCH, CONC_GC_THREADS, INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MIN_HEAP_SIZE, PARALLEL_GC_THREADS,
+};
 use midden_gc::{Bytes, CollectorInfo, Event, EventSink, PauseKind, Scheduler};
 use parking_lot::Mutex;
 
+use super::layout::{self, Layout};
 use super::lines::{self, kib};
 use crate::console;
 use crate::xlog::{Level, Log, TagSet};
@@ -25,6 +28,8 @@ struct State {
     collector: Option<&'static CollectorInfo>,
     /// The heap before a young collection that a full one is about to finish.
     before_young: Option<Snapshot>,
+    /// The old generation's bytes in use at the last initial mark.
+    old_before_cycle: Bytes,
 }
 
 impl EventSink for Jdk17Log {
@@ -34,6 +39,9 @@ impl EventSink for Jdk17Log {
             Event::Warning(warning) => self.log.write(self.clock.now(), Level::Warning, TagSet::GC_ERGO, warning),
             Event::Started(startup) => self.started(startup),
             Event::Pause(pause) => self.pause(pause),
+            Event::ConcurrentStart(phase) => self.numbered(phase.id, phase.start, TagSet::GC, phase.name),
+            Event::ConcurrentEnd(phase) => self.phase_ended(phase),
+            Event::CycleEnd(cycle) => self.cycle_ended(cycle),
             Event::Closed(heap) => self.closed(heap),
             _ => {}
         }
@@ -67,28 +75,69 @@ impl Jdk17Log {
         ] {
             self.info(TagSet::GC_INIT, line);
         }
+        for (team, flag) in [("Parallel", &PARALLEL_GC_THREADS), ("Concurrent", &CONC_GC_THREADS)] {
+            if startup.collector.flags.iter().any(|it| it.name == flag.name) {
+                self.info(TagSet::GC_INIT, format_args!("{team} Workers: {}", flags.number(flag)));
+            }
+        }
     }
 
     fn pause(&self, pause: &Pause) {
         let mut state = self.state.lock();
         let lines = PauseLines { log: &self.log, pause };
-        let title = format_args!("Pause {} ({})", pause.kind, pause.cause);
+        let title = &match pause.kind {
+            PauseKind::InitialMark | PauseKind::Remark => format!("Pause {}", pause.kind),
+            kind => format!("Pause {kind} ({})", lines::cause(pause)),
+        };
 
         lines.tlabs();
         lines.write(pause.start, Level::Info, TagSet::GC_START, title);
+        if let Some(outcome) = lines::interruption(pause) {
+            lines.write(pause.start, Level::Info, TagSet::GC, format_args!("Concurrent mode {outcome}"));
+        }
         lines.guarantee();
         lines.phases(state.collector);
         lines.tenuring();
         if pause.promotion_failed {
             lines.write(pause.end(), Level::Info, TagSet::GC_PROMOTION, "Promotion failed");
         }
-        // HotSpot reports the generations once for such a pair, from before the first to after the second.
-        if pause.kind == PauseKind::Young && pause.followed_by.is_some() {
-            state.before_young = Some(pause.before.clone());
-        } else {
-            lines.generations(state.before_young.take().as_ref().unwrap_or(&pause.before));
+        match pause.kind {
+            PauseKind::InitialMark => {
+                state.old_before_cycle = pause.before.generations.last().map_or(Bytes::ZERO, |old| old.used);
+            }
+            PauseKind::Remark => {}
+            // HotSpot reports the generations once for such a pair, from before the first to after the second.
+            _ if layout::joins_next(pause) => state.before_young = Some(pause.before.clone()),
+            _ => {
+                lines.generations(state.before_young.take().as_ref().unwrap_or(&pause.before));
+                self.free_lists(pause.id, pause.end(), &pause.after);
+            }
         }
         lines.summary(title);
+    }
+
+    fn numbered(&self, id: u64, uptime: Duration, tags: TagSet, message: impl Display) {
+        self.log.write(uptime, Level::Info, tags, format_args!("GC({id}) {message}"));
+    }
+
+    fn phase_ended(&self, &ConcurrentPhase { id, name, start, duration, cpu, .. }: &ConcurrentPhase) {
+        self.numbered(id, start + duration, TagSet::GC, format_args!("{name} {:.3}ms", milliseconds(duration)));
+        self.numbered(id, start + duration, TagSet::GC_CPU, times(cpu, duration));
+    }
+
+    fn cycle_ended(&self, CycleEnd { id, time, heap, .. }: &CycleEnd) {
+        let Some(old) = heap.generations.last() else { return };
+        let [before, after, capacity] = [self.state.lock().old_before_cycle, old.used, old.capacity].map(kib);
+        self.numbered(*id, *time, TagSet::GC_HEAP, format_args!("Old: {before}K->{after}K({capacity}K)"));
+        self.free_lists(*id, *time, heap);
+    }
+
+    fn free_lists(&self, id: u64, uptime: Duration, heap: &Snapshot) {
+        for (name, holes) in lines::free_lists(heap) {
+            let (free, blocks, largest) = (holes.free.get(), holes.blocks, holes.largest.get());
+            let line = format_args!("{name}: free {free}B, blocks {blocks}, largest {largest}B");
+            self.numbered(id, uptime, TagSet::GC_FREELIST, line);
+        }
     }
 
     fn closed(&self, heap: &Snapshot) {
@@ -161,8 +210,10 @@ impl PauseLines<'_> {
             Level::Debug,
             format!("Desired survivor size {} bytes, new {threshold}", tenuring.desired_survivor_size.get()),
         );
-        write(Level::Trace, format!("Age table with {threshold}"));
-        lines::ages(tenuring).into_iter().for_each(|line| write(Level::Trace, line));
+        if Layout::of(&self.pause.after) != Layout::Parallel {
+            write(Level::Trace, format!("Age table with {threshold}"));
+            lines::ages(tenuring).into_iter().for_each(|line| write(Level::Trace, line));
+        }
     }
 
     fn generations(&self, before: &Snapshot) {
@@ -183,10 +234,13 @@ impl PauseLines<'_> {
         let [before, after, capacity] = [before.used(), after.used(), after.capacity()].map(mib);
         let sizes = format_args!("{title} {before}M->{after}M({capacity}M) {:.3}ms", milliseconds(*duration));
         self.write(self.pause.end(), Level::Info, TagSet::GC, sizes);
-        let [user, system, real] = [cpu.user, cpu.system, *duration].map(|time| time.as_secs_f64());
-        let times = format_args!("User={user:.2}s Sys={system:.2}s Real={real:.2}s");
-        self.write(self.pause.end(), Level::Info, TagSet::GC_CPU, times);
+        self.write(self.pause.end(), Level::Info, TagSet::GC_CPU, times(*cpu, *duration));
     }
+}
+
+fn times(cpu: CpuTime, real: Duration) -> String {
+    let [user, system, real] = [cpu.user, cpu.system, real].map(|time| time.as_secs_f64());
+    format!("User={user:.2}s Sys={system:.2}s Real={real:.2}s")
 }
 
 /// `DefNew: 8192K(9216K)->578K(9216K) Eden: 8192K(8192K)->0K(8192K) From: 0K(1024K)->578K(1024K)`

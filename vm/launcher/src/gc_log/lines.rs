@@ -1,10 +1,33 @@
 //! The lines that JDK 8 and JDK 17 have in common.
 
-use midden_gc::Bytes;
-use midden_gc::events::{Generation, Snapshot, Space, Tenuring, TlabTotals, TlabUse};
+use midden_gc::events::{Fragmentation, Generation, Pause, Snapshot, Space, Tenuring, TlabTotals, TlabUse};
+use midden_gc::{Bytes, Cause, PauseKind};
+
+use super::layout::Layout;
 
 pub fn kib(size: Bytes) -> usize {
     size.get() >> 10
+}
+
+/// HotSpot names a cycle's pauses after their purpose, and so too the young collection just before a remark.
+pub fn cause(pause: &Pause) -> String {
+    match (pause.cause, pause.kind) {
+        (Cause::ConcurrentCycle, PauseKind::InitialMark) => "CMS Initial Mark".to_owned(),
+        (Cause::ConcurrentCycle, _) => "CMS Final Remark".to_owned(),
+        (cause, _) => cause.to_string(),
+    }
+}
+
+/// What became of the concurrent cycle, if this pause took over from one.
+pub fn interruption(pause: &Pause) -> Option<&'static str> {
+    pause.interrupted_cycle.then_some(if pause.cause == Cause::SystemGc { "interrupted" } else { "failure" })
+}
+
+/// The free memory of each space that is not compacted, with the name of its generation.
+pub fn free_lists(heap: &Snapshot) -> impl Iterator<Item = (&'static str, Fragmentation)> {
+    let generations = heap.generations.iter();
+    generations
+        .flat_map(|generation| generation.spaces.iter().filter_map(|space| Some((generation.name, space.holes?))))
 }
 
 /// One line for each age that has survivors.
@@ -48,12 +71,17 @@ pub fn tlab_totals(totals: &TlabTotals) -> String {
 
 /// The summary at exit, up to the line about Metaspace.
 pub fn heap_summary(heap: &Snapshot) -> Vec<String> {
+    let is_parallel = Layout::of(heap) == Layout::Parallel;
     let mut lines = vec!["Heap".to_owned()];
     for generation in &heap.generations {
-        let Generation { title, capacity, used, start, committed_end, reserved_end, spaces, .. } = generation;
-        let bounds = addresses(&[start.get(), committed_end.get(), reserved_end.get()]);
-        lines.push(format!(" {title:<20} total {}K, used {}K {bounds}", kib(*capacity), kib(*used)));
-        lines.extend(spaces.iter().map(|space| space_summary(space, spaces.len() == 1)));
+        let Generation { name, title, capacity, used, start, committed_end, reserved_end, spaces, .. } = generation;
+        let title = if is_parallel { format!("{name:<15}") } else { format!("{title:<20}") };
+        let bounds = addresses(&[start.get(), committed_end.get(), reserved_end.get()], ", ");
+        lines.push(format!(" {title} total {}K, used {}K {bounds}", kib(*capacity), kib(*used)));
+        let summary = if is_parallel { parallel_space_summary } else { space_summary };
+        // A space's line shows how far its top has come, which says nothing of one with holes.
+        lines
+            .extend(spaces.iter().filter(|space| space.holes.is_none()).map(|space| summary(space, spaces.len() == 1)));
     }
     lines
 }
@@ -63,15 +91,24 @@ fn space_summary(space: &Space, is_alone: bool) -> String {
     let [start, top, end] = [space.start, space.top, space.end].map(|address| address.get());
     // Parsers expect a lone space to show a fourth address: the first card boundary at or after its top.
     let (name, bounds) = if is_alone {
-        (format!("{:>4}", space.name), addresses(&[start, top, top.next_multiple_of(CARD), end]))
+        (format!("{:>4}", space.name), addresses(&[start, top, top.next_multiple_of(CARD), end], ", "))
     } else {
-        (format!("{:<4}", space.name), addresses(&[start, top, end]))
+        (format!("{:<4}", space.name), addresses(&[start, top, end], ", "))
     };
-    let percent = 100 * space.used().get() / space.capacity().get().max(1);
-    format!("  {name} space {}K, {percent:3}% used {bounds}", kib(space.capacity()))
+    format!("  {name} space {}K, {:3}% used {bounds}", kib(space.capacity()), percent_used(space))
 }
 
-fn addresses(addresses: &[usize]) -> String {
+fn parallel_space_summary(space: &Space, is_alone: bool) -> String {
+    let name = if is_alone { "object" } else { space.name };
+    let bounds = addresses(&[space.start, space.top, space.end].map(|address| address.get()), ",");
+    format!("  {name:<4} space {}K, {}% used {bounds}", kib(space.capacity()), percent_used(space))
+}
+
+fn percent_used(space: &Space) -> usize {
+    100 * space.used().get() / space.capacity().get().max(1)
+}
+
+fn addresses(addresses: &[usize], separator: &str) -> String {
     let each: Vec<_> = addresses.iter().map(|address| format!("{address:#018x}")).collect();
-    format!("[{})", each.join(", "))
+    format!("[{})", each.join(separator))
 }

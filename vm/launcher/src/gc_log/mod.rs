@@ -1,8 +1,9 @@
 //! The heap's events as HotSpot's logs. Names of generations, spaces and phases come from the events, so a new
-//! collector is logged without a change here.
+//! collector is logged without a change here, unless it is to have a [layout](layout::Layout) of its own.
 
 mod jdk17;
 mod jdk8;
+mod layout;
 mod lines;
 
 pub use jdk8::Jdk8Log;

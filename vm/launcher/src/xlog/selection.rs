@@ -56,6 +56,7 @@ impl TagSet {
     pub const GC_AGE: Self = Self("gc,age");
     pub const GC_CPU: Self = Self("gc,cpu");
     pub const GC_ERGO: Self = Self("gc,ergo");
+    pub const GC_FREELIST: Self = Self("gc,freelist");
     pub const GC_HEAP: Self = Self("gc,heap");
     pub const GC_HEAP_EXIT: Self = Self("gc,heap,exit");
     pub const GC_INIT: Self = Self("gc,init");
@@ -76,6 +77,7 @@ impl TagSet {
         Self::GC_AGE,
         Self::GC_CPU,
         Self::GC_ERGO,
+        Self::GC_FREELIST,
         Self::GC_HEAP,
         Self::GC_HEAP_EXIT,
         Self::GC_INIT,

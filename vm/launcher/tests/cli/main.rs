@@ -10,6 +10,8 @@ mod histogram;
 mod jdk;
 mod launching;
 mod logs;
+mod logs_cms;
+mod logs_parallel;
 mod modules;
 mod sources;
 #[path = "../support/mod.rs"]
