@@ -125,9 +125,8 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Ignored("Midden does not size its generations to meet goals"),
         options: "",
-        flags: "+UseAdaptiveSizePolicy AdaptiveSize* MaxGCPauseMillis=* MaxGCMinorPauseMillis=* GCTimeRatio=* \
-                +UseGCOverheadLimit GCTimeLimit=* GCHeapFreeLimit=* YoungGenerationSizeIncrement=* \
-                TenuredGenerationSizeIncrement=*",
+        flags: "+UseAdaptiveSizePolicy MaxGCPauseMillis=* GCTimeRatio=* +UseGCOverheadLimit GCTimeLimit=* \
+                GCHeapFreeLimit=*",
     },
     Group {
         verdict: Verdict::Ignored("Midden's collectors have no such setting"),
@@ -135,7 +134,8 @@ const GROUPS: &[Group] = &[
         flags: "CMS* ±CMS* ±UseCMS* ParGC* ±ParGC* +ParallelRefProcEnabled +ResizePLAB +ResizeOldPLAB YoungPLABSize=* \
                 OldPLABSize=* PLABWeight=* TargetPLABWastePct=* ParallelGCBufferWastePct=* MarkStackSize=* \
                 MarkStackSizeMax=* ±UseCondCardMark +BindGCTaskThreadsToCPUs +UseGCTaskAffinity \
-                +UseDynamicNumberOfGCThreads",
+                +UseDynamicNumberOfGCThreads AdaptiveSize* MaxGCMinorPauseMillis=* YoungGenerationSizeIncrement=* \
+                TenuredGenerationSizeIncrement=*",
     },
     Group {
         verdict: Verdict::Ignored("Midden maps its heap in ordinary pages, wherever the system puts them"),

@@ -16,9 +16,25 @@ fn churn(collector: &str, options: &str, scenario: &str) -> String {
     run(&format!("-Xms20m -Xmx20m -Xmn10m -XX:+Use{collector}GC {options} Churn {scenario}")).exits_with(0).stdout
 }
 
+/// Parallel with sizes that stay as they began.
+fn fixed(options: &str, scenario: &str) -> String {
+    churn("Parallel", &format!("-XX:-UseAdaptiveSizePolicy {options}"), scenario)
+}
+
+#[test]
+fn adaptive_parallel_has_a_threshold_but_no_age_table() {
+    let log = churn("Parallel", "-Xlog:gc+age=trace::none -XX:+PrintGCDetails -XX:+PrintTenuringDistribution", "basic");
+    assert_has(&log, "GC(0) Desired survivor size # bytes, new threshold # (max threshold 15)\n");
+    assert_has(
+        &log,
+        "[GC (Allocation Failure) \nDesired survivor size # bytes, new threshold # (max 15)\n[PSYoungGen: ",
+    );
+    assert!(!log.contains("Age table") && !log.contains("- age"), "{log}");
+}
+
 #[test]
 fn parallel_reports_the_generations_of_each_pause() {
-    let log = churn("Parallel", "-XX:ParallelGCThreads=3 -Xlog:gc*,gc+age=trace::none", "basic");
+    let log = fixed("-XX:ParallelGCThreads=3 -Xlog:gc*::none", "basic");
     assert_has(&log, "Using Parallel\n…Pre-touch: Disabled\nParallel Workers: 3\n");
     let generations = "\
 GC(#) PSYoungGen: #K(9216K)->#K(9216K) Eden: #K(8192K)->0K(8192K) From: #K(1024K)->#K(1024K)
@@ -28,12 +44,11 @@ GC(#) Metaspace: ";
     assert_has(young, &format!("GC(#) Pause Young (System.gc())\n…{generations}"));
     assert_has(full, generations);
     assert_has(full, PARALLEL_AT_EXIT);
-    assert!(!log.contains("Age table"), "{log}");
 }
 
 #[test]
 fn jdk8_parallel_gives_each_pause_a_line() {
-    let log = churn("Parallel", "-XX:+PrintGCDetails -XX:+PrintGCTimeStamps", "basic");
+    let log = fixed("-XX:+PrintGCDetails -XX:+PrintGCTimeStamps", "basic");
     assert_has(
         &log,
         "#.#: [GC (System.gc()) [PSYoungGen: #K->#K(9216K)] #K->#K(19456K), #.# secs] \
@@ -47,11 +62,11 @@ fn jdk8_parallel_gives_each_pause_a_line() {
 #[test]
 fn jdk8_parallel_marks_a_failed_promotion_with_dashes() {
     assert_has(
-        &churn("Parallel", "-XX:+PrintGCDetails", "promotion"),
+        &fixed("-XX:+PrintGCDetails", "promotion"),
         "[GC (Allocation Failure) --[PSYoungGen: #K->#K(9216K)] #K->#K(19456K), #.# secs] \
          [Times: user=#.# sys=#.#, real=#.# secs] \n[Full GC (Ergonomics) [PSYoungGen: ",
     );
-    assert_has(&churn("Parallel", "-XX:+PrintGC", "promotion"), "[GC (Allocation Failure) -- #K->#K(19456K), ");
+    assert_has(&fixed("-XX:+PrintGC", "promotion"), "[GC (Allocation Failure) -- #K->#K(19456K), ");
 }
 
 #[test]
