@@ -1,5 +1,5 @@
 // Thresholds count their crossings and notify, and a collector names its action.
-// flags: -Xmx64m
+// flags: -Xmx64m -XX:ParallelGCThreads=1
 import com.sun.management.GarbageCollectionNotificationInfo;
 import java.lang.management.*;
 import java.util.concurrent.*;
