@@ -130,7 +130,7 @@ fn serve(heap: &Weak<Heap>, signal: &AtomicU32) {
     let (Some(scheduler), mut seen) = (heap.upgrade().map(|heap| Arc::clone(&heap.scheduler)), 0) else { return };
     loop {
         match next {
-            Next::Now => scheduler.yield_now(),
+            Next::Now => scheduler.end_step(),
             Next::AfterPause(timeout) => scheduler.block(signal, seen, Some(timeout)),
         }
         seen = signal.load(SeqCst);

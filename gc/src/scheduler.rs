@@ -26,8 +26,11 @@ pub trait Scheduler: Send + Sync {
     /// Wakes every thread that is blocked on `word`. Change the word first.
     fn wake(&self, word: &AtomicU32);
 
-    /// Lets another thread run. Concurrent work calls this between its bounded steps.
+    /// Lets another thread run, because this one waits for it.
     fn yield_now(&self);
+
+    /// Concurrent work calls this between its bounded steps. A scheduler that never preempts may switch threads here.
+    fn end_step(&self) {}
 
     /// Which of `count` parallel workers takes the next step. A scheduler that answers has them take turns on the
     /// thread that needs them, in a repeatable order; with `None`, each has a thread of its own.
