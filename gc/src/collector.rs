@@ -31,6 +31,12 @@ pub trait Collector: Send + Sync {
     /// Collects, in one or more calls of [`Stopped::pause`].
     fn collect(&self, world: &Stopped, goal: Goal);
 
+    /// After a collection for an allocation: whether collections now cost so much, and free so little, that it should
+    /// fail even if there is room. The heap tries [`Goal::LastResort`], and asks again, before it gives up.
+    fn exceeds_overhead_limit(&self) -> bool {
+        false
+    }
+
     /// The space that buffers come from.
     fn buffer_space(&self) -> BufferSpace;
 

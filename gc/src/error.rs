@@ -2,10 +2,32 @@
 
 use crate::Bytes;
 
-/// The heap has no room, even after its most thorough collection.
+/// Why the heap refused a request. `Display` gives [the message](OutOfMemory::message).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("out of memory")]
-pub struct OutOfMemory;
+#[error("{}", self.message())]
+#[non_exhaustive]
+pub enum OutOfMemory {
+    /// It has no room, even after its most thorough collection.
+    HeapSpace,
+    /// Collections take nearly all the time, and even the most thorough frees nearly nothing.
+    OverheadLimit,
+    /// It has no room for another shape.
+    Shapes,
+}
+
+impl OutOfMemory {
+    /// All that [`Heap::allocate`](crate::Heap::allocate) can fail with, for a VM to prepare its errors while it can.
+    pub const OF_ALLOCATION: &[OutOfMemory] = &[OutOfMemory::HeapSpace, OutOfMemory::OverheadLimit];
+
+    /// HotSpot's message.
+    pub fn message(self) -> &'static str {
+        match self {
+            OutOfMemory::HeapSpace => "Java heap space",
+            OutOfMemory::OverheadLimit => "GC overhead limit exceeded",
+            OutOfMemory::Shapes => "Compressed class space",
+        }
+    }
+}
 
 /// Flags that describe no heap, or a heap that the machine cannot give. `Display` gives HotSpot's message.
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +52,8 @@ pub enum StartError {
     MinimumAboveMaximum,
     #[error("Invalid young gen ratio specified")]
     ZeroNewRatio,
+    #[error("SurvivorRatio ({given}) must be less than or equal to ergonomic SurvivorRatio maximum ({most})")]
+    SurvivorRatioTooLarge { given: usize, most: usize },
     #[error(
         "MinHeapFreeRatio ({min}) must be less than or equal to MaxHeapFreeRatio ({max})\n\
          MaxHeapFreeRatio ({max}) must be greater than or equal to MinHeapFreeRatio ({min})"
@@ -54,6 +78,12 @@ impl StartError {
     /// Whether HotSpot counts this as a bad option, and prints it on stderr. It prints the others on stdout, after
     /// `Error occurred during initialization of VM`.
     pub fn is_bad_option(&self) -> bool {
-        matches!(self, Self::FreeRatiosCross { .. } | Self::TlabTooSmall { .. } | Self::TlabTooLarge { .. })
+        matches!(
+            self,
+            Self::FreeRatiosCross { .. }
+                | Self::SurvivorRatioTooLarge { .. }
+                | Self::TlabTooSmall { .. }
+                | Self::TlabTooLarge { .. }
+        )
     }
 }

@@ -168,20 +168,26 @@ impl Heap {
         if buffer.is_some() {
             return Ok(mutator.try_allocate_array(shape, length).expect("a new buffer has room for its first object"));
         }
-        let block = self.collector.allocate(size).or_else(|| self.collect_for(size)).ok_or(OutOfMemory)?;
+        let block = self.collector.allocate(size).map_or_else(|| self.collect_for(size), Ok)?;
         Ok(mutator.allocate_in(block, shape, length))
     }
 
     /// The block is claimed before the other threads resume, or they could use up what the collection freed.
     #[cold]
-    fn collect_for(&self, size: Bytes) -> Option<Block> {
+    fn collect_for(&self, size: Bytes) -> Result<Block, OutOfMemory> {
         Stopped::run(self, |world| {
             let after = |goal| {
                 world.collect(Cause::AllocationFailure, goal);
-                self.collector.allocate(size).or_else(|| self.collector.allocate_anywhere(world, size))
+                if self.collector.exceeds_overhead_limit() {
+                    return Err(OutOfMemory::OverheadLimit);
+                }
+                let block = self.collector.allocate(size).or_else(|| self.collector.allocate_anywhere(world, size));
+                block.ok_or(OutOfMemory::HeapSpace)
             };
             // Another thread may have collected while this one waited to stop the world.
-            self.collector.allocate(size).or_else(|| after(Goal::Room(size))).or_else(|| after(Goal::LastResort))
+            self.collector
+                .allocate(size)
+                .map_or_else(|| after(Goal::Room(size)).or_else(|_| after(Goal::LastResort)), Ok)
         })
     }
 

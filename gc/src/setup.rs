@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::collectors::merge_pairs;
 use crate::events::Warning;
 use crate::flags::{self, Flag, Flags, Value};
 use crate::memory::{COMPRESSIBLE, Memory};
@@ -92,6 +93,7 @@ pub(crate) fn choose_collector(
     flags: &Flags,
     candidates: &[&'static CollectorInfo],
 ) -> Result<&'static CollectorInfo, StartError> {
+    let flags = merge_pairs(flags.clone());
     let mut chosen = candidates.iter().filter(|info| flags.is_on(info.flag));
     match (chosen.next(), chosen.next()) {
         (Some(_), Some(_)) => Err(StartError::MultipleCollectors),

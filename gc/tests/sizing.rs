@@ -3,7 +3,7 @@
 use midden_gc::events::Warning;
 use midden_gc::flags::{self, Origin, Value};
 use midden_gc::testkit::Rig;
-use midden_gc::{Bytes, Event, Flags};
+use midden_gc::{Bytes, COLLECTORS, Event, Flags};
 
 fn warnings(flags: &str) -> Vec<String> {
     let warning = |event| if let Event::Warning(warning) = event { Some(warning.to_string()) } else { None };
@@ -35,6 +35,8 @@ fn conflicts_are_refused_with_hotspots_words() {
         ("-XX:MinHeapSize=64m -XX:InitialHeapSize=32m", "Incompatible minimum and initial heap sizes specified"),
         ("-XX:NewRatio=0", "Invalid young gen ratio specified"),
         ("-XX:+UseSerialGC -XX:+UseEpsilonGC", "Multiple garbage collectors selected"),
+        ("-XX:+UseParNewGC -XX:+UseParallelOldGC", "Multiple garbage collectors selected"),
+        ("-XX:+UseParallelGC -Xmx8m -XX:SurvivorRatio=17", "ergonomic SurvivorRatio maximum (16)"),
         ("-XX:-UseSerialGC", "Garbage collector not selected"),
         ("-XX:MaxHeapFreeRatio=30", "MinHeapFreeRatio (40) must be less than or equal to MaxHeapFreeRatio (30)"),
         ("-XX:TLABSize=1k", "TLABSize (1024) must be greater than or equal to MinTLABSize (2048)"),
@@ -82,16 +84,51 @@ fn final_values_say_where_they_came_from() {
     assert_eq!(setting(rig.info().flag), (Value::Bool(true), Origin::Ergonomic));
 }
 
+#[test]
+fn flags_for_each_generation_name_one_collector() {
+    let rows = [
+        ("-XX:+UseParNewGC", ["ParNew", "Tenured"]),
+        ("-XX:+UseParNewGC -XX:+UseConcMarkSweepGC", ["ParNew", "CMS"]),
+        ("-XX:+UseParallelGC", ["PSYoungGen", "ParOldGen"]),
+        ("-XX:+UseParallelOldGC", ["PSYoungGen", "ParOldGen"]),
+        ("-XX:+UseParallelGC -XX:-UseParallelOldGC", ["PSYoungGen", "PSOldGen"]),
+    ];
+    for (flags, expected) in rows {
+        let events = Rig::new(&format!("-Xmx8m {flags}")).unwrap().take_events();
+        let [Event::Started(startup)] = &events[..] else { panic!("{flags}: {events:?}") };
+        assert_eq!(startup.heap.generations.iter().map(|it| it.name).collect::<Vec<_>>(), expected, "{flags}");
+    }
+    assert_eq!(warnings("-Xmx8m -XX:+UseConcMarkSweepGC -XX:-UseParNewGC").len(), 1);
+}
+
+#[test]
+fn cms_promotes_sooner_and_limits_the_young_generation_unless_told_otherwise() {
+    let value = |flags: &str, flag| {
+        let rig = Rig::new(&format!("-XX:+UseConcMarkSweepGC -Xmx600m -XX:ParallelGCThreads=1 {flags}")).unwrap();
+        rig.flags().number(flag)
+    };
+    assert_eq!(value("", &flags::MAX_TENURING_THRESHOLD), 6);
+    assert_eq!(value("-XX:MaxTenuringThreshold=9", &flags::MAX_TENURING_THRESHOLD), 9);
+    assert_eq!(value("", &flags::MAX_NEW_SIZE), 87_228_416);
+    assert_eq!(value("-XX:NewRatio=2", &flags::MAX_NEW_SIZE), 200 << 20);
+}
+
 /// The ends of every range either make a heap that works, or are refused.
 #[test]
 fn extreme_values_never_panic() {
     for flag in flags::all() {
         let (flags::FlagKind::Integer { min, max } | flags::FlagKind::Size { min, max }) = flag.kind else { continue };
-        for (sizes, value) in
-            ["-Xmx8m", "-Xms2m -Xmx8m"].into_iter().flat_map(|it| [min, min + 1, max].map(|end| (it, end)))
-        {
+        // Parallel sizes its generations in its own way; any other flag is tried on the first collector that reads it.
+        let reads_it = COLLECTORS.iter().find(|info| info.flags.contains(&flag)).unwrap_or(&COLLECTORS[0]);
+        let heaps = [reads_it.flag.name, "UseParallelGC"]
+            .map(|collector| ["-Xmx8m", "-Xms2m -Xmx8m"].map(|sizes| format!("-XX:+{collector} {sizes}")));
+        for (sizes, value) in heaps.iter().flatten().flat_map(|it| [min, min + 1, max].map(|end| (it, end))) {
             // 0 is the default maximum, a quarter of memory, and several of those may not fit beside other tests.
             if flag == &flags::MAX_HEAP_SIZE && value == 0 {
+                continue;
+            }
+            // A thousand threads take seconds to start.
+            if [&flags::PARALLEL_GC_THREADS, &flags::CONC_GC_THREADS].contains(&flag) && value == max {
                 continue;
             }
             let Ok(rig) = Rig::new(&format!("{sizes} -XX:{}={value}", flag.name)) else { continue };

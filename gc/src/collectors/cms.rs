@@ -13,8 +13,6 @@
 #![forbid(unsafe_code)]
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -25,11 +23,11 @@ use crate::collector::{
     Beside, Collector, CollectorInfo, Concurrent, Goal, ManagerInfo, Next, PhaseInfo, PoolInfo, Setup, Slice, Stopped,
     Workers,
 };
-use crate::events::{Generation, Guarantee};
+use crate::events::{Generation, Guarantee, Warning};
 use crate::flags::{self, Flag, Flags, Value};
-use crate::space::{Average, CardTable, FreeListSpace, Geometry, PromotionEstimate, Resizer, YoungGeneration};
+use crate::space::{Average, FreeListSpace, Generations, Geometry, PromotionEstimate, Resizer};
 use crate::trace::{ConcurrentMarker, MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
-use crate::{Address, Bytes, Cause, ObjectRef, PauseKind, Region, Slot, StartError, Usage};
+use crate::{Address, Bytes, Cause, ObjectRef, PauseKind, Slot, StartError, Usage};
 
 static OCCUPANCY: Flag = Flag::integer(
     "CMSInitiatingOccupancyFraction",
@@ -116,15 +114,10 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
 };
 
 struct Cms {
-    heap: Region,
-    young: YoungGeneration,
-    old: FreeListSpace,
+    spaces: Generations<FreeListSpace>,
     workers: Workers,
     concurrent_workers: Workers,
     flags: Flags,
-    pretenure_from: Option<Bytes>,
-    /// The last full collection could not empty the young generation, so another would gain little.
-    is_crowded: AtomicBool,
     cycle: Mutex<Cycle>,
     policy: Mutex<Policy>,
 }
@@ -159,18 +152,16 @@ impl Cms {
             setup.flags.settle(&flags::MAX_TENURING_THRESHOLD, Value::Number(6));
         }
         let geometry = Geometry::with_young_limit(setup, YOUNG_PER_WORKER * workers.count())?;
-        let memory = setup.reserve()?;
-        let (heap, flags) = (memory.region(), setup.flags.clone());
-        let cards = Arc::new(CardTable::new(setup, &memory)?);
-        let (young, old) = memory.split(geometry.max_young);
+        let par_new = super::par_new::INFO.flag;
+        if setup.flags.is_given(par_new) && !setup.flags.is_on(par_new) {
+            setup.warnings.push(Warning::IgnoredFlag { flag: par_new.name, collector: INFO.name });
+        }
+        setup.flags.settle(par_new, Value::Bool(true));
+        let flags = setup.flags.clone();
         Ok(Box::new(Cms {
-            heap,
-            young: YoungGeneration::new(&flags, geometry, young),
-            old: FreeListSpace::new(setup, old, geometry.initial_old, cards)?,
+            spaces: Generations::new(setup, geometry, FreeListSpace::new)?,
             workers,
             concurrent_workers,
-            pretenure_from: Some(flags.size(&flags::PRETENURE_SIZE_THRESHOLD)).filter(|&size| size != Bytes::ZERO),
-            is_crowded: AtomicBool::new(false),
             cycle: Mutex::new(Cycle::Idle),
             policy: Mutex::new(Policy {
                 promotions: PromotionEstimate::default(),
@@ -183,35 +174,25 @@ impl Cms {
         }))
     }
 
-    fn is_born_old(&self, size: Bytes) -> bool {
-        size > self.young.eden().capacity() || self.pretenure_from.is_some_and(|threshold| size >= threshold)
-    }
-
     fn guarantee(&self, policy: &Policy) -> Guarantee {
-        let (available, young_used) = (self.old.available(), self.young.used());
-        Guarantee { available, average_promoted: policy.promotions.padded(), young_used }
+        self.spaces.guarantee(self.spaces.old.available(), &policy.promotions)
     }
 
     /// A pause. Returns whether it emptied eden.
     fn collect_young(&self, world: &Stopped) -> bool {
         world.pause(PauseKind::Young, || {
             let policy = &mut *self.policy.lock();
-            while !self.guarantee(policy).holds() && self.old.sweep() {}
+            while !self.guarantee(policy).holds() && self.spaces.old.sweep() {}
             let guarantee = self.guarantee(policy);
             world.report().guarantee = Some(guarantee);
-            if !guarantee.holds() || !self.young.to().is_empty() {
-                // Let the estimate decay, or one burst of promotion would rule out young collections for good.
-                policy.promotions.sample(Bytes::ZERO);
+            if !self.spaces.admit_scavenge(guarantee, &mut policy.promotions) {
                 return false;
             }
-            let scavenged = scavenge_in_parallel(world, &self.workers, &self.young, &self.old);
-            policy.promotions.sample(scavenged.promoted);
+            let scavenged = scavenge_in_parallel(world, &self.workers, &self.spaces.young, &self.spaces.old);
             let interval = world.now() - std::mem::replace(&mut policy.promotion_rate.1, world.now());
             policy.promotion_rate.0.sample(scavenged.promoted.get() as f64 / interval.as_secs_f64().max(1e-6));
-            if !scavenged.failed {
-                self.young.release(world);
-                self.is_crowded.store(false, Relaxed);
-                world.report().tenuring = Some(self.young.adjust_threshold(world, scavenged.bytes_by_age));
+            if self.spaces.end_scavenge(world, &scavenged, &mut policy.promotions) {
+                world.report().tenuring = Some(self.spaces.young.adjust_threshold(world, scavenged.bytes_by_age));
             }
             !scavenged.failed
         })
@@ -225,7 +206,7 @@ impl Cms {
             policy.full_collections
         };
         let is_early = count <= self.flags.number(&SWEEPS_FIRST) && world.cause() != Cause::SystemGc;
-        (is_early || !self.flags.is_on(&COMPACT)) && goal != Goal::LastResort && self.young.to().is_empty()
+        (is_early || !self.flags.is_on(&COMPACT)) && goal != Goal::LastResort && self.spaces.young.to().is_empty()
     }
 
     /// A pause that does a whole cycle's work, or that compacts.
@@ -235,25 +216,32 @@ impl Cms {
             world.supersede_cycle();
             let resizer = &mut self.policy.lock().resizer;
             if only_sweeps {
-                self.finish_marking(world, ConcurrentMarker::start(world, &self.workers, &self.young, &self.old));
-                world.phase(SWEEP_IN_PAUSE, || self.old.reset());
-                return self.old.grow_to(resizer.next_capacity(self.old.used(), self.old.capacity()));
+                self.finish_marking(
+                    world,
+                    ConcurrentMarker::start(world, &self.workers, &self.spaces.young, &self.spaces.old),
+                );
+                world.phase(SWEEP_IN_PAUSE, || self.spaces.old.reset());
+                return self
+                    .spaces
+                    .old
+                    .grow_to(resizer.next_capacity(self.spaces.old.used(), self.spaces.old.capacity()));
             }
-            self.old.compact(world, self.heap, &self.young.spaces(), |used, size| resizer.next_capacity(used, size));
-            self.young.recover(world);
-            self.is_crowded.store(!self.young.is_empty(), Relaxed);
-            self.young.resize(world, self.old.capacity());
+            self.spaces.old.compact(world, self.spaces.heap, &self.spaces.young.spaces(), |used, size| {
+                resizer.next_capacity(used, size)
+            });
+            self.spaces.end_compaction(world);
+            self.spaces.young.resize(world, self.spaces.old.capacity());
         });
     }
 
     fn is_cycle_due(&self, slice: &Slice) -> bool {
-        let (policy, used) = (self.policy.lock(), self.old.used());
-        let is_past = |percent: usize| used * 100 > self.old.capacity() * percent;
+        let (policy, used) = (self.policy.lock(), self.spaces.old.used());
+        let is_past = |percent: usize| used * 100 > self.spaces.old.capacity() * percent;
         let would_be_late = || match policy.cycle_time.0 {
             Some(seconds) => {
                 let needed =
                     policy.promotion_rate.0.get() * seconds.get() * SAFETY + policy.promotions.padded().get() as f64;
-                needed >= (self.old.capacity() - used).get() as f64
+                needed >= (self.spaces.old.capacity() - used).get() as f64
             }
             None => is_past(FIRST_OCCUPANCY),
         };
@@ -275,7 +263,7 @@ impl Cms {
             }
             Cycle::Preclean(mut marker, last) => {
                 slice.enter(PRECLEAN);
-                match marker.preclean(slice, workers, &self.old) {
+                match marker.preclean(slice, workers, &self.spaces.old) {
                     Some(cards) if cards <= FEW_CARDS || cards >= last / 3 * 2 => Cycle::Remark(marker),
                     cards => Cycle::Preclean(marker, cards.unwrap_or(last)),
                 }
@@ -287,7 +275,7 @@ impl Cms {
             }
             Cycle::Sweep => {
                 slice.enter(SWEEP);
-                if self.old.sweep() { Cycle::Sweep } else { Cycle::Reset }
+                if self.spaces.old.sweep() { Cycle::Sweep } else { Cycle::Reset }
             }
             Cycle::Reset => {
                 slice.enter(RESET);
@@ -301,7 +289,8 @@ impl Cms {
     fn initial_mark(&self, world: &Stopped) {
         self.policy.lock().cycle_time.1 = world.now();
         world.pause(PauseKind::InitialMark, || {
-            *self.cycle.lock() = Cycle::Mark(ConcurrentMarker::start(world, &self.workers, &self.young, &self.old));
+            *self.cycle.lock() =
+                Cycle::Mark(ConcurrentMarker::start(world, &self.workers, &self.spaces.young, &self.spaces.old));
         });
     }
 
@@ -310,7 +299,8 @@ impl Cms {
         if !matches!(*self.cycle.lock(), Cycle::Remark(_)) {
             return;
         }
-        if self.flags.is_on(&SCAVENGE_BEFORE_REMARK) && !self.collect_young(world) && !self.young.to().is_empty() {
+        if self.flags.is_on(&SCAVENGE_BEFORE_REMARK) && !self.collect_young(world) && !self.spaces.young.to().is_empty()
+        {
             return self.collect_full(world, false);
         }
         world.pause(PauseKind::Remark, || {
@@ -321,24 +311,18 @@ impl Cms {
     }
 
     fn finish_marking(&self, world: &Stopped, mut marker: ConcurrentMarker) {
-        world.phase(RESCAN, || marker.remark(world, &self.old));
-        let marked = world.phase(REFERENCES, || marker.finish(world, &self.young, &self.old));
-        self.old.release_unmarked(world, marked);
+        world.phase(RESCAN, || marker.remark(world, &self.spaces.old));
+        let marked = world.phase(REFERENCES, || marker.finish(world, &self.spaces.young, &self.spaces.old));
+        self.spaces.old.release_unmarked(world, marked);
     }
 
     fn reset(&self, slice: &Slice) {
         let policy = &mut *self.policy.lock();
-        self.old.reset();
-        self.old.grow_to(policy.resizer.next_capacity(self.old.used(), self.old.capacity()));
+        self.spaces.old.reset();
+        self.spaces.old.grow_to(policy.resizer.next_capacity(self.spaces.old.used(), self.spaces.old.capacity()));
         let (average, start) = &mut policy.cycle_time;
         average.get_or_insert(Average::new(0.5)).sample((slice.now() - *start).as_secs_f64());
         slice.end_cycle();
-    }
-
-    /// The heap is nearly full, so any free space is better than another full collection.
-    fn allocate_in_corners(&self, size: Bytes) -> Option<Block> {
-        let young = &self.young;
-        self.old.grow_and_allocate(size).or_else(|| young.eden().allocate(size)).or_else(|| young.from().allocate(size))
     }
 }
 
@@ -356,21 +340,24 @@ impl Concurrent for Cms {
 
 impl Collector for Cms {
     fn barriers(&self) -> Barriers {
-        Barriers::new(Arc::clone(self.old.cards()))
+        Barriers::new(Arc::clone(self.spaces.old.cards()))
     }
 
     fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
-        self.young.eden().allocate_between(least, desired)
+        self.spaces.young.eden().allocate_between(least, desired)
     }
 
     fn allocate(&self, size: Bytes) -> Option<Block> {
-        let block =
-            if self.is_born_old(size) { self.old.grow_and_allocate(size) } else { self.young.eden().allocate(size) };
-        block.or_else(|| self.is_crowded.load(Relaxed).then(|| self.allocate_in_corners(size))?)
+        let block = if self.spaces.is_born_old(size) {
+            self.spaces.old.grow_and_allocate(size)
+        } else {
+            self.spaces.young.eden().allocate(size)
+        };
+        block.or_else(|| self.spaces.allocate_if_crowded(size))
     }
 
     fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
-        self.allocate_in_corners(size)
+        self.spaces.allocate_anywhere(size)
     }
 
     fn collect(&self, world: &Stopped, goal: Goal) {
@@ -378,7 +365,7 @@ impl Collector for Cms {
         if wants_cycle {
             world.request_cycle();
         }
-        let young_may_do = wants_cycle || matches!(goal, Goal::Room(size) if !self.is_born_old(size));
+        let young_may_do = wants_cycle || matches!(goal, Goal::Room(size) if !self.spaces.is_born_old(size));
         if young_may_do && self.collect_young(world) {
             return;
         }
@@ -391,34 +378,33 @@ impl Collector for Cms {
     }
 
     fn buffer_space(&self) -> BufferSpace {
-        self.young.eden().as_buffer_space()
+        self.spaces.young.eden().as_buffer_space()
     }
 
     fn generations(&self) -> Vec<Generation> {
         vec![
-            self.young.describe("ParNew", "par new generation"),
-            self.old.describe("CMS", "concurrent mark-sweep generation"),
+            self.spaces.young.describe("ParNew", "par new generation"),
+            self.spaces.old.describe("CMS", "concurrent mark-sweep generation"),
         ]
     }
 
     fn pools(&self) -> Vec<Usage> {
-        let [eden, survivor] = self.young.pools();
-        vec![eden, survivor, self.old.usage()]
+        self.spaces.pools()
     }
 
     fn remembers(&self, holder: ObjectRef, slot: Slot, target: ObjectRef) -> bool {
-        !(self.old.holds(holder) && self.young.holds(target)) || self.old.cards().is_dirty(slot)
+        self.spaces.remembers(holder, slot, target)
     }
 
     fn hole_at(&self, address: Address) -> Option<Address> {
-        self.old.hole_at(address)
+        self.spaces.old.hole_at(address)
     }
 
     fn check(&self, world: &Stopped) -> Result<(), String> {
         if let Cycle::Mark(marker) | Cycle::Preclean(marker, _) | Cycle::Remark(marker) = &*self.cycle.lock() {
-            marker.check(world, &self.old)?;
+            marker.check(world, &self.spaces.old)?;
         }
-        self.old.check(world)
+        self.spaces.old.check(world)
     }
 
     fn concurrent(&self) -> Option<&dyn Concurrent> {

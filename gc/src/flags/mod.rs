@@ -148,6 +148,13 @@ impl Flags {
         }
     }
 
+    /// [`Flags::settle`], unless the user gave the flag.
+    pub fn settle_default(&mut self, flag: &Flag, value: Value) {
+        if !self.is_given(flag) {
+            self.settle(flag, value);
+        }
+    }
+
     /// [`Flags::settle`] for a size.
     pub fn settle_size(&mut self, flag: &Flag, size: Bytes) {
         self.settle(flag, Value::Number(size.get() as u64));

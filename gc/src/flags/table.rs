@@ -58,6 +58,10 @@ flags! {
         "Most times an object is copied to a survivor space; 16 never promotes by age");
     TARGET_SURVIVOR_RATIO = integer("TargetSurvivorRatio", 50, PERCENT;
         "Percentage of a survivor space that the tenuring threshold aims to fill");
+    MARK_SWEEP_DEAD_RATIO = integer("MarkSweepDeadRatio", 5, PERCENT;
+        "Percentage of the old generation that a full collection may leave as garbage, to move less");
+    MARK_SWEEP_ALWAYS_COMPACT_COUNT = integer("MarkSweepAlwaysCompactCount", 4, (1, u32::MAX as u64);
+        "One full collection in so many leaves no garbage");
     PARALLEL_GC_THREADS = integer("ParallelGCThreads", 0, (0, 1024);
         "Threads that share a pause; by default one for each processor, up to 8");
     CONC_GC_THREADS = integer("ConcGCThreads", 0, (0, 1024);
@@ -66,4 +70,23 @@ flags! {
         "Make System.gc() a young collection and a concurrent cycle");
     PRETENURE_SIZE_THRESHOLD = size("PretenureSizeThreshold", 0;
         "Allocate objects this large in the old generation, unless they fit the TLAB; 0 is off");
+}
+
+// For collectors that size their spaces to goals.
+flags! {
+    MAX_GC_PAUSE_MILLIS = integer("MaxGCPauseMillis", u64::MAX - 1, (1, u64::MAX - 1);
+        "Goal for the average pause; by default there is none");
+    GC_TIME_RATIO = integer("GCTimeRatio", 99, (0, u32::MAX as u64);
+        "Goal for the program's time over that of collections");
+    INITIAL_SURVIVOR_RATIO = integer("InitialSurvivorRatio", 8, (0, u64::MAX);
+        "Size of the young generation over that of one survivor space, at start");
+    MIN_SURVIVOR_RATIO = integer("MinSurvivorRatio", 3, (3, u64::MAX);
+        "Greatest size of the young generation over that of one survivor space");
+    INITIAL_TENURING_THRESHOLD = integer("InitialTenuringThreshold", 7, (0, 16);
+        "Where an adaptive tenuring threshold starts");
+    USE_GC_OVERHEAD_LIMIT = boolean("UseGCOverheadLimit", true;
+        "Throw OutOfMemoryError when full collections keep passing GCTimeLimit and GCHeapFreeLimit");
+    GC_TIME_LIMIT = integer("GCTimeLimit", 98, PERCENT; "Percentage of time in collections that is too much");
+    GC_HEAP_FREE_LIMIT = integer("GCHeapFreeLimit", 2, PERCENT;
+        "Percentage of the heap, free after a full collection, that is too little");
 }

@@ -28,7 +28,7 @@ impl Shapes {
         let record = Record::new(layout, tag);
         let index = match self.free.pop() {
             Some(index) => index,
-            None if RECORD * self.defined.len() == Shapes::RESERVED => return Err(OutOfMemory),
+            None if RECORD * self.defined.len() == Shapes::RESERVED => return Err(OutOfMemory::Shapes),
             None => {
                 self.defined.push(false);
                 self.defined.len() - 1

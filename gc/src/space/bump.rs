@@ -212,11 +212,17 @@ impl BumpSpace {
         self.top.store(top.get(), Release);
     }
 
-    /// Moves an empty space within memory that its owner commits.
+    /// Whether it could have `region` in place of what it has, and leave its objects where they are.
+    pub(super) fn can_have(&self, region: Region) -> bool {
+        self.is_empty() || region.start == self.start() && self.top() <= region.end
+    }
+
+    /// Gives it a region that it [can have](BumpSpace::can_have), in memory that its owner commits.
     pub(super) fn place(&self, region: Region) {
-        assert!(self.is_empty() && self.reserved().start <= region.start && region.end <= self.reserved().end);
+        assert!(self.can_have(region) && self.reserved().start <= region.start && region.end <= self.reserved().end);
+        let used = self.used();
         self.start.store(region.start.get(), Relaxed);
-        self.top.store(region.start.get(), Release);
+        self.top.store(region.start.plus(used).get(), Release);
         self.end.store(region.end.get(), Release);
     }
 

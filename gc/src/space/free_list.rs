@@ -357,6 +357,14 @@ impl State {
 impl OldGeneration for FreeListSpace {
     type Buffer = PromotionBuffer;
 
+    fn grow_and_allocate(&self, size: Bytes) -> Option<Block> {
+        FreeListSpace::grow_and_allocate(self, size)
+    }
+
+    fn usage(&self) -> Usage {
+        FreeListSpace::usage(self)
+    }
+
     fn card_table(&self) -> &CardTable {
         self.cards()
     }

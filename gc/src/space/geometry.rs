@@ -2,9 +2,14 @@
 
 use super::SPACE_ALIGNMENT;
 use crate::events::Warning;
-use crate::flags::{MAX_NEW_SIZE, NEW_RATIO, NEW_SIZE, SURVIVOR_RATIO};
+use crate::flags::{
+    INITIAL_SURVIVOR_RATIO, MAX_NEW_SIZE, MIN_SURVIVOR_RATIO, NEW_RATIO, NEW_SIZE, SURVIVOR_RATIO, Value,
+};
 use crate::setup::{DEFAULT_OLD_SIZE, Setup};
 use crate::{Bytes, StartError};
+
+/// The unit of an adaptable geometry.
+const ADAPTABLE_ALIGNMENT: Bytes = Bytes::kib(512);
 
 /// The sizes of two generations. The old one may grow to all that the young one may not.
 #[derive(Clone, Copy, Debug)]
@@ -16,12 +21,12 @@ pub struct Geometry {
     pub max_young: Bytes,
     /// The old generation at start, and at its smallest.
     pub initial_old: Bytes,
+    /// The young generation and its spaces are multiples of this.
+    pub(super) alignment: Bytes,
+    pub(super) is_adaptable: bool,
     new_ratio: usize,
-    survivor_ratio: usize,
-}
-
-fn down(size: Bytes) -> Bytes {
-    size.round_down(SPACE_ALIGNMENT)
+    /// The young generation over one survivor space.
+    survivor_divisor: usize,
 }
 
 impl Geometry {
@@ -32,6 +37,34 @@ impl Geometry {
 
     /// The same, but unless `NewRatio` or a size says otherwise, the young generation grows only to `limit`.
     pub fn with_young_limit(setup: &mut Setup, limit: Bytes) -> Result<Geometry, StartError> {
+        Geometry::aligned(setup, limit, SPACE_ALIGNMENT)
+    }
+
+    /// The sizes of HotSpot's Parallel collector, for a young generation that can be
+    /// [reshaped](super::YoungGeneration::reshape). `SurvivorRatio` only stands in for `InitialSurvivorRatio` and
+    /// `MinSurvivorRatio`, which this settles.
+    pub fn adaptable(setup: &mut Setup) -> Result<Geometry, StartError> {
+        let flags = &mut setup.flags;
+        let given = flags.is_given(&SURVIVOR_RATIO).then(|| flags.number(&SURVIVOR_RATIO));
+        let most = setup.max.get() / ADAPTABLE_ALIGNMENT.get();
+        if let Some(given) = given.filter(|&given| given > most) {
+            return Err(StartError::SurvivorRatioTooLarge { given, most });
+        }
+        for flag in [&INITIAL_SURVIVOR_RATIO, &MIN_SURVIVOR_RATIO] {
+            given.iter().for_each(|&ratio| flags.settle_default(flag, Value::Number(ratio as u64 + 2)));
+            // Eden is never smaller than a survivor space.
+            flags.settle(flag, Value::Number(flags.number(flag).max(3) as u64));
+        }
+        let survivor_divisor = flags.number(&INITIAL_SURVIVOR_RATIO);
+        Ok(Geometry {
+            is_adaptable: true,
+            survivor_divisor,
+            ..Geometry::aligned(setup, setup.max, ADAPTABLE_ALIGNMENT)?
+        })
+    }
+
+    fn aligned(setup: &mut Setup, limit: Bytes, alignment: Bytes) -> Result<Geometry, StartError> {
+        let down = |size: Bytes| size.round_down(alignment);
         let Setup { flags, warnings, initial, max, .. } = setup;
         let (initial, max) = (*initial, *max);
         let new_ratio = flags.number(&NEW_RATIO);
@@ -39,16 +72,16 @@ impl Geometry {
             return Err(StartError::ZeroNewRatio);
         }
         let share_of = |heap: Bytes| down(heap / (new_ratio + 1));
-        let three_spaces = SPACE_ALIGNMENT * 3;
+        let three_spaces = alignment * 3;
 
         // The young size that was asked for, leaving the old generation something.
         let mut asked = down(flags.size(&NEW_SIZE)).max(three_spaces);
         if flags.is_given(&NEW_SIZE) && flags.size(&NEW_SIZE) >= initial {
             warnings.push(Warning::NewSizeTooLarge);
-            asked = initial - SPACE_ALIGNMENT;
+            asked = initial - alignment;
         }
         let asked_max = flags.is_given(&MAX_NEW_SIZE).then(|| {
-            let (given, most) = (flags.size(&MAX_NEW_SIZE), max - SPACE_ALIGNMENT);
+            let (given, most) = (flags.size(&MAX_NEW_SIZE), max - alignment);
             if given >= max {
                 warnings.push(Warning::MaxNewSizeTooLarge { given, heap: max, chosen: most });
             }
@@ -76,18 +109,25 @@ impl Geometry {
 
         flags.settle_size(&NEW_SIZE, young);
         flags.settle_size(&MAX_NEW_SIZE, max_young);
-        let survivor_ratio = flags.number(&SURVIVOR_RATIO);
-        Ok(Geometry { initial_young: young, max_young, initial_old: initial - young, new_ratio, survivor_ratio })
+        Ok(Geometry {
+            initial_young: young,
+            max_young,
+            initial_old: initial - young,
+            alignment,
+            is_adaptable: false,
+            new_ratio,
+            survivor_divisor: flags.number(&SURVIVOR_RATIO) + 2,
+        })
     }
 
     /// The sizes of eden and of one survivor space in a young generation of `size`.
     pub fn divide_young(&self, size: Bytes) -> (Bytes, Bytes) {
-        let survivor = down(size / (self.survivor_ratio + 2)).max(SPACE_ALIGNMENT);
+        let survivor = (size / self.survivor_divisor).round_down(self.alignment).max(self.alignment);
         (size - survivor * 2, survivor)
     }
 
     /// The size of the young generation that goes with an old one of `old_capacity`.
     pub fn young_beside(&self, old_capacity: Bytes) -> Bytes {
-        (old_capacity / self.new_ratio).round_up(SPACE_ALIGNMENT).clamp(self.initial_young, self.max_young)
+        (old_capacity / self.new_ratio).round_up(self.alignment).clamp(self.initial_young, self.max_young)
     }
 }

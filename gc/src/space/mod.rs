@@ -1,23 +1,31 @@
 //! Spaces: the parts that collectors are composed from, and the policies that size them.
 
+mod adaptive;
 mod bump;
 mod cards;
+mod dead_wood;
 mod free_blocks;
 mod free_list;
+mod generations;
 mod geometry;
 mod live_map;
 mod old;
+mod overhead;
 mod resize;
 mod starts;
 mod tenured;
 mod young;
 
+pub use adaptive::{SizePolicy, YoungPlan};
 pub use bump::BumpSpace;
 pub use cards::CardTable;
+pub use dead_wood::DeadWood;
 pub use free_list::FreeListSpace;
+pub use generations::Generations;
 pub use geometry::Geometry;
 pub(crate) use live_map::LiveMap;
 pub(crate) use old::OldGeneration;
+pub use overhead::OverheadLimit;
 pub use resize::Resizer;
 pub use tenured::Tenured;
 pub use young::YoungGeneration;

@@ -1,17 +1,22 @@
 //! What a scavenge needs of the generation that it promotes into.
 
 use super::CardTable;
-use crate::Slot;
 use crate::alloc::Block;
 use crate::memory::{Bytes, Region};
+use crate::{Slot, Usage};
 
 /// Workers promote into buffers of about this size. An object of over an eighth of it goes outside them.
 pub(super) const PROMOTION_BUFFER: Bytes = Bytes::kib(16);
 
-/// All of this is for the workers of a pause.
+/// All but the first two methods are for the workers of a pause.
 pub(crate) trait OldGeneration: Sync {
     /// What one worker has set aside to promote into.
     type Buffer: Send;
+
+    /// Exactly `size` bytes for one object, if it can grow to have them.
+    fn grow_and_allocate(&self, size: Bytes) -> Option<Block>;
+
+    fn usage(&self) -> Usage;
 
     fn card_table(&self) -> &CardTable;
 

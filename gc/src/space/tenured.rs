@@ -1,13 +1,15 @@
 //! An old generation that is one contiguous space, with the tables that let a young collection skip most of it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::old::{OldGeneration, PROMOTION_BUFFER};
 use super::starts::ObjectStarts;
 use super::{BumpSpace, CardTable};
 use crate::alloc::Block;
 use crate::events::Generation;
-use crate::memory::{Bytes, Memory, Region};
+use crate::memory::{Address, Bytes, Memory, Region};
 use crate::setup::Setup;
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot, StartError, Usage};
@@ -18,13 +20,20 @@ pub struct Tenured {
     pub(crate) space: BumpSpace,
     pub(crate) starts: ObjectStarts,
     pub(crate) cards: Arc<CardTable>,
+    /// The lowest buffer since the last compaction. From there up, the object-start table is out of date.
+    first_buffer: AtomicUsize,
 }
 
 impl Tenured {
     /// An empty generation with `capacity` committed, which can grow to fill `memory`.
     pub fn new(setup: &Setup, memory: Memory, capacity: Bytes, cards: Arc<CardTable>) -> Result<Tenured, StartError> {
         let starts = ObjectStarts::new(memory.region()).map_err(setup.cannot_reserve())?;
-        Ok(Tenured { space: BumpSpace::new(memory, capacity), starts, cards })
+        Ok(Tenured {
+            space: BumpSpace::new(memory, capacity),
+            starts,
+            cards,
+            first_buffer: AtomicUsize::new(usize::MAX),
+        })
     }
 
     /// The card table.
@@ -67,6 +76,25 @@ impl Tenured {
         self.space.grow_for(size).then(|| self.allocate(size)).flatten()
     }
 
+    /// A thread's buffer; see [`BumpSpace::allocate_between`]. Its objects cannot be found from a card until the next
+    /// compaction, so this is only for a heap with no young generation.
+    pub fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        let buffer = self.space.allocate_between(least, desired)?;
+        self.first_buffer.fetch_min(buffer.region().start.get(), Relaxed);
+        Some(buffer)
+    }
+
+    /// Where the object-start table stops being right. The caller puts it right from there.
+    pub(crate) fn take_first_buffer(&self, _: &Stopped) -> Address {
+        Address::new(self.first_buffer.swap(usize::MAX, Relaxed))
+    }
+
+    /// The start of an object or a gap at or shortly before `address`, if the table has that.
+    pub(crate) fn start_before(&self, address: Address) -> Option<Address> {
+        let is_known = self.occupied().contains(address) && address.get() < self.first_buffer.load(Relaxed);
+        is_known.then(|| self.starts.covering(address))
+    }
+
     /// See [`BumpSpace::resize`].
     pub fn resize(&self, world: &Stopped, capacity: Bytes) {
         self.space.resize(world, capacity);
@@ -105,6 +133,14 @@ impl Tenured {
 
 impl OldGeneration for Tenured {
     type Buffer = Block;
+
+    fn grow_and_allocate(&self, size: Bytes) -> Option<Block> {
+        Tenured::grow_and_allocate(self, size)
+    }
+
+    fn usage(&self) -> Usage {
+        Tenured::usage(self)
+    }
 
     fn card_table(&self) -> &CardTable {
         &self.cards

@@ -1,13 +1,14 @@
 //! A young generation of eden and two survivor spaces (Ungar, 1984), and its tenuring policy (Ungar and Jackson, 1988).
 //!
 //! # Invariants
-//! - Y1. Eden and the two survivor spaces lie end to end from the bottom of the generation's memory.
+//! - Y1. Eden and the two survivor spaces lie end to end from the bottom of the generation's memory. In an
+//!   [adaptable](Geometry::adaptable) one eden is in the middle, so all can be resized while the lower survivor is in use.
 //! - Y2. A scavenge starts with to-space empty. Only a failed promotion leaves objects in both survivor spaces.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{BumpSpace, Geometry, SPACE_ALIGNMENT};
+use super::{BumpSpace, Geometry};
 use crate::events::{Generation, Tenuring};
 use crate::flags::{Flags, MAX_TENURING_THRESHOLD, TARGET_SURVIVOR_RATIO};
 use crate::memory::{Bytes, Memory, Region};
@@ -42,7 +43,7 @@ impl YoungGeneration {
             target_survivor_ratio: flags.number(&TARGET_SURVIVOR_RATIO),
             memory,
         };
-        young.lay_out(geometry.initial_young);
+        young.lay_out(geometry.divide_young(geometry.initial_young));
         young
     }
 
@@ -87,6 +88,16 @@ impl YoungGeneration {
         self.threshold.load(Relaxed)
     }
 
+    /// Sets the threshold, for a collector that has a policy of its own.
+    pub fn set_threshold(&self, threshold: usize) {
+        self.threshold.store(threshold.min(self.max_threshold), Relaxed);
+    }
+
+    /// `MaxTenuringThreshold`.
+    pub fn max_threshold(&self) -> usize {
+        self.max_threshold
+    }
+
     /// Eden, from-space and to-space.
     pub fn spaces(&self) -> [&BumpSpace; 3] {
         [&self.eden, self.from(), self.to()]
@@ -127,34 +138,67 @@ impl YoungGeneration {
     pub fn resize(&self, _: &Stopped, old_capacity: Bytes) {
         let size = self.geometry.young_beside(old_capacity);
         if self.is_empty() && size != self.committed().size() {
-            self.lay_out(size);
+            self.lay_out(self.geometry.divide_young(size));
         }
+    }
+
+    /// Gives the spaces these sizes, unless that would move or cut off any object.
+    ///
+    /// # Panics
+    /// If they do not fit its memory, or are not multiples of the geometry's alignment.
+    pub fn reshape(&self, _: &Stopped, eden: Bytes, survivor: Bytes) {
+        assert!([eden, survivor].iter().all(|size| size.round_down(self.geometry.alignment) == *size));
+        if self.places((eden, survivor)).iter().all(|&(space, region)| space.can_have(region)) {
+            self.lay_out((eden, survivor));
+        }
+    }
+
+    /// Gives eden all the memory that the survivor spaces leave, if [that can be done](YoungGeneration::reshape).
+    pub fn enlarge_eden(&self, world: &Stopped) {
+        self.reshape(world, self.largest_eden(), self.to().capacity());
+    }
+
+    fn largest_eden(&self) -> Bytes {
+        self.reserved().size() - self.to().capacity() * 2
     }
 
     fn committed(&self) -> Region {
         Region { start: self.reserved().start, end: self.survivors[1].end() }
     }
 
-    fn lay_out(&self, size: Bytes) {
-        debug_assert_eq!(size, size.round_down(SPACE_ALIGNMENT));
-        let (before, after) = (self.committed(), self.reserved().split(size).0);
+    /// Where each space would be, with these sizes of eden and of a survivor space (Y1).
+    fn places(&self, (eden, survivor): (Bytes, Bytes)) -> [(&BumpSpace, Region); 3] {
+        let [lower, upper] = &self.survivors;
+        let mut order = [(&self.eden, eden), (lower, survivor), (upper, survivor)];
+        if self.geometry.is_adaptable {
+            order.swap(0, 1);
+        }
+        let mut rest = self.reserved();
+        order.map(|(space, size)| {
+            let region;
+            (region, rest) = rest.split(size);
+            (space, region)
+        })
+    }
+
+    fn lay_out(&self, sizes: (Bytes, Bytes)) {
+        let (before, places) = (self.committed(), self.places(sizes));
+        let after = Region { end: places[2].1.end, ..before };
         if after.end > before.end {
             self.memory.commit(Region { start: before.end, end: after.end });
         } else {
             self.memory.uncommit(Region { start: after.end, end: before.end });
         }
-        let (eden, survivor) = self.geometry.divide_young(size);
-        let (eden, survivors) = after.split(eden);
-        let (first, second) = survivors.split(survivor);
-        self.eden.place(eden);
-        self.survivors[0].place(first);
-        self.survivors[1].place(second);
+        places.into_iter().for_each(|(space, region)| space.place(region));
     }
 
     /// The figures of eden and of from-space, as pools.
     pub fn pools(&self) -> [Usage; 2] {
         let initial = self.geometry.divide_young(self.geometry.initial_young);
-        let max = self.geometry.divide_young(self.geometry.max_young);
+        let max = match self.geometry.is_adaptable {
+            true => (self.largest_eden(), self.from().capacity()),
+            false => self.geometry.divide_young(self.geometry.max_young),
+        };
         // Rounding can make eden a little larger in a generation that is a little smaller.
         let pool = |space: &BumpSpace, initial, max: Bytes| Usage {
             initial,

@@ -29,10 +29,11 @@ const DEAD_WOOD_DILUTION: usize = 8;
 /// Objects move about this many bytes at a time, while they are still in the cache from being updated.
 const BATCH: Bytes = Bytes::kib(8);
 
-const MARK: PhaseInfo = PhaseInfo { name: "Phase 1: Mark live objects", detail: false };
-const PLAN: PhaseInfo = PhaseInfo { name: "Phase 2: Compute new object addresses", detail: false };
-const ADJUST: PhaseInfo = PhaseInfo { name: "Phase 3: Adjust pointers in roots and dense prefix", detail: false };
-const MOVE: PhaseInfo = PhaseInfo { name: "Phase 4: Move objects and adjust their pointers", detail: false };
+pub(super) const MARK: PhaseInfo = PhaseInfo { name: "Phase 1: Mark live objects", detail: false };
+pub(super) const PLAN: PhaseInfo = PhaseInfo { name: "Phase 2: Compute new object addresses", detail: false };
+pub(super) const ADJUST: PhaseInfo =
+    PhaseInfo { name: "Phase 3: Adjust pointers in roots and dense prefix", detail: false };
+pub(super) const MOVE: PhaseInfo = PhaseInfo { name: "Phase 4: Move objects and adjust their pointers", detail: false };
 
 /// The phases of [`mark_compact`].
 pub const MARK_COMPACT_PHASES: [PhaseInfo; 4] = [MARK, PLAN, ADJUST, MOVE];
@@ -53,27 +54,32 @@ pub fn mark_compact(world: &Stopped, heap: Region, old: &Tenured, young: &[&Bump
 
 /// The live objects of `source` go, end to end, to `target`.
 #[derive(Clone, Copy)]
-struct Slide {
-    source: Region,
-    target: Address,
+pub(super) struct Slide {
+    pub(super) source: Region,
+    pub(super) target: Address,
+}
+
+/// Every live object's new address. Nothing changes it once it is worked out, so workers can share it.
+pub(super) struct Relocation<'a> {
+    pub(super) old: &'a Tenured,
+    pub(super) live: LiveMap,
+    reach: Reach,
+    /// The bottom of the old generation, where nothing moves.
+    pub(super) dense_prefix: Region,
+    /// For each block, the compressed address that its objects count their new ones from.
+    destinations: SideTable<u32>,
 }
 
 /// A plan that gives every live object its new address.
 pub struct Compaction<'a> {
     world: &'a Stopped<'a>,
-    old: &'a Tenured,
     young: &'a [&'a BumpSpace],
-    live: LiveMap,
-    reach: Reach,
-    /// The bottom of the old generation, where nothing moves.
-    dense_prefix: Region,
-    /// For each block, the compressed address that its objects count their new ones from.
-    destinations: SideTable<u32>,
+    pub(super) relocation: Relocation<'a>,
     /// What is free in the old generation and in each young space, once the plan is carried out.
     rooms: Vec<Region>,
     /// The one of those that is being filled.
     filling: usize,
-    slides: Vec<Slide>,
+    pub(super) slides: Vec<Slide>,
 }
 
 impl<'a> Compaction<'a> {
@@ -94,14 +100,13 @@ impl<'a> Compaction<'a> {
         let young_rooms = young.iter().map(|space| Region { start: space.start(), end: space.end() });
         let rooms: Vec<_> = iter::once(Region { start: dense_prefix.end, ..old_memory }).chain(young_rooms).collect();
         let destinations = SideTable::new(live.covered()).expect("cannot map the tables for a full collection");
-        let (filling, slides) = (0, Vec::new());
-        let mut plan =
-            Compaction { world, old, young, live, reach, dense_prefix, destinations, rooms, filling, slides };
+        let relocation = Relocation { old, live, reach, dense_prefix, destinations };
+        let mut plan = Compaction { world, young, relocation, rooms, filling: 0, slides: Vec::new() };
 
         plan.place_together(Region { start: dense_prefix.end, end: old.space.top() });
         for space in young {
             let source = space.occupied();
-            if plan.live.live_in(source) <= plan.rooms[plan.filling].size() {
+            if plan.relocation.live.live_in(source) <= plan.rooms[plan.filling].size() {
                 plan.place_together(source);
             } else {
                 plan.place_block_by_block(source);
@@ -112,29 +117,36 @@ impl<'a> Compaction<'a> {
 
     /// Updates the references that do not move themselves: those outside the heap, and in the dense prefix.
     pub fn adjust_pointers(&self) {
-        self.world.each_outside_slot(|slot| self.adjust(slot));
-        self.fill_dead_wood();
-        let first_moved = self.reach.distance(self.dense_prefix.end);
-        let blocks = &self.reach.furthest;
-        for index in blocks.indices_of(self.dense_prefix).filter(|&index| blocks[index].load(Relaxed) >= first_moved) {
-            let end = blocks.address_of(index + 1).min(self.dense_prefix.end);
-            self.old.each_slot_in(Region { start: blocks.address_of(index), end }, |slot| self.adjust(slot));
-        }
+        self.adjust_roots();
+        self.relocation.adjust_in_prefix(self.relocation.dense_prefix);
     }
 
     /// Slides every other object to its new address, updating its references, and sets each space's top.
     pub fn move_objects(self) {
-        let was_occupied = self.old.space.occupied();
-        let moved = self.slides.iter().map(|&slide| self.slide(slide)).sum();
+        let moved = self.slides.iter().map(|&slide| self.relocation.slide(slide)).sum();
+        self.finish(moved);
+    }
+
+    /// Updates the references outside the heap, and readies the dense prefix to be read card by card.
+    pub(super) fn adjust_roots(&self) {
+        self.world.each_outside_slot(|slot| self.relocation.adjust(slot));
+        self.fill_dead_wood();
+        self.record_buffered_objects();
+    }
+
+    /// Every object is in place, and `moved` bytes have changed address.
+    pub(super) fn finish(self, moved: Bytes) {
+        let old = self.relocation.old;
+        let was_occupied = old.space.occupied();
         self.world.report().work.bytes_compacted += moved;
 
-        for (space, room) in iter::once(&self.old.space).chain(self.young.iter().copied()).zip(&self.rooms) {
+        for (space, room) in iter::once(&old.space).chain(self.young.iter().copied()).zip(&self.rooms) {
             space.set_top(self.world, room.start);
         }
         // The cards describe where objects used to be. If any stayed young, any old slot may refer to one (C2).
-        self.old.cards.take_dirty(self.world, was_occupied, |_| {});
+        old.cards.take_dirty(self.world, was_occupied, |_| {});
         if self.young.iter().any(|space| !space.is_empty()) {
-            self.old.cards.dirty_all(self.old.space.occupied());
+            old.cards.dirty_all(old.space.occupied());
         }
     }
 
@@ -143,35 +155,37 @@ impl<'a> Compaction<'a> {
         if source.start == source.end {
             return;
         }
+        let Relocation { live, destinations, .. } = &mut self.relocation;
         let room = &mut self.rooms[self.filling];
         self.slides.push(Slide { source, target: room.start });
-        let mut next = room.start.get() - self.live.live_before(source.start).get();
-        for index in self.destinations.indices_of(source) {
-            self.destinations[index] = Address::new(next).compress();
-            next += self.live.live_in_block(index).get();
+        let mut next = room.start.get() - live.live_before(source.start).get();
+        for index in destinations.indices_of(source) {
+            destinations[index] = Address::new(next).compress();
+            next += live.live_in_block(index).get();
         }
         room.start = Address::new(next);
     }
 
     /// Plans for objects that overflow into the next space, which takes their sizes to find where (K2).
     fn place_block_by_block(&mut self, source: Region) {
-        let mut first = self.live.next_live(source.start, source.end);
+        let Relocation { live, destinations, .. } = &mut self.relocation;
+        let mut first = live.next_live(source.start, source.end);
         let mut previous_room = None;
         while first < source.end {
-            let block = self.destinations.index_of(first);
+            let block = destinations.index_of(first);
             let (mut next, mut size) = (first, Bytes::ZERO);
-            while next < source.end && self.destinations.index_of(next) == block {
+            while next < source.end && destinations.index_of(next) == block {
                 // SAFETY: the first live word after an object, or in a space, starts an object.
                 let object = unsafe { ObjectRef::at(next) };
                 size += object.size();
-                next = self.live.next_live(next.plus(object.size()), source.end);
+                next = live.next_live(next.plus(object.size()), source.end);
             }
             // At worst this stops at the objects' own space, which has room for them (K1).
             while size > self.rooms[self.filling].size() {
                 self.filling += 1;
             }
             let room = &mut self.rooms[self.filling];
-            self.destinations[block] = Address::new(room.start.get() - self.live.live_before(first).get()).compress();
+            destinations[block] = Address::new(room.start.get() - live.live_before(first).get()).compress();
             match self.slides.last_mut() {
                 Some(slide) if previous_room == Some(self.filling) => slide.source.end = next,
                 _ => self.slides.push(Slide { source: Region { start: first, end: next }, target: room.start }),
@@ -182,6 +196,33 @@ impl<'a> Compaction<'a> {
         }
     }
 
+    /// Turns the garbage in the dense prefix into gaps, since its references and shapes are about to go stale.
+    fn fill_dead_wood(&self) {
+        let Relocation { old, live, dense_prefix, .. } = &self.relocation;
+        for garbage in live.garbage_in(*dense_prefix) {
+            // SAFETY: nothing live is there.
+            unsafe {
+                self.world.poison(garbage);
+                write_gap(garbage);
+            }
+            old.starts.record(garbage);
+        }
+    }
+
+    /// Restores S1 for the objects of threads' buffers that stay in the dense prefix. The rest are noted as they move.
+    fn record_buffered_objects(&self) {
+        let Relocation { old, live, dense_prefix, .. } = &self.relocation;
+        let mut next = live.next_live(old.take_first_buffer(self.world).min(dense_prefix.end), dense_prefix.end);
+        while next < dense_prefix.end {
+            // SAFETY: the first live word after an object, or in a buffer, starts an object.
+            let extent = Region::at(next, unsafe { ObjectRef::at(next) }.size());
+            old.starts.record(extent);
+            next = live.next_live(extent.end, dense_prefix.end);
+        }
+    }
+}
+
+impl Relocation<'_> {
     #[inline(always)]
     fn new_address(&self, object: Address) -> Address {
         Address::expand(self.destinations[self.destinations.index_of(object)]).plus(self.live.live_before(object))
@@ -197,46 +238,63 @@ impl<'a> Compaction<'a> {
         }
     }
 
-    /// Turns the garbage in the dense prefix into gaps, since its references and shapes are about to go stale.
-    fn fill_dead_wood(&self) {
-        for garbage in self.live.garbage_in(self.dense_prefix) {
-            // SAFETY: nothing live is there.
-            unsafe {
-                self.world.poison(garbage);
-                write_gap(garbage);
-            }
-            self.old.starts.record(garbage);
+    /// Updates the references in a part of the dense prefix that starts at a block.
+    pub(super) fn adjust_in_prefix(&self, part: Region) {
+        let first_moved = self.reach.distance(self.dense_prefix.end);
+        let blocks = &self.reach.furthest;
+        for index in blocks.indices_of(part).filter(|&index| blocks[index].load(Relaxed) >= first_moved) {
+            let end = blocks.address_of(index + 1).min(part.end);
+            self.old.each_slot_in(Region { start: blocks.address_of(index), end }, |slot| self.adjust(slot));
         }
     }
 
     /// Carries out one slide, and returns how many bytes changed address. Adjacent objects have their references
     /// updated where they are, and then move as one.
     fn slide(&self, Slide { source, mut target }: Slide) -> Bytes {
-        let into_old = self.old.space.reserved().contains(target);
         let mut moved = Bytes::ZERO;
         let mut start = self.live.next_live(source.start, source.end);
         while start < source.end {
             let limit = self.live.next_dead(start, source.end.min(start.plus(BATCH)));
-            let mut batch = Bytes::ZERO;
-            while start.plus(batch) < limit {
-                // SAFETY: live words start with an object, and go on with others; all are still intact (K1).
-                let object = unsafe { ObjectRef::at(start.plus(batch)) };
-                let size = object.size();
-                object.each_slot(|slot| self.adjust(slot));
-                if into_old {
-                    self.old.starts.record(Region::at(target.plus(batch), size));
-                }
-                batch += size;
-            }
-            if target != start {
-                // SAFETY: the world is stopped, and nothing that has yet to move is in the target (K1).
-                unsafe { start.as_ptr::<u8>().copy_to(target.as_ptr(), batch.get()) };
-                moved += batch;
-            }
-            target = target.plus(batch);
-            start = self.live.next_live(start.plus(batch), source.end);
+            let batch = self.adjust_run(Region { start, end: limit }, target);
+            // SAFETY: nothing that has yet to move is in the target (K1).
+            moved += unsafe { Relocation::move_run(batch, target) };
+            target = target.plus(batch.size());
+            start = self.live.next_live(batch.end, source.end);
         }
         moved
+    }
+
+    /// Updates, where they are, the objects that start in a run of live words and will go to `target`. The run starts
+    /// with an object. Returns what they fill.
+    #[inline(always)]
+    pub(super) fn adjust_run(&self, run: Region, target: Address) -> Region {
+        let into_old = self.old.space.reserved().contains(target);
+        let mut done = Bytes::ZERO;
+        while done < run.size() {
+            // SAFETY: live words start with an object, and go on with others; all are still intact (K1).
+            let object = unsafe { ObjectRef::at(run.start.plus(done)) };
+            let size = object.size();
+            object.each_slot(|slot| self.adjust(slot));
+            if into_old {
+                self.old.starts.record(Region::at(target.plus(done), size));
+            }
+            done += size;
+        }
+        Region::at(run.start, done)
+    }
+
+    /// Moves adjacent objects as one, and returns how many bytes changed address.
+    ///
+    /// # Safety
+    /// The world is stopped, the target is theirs in the plan, and no other object that has yet to move is in it.
+    #[inline(always)]
+    pub(super) unsafe fn move_run(run: Region, target: Address) -> Bytes {
+        if target == run.start {
+            return Bytes::ZERO;
+        }
+        // SAFETY: the caller's promise.
+        unsafe { run.start.as_ptr::<u8>().copy_to(target.as_ptr(), run.size().get()) };
+        run.size()
     }
 }
 

@@ -9,6 +9,7 @@
 mod compact;
 mod concurrent_mark;
 mod mark;
+mod parallel_compact;
 mod parallel_mark;
 mod parallel_scavenge;
 mod protocols;
@@ -20,6 +21,7 @@ mod stealing;
 pub use compact::{Compaction, MARK_COMPACT_PHASES, mark_compact};
 pub use concurrent_mark::ConcurrentMarker;
 pub use mark::{Marked, Marker};
+pub use parallel_compact::mark_compact_in_parallel;
 pub use parallel_mark::ParallelMarker;
 pub use parallel_scavenge::{PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
 pub use references::Discovered;

@@ -27,8 +27,7 @@ const GROUPS: &[Group] = &[
         options: "-Xshare:auto -Xshare:off -Xdebug -Xnoagent --illegal-access=deny",
         flags: "+UseCompressedOops +UseCompressedClassPointers ObjectAlignmentInBytes=8 +CompactStrings \
                 +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages -UseTransparentHugePages \
-                -UseNUMA -UseStringDeduplication -UseGCOverheadLimit -UseAdaptiveSizePolicy -UseG1GC -UseZGC \
-                -UseShenandoahGC -UseParallelGC -UseParallelOldGC -UseParNewGC \
+                -UseNUMA -UseStringDeduplication -UseG1GC -UseZGC -UseShenandoahGC \
                 -UsePerfData +PerfDisableSharedMem +DisableAttachMechanism \
                 -UseSharedSpaces -FlightRecorder -HeapDumpOnOutOfMemoryError NativeMemoryTracking=off \
                 ±TieredCompilation CICompilerCount=1 +UseInterpreter +UseOnStackReplacement +Inline \
@@ -61,7 +60,7 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Unsupported("Midden does not have that collector; --help-extra lists those that it has"),
         options: "",
-        flags: "+UseG1GC +UseZGC +UseShenandoahGC +UseParallelGC +UseParallelOldGC +UseParNewGC",
+        flags: "+UseG1GC +UseZGC +UseShenandoahGC",
     },
     Group {
         verdict: Verdict::Unsupported("Midden's boot loader reads only the JDK's image, and modules are not patched"),
@@ -121,12 +120,6 @@ const GROUPS: &[Group] = &[
         verdict: Verdict::Ignored("use -XX:MaxTenuringThreshold"),
         options: "",
         flags: "+AlwaysTenure +NeverTenure",
-    },
-    Group {
-        verdict: Verdict::Ignored("Midden does not size its generations to meet goals"),
-        options: "",
-        flags: "+UseAdaptiveSizePolicy MaxGCPauseMillis=* GCTimeRatio=* +UseGCOverheadLimit GCTimeLimit=* \
-                GCHeapFreeLimit=*",
     },
     Group {
         verdict: Verdict::Ignored("Midden's collectors have no such setting"),

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use midden_classfile::Name;
+use midden_gc::OutOfMemory;
 use parking_lot::Mutex;
 
 use crate::known::{KnownClass, throwable};
@@ -28,14 +29,13 @@ static STACK_OVERFLOW: KnownClass = KnownClass::new(errors::STACK_OVERFLOW);
 pub(crate) struct Spares {
     /// Each has room for a stack trace, and is thrown once.
     with_trace: Mutex<Vec<Global>>,
-    /// Thrown again and again when those are used up. Until it exists, no exception can be made.
-    last: OnceLock<Global>,
+    /// One for each cause, thrown again and again when those are used up. Until they exist, no exception can be made.
+    last: OnceLock<Vec<(OutOfMemory, Global)>>,
     /// Whether some of `with_trace` have been thrown and not replaced.
     is_short: AtomicBool,
 }
 
 const SPARES_WITH_TRACE: usize = 4;
-const HEAP_SPACE: &str = "Java heap space";
 
 impl Thread {
     /// Makes the errors that a full heap or stack will need. From here on, exceptions can be thrown.
@@ -43,20 +43,19 @@ impl Thread {
         STACK_OVERFLOW.initialized(self)?;
         OUT_OF_MEMORY.initialized(self)?;
         self.stock_spare_errors()?;
-        let last = self.new_heap_error()?;
-        vm().spares.last.get_or_init(|| Global::new(self, last));
+        let mut last = Vec::new();
+        for &cause in OutOfMemory::OF_ALLOCATION {
+            let (error, message) = (self.allocate(OUT_OF_MEMORY.get())?, self.intern(Name::of(cause.message()))?);
+            throwable::MESSAGE.set(self, error, Some(message));
+            last.push((cause, Global::new(self, error)));
+        }
+        vm().spares.last.get_or_init(|| last);
         Ok(())
-    }
-
-    fn new_heap_error(&mut self) -> Result<Handle> {
-        let (error, message) = (self.allocate(OUT_OF_MEMORY.get())?, self.intern(Name::of(HEAP_SPACE))?);
-        throwable::MESSAGE.set(self, error, Some(message));
-        Ok(error)
     }
 
     fn stock_spare_errors(&mut self) -> Result<()> {
         while vm().spares.with_trace.lock().len() < SPARES_WITH_TRACE {
-            let error = self.new_heap_error()?;
+            let error = self.allocate(OUT_OF_MEMORY.get())?;
             Backtrace::reserve(self, error)?;
             vm().spares.with_trace.lock().push(Global::new(self, error));
         }
@@ -156,14 +155,17 @@ impl Thread {
 
     /// Throws OutOfMemoryError for a full heap, without allocating.
     #[cold]
-    pub(crate) fn throw_heap_exhausted(&mut self) -> Thrown {
+    pub(crate) fn throw_heap_exhausted(&mut self, cause: OutOfMemory) -> Thrown {
         let Some(last) = vm().spares.last.get() else { fail_to_boot(self, "Too small maximum heap") };
-        exit_if_asked(self, HEAP_SPACE);
+        let (_, last) = last.iter().find(|(it, _)| *it == cause).expect("each cause has an error");
+        exit_if_asked(self, cause.message());
         let spare = vm().spares.with_trace.lock().pop();
         vm().spares.is_short.store(true, Relaxed);
         self.scope(|thread| {
             let error = spare.as_ref().unwrap_or(last).handle(thread);
             if spare.is_some() {
+                let message = throwable::MESSAGE.get(thread, last.handle(thread));
+                throwable::MESSAGE.set(thread, error, message);
                 Backtrace::record_in_reserve(thread, error);
             }
             thread.throw_object(error)

@@ -22,14 +22,13 @@ impl Thread {
     /// Describes to the heap a kind of object whose class is `class`.
     pub(crate) fn define_shape(&mut self, layout: Layout, class: &'static Class) -> Result<Shape> {
         let shape = vm().heap.define_shape(layout, std::ptr::from_ref(class) as usize);
-        shape.map_err(|_| self.throw_exhausted("Compressed class space"))
+        shape.map_err(|cause| self.throw_exhausted(cause.message()))
     }
 
     /// Allocates zeroed memory of a shape, collecting if need be.
     pub(crate) fn allocate_shape(&mut self, shape: Shape, length: u32) -> Result<Handle> {
-        let Ok(object) = vm().heap.allocate(&self.mutator, shape, length) else {
-            return Err(self.throw_heap_exhausted());
-        };
+        let object = vm().heap.allocate(&self.mutator, shape, length);
+        let object = object.map_err(|cause| self.throw_heap_exhausted(cause))?;
         let object = self.new_handle(object);
         vm().classes.free_dead();
         self.restock_spare_errors();

@@ -1,0 +1,79 @@
+//! MarkCompact: allocate by bumping a pointer; when the heap is full, mark what is reachable and slide it to the bottom.
+//! Objects keep the order in which they were allocated, and no memory is held in reserve.
+
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::alloc::{Block, BufferSpace};
+use crate::barrier::{Barriers, NoBarrier};
+use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PoolInfo, Setup, Stopped};
+use crate::events::Generation;
+use crate::space::{CardTable, Resizer, Tenured};
+use crate::trace::{MARK_COMPACT_PHASES, mark_compact};
+use crate::{Bytes, Flag, PauseKind, Region, StartError, Usage};
+
+pub(super) static INFO: CollectorInfo = CollectorInfo {
+    name: "MarkCompact",
+    flag: &Flag::boolean("UseMarkCompactGC", false, "Mark the whole heap and slide what is live to the bottom"),
+    flags: &[],
+    pools: &[PoolInfo { name: "MarkCompact Heap", usage_threshold: true }],
+    managers: &[ManagerInfo { name: "MarkCompact", pools: &[0], pauses: &[PauseKind::Full] }],
+    phases: &[&MARK_COMPACT_PHASES],
+    create: MarkCompact::create,
+};
+
+struct MarkCompact {
+    heap: Region,
+    space: Tenured,
+    resizer: Mutex<Resizer>,
+}
+
+impl MarkCompact {
+    fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
+        let memory = setup.reserve()?;
+        let (heap, cards) = (memory.region(), Arc::new(CardTable::new(setup, &memory)?));
+        let space = Tenured::new(setup, memory, setup.initial, cards)?;
+        Ok(Box::new(MarkCompact { heap, space, resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial)) }))
+    }
+}
+
+impl Collector for MarkCompact {
+    fn barriers(&self) -> Barriers {
+        Barriers::new(Arc::new(NoBarrier))
+    }
+
+    fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        self.space.allocate_buffer(least, desired)
+    }
+
+    fn allocate(&self, size: Bytes) -> Option<Block> {
+        self.space.allocate(size)
+    }
+
+    fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
+        self.space.grow_and_allocate(size)
+    }
+
+    fn collect(&self, world: &Stopped, _: Goal) {
+        let space = &self.space;
+        world.pause(PauseKind::Full, || {
+            mark_compact(world, self.heap, space, &[], Bytes::ZERO);
+            space.resize(world, self.resizer.lock().next_capacity(space.used(), space.capacity()));
+        });
+    }
+
+    fn buffer_space(&self) -> BufferSpace {
+        BufferSpace { used: self.space.used(), capacity: self.space.capacity() }
+    }
+
+    fn generations(&self) -> Vec<Generation> {
+        vec![self.space.describe("MarkCompact", "mark-compact heap")]
+    }
+
+    fn pools(&self) -> Vec<Usage> {
+        vec![self.space.usage()]
+    }
+}

@@ -1,0 +1,51 @@
+//! ParNew: [Serial](super::serial)'s generations and policies, with the young one copied by `ParallelGCThreads` workers.
+
+#![forbid(unsafe_code)]
+
+use super::serial::{self, Serial, YoungCollection};
+use crate::collector::{Collector, CollectorInfo, ManagerInfo, PoolInfo, Setup, Stopped, Workers};
+use crate::flags::{self, Flag};
+use crate::space::{Tenured, YoungGeneration};
+use crate::trace::{MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, Scavenged, scavenge_in_parallel};
+use crate::{PauseKind, StartError};
+
+pub(super) static INFO: CollectorInfo = CollectorInfo {
+    name: "ParNew",
+    flag: &Flag::boolean("UseParNewGC", false, "Copy the young generation in parallel; compact the old on one thread"),
+    flags: &[
+        &flags::NEW_SIZE,
+        &flags::MAX_NEW_SIZE,
+        &flags::NEW_RATIO,
+        &flags::SURVIVOR_RATIO,
+        &flags::MAX_TENURING_THRESHOLD,
+        &flags::TARGET_SURVIVOR_RATIO,
+        &flags::PRETENURE_SIZE_THRESHOLD,
+        &flags::MARK_SWEEP_DEAD_RATIO,
+        &flags::MARK_SWEEP_ALWAYS_COMPACT_COUNT,
+        &flags::PARALLEL_GC_THREADS,
+    ],
+    pools: &[
+        PoolInfo { name: "Par Eden Space", usage_threshold: false },
+        PoolInfo { name: "Par Survivor Space", usage_threshold: false },
+        serial::OLD_POOL,
+    ],
+    managers: &[ManagerInfo { name: "ParNew", pools: &[0, 1], pauses: &[PauseKind::Young] }, serial::FULL_MANAGER],
+    phases: &[&PARALLEL_SCAVENGE_PHASES, &MARK_COMPACT_PHASES],
+    create,
+};
+
+struct ParNew(Workers);
+
+fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
+    let workers = setup.parallel_workers()?;
+    Serial::create(setup, ParNew(workers))
+}
+
+impl YoungCollection for ParNew {
+    const NAME: &str = "ParNew";
+    const TITLE: &str = "par new generation";
+
+    fn scavenge(&self, world: &Stopped, young: &YoungGeneration, old: &Tenured) -> Scavenged {
+        scavenge_in_parallel(world, &self.0, young, old)
+    }
+}

@@ -1,0 +1,250 @@
+//! Parallel: two generations, both collected by `ParallelGCThreads` workers with the world stopped, and sized to goals.
+//!
+//! 1. Objects are born in eden. One of half its size or more that does not fit there goes to the old generation.
+//! 2. When eden is full, a young collection copies its survivors. If the old generation is unlikely to hold what that
+//!    would promote, a full collection runs instead, and marks and compacts the whole heap.
+//! 3. With `UseAdaptiveSizePolicy`, each collection's time and survivors move the sizes of the spaces and the tenuring
+//!    threshold; and full collections that take nearly all the time and free nearly nothing end in OutOfMemoryError.
+
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::alloc::{Block, BufferSpace};
+use crate::barrier::Barriers;
+use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PoolInfo, Setup, Stopped, Workers};
+use crate::events::{Generation, Tenuring};
+use crate::flags::{self, Flag, Value};
+use crate::space::{DeadWood, Generations, Geometry, OverheadLimit, PromotionEstimate, Resizer, SizePolicy, Tenured};
+use crate::trace::{
+    MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, Scavenged, mark_compact, mark_compact_in_parallel,
+    scavenge_in_parallel,
+};
+use crate::{Bytes, Cause, ObjectRef, PauseKind, Slot, StartError, Usage};
+
+pub(super) static PARALLEL_OLD: Flag = Flag::boolean(
+    "UseParallelOldGC",
+    false,
+    "UseParallelGC, which turns this on; off, its full collections are serial",
+);
+static ADAPTIVE: Flag =
+    Flag::boolean("UseAdaptiveSizePolicy", true, "Size the spaces to meet MaxGCPauseMillis and GCTimeRatio");
+
+pub(super) static INFO: CollectorInfo = CollectorInfo {
+    name: "Parallel",
+    flag: &Flag::boolean("UseParallelGC", false, "Copy the young generation and compact the old, both in parallel"),
+    flags: &[
+        &flags::NEW_SIZE,
+        &flags::MAX_NEW_SIZE,
+        &flags::NEW_RATIO,
+        &flags::SURVIVOR_RATIO,
+        &flags::INITIAL_SURVIVOR_RATIO,
+        &flags::MIN_SURVIVOR_RATIO,
+        &flags::INITIAL_TENURING_THRESHOLD,
+        &flags::MAX_TENURING_THRESHOLD,
+        &flags::MARK_SWEEP_DEAD_RATIO,
+        &flags::MARK_SWEEP_ALWAYS_COMPACT_COUNT,
+        &flags::PARALLEL_GC_THREADS,
+        &flags::MAX_GC_PAUSE_MILLIS,
+        &flags::GC_TIME_RATIO,
+        &flags::USE_GC_OVERHEAD_LIMIT,
+        &flags::GC_TIME_LIMIT,
+        &flags::GC_HEAP_FREE_LIMIT,
+        &PARALLEL_OLD,
+        &ADAPTIVE,
+    ],
+    pools: &[
+        PoolInfo { name: "PS Eden Space", usage_threshold: false },
+        PoolInfo { name: "PS Survivor Space", usage_threshold: false },
+        PoolInfo { name: "PS Old Gen", usage_threshold: true },
+    ],
+    managers: &[
+        ManagerInfo { name: "PS Scavenge", pools: &[0, 1], pauses: &[PauseKind::Young] },
+        ManagerInfo { name: "PS MarkSweep", pools: &[0, 1, 2], pauses: &[PauseKind::Full] },
+    ],
+    phases: &[&PARALLEL_SCAVENGE_PHASES, &MARK_COMPACT_PHASES],
+    create: Parallel::create,
+};
+
+struct Parallel {
+    spaces: Generations<Tenured>,
+    workers: Workers,
+    compacts_in_parallel: bool,
+    policy: Mutex<Policy>,
+}
+
+/// What the collections so far mean for the next.
+struct Policy {
+    promotions: PromotionEstimate,
+    dead_wood: DeadWood,
+    /// With `UseAdaptiveSizePolicy`.
+    sizes: Option<SizePolicy>,
+    resizer: Resizer,
+    overhead: OverheadLimit,
+}
+
+impl Parallel {
+    fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
+        let is_adaptive = setup.flags.is_on(&ADAPTIVE);
+        setup.flags.settle_default(&PARALLEL_OLD, Value::Bool(true));
+        setup.flags.settle_default(&flags::MARK_SWEEP_DEAD_RATIO, Value::Number(1));
+        if is_adaptive {
+            // The goals alone size the old generation.
+            setup.flags.settle_default(&flags::MIN_HEAP_FREE_RATIO, Value::Number(0));
+            setup.flags.settle_default(&flags::MAX_HEAP_FREE_RATIO, Value::Number(100));
+        }
+        let geometry = Geometry::adaptable(setup)?;
+        let (workers, flags) = (setup.parallel_workers()?, &setup.flags);
+        let spaces = Generations::new(setup, geometry, Tenured::new)?;
+        let sizes = is_adaptive.then(|| SizePolicy::new(flags, geometry));
+        sizes.iter().for_each(|sizes| spaces.young.set_threshold(sizes.threshold()));
+        Ok(Box::new(Parallel {
+            spaces,
+            workers,
+            compacts_in_parallel: flags.is_on(&PARALLEL_OLD),
+            policy: Mutex::new(Policy {
+                promotions: PromotionEstimate::default(),
+                dead_wood: DeadWood::new(flags),
+                sizes,
+                resizer: Resizer::new(flags, geometry.initial_old),
+                overhead: OverheadLimit::new(flags),
+            }),
+        }))
+    }
+
+    /// A pause, unless it is unlikely to succeed. Returns whether it emptied eden.
+    fn collect_young(&self, world: &Stopped, policy: &mut Policy) -> bool {
+        let Generations { young, old, .. } = &self.spaces;
+        // The size that the goals gave the old generation decides when it is next collected.
+        let available = if policy.sizes.is_some() { old.capacity() - old.used() } else { old.available() };
+        let guarantee = self.spaces.guarantee(available, &policy.promotions);
+        if !self.spaces.admit_scavenge(guarantee, &mut policy.promotions) {
+            return false;
+        }
+        world.pause(PauseKind::Young, || {
+            let (start, aged) = (world.now(), young.from().used());
+            let scavenged = scavenge_in_parallel(world, &self.workers, young, old);
+            if !self.spaces.end_scavenge(world, &scavenged, &mut policy.promotions) {
+                return false;
+            }
+            policy.overhead.reset();
+            if let Some(sizes) = &mut policy.sizes {
+                let plan = sizes.after_scavenge(start, world.now(), young.used(), self.overflow(&scavenged, aged));
+                young.reshape(world, plan.eden, plan.survivor);
+                young.set_threshold(plan.threshold);
+                world.report().tenuring = Some(Tenuring {
+                    desired_survivor_size: plan.survivor,
+                    threshold: plan.threshold,
+                    max_threshold: young.max_threshold(),
+                    bytes_by_age: scavenged.bytes_by_age,
+                });
+            }
+            true
+        })
+    }
+
+    /// The bytes that a scavenge promoted for want of room. Only the `aged` bytes of from-space can have been old enough.
+    fn overflow(&self, scavenged: &Scavenged, aged: Bytes) -> Bytes {
+        let (young, survivors) = (&self.spaces.young, self.spaces.young.from());
+        if young.tenuring_threshold() == 0 {
+            Bytes::ZERO
+        } else if survivors.free() * 16 < survivors.capacity() {
+            scavenged.promoted
+        } else {
+            scavenged.promoted.saturating_sub(aged)
+        }
+    }
+
+    fn collect_full(&self, world: &Stopped, policy: &mut Policy, goal: Goal) {
+        let Generations { heap, young, old, .. } = &self.spaces;
+        let (start, is_forced) = (world.now(), matches!(goal, Goal::Room(_)));
+        let dead_wood = policy.dead_wood.next_allowance(old.capacity(), !is_forced);
+        if self.compacts_in_parallel {
+            mark_compact_in_parallel(world, &self.workers, *heap, old, &young.spaces(), dead_wood);
+        } else {
+            mark_compact(world, *heap, old, &young.spaces(), dead_wood);
+        }
+        self.spaces.end_compaction(world);
+
+        // A collection that was asked for says nothing of how well the heap is sized.
+        let Some(sizes) = &mut policy.sizes else { return };
+        let capacity = if is_forced {
+            let headroom = sizes.after_full(start, world.now(), old.available());
+            old.used() + headroom.max(policy.promotions.padded())
+        } else {
+            old.capacity()
+        };
+        old.resize(world, policy.resizer.next_capacity(old.used(), capacity));
+        if goal != Goal::WholeHeap {
+            let free = old.available() + young.eden().free() + young.from().free();
+            policy.overhead.record(sizes.cost(world.now()), free, heap.size(), !is_forced);
+        }
+    }
+}
+
+impl Collector for Parallel {
+    fn barriers(&self) -> Barriers {
+        Barriers::new(Arc::clone(self.spaces.old.cards()))
+    }
+
+    fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        self.spaces.young.eden().allocate_between(least, desired)
+    }
+
+    fn allocate(&self, size: Bytes) -> Option<Block> {
+        let eden = self.spaces.young.eden();
+        eden.allocate(size)
+            .or_else(|| (size * 2 >= eden.capacity()).then(|| self.spaces.old.grow_and_allocate(size))?)
+            .or_else(|| self.spaces.allocate_if_crowded(size))
+    }
+
+    fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block> {
+        let (young, is_adaptive) = (&self.spaces.young, self.policy.lock().sizes.is_some());
+        self.spaces.allocate_anywhere(size).or_else(|| {
+            is_adaptive.then(|| young.enlarge_eden(world))?;
+            young.eden().allocate(size)
+        })
+    }
+
+    fn collect(&self, world: &Stopped, goal: Goal) {
+        let policy = &mut *self.policy.lock();
+        if goal != Goal::LastResort && policy.overhead.is_exceeded() {
+            // The error has been thrown.
+            policy.overhead.reset();
+        }
+        if matches!(goal, Goal::Room(size) if !self.spaces.is_born_old(size)) {
+            if self.collect_young(world, policy) {
+                return;
+            }
+            if world.cause() == Cause::AllocationFailure {
+                world.blame(Cause::Ergonomics);
+            }
+        } else if world.cause() == Cause::SystemGc {
+            self.collect_young(world, policy);
+        }
+        world.pause(PauseKind::Full, || self.collect_full(world, policy, goal));
+    }
+
+    fn exceeds_overhead_limit(&self) -> bool {
+        self.policy.lock().overhead.is_exceeded()
+    }
+
+    fn buffer_space(&self) -> BufferSpace {
+        self.spaces.young.eden().as_buffer_space()
+    }
+
+    fn generations(&self) -> Vec<Generation> {
+        let old = if self.compacts_in_parallel { "ParOldGen" } else { "PSOldGen" };
+        vec![self.spaces.young.describe("PSYoungGen", "PSYoungGen"), self.spaces.old.describe(old, old)]
+    }
+
+    fn pools(&self) -> Vec<Usage> {
+        self.spaces.pools()
+    }
+
+    fn remembers(&self, holder: ObjectRef, slot: Slot, target: ObjectRef) -> bool {
+        self.spaces.remembers(holder, slot, target)
+    }
+}
