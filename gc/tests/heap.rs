@@ -90,7 +90,9 @@ fn only_pre_touching_makes_an_empty_heap_resident() {
 #[test]
 fn a_heap_that_shrinks_gives_its_memory_back() {
     for collector in reclaiming() {
-        let rig = Rig::new(&format!("{collector} -Xms6m -Xmx192m -XX:-ShrinkHeapInSteps")).unwrap();
+        // By default Parallel sizes its heap for throughput, however much is free.
+        let flags = "-Xms6m -Xmx192m -XX:-ShrinkHeapInSteps -XX:MaxHeapFreeRatio=70 -XX:GCTimeRatio=0";
+        let rig = Rig::new(&format!("{collector} {flags}")).unwrap();
         let thread = rig.thread();
         (0..50).for_each(|root| rig.root(root).store(Some(thread.new_bytes(1 << 20).unwrap())));
         assert!(resident(&rig) >= 50);
@@ -128,7 +130,7 @@ fn an_unused_soft_reference_lasts_so_long_for_each_free_megabyte() {
 fn a_long_list_and_a_wide_array_are_traced_without_recursion() {
     const LENGTH: usize = 200_000;
     for collector in reclaiming() {
-        let rig = Rig::new(&format!("{collector} -Xms32m -Xmx32m")).unwrap();
+        let rig = Rig::new(&format!("{collector} -Xms32m -Xmx32m -XX:MarkSweepDeadRatio=0")).unwrap();
         let (thread, link) = (rig.thread(), rig.instance_shape(1, 16));
         rig.root(1).store(thread.new_array(LENGTH).ok());
         for index in 0..LENGTH {

@@ -159,7 +159,10 @@ fn the_threshold_moves_work_to_the_cheaper_generation() {
     assert_eq!([(); 8].map(|()| next()), [6, 5, 4, 3, 2, 1, 1, 1]);
     // Each of these finds the one before in the old generation, which takes a full collection.
     clock.0.fetch_add(1000, Relaxed);
-    (0..40).for_each(|_| keep(&rig, [0], 7500));
+    for _ in 0..40 {
+        keep(&rig, [0], 7500);
+        rig.root(0).store(None);
+    }
     assert_eq!(next(), 2);
 }
 
@@ -167,7 +170,7 @@ fn the_threshold_moves_work_to_the_cheaper_generation() {
 fn the_old_generation_grows_for_throughput_alone() {
     let old_after_churn = |goal: &str| {
         let rig = heap(&format!("-Xms24m -Xmx96m -Xmn8m -XX:MaxTenuringThreshold=0 {goal}"));
-        for _ in 0..40 {
+        for _ in 0..120 {
             keep(&rig, 0..4, 1024);
             young(&rig, 1);
         }

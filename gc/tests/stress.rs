@@ -71,7 +71,9 @@ fn what_is_freed_or_left_behind_is_poisoned_only_under_stress() {
                 rig.root(0).store(Some(kept));
                 rig.collect(cause);
                 let moved = Some(kept).filter(|&kept| rig.root(0).load() != Some(kept));
-                for stale in moved.into_iter().chain([dead]) {
+                // In a heap of one space, the survivor slides over the dead object.
+                let freed = Some(dead).filter(|&dead| rig.root(0).load() != Some(dead));
+                for stale in moved.into_iter().chain(freed) {
                     assert_eq!(remains(stale.address(), 64) == [POISON; 14], poisoned, "{} {cause}", rig.info().name);
                 }
                 assert_eq!(remains(rig.root(0).load().unwrap().address(), 64)[2..], [0; 12]);

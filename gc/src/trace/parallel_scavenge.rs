@@ -196,8 +196,8 @@ impl<'a, O: OldGeneration> Worker<'a, O> {
         shape.each_mapped_slot(object, |slot| self.stack_if_young(slot));
         match shape.kind() {
             Kind::Plain => {}
-            // SAFETY: that is what it is, and it does not move again.
             Kind::ReferenceArray => {
+                // SAFETY: that is what it is, and it does not move again.
                 unsafe { self.grey.arrays.begin(object) }.each_slot(|slot| self.stack_if_young(slot))
             }
             Kind::Irregular => self.scan_irregular(object),

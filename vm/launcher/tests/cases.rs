@@ -24,6 +24,10 @@ use support::Vm;
 
 const DEBIAN_JARS: &str = "/usr/share/java";
 
+/// With enough workers to race on any machine.
+const PAR_NEW: Mode = Mode { options: "-XX:ParallelGCThreads=3", ..plain("ParNew") };
+const PARALLEL: Mode = Mode { options: "-XX:ParallelGCThreads=3", ..plain("Parallel") };
+const CMS: Mode = plain("ConcMarkSweep");
 const SERIAL: Mode = plain("Serial");
 const AT_ONCE: Mode = Mode { suffix: "::compiled_at_once", options: "-Xcomp", ..SERIAL };
 const EARLY: Mode = Mode { suffix: "::compiled_early", options: "-XX:CompileThreshold=10", ..SERIAL };
@@ -35,8 +39,31 @@ const INTERPRETED: Mode = Mode { suffix: "::interpreted", options: "-Xint", ..SE
 const SUITES: &[(&str, &[Mode])] = &[
     ("tests/cases/core", &[INTERPRETED, AT_ONCE, EARLY, verified("SemiSpace")]),
     ("tests/cases/runtime", &[SERIAL, EARLY, verified("SemiSpace")]),
-    ("tests/cases/memory", &[SERIAL, EARLY, verified("Serial"), verified("SemiSpace")]),
-    ("tests/cases/stress", &[SERIAL, EARLY, verified("Serial"), verified("SemiSpace")]),
+    (
+        "tests/cases/memory",
+        &[
+            EARLY,
+            verified("Serial"),
+            verified("SemiSpace"),
+            PAR_NEW,
+            PARALLEL,
+            CMS,
+            plain("MarkSweep"),
+            plain("MarkCompact"),
+        ],
+    ),
+    (
+        "tests/cases/stress",
+        &[
+            EARLY,
+            verified("Serial"),
+            plain("SemiSpace"),
+            PAR_NEW,
+            PARALLEL,
+            verified("ConcMarkSweep"),
+            plain("MarkCompact"),
+        ],
+    ),
     ("tests/cases/compiled", &[INTERPRETED, WAITING, STRESSED]),
     ("tests/cases/programs", &[SERIAL]),
     ("../../workloads/kernels", &[SERIAL]),

@@ -96,6 +96,10 @@ impl Class {
     /// Why the module system keeps this class from using the public class `target`, if it does. This class may
     /// not have a mirror yet.
     pub(super) fn module_obstacle(&self, thread: &mut Thread, target: &Self) -> Result<Option<String>> {
+        // Every module may use this package. Asking would allocate, and a handler is resolved when the heap is full.
+        if target.loader.is_boot() && target.name.package() == Name::of("java/lang") {
+            return Ok(None);
+        }
         let named = self.named_module();
         let from = named.as_ref().and_then(|module| module.object.get(thread)).map(Object::handle);
         let from = from.or_else(|| self.loader.unnamed_module(thread)).filter(|_| vm().enforces_modules());
