@@ -18,6 +18,9 @@ use crate::{Address, Bytes, Flag, PauseKind, Region, StartError, Usage};
 const MARK: PhaseInfo = PhaseInfo { name: "Mark live objects", detail: false };
 const SWEEP: PhaseInfo = PhaseInfo { name: "Sweep", detail: false };
 
+/// One part in so many of what is free is kept whole, for large objects.
+const RESERVE_SHARE: usize = 3;
+
 pub(super) static INFO: CollectorInfo = CollectorInfo {
     name: "MarkSweep",
     flag: &Flag::boolean("UseMarkSweepGC", false, "Mark the whole heap and sweep it into free lists; nothing moves"),
@@ -55,6 +58,7 @@ impl MarkSweep {
             self.space.reset();
         });
         self.space.resize(world, self.resizer.lock().next_capacity(self.space.used(), self.space.capacity()));
+        self.space.hold_back((self.space.capacity() - self.space.used()) / RESERVE_SHARE);
     }
 }
 

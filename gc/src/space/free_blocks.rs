@@ -24,11 +24,19 @@ pub(super) struct FreeBlocks {
     /// By size, and then by address.
     large: BTreeSet<(Bytes, Address)>,
     count: usize,
+    /// A block that is on no list, and is kept for large objects.
+    reserve: Option<Region>,
 }
 
 impl FreeBlocks {
     pub(super) fn new() -> FreeBlocks {
-        FreeBlocks { small: [const { Vec::new() }; CLASSES], stocked: 0, large: BTreeSet::new(), count: 0 }
+        FreeBlocks {
+            small: [const { Vec::new() }; CLASSES],
+            stocked: 0,
+            large: BTreeSet::new(),
+            count: 0,
+            reserve: None,
+        }
     }
 
     pub(super) fn add(&mut self, block: Region) {
@@ -83,6 +91,31 @@ impl FreeBlocks {
         Some(taken)
     }
 
+    /// Takes at most `size` bytes off the end of the largest block, for [`FreeBlocks::take_reserved`] alone.
+    pub(super) fn hold_back(&mut self, size: Bytes) {
+        if let Some(&(largest, start)) = self.large.last().filter(|_| self.reserve.is_none()) {
+            let (rest, reserve) = self.take_large(Region::at(start, largest)).split(largest.saturating_sub(size));
+            self.add(rest);
+            self.reserve = Some(reserve);
+        }
+    }
+
+    pub(super) fn take_reserved(&mut self, size: Bytes) -> Option<Region> {
+        let (taken, rest) = self.reserve.filter(|reserve| reserve.size() >= size)?.split(size);
+        self.reserve = Some(rest);
+        Some(taken)
+    }
+
+    /// Puts the reserve back on the lists, joined to a large block before it, and says whether there was one.
+    pub(super) fn release_reserve(&mut self) -> bool {
+        self.reserve.take().map(|reserve| self.add_after_neighbour(reserve)).is_some()
+    }
+
+    pub(super) fn add_after_neighbour(&mut self, block: Region) {
+        let start = self.take_ending_at(block.start).map_or(block.start, |neighbour| neighbour.start);
+        self.add(Region { start, ..block });
+    }
+
     /// Takes the large block that ends at `end`, if there is one.
     pub(super) fn take_ending_at(&mut self, end: Address) -> Option<Region> {
         let mut blocks = self.large.iter().rev().map(|&(size, start)| Region::at(start, size));
@@ -98,10 +131,11 @@ impl FreeBlocks {
         let small = self.small.iter().enumerate().flat_map(|(class, starts)| {
             starts.iter().map(move |&start| Region::at(Address::expand(start), Bytes::WORD * class))
         });
-        small.chain(self.large.iter().map(|&(size, start)| Region::at(start, size)))
+        small.chain(self.large.iter().map(|&(size, start)| Region::at(start, size))).chain(self.reserve)
     }
 
     pub(super) fn describe(&self, free: Bytes) -> Fragmentation {
-        Fragmentation { free, blocks: self.count, largest: self.largest() }
+        let largest = self.reserve.map_or(Bytes::ZERO, Region::size).max(self.largest());
+        Fragmentation { free, blocks: self.count + usize::from(self.reserve.is_some()), largest }
     }
 }

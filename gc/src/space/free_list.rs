@@ -32,6 +32,8 @@ const SWEEP_STEP: Bytes = Bytes::kib(256);
 const BATCH: usize = 32;
 /// A space that has to grow does so by at least this.
 const LEAST_GROWTH: Bytes = Bytes::kib(128);
+/// An object of this size may use what has been held back.
+const LARGE: Bytes = Bytes::kib(16);
 /// Nothing larger is an instance.
 const LARGEST_INSTANCE: Bytes = Bytes::mib(1);
 
@@ -135,13 +137,21 @@ impl FreeListSpace {
 
     fn take(&self, state: &mut State, least: Bytes, desired: Bytes, may_grow: bool) -> Option<Block> {
         loop {
-            if let Some(free) = state.blocks.take(least, desired) {
+            let listed = state.blocks.take(least, desired);
+            if let Some(free) = listed.or_else(|| (least >= LARGE).then(|| state.blocks.take_reserved(least))?) {
                 return Some(state.occupy(free));
             }
-            let has_more =
-                self.sweep_some(state) || may_grow && self.grow(state, self.capacity() + least.max(LEAST_GROWTH));
+            let has_more = self.sweep_some(state)
+                || may_grow
+                    && (state.blocks.release_reserve() || self.grow(state, self.capacity() + least.max(LEAST_GROWTH)));
             has_more.then_some(())?;
         }
+    }
+
+    /// Until the next sweep, keeps up to `size` bytes of the largest block for large objects, and for
+    /// [`grow_and_allocate`](Self::grow_and_allocate). Small survivors would otherwise end up all over it.
+    pub fn hold_back(&self, size: Bytes) {
+        self.state.write().blocks.hold_back(size.round_down(Bytes::WORD));
     }
 
     /// Commits at least `capacity`, or all of its memory if that is less.
@@ -170,8 +180,7 @@ impl FreeListSpace {
         let Some(new) = self.whole.space.allocate(free).filter(|_| free != Bytes::ZERO).map(|it| it.region()) else {
             return false;
         };
-        let start = state.blocks.take_ending_at(new.start).map_or(new.start, |block| block.start);
-        state.blocks.add(Region { start, end: new.end });
+        state.blocks.add_after_neighbour(new);
         true
     }
 
