@@ -158,8 +158,8 @@ impl Case {
         let expected = fs::read_to_string(self.source.with_extension("out"))?;
         let status = self.header("exit").first().map_or(Ok(0), |status| status.parse())?;
         let outcome = Vm::new()
-            .arguments(self.header("flags"))
             .line(&format!("-XX:+Use{}GC {}", mode.collector, mode.options))
+            .arguments(self.header("flags"))
             .arguments(["-cp", &self.class_path()?, self.name()])
             .arguments(self.header("args"))
             .run();
