@@ -37,6 +37,9 @@ use crate::words::Words;
 const USAGE: &str = include_str!("usage.txt");
 
 fn main() -> ExitCode {
+    if env::args_os().nth(1).is_some_and(|first| first == "lab") {
+        return midden_lab::main(env::args_os().skip(2));
+    }
     match serve() {
         Ok(()) => ExitCode::SUCCESS,
         Err(refusal) => {

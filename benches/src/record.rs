@@ -1,0 +1,86 @@
+//! A results folder: `runs.jsonl`, with a line for each finished run, and the files that those lines name.
+//!
+//! What users have stored must open in every later release. So a new field has a default, none changes its meaning,
+//! and anything else needs a new [`VERSION`] and a migration.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// The name of the file of runs.
+pub const RUNS_FILE: &str = "runs.jsonl";
+/// The version of a line of it.
+pub const VERSION: u32 = 1;
+
+/// What is compared. Runs of one configuration differ only by chance.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Configuration {
+    /// A built-in workload's name, or the main class or jar of the user's program.
+    pub workload: String,
+    /// `Midden`, or a peer's executable as it was given.
+    pub vm: String,
+    /// As in `-XX:+Use<Name>GC`; for a peer, what its options choose, or else `default`.
+    pub collector: String,
+    /// A peer's options, without the collector's.
+    pub options: Vec<String>,
+    /// `-Xms` and `-Xmx` in bytes, unless the VM chose.
+    pub heap_bytes: Option<u64>,
+    /// The heap as it was asked for, such as `1.5x` or `256m`.
+    pub heap: Option<String>,
+    /// The flags of `--vary`, with their values.
+    pub varied: BTreeMap<String, String>,
+}
+
+/// How a run ended. Only the figures of a success are compared.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Outcome {
+    Success,
+    OutOfMemory,
+    Timeout,
+    /// With its status or signal, and the end of what it printed.
+    Crash { detail: String },
+    /// With the first line that differs.
+    WrongOutput { detail: String },
+}
+
+/// Where and with what a run was made.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Machine {
+    pub processor: String,
+    pub cores: usize,
+    pub memory_bytes: u64,
+    pub system: String,
+    /// The VM's own account of its version.
+    pub vm_version: String,
+    pub lab_version: String,
+}
+
+/// One process.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub version: u32,
+    #[serde(flatten)]
+    pub configuration: Configuration,
+    /// Which of its configuration's runs it is, from 0.
+    pub repetition: u32,
+    /// All of the VM's options.
+    pub flags: Vec<String>,
+    pub outcome: Outcome,
+    /// When it began, in RFC 3339.
+    pub started: String,
+    pub wall_ms: f64,
+    /// User and system, of all threads.
+    pub cpu_ms: f64,
+    pub peak_rss_bytes: u64,
+    /// As a built-in workload timed them.
+    pub iteration_ms: Vec<f64>,
+    pub machine: Machine,
+    /// Its `-Xlog:gc*` or JDK 8 log. Like the next two, it is relative to the folder.
+    pub gc_log: Option<PathBuf>,
+    /// Its `-XX:GCEventFile`.
+    pub events: Option<PathBuf>,
+    /// A line for each request that it served: the latency in microseconds.
+    pub latencies: Option<PathBuf>,
+}
