@@ -40,9 +40,13 @@ pub enum Outcome {
     OutOfMemory,
     Timeout,
     /// With its status or signal, and the end of what it printed.
-    Crash { detail: String },
+    Crash {
+        detail: String,
+    },
     /// With the first line that differs.
-    WrongOutput { detail: String },
+    WrongOutput {
+        detail: String,
+    },
 }
 
 /// Where and with what a run was made.

@@ -303,6 +303,8 @@ pub struct Snapshot {
     pub pools: Vec<PoolUsage>,
     /// The runtime's class metadata.
     pub metadata: Usage,
+    /// All that the program has allocated. Outside a pause, it leaves out what is in threads' current buffers.
+    pub allocated: Bytes,
 }
 
 impl Snapshot {

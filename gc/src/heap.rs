@@ -1,7 +1,7 @@
 //! The heap as a VM sees it.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
@@ -71,6 +71,7 @@ pub struct Heap {
     /// Held throughout a stop, so that a thread that is not a mutator never sees spaces half changed.
     pub(crate) timeline: Mutex<Timeline>,
     pub(crate) background: Background,
+    allocated: AtomicUsize,
     sinks: Vec<Arc<dyn EventSink>>,
     barriers: Barriers,
     flags: Flags,
@@ -106,6 +107,7 @@ impl Heap {
             anchors: Mutex::default(),
             timeline: Mutex::default(),
             background: Background::default(),
+            allocated: AtomicUsize::new(0),
             sinks,
             flags: setup.flags,
             info,
@@ -149,6 +151,11 @@ impl Heap {
     /// Takes back an exiting thread's buffers. No pause may run until the runtime has stopped listing it.
     pub fn detach(&self, mutator: &Mutator) {
         mutator.detach();
+        self.count_allocation(mutator);
+    }
+
+    pub(crate) fn count_allocation(&self, mutator: &Mutator) {
+        self.allocated.fetch_add(mutator.take_uncounted().get(), Ordering::Relaxed);
     }
 
     /// A zeroed object; `length` is 0 for an instance. This may collect, and fails only after the collector's most
@@ -157,6 +164,7 @@ impl Heap {
         if let Some(object) = mutator.try_allocate_array(shape, length) {
             return Ok(object);
         }
+        self.count_allocation(mutator);
         let size = shape.size_for(length);
         if let Some(goal) = self.stress.as_ref().and_then(Stress::take_due) {
             Stopped::run(self, |world| world.collect(Cause::Stress, goal));
@@ -328,6 +336,7 @@ impl Heap {
             generations: self.collector.generations(),
             pools: self.named_pools(),
             metadata: self.runtime.metadata(),
+            allocated: Bytes::new(self.allocated.load(Ordering::Relaxed)),
         }
     }
 

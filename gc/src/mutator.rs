@@ -21,6 +21,8 @@ pub struct Mutator {
     hooks: Hooks,
     /// All that the thread has allocated, apart from what is in its current buffer.
     allocated: Cell<Bytes>,
+    /// How much of all that it has allocated is in the heap's total.
+    counted: Cell<Bytes>,
     history: RefCell<TlabHistory>,
 }
 
@@ -35,7 +37,14 @@ impl Mutator {
     pub(crate) fn new(hooks: Hooks, history: TlabHistory) -> Mutator {
         let state = ThreadState::default();
         hooks.slow_paths().attach(&state);
-        Mutator { tlab: Tlab::default(), state, hooks, allocated: Cell::default(), history: RefCell::new(history) }
+        Mutator {
+            tlab: Tlab::default(),
+            state,
+            hooks,
+            allocated: Cell::default(),
+            counted: Cell::default(),
+            history: RefCell::new(history),
+        }
     }
 
     /// A zeroed instance, if the buffer has room. `size` must be `shape.size_for(0)`.
@@ -190,6 +199,10 @@ impl Mutator {
     #[inline]
     pub fn allocated(&self) -> Bytes {
         self.allocated.get() + self.tlab.used()
+    }
+
+    pub(crate) fn take_uncounted(&self) -> Bytes {
+        self.allocated() - self.counted.replace(self.allocated())
     }
 
     /// The words that this thread keeps for the barrier.

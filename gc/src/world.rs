@@ -121,7 +121,10 @@ impl Stopped<'_> {
         let mut tlabs = Vec::new();
         if follows.is_none() {
             let space = self.heap.collector.buffer_space();
-            self.each_mutator(|mutator| tlabs.extend(mutator.prepare_for_collection(space)));
+            self.each_mutator(|mutator| {
+                tlabs.extend(mutator.prepare_for_collection(space));
+                self.heap.count_allocation(mutator);
+            });
             self.heap.tlabs.count_threads(tlabs.len());
         }
         let (before, mut timeline) = (self.heap.snapshot(), self.timeline.get());

@@ -63,6 +63,12 @@ pub static PAUSE_HISTOGRAM_FILE: TextFlag = TextFlag {
     is_list: false,
     help: "Write the pauses to this file as an HdrHistogram interval log",
 };
+pub static GC_EVENT_FILE: TextFlag = TextFlag {
+    name: "GCEventFile",
+    placeholder: "file",
+    is_list: false,
+    help: "Write the heap's events to this file as JSON Lines",
+};
 pub static COMPILE_COMMAND: TextFlag = TextFlag {
     name: "CompileCommand",
     placeholder: "command",
@@ -70,7 +76,7 @@ pub static COMPILE_COMMAND: TextFlag = TextFlag {
     help: "exclude, compileonly or print, then a comma and Class::method; or quiet. It may be repeated",
 };
 
-static TEXT_FLAGS: &[&TextFlag] = &[&PAUSE_HISTOGRAM_FILE, &COMPILE_COMMAND];
+static TEXT_FLAGS: &[&TextFlag] = &[&PAUSE_HISTOGRAM_FILE, &GC_EVENT_FILE, &COMPILE_COMMAND];
 
 #[derive(Clone, Copy)]
 enum Entry {

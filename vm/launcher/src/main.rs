@@ -7,6 +7,7 @@ mod command_line;
 mod compiler;
 mod console;
 mod destination;
+mod event_file;
 mod flags;
 mod foreign;
 mod gc_log;

@@ -9,7 +9,8 @@ use midden_jdk::{AtExit, LoaderUsage, Observer, Stream};
 use crate::clock::Epoch;
 use crate::console;
 use crate::destination::{Destination, LogFile, Rotation};
-use crate::flags::{PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_PAUSE_HISTOGRAM, Settings};
+use crate::event_file::EventFile;
+use crate::flags::{GC_EVENT_FILE, PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_PAUSE_HISTOGRAM, Settings};
 use crate::gc_log::{Jdk8Log, Jdk17Log};
 use crate::observer::RuntimeLog;
 use crate::options::Options;
@@ -42,6 +43,9 @@ impl Reports {
                 None => Destination::Console(Stream::Stdout),
             };
             sinks.push(Arc::new(Jdk8Log::new(flags.clone(), epoch, destination)));
+        }
+        if let Some(name) = options.settings.text(&GC_EVENT_FILE) {
+            sinks.push(Arc::new(EventFile::new(create(&epoch.expand(name, &process::id().to_string()))?)));
         }
         if flags.is_on(&PRINT_FLAGS_FINAL) {
             sinks.push(Arc::new(FinalFlags(options.settings.clone())));

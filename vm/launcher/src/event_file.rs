@@ -1,0 +1,117 @@
+//! `-XX:GCEventFile`: the heap's events as JSON Lines, which docs/logs.md specifies.
+//!
+//! Users keep these files. So keys and events may be added, but none changes its meaning without a new [`VERSION`].
+
+use std::time::Duration;
+
+use midden_gc::events::{ConcurrentPhase, CpuTime, Generation, Pause, Snapshot, Space, Work};
+use midden_gc::{Event, EventSink};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::destination::LogFile;
+
+const VERSION: u32 = 1;
+
+pub struct EventFile(Mutex<LogFile>);
+
+impl EventFile {
+    pub fn new(file: LogFile) -> Self {
+        let this = Self(Mutex::new(file));
+        this.write(&json!({ "format": "midden-gc-events", "version": VERSION, "clock": "real" }));
+        this
+    }
+
+    fn write(&self, line: &Value) {
+        self.0.lock().write(format!("{line}\n").as_bytes());
+    }
+}
+
+impl EventSink for EventFile {
+    fn record(&self, event: &Event) {
+        self.write(&match event {
+            Event::Warning(warning) => json!({ "event": "warning", "message": warning.to_string() }),
+            Event::Started(it) => json!({ "event": "started", "collector": it.collector.name, "heap": heap(&it.heap) }),
+            Event::Pause(it) => pause(it),
+            Event::ConcurrentStart(it) => {
+                json!({ "event": "concurrent_start", "id": it.id, "name": it.name, "start_ns": nanos(it.start) })
+            }
+            Event::ConcurrentEnd(it) => concurrent_end(it),
+            Event::CycleEnd(it) => json!({ "event": "cycle_end", "id": it.id, "heap": heap(&it.heap) }),
+            Event::Closed(it) => json!({ "event": "closed", "allocated_bytes": it.allocated.get(), "heap": heap(it) }),
+            _ => return,
+        });
+    }
+}
+
+fn nanos(time: Duration) -> u64 {
+    time.as_nanos() as u64
+}
+
+fn cpu(time: CpuTime) -> Value {
+    json!({ "user_ns": nanos(time.user), "system_ns": nanos(time.system) })
+}
+
+fn pause(pause: &Pause) -> Value {
+    let phases = pause.phases.iter();
+    let phases =
+        phases.map(|it| json!({ "name": it.name, "start_ns": nanos(it.start), "duration_ns": nanos(it.duration) }));
+    let tenuring = pause.tenuring.as_ref();
+    json!({
+        "event": "pause",
+        "id": pause.id,
+        "kind": pause.kind.to_string(),
+        "cause": pause.cause.to_string(),
+        "start_ns": nanos(pause.start),
+        "duration_ns": nanos(pause.duration),
+        "cpu": cpu(pause.cpu),
+        "phases": phases.collect::<Value>(),
+        "allocated_bytes": pause.before.allocated.get(),
+        "before": heap(&pause.before),
+        "after": heap(&pause.after),
+        "tenuring": tenuring.map(|it| json!({ "threshold": it.threshold, "bytes_by_age": it.bytes_by_age.map(|it| it.get()) })),
+        "promotion_failed": pause.promotion_failed,
+        "interrupted_cycle": pause.interrupted_cycle,
+        "work": work(&pause.work),
+    })
+}
+
+fn work(work: &Work) -> Value {
+    json!({
+        "objects_copied": work.objects_copied,
+        "bytes_copied": work.bytes_copied.get(),
+        "bytes_promoted": work.bytes_promoted.get(),
+        "objects_marked": work.objects_marked,
+        "bytes_compacted": work.bytes_compacted.get(),
+        "cards_scanned": work.cards_scanned,
+        "references_enqueued": work.references_enqueued,
+        "weak_handles_cleared": work.weak_handles_cleared,
+        "classes_unloaded": work.shapes_unloaded,
+    })
+}
+
+fn concurrent_end(phase: &ConcurrentPhase) -> Value {
+    json!({
+        "event": "concurrent_end",
+        "id": phase.id,
+        "name": phase.name,
+        "start_ns": nanos(phase.start),
+        "duration_ns": nanos(phase.duration),
+        "busy_ns": nanos(phase.busy),
+        "cpu": cpu(phase.cpu),
+    })
+}
+
+fn heap(heap: &Snapshot) -> Value {
+    let generation = |it: &Generation| {
+        let spaces: Value = it.spaces.iter().map(space).collect();
+        json!({ "name": it.name, "used": it.used.get(), "capacity": it.capacity.get(), "spaces": spaces })
+    };
+    json!({ "generations": heap.generations.iter().map(generation).collect::<Value>(), "metadata_used": heap.metadata.used.get() })
+}
+
+fn space(space: &Space) -> Value {
+    let holes =
+        space.holes.map(|it| json!({ "free": it.free.get(), "blocks": it.blocks, "largest": it.largest.get() }));
+    json!({ "name": space.name, "used": space.used().get(), "capacity": space.capacity().get(), "holes": holes })
+}
