@@ -63,18 +63,18 @@ macro_rules! workload {
 
 /// All of them.
 pub static WORKLOADS: &[Workload] = &[
-    workload!("kernels" / "BigLiveSet", 212, "Full collections of a random graph of about 200 MB"),
-    workload!("kernels" / "BinaryTrees", 24, "Short-lived trees beside a long-lived one"),
-    workload!("kernels" / "Fragmenter", 0, "Leaves holes that are too small for the objects that follow"),
-    workload!("kernels" / "Lifetimes", 0, "Objects with sizes and lifetimes that properties set"),
-    workload!("kernels" / "LruCache", 50, "A large cache whose old entries keep pointing at young objects"),
+    workload!("kernels" / "BigLiveSet", 206, "Full collections of a random graph of about 200 MB"),
+    workload!("kernels" / "BinaryTrees", 20, "Short-lived trees beside a long-lived one"),
+    workload!("kernels" / "Fragmenter", 30, "Leaves holes that are too small for the objects that follow"),
+    workload!("kernels" / "Lifetimes", 16, "Objects with sizes and lifetimes that properties set"),
+    workload!("kernels" / "LruCache", 44, "A large cache whose old entries keep pointing at young objects"),
     workload!("kernels" / "Pipeline", 20, "Four threads that pass objects through queues"),
     Workload {
         records_latency: true,
-        ..workload!("kernels" / "RequestServer", 0, "Serves requests that arrive at a fixed rate, and times each")
+        ..workload!("kernels" / "RequestServer", 32, "Serves requests that arrive at a fixed rate, and times each")
     },
     workload!("kernels" / "Strings", 14, "Builds, splits and counts text"),
-    workload!("apps" / "H2Orders", 14, "Transactions on an H2 database in memory"),
+    workload!("apps" / "H2Orders", 12, "Transactions on an H2 database in memory"),
     workload!("apps" / "JavacBuild", 10, "Compiles sources with the JDK's javac, then runs them"),
     workload!("apps" / "LuceneSearch", 8, "Fills and searches an index, on two threads"),
     workload!("apps" / "RhinoScripts", 14, "JavaScript, compiled to classes and interpreted"),
