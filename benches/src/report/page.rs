@@ -1,0 +1,70 @@
+//! `report.html`: one file, with no script and nothing to fetch.
+
+use html_escape::encode_text;
+
+use super::figures::Section;
+use super::results::{Group, Results, cases, workloads};
+use super::tables::table;
+use crate::record::Outcome;
+
+pub fn page(results: &Results, findings: &[String], sections: &[Section]) -> String {
+    let mut html = include_str!("head.html").to_owned();
+    html += &format!("<h2>Findings</h2>\n<ul>{}</ul>\n", elements("li", findings));
+    if !results.warnings.is_empty() {
+        html += &format!("<ul class=\"warnings\">{}</ul>\n", elements("li", &results.warnings));
+    }
+    html += "<nav>";
+    html.extend(
+        sections.iter().enumerate().map(|(index, section)| format!("<a href=\"#s{index}\">{}</a> ", section.title)),
+    );
+    html += "<a href=\"#tables\">Tables</a></nav>\n";
+    for (index, section) in sections.iter().enumerate() {
+        html += &format!("<h2 id=\"s{index}\">{}</h2>\n<p>{}</p>\n", section.title, section.caption);
+        for (index, figure) in section.figures.iter().enumerate() {
+            let body = format!("<figure>{}<figcaption>figures/{}</figcaption></figure>", figure.svg, figure.file);
+            html += &folded(&figure.subject, &body, index == 0 || section.figures.len() <= 3);
+        }
+    }
+    html += "<h2 id=\"tables\">Tables</h2>\n<p>Means of successful runs; ± is a 95% interval and LBO the lower-bound \
+             overhead. The 99th percentile and the maximum are of the pauses of all those runs.</p>\n";
+    for (index, groups) in workloads(&results.groups).enumerate() {
+        html +=
+            &folded(&groups[0].configuration.workload, &cases(groups).map(case_table).collect::<String>(), index == 0);
+    }
+    let faults: Vec<String> = results.groups.iter().flat_map(faults).collect();
+    if !faults.is_empty() {
+        html += &format!("<h2>Crashes and wrong output</h2>\n{}", elements("pre", &faults));
+    }
+    if !results.machines.is_empty() {
+        html += &format!(
+            "<h2>Machines and versions</h2>\n<ul>{}</ul>\n",
+            elements("li", results.machines.iter().chain(&results.versions))
+        );
+    }
+    html + "</body>\n</html>\n"
+}
+
+fn elements<'a>(tag: &str, texts: impl IntoIterator<Item = &'a String>) -> String {
+    texts.into_iter().map(|text| format!("<{tag}>{}</{tag}>", encode_text(text))).collect()
+}
+
+fn folded(summary: &str, body: &str, open: bool) -> String {
+    format!("<details{}><summary>{}</summary>{body}</details>\n", if open { " open" } else { "" }, encode_text(summary))
+}
+
+fn case_table(case: &[Group]) -> String {
+    let row = |(index, cells): (usize, &Vec<String>)| {
+        format!("<tr>{}</tr>", elements(if index == 0 { "th" } else { "td" }, cells))
+    };
+    let rows: String = table(case).iter().enumerate().map(row).collect();
+    format!("<table><caption>{}</caption>{rows}</table>", encode_text(&case[0].case()))
+}
+
+fn faults(group: &Group) -> impl Iterator<Item = String> {
+    group.failures.iter().filter_map(|failure| match failure {
+        Outcome::Crash { detail } | Outcome::WrongOutput { detail } => {
+            Some(format!("{} on {}\n{detail}", group.name, group.case()))
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,84 @@
+//! What is kept of one successful run, or of one log, once its files have been read.
+
+use super::events::Events;
+use super::log::{Log, Times};
+use super::statistics::{Point, keep_extremes, minimum_utilisation};
+
+pub const MIB: f64 = (1 << 20) as f64;
+
+#[derive(Default)]
+pub struct Sample {
+    pub wall_ms: Option<f64>,
+    pub cpu_ms: Option<f64>,
+    pub last_iteration_ms: Option<f64>,
+    pub peak_rss: Option<f64>,
+    pub length_ms: f64,
+    pub pauses_ms: Vec<f64>,
+    /// Absent without measured pauses, which is not the same as zero.
+    pub paused_ms: Option<f64>,
+    pub pause_cpu_ms: Option<f64>,
+    /// Whether `heap` is by seconds; otherwise it is by the pause's number.
+    pub stamped: bool,
+    /// In MiB.
+    pub heap: Vec<Point>,
+    /// Windows in milliseconds, the same for every run, with the minimum mutator utilisation of each.
+    pub utilisation: Vec<Point>,
+    pub phases: Times,
+    pub concurrent: Times,
+    pub allocated: Option<f64>,
+    pub copied: Option<f64>,
+    pub promoted: Option<f64>,
+}
+
+impl Sample {
+    pub fn add_log(&mut self, log: Log) {
+        self.pauses_ms = log.pauses.iter().map(|pause| pause.duration_ms).collect();
+        self.paused_ms = Some(self.pauses_ms.iter().fold(0.0, |total, ms| total + ms));
+        self.pause_cpu_ms = if log.pauses.is_empty() { Some(0.0) } else { log.pause_cpu_ms };
+        self.stamped = log.pauses.iter().all(|pause| pause.start_ms.is_some());
+        self.length_ms = self.wall_ms.unwrap_or(log.end_ms);
+        self.trace_heap(&log);
+        if self.stamped && !log.pauses.is_empty() {
+            self.measure_utilisation(&log);
+        }
+        (self.phases, self.concurrent) = (log.phases, log.concurrent);
+    }
+
+    pub fn add_events(&mut self, events: Events) {
+        (self.allocated, self.copied, self.promoted) =
+            (Some(events.allocated), Some(events.copied), Some(events.promoted));
+        if events.timed {
+            (self.phases, self.concurrent) = (events.phases, events.concurrent);
+        }
+    }
+
+    fn trace_heap(&mut self, log: &Log) {
+        let (mut points, mut allocated, mut used) = (Vec::new(), 0.0, 0.0);
+        for (index, pause) in log.pauses.iter().enumerate() {
+            let Some(heap) = pause.heap else { continue };
+            let (start, end) = match pause.start_ms.filter(|_| self.stamped) {
+                Some(start) => (start / 1e3, (start + pause.duration_ms) / 1e3),
+                None => (index as f64 + 1.0, index as f64 + 1.0),
+            };
+            points.extend([(start, heap.before / MIB), (end, heap.after / MIB)]);
+            allocated += (heap.before - used).max(0.0);
+            used = heap.after;
+        }
+        self.allocated = (!points.is_empty()).then_some(allocated);
+        self.heap = keep_extremes(&points, 300);
+    }
+
+    fn measure_utilisation(&mut self, log: &Log) {
+        // Time stamps are rounded, so a pause may seem to start before the one before it has ended.
+        let mut end = 0.0_f64;
+        let mut spans = Vec::with_capacity(log.pauses.len());
+        for pause in &log.pauses {
+            let start = pause.start_ms.unwrap_or(end).max(end);
+            end = start + pause.duration_ms;
+            spans.push((start, end));
+        }
+        self.length_ms = self.length_ms.max(end);
+        let windows = (0..64).map(|step| 10_f64.powf(f64::from(step) / 8.0)).take_while(|&ms| ms <= self.length_ms);
+        self.utilisation = windows.map(|ms| (ms, minimum_utilisation(&spans, self.length_ms, ms))).collect();
+    }
+}
