@@ -9,13 +9,17 @@ use super::text::figure;
 
 const COLUMNS: usize = 3;
 const WIDTH: f64 = 1140.0;
+const LONGEST_LABEL: usize = 34;
 const ROW_HEIGHT: f64 = 16.0;
 /// Of an average letter. Text is not measured, since the reader's fonts are unknown.
 const LETTER_WIDTH: f64 = 6.2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scale {
+    /// From zero.
     Linear,
+    /// Linear, over only the range of its data.
+    Fitted,
     Logarithmic,
     /// Values are counts of nines: 2 is the 99th percentile.
     Nines,
@@ -70,15 +74,29 @@ impl Panel {
     fn extent(&self) -> Vec<Point> {
         match &self.marks {
             Marks::Lines(_, lines) => {
-                let tops = lines.iter().flat_map(|line| line.points.iter().zip(&line.margins));
-                let tops = tops.map(|(&(x, y), margin)| (x, y + margin.min(y)));
-                lines.iter().flat_map(|line| line.points.iter().copied()).chain(tops).collect()
+                // A wide interval is cut, or it would flatten every line.
+                let centres = lines.iter().flat_map(|line| line.points.iter().zip(&line.margins));
+                let ends =
+                    centres.flat_map(|(&(x, y), margin)| [-1.0, 1.0].map(|side| (x, y + side * margin.min(y / 4.0))));
+                lines.iter().flat_map(|line| line.points.iter().copied()).chain(ends).collect()
             }
             // One wild interval must not flatten every bar, so it is cut at twice its mean.
             Marks::Bars(bars) => {
                 bars.iter().map(|bar| (bar.total() + bar.margin.unwrap_or(0.0).min(bar.total()), 0.0)).collect()
             }
         }
+    }
+
+    fn labels(&self) -> Vec<&str> {
+        match &self.marks {
+            Marks::Lines(..) => Vec::new(),
+            Marks::Bars(bars) => bars.iter().map(|bar| bar.label.as_str()).collect(),
+        }
+    }
+
+    fn label_width(&self) -> f64 {
+        let longest = self.labels().iter().map(|label| label.chars().count().min(LONGEST_LABEL)).max();
+        longest.map_or(0.0, |letters| letters as f64 * LETTER_WIDTH)
     }
 
     fn height(&self) -> f64 {
@@ -110,6 +128,7 @@ impl Ruler {
             positive.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((1.0, 1.0));
         let values = match scale {
             Scale::Linear => (0.0, high * 1.04),
+            Scale::Fitted => ((low * 0.97 - (high - low) * 0.05).max(0.0), high * 1.03),
             Scale::Logarithmic => (low.log10().floor(), (high.log10() + 0.05).max(low.log10().floor() + 1.0)),
             Scale::Nines => (0.0, high.ceil()),
         };
@@ -126,7 +145,10 @@ impl Ruler {
         let (low, high) = self.values;
         let whole = (low as i32..=high.floor() as i32).step_by((high - low) as usize / 8 + 1);
         let values: Vec<f64> = match self.scale {
-            Scale::Linear => RangedCoordf64::from(low..high).key_points(6),
+            Scale::Linear | Scale::Fitted => {
+                let room = (self.pixels.1 - self.pixels.0).abs() / 30.0;
+                RangedCoordf64::from(low..high).key_points((room as usize).clamp(5, 7))
+            }
             Scale::Logarithmic => {
                 let steps: &[f64] = if high - low < 2.5 { &[1.0, 2.0, 5.0] } else { &[1.0] };
                 let ticks = whole.flat_map(|power| steps.iter().map(move |step| step * 10_f64.powi(power)));
@@ -182,16 +204,11 @@ impl Canvas {
         if entries.is_empty() { y } else { y + 22.0 }
     }
 
-    fn panel(&mut self, panel: &Panel, extent: &[Point], (x, y): Point, width: f64) {
-        let letters = |text: &str| text.chars().count();
-        let longest_label = (width * 0.4 / LETTER_WIDTH) as usize;
+    /// Unless it is `labelled`, a panel's bars share the labels of the one to its left.
+    fn panel(&mut self, panel: &Panel, extent: &[Point], (x, y): Point, width: f64, labelled: bool) {
         let (left, right) = match &panel.marks {
             Marks::Lines(..) => (58.0, 22.0),
-            Marks::Bars(bars) => {
-                let label = bars.iter().map(|bar| letters(&bar.label).min(longest_label)).max().unwrap_or(0);
-                let note = bars.iter().filter(|bar| !bar.parts.is_empty()).map(|bar| letters(&bar.note)).max();
-                (label as f64 * LETTER_WIDTH + 16.0, note.unwrap_or(0).min(12) as f64 * LETTER_WIDTH + 44.0)
-            }
+            Marks::Bars(_) => (if labelled { panel.label_width() + 16.0 } else { 16.0 }, 84.0),
         };
         let (left, right, top, bottom) = (x + left, x + width - right, y + 28.0, y + panel.height() - 46.0);
         let across = Ruler::new(panel.x.1, extent.iter().map(|point| point.0), (left, right));
@@ -216,7 +233,10 @@ impl Canvas {
             Marks::Bars(bars) => {
                 for (index, bar) in bars.iter().enumerate() {
                     let middle = top + (index as f64 + 0.5) * ROW_HEIGHT;
-                    self.text((left - 6.0, middle + 4.0), r#"text-anchor="end""#, &shorten(&bar.label, longest_label));
+                    if labelled {
+                        let label = shorten(&bar.label, LONGEST_LABEL);
+                        self.text((left - 6.0, middle + 4.0), r#"text-anchor="end""#, &label);
+                    }
                     self.bar(bar, &across, middle);
                 }
             }
@@ -225,7 +245,9 @@ impl Canvas {
     }
 
     fn line(&mut self, line: &Line, across: &Ruler, up: &Ruler) {
-        let pixels: Vec<Point> = line.points.iter().map(|&(x, y)| (across.pixel(x), up.pixel(y))).collect();
+        // One pause in a million must still show in a histogram.
+        let height = |y: f64| if line.filled && y > 0.0 { up.pixel(y).min(up.pixels.0 - 2.0) } else { up.pixel(y) };
+        let pixels: Vec<Point> = line.points.iter().map(|&(x, y)| (across.pixel(x), height(y))).collect();
         let colour = line.pen.colour;
         let width = if line.filled || pixels.len() > 150 { 0.7 } else { 1.6 };
         self.stroke(&pixels, line.pen, width, if line.filled { colour } else { "none" });
@@ -274,12 +296,16 @@ pub fn draw(title: &str, legend: &[(String, Pen)], panels: &[Panel], shared: boo
     canvas.text((12.0, 20.0), r#"font-size="14" font-weight="bold""#, title);
     let mut y = canvas.legend(legend, 30.0);
     let columns = if panels.len() == 4 { 2 } else { panels.len().clamp(1, COLUMNS) };
-    let width = (WIDTH / columns as f64).min(760.0);
     let whole: Vec<Point> = panels.iter().flat_map(Panel::extent).collect();
+    let same_labels = panels.iter().all(|panel| panel.labels() == panels[0].labels());
+    let margin = panels.first().filter(|_| same_labels).map_or(0.0, Panel::label_width);
+    let width = ((WIDTH - margin) / columns as f64).min(760.0);
     for row in panels.chunks(columns) {
+        let mut x = 0.0;
         for (column, panel) in row.iter().enumerate() {
-            let own = panel.extent();
-            canvas.panel(panel, if shared { &whole } else { &own }, (column as f64 * width, y), width);
+            let (own, width) = (panel.extent(), if column == 0 { margin + width } else { width });
+            canvas.panel(panel, if shared { &whole } else { &own }, (x, y), width, column == 0 || !same_labels);
+            x += width;
         }
         y += row.iter().map(Panel::height).fold(0.0, f64::max);
     }

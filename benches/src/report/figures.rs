@@ -15,6 +15,7 @@ const COLOURS: [&str; 16] = [
     "#17becf", "#1b3a5c", "#7fc97f", "#a50f15", "#b39ddb", "#666666",
 ];
 const DASHES: [&str; 5] = ["", "6 3", "2 2", "8 2 2 2", "12 4"];
+const HEAP_USE: &str = "Heap use";
 const GREY: &str = "#c8c8c8";
 
 pub struct Figure {
@@ -51,14 +52,15 @@ pub fn sections(groups: &[Group]) -> Vec<Section> {
             pens.percentiles(groups, "Pause (ms)", |group| &group.pauses_ms)
         }),
         section(
-            "Heap use",
-            "Before and after each pause of the first successful run, at the smallest heap in which each collector finished.",
+            HEAP_USE,
+            "Before and after each pause of the first successful run, at the smallest heap in which each collector \
+             finished. Each panel has its own axes.",
             &|groups| pens.heap_use(groups),
         ),
         pens.time_against_heap(groups),
         section(
             "Minimum mutator utilisation",
-            "The least share of any window of a given length that lay outside pauses, in the worst run. Higher is better.",
+            "The least share of any window of a given length outside pauses, in the worst run. Higher is better.",
             &|groups| {
                 pens.curves(
                     groups,
@@ -95,7 +97,8 @@ pub fn sections(groups: &[Group]) -> Vec<Section> {
         ),
         section(
             "Lower-bound overhead, wall time",
-            "Grey is the VM's baseline: its least time outside pauses on this workload. Collection cost at least the rest.",
+            "Grey is the VM's baseline, its least time outside pauses. Collection cost at least the coloured part, \
+             which is given as a percentage of the baseline.",
             &|groups| pens.overheads(groups, "Wall time (ms)", |sample| sample.wall_ms, |group| group.wall_overhead_ms),
         ),
         section(
@@ -115,8 +118,8 @@ fn by_workload(groups: &[Group], title: &'static str, caption: &'static str, plo
         panels.retain(|panel| !panel.is_empty());
         if !panels.is_empty() {
             let subject = groups[0].configuration.workload.clone();
-            // Logs from anywhere have nothing in common, so their time lines are their own.
-            let shared = title != "Heap use" || groups[0].wall().is_some();
+            // One large heap or long log would flatten the traces of the others.
+            let shared = title != HEAP_USE;
             let svg = chart::draw(&format!("{title}: {subject}"), &legend, &panels, shared);
             figures.push(Figure { file: file_name(&format!("{title} {} {subject}", index + 1), "svg"), subject, svg });
         }
@@ -220,9 +223,9 @@ impl Pens {
                 line.margins.push(wall.margin().unwrap_or(0.0));
             }
             if lines.values().any(|line| line.points.len() > 1) {
-                let marks = Marks::Lines(Axis("Wall time (ms)", Scale::Linear), lines.into_values().collect());
+                let marks = Marks::Lines(Axis("Wall time (ms)", Scale::Fitted), lines.into_values().collect());
                 let title = groups[0].configuration.workload.clone();
-                panels.push(Panel { title, x: Axis("Heap (MiB)", Scale::Linear), marks });
+                panels.push(Panel { title, x: Axis("Heap (MiB)", Scale::Fitted), marks });
             }
         }
         let title = "Time against heap size";
@@ -232,7 +235,7 @@ impl Pens {
             file: file_name(title, "svg"),
             svg: chart::draw(title, &legend, &panels, false),
         });
-        let caption = "Means with 95% intervals. There is no point where no run finished.";
+        let caption = "Means with 95% intervals; axes do not start at zero. A heap where no run finished has no point.";
         Section { title, caption, figures: figure.into_iter().collect() }
     }
 
@@ -243,7 +246,8 @@ impl Pens {
     }
 
     fn bytes(&self, groups: &[Group], measure: Measure) -> (Legend, Vec<Panel>) {
-        let note = |group: &Group| if group.samples.iter().any(|sample| sample.copied.is_none()) { "log" } else { "" };
+        let note =
+            |group: &Group| if group.samples.iter().any(|sample| sample.copied.is_none()) { "(log)" } else { "" };
         (Vec::new(), bars(groups, "MiB in a run", |group, _| self.mean_bar(group, measure, note(group))))
     }
 
@@ -290,7 +294,7 @@ fn bars(groups: &[Group], label: &'static str, bar: impl Fn(&Group, &[Group]) ->
         }
         let mut bar = bar(group, case)?;
         if !group.failures.is_empty() {
-            bar.note += &format!(" {} failed", group.failures.len());
+            bar.note += &format!(" [{} failed]", group.failures.len());
         }
         Some(bar)
     };

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::results::{Group, Results, cases, workloads};
 use super::statistics::quantile;
 use super::text::figure;
+use crate::record::Outcome;
 
 /// How a configuration's wall time compares with the least of its workload and heap.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,7 +40,7 @@ impl Standing {
     }
 }
 
-fn ranked<'a>(groups: &'a [Group], value: impl Fn(&Group) -> Option<f64>) -> Vec<(&'a Group, f64)> {
+fn ranked(groups: &[Group], value: impl Fn(&Group) -> Option<f64>) -> Vec<(&Group, f64)> {
     let mut ranked: Vec<_> = groups.iter().filter_map(|group| Some((group, value(group)?))).collect();
     ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
     ranked
@@ -73,10 +74,12 @@ pub fn findings(results: &Results) -> Vec<String> {
 }
 
 fn failures(groups: &[Group]) -> Option<String> {
-    let failed = groups.iter().filter(|group| !group.failures.is_empty());
+    let mut failed: Vec<&Group> = groups.iter().filter(|group| !group.failures.is_empty()).collect();
+    // A heap that is too small is expected in a sweep, and must not push a crash off the list.
+    failed.sort_by_key(|group| group.failures.iter().all(|failure| *failure == Outcome::OutOfMemory));
     let count: usize = groups.iter().map(|group| group.failures.len()).sum();
     let total = count + groups.iter().map(|group| group.samples.len()).sum::<usize>();
-    let each = failed.map(|group| format!("{} on {}: {}", group.name, group.case(), group.failure_summary()));
+    let each = failed.iter().map(|group| format!("{} on {}: {}", group.name, group.case(), group.failure_summary()));
     (count > 0)
         .then(|| format!("{count} of {total} runs failed, and no mean includes them. {}.", list(each.collect(), "; ")))
 }
@@ -99,7 +102,10 @@ fn overall(groups: &[Group]) -> Option<String> {
     means.sort_by(|a, b| a.1.total_cmp(&b.1));
     let each = means.iter().map(|(name, ratio)| format!("{name} {ratio:.2}×")).collect::<Vec<_>>().join(", ");
     (count > 1.0 && names > 1).then(|| {
-        format!("Wall time relative to the fastest, as a geometric mean (not tested against noise) of the {count} cases that all finished: {each}.")
+        format!(
+            "Wall time relative to the fastest, as a geometric mean (not tested against noise) of the {count} cases \
+             that all finished: {each}."
+        )
     })
 }
 
@@ -141,7 +147,7 @@ fn log(group: &Group) -> Option<String> {
     let mut text = format!("{name}: pauses took {} ms", figure(paused));
     if sample.stamped && sample.length_ms > 0.0 {
         text += &format!(
-            ", {:.1}% of the {} s up to its last line",
+            ", {:.1}% of the {} s that it covers",
             100.0 * paused / sample.length_ms,
             figure(sample.length_ms / 1e3)
         );

@@ -63,6 +63,7 @@ pub struct Log {
     pub recognised: bool,
     /// The latest time stamp.
     pub end_ms: f64,
+    first_ms: Option<f64>,
     first_date_ms: Option<f64>,
     restart_ms: f64,
 }
@@ -89,9 +90,16 @@ impl Log {
         Ok(log)
     }
 
+    /// When the log's time begins: with the VM, unless it starts so late that it must be a rotated part.
+    pub fn start_ms(&self) -> f64 {
+        const LATE_MS: f64 = 60_000.0;
+        self.first_ms.filter(|&first| first > LATE_MS).unwrap_or(0.0)
+    }
+
     /// Places a time stamp on the log's one time line: a VM that restarted follows the one before.
     fn place(&mut self, ms: f64) -> f64 {
         const RESTART_MS: f64 = 1000.0;
+        self.first_ms.get_or_insert(ms);
         if ms + self.restart_ms < self.end_ms - RESTART_MS {
             self.restart_ms = self.end_ms;
         }

@@ -245,7 +245,9 @@ impl Results {
                 (group.wall_overhead_ms, group.cpu_overhead_ms) = overheads;
             }
         }
-        self.groups.sort_by_cached_key(|group| (key(group).0, group.configuration.heap_bytes, group.heap()));
+        self.groups.sort_by_cached_key(|group| {
+            (key(group).0, group.configuration.heap_bytes, group.heap(), group.name.clone())
+        });
         if self.logical_runs > 0 {
             self.warnings
                 .push(format!("Runs with a logical clock, whose GC times are left out: {}.", self.logical_runs));

@@ -36,10 +36,11 @@ impl Sample {
         self.paused_ms = Some(self.pauses_ms.iter().fold(0.0, |total, ms| total + ms));
         self.pause_cpu_ms = if log.pauses.is_empty() { Some(0.0) } else { log.pause_cpu_ms };
         self.stamped = log.pauses.iter().all(|pause| pause.start_ms.is_some());
-        self.length_ms = self.wall_ms.unwrap_or(log.end_ms);
+        let origin_ms = if self.wall_ms.is_some() { 0.0 } else { log.start_ms() };
+        self.length_ms = self.wall_ms.unwrap_or(log.end_ms - origin_ms);
         self.trace_heap(&log);
         if self.stamped && !log.pauses.is_empty() {
-            self.measure_utilisation(&log);
+            self.measure_utilisation(&log, origin_ms);
         }
         (self.phases, self.concurrent) = (log.phases, log.concurrent);
     }
@@ -68,12 +69,12 @@ impl Sample {
         self.heap = keep_extremes(&points, 300);
     }
 
-    fn measure_utilisation(&mut self, log: &Log) {
+    fn measure_utilisation(&mut self, log: &Log, origin_ms: f64) {
         // Time stamps are rounded, so a pause may seem to start before the one before it has ended.
         let mut end = 0.0_f64;
         let mut spans = Vec::with_capacity(log.pauses.len());
         for pause in &log.pauses {
-            let start = pause.start_ms.unwrap_or(end).max(end);
+            let start = pause.start_ms.map_or(end, |start| start - origin_ms).max(end);
             end = start + pause.duration_ms;
             spans.push((start, end));
         }

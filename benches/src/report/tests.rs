@@ -124,6 +124,16 @@ fn summarises_a_log() {
 }
 
 #[test]
+fn a_rotated_log_covers_only_its_own_time() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("gc.log.3");
+    let pause = |seconds| format!("{seconds}.000: [GC (Allocation Failure)  8K->3K(19K), 1.0 secs]\n");
+    fs::write(&path, pause(5000) + &pause(5009)).unwrap();
+    let text = write(&[path], folder.path()).unwrap();
+    assert!(text.contains("20.0% of the 10.0 s"), "{text}");
+}
+
+#[test]
 fn overheads_match_the_papers_example() {
     let overheads = lower_bound_overheads(&[(108.33, Some(4.46)), (108.12, Some(2.75)), (218.72, Some(0.03))]).unwrap();
     assert_eq!(overheads.iter().map(|value| format!("{value:.2}")).collect::<Vec<_>>(), ["4.46", "4.25", "114.85"]);
