@@ -2,10 +2,86 @@
 //!
 //! This crate is the inside of the `midden` executable. Its stable interfaces are its commands and its files.
 
+mod cli;
+mod compare;
+mod experiment_file;
+mod heap_size;
+mod interrupt;
+mod jdk;
+mod machine;
+mod minheap;
+mod process;
+mod program;
 mod record;
 mod report;
+mod results;
+mod slurm;
+mod task;
+mod tune;
+mod vary;
+mod vm;
+
+use std::ffi::OsString;
+use std::fmt::Write as _;
+use std::io::{self, Write as _};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use midden_gc::COLLECTORS;
+use midden_workloads::WORKLOADS;
+
+use crate::cli::Command;
+use crate::interrupt::Interrupted;
+
+/// What a shell reports for a command that Ctrl-C ended.
+const INTERRUPTED_STATUS: u8 = 130;
 
 /// Runs `midden lab` with the arguments after `lab`.
-pub fn main(arguments: impl Iterator<Item = std::ffi::OsString>) -> std::process::ExitCode {
-    todo!("{}", arguments.count())
+pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    let command = Command::parse_from(std::iter::once("midden lab".into()).chain(arguments));
+    match serve(command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("midden lab: {error:#}");
+            if error.is::<Interrupted>() { INTERRUPTED_STATUS.into() } else { ExitCode::FAILURE }
+        }
+    }
+}
+
+fn serve(command: Command) -> Result<()> {
+    interrupt::install()?;
+    match command {
+        Command::Compare(experiment) => compare::run(&experiment),
+        Command::Run { file, out } => compare::run(&experiment_file::enter(&file, out)?),
+        Command::List => print(&list()?),
+        Command::Report { paths, out } => print(&report::write(&paths, &out)?),
+        Command::Minheap(search) => minheap::run(&search),
+        Command::Tune(tuning) => tune::run(&tuning),
+        Command::SlurmTask { batch, index } => slurm::run_task(&batch, index),
+    }
+}
+
+fn list() -> Result<String> {
+    let mut text = "Workloads, with their minimum heaps:\n".to_owned();
+    for workload in WORKLOADS {
+        write!(text, "  {:<14} {:>4}m  {}", workload.name, workload.min_heap_mb, workload.summary)?;
+        for package in workload.packages() {
+            write!(text, " (needs {package})")?;
+        }
+        text.push('\n');
+    }
+    text.push_str("\nCollectors:\n");
+    for collector in COLLECTORS {
+        writeln!(text, "  {:<14} {}", vm::collector_name(collector), collector.flag.help)?;
+    }
+    Ok(text)
+}
+
+/// Prints whole lines. A reader that has had enough, such as `head`, is no error.
+fn print(text: &str) -> Result<()> {
+    match writeln!(io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
 }

@@ -1,0 +1,157 @@
+//! The commands and their options.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, ValueEnum};
+
+use crate::heap_size::HeapSize;
+use crate::vary::Variation;
+
+/// Compares garbage collectors, and reports on GC logs.
+#[derive(Parser)]
+#[command(name = "midden lab", bin_name = "midden lab")]
+pub enum Command {
+    /// Run workloads under several collectors and heaps, and write a report
+    Compare(Experiment),
+    /// Do as `compare` does, with the options in a TOML file
+    Run {
+        file: PathBuf,
+        /// The results folder, instead of the file's `out`
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Show the built-in workloads and the collectors
+    List,
+    /// Write the report of results folders or GC logs
+    Report {
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// The folder for the report
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+    /// Find the smallest heap in which a program runs
+    Minheap(HeapSearch),
+    /// Search for the collector and sizing flags that best meet a goal
+    Tune(Tuning),
+    /// Make one run of a job array
+    #[command(hide = true)]
+    SlurmTask { batch: PathBuf, index: usize },
+}
+
+/// What runs, and on what.
+#[derive(Args)]
+pub struct Subject {
+    /// Built-in workloads; see `lab list`
+    #[arg(long = "workload", value_name = "NAME,…", value_delimiter = ',')]
+    pub workloads: Vec<String>,
+    /// Midden's collectors; see `lab list`
+    #[arg(long = "gc", value_name = "NAME,…", value_delimiter = ',')]
+    pub collectors: Vec<String>,
+    /// Iterations of a built-in workload in each run [default: 2]
+    #[arg(long, value_name = "N")]
+    pub iterations: Option<NonZeroU32>,
+    /// The time limit of each run, such as 90 (seconds) or 10m
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_timeout)]
+    pub timeout: Duration,
+    /// The folder of the jars that some workloads need
+    #[arg(long, value_name = "DIR", default_value = "/usr/share/java")]
+    pub jars: PathBuf,
+    /// The JDK 17 to use [default: JAVA_HOME, or that of java on PATH]
+    #[arg(long, value_name = "DIR")]
+    pub java_home: Option<PathBuf>,
+    /// Your own program, as java takes it: -cp app.jar Main ARGS
+    #[arg(last = true)]
+    pub program: Vec<String>,
+}
+
+#[derive(Parser)]
+pub struct Experiment {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// Heap sizes: multiples of the program's minimum (1.5x), or sizes (256m)
+    #[arg(long = "heap", value_name = "SIZE,…", value_delimiter = ',', default_value = "2x,4x")]
+    pub heaps: Vec<HeapSize>,
+    /// Try each value of a -XX flag, as in NewRatio=1,2,4; may be repeated
+    #[arg(long, value_name = "FLAG=VALUE,…")]
+    pub vary: Vec<Variation>,
+    /// Measure another VM too, as in 'java -XX:+UseG1GC'; may be repeated
+    #[arg(long = "peer", value_name = "COMMAND")]
+    pub peers: Vec<String>,
+    /// Runs of each configuration
+    #[arg(long, value_name = "N", default_value = "3")]
+    pub runs: NonZeroU32,
+    /// Seeds the order of the runs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub order_seed: u64,
+    /// The results folder [default: lab-results/<a hash of the experiment>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Where the runs are made
+    #[arg(long, value_enum, ignore_case = true, default_value = "local")]
+    pub executor: Executor,
+    /// One more option for sbatch, as in --sbatch=--partition=long; may be repeated
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    pub sbatch: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Executor {
+    /// On this machine, one at a time
+    Local,
+    /// As a Slurm job array
+    Slurm,
+}
+
+#[derive(Args)]
+pub struct HeapSearch {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// Search with another VM too; may be repeated
+    #[arg(long = "peer", value_name = "COMMAND")]
+    pub peers: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Tuning {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// What to minimise
+    #[arg(long, value_enum, ignore_case = true, default_value = "throughput")]
+    pub goal: Goal,
+    /// The heap; for the goal `footprint`, the largest to try
+    #[arg(long, value_name = "SIZE", default_value = "3x")]
+    pub heap: HeapSize,
+    /// The most runs that the search may make
+    #[arg(long, value_name = "RUNS", default_value_t = 40, value_parser = clap::value_parser!(u32).range(2..))]
+    pub budget: u32,
+    /// Fresh runs of the winner and of the default, after the search
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(4..))]
+    pub runs: u32,
+    /// Seeds the search and the order of the runs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub order_seed: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Goal {
+    /// Wall time
+    Throughput,
+    /// The 99th percentile of pauses
+    P99,
+    /// Peak resident memory
+    Footprint,
+}
+
+pub fn parse_timeout(text: &str) -> Result<Duration> {
+    let limit = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    let limit = limit.with_context(|| format!("'{text}' is not a time: write seconds (90), or add a unit (10m)"))?;
+    ensure!(!limit.is_zero(), "a time limit must be more than zero");
+    Ok(limit)
+}

@@ -1,0 +1,154 @@
+//! `lab compare` and `lab run`: plans an experiment, makes the runs that its folder lacks, and reports.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::{fs, slice};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use itertools::{Itertools, iproduct};
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::cli::{Executor, Experiment};
+use crate::program::Program;
+use crate::record::{Outcome, Run};
+use crate::results::{self, Results};
+use crate::task::Task;
+use crate::vary::{self, Setting};
+use crate::vm::{self, Vm};
+use crate::{jdk, minheap, report, slurm};
+
+/// Far more than a cluster would finish; it keeps a slip of the finger from exhausting memory.
+const MAX_RUNS: usize = 200_000;
+
+pub fn run(experiment: &Experiment) -> Result<()> {
+    let subject = &experiment.subject;
+    ensure!(experiment.sbatch.is_empty() || experiment.executor == Executor::Slurm, "--sbatch needs --executor slurm");
+    let collectors = vm::collectors(&subject.collectors)?;
+    let settings = vary::settings(&experiment.vary)?;
+    let java_home = jdk::find(subject.java_home.as_deref())?;
+    let vms = Vm::all(&collectors, &experiment.peers, &java_home)?;
+    let programs = Program::all(subject, &java_home)?;
+    iproduct!(&vms, &programs).try_for_each(|(vm, program)| vm.check_program(program))?;
+    iproduct!(&vms, &settings).try_for_each(|(vm, setting)| vm.check_setting(setting))?;
+
+    let identity = identity(experiment, &programs, &vms, &settings)?;
+    let by_identity = || format!("lab-results/{:08x}", xxh3_64(identity.to_string().as_bytes()) >> 32).into();
+    let out: PathBuf = experiment.out.clone().unwrap_or_else(by_identity);
+    let mut results = Results::open(&out, &identity)?;
+
+    let mut configurations = Vec::new();
+    for (program, heap) in iproduct!(&programs, &experiment.heaps) {
+        let heap_mb = heap.megabytes(|| minimum_heap(program, &java_home, experiment, &results.folder))?;
+        configurations.extend(iproduct!(&vms, &settings).map(|(vm, setting)| Task {
+            heap_label: heap.to_string(),
+            setting: setting.clone(),
+            ..Task::new(program, vm, heap_mb, subject.timeout)
+        }));
+    }
+    let mut tasks = interleave(configurations, experiment.runs.get(), experiment.order_seed)?;
+    let planned = tasks.len();
+    tasks.retain(|task| !results.has(task));
+    eprintln!("{} of {planned} runs to make, in {}", tasks.len(), results.folder.display());
+
+    let progress = Progress::new(tasks.len())?;
+    match experiment.executor {
+        Executor::Local => run_here(&tasks, &mut results, &progress),
+        Executor::Slurm => slurm::run(&tasks, &experiment.sbatch, &mut results, &progress),
+    }
+    .context("the finished runs are saved, and the same command resumes")?;
+    drop(progress);
+
+    crate::print(&report::write(slice::from_ref(&out), &out)?)?;
+    let is_fault = |run: &&Run| matches!(run.outcome, Outcome::Crash { .. } | Outcome::WrongOutput { .. });
+    let faults = results.runs.iter().filter(is_fault).count();
+    ensure!(faults == 0, "{faults} of {} runs crashed or gave wrong output", results.runs.len());
+    Ok(())
+}
+
+/// It leaves out the number of runs, their order and the executor, which may change when an experiment resumes.
+fn identity(experiment: &Experiment, programs: &[Program], vms: &[Vm], settings: &[Setting]) -> Result<Value> {
+    let hash = |path: &Path| fs::read(path).map(|bytes| format!("{:016x}", xxh3_64(&bytes)));
+    let words = experiment.subject.program.iter().flat_map(|word| word.split(':'));
+    let code = words.filter(|word| word.ends_with(".jar") || word.ends_with(".java"));
+    Ok(json!({
+        "version": 1,
+        "programs": programs.iter().map(|it| [&it.options, &it.arguments]).collect_vec(),
+        "program files": code.filter_map(|path| hash(Path::new(path)).ok()).collect_vec(),
+        "collectors and peers": vms.iter().map(|it| (&it.name, &it.options, &it.version)).collect_vec(),
+        "build of Midden": hash(&std::env::current_exe()?)?,
+        "heaps": experiment.heaps.iter().map(ToString::to_string).collect_vec(),
+        "varied flags": settings,
+        "timeout": humantime::format_duration(experiment.subject.timeout).to_string(),
+    }))
+}
+
+/// That of the user's program is kept, since a second search could end elsewhere and so change every heap.
+fn minimum_heap(program: &Program, java_home: &Path, experiment: &Experiment, folder: &Path) -> Result<u32> {
+    if let Some(known) = program.min_heap_mb {
+        return Ok(known);
+    }
+    let path = folder.join("min-heap-mb.json");
+    if !path.exists() {
+        results::save(&path, &minheap::search(program, &Vm::midden(java_home)?, experiment.subject.timeout)?)?;
+    }
+    results::load(&path)
+}
+
+/// Each round runs every configuration once, in an order of its own, so that drift in the machine favours none.
+pub fn interleave(configurations: Vec<Task>, rounds: u32, seed: u64) -> Result<Vec<Task>> {
+    let mut round = configurations.into_iter().unique_by(|task| json!(task.configuration()).to_string()).collect_vec();
+    let count = round.len().saturating_mul(rounds as usize);
+    ensure!(count <= MAX_RUNS, "the experiment has {count} runs, and the limit is {MAX_RUNS}");
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut tasks = Vec::new();
+    for repetition in 0..rounds {
+        random.shuffle(&mut round);
+        tasks.extend(round.iter().map(|task| Task { repetition, ..task.clone() }));
+    }
+    Ok(tasks)
+}
+
+fn run_here(tasks: &[Task], results: &mut Results, progress: &Progress) -> Result<()> {
+    for task in tasks {
+        progress.bar.set_message(task.label());
+        let run = task.execute(&results.folder)?;
+        progress.note(&run);
+        results.add(run)?;
+    }
+    Ok(())
+}
+
+/// A bar on a terminal; elsewhere, a line for each run.
+pub struct Progress {
+    bar: ProgressBar,
+}
+
+impl Progress {
+    pub fn new(runs: usize) -> Result<Self> {
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")?;
+        Ok(Self { bar: ProgressBar::new(runs as u64).with_style(style) })
+    }
+
+    pub fn note(&self, run: &Run) {
+        self.bar.inc(1);
+        if run.outcome != Outcome::Success || !io::stderr().is_terminal() {
+            let it = &run.configuration;
+            let name = [&it.workload, &it.vm, &it.collector].into_iter().chain(&it.heap).cloned();
+            let name = name.chain(vary::options(&it.varied)).join(" ");
+            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
+            self.bar.suspend(|| eprintln!("[{done}/{all}] {name}: {}", ending(run)));
+        }
+    }
+}
+
+pub fn ending(run: &Run) -> String {
+    match &run.outcome {
+        Outcome::Success => format!("{:.0} ms", run.wall_ms),
+        Outcome::OutOfMemory => "out of memory".to_owned(),
+        Outcome::Timeout => "timed out".to_owned(),
+        Outcome::Crash { detail } => format!("crashed with {detail}"),
+        Outcome::WrongOutput { detail } => format!("wrong output at {detail}"),
+    }
+}

@@ -1,0 +1,110 @@
+//! A results folder, open for writing by one lab.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
+use std::io::{Read, Write};
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::record::{Configuration, RUNS_FILE, Run, VERSION};
+use crate::task::{self, Task};
+
+const IDENTITY_FILE: &str = "experiment.json";
+
+pub struct Results {
+    /// Absolute.
+    pub folder: PathBuf,
+    pub runs: Vec<Run>,
+    finished: BTreeSet<(Configuration, u32)>,
+    /// Locked while it is open.
+    file: File,
+}
+
+impl Results {
+    /// `identity` is an object of all that must be equal for runs to belong together.
+    pub fn open(folder: &Path, identity: &Value) -> Result<Self> {
+        let folder = path::absolute(folder)?;
+        task::check_folder(&folder)?;
+        let path = folder.join(RUNS_FILE);
+        let mut file = fs::create_dir_all(&folder)
+            .and_then(|()| File::options().read(true).append(true).create(true).open(&path))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        // Some cluster file systems have no locks, which is no reason to refuse them.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            bail!("another lab is writing to {}", folder.display());
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        claim(&folder, identity, bytes.is_empty())?;
+
+        let mut runs = Vec::new();
+        let mut length = 0;
+        for (index, line) in bytes.split_inclusive(|&byte| byte == b'\n').enumerate() {
+            let is_whole = line.ends_with(b"\n");
+            match serde_json::from_slice::<Run>(line) {
+                Ok(run) => {
+                    ensure!(run.version == VERSION, "{} has runs of version {}", path.display(), run.version);
+                    runs.push(run);
+                    if !is_whole {
+                        file.write_all(b"\n")?;
+                    }
+                }
+                Err(_) if !is_whole => file.set_len(length)?,
+                Err(_) if line.trim_ascii().is_empty() => {}
+                Err(error) => bail!("line {} of {} is not a run: {error}", index + 1, path.display()),
+            }
+            length += line.len() as u64;
+        }
+        let finished = runs.iter().map(|run| (run.configuration.clone(), run.repetition)).collect();
+        Ok(Self { folder, runs, finished, file })
+    }
+
+    pub fn has(&self, task: &Task) -> bool {
+        self.finished.contains(&(task.configuration(), task.repetition))
+    }
+
+    /// Saves a run, unless it has been saved before.
+    pub fn add(&mut self, run: Run) -> Result<()> {
+        if self.finished.insert((run.configuration.clone(), run.repetition)) {
+            let line = serde_json::to_string(&run)? + "\n";
+            self.file.write_all(line.as_bytes()).and_then(|()| self.file.sync_data()).context("cannot save a run")?;
+            self.runs.push(run);
+        }
+        Ok(())
+    }
+}
+
+fn claim(folder: &Path, identity: &Value, has_no_runs: bool) -> Result<()> {
+    let path = folder.join(IDENTITY_FILE);
+    if !path.exists() {
+        ensure!(has_no_runs, "{} holds runs of an unknown experiment: choose another --out", folder.display());
+        return save(&path, identity);
+    }
+    let stored: Value = load(&path)?;
+    let keys = identity.as_object().into_iter().flat_map(|object| object.keys());
+    let differing = keys.filter(|&key| stored.get(key) != identity.get(key)).join(", ");
+    ensure!(
+        differing.is_empty(),
+        "{} holds a different experiment (it differs in: {differing}); choose another --out, or delete it",
+        folder.display()
+    );
+    Ok(())
+}
+
+/// Writes JSON that a reader sees whole or not at all.
+pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
+    let draft = path.with_extension("draft");
+    fs::write(&draft, serde_json::to_string_pretty(value)? + "\n")
+        .and_then(|()| fs::rename(&draft, path))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let context = || format!("cannot read {}", path.display());
+    serde_json::from_slice(&fs::read(path).with_context(context)?).with_context(context)
+}

@@ -1,0 +1,78 @@
+//! `--vary`: flags to try with several values.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use anyhow::{Context, Error, Result, ensure};
+use itertools::Itertools;
+use midden_gc::COLLECTORS;
+use midden_gc::flags::HEAP_FLAGS;
+
+use crate::vm;
+
+/// A value for each of some `-XX` flags.
+pub type Setting = BTreeMap<String, String>;
+
+#[derive(Clone, Debug)]
+pub struct Variation {
+    flag: String,
+    values: Vec<String>,
+}
+
+impl Variation {
+    pub fn new(flag: &str, values: impl Iterator<Item = String>) -> Result<Self> {
+        let flag = flag.trim().trim_start_matches("-XX:");
+        let mut known = COLLECTORS.iter().flat_map(|collector| collector.flags).chain(HEAP_FLAGS.iter());
+        let flag = known.find(|known| known.name.eq_ignore_ascii_case(flag)).map_or(flag, |known| known.name);
+        ensure!(!flag.is_empty() && flag.chars().all(|c| c.is_ascii_alphanumeric()), "'{flag}' is not a flag's name");
+        let values: Vec<_> = values.map(|value| value.trim().to_ascii_lowercase()).unique().collect();
+        ensure!(!values.is_empty() && !values.contains(&String::new()), "{flag} lacks a value");
+        for value in &values {
+            vm::refuse_heap_or_collector(&option(flag, value))?;
+        }
+        Ok(Self { flag: flag.to_owned(), values })
+    }
+}
+
+impl FromStr for Variation {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (flag, values) = text.split_once('=').context("write a flag and its values, as in NewRatio=1,2,4")?;
+        Self::new(flag, values.split(',').map(str::to_owned))
+    }
+}
+
+/// Every combination of the values; with no variation, one empty setting.
+pub fn settings(variations: &[Variation]) -> Result<Vec<Setting>> {
+    if let Some(flag) = variations.iter().map(|variation| &variation.flag).duplicates().next() {
+        anyhow::bail!("{flag} is varied twice: give all its values in one list");
+    }
+    let choices = variations.iter().map(|it| it.values.iter().map(|value| (it.flag.clone(), value.clone())));
+    Ok(choices.multi_cartesian_product().map(Setting::from_iter).collect())
+}
+
+pub fn options(setting: &Setting) -> impl Iterator<Item = String> {
+    setting.iter().map(|(flag, value)| option(flag, value))
+}
+
+fn option(flag: &str, value: &str) -> String {
+    match value {
+        "true" => format!("-XX:+{flag}"),
+        "false" => format!("-XX:-{flag}"),
+        _ => format!("-XX:{flag}={value}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_combine_and_names_take_their_own_case() {
+        let variations = ["newratio=1,2,2", "UseTLAB=False"].map(|text| text.parse().unwrap());
+        let lines: Vec<_> = settings(&variations).unwrap().iter().map(|it| options(it).join(" ")).collect();
+        assert_eq!(lines, ["-XX:NewRatio=1 -XX:-UseTLAB", "-XX:NewRatio=2 -XX:-UseTLAB"]);
+        assert_eq!(settings(&[]).unwrap(), [Setting::new()]);
+    }
+}
