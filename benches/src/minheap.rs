@@ -22,7 +22,8 @@ const MAX_TIMEOUTS: u32 = 3;
 
 pub fn run(options: &HeapSearch) -> Result<()> {
     let subject = &options.subject;
-    let collectors = if subject.collectors.is_empty() { vec![COLLECTORS[0]] } else { vm::collectors(&subject.collectors)? };
+    let collectors =
+        if subject.collectors.is_empty() { vec![COLLECTORS[0]] } else { vm::collectors(&subject.collectors)? };
     let java_home = jdk::find(subject.java_home.as_deref())?;
     let vms = Vm::all(&collectors, &options.peers, &java_home)?;
     let programs = Program::all(subject, &java_home)?;

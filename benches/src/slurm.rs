@@ -87,7 +87,11 @@ fn submit(tasks: &[Task], user_options: &[String], root: &Path, results_folder: 
         options.push("--exclusive".to_owned());
     }
     options.extend_from_slice(user_options);
-    options.extend(["--parsable".into(), format!("--array=0-{}", tasks.len() - 1), format!("--chdir={}", batch.display())]);
+    options.extend([
+        "--parsable".into(),
+        format!("--array=0-{}", tasks.len() - 1),
+        format!("--chdir={}", batch.display()),
+    ]);
     let executable = env::current_exe()?;
     let paths = [&script, &executable, &batch].map(|path| path.as_os_str());
     let answer = slurm_command("sbatch", options.iter().map(OsStr::new).chain(paths))?;

@@ -180,7 +180,8 @@ fn first_difference(expected: &str, stdout: &str) -> Option<String> {
     // HotSpot writes its warnings among the program's output.
     let actual = stdout.lines().filter(|line| !(line.starts_with('[') && line.contains("][warning]")));
     expected.lines().zip_longest(actual).enumerate().find_map(|(index, pair)| {
-        let (expected, actual) = pair.map_any(|it| format!("'{it}'"), |it| format!("'{it}'")).or("nothing".into(), "nothing".into());
+        let (expected, actual) =
+            pair.map_any(|it| format!("'{it}'"), |it| format!("'{it}'")).or("nothing".into(), "nothing".into());
         (expected != actual).then(|| format!("line {}: expected {expected}, found {actual}", index + 1))
     })
 }
