@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::{fs, slice};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::{Itertools, iproduct};
 use serde_json::{Value, json};
@@ -57,7 +57,7 @@ pub fn run(experiment: &Experiment) -> Result<()> {
         Executor::Local => run_here(&tasks, &mut results, &progress),
         Executor::Slurm => slurm::run(&tasks, &experiment.sbatch, &mut results, &progress),
     }
-    .context("the finished runs are saved, and the same command resumes")?;
+    .inspect_err(|_| progress.say("The finished runs are saved, and the same command resumes."))?;
     drop(progress);
 
     crate::print(&report::write(slice::from_ref(&out), &out)?)?;
@@ -138,8 +138,12 @@ impl Progress {
             let name = [&it.workload, &it.vm, &it.collector].into_iter().chain(&it.heap).cloned();
             let name = name.chain(vary::options(&it.varied)).join(" ");
             let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
-            self.bar.suspend(|| eprintln!("[{done}/{all}] {name}: {}", ending(run)));
+            self.say(&format!("[{done}/{all}] {name}: {}", ending(run)));
         }
+    }
+
+    pub fn say(&self, line: &str) {
+        self.bar.suspend(|| eprintln!("{line}"));
     }
 }
 

@@ -14,9 +14,10 @@ use crate::cli::{Goal, Tuning};
 use crate::compare::{self, Progress};
 use crate::program::Program;
 use crate::record::Outcome;
+use crate::report::{self, PauseSummary};
 use crate::task::Task;
 use crate::vm::{self, Vm};
-use crate::{jdk, minheap, report};
+use crate::{jdk, minheap};
 
 /// Each is tried with the collectors that read it.
 const KNOBS: [(&str, &[&str]); 6] = [
@@ -67,7 +68,12 @@ fn measure(task: &Task, goal: Goal, folder: &Path, progress: &Progress) -> Resul
     }
     let cost = match goal {
         Goal::Throughput => run.wall_ms,
-        Goal::P99 => report::summarize_log(&folder.join(run.gc_log.context("the run left no GC log")?))?.p99_ms,
+        Goal::P99 => {
+            let log = folder.join(run.gc_log.context("the run left no GC log")?);
+            let PauseSummary { count, total_ms, p99_ms, max_ms } = report::summarize_log(&log)?;
+            progress.say(&format!("  {count} pauses, {total_ms:.1} ms in all; p99 {p99_ms:.2} ms, max {max_ms:.2} ms"));
+            p99_ms
+        }
         Goal::Footprint => run.peak_rss_bytes as f64 / f64::from(1 << 20),
     };
     Ok(Some(Score { cost, wall_ms: run.wall_ms }))

@@ -44,6 +44,15 @@ fn an_experiment_resumes_and_refuses_another() {
 }
 
 #[test]
+fn a_multiple_is_of_the_minimum_that_bisection_finds() {
+    let lab = Lab::with_tiny();
+    lab.run("compare --gc Serial --heap 2x --runs 1 --out out -- Tiny hold 6").success();
+    let minimum: u64 = fs::read_to_string(lab.path("out/min-heap-mb.json")).unwrap().trim().parse().unwrap();
+    assert!((7..=12).contains(&minimum), "{minimum}");
+    assert_eq!(lab.runs("out")[0]["heap_bytes"], (2 * minimum) << 20);
+}
+
+#[test]
 fn only_a_crash_fails_the_experiment() {
     let lab = Lab::with_tiny();
     for (kind, rest, status) in [
