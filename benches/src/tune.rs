@@ -19,11 +19,11 @@ use crate::task::Task;
 use crate::vm::{self, Vm};
 use crate::{jdk, minheap};
 
-/// Each is tried with the collectors that read it.
+/// Each is tried with the collectors that read it. The defaults are left out, as they would only measure noise.
 const KNOBS: [(&str, &[&str]); 6] = [
-    ("NewRatio", &["1", "2", "3", "5", "8", "16"]),
-    ("SurvivorRatio", &["2", "4", "8", "16"]),
-    ("MaxTenuringThreshold", &["0", "1", "3", "15"]),
+    ("NewRatio", &["1", "3", "5", "8", "16"]),
+    ("SurvivorRatio", &["2", "4", "16"]),
+    ("MaxTenuringThreshold", &["0", "1", "3", "8"]),
     ("UseAdaptiveSizePolicy", &["false"]),
     ("CMSInitiatingOccupancyFraction", &["50", "70", "85"]),
     ("CMSScavengeBeforeRemark", &["true"]),
