@@ -7,6 +7,7 @@ use std::io;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Weak};
+use std::thread::Builder;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -15,6 +16,9 @@ use crate::collector::Goal;
 use crate::events::{ConcurrentPhase, CpuTime, CycleEnd};
 use crate::world::Stopped;
 use crate::{Cause, Event, Heap, PhaseInfo, StartError};
+
+/// What a slice counts as, in logical time.
+const LOGICAL_SLICE: Duration = Duration::from_micros(10);
 
 /// The part of a collector that works while the program runs.
 pub trait Concurrent: Sync {
@@ -72,7 +76,10 @@ impl Background {
 impl Heap {
     pub(crate) fn start_thread(self: &Arc<Heap>) -> Result<(), StartError> {
         let (heap, signal) = (Arc::downgrade(self), Arc::clone(&self.background.signal));
-        match self.scheduler.spawn("Concurrent GC", Box::new(move || serve(&heap, &signal))) {
+        match self
+            .scheduler
+            .spawn(Builder::new().name("Concurrent GC".to_owned()), Box::new(move || serve(&heap, &signal)))
+        {
             Ok(()) => self.background.has_thread.store(true, SeqCst),
             Err(error) if error.kind() == io::ErrorKind::Unsupported => {}
             Err(error) => return Err(StartError::NoThreads(error.to_string())),
@@ -154,6 +161,7 @@ impl Beside<'_> {
         let (heap, _turn) = (self.heap, self.heap.background.turn.lock());
         let start = heap.scheduler.now();
         let result = work(&Slice { heap });
+        heap.scheduler.spend(LOGICAL_SLICE);
         if let Some((phase, _)) = &mut *heap.background.phase.lock() {
             phase.busy += heap.scheduler.now() - start.max(phase.start);
         }

@@ -6,6 +6,7 @@ pub use crate::beside::{Beside, Concurrent, Next, Slice};
 use crate::events::{Generation, PauseKind};
 use crate::flags::Flag;
 pub use crate::setup::Setup;
+pub use crate::verify::Fault;
 pub use crate::workers::Workers;
 pub use crate::world::Stopped;
 use crate::{Address, Bytes, ObjectRef, Slot, StartError, Usage};
@@ -57,7 +58,7 @@ pub trait Collector: Send + Sync {
     }
 
     /// For the verifier: checks the invariants that are this collector's own.
-    fn check(&self, _world: &Stopped) -> Result<(), String> {
+    fn check(&self, _world: &Stopped) -> Result<(), Fault> {
         Ok(())
     }
 

@@ -489,10 +489,21 @@ pub struct Work {
     pub bytes_compacted: Bytes,
     /// Dirty cards scanned.
     pub cards_scanned: u64,
+    /// Calls of the barrier's slow path since the pause before, by the threads that are still there.
+    pub barrier_slow_paths: u64,
     /// Reference objects put on the pending list.
     pub references_enqueued: u64,
     /// Weak handles cleared.
     pub weak_handles_cleared: u64,
     /// Shapes whose anchors died.
     pub shapes_unloaded: u64,
+}
+
+impl Work {
+    /// What a pause that does so much counts as, in logical time: roughly what it takes one processor.
+    pub(crate) fn logical_time(&self) -> Duration {
+        let objects = 15 * (self.objects_copied + self.objects_marked + self.references_enqueued);
+        let bytes = (self.bytes_copied + self.bytes_compacted).get() as u64 / 4;
+        Duration::from_nanos(20_000 + objects + bytes + 100 * self.cards_scanned)
+    }
 }

@@ -19,8 +19,8 @@ use crate::stress::Stress;
 use crate::verify::Violation;
 use crate::world::{Stopped, Timeline};
 use crate::{
-    Bytes, COLLECTORS, Cause, CollectorInfo, Event, EventSink, Flags, Layout, Mutator, ObjectRef, OsScheduler,
-    OutOfMemory, PoolUsage, Runtime, Scheduler, Shape, Slot, StartError, Usage,
+    Bytes, COLLECTORS, Cause, CollectorInfo, Diagnostics, Event, EventSink, Flags, Layout, Mutator, ObjectRef,
+    OsScheduler, OutOfMemory, PoolUsage, Region, Runtime, Scheduler, Shape, Slot, StartError, Usage,
 };
 
 /// What a heap is made from.
@@ -62,6 +62,9 @@ pub struct Heap {
     pub(crate) scheduler: Arc<dyn Scheduler>,
     pub(crate) tlabs: TlabPolicy,
     pub(crate) stress: Option<Stress>,
+    /// It covers all the generations.
+    pub(crate) reserved: Region,
+    pub(crate) diagnostics: Option<Arc<Diagnostics>>,
     pub(crate) shapes: Mutex<Shapes>,
     pub(crate) strong: Mutex<Handles>,
     pub(crate) weak: Mutex<Handles>,
@@ -92,6 +95,12 @@ impl Heap {
         if let Some(stress) = &stress {
             tlabs.largest = stress.largest_buffer();
         }
+        let generations = collector.generations();
+        let starts_and_ends = generations.iter().map(|it| Region { start: it.start, end: it.reserved_end });
+        let reserved = starts_and_ends.reduce(|x, y| Region { start: x.start.min(y.start), end: x.end.max(y.end) });
+        let reserved = reserved.expect("a collector has a generation");
+        let diagnostics =
+            Diagnostics::new(&setup.flags, reserved, Arc::clone(&runtime)).map_err(setup.cannot_reserve())?;
         let mut strong = Handles::default();
         let heap = Arc::new(Heap {
             barriers: collector.barriers(),
@@ -100,6 +109,8 @@ impl Heap {
             scheduler,
             tlabs,
             stress,
+            reserved,
+            diagnostics: diagnostics.map(Arc::new),
             shapes: Mutex::new(shapes),
             pending: strong.insert(None, None),
             strong: Mutex::new(strong),
@@ -137,6 +148,11 @@ impl Heap {
         &self.flags
     }
 
+    /// What else a compiler must do at each store of a reference, if anything.
+    pub fn diagnostics(&self) -> Option<&Diagnostics> {
+        self.diagnostics.as_deref()
+    }
+
     /// Its collector's barrier, for a compiler to inline.
     pub fn barriers(&self) -> &Barriers {
         &self.barriers
@@ -145,7 +161,7 @@ impl Heap {
     /// Makes a mutator for a thread. No pause may run until the runtime lists it.
     pub fn attach(&self, thread_id: u64) -> Mutator {
         let history = TlabHistory::new(thread_id, &self.tlabs, self.collector.buffer_space().capacity);
-        Mutator::new(self.barriers.hooks.clone(), history)
+        Mutator::new(self.barriers.hooks.clone(), history, self.diagnostics.clone())
     }
 
     /// Takes back an exiting thread's buffers. No pause may run until the runtime has stopped listing it.

@@ -2,14 +2,15 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use crate::alloc::{Block, BufferSpace, Tlab, TlabHistory, TlabPolicy};
-use crate::barrier::{Hook, Hooks, ThreadState};
+use crate::barrier::{Counted, Hook, Hooks, ThreadState};
 use crate::collector::Collector;
 use crate::events::TlabUse;
 use crate::object::{Kind, SLOT_BYTES, bits_of};
-use crate::{ARRAY_BASE, Address, Bytes, CLASS_OFFSET, HEADER_BYTES, Layout, ObjectRef, Shape, Slot};
+use crate::{ARRAY_BASE, Address, Bytes, CLASS_OFFSET, Diagnostics, HEADER_BYTES, Layout, ObjectRef, Shape, Slot};
 
 /// One thread's allocation buffer and barrier. None of its methods can collect.
 ///
@@ -17,7 +18,9 @@ use crate::{ARRAY_BASE, Address, Bytes, CLASS_OFFSET, HEADER_BYTES, Layout, Obje
 #[repr(C)]
 pub struct Mutator {
     tlab: Tlab,
-    state: ThreadState,
+    state: Counted,
+    diagnostics: Option<Arc<Diagnostics>>,
+    until_drop: Cell<u32>,
     hooks: Hooks,
     /// All that the thread has allocated, apart from what is in its current buffer.
     allocated: Cell<Bytes>,
@@ -33,13 +36,18 @@ impl Mutator {
     pub const LIMIT_OFFSET: usize = Mutator::CURSOR_OFFSET + size_of::<Address>();
     /// Where compiled code finds the [`ThreadState`].
     pub const STATE_OFFSET: usize = offset_of!(Mutator, state);
+    /// Where it finds the 32-bit count of [`Diagnostics::drop_every`].
+    pub const UNTIL_DROP_OFFSET: usize = offset_of!(Mutator, until_drop);
 
-    pub(crate) fn new(hooks: Hooks, history: TlabHistory) -> Mutator {
-        let state = ThreadState::default();
-        hooks.slow_paths().attach(&state);
+    pub(crate) fn new(hooks: Hooks, history: TlabHistory, diagnostics: Option<Arc<Diagnostics>>) -> Mutator {
+        let state = Counted::default();
+        hooks.slow_paths().attach(&state.state);
+        let until_drop = Cell::new(diagnostics.as_ref().and_then(|it| it.drop_every()).map_or(0, u32::from));
         Mutator {
             tlab: Tlab::default(),
             state,
+            diagnostics,
+            until_drop,
             hooks,
             allocated: Cell::default(),
             counted: Cell::default(),
@@ -111,10 +119,10 @@ impl Mutator {
     /// Writes a reference, with release ordering.
     #[inline(always)]
     pub fn store(&self, holder: ObjectRef, slot: Slot, value: Option<ObjectRef>) {
-        let write = access(holder, slot, value);
-        self.run(Hook::BeforeWrite, write);
+        let (write, barrier) = (access(holder, slot, value), self.begin_write(slot, 1));
+        barrier(Hook::BeforeWrite, write);
         slot.cell().store(bits_of(value), Ordering::Release);
-        self.run(Hook::AfterWrite, write);
+        barrier(Hook::AfterWrite, write);
     }
 
     /// Writes `new` if the slot holds `expected`, and returns what it held. Sequentially consistent.
@@ -126,11 +134,11 @@ impl Mutator {
         expected: Option<ObjectRef>,
         new: Option<ObjectRef>,
     ) -> Option<ObjectRef> {
-        let write = access(holder, slot, new);
-        self.run(Hook::BeforeWrite, write);
+        let (write, barrier) = (access(holder, slot, new), self.begin_write(slot, 1));
+        barrier(Hook::BeforeWrite, write);
         match slot.cell().compare_exchange(bits_of(expected), bits_of(new), Ordering::SeqCst, Ordering::SeqCst) {
             Ok(_) => {
-                self.run(Hook::AfterWrite, write);
+                barrier(Hook::AfterWrite, write);
                 expected
             }
             // SAFETY: the bits were in a slot (O2).
@@ -141,10 +149,10 @@ impl Mutator {
     /// Writes a reference, and returns the one that it replaced. Sequentially consistent.
     #[inline]
     pub fn swap(&self, holder: ObjectRef, slot: Slot, new: Option<ObjectRef>) -> Option<ObjectRef> {
-        let write = access(holder, slot, new);
-        self.run(Hook::BeforeWrite, write);
+        let (write, barrier) = (access(holder, slot, new), self.begin_write(slot, 1));
+        barrier(Hook::BeforeWrite, write);
         let old = slot.cell().swap(bits_of(new), Ordering::SeqCst);
-        self.run(Hook::AfterWrite, write);
+        barrier(Hook::AfterWrite, write);
         // SAFETY: the bits were in a slot (O2).
         unsafe { ObjectRef::from_bits(old) }
     }
@@ -159,10 +167,11 @@ impl Mutator {
             return;
         }
         let copy = [holder.address().get(), from.address().get(), to.address().get(), count * SLOT_BYTES];
-        self.run(Hook::BeforeCopy, copy);
+        let barrier = self.begin_write(to, count);
+        barrier(Hook::BeforeCopy, copy);
         // SAFETY: the caller's promise.
         unsafe { copy_cells(from.as_ptr(), to.as_ptr(), count) };
-        self.run(Hook::AfterCopy, copy);
+        barrier(Hook::AfterCopy, copy);
     }
 
     /// Makes `to`, a fresh object of the same shape and length, a clone of `from`. It keeps its own mark word.
@@ -188,6 +197,7 @@ impl Mutator {
         }
         // SAFETY: the objects have one layout, so `from` has a slot wherever `to` has one.
         let original = |slot: Slot| unsafe { from.slot(slot.address().since(to.address()).get()) };
+        self.diagnostics.iter().for_each(|diagnostics| to.each_slot(|slot| diagnostics.record(slot, 1)));
         to.each_slot(|slot| _ = self.run(Hook::BeforeWrite, access(to, slot, original(slot).load())));
         let cells = (size.get() - HEADER_BYTES) / SLOT_BYTES;
         // SAFETY: both objects have that many cells after their headers.
@@ -207,7 +217,7 @@ impl Mutator {
 
     /// The words that this thread keeps for the barrier.
     pub fn barrier_state(&self) -> &ThreadState {
-        &self.state
+        &self.state.state
     }
 
     /// What compiled code calls for a [`Step::SlowPath`](crate::barrier::Step::SlowPath).
@@ -215,7 +225,28 @@ impl Mutator {
     /// # Safety
     /// The arguments are those that the barrier's program worked out.
     pub unsafe fn barrier_slow_path(&self, arguments: [usize; 2]) -> usize {
-        self.hooks.slow_paths().slow_path(&self.state, arguments)
+        self.hooks.slow_paths().slow_path(self.state.for_slow_path(), arguments)
+    }
+
+    /// Begins a write of so many slots, and gives the function that runs its hooks.
+    #[inline(always)]
+    fn begin_write(&self, first: Slot, count: usize) -> impl Fn(Hook, [usize; 4]) {
+        let is_dropped = self.diagnostics.as_ref().is_some_and(|it| self.diagnose(it, first, count));
+        move |hook, inputs| _ = (!is_dropped).then(|| self.run(hook, inputs))
+    }
+
+    /// Returns whether to drop the barrier.
+    #[cold]
+    fn diagnose(&self, diagnostics: &Diagnostics, first: Slot, count: usize) -> bool {
+        diagnostics.record(first, count);
+        let Some(every) = diagnostics.drop_every() else { return false };
+        let left = self.until_drop.get() - 1;
+        self.until_drop.set(if left == 0 { every.get() } else { left });
+        left == 0
+    }
+
+    pub(crate) fn take_slow_paths(&self) -> u64 {
+        self.state.slow_paths.take()
     }
 
     #[inline(always)]
@@ -252,7 +283,7 @@ impl Mutator {
 
     pub(crate) fn detach(&self) {
         self.retire_buffer();
-        self.hooks.slow_paths().detach(&self.state);
+        self.hooks.slow_paths().detach(&self.state.state);
     }
 }
 

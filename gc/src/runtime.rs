@@ -1,6 +1,6 @@
 //! What a heap asks of the VM above it.
 
-use crate::{Mutator, Shape, Slot, Usage};
+use crate::{Mutator, ObjectRef, Shape, Slot, Usage};
 
 /// The VM, as its heap sees it: threads to stop, and roots.
 ///
@@ -38,6 +38,22 @@ pub unsafe trait Runtime: Send + Sync {
     /// A name for the shape's objects, for the verifier's reports.
     fn describe(&self, shape: Shape) -> String {
         format!("object with tag {:#x}", shape.tag())
+    }
+
+    /// A name for what is at `offset` in `holder`, for the same.
+    fn describe_part(&self, _holder: ObjectRef, offset: usize) -> String {
+        format!("offset {offset}")
+    }
+
+    /// For `VerifyBarriers`: a number for the place in the program where the calling thread is storing a reference;
+    /// or 0 if it has none.
+    fn store_site(&self) -> u32 {
+        0
+    }
+
+    /// A name for such a place.
+    fn describe_site(&self, site: u32) -> String {
+        format!("site {site}")
     }
 }
 

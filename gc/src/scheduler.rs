@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::atomic::AtomicU32;
+use std::thread::Builder;
 use std::time::{Duration, Instant};
 
 use crate::events::CpuTime;
@@ -17,7 +18,7 @@ pub trait Scheduler: Send + Sync {
 
     /// Runs `body` on a new thread. If this is [unsupported](io::ErrorKind::Unsupported), a collector's concurrent work
     /// is done only by [`Heap::step_beside`](crate::Heap::step_beside).
-    fn spawn(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<()>;
+    fn spawn(&self, thread: Builder, body: Box<dyn FnOnce() + Send>) -> io::Result<()>;
 
     /// Waits while `word` holds `expected`, until a [`Scheduler::wake`] or the timeout. It may also return for no
     /// reason, so the caller checks its condition in a loop.
@@ -29,8 +30,20 @@ pub trait Scheduler: Send + Sync {
     /// Lets another thread run, because this one waits for it.
     fn yield_now(&self);
 
-    /// Concurrent work calls this between its bounded steps. A scheduler that never preempts may switch threads here.
+    /// For a scheduler that keeps logical time: the caller has done work that stands for so much.
+    fn spend(&self, _time: Duration) {}
+
+    /// For a scheduler that never preempts: the caller holds no lock, so another thread may have a turn.
     fn end_step(&self) {}
+
+    /// For a scheduler that never preempts: the caller is about to wait for something outside the process, perhaps
+    /// for ever.
+    fn leave(&self) {}
+
+    /// The seed that decides the order of threads, if one does. Times are then logical, and not measured.
+    fn seed(&self) -> Option<u64> {
+        None
+    }
 
     /// Which of `count` parallel workers takes the next step. A scheduler that answers has them take turns on the
     /// thread that needs them, in a repeatable order; with `None`, each has a thread of its own.
@@ -72,8 +85,8 @@ impl Scheduler for OsScheduler {
         os::cpu_time()
     }
 
-    fn spawn(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<()> {
-        std::thread::Builder::new().name(name.to_owned()).spawn(body).map(drop)
+    fn spawn(&self, thread: Builder, body: Box<dyn FnOnce() + Send>) -> io::Result<()> {
+        thread.spawn(body).map(drop)
     }
 
     fn block(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {

@@ -5,13 +5,18 @@ use std::time::Duration;
 
 use crate::collector::Goal;
 use crate::events::{CpuTime, Pause, Phase, Work};
-use crate::flags::{SOFT_REF_LRU_POLICY_MS_PER_MB, VERIFY_AFTER_GC, VERIFY_BEFORE_GC};
-use crate::{Bytes, Cause, Event, Flag, Heap, Mutator, PauseKind, PhaseInfo, verify};
+use crate::flags::{
+    FAIL_CONCURRENT_MODE_EVERY, FAIL_PROMOTION_EVERY, SOFT_REF_LRU_POLICY_MS_PER_MB, VERIFY_AFTER_GC, VERIFY_BARRIERS,
+    VERIFY_BEFORE_GC,
+};
+use crate::{Bytes, Cause, Event, Flag, Heap, Mutator, PauseKind, PhaseInfo, Violation, verify};
 
 /// What a heap remembers from one stop to the next.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Timeline {
     pauses: u64,
+    young_pauses: usize,
+    cycles: usize,
     used_after_last_pause: Bytes,
 }
 
@@ -69,6 +74,16 @@ impl Stopped<'_> {
         self.set_request(cause, self.request.get().1);
     }
 
+    /// Whether `FailPromotionEvery` wants the young collection in progress to find no room for any survivor.
+    pub fn must_fail_promotion(&self) -> bool {
+        self.timeline.get().young_pauses.checked_rem(self.heap.flags().number(&FAIL_PROMOTION_EVERY)) == Some(0)
+    }
+
+    /// Whether `FailConcurrentModeEvery` wants the cycle in progress to end in a full collection.
+    pub fn must_fail_cycle(&self) -> bool {
+        self.timeline.get().cycles.checked_rem(self.heap.flags().number(&FAIL_CONCURRENT_MODE_EVERY)) == Some(0)
+    }
+
     /// The time since the heap started.
     pub fn now(&self) -> Duration {
         self.heap.scheduler.now()
@@ -77,9 +92,15 @@ impl Stopped<'_> {
     /// Runs one collection, which the logs show as one pause. Every thread's buffer is retired first.
     pub fn pause<R>(&self, kind: PauseKind, collect: impl FnOnce() -> R) -> R {
         self.begin_pause(kind);
-        self.verify_if(&VERIFY_BEFORE_GC);
+        let flags = self.heap.flags();
+        let wants_check = [&VERIFY_BARRIERS, &VERIFY_BEFORE_GC].into_iter().find(|flag| flags.is_on(flag));
+        wants_check.into_iter().for_each(|flag| self.insist(flag, verify::check(self)));
+        let graph = flags.is_on(&VERIFY_AFTER_GC).then(|| verify::Graph::of(self));
         let result = collect();
-        self.verify_if(&VERIFY_AFTER_GC);
+        if let Some(graph) = graph {
+            self.insist(&VERIFY_AFTER_GC, verify::check(self).and_then(|()| graph.compare(self)));
+        }
+        self.heap.diagnostics.iter().for_each(|diagnostics| diagnostics.forget());
         self.end_pause();
         result
     }
@@ -118,18 +139,21 @@ impl Stopped<'_> {
             previous.followed_by = Some(kind);
             previous.kind
         });
-        let mut tlabs = Vec::new();
+        let (mut tlabs, mut work) = (Vec::new(), Work::default());
         if follows.is_none() {
             let space = self.heap.collector.buffer_space();
             self.each_mutator(|mutator| {
                 tlabs.extend(mutator.prepare_for_collection(space));
                 self.heap.count_allocation(mutator);
+                work.barrier_slow_paths += mutator.take_slow_paths();
             });
             self.heap.tlabs.count_threads(tlabs.len());
         }
         let (before, mut timeline) = (self.heap.snapshot(), self.timeline.get());
         let id = if kind == PauseKind::Remark { self.heap.background.cycle_id() } else { timeline.pauses };
         timeline.pauses = timeline.pauses.max(id + 1);
+        timeline.young_pauses += usize::from(kind == PauseKind::Young);
+        timeline.cycles += usize::from(kind == PauseKind::InitialMark);
         self.timeline.set(timeline);
         if kind == PauseKind::InitialMark {
             self.heap.background.begin_cycle(id);
@@ -151,7 +175,7 @@ impl Stopped<'_> {
             tenuring: None,
             promotion_failed: false,
             interrupted_cycle: false,
-            work: Work::default(),
+            work,
         }));
         assert!(outer.is_none(), "pauses do not nest");
     }
@@ -164,6 +188,7 @@ impl Stopped<'_> {
         let mut pause = self.current.take().expect("a pause was begun");
         pause.after = heap.snapshot();
         self.timeline.set(Timeline { used_after_last_pause: pause.after.used(), ..self.timeline.get() });
+        heap.scheduler.spend(pause.work.logical_time());
         let (cpu, end) = (heap.scheduler.cpu_time(), heap.scheduler.now());
         let (start, cpu_at_start) = self.accounted.replace((end, cpu));
         pause.duration = end - start;
@@ -172,10 +197,8 @@ impl Stopped<'_> {
     }
 
     /// A broken heap cannot be run on, so a violation is a panic.
-    fn verify_if(&self, flag: &Flag) {
-        if self.heap.flags().is_on(flag)
-            && let Err(violation) = verify::check(self)
-        {
+    fn insist(&self, flag: &Flag, verdict: Result<(), Violation>) {
+        if let Err(violation) = verdict {
             let pause = self.report();
             panic!("{} failed at GC({}) Pause {} ({}): {violation}", flag.name, pause.id, pause.kind, pause.cause);
         }

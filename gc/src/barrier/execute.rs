@@ -1,5 +1,6 @@
 //! The instantiation of a barrier that runs it, for an interpreter and a runtime.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{self, AtomicU8, AtomicU32, AtomicU64};
@@ -8,7 +9,22 @@ use super::{Barrier, Emitter, Hook, Operator, ThreadState, Width};
 use crate::memory::Address;
 
 /// A hook compiled for one type of barrier, which the first argument points at.
-type Compiled = unsafe fn(*const (), &ThreadState, usize, usize, usize, usize) -> usize;
+type Compiled = unsafe fn(*const (), &Counted, usize, usize, usize, usize) -> usize;
+
+/// A thread's state, and how often it has taken the slow path since the last pause.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Counted {
+    pub(crate) state: ThreadState,
+    pub(crate) slow_paths: Cell<u64>,
+}
+
+impl Counted {
+    pub(crate) fn for_slow_path(&self) -> &ThreadState {
+        self.slow_paths.set(self.slow_paths.get() + 1);
+        &self.state
+    }
+}
 
 /// The parts of a barrier that are not generic.
 pub(crate) trait SlowPaths: Send + Sync {
@@ -50,7 +66,7 @@ impl Hooks {
 
     /// Runs a hook, if the barrier has anything to do there.
     #[inline(always)]
-    pub(crate) fn run(&self, hook: Hook, thread: &ThreadState, [a, b, c, d]: [usize; 4]) -> Option<usize> {
+    pub(crate) fn run(&self, hook: Hook, thread: &Counted, [a, b, c, d]: [usize; 4]) -> Option<usize> {
         // SAFETY: `new` compiled the function for the type that `data` points at, and `barrier` keeps that alive.
         self.compiled[hook as usize].map(|run| unsafe { run(self.data.as_ptr(), thread, a, b, c, d) })
     }
@@ -64,7 +80,7 @@ impl Hooks {
 /// `barrier` points at a `B`.
 unsafe fn run<B: Barrier, const HOOK: usize>(
     barrier: *const (),
-    thread: &ThreadState,
+    thread: &Counted,
     a: usize,
     b: usize,
     c: usize,
@@ -77,7 +93,7 @@ unsafe fn run<B: Barrier, const HOOK: usize>(
 
 pub(super) struct Execute<'a, B> {
     pub(super) barrier: &'a B,
-    pub(super) thread: &'a ThreadState,
+    pub(super) thread: &'a Counted,
 }
 
 /// The atomic at an address that a barrier named.
@@ -98,7 +114,7 @@ impl<B: Barrier> Emitter for Execute<'_, B> {
 
     #[inline(always)]
     fn thread_state(&mut self) -> usize {
-        Address::of(self.thread).get()
+        Address::of(&self.thread.state).get()
     }
 
     #[inline(always)]
@@ -159,6 +175,6 @@ impl<B: Barrier> Emitter for Execute<'_, B> {
 
     #[cold]
     fn slow_path(&mut self, arguments: [usize; 2]) -> usize {
-        Barrier::slow_path(self.barrier, self.thread, arguments)
+        Barrier::slow_path(self.barrier, self.thread.for_slow_path(), arguments)
     }
 }

@@ -14,7 +14,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 pub use emitter::{Emitter, Operator, Width};
-pub(crate) use execute::Hooks;
+pub(crate) use execute::{Counted, Hooks};
 pub use record::{Program, Step, Var};
 
 /// Words that each thread keeps for its collector's barrier, zero at first: a log's cursor and limit, say.

@@ -20,8 +20,8 @@ use parking_lot::Mutex;
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::Barriers;
 use crate::collector::{
-    Beside, Collector, CollectorInfo, Concurrent, Goal, ManagerInfo, Next, PhaseInfo, PoolInfo, Setup, Slice, Stopped,
-    Workers,
+    Beside, Collector, CollectorInfo, Concurrent, Fault, Goal, ManagerInfo, Next, PhaseInfo, PoolInfo, Setup, Slice,
+    Stopped, Workers,
 };
 use crate::events::{Generation, Guarantee, Warning};
 use crate::flags::{self, Flag, Flags, Value};
@@ -299,6 +299,10 @@ impl Cms {
         if !matches!(*self.cycle.lock(), Cycle::Remark(_)) {
             return;
         }
+        if world.must_fail_cycle() {
+            world.blame(Cause::AllocationFailure);
+            return self.collect_full(world, false);
+        }
         if self.flags.is_on(&SCAVENGE_BEFORE_REMARK) && !self.collect_young(world) && !self.spaces.young.to().is_empty()
         {
             return self.collect_full(world, false);
@@ -400,7 +404,7 @@ impl Collector for Cms {
         self.spaces.old.hole_at(address)
     }
 
-    fn check(&self, world: &Stopped) -> Result<(), String> {
+    fn check(&self, world: &Stopped) -> Result<(), Fault> {
         if let Cycle::Mark(marker) | Cycle::Preclean(marker, _) | Cycle::Remark(marker) = &*self.cycle.lock() {
             marker.check(world, &self.spaces.old)?;
         }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::{Barriers, NoBarrier};
-use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped};
+use crate::collector::{Collector, CollectorInfo, Fault, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
 use crate::space::{CardTable, FreeListSpace, Resizer};
 use crate::trace::{Marker, Tracer};
@@ -99,7 +99,7 @@ impl Collector for MarkSweep {
         self.space.hole_at(address)
     }
 
-    fn check(&self, world: &Stopped) -> Result<(), String> {
+    fn check(&self, world: &Stopped) -> Result<(), Fault> {
         self.space.check(world)
     }
 }

@@ -43,7 +43,16 @@ flags! {
     SOFT_REF_LRU_POLICY_MS_PER_MB = integer("SoftRefLRUPolicyMSPerMB", 1000, (0, i64::MAX as u64);
         "Milliseconds that an unused soft reference lasts for each free megabyte");
     VERIFY_BEFORE_GC = boolean("VerifyBeforeGC", false; "Check the whole heap before each collection");
-    VERIFY_AFTER_GC = boolean("VerifyAfterGC", false; "Check the whole heap after each collection");
+    VERIFY_AFTER_GC = boolean("VerifyAfterGC", false;
+        "Check the whole heap after each collection, and that the graph is as it was before");
+    VERIFY_BARRIERS = boolean("VerifyBarriers", false;
+        "Check the whole heap before each pause, and name the store that a barrier has missed");
+    DROP_BARRIER_EVERY = integer("DropBarrierEvery", 0, (0, u32::MAX as u64);
+        "A planted fault: each thread skips one write barrier in so many");
+    FAIL_PROMOTION_EVERY = integer("FailPromotionEvery", 0, (0, u32::MAX as u64);
+        "One young collection in so many finds no room for its survivors");
+    FAIL_CONCURRENT_MODE_EVERY = integer("FailConcurrentModeEvery", 0, (0, u32::MAX as u64);
+        "One concurrent cycle in so many ends in a full collection");
     GC_STRESS_INTERVAL = size("GCStressInterval", 0;
         "Collect after every so many allocated bytes, and poison freed memory; 0 is off");
 }

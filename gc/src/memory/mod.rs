@@ -4,10 +4,12 @@ mod address;
 pub(crate) mod arch;
 mod mapping;
 pub(crate) mod os;
+mod shadow;
 mod table;
 
 pub(crate) use address::Span;
 pub use address::{Address, Bytes, Region};
 pub use mapping::Memory;
 pub(crate) use mapping::{COMPRESSIBLE, Mapping};
+pub(crate) use shadow::Shadow;
 pub(crate) use table::SideTable;

@@ -42,3 +42,16 @@ pub(crate) fn futex_wake_all(word: &AtomicU32) {
 }
 
 const PRIVATE: libc::c_int = libc::FUTEX_PRIVATE_FLAG;
+
+/// The kernel's number for the calling thread.
+pub(crate) fn thread_id() -> i32 {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::gettid() }
+}
+
+/// Whether a thread of this process is waiting for an event, or is gone. One that waits for a processor or a disk is not.
+pub(crate) fn is_asleep(thread: i32) -> bool {
+    let status = std::fs::read_to_string(format!("/proc/self/task/{thread}/stat"));
+    // The state follows the name, which is in brackets and may hold anything.
+    status.map_or(true, |status| status.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('S')))
+}

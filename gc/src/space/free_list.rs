@@ -23,6 +23,7 @@ use crate::flags::GC_STRESS_INTERVAL;
 use crate::memory::{Address, Bytes, Memory, Region};
 use crate::setup::Setup;
 use crate::trace::{Marked, mark_compact};
+use crate::verify::Fault;
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot, StartError, Usage};
 
@@ -301,12 +302,12 @@ impl FreeListSpace {
     }
 
     /// Checks F1 and F2, and the count of the bytes in use.
-    pub fn check(&self, _: &Stopped) -> Result<(), String> {
+    pub fn check(&self, _: &Stopped) -> Result<(), Fault> {
         let (state, extent) = (self.state.read(), self.extent());
-        let accounted = LiveMap::new(self.memory()).map_err(|error| error.to_string())?;
+        let accounted = LiveMap::new(self.memory()).map_err(|error| Fault::new(error.to_string()))?;
         for block in state.blocks.all() {
             if block.end > extent.end || state.taken.live_in(block) + accounted.live_in(block) != Bytes::ZERO {
-                return Err(format!("F1: the free block {block:?} is in use, or is listed twice"));
+                return Err(Fault::new(format!("F1: the free block {block:?} is in use, or is listed twice")));
             }
             accounted.mark(block);
         }
@@ -314,14 +315,14 @@ impl FreeListSpace {
         let mut unlisted = state.taken.garbage_in(extent).flat_map(|hole| accounted.garbage_in(hole));
         // Words that were each left over may lie side by side, but not this many.
         if let Some(lost) = unlisted.find(|run| words(run.size()) >= CLASSES) {
-            return Err(format!("F2: {lost:?} is free, but on no list"));
+            return Err(Fault::new(format!("F2: {lost:?} is free, but on no list")));
         }
         let garbage = state.previous.as_ref().map(|it| it.live_in(state.unswept) - state.taken.live_in(state.unswept));
         let counted = state.taken.live_in(extent) + garbage.unwrap_or_default();
         if counted == state.used {
             Ok(())
         } else {
-            Err(format!("{:?} are said to be in use, but {counted:?} are", state.used))
+            Err(Fault::new(format!("{:?} are said to be in use, but {counted:?} are", state.used)))
         }
     }
 

@@ -32,7 +32,7 @@ impl Scheduler for Turns {
         CpuTime::default()
     }
 
-    fn spawn(&self, _: &str, _: Box<dyn FnOnce() + Send>) -> io::Result<()> {
+    fn spawn(&self, _: std::thread::Builder, _: Box<dyn FnOnce() + Send>) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

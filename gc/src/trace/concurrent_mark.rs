@@ -21,6 +21,7 @@ use crate::beside::Slice;
 use crate::memory::{Address, Bytes, Region, Span};
 use crate::object::write_gap;
 use crate::space::{FreeListSpace, OldGeneration, YoungGeneration};
+use crate::verify::Fault;
 use crate::workers::Workers;
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot};
@@ -117,7 +118,7 @@ impl ConcurrentMarker {
     }
 
     /// Checks I1.
-    pub fn check(&self, _: &Stopped, old: &FreeListSpace) -> Result<(), String> {
+    pub fn check(&self, _: &Stopped, old: &FreeListSpace) -> Result<(), Fault> {
         let ParallelMarker { marks, team, .. } = &self.marker;
         let grey: HashSet<ObjectRef> = team.iter().flat_map(|worker| worker.grey.stack.items()).collect();
         let mut unscanned = HashSet::new();
@@ -131,8 +132,9 @@ impl ConcurrentMarker {
                     || unscanned.contains(&slot)
                     || black.shape().referent_slot(black) == Some(slot)
                     || old.is_newborn(black);
-                if let Some(white) = slot.load().filter(|_| !is_excused).filter(is_white) {
-                    verdict = Err(format!("I1: the black object at {black:?} refers to the white one at {white:?}, from a card that is not modified"));
+                if slot.load().filter(|_| !is_excused).is_some_and(|it| is_white(&it)) {
+                    let problem = "I1: a black object refers to a white one, from a card that is not modified";
+                    verdict = Err(Fault::of_reference(problem, black, slot));
                 }
             });
         });

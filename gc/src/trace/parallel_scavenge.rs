@@ -48,7 +48,8 @@ pub fn scavenge_in_parallel(
         old_memory: old.memory(),
         to,
         old,
-        threshold: young.tenuring_threshold(),
+        threshold: if world.must_fail_promotion() { 0 } else { young.tenuring_threshold() },
+        may_promote: !world.must_fail_promotion(),
         buffer_size: (to.capacity() / (workers.count() * BUFFERS_IN_SPACE)).min(LARGEST_BUFFER).round_down(Bytes::WORD),
         is_alone: workers.count() == 1,
     };
@@ -72,6 +73,7 @@ struct Plan<'a, O> {
     to: &'a BumpSpace,
     old: &'a O,
     threshold: usize,
+    may_promote: bool,
     buffer_size: Bytes,
     is_alone: bool,
 }
@@ -168,7 +170,7 @@ impl<'a, O: OldGeneration> Worker<'a, O> {
         let size = object.size();
         let (target, new_mark, age) = match (mark.age() < self.plan.threshold).then(|| self.survive(size)).flatten() {
             Some(block) => (block, mark.older(), mark.older().age()),
-            None => match self.plan.old.promote(&mut self.promotions, size) {
+            None => match self.plan.may_promote.then(|| self.plan.old.promote(&mut self.promotions, size)).flatten() {
                 Some(block) => (block, mark, 0),
                 None => return self.leave_in_place(object, mark),
             },

@@ -44,6 +44,8 @@ pub struct Scavenger<'a> {
     /// What is free in to-space.
     survivor_room: Region,
     old_top: Address,
+    /// How far promotion may go.
+    old_limit: Address,
     threshold: usize,
     stack: PrefetchStack<Slot, PREFETCH_DEPTH>,
     arrays: PartialArrays,
@@ -67,7 +69,8 @@ impl<'a> Scavenger<'a> {
             old_memory: old.space.reserved(),
             survivor_room,
             old_top: old.space.top(),
-            threshold: young.tenuring_threshold(),
+            old_limit: if world.must_fail_promotion() { old.space.top() } else { old.space.reserved().end },
+            threshold: if world.must_fail_promotion() { 0 } else { young.tenuring_threshold() },
             stack: PrefetchStack::new(),
             arrays: PartialArrays::default(),
             discovered: Discovered::new(world),
@@ -155,7 +158,7 @@ impl<'a> Scavenger<'a> {
             self.survivor_room.start = target.plus(size);
             self.bytes_by_age[mark.age()] += size;
             (target, mark)
-        } else if size <= self.old_memory.end.since(self.old_top) {
+        } else if size <= self.old_limit.since(self.old_top) {
             let extent = Region::at(self.old_top, size);
             self.old_top = extent.end;
             self.old.starts.record(extent);

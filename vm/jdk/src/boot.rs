@@ -59,6 +59,7 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     };
     let started = NewThread::register(vm.options.stack_size).and_then(|thread| thread.spawn(main));
     started.map_err(|error| BootError::Library(format!("Cannot start the main thread: {error}")))?;
+    vm.sched.leave();
     Err(BootError::Library(failure.recv().expect("the main thread reports a failure, or exits the process")))
 }
 

@@ -56,7 +56,8 @@ impl Library for Jdk {
     }
 
     fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value> {
-        native::call(thread, method, arguments)
+        let result = native::call(thread, method, arguments)?;
+        Ok(if vm().sched.is_seeded() { native::replace_randomness(thread, method, arguments, result) } else { result })
     }
 
     fn verify_by_inference(&self, thread: &mut Thread, class: &'static Class) -> Result<()> {

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use jiff::{Timestamp, ZonedDateTime};
+use midden_gc::Scheduler;
+use midden_runtime::SEEDED_START;
 use rustix::time::{ClockId, clock_gettime};
 
 pub const ISO_8601: &str = "%Y-%m-%dT%H:%M:%S%.3f%z";
@@ -14,6 +16,14 @@ pub struct Epoch {
 }
 
 impl Epoch {
+    /// For a VM that has this clock.
+    pub fn of(clock: &dyn Scheduler) -> Self {
+        if clock.seed().is_some() {
+            return Self { calendar: Timestamp::UNIX_EPOCH + SEEDED_START, monotonic: Duration::ZERO };
+        }
+        Self::before(clock.now())
+    }
+
     /// For a VM that has been up for `uptime`.
     pub fn before(uptime: Duration) -> Self {
         let monotonic = Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default();
@@ -42,4 +52,9 @@ impl Epoch {
         }
         name.replace("%t", &self.local(Duration::ZERO).strftime("%Y-%m-%d_%H-%M-%S").to_string())
     }
+}
+
+/// What each report of a seeded run says of its times.
+pub fn logical_notice(seed: u64) -> String {
+    format!("Seed {seed}: all times are logical, not measured")
 }

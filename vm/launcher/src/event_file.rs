@@ -16,9 +16,13 @@ const VERSION: u32 = 1;
 pub struct EventFile(Mutex<LogFile>);
 
 impl EventFile {
-    pub fn new(file: LogFile) -> Self {
+    pub fn new(file: LogFile, seed: Option<u64>) -> Self {
         let this = Self(Mutex::new(file));
-        this.write(&json!({ "format": "midden-gc-events", "version": VERSION, "clock": "real" }));
+        let mut header = json!({ "format": "midden-gc-events", "version": VERSION, "clock": "real" });
+        if let Some(seed) = seed {
+            (header["clock"], header["seed"]) = ("logical".into(), seed.into());
+        }
+        this.write(&header);
         this
     }
 
@@ -84,6 +88,7 @@ fn work(work: &Work) -> Value {
         "objects_marked": work.objects_marked,
         "bytes_compacted": work.bytes_compacted.get(),
         "cards_scanned": work.cards_scanned,
+        "barrier_slow_paths": work.barrier_slow_paths,
         "references_enqueued": work.references_enqueued,
         "weak_handles_cleared": work.weak_handles_cleared,
         "classes_unloaded": work.shapes_unloaded,

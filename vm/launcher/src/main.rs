@@ -26,7 +26,7 @@ use std::env;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use midden_gc::{HeapConfig, OsScheduler, Scheduler, StartError};
+use midden_gc::{HeapConfig, OsScheduler, Scheduler, SeededScheduler, StartError};
 use midden_jdk::{BootError, Launch, Program, Stream};
 
 use crate::command_line::{CommandLine, Request};
@@ -63,9 +63,14 @@ fn serve() -> Result<(), Refusal> {
 
 /// Returns only if the VM does not start.
 fn run(mut line: CommandLine) -> Result<(), Refusal> {
-    let scheduler: Arc<dyn Scheduler> = Arc::new(OsScheduler::new());
+    let mut scheduler: Arc<dyn Scheduler> = Arc::new(OsScheduler::new());
     line.surround(words::vm_variable("JAVA_TOOL_OPTIONS")?, words::vm_variable("_JAVA_OPTIONS")?);
     let options = Options::parse(&line.vm_options)?;
+    if let Some(seed) = runtime_flags::seed(&options.settings.values) {
+        let seeded = SeededScheduler::new(seed);
+        scheduler =
+            Arc::new(seeded.map_err(|error| Refusal::Initialization(format!("Cannot start a seeded run: {error}")))?);
+    }
     let mut heap = HeapConfig::new(options.settings.values.clone());
     heap.check().map_err(refuse_heap)?;
 

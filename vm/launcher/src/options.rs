@@ -59,6 +59,13 @@ impl Options {
         options.iter().try_for_each(|option| parsed.apply(option, is_lenient))?;
         runtime_flags::settle(&mut parsed.settings.values);
         compiler::flags::settle(&mut parsed.settings.values, parsed.mode)?;
+        if runtime_flags::seed(&parsed.settings.values).is_some() {
+            // Code then comes into use at the call that asked for it, however long it takes to make.
+            parsed
+                .settings
+                .values
+                .settle(&compiler::flags::BACKGROUND_COMPILATION, midden_gc::flags::Value::Bool(false));
+        }
         parsed.compile_commands = Arc::new(Commands::read(parsed.settings.text(&COMPILE_COMMAND).unwrap_or_default()));
         parsed.properties.extend(runtime_flags::direct_memory_property(&parsed.settings.values));
         Ok(parsed)

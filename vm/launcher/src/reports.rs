@@ -6,7 +6,7 @@ use std::sync::Arc;
 use midden_gc::{Event, EventSink, Scheduler};
 use midden_jdk::{AtExit, LoaderUsage, Observer, Stream};
 
-use crate::clock::Epoch;
+use crate::clock::{Epoch, logical_notice};
 use crate::console;
 use crate::destination::{Destination, LogFile, Rotation};
 use crate::event_file::EventFile;
@@ -28,8 +28,10 @@ pub struct Reports {
 impl Reports {
     /// Opens every file now, so that a run is never made for a result that cannot be kept.
     pub fn open(options: &Options, clock: &Arc<dyn Scheduler>) -> Result<Self, Refusal> {
-        let epoch = Epoch::before(clock.now());
+        let epoch = Epoch::of(&**clock);
         let flags = &options.settings.values;
+
+        let notice = clock.seed().map(|seed| logical_notice(seed) + "\n").unwrap_or_default();
 
         let mut log = Log::new(epoch);
         options.xlog.iter().try_for_each(|option| log.configure(option, clock.now()))?;
@@ -38,14 +40,16 @@ impl Reports {
         let mut sinks: Vec<Arc<dyn EventSink>> = vec![observer.clone(), Arc::new(Jdk17Log::new(log, clock.clone()))];
 
         if Jdk8Log::is_wanted(flags) {
-            let destination = match &options.jdk8_log_file {
+            let mut destination = match &options.jdk8_log_file {
                 Some(name) => Destination::File(create(&epoch.expand(name, &format!("pid{}", process::id())))?),
                 None => Destination::Console(Stream::Stdout),
             };
+            destination.write(&notice);
             sinks.push(Arc::new(Jdk8Log::new(flags.clone(), epoch, destination)));
         }
         if let Some(name) = options.settings.text(&GC_EVENT_FILE) {
-            sinks.push(Arc::new(EventFile::new(create(&epoch.expand(name, &process::id().to_string()))?)));
+            sinks
+                .push(Arc::new(EventFile::new(create(&epoch.expand(name, &process::id().to_string()))?, clock.seed())));
         }
         if flags.is_on(&PRINT_FLAGS_FINAL) {
             sinks.push(Arc::new(FinalFlags(options.settings.clone())));
@@ -53,9 +57,11 @@ impl Reports {
 
         let chart = flags.is_on(&PRINT_PAUSE_HISTOGRAM).then(|| Arc::new(PauseChart::default()));
         let intervals = match options.settings.text(&PAUSE_HISTOGRAM_FILE) {
-            Some(name) => {
-                Some(Arc::new(IntervalLog::new(create(&epoch.expand(name, &process::id().to_string()))?, epoch)))
-            }
+            Some(name) => Some(Arc::new(IntervalLog::new(
+                create(&epoch.expand(name, &process::id().to_string()))?,
+                epoch,
+                clock.seed(),
+            ))),
             None => None,
         };
         sinks.extend(chart.clone().map(|chart| chart as Arc<dyn EventSink>));
@@ -70,7 +76,7 @@ impl Reports {
                 intervals.finish();
             }
             if let Some(chart) = chart {
-                console::print(Stream::Stderr, &chart.draw());
+                console::print(Stream::Stderr, &(notice + &chart.draw()));
             }
         });
         Ok(Self { sinks, observer, at_exit })

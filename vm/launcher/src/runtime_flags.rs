@@ -1,4 +1,4 @@
-//! The flags that are the runtime's business rather than the heap's: metadata, direct memory, layout and errors.
+//! The flags that are the runtime's business rather than the heap's: metadata, direct memory, layout, errors and the seed.
 
 use midden_gc::flags::FlagKind;
 use midden_gc::{Flag, Flags};
@@ -36,6 +36,12 @@ pub static EXIT_ON_OUT_OF_MEMORY_ERROR: Flag =
     Flag::boolean("ExitOnOutOfMemoryError", false, "Exit with status 3 when the heap or Metaspace first runs out");
 pub static SHOW_CODE_DETAILS: Flag =
     Flag::boolean("ShowCodeDetailsInExceptionMessages", true, "Let a NullPointerException say what was null");
+pub static SEED: Flag = Flag::integer(
+    "Seed",
+    0,
+    (0, i64::MAX as u64),
+    "If given, threads take turns by this seed and time is logical, so the run repeats",
+);
 
 pub static ALL: &[&Flag] = &[
     &METASPACE_SIZE,
@@ -48,11 +54,16 @@ pub static ALL: &[&Flag] = &[
     &PRINT_METASPACE_STATISTICS,
     &EXIT_ON_OUT_OF_MEMORY_ERROR,
     &SHOW_CODE_DETAILS,
+    &SEED,
 ];
 
 /// As in HotSpot, the threshold comes down to the limit.
 pub fn settle(flags: &mut Flags) {
     flags.settle_size(&METASPACE_SIZE, flags.size(&METASPACE_SIZE).min(flags.size(&MAX_METASPACE_SIZE)));
+}
+
+pub fn seed(flags: &Flags) -> Option<u64> {
+    flags.is_given(&SEED).then(|| flags.number(&SEED) as u64)
 }
 
 pub fn metaspace(flags: &Flags) -> MetaspaceLimits {

@@ -1,9 +1,9 @@
 //! The VM as the heap sees it: threads to stop, and roots to trace from.
 
-use midden_gc::{Mutator, Root, Runtime, Shape, Usage};
+use midden_gc::{ARRAY_BASE, Mutator, ObjectRef, Root, Runtime, Shape, Usage};
 
 use crate::vm::started_vm;
-use crate::{Class, known, vm};
+use crate::{Class, ThreadState, known, vm};
 
 pub(crate) struct Host;
 
@@ -45,6 +45,27 @@ unsafe impl Runtime for Host {
 
     fn describe(&self, shape: Shape) -> String {
         Class::of_shape(shape).java_name()
+    }
+
+    fn describe_part(&self, holder: ObjectRef, offset: usize) -> String {
+        let class = Class::of_shape(holder.shape());
+        if class.is_array() {
+            return format!("element {}", (offset - ARRAY_BASE) / size_of::<u32>());
+        }
+        let declared = class.lineage().flat_map(Class::all_fields).filter(|field| !field.is_static());
+        let statics = Class::mirrored_by(holder).into_iter().flat_map(Class::fields).filter(|field| field.is_static());
+        match declared.chain(statics).find(|field| field.offset == offset) {
+            Some(field) => format!("field {}.{}", field.holder.java_name(), field.name),
+            None => format!("offset {offset}"),
+        }
+    }
+
+    fn store_site(&self) -> u32 {
+        ThreadState::current().map_or(0, |thread| vm().store_site(thread.frames()))
+    }
+
+    fn describe_site(&self, site: u32) -> String {
+        vm().describe_store_site(site)
     }
 
     fn unload(&self, dead: &[Shape]) {

@@ -27,6 +27,7 @@ mod null_message;
 mod object;
 mod options;
 mod sched;
+mod store_sites;
 mod thread;
 mod vm;
 
@@ -39,6 +40,6 @@ pub use class::{
 pub use exception::{Result, Thrown};
 pub use object::{FieldValue, Global, Handle, JavaValue, Object, Primitive, Value, Weak, element_size};
 pub use options::{ClassEvent, ClassStage, FieldLayout, MetaspaceLimits, Observer, Options, Verification};
-pub use sched::Sched;
+pub use sched::{SEEDED_START, Sched};
 pub use thread::{HandleMark, NewThread, StackFrame, Stalls, Tally, Thread, ThreadState, ThreadStatus};
 pub use vm::{Library, Vm, fatal, vm};

@@ -10,16 +10,26 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::{Duration, SystemTime};
 
 use midden_gc::Scheduler;
+use parking_lot::Mutex;
+
+/// The wall clock's time when a seeded run starts: midnight before the first of January, 2024.
+pub const SEEDED_START: Duration = Duration::from_secs(1_704_067_200);
+/// What a call or a turn of a loop counts as, in logical time.
+const TIME_OF_POLL: Duration = Duration::from_nanos(4);
+const MOST_POLLS_IN_STEP: i32 = 8000;
 
 /// The VM's view of time and of other threads.
 pub struct Sched {
     scheduler: Arc<dyn Scheduler>,
     hash_streams: AtomicU32,
+    /// Under a seed.
+    random: Option<Mutex<fastrand::Rng>>,
 }
 
 impl Sched {
     pub(crate) fn new(scheduler: Arc<dyn Scheduler>) -> Self {
-        Self { scheduler, hash_streams: AtomicU32::new(0) }
+        let random = scheduler.seed().map(|seed| Mutex::new(fastrand::Rng::with_seed(!seed)));
+        Self { scheduler, hash_streams: AtomicU32::new(0), random }
     }
 
     /// The time since the VM started. It never goes back.
@@ -29,7 +39,32 @@ impl Sched {
 
     /// The time since 1970.
     pub fn wall_clock(&self) -> Duration {
-        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+        if self.is_seeded() { SEEDED_START + self.now() } else { SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() }
+    }
+
+    /// Whether threads take turns by a seed. They then count their polls, which stand for time.
+    #[inline]
+    pub fn is_seeded(&self) -> bool {
+        self.random.is_some()
+    }
+
+    /// Under a seed, replaces bytes that came from the kernel's source of randomness.
+    pub fn reseed(&self, bytes: &mut [u8]) {
+        self.random.iter().for_each(|random| random.lock().fill(bytes));
+    }
+
+    /// Under a seed: the thread has made the polls that it was allowed. Gives other threads their chance, and returns its
+    /// next allowance.
+    pub(crate) fn end_step(&self) -> i32 {
+        let polls = self.random.as_ref().map_or(i32::MAX, |random| random.lock().i32(1..=MOST_POLLS_IN_STEP));
+        self.scheduler.spend(TIME_OF_POLL * polls as u32);
+        self.scheduler.end_step();
+        polls
+    }
+
+    /// See [`Scheduler::leave`].
+    pub fn leave(&self) {
+        self.scheduler.leave();
     }
 
     /// Lets another thread run.
@@ -38,7 +73,7 @@ impl Sched {
     }
 
     pub(crate) fn spawn(&self, stack_size: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        std::thread::Builder::new().stack_size(stack_size).spawn(body).map(drop)
+        self.scheduler.spawn(std::thread::Builder::new().stack_size(stack_size), Box::new(body))
     }
 
     /// Waits until `word` no longer holds `value`.

@@ -12,6 +12,7 @@ use crate::compiled::Tiers;
 use crate::exception::Spares;
 use crate::host::Host;
 use crate::object::InternTable;
+use crate::store_sites::StoreSites;
 use crate::thread::{Monitors, Threads};
 use crate::{Builtin, Class, Method, Options, Result, Sched, Thread, Value};
 
@@ -52,6 +53,7 @@ pub struct Vm {
     pub(crate) strings: InternTable,
     pub(crate) spares: Spares,
     pub(crate) tiers: Tiers,
+    pub(crate) store_sites: StoreSites,
 }
 
 static VM: OnceLock<Vm> = OnceLock::new();
@@ -86,6 +88,7 @@ impl Vm {
             strings: InternTable::default(),
             spares: Spares::default(),
             tiers: Tiers::default(),
+            store_sites: StoreSites::default(),
         };
         assert!(VM.set(created).is_ok(), "a process has one VM");
         Ok(vm())

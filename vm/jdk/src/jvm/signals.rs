@@ -11,7 +11,7 @@ use std::{mem, ptr};
 
 use libc::{SIG_ERR, SIG_IGN, sighandler_t};
 use midden_runtime::known::KnownMethod;
-use midden_runtime::{Result, Thread, errors};
+use midden_runtime::{Result, Thread, errors, vm};
 
 use super::threads;
 
@@ -134,6 +134,7 @@ pub(crate) fn start(thread: &mut Thread) -> Result<()> {
 
 fn next_signal() -> io::Result<c_int> {
     let (mut reader, mut number) = (&pipe()?.0, [0]);
+    vm().sched.leave();
     reader.read_exact(&mut number).map(|()| number[0].into())
 }
 

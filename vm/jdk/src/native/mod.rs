@@ -2,6 +2,7 @@
 
 mod libraries;
 mod mangle;
+mod randomness;
 mod support;
 mod verifier;
 
@@ -17,6 +18,7 @@ use crate::arch::Arguments;
 use crate::entry::{FromForeign, Jobject};
 use crate::jni;
 pub(crate) use libraries::{load_base_libraries, open};
+pub(crate) use randomness::replace_randomness;
 pub(crate) use verifier::verify_by_inference;
 
 static FIND_NATIVE: KnownMethod =

@@ -4,7 +4,7 @@ use midden_classfile::BasicType;
 use midden_gc::{ARRAY_BASE, LENGTH_OFFSET};
 use midden_runtime::compiled::Action;
 use midden_runtime::compiled::layout::{CLASS_COMPONENT, CLASS_HAS_FINALIZER};
-use midden_runtime::{Class, Field, element_size, vm};
+use midden_runtime::{Class, Field, StackFrame, element_size, vm};
 
 use super::facts::Bound;
 use super::paths::Odds;
@@ -54,13 +54,20 @@ impl Builder<'_> {
         self.store(Access::new(BasicType::Reference, offset, Alias::Any), &[thread], reference);
     }
 
+    /// The access, as a store at the current instruction.
+    pub(super) fn attribute(&self, access: Access) -> Access {
+        let is_recorded = access.ty == BasicType::Reference && vm().heap.diagnostics().is_some();
+        let frames = self.frames.iter().rev().map(|it| StackFrame { method: it.method, bci: it.code.bci_of(it.index) });
+        Access { store_site: if is_recorded { vm().store_site(frames) } else { 0 }, ..access }
+    }
+
     pub(super) fn store(&mut self, access: Access, place: &[Value], value: Value) {
         let needless = vm().heap.barriers().needless();
         let is_quiet = needless.null_value && self.graph.integer(value) == Some(0)
             || needless.fresh_holder && self.path.fresh == Some(place[0]);
         let value = if access.ty == BasicType::Boolean { self.boolean(value) } else { value };
         self.emit(
-            Op::Store(Access { is_quiet, ..access }),
+            Op::Store(Access { is_quiet, ..self.attribute(access) }),
             Type::Void,
             [value].into_iter().chain(place.iter().copied()),
         );

@@ -111,7 +111,7 @@ impl Builder<'_> {
         match (op, target) {
             (Link, _) => self.unlinked()?,
             (Goto, _) => return Err(self.jump(data as i32)),
-            (Poll, _) => self.poll(),
+            (Poll | Yield, _) => self.poll(),
             (Loop, _) => {
                 self.poll();
                 return Err(self.jump(data as i32));

@@ -6,11 +6,11 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::FunctionBuilder;
-use midden_runtime::Method;
 use midden_runtime::compiled::layout::{
-    ENTRY_LIMIT, EXCEPTION, ITABLE_SELECTED, METHOD_ENTRY, OPERANDS, REGISTER_ARGUMENTS,
+    ALLOWANCE, ENTRY_LIMIT, EXCEPTION, ITABLE_SELECTED, METHOD_ENTRY, OPERANDS, POLL, REGISTER_ARGUMENTS,
 };
 use midden_runtime::compiled::{Action, Source};
+use midden_runtime::{Method, vm};
 
 use super::{Lowering, NOT_REACHED, machine_type, memory};
 use crate::ir::{Graph, Node, Same, SiteId, Type, Value};
@@ -82,12 +82,29 @@ impl Lowering<'_> {
         self.out.ins().return_(bits.as_slice());
     }
 
+    pub(super) fn poll(&mut self, site: SiteId) {
+        let is_wanted = self.count_poll().unwrap_or_else(|| {
+            let flag = self.in_thread(POLL);
+            self.out.ins().atomic_load(types::I8, memory::flags(), flag)
+        });
+        self.call_runtime_if(is_wanted, site);
+    }
+
+    /// Under a seed, counts a poll and gives whether the step is over. A pause then waits no longer than a step.
+    fn count_poll(&mut self) -> Option<clif::Value> {
+        let allowance = vm().sched.is_seeded().then(|| self.load_thread(types::I32, ALLOWANCE))?;
+        let (left, thread) = (self.out.ins().iadd_imm_s(allowance, -1), self.thread());
+        self.out.ins().store(memory::flags(), left, thread, ALLOWANCE as i32);
+        Some(self.out.ins().icmp_imm_s(IntCC::SignedLessThanOrEqual, left, 0))
+    }
+
     /// A pause raises the limit, so this is also the poll on entry.
     pub(super) fn check_stack(&mut self, site: SiteId) {
         let (limit, pointer) =
             (self.load_thread(types::I64, ENTRY_LIMIT), self.out.ins().get_stack_pointer(types::I64));
         let is_past = self.out.ins().icmp(IntCC::UnsignedLessThan, pointer, limit);
-        self.call_runtime_if(is_past, site);
+        let is_wanted = self.count_poll().map_or(is_past, |is_over| self.out.ins().bor(is_past, is_over));
+        self.call_runtime_if(is_wanted, site);
     }
 
     fn call_indirect(

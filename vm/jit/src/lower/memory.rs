@@ -7,7 +7,8 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
 use midden_classfile::BasicType;
 use midden_gc::barrier::Hook;
-use midden_runtime::element_size;
+use midden_runtime::compiled::layout::UNTIL_DROP;
+use midden_runtime::{element_size, vm};
 
 use super::{Lowering, machine_type};
 use crate::ir::{Access, Alias, Type, Update, Value};
@@ -28,6 +29,8 @@ struct Place {
     /// The object that it is in, if it is a reference in the heap.
     holder: Option<clif::Value>,
     address: clif::Value,
+    /// Under `DropBarrierEvery`, whether a store there keeps its barrier.
+    keeps_barrier: Option<clif::Value>,
 }
 
 impl Lowering<'_> {
@@ -53,7 +56,11 @@ impl Lowering<'_> {
             }
         }
         let is_barred = access.ty == BasicType::Reference && self.graph[inputs[0]].ty == Type::Reference;
-        Place { holder: is_barred.then_some(base), address: self.out.ins().iadd_imm_s(address, offset) }
+        Place {
+            holder: is_barred.then_some(base),
+            address: self.out.ins().iadd_imm_s(address, offset),
+            keeps_barrier: None,
+        }
     }
 
     /// From what memory holds to the value.
@@ -71,7 +78,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, access: Access, inputs: &[Value]) -> clif::Value {
-        let Place { holder, address } = self.place(access, inputs);
+        let Place { holder, address, .. } = self.place(access, inputs);
         let ty = machine_type(access.ty.into());
         let stored = match access.is_volatile || access.alias == Alias::Weak {
             true => self.out.ins().atomic_load(stored_type(access.ty), flags(), address),
@@ -83,15 +90,36 @@ impl Lowering<'_> {
         holder.and_then(|holder| self.barrier(hook, &[holder, address, value])).unwrap_or(value)
     }
 
-    fn write_barrier(&mut self, hook: Hook, Place { holder, address }: Place, value: Value) {
-        if let Some(holder) = holder {
-            let value = self.read(value);
-            self.barrier(hook, &[holder, address, value]);
+    /// The place of a store, which does for the heap's [diagnostics](midden_gc::Diagnostics) what a mutator's would.
+    fn place_to_write(&mut self, access: Access, inputs: &[Value]) -> Place {
+        let mut place = self.place(access, inputs);
+        let Some(diagnostics) = place.holder.and(vm().heap.diagnostics()) else { return place };
+        if let Some(bias) = diagnostics.site_bias() {
+            let cell = self.out.ins().iadd_imm_s(place.address, bias as i64);
+            let site = self.out.ins().iconst(types::I32, i64::from(access.store_site));
+            self.out.ins().store(flags(), site, cell, 0);
         }
+        if let Some(every) = diagnostics.drop_every().filter(|_| !access.is_quiet) {
+            let (count, thread) = (self.load_thread(types::I32, UNTIL_DROP), self.thread());
+            let (left, every) =
+                (self.out.ins().iadd_imm_s(count, -1), self.out.ins().iconst(types::I32, i64::from(every.get())));
+            let next = self.out.ins().select(left, left, every);
+            self.out.ins().store(flags(), next, thread, UNTIL_DROP as i32);
+            place.keeps_barrier = Some(left);
+        }
+        place
+    }
+
+    fn write_barrier(&mut self, hook: Hook, Place { holder, address, keeps_barrier }: Place, value: Value) {
+        let Some(holder) = holder else { return };
+        let (value, dropped) = (self.read(value), keeps_barrier.map(|keeps| (keeps, self.cold_block())));
+        dropped.into_iter().for_each(|(keeps, block)| self.proceed_if(keeps, block));
+        self.barrier(hook, &[holder, address, value]);
+        dropped.into_iter().for_each(|(_, block)| _ = self.or_else(None, block, |_| None));
     }
 
     pub(super) fn store(&mut self, access: Access, inputs: &[Value]) {
-        let (value, place) = (inputs[0], self.place(access, &inputs[1..]));
+        let (value, place) = (inputs[0], self.place_to_write(access, &inputs[1..]));
         self.write_barrier(Hook::BeforeWrite, place, value);
         let is_float = machine_type(access.ty.into()).is_float() && !access.is_volatile;
         let stored = if is_float { self.read(value) } else { self.narrow(access.ty, value) };
@@ -106,7 +134,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn update(&mut self, update: Update, access: Access, inputs: &[Value]) -> clif::Value {
-        let (value, place, ty) = (inputs[0], self.place(access, &inputs[1..3]), stored_type(access.ty));
+        let (value, place, ty) = (inputs[0], self.place_to_write(access, &inputs[1..3]), stored_type(access.ty));
         self.write_barrier(Hook::BeforeWrite, place, value);
         let (new, done) = (self.read_bits(value), self.out.create_block());
         let old = match update {

@@ -19,7 +19,6 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch, Variab
 use fixedbitset::FixedBitSet;
 use midden_gc::Slot;
 use midden_runtime::compiled::Source;
-use midden_runtime::compiled::layout::POLL;
 use rustc_hash::FxHashMap;
 
 use references::SLOT_BYTES;
@@ -173,11 +172,7 @@ impl Lowering<'_> {
                 return self.call_runtime(site(), &operands, node.ty);
             }
             Op::CheckStack => self.check_stack(site()),
-            Op::Poll => {
-                let flag = self.in_thread(POLL);
-                let is_wanted = self.out.ins().atomic_load(types::I8, memory::flags(), flag);
-                self.call_runtime_if(is_wanted, site());
-            }
+            Op::Poll => self.poll(site()),
             Op::New(class) => return Some(self.new_instance(class.0, site())),
             Op::NewArray(size) => return Some(self.new_array(node.inputs[0], node.inputs[1], size, site())),
             Op::EnterMonitor => self.enter_monitor(node.inputs[0], site()),

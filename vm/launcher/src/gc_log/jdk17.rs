@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 
 use super::layout::{self, Layout};
 use super::lines::{self, kib};
+use crate::clock::logical_notice;
 use crate::console;
 use crate::xlog::{Level, Log, TagSet};
 
@@ -60,6 +61,7 @@ impl Jdk17Log {
     fn started(&self, startup: &Startup) {
         self.state.lock().collector = Some(startup.collector);
         self.info(TagSet::GC, format_args!("Using {}", startup.collector.name));
+        self.clock.seed().into_iter().for_each(|seed| self.info(TagSet::GC, logical_notice(seed)));
         if !self.log.wants(Level::Info, TagSet::GC_INIT) {
             return;
         }

@@ -8,7 +8,7 @@ use midden_gc::{Event, EventSink};
 use parking_lot::Mutex;
 
 use super::Durations;
-use crate::clock::Epoch;
+use crate::clock::{Epoch, logical_notice};
 use crate::destination::LogFile;
 
 /// An interval takes the pauses that start within this time of its first. Compressing one for each pause would
@@ -39,9 +39,9 @@ impl EventSink for IntervalLog {
 }
 
 impl IntervalLog {
-    pub fn new(mut file: LogFile, epoch: Epoch) -> Self {
+    pub fn new(mut file: LogFile, epoch: Epoch, seed: Option<u64>) -> Self {
         let start = epoch.at(Duration::ZERO).try_into().expect("the start time was read from the system clock");
-        let mut header = Vec::new();
+        let mut header = seed.map(|seed| format!("#[{}]\n", logical_notice(seed))).unwrap_or_default().into_bytes();
         IntervalLogWriterBuilder::new()
             .add_comment("[Midden pause times in nanoseconds]")
             .add_comment("[Histogram log format version 1.3]")

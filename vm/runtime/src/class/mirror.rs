@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Release;
 
 use midden_classfile::BasicType;
-use midden_gc::{Layout, Shape, Slot};
+use midden_gc::{Layout, ObjectRef, Shape, Slot};
 
 use crate::known::{CLASS, OBJECT, class};
 use crate::{Class, Global, Handle, Object, Result, Thread, Weak, vm};
@@ -24,6 +24,13 @@ impl Class {
         assert!(address != 0, "only the VM makes Class objects");
         // SAFETY: only `create_mirror` writes the field, and a class is freed only after its mirror has died.
         unsafe { &*(address as *const Self) }
+    }
+
+    /// The same for any object, in a pause; `None` unless it is a `Class` object.
+    pub(crate) fn mirrored_by(object: ObjectRef) -> Option<&'static Self> {
+        let offset = (Self::of_shape(object.shape()) == CLASS.get()).then(|| class::VM_CLASS.field().offset)?;
+        // SAFETY: a `Class` object has that field, which holds null or a class that lives as long as the object.
+        unsafe { object.as_ptr().add(offset).cast::<*const Self>().read().as_ref() }
     }
 
     /// Its `Class` object.

@@ -33,6 +33,8 @@ pub const ENTRY_LIMIT: usize = LINKAGE + offset_of!(Linkage, entry_limit);
 pub const THIN_LOCK: usize = LINKAGE + offset_of!(Linkage, thin_lock);
 /// In a thread: a byte that is set while a pause waits for it.
 pub const POLL: usize = offset_of!(ThreadState, poll);
+/// In a thread, under a seed: an int that each poll lowers by one. Unless it stays above 0, the poll calls the runtime.
+pub const ALLOWANCE: usize = offset_of!(ThreadState, allowance);
 /// In a thread: the pending exception, a reference.
 pub const EXCEPTION: usize = offset_of!(ThreadState, exception);
 /// In a thread: the address of the part that has [`PARKER_JAVA_THREAD`].
@@ -45,6 +47,8 @@ pub const CURSOR: usize = MUTATOR + Mutator::CURSOR_OFFSET;
 pub const LIMIT: usize = MUTATOR + Mutator::LIMIT_OFFSET;
 /// In a thread: see [`Mutator::STATE_OFFSET`].
 pub const BARRIER_STATE: usize = MUTATOR + Mutator::STATE_OFFSET;
+/// In a thread: see [`Mutator::UNTIL_DROP_OFFSET`].
+pub const UNTIL_DROP: usize = MUTATOR + Mutator::UNTIL_DROP_OFFSET;
 
 /// In a method: the address to call.
 pub const METHOD_ENTRY: usize = offset_of!(Method, entry);

@@ -52,6 +52,8 @@ pub enum Op {
     /// A poll, then a jump.
     Loop,
     Poll,
+    /// A poll that belongs to no loop: under a seed, one between a read of a field and a write to it.
+    Yield,
     /// On `b`, by the [`Switch`] at `data`.
     Switch,
     /// `b`, masked by `data`.

@@ -187,6 +187,10 @@ impl Machine<'_> {
             Op::Goto => self.jump(data as i32),
             Op::Loop => self.iterate(data as i32),
             Op::Poll => self.iterate(1),
+            Op::Yield => {
+                self.poll();
+                self.next()
+            }
             Op::Switch => self.jump(target::<Switch>(data).distance(self.get(insn.b))),
             Op::Return => self.leave(self.bits(insn.b) & data),
             Op::Throw => {
@@ -355,6 +359,7 @@ impl Machine<'_> {
 
     #[inline(always)]
     fn put(&mut self, holder: midden_gc::ObjectRef, field: &Field) -> Step {
+        self.save();
         // SAFETY: by V5 the holder has this field, and register `a` a value for it.
         unsafe { self.object(holder).store_field(field, self.bits(self.insn().a)) };
         self.next()

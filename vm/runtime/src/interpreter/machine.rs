@@ -190,7 +190,7 @@ impl<'t> Machine<'t> {
     }
 
     #[inline(always)]
-    fn poll(&mut self) {
+    pub fn poll(&mut self) {
         if self.thread.must_poll() {
             self.save();
             self.thread.poll();
@@ -279,6 +279,10 @@ impl<'t> Machine<'t> {
     /// Ends the instruction by storing its register `a` at `offset` in `holder`.
     #[inline(always)]
     pub fn store(&mut self, holder: ObjectRef, ty: BasicType, offset: usize) -> Step {
+        if ty == BasicType::Reference {
+            // `VerifyBarriers` asks where the store is.
+            self.save();
+        }
         // SAFETY: by V5 and I3 the holder has a value of this type there, and may hold this one.
         unsafe { self.object(holder).store(ty, offset, self.bits(self.insn().a)) };
         self.next()

@@ -8,12 +8,13 @@ use std::ops::Range;
 use midden_classfile::BasicType::{self, Boolean, Byte, Char, Double, Float, Int, Long, Reference, Short, Void};
 use midden_classfile::bytecode::{Condition, Instruction, Invocation, Operator};
 use midden_classfile::{Constant, ConstantPool, FieldType, MethodDescriptor};
+use rustc_hash::FxHashSet;
 
 use super::blocks::{Block, Blocks};
 use super::code::{Code, Handler, Op, Switch, Writes};
 use super::emitter::{Emitter, Operand, Translated};
 use super::link;
-use crate::{Method, Polymorphic};
+use crate::{Method, Polymorphic, vm};
 
 /// Copies of subroutines aside, a method has fewer instructions than this.
 const MAX_INSTRUCTIONS: u32 = 1 << 20;
@@ -37,6 +38,7 @@ pub(super) fn translate(method: &'static Method, bytecode: &midden_classfile::Co
         jumps: Vec::new(),
         switches: Vec::new(),
         handlers: Vec::new(),
+        fields_read: vm().sched.is_seeded().then(FxHashSet::default),
     };
     let unlocking_handler = translator.method_body()?;
     Ok(translator.finish(unlocking_handler, register_count))
@@ -70,6 +72,8 @@ struct Translator<'a> {
     jumps: Vec<(u32, Block)>,
     switches: Vec<PendingSwitch>,
     handlers: Vec<(Range<u32>, Block, u16)>,
+    /// Under a seed, the pool entries of the fields that have been read so far.
+    fields_read: Option<FxHashSet<u16>>,
 }
 
 impl Translator<'_> {
@@ -174,6 +178,8 @@ impl Translator<'_> {
             self.out.emit(Op::Poll, [0; 3], 0);
         }
 
+        self.allow_race(&instruction);
+
         let out = &mut self.out;
         match instruction {
             Instruction::Nop => Ok(()),
@@ -257,6 +263,19 @@ impl Translator<'_> {
             Instruction::InstanceOf(_) => self.unary(Reference, Int, Op::Link, 0),
             Instruction::MonitorEnter => self.consume(Op::MonitorEnter),
             Instruction::MonitorExit => self.consume(Op::MonitorExit),
+        }
+    }
+
+    /// Under a seed, threads switch only at polls. One more before a write of what the method has read lets an update be
+    /// lost, as it can be on two processors.
+    fn allow_race(&mut self, instruction: &Instruction) {
+        let Some(read) = &mut self.fields_read else { return };
+        match *instruction {
+            Instruction::GetField(field) | Instruction::GetStatic(field) => _ = read.insert(field),
+            Instruction::PutField(field) | Instruction::PutStatic(field) if read.contains(&field) => {
+                self.out.emit(Op::Yield, [0; 3], 0);
+            }
+            _ => {}
         }
     }
 

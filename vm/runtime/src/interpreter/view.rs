@@ -83,7 +83,7 @@ impl Method {
         };
         let is_within = |first: Op, last: Op| (first as u8..=last as u8).contains(&(op as u8));
         let registers: &[u16] = match op {
-            Constant | LoadRoot | Goto | Loop | Poll | GetStatic | GetStaticReference | New => &[],
+            Constant | LoadRoot | Goto | Loop | Poll | Yield | GetStatic | GetStaticReference | New => &[],
             Return if self.descriptor.result().basic() == BasicType::Void => &[],
             PutStatic => &[a],
             _ if op == NewMultiArray || is_within(InvokeStatic, LinkToSelected) => return (b..b + c).for_each(visit),

@@ -34,6 +34,8 @@ impl NewThread {
             mutator: vm().heap.attach(parker.id.into()),
             stack,
             poll: AtomicBool::new(false),
+            attention: AtomicBool::new(vm().sched.is_seeded()),
+            allowance: Cell::new(0),
             running: AtomicBool::new(false),
             critical_regions: Cell::new(0),
             handles,

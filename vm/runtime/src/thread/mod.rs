@@ -52,6 +52,10 @@ pub struct ThreadState {
     pub(crate) stack: Stack,
     /// Set while a pause wants this thread stopped.
     pub(crate) poll: AtomicBool,
+    /// Set while an interpreter must call [`Thread::poll`]: if `poll` is, and always under a seed.
+    attention: AtomicBool,
+    /// Under a seed, the polls that it may make before it ends a step.
+    pub(crate) allowance: Cell<i32>,
     /// Whether the thread may be touching the heap.
     running: AtomicBool,
     /// The JNI critical regions that are open. While there is one, the thread counts as running.

@@ -55,6 +55,7 @@ impl Threads {
         let attached = self.attached.lock().clone();
         for thread in &attached {
             thread.poll.store(true, SeqCst);
+            thread.attention.store(true, Relaxed);
             thread.linkage.trip_entry_check();
         }
         for thread in attached {
@@ -68,7 +69,10 @@ impl Threads {
     }
 
     pub fn resume(&self) {
-        self.attached.lock().iter().for_each(|thread| thread.poll.store(false, SeqCst));
+        for thread in self.attached.lock().iter() {
+            thread.attention.store(vm().sched.is_seeded(), Relaxed);
+            thread.poll.store(false, SeqCst);
+        }
         // Before the next pause can begin, so that the caller gets to use what this one made room for.
         if let Some(caller) = ThreadState::current() {
             caller.running.store(true, SeqCst);
@@ -123,10 +127,10 @@ impl ThreadState {
         }
     }
 
-    /// Whether a pause is waiting for this thread.
+    /// Whether [`Thread::poll`] has anything to do.
     #[inline(always)]
     pub(crate) fn must_poll(&self) -> bool {
-        self.poll.load(Relaxed)
+        self.attention.load(Relaxed)
     }
 
     /// Runs VM code on behalf of foreign code.
@@ -148,12 +152,17 @@ impl ThreadState {
 }
 
 impl Thread {
-    /// Lets a waiting pause happen.
+    /// Lets a waiting pause happen; and under a seed, counts towards the end of the thread's step.
     #[cold]
     pub fn poll(&mut self) {
-        if self.critical_regions.get() == 0 {
-            self.sit_out_pause();
+        if self.critical_regions.get() != 0 {
+            return;
         }
+        if vm().sched.is_seeded() && self.allowance.replace(self.allowance.get() - 1) <= 1 {
+            let allowance = self.outside_heap(|| vm().sched.end_step());
+            self.allowance.set(allowance);
+        }
+        self.sit_out_pause();
     }
 
     /// Runs code that may block for long and stays off the heap. Pauses go ahead meanwhile.

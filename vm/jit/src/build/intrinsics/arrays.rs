@@ -5,6 +5,7 @@ use midden_gc::ARRAY_BASE;
 use midden_runtime::compiled::layout::CLASS_ARRAY;
 use midden_runtime::compiled::leaves;
 use midden_runtime::known::{CLONEABLE, OBJECT};
+use midden_runtime::vm;
 
 use super::{Expansion, FastPath};
 use crate::build::Built;
@@ -13,6 +14,8 @@ use crate::ir::{Access, Alias, Binary, Op, Test, Type, Value};
 
 pub(super) fn find(key: (&[u8], &[u8]), descriptor: &[u8]) -> Option<Expansion> {
     Some(match (key, descriptor) {
+        // A leaf cannot tell who has called it, which a store must when the heap diagnoses barriers.
+        ((_, b"arraycopy" | b"clone"), _) if vm().heap.diagnostics().is_some() => return None,
         ((b"java/lang/System", b"arraycopy"), _) => copy,
         ((b"java/lang/Object", b"clone"), _) => clone,
         ((b"java/lang/reflect/Array", b"newArray"), _) => new_array,

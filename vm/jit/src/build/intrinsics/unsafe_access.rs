@@ -102,6 +102,6 @@ impl FastPath<'_, '_> {
             Update::CompareAndSwap => vec![self.arguments::<5>()[4], base, offset, operand],
             Update::Swap | Update::Add => vec![operand, base, offset],
         };
-        Ok(self.builder.emit(Op::Atomic(update, access), access.ty.into(), inputs))
+        Ok(self.builder.emit(Op::Atomic(update, self.builder.attribute(access)), access.ty.into(), inputs))
     }
 }

@@ -9,11 +9,16 @@
 //! - V3. No reachable object has a mark word that is left over from an evacuation.
 //! - V4. The collector remembers every reachable reference that its next collection must find.
 //! - V5. The collector's own invariants hold, such as those of its free lists and of a marking in progress.
+//! - V6. A collection leaves the strongly reachable graph as it was: its shape, contents, hashes and locks.
+
+mod graph;
 
 use std::collections::VecDeque;
 use std::fmt::Write;
 
 use bitvec::vec::BitVec;
+
+pub(crate) use graph::Graph;
 
 use crate::events::Space;
 use crate::object::SLOT_BYTES;
@@ -32,6 +37,25 @@ pub struct Violation {
     pub invariant: u8,
     /// What was found, and where.
     pub evidence: String,
+}
+
+/// What a collector has found wrong with itself, in [`Collector::check`](crate::collector::Collector::check).
+#[derive(Debug)]
+pub struct Fault {
+    problem: String,
+    reference: Option<(ObjectRef, Slot)>,
+}
+
+impl Fault {
+    /// One that is said in full.
+    pub fn new(problem: impl Into<String>) -> Fault {
+        Fault { problem: problem.into(), reference: None }
+    }
+
+    /// One of the reference in `slot`. The report names both its ends, and the store that made it.
+    pub fn of_reference(problem: impl Into<String>, holder: ObjectRef, slot: Slot) -> Fault {
+        Fault { problem: problem.into(), reference: Some((holder, slot)) }
+    }
 }
 
 /// One space, with a bit for each word in use.
@@ -85,7 +109,10 @@ pub(crate) fn reachable(world: &Stopped) -> Result<impl Iterator<Item = ObjectRe
         checker.check_fields(next)?;
         next += 1;
     }
-    world.heap.collector.check(world).map_err(|evidence| Violation { invariant: 5, evidence })?;
+    world.heap.collector.check(world).map_err(|Fault { problem, reference }| {
+        let details = reference.map(|(holder, slot)| checker.describe_reference(holder, slot));
+        Violation { invariant: 5, evidence: problem + &details.unwrap_or_default() }
+    })?;
     Ok(checker.visits.into_iter().map(|visit| visit.object))
 }
 
@@ -173,8 +200,9 @@ impl Checker<'_> {
             let edge = Edge::Field { visit: visit as u32, offset };
             match self.follow(slot, edge)? {
                 Some(target) if !self.world.heap.collector.remembers(holder, slot, target) => {
-                    let problem = "is not remembered: a store missed its barrier, or a collection forgot it";
-                    Err(self.report(4, edge, &format!("{} {problem}", self.describe(target))))
+                    let problem =
+                        "a reference is not remembered: a store missed its barrier, or a collection forgot it";
+                    Err(self.report(4, edge, &(problem.to_owned() + &self.describe_reference(holder, slot))))
                 }
                 _ => Ok(()),
             }
@@ -230,15 +258,17 @@ impl Checker<'_> {
                 }
             }
         };
-        let mut evidence = format!("{problem}\n  reached from {origin}");
-        for (step, &(holder, offset)) in path.iter().enumerate() {
-            if step < PATH_ENDS || step + PATH_ENDS >= path.len() {
-                let _ = write!(evidence, "\n  through offset {offset} of {}", self.describe(holder));
-            } else if step == PATH_ENDS {
-                let _ = write!(evidence, "\n  through {} more objects", path.len() - 2 * PATH_ENDS);
-            }
-        }
-        Violation { invariant, evidence }
+        let steps = describe_path(self.world, path.make_contiguous(), |holder| self.describe(holder));
+        Violation { invariant, evidence: format!("{problem}\n  reached from {origin}{steps}") }
+    }
+
+    /// A line for each end of a reference, and one for its store if that is on record.
+    fn describe_reference(&self, holder: ObjectRef, slot: Slot) -> String {
+        let heap = self.world.heap;
+        let part = heap.runtime.describe_part(holder, slot.address().since(holder.address()).get());
+        let target = slot.load().map_or_else(|| "null".to_owned(), |target| self.describe(target));
+        let store = heap.diagnostics.as_ref().and_then(|it| it.blame(slot)).map(|line| format!("\n  {line}"));
+        format!("\n  from {part} of {}\n  to {target}{}", self.describe(holder), store.unwrap_or_default())
     }
 
     fn describe(&self, object: ObjectRef) -> String {
@@ -249,6 +279,24 @@ impl Checker<'_> {
     fn class_of(&self, object: ObjectRef) -> String {
         self.world.heap.runtime.describe(object.shape())
     }
+}
+
+/// A line for each holder and offset on the way from a root.
+fn describe_path(world: &Stopped, path: &[(ObjectRef, usize)], describe: impl Fn(ObjectRef) -> String) -> String {
+    let mut text = String::new();
+    for (step, &(holder, offset)) in path.iter().enumerate() {
+        if step < PATH_ENDS || step + PATH_ENDS >= path.len() {
+            let _ = write!(
+                text,
+                "\n  through {} of {}",
+                world.heap.runtime.describe_part(holder, offset),
+                describe(holder)
+            );
+        } else if step == PATH_ENDS {
+            let _ = write!(text, "\n  through {} more objects", path.len() - 2 * PATH_ENDS);
+        }
+    }
+    text
 }
 
 fn word_index(space: Region, address: Address) -> usize {

@@ -1,0 +1,132 @@
+//! V6: the graph is the same after a collection as before it.
+//!
+//! Both times, objects are numbered breadth first from the roots. Addresses differ but numbers do not, so the graphs are
+//! the same exactly if each object has the same [`Print`], in which a reference is a number.
+
+use std::hash::Hasher;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustc_hash::FxHasher;
+
+use super::{Violation, describe_path};
+use crate::memory::Shadow;
+use crate::object::SLOT_BYTES;
+use crate::world::Stopped;
+use crate::{ARRAY_BASE, HEADER_BYTES, Layout, ObjectRef, Root, Slot, Strength};
+
+/// Digests of the things that a collection must keep, in the order of [`ASPECTS`].
+type Print = [u32; 4];
+
+const ASPECTS: [&str; 4] =
+    ["another class or length", "another hash or lock", "other contents", "a reference to another object"];
+
+/// The strongly reachable graph.
+pub(crate) struct Graph {
+    /// The number that each root refers to, or 0.
+    roots: Vec<u32>,
+    prints: Vec<Print>,
+}
+
+struct Walk {
+    /// For each object that has been found, its number, from 1.
+    numbers: Shadow,
+    /// Each with the number of its first holder, or 0 for a root, and the offset in that.
+    found: Vec<(ObjectRef, u32, usize)>,
+}
+
+impl Graph {
+    pub(crate) fn of(world: &Stopped) -> Graph {
+        let (mut walk, roots) = Walk::from_roots(world);
+        Graph { roots, prints: (0..).map_while(|index| walk.print(index)).collect() }
+    }
+
+    /// The heap has passed the other checks.
+    pub(crate) fn compare(&self, world: &Stopped) -> Result<(), Violation> {
+        let (mut walk, roots) = Walk::from_roots(world);
+        if roots != self.roots {
+            let same = roots.iter().zip(&self.roots).take_while(|(now, before)| now == before).count();
+            return Err(Violation { invariant: 6, evidence: format!("root number {same} refers to another object") });
+        }
+        for (index, before) in self.prints.iter().enumerate() {
+            let now = walk.print(index).unwrap_or_default();
+            if let Some(aspect) = (0..ASPECTS.len()).find(|&aspect| now[aspect] != before[aspect]) {
+                return Err(walk.report(world, index, ASPECTS[aspect]));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Walk {
+    /// The pending list is no root here, since a collection adds to it.
+    fn from_roots(world: &Stopped) -> (Walk, Vec<u32>) {
+        let heap = world.heap;
+        let numbers = Shadow::new(heap.reserved).expect("cannot map the verifier's table");
+        let (mut walk, mut roots) = (Walk { numbers, found: Vec::new() }, Vec::new());
+        heap.runtime.each_root(&mut |root| {
+            if let Root::Slot(slot) = root {
+                roots.push(walk.number(slot, 0, 0));
+            }
+        });
+        roots.extend(heap.strong.lock().slots().filter(|&it| it != heap.pending).map(|slot| walk.number(slot, 0, 0)));
+        (walk, roots)
+    }
+
+    fn number(&mut self, slot: Slot, holder: u32, offset: usize) -> u32 {
+        let Some((object, cell)) = slot.load().and_then(|it| Some((it, self.numbers.cell(it.address())?))) else {
+            return 0;
+        };
+        if cell.load(Relaxed) == 0 {
+            self.found.push((object, holder, offset));
+            cell.store(self.found.len() as u32, Relaxed);
+        }
+        cell.load(Relaxed)
+    }
+
+    /// Of the object that was found so many after the first. It finds those that it refers to.
+    fn print(&mut self, index: usize) -> Option<Print> {
+        let object = self.found.get(index)?.0;
+        let (shape, mark, size) = (object.shape(), object.mark(), object.size().get());
+        // SAFETY: the object is whole, and the world is stopped.
+        let bytes = unsafe { std::slice::from_raw_parts(object.as_ptr(), size) };
+        let [mut contents, mut edges] = [(); 2].map(|()| FxHasher::default());
+        // SAFETY: each offset is one at which the layout has a reference.
+        let mut follow =
+            |offset: usize| edges.write_u32(self.number(unsafe { object.slot(offset) }, index as u32 + 1, offset));
+        let mut fields = |references: &[u32], changing: &[u32]| {
+            for offset in (HEADER_BYTES..size).step_by(SLOT_BYTES).filter(|&it| !changing.contains(&(it as u32))) {
+                match references.contains(&(offset as u32)) {
+                    true => follow(offset),
+                    false => contents.write(&bytes[offset..][..SLOT_BYTES]),
+                }
+            }
+        };
+        match *shape.layout() {
+            Layout::Instance { ref references, .. } => fields(references, &[]),
+            Layout::Reference { ref references, referent, link, strength, .. } => {
+                fields(
+                    references,
+                    &[referent, link, if let Strength::Final { next } = strength { next } else { link }],
+                );
+            }
+            Layout::ReferenceArray => (0..object.length() as usize).for_each(|it| follow(ARRAY_BASE + it * SLOT_BYTES)),
+            Layout::ValueArray { .. } => contents.write(&bytes[HEADER_BYTES..]),
+        }
+        let identity = mark.hash().map_or(0, u32::from) ^ (mark.bits() & crate::Mark::LOCK_BITS).rotate_right(6) as u32;
+        Some([shape.bits() ^ (size as u32).rotate_left(16), identity, contents.finish() as u32, edges.finish() as u32])
+    }
+
+    fn report(&self, world: &Stopped, index: usize, change: &str) -> Violation {
+        let describe = |it: ObjectRef| format!("the {} at {it:?}", world.heap.runtime.describe(it.shape()));
+        let holder_of =
+            |&(_, holder, _): &(ObjectRef, u32, usize)| self.found.get((holder as usize).checked_sub(1)?).copied();
+        let chain: Vec<_> = std::iter::successors(self.found.get(index).copied(), holder_of).collect();
+        let path: Vec<_> = chain.windows(2).rev().map(|pair| (pair[1].0, pair[0].2)).collect();
+        let subject = chain.first().map_or_else(|| "an object that is gone".to_owned(), |it| describe(it.0));
+        let steps = describe_path(world, &path, describe);
+        Violation {
+            invariant: 6,
+            evidence: format!("{subject} has {change} than before\n  reached from a root{steps}"),
+        }
+    }
+}
