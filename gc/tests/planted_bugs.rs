@@ -9,10 +9,11 @@ use midden_gc::barrier::{Barriers, NoBarrier};
 use midden_gc::collector::{Collector, Goal, Setup, Stopped};
 use midden_gc::events::Generation;
 use midden_gc::space::BumpSpace;
-use midden_gc::testkit::{Rig, conformance};
+use midden_gc::testkit::{Rig, conformance, conformance_with};
 use midden_gc::trace::{Discovered, Tracer};
 use midden_gc::{
-    Bytes, Cause, CollectorInfo, Flag, Lock, ManagerInfo, ObjectRef, PauseKind, PoolInfo, Slot, StartError, Usage,
+    Bytes, COLLECTORS, Cause, CollectorInfo, Flag, Lock, ManagerInfo, ObjectRef, PauseKind, PoolInfo, Slot, StartError,
+    Usage,
 };
 
 const NONE: u8 = 0;
@@ -26,6 +27,7 @@ const LOCK_LOST: u8 = 7;
 const GARBAGE_KEPT: u8 = 8;
 const HOLE_LEFT: u8 = 9;
 const NEVER_COLLECTS: u8 = 10;
+const HASH_LOST: u8 = 11;
 
 /// Cheney's collector, of a fixed size, with one bug.
 struct Copying<const BUG: u8> {
@@ -103,6 +105,9 @@ impl<const BUG: u8> Tracer for Cheney<'_, BUG> {
         };
         if BUG == LOCK_LOST {
             copy.compare_exchange_mark(copy.mark(), copy.mark().with_lock(Lock::Free)).unwrap();
+        }
+        if BUG == HASH_LOST {
+            copy.compare_exchange_mark(copy.mark(), copy.mark().with_hash(std::num::NonZeroU32::MIN)).unwrap();
         }
         slot.store(Some(copy));
     }
@@ -184,8 +189,18 @@ fn stale_references_are_caught() {
 
 #[test]
 fn changed_objects_are_caught() {
-    assert_caught::<FORWARDING_IGNORED>(&["is both at"]);
-    assert_caught::<LOCK_LOST>(&["has lost its lock"]);
+    assert_caught::<FORWARDING_IGNORED>(&["V6"]);
+    assert_caught::<LOCK_LOST>(&["another hash or lock"]);
+    assert_caught::<HASH_LOST>(&["another hash or lock"]);
+}
+
+#[test]
+fn a_missed_barrier_is_caught() {
+    let has_barrier = |info: &&&CollectorInfo| info.managers.iter().any(|it| it.pauses.contains(&PauseKind::Young));
+    for collector in COLLECTORS.iter().filter(has_barrier) {
+        let failure = conformance_with(collector, 64, "-XX:DropBarrierEvery=3").expect_err(collector.name);
+        assert!(failure.contains("V4") || failure.contains("V5"), "{failure}");
+    }
 }
 
 #[test]

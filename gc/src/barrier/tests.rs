@@ -63,7 +63,7 @@ impl Barrier for Everything {
     }
 
     fn slow_path(&self, thread: &ThreadState, arguments: [usize; 2]) -> usize {
-        thread[0].set(4);
+        thread.state[0].set(4);
         self.slow_calls.lock().push(arguments);
         arguments[0] + 8
     }
@@ -116,7 +116,7 @@ proptest! {
         let object = |bits: u8| usize::from(bits) * 8;
 
         let [compiled, recorded] = [true, false].map(|compiled| {
-            let (barrier, thread) = (Arc::new(Everything::default()), &ThreadState::default());
+            let (barrier, thread) = (Arc::new(Everything::default()), &Counted::default());
             let barriers = Barriers::new(Arc::clone(&barrier));
             let run = |&(hook, [a, b, c, d]): &(Hook, [u8; 4])| {
                 let inputs = match hook {
@@ -134,7 +134,7 @@ proptest! {
             };
             let results: Vec<_> = calls.iter().map(run).collect();
             let table = barrier.table.each_ref().map(|cell| cell.load(Relaxed));
-            (results, table, barrier.slow_calls.lock().clone(), thread[0].get())
+            (results, table, barrier.slow_calls.lock().clone(), thread.state[0].get())
         });
         prop_assert_eq!(compiled, recorded);
     }
@@ -152,8 +152,8 @@ fn only_hooks_that_do_something_are_recorded() {
 fn a_bulk_copy_is_by_default_a_write_to_each_slot() {
     let barrier = Arc::new(Everything::default());
     let slots = [1, 2, 3, 4].map(AtomicU32::new);
-    let (barriers, thread) = (Barriers::new(Arc::clone(&barrier)), ThreadState::default());
-    thread[0].set(3);
+    let (barriers, thread) = (Barriers::new(Arc::clone(&barrier)), Counted::default());
+    thread.state[0].set(3);
     barriers.hooks.run(Hook::BeforeCopy, &thread, [800, Address::of(&slots[0]).get(), Address::of(&slots[2]).get(), 8]);
     // The log had room for the first old value, and the second went to the slow path.
     assert_eq!(*barrier.slow_calls.lock(), [[4 * 8, 800]]);

@@ -2,6 +2,7 @@
 
 mod cms;
 mod epsilon;
+mod gen_copy;
 mod mark_compact;
 mod mark_sweep;
 mod par_new;
@@ -18,6 +19,7 @@ pub static COLLECTORS: &[&CollectorInfo] = &[
     &par_new::INFO,
     &parallel::INFO,
     &cms::INFO,
+    &gen_copy::INFO,
     &semispace::INFO,
     &mark_sweep::INFO,
     &mark_compact::INFO,

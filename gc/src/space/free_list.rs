@@ -210,6 +210,8 @@ impl FreeListSpace {
                 unsafe { crate::stress::poison(hole) };
             }
             *used -= garbage;
+            #[cfg(test)]
+            let hole = planted::coalesce(hole, unswept.end);
             blocks.add(hole);
             unswept.start = hole.end;
         }
@@ -413,5 +415,29 @@ impl OldGeneration for FreeListSpace {
     fn retire(&self, buffer: PromotionBuffer) {
         let state = &mut *self.state.write();
         buffer.exact.into_iter().flatten().chain([buffer.linear]).for_each(|block| state.vacate(block));
+    }
+}
+
+/// A planted bug, which no collector outside this module could have.
+#[cfg(test)]
+mod planted {
+    use std::cell::Cell;
+
+    use super::*;
+
+    thread_local! {
+        static SWALLOWS_NEIGHBOUR: Cell<bool> = const { Cell::new(false) };
+    }
+
+    pub(super) fn coalesce(hole: Region, end: Address) -> Region {
+        if SWALLOWS_NEIGHBOUR.get() { Region { end: hole.end.plus(Bytes::new(16)).min(end), ..hole } } else { hole }
+    }
+
+    #[test]
+    fn coalescing_a_hole_with_a_live_neighbour_is_caught() {
+        SWALLOWS_NEIGHBOUR.set(true);
+        let mark_sweep = crate::COLLECTORS.iter().find(|it| it.name == "MarkSweep").unwrap();
+        let failure = crate::testkit::conformance(mark_sweep, 64).unwrap_err();
+        assert!(failure.contains("F1"), "{failure}");
     }
 }

@@ -10,11 +10,13 @@ mod rig;
 mod runtime;
 mod script;
 mod session;
+mod threads;
 mod turns;
 
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 
 pub use rig::{Rig, Thread, flags_from};
+pub use threads::conformance_under_threads;
 pub use turns::Turns;
 
 use crate::CollectorInfo;
@@ -35,6 +37,11 @@ const SEED: u64 = 0x6d69_6464_656e;
 ///
 /// The error has the seed, and a failing script after shrinking.
 pub fn conformance(collector: &'static CollectorInfo, cases: u32) -> Result<(), String> {
+    conformance_with(collector, cases, "")
+}
+
+/// The same, with these [flags](flags_from) too in every script.
+pub fn conformance_with(collector: &'static CollectorInfo, cases: u32, flags: &str) -> Result<(), String> {
     let seed = match std::env::var("MIDDEN_TEST_SEED") {
         Ok(text) => text.parse().map_err(|_| format!("MIDDEN_TEST_SEED={text} is not a number"))?,
         Err(_) => SEED,
@@ -47,8 +54,32 @@ pub fn conformance(collector: &'static CollectorInfo, cases: u32) -> Result<(), 
         ..Config::default()
     };
     TestRunner::new(config)
-        .run(&script::scripts(), |script| session::run(collector, &script).map_err(TestCaseError::fail))
+        .run(&script::scripts(), |script| session::run(collector, &script, flags).map_err(TestCaseError::fail))
         .map_err(|failure| format!("{} with MIDDEN_TEST_SEED={seed}: {failure}", collector.name))
+}
+
+/// Declares the tests of the whole suite for a list of collectors. `PROPTEST_CASES` sets the number of scripts.
+///
+/// ```
+/// # static INFO: &midden_gc::CollectorInfo = midden_gc::COLLECTORS[0];
+/// midden_gc::conformance_suite!([INFO]);
+/// ```
+#[macro_export]
+macro_rules! conformance_suite {
+    ($collectors:expr) => {
+        #[test]
+        fn collectors_agree_with_the_model() {
+            let cases = std::env::var("PROPTEST_CASES").map_or(64, |cases| cases.parse().expect("a number of cases"));
+            for collector in $collectors.iter() {
+                $crate::testkit::conformance(collector, cases).unwrap_or_else(|failure| panic!("{failure}"));
+            }
+        }
+
+        #[test]
+        fn threads_that_allocate_at_once_keep_their_own_objects() {
+            $collectors.iter().for_each(|collector| $crate::testkit::conformance_under_threads(collector));
+        }
+    };
 }
 
 /// Returns the formatted error unless the condition holds.

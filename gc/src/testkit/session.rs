@@ -34,9 +34,9 @@ pub(super) struct Session<'rig> {
     pub(super) pauses: u64,
 }
 
-pub(super) fn run(collector: &'static CollectorInfo, script: &Script) -> Result<(), String> {
+pub(super) fn run(collector: &'static CollectorInfo, script: &Script, flags: &str) -> Result<(), String> {
     let always = "-XX:+VerifyBeforeGC -XX:+VerifyAfterGC -XX:SoftRefLRUPolicyMSPerMB=0";
-    let mut config = HeapConfig::new(flags_from(&format!("{} {always}", script.flags)));
+    let mut config = HeapConfig::new(flags_from(&format!("{} {always} {flags}", script.flags)));
     (config.collectors, config.scheduler) = (vec![collector], std::sync::Arc::new(super::Turns::new(script.seed)));
     let rig = Rig::with_config(config).map_err(|error| error.to_string())?;
     let mut session = Session {

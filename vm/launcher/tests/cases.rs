@@ -33,6 +33,7 @@ const AT_ONCE: Mode = Mode { suffix: "::compiled_at_once", options: "-Xcomp", ..
 const EARLY: Mode = Mode { suffix: "::compiled_early", options: "-XX:CompileThreshold=10", ..SERIAL };
 const WAITING: Mode = Mode { suffix: "::waiting_for_code", options: "-Xbatch", ..SERIAL };
 const STRESSED: Mode = Mode { suffix: "::stressed", options: "-Xbatch -XX:GCStressInterval=64k", ..SERIAL };
+const SEEDED: Mode = Mode { suffix: "::seeded", options: "-XX:Seed=1 -XX:+VerifyBarriers", ..plain("GenCopy") };
 const INTERPRETED: Mode = Mode { suffix: "::interpreted", options: "-Xint", ..SERIAL };
 
 /// Each folder of cases, and the ways in which they are run.
@@ -62,6 +63,7 @@ const SUITES: &[(&str, &[Mode])] = &[
             PARALLEL,
             verified("ConcMarkSweep"),
             plain("MarkCompact"),
+            SEEDED,
         ],
     ),
     ("tests/cases/compiled", &[INTERPRETED, WAITING, STRESSED]),

@@ -4,6 +4,7 @@ mod classes;
 mod compile_commands;
 mod compiled_code;
 mod compiler_flags;
+mod debugging;
 mod event_file;
 mod failures;
 mod flags;

@@ -1,0 +1,59 @@
+//! Seeded runs, the verifier that names the store, and planted faults.
+
+use std::os::unix::process::ExitStatusExt;
+
+use crate::{assert_has, churn, run};
+
+fn race(options: &str) -> String {
+    run(&format!("-Xms12m -Xmx12m -Xlog:gc* -XX:ParallelGCThreads=3 {options} Racer")).exits_with(0).stdout
+}
+
+#[test]
+fn midden_repeats_a_seeded_run() {
+    let cms = "-XX:+UseConcMarkSweepGC -XX:CMSInitiatingOccupancyFraction=5";
+    for options in ["-XX:+UseParallelGC", cms, "-XX:+UseGenCopyGC -Xint"] {
+        let [first, again, other] = [1, 1, 2].map(|seed| race(&format!("{options} -XX:Seed={seed}")));
+        assert_eq!(first, again, "{options}");
+        assert_has(&first, "Seed 1: all times are logical, not measured\n…Pause Young…slept 3600 s, until 17040708#\n");
+        for key in ["counter ", "order ", "secure ", "device "] {
+            let [first, other] = [&first, &other].map(|text| text.lines().find(|line| line.starts_with(key)).unwrap());
+            assert_ne!(first, other, "{options}");
+        }
+    }
+}
+
+#[test]
+fn midden_waits_for_a_subprocess_under_a_seed() {
+    assert_eq!(run("-XX:Seed=1 Racer child").exits_with(0).stdout, "true late\n");
+}
+
+#[test]
+fn midden_names_the_store_that_missed_its_barrier() {
+    // The first pause comes before anything is old, so the store that follows it is the first that matters.
+    let ways = [
+        ("field", "field Stores.field", 10),
+        ("element", "element 500", 11),
+        ("copy", "element 500", 12),
+        ("handle", "element 500", 13),
+    ];
+    for (way, part, line) in ways {
+        for engine in ["-Xint", "-Xbatch -XX:+UseGenCopyGC", "-Xbatch"] {
+            let outcome = run(&format!("{engine} -Xms128m -XX:+VerifyBarriers -XX:DropBarrierEvery=1 Stores {way}"));
+            assert_eq!(outcome.status.signal(), Some(6), "{outcome}");
+            let report =
+                format!("V4: …\n  from {part} of the …\n  to the …\n  stored at Stores.store(Stores.java:{line})\n");
+            assert_has(&outcome.stderr, &report);
+        }
+        assert_eq!(run(&format!("-Xbatch -XX:+VerifyBarriers Stores {way}")).exits_with(0).stdout, "4\n");
+    }
+}
+
+#[test]
+fn midden_fails_promotions_and_cycles_on_request() {
+    let log = churn("-Xlog:gc,gc+promotion -XX:FailPromotionEvery=1 -XX:+VerifyAfterGC", "basic").stdout;
+    assert_has(&log, "Promotion failed\n…Pause Full (Allocation Failure)");
+    let cms = "-XX:+UseConcMarkSweepGC -XX:+ExplicitGCInvokesConcurrent -XX:FailConcurrentModeEvery=1";
+    let log = run(&format!("-Xmx20m -Xlog:gc {cms} Churn basic")).exits_with(0).stdout;
+    assert_has(&log, "Concurrent Preclean…Concurrent mode failure");
+    assert!(!log.contains("Remark"), "{log}");
+}

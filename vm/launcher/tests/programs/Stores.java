@@ -1,0 +1,31 @@
+import java.lang.invoke.*;
+
+/** Stores young objects into old ones, each far from the others, in one of several ways. */
+public class Stores {
+    Object field;
+    static final VarHandle ELEMENT = MethodHandles.arrayElementVarHandle(Object[].class);
+
+    static void store(String way, Stores holder, Object[] array, Object[] young) {
+        switch (way) {
+            case "field" -> holder.field = young;
+            case "element" -> array[500] = young;
+            case "copy" -> System.arraycopy(young, 0, array, 500, 1);
+            default -> ELEMENT.setVolatile(array, 500, young);
+        }
+    }
+
+    public static void main(String[] args) {
+        String way = args[0].intern();
+        Object[][] arrays = new Object[2][];
+        Stores[] holders = new Stores[2];
+        for (int i = 0; i < 2; i++) {
+            arrays[i] = new Object[1000];
+            holders[i] = new Stores();
+        }
+        for (int i = 0; i < 5000; i++) store(way, holders[0], arrays[0], new Object[] {null});
+        System.gc();
+        store(way, holders[1], arrays[1], new Object[] {new Object()});
+        System.gc();
+        System.out.println(holders.length + arrays.length);
+    }
+}
