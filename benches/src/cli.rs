@@ -37,6 +37,8 @@ pub enum Command {
     Minheap(HeapSearch),
     /// Search for the collector and sizing flags that best meet a goal
     Tune(Tuning),
+    /// Try seeds under stress and verification, and print the command that replays the first failure
+    Hunt(Hunt),
     /// Make one run of a job array
     #[command(hide = true)]
     SlurmTask { batch: PathBuf, index: usize },
@@ -51,7 +53,7 @@ pub struct Subject {
     /// Midden's collectors; see `lab list`
     #[arg(long = "gc", value_name = "NAME,…", value_delimiter = ',')]
     pub collectors: Vec<String>,
-    /// Iterations of a built-in workload in each run [default: 2]
+    /// Iterations of a built-in workload in each run [default: 1]
     #[arg(long, value_name = "N")]
     pub iterations: Option<NonZeroU32>,
     /// The time limit of each run, such as 90 (seconds) or 10m
@@ -73,7 +75,7 @@ pub struct Experiment {
     #[command(flatten)]
     pub subject: Subject,
     /// Heap sizes: multiples of the program's minimum (1.5x), or sizes (256m)
-    #[arg(long = "heap", value_name = "SIZE,…", value_delimiter = ',', default_value = "2x,4x")]
+    #[arg(long = "heap", value_name = "SIZE,…", value_delimiter = ',', default_value = "2.5x,5x")]
     pub heaps: Vec<HeapSize>,
     /// Try each value of a -XX flag, as in NewRatio=1,2,4; may be repeated
     #[arg(long, value_name = "FLAG=VALUE,…")]
@@ -81,9 +83,12 @@ pub struct Experiment {
     /// Measure another VM too, as in 'java -XX:+UseG1GC'; may be repeated
     #[arg(long = "peer", value_name = "COMMAND")]
     pub peers: Vec<String>,
-    /// Runs of each configuration
-    #[arg(long, value_name = "N", default_value = "3")]
-    pub runs: NonZeroU32,
+    /// Runs of each configuration [default: 3, or 1 with --seed]
+    #[arg(long, value_name = "N")]
+    pub runs: Option<NonZeroU32>,
+    /// Run with -XX:Seed=N, and compare exact counts of work in place of times
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
     /// Seeds the order of the runs
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub order_seed: u64,
@@ -134,6 +139,22 @@ pub struct Tuning {
     /// Seeds the search and the order of the runs
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub order_seed: u64,
+}
+
+#[derive(Args)]
+pub struct Hunt {
+    /// How many seeds to try
+    #[arg(long, value_name = "N", default_value = "10")]
+    pub seeds: NonZeroU32,
+    /// The seed to begin with
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub first_seed: u32,
+    /// The time limit of each run, such as 90 (seconds) or 10m
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_timeout)]
+    pub timeout: Duration,
+    /// Midden's arguments: -XX:+UseConcMarkSweepGC -Xmx64m -cp app.jar Main ARGS
+    #[arg(last = true, required = true)]
+    pub arguments: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

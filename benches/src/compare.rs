@@ -1,6 +1,7 @@
 //! `lab compare` and `lab run`: plans an experiment, makes the runs that its folder lacks, and reports.
 
 use std::io::{self, IsTerminal};
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::{fs, slice};
 
@@ -15,10 +16,11 @@ use crate::program::Program;
 use crate::record::{Outcome, Run};
 use crate::results::{self, Results};
 use crate::task::Task;
-use crate::vary::{self, Setting};
+use crate::vary::{self, Setting, Variation};
 use crate::vm::{self, Vm};
 use crate::{jdk, minheap, report, slurm};
 
+const DEFAULT_RUNS: u32 = 3;
 /// Far more than a cluster would finish; it keeps a slip of the finger from exhausting memory.
 const MAX_RUNS: usize = 200_000;
 
@@ -26,7 +28,9 @@ pub fn run(experiment: &Experiment) -> Result<()> {
     let subject = &experiment.subject;
     ensure!(experiment.sbatch.is_empty() || experiment.executor == Executor::Slurm, "--sbatch needs --executor slurm");
     let collectors = vm::collectors(&subject.collectors)?;
-    let settings = vary::settings(&experiment.vary)?;
+    ensure!(experiment.seed.is_none() || experiment.peers.is_empty(), "--seed is for Midden alone: a peer has no seed");
+    let seed = experiment.seed.map(|seed| Variation::new("Seed", [seed.to_string()].into_iter())).transpose()?;
+    let settings = vary::settings(&experiment.vary.iter().cloned().chain(seed).collect_vec())?;
     let java_home = jdk::find(subject.java_home.as_deref())?;
     let vms = Vm::all(&collectors, &experiment.peers, &java_home)?;
     let programs = Program::all(subject, &java_home)?;
@@ -47,7 +51,9 @@ pub fn run(experiment: &Experiment) -> Result<()> {
             ..Task::new(program, vm, heap_mb, subject.timeout)
         }));
     }
-    let mut tasks = interleave(configurations, experiment.runs.get(), experiment.order_seed)?;
+    let usual_runs = if experiment.seed.is_some() { 1 } else { DEFAULT_RUNS };
+    let mut tasks =
+        interleave(configurations, experiment.runs.map_or(usual_runs, NonZeroU32::get), experiment.order_seed)?;
     let planned = tasks.len();
     tasks.retain(|task| !results.has(task));
     eprintln!("{} of {planned} runs to make, in {}", tasks.len(), results.folder.display());

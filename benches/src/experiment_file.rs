@@ -29,6 +29,7 @@ struct File {
     runs: Option<NonZeroU32>,
     iterations: Option<NonZeroU32>,
     timeout: Option<Value>,
+    seed: Option<u64>,
     order_seed: Option<u64>,
     out: Option<PathBuf>,
     jars: Option<PathBuf>,
@@ -84,7 +85,7 @@ fn parse(text: &str) -> Result<Experiment> {
             Executor::from_str(&name, true).map_err(|_| anyhow!("executor is '{name}', not local or slurm"))?;
     }
     experiment.peers = file.peer.unwrap_or_default();
-    experiment.runs = file.runs.unwrap_or(experiment.runs);
+    (experiment.runs, experiment.seed) = (file.runs, file.seed);
     experiment.order_seed = file.order_seed.unwrap_or(experiment.order_seed);
     experiment.out = file.out;
     experiment.sbatch = file.sbatch.unwrap_or_default();
@@ -110,7 +111,7 @@ mod tests {
         let text = "\u{feff}version = 1\r\n\r\nheap = ['1.5X']\r\ntimeout = 9\r\nexecutor = 'Slurm'\r\n";
         let experiment = parse(text).unwrap();
         assert_eq!(experiment.heaps, ["1.5x".parse().unwrap()]);
-        assert_eq!((experiment.subject.timeout.as_secs(), experiment.runs.get()), (9, 3));
+        assert_eq!((experiment.subject.timeout.as_secs(), experiment.runs), (9, None));
         assert!(experiment.executor == Executor::Slurm);
     }
 

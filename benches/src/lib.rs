@@ -6,6 +6,7 @@ mod cli;
 mod compare;
 mod experiment_file;
 mod heap_size;
+mod hunt;
 mod interrupt;
 mod jdk;
 mod machine;
@@ -58,6 +59,7 @@ fn serve(command: Command) -> Result<()> {
         Command::Report { paths, out } => print(&report::write(&paths, &out)?),
         Command::Minheap(search) => minheap::run(&search),
         Command::Tune(tuning) => tune::run(&tuning),
+        Command::Hunt(hunt) => hunt::run(&hunt),
         Command::SlurmTask { batch, index } => slurm::run_task(&batch, index),
     }
 }

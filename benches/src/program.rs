@@ -16,7 +16,7 @@ use crate::vm;
 
 /// Short-lived garbage, old objects that change, and requests that feel each pause. None needs a jar.
 const DEFAULT_WORKLOADS: [&str; 3] = ["BinaryTrees", "LruCache", "RequestServer"];
-const DEFAULT_ITERATIONS: u32 = 2;
+const DEFAULT_ITERATIONS: u32 = 1;
 /// The launcher's options whose value is the next word.
 const OPTIONS_WITH_VALUE: [&str; 15] = [
     "-cp",

@@ -69,7 +69,7 @@ pub struct Run {
     pub configuration: Configuration,
     /// Which of its configuration's runs it is, from 0.
     pub repetition: u32,
-    /// All of the VM's options.
+    /// All of the VM's options, with paths in the results folder made relative to it.
     pub flags: Vec<String>,
     pub outcome: Outcome,
     /// When it began, in RFC 3339.

@@ -99,7 +99,8 @@ impl Task {
             version: record::VERSION,
             configuration: self.configuration(),
             repetition: self.repetition,
-            flags,
+            // A results folder may be moved, or published.
+            flags: flags.iter().map(|flag| flag.replace(&format!("{}/", folder.display()), "")).collect(),
             outcome: judge(finished.status, &stdout, &stderr, self.program.expected.as_deref()),
             started,
             wall_ms: finished.wall.as_secs_f64() * 1e3,
@@ -141,7 +142,7 @@ pub fn check_folder(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn tail(path: &Path) -> Result<String> {
+pub fn tail(path: &Path) -> Result<String> {
     let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
     let mut bytes = Vec::new();

@@ -42,8 +42,10 @@ pub(crate) struct Background {
     turn: Mutex<()>,
     /// How many threads are stopping the world, or waiting to.
     stoppers: AtomicU32,
-    /// Changes when a stop or a cycle ends, and when the heap is dropped.
+    /// Changes when a stop ends, and when the heap is dropped. It wakes the concurrent thread.
     signal: Arc<AtomicU32>,
+    /// Changes when a cycle ends. Were this the signal, a cycle's end would start the next with no wait.
+    endings: AtomicU32,
     has_thread: AtomicBool,
     /// Cycles are numbered from 1. These are the last that was asked for, that began, and that ended.
     requested: AtomicU64,
@@ -105,17 +107,26 @@ impl Heap {
         }
     }
 
+    /// Notes that the cycles that have begun have ended, and returns the number of the last that had before.
+    fn end_cycles(&self) -> u64 {
+        let background = &self.background;
+        let ended_before = background.ended.swap(background.begun.load(SeqCst), SeqCst);
+        background.endings.fetch_add(1, SeqCst);
+        self.scheduler.wake(&background.endings);
+        ended_before
+    }
+
     /// Returns when the cycles that have been asked for so far have ended.
     pub(crate) fn await_requested_cycle(&self) {
         let background = &self.background;
         let awaited = background.requested.load(SeqCst);
         loop {
-            let signal = background.signal.load(SeqCst);
+            let endings = background.endings.load(SeqCst);
             if background.ended.load(SeqCst) >= awaited {
                 return;
             }
             match background.has_thread.load(SeqCst) {
-                true => self.runtime.while_stopped(&mut || self.scheduler.block(&background.signal, signal, None)),
+                true => self.runtime.while_stopped(&mut || self.scheduler.block(&background.endings, endings, None)),
                 false => _ = self.step_beside(),
             }
         }
@@ -207,8 +218,7 @@ impl Slice<'_> {
         // A thread that waits for this cycle must find it in the logs and beans when it wakes.
         let (id, heap) = (self.heap.background.cycle_id(), self.heap.snapshot());
         self.heap.emit(Event::CycleEnd(CycleEnd { id, time: self.now(), heap }));
-        self.heap.background.ended.store(self.heap.background.begun.load(SeqCst), SeqCst);
-        self.heap.signal();
+        self.heap.end_cycles();
     }
 
     /// Whether a thread waits for a cycle that has not begun.
@@ -241,6 +251,6 @@ impl Stopped<'_> {
         let background = &self.heap.background;
         self.heap.end_phase();
         let begun = background.begun.fetch_max(background.requested.load(SeqCst), SeqCst);
-        self.report().interrupted_cycle = background.ended.swap(background.begun.load(SeqCst), SeqCst) < begun;
+        self.report().interrupted_cycle = self.heap.end_cycles() < begun;
     }
 }

@@ -1,4 +1,60 @@
 //! What a collector gives the heap: a trait, and an entry in the registry.
+//!
+//! This is a whole collector, in a crate of its own. It never collects; [`trace`](crate::trace) shows how one does.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use midden_gc::alloc::{Block, BufferSpace};
+//! use midden_gc::barrier::{Barriers, NoBarrier};
+//! use midden_gc::collector::{Collector, CollectorInfo, Goal, PoolInfo, Stopped};
+//! use midden_gc::testkit::{Rig, flags_from};
+//! use midden_gc::{Bytes, Flag, HeapConfig, Usage, events::Generation, space::BumpSpace};
+//!
+//! struct Hoarder(BumpSpace);
+//!
+//! static INFO: CollectorInfo = CollectorInfo {
+//!     name: "Hoarder",
+//!     flag: &Flag::boolean("UseHoarderGC", false, "Keep everything"),
+//!     flags: &[],
+//!     pools: &[PoolInfo { name: "Hoard", usage_threshold: true }],
+//!     managers: &[],
+//!     phases: &[],
+//!     create: |setup| Ok(Box::new(Hoarder(BumpSpace::new(setup.reserve()?, setup.max)))),
+//! };
+//!
+//! impl Collector for Hoarder {
+//!     fn barriers(&self) -> Barriers {
+//!         Barriers::new(Arc::new(NoBarrier))
+//!     }
+//!     fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+//!         self.0.allocate_between(least, desired)
+//!     }
+//!     fn allocate(&self, size: Bytes) -> Option<Block> {
+//!         self.0.allocate(size)
+//!     }
+//!     fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
+//!         self.0.allocate(size)
+//!     }
+//!     fn collect(&self, _: &Stopped, _: Goal) {}
+//!     fn buffer_space(&self) -> BufferSpace {
+//!         self.0.as_buffer_space()
+//!     }
+//!     fn generations(&self) -> Vec<Generation> {
+//!         vec![self.0.describe_generation("Hoard", "hoard")]
+//!     }
+//!     fn pools(&self) -> Vec<Usage> {
+//!         vec![self.0.usage()]
+//!     }
+//! }
+//!
+//! let mut config = HeapConfig::new(flags_from("-Xmx4m"));
+//! config.collectors = vec![&INFO];
+//! let heap = Rig::with_config(config).unwrap();
+//! let thread = heap.thread();
+//! assert!(thread.new_bytes(3 << 20).is_ok());
+//! assert!(thread.new_bytes(3 << 20).is_err());
+//! ```
 
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::Barriers;

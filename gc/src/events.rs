@@ -1,6 +1,30 @@
 //! The event stream: everything that logs, histograms and management beans know about the heap.
 //!
 //! Events hold figures, never text. Times count from the start of the heap's [`Scheduler`](crate::Scheduler).
+//!
+//! ```
+//! use std::sync::Arc;
+//! use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+//!
+//! use midden_gc::testkit::{Rig, flags_from};
+//! use midden_gc::{Cause, Event, EventSink, HeapConfig};
+//!
+//! #[derive(Default)]
+//! struct Pauses(AtomicUsize);
+//!
+//! impl EventSink for Pauses {
+//!     fn record(&self, event: &Event) {
+//!         self.0.fetch_add(usize::from(matches!(event, Event::Pause(_))), Relaxed);
+//!     }
+//! }
+//!
+//! let (pauses, mut config) = (Arc::new(Pauses::default()), HeapConfig::new(flags_from("-Xmx8m")));
+//! config.sinks.push(pauses.clone());
+//! let heap = Rig::with_config(config).unwrap();
+//! let _thread = heap.thread();
+//! heap.collect(Cause::SystemGc);
+//! assert_eq!(pauses.0.load(Relaxed), 1);
+//! ```
 
 use std::fmt;
 use std::time::Duration;
@@ -489,7 +513,7 @@ pub struct Work {
     pub bytes_compacted: Bytes,
     /// Dirty cards scanned.
     pub cards_scanned: u64,
-    /// Calls of the barrier's slow path since the pause before, by the threads that are still there.
+    /// Calls of the barrier's slow path since the pause before.
     pub barrier_slow_paths: u64,
     /// Reference objects put on the pending list.
     pub references_enqueued: u64,

@@ -1,7 +1,7 @@
 //! The heap as a VM sees it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
@@ -75,6 +75,8 @@ pub struct Heap {
     pub(crate) timeline: Mutex<Timeline>,
     pub(crate) background: Background,
     allocated: AtomicUsize,
+    /// Those of the threads that have exited since the last pause.
+    pub(crate) slow_paths: AtomicU64,
     sinks: Vec<Arc<dyn EventSink>>,
     barriers: Barriers,
     flags: Flags,
@@ -119,6 +121,7 @@ impl Heap {
             timeline: Mutex::default(),
             background: Background::default(),
             allocated: AtomicUsize::new(0),
+            slow_paths: AtomicU64::new(0),
             sinks,
             flags: setup.flags,
             info,
@@ -167,6 +170,7 @@ impl Heap {
     /// Takes back an exiting thread's buffers. No pause may run until the runtime has stopped listing it.
     pub fn detach(&self, mutator: &Mutator) {
         mutator.detach();
+        self.slow_paths.fetch_add(mutator.take_slow_paths(), Ordering::Relaxed);
         self.count_allocation(mutator);
     }
 

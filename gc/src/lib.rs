@@ -6,6 +6,22 @@
 //!
 //! **A collector** implements [`collector::Collector`] by composing the parts in [`space`], [`trace`], [`barrier`]
 //! and [`alloc`]. All of the crate's unsafe code is in those mechanisms, and none is in a collector.
+//!
+//! The `testkit` feature has a small runtime, with which a heap can be driven by hand:
+//!
+//! ```
+//! use midden_gc::{Cause, testkit::Rig};
+//!
+//! let heap = Rig::new("-Xms8m -Xmx8m -XX:+UseSerialGC").unwrap();
+//! let thread = heap.thread();
+//! let young = thread.new_bytes(100).unwrap();
+//! heap.root(0).store(Some(young));
+//!
+//! heap.collect(Cause::AllocationFailure);
+//! let survivor = heap.root(0).load().unwrap();
+//! assert_ne!(survivor, young, "it has moved, and the root has followed");
+//! assert_eq!(heap.take_pauses()[0].work.objects_copied, 1);
+//! ```
 
 pub mod alloc;
 mod average;

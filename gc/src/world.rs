@@ -1,6 +1,7 @@
 //! A stopped world: the value that a collector must hold to move or free anything, and the clerk of its pauses.
 
 use std::cell::{Cell, RefCell, RefMut};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::collector::Goal;
@@ -147,6 +148,7 @@ impl Stopped<'_> {
                 self.heap.count_allocation(mutator);
                 work.barrier_slow_paths += mutator.take_slow_paths();
             });
+            work.barrier_slow_paths += self.heap.slow_paths.swap(0, Relaxed);
             self.heap.tlabs.count_threads(tlabs.len());
         }
         let (before, mut timeline) = (self.heap.snapshot(), self.timeline.get());

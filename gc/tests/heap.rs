@@ -130,7 +130,7 @@ fn an_unused_soft_reference_lasts_so_long_for_each_free_megabyte() {
 fn a_long_list_and_a_wide_array_are_traced_without_recursion() {
     const LENGTH: usize = 200_000;
     for collector in reclaiming() {
-        let rig = Rig::new(&format!("{collector} -Xms32m -Xmx32m -XX:MarkSweepDeadRatio=0")).unwrap();
+        let rig = Rig::new(&format!("{collector} -Xms64m -Xmx64m -XX:MarkSweepDeadRatio=0")).unwrap();
         let (thread, link) = (rig.thread(), rig.instance_shape(1, 16));
         rig.root(1).store(thread.new_array(LENGTH).ok());
         for index in 0..LENGTH {

@@ -18,11 +18,33 @@ struct Header {
     clock: String,
 }
 
-#[derive(Default, Deserialize)]
+/// Exact counts, of one pause or of a run.
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
-struct Work {
-    bytes_copied: f64,
-    bytes_promoted: f64,
+pub struct Work {
+    pub bytes_copied: f64,
+    pub bytes_promoted: f64,
+    pub bytes_compacted: f64,
+    pub objects_marked: f64,
+    pub cards_scanned: f64,
+    pub barrier_slow_paths: f64,
+}
+
+impl Work {
+    fn add(&mut self, more: Work) {
+        self.bytes_copied += more.bytes_copied;
+        self.bytes_promoted += more.bytes_promoted;
+        self.bytes_compacted += more.bytes_compacted;
+        self.objects_marked += more.objects_marked;
+        self.cards_scanned += more.cards_scanned;
+        self.barrier_slow_paths += more.barrier_slow_paths;
+    }
+}
+
+#[derive(Deserialize)]
+struct Cpu {
+    user_ns: f64,
+    system_ns: f64,
 }
 
 #[derive(Deserialize)]
@@ -37,6 +59,7 @@ enum Event {
     Pause {
         kind: String,
         duration_ns: f64,
+        cpu: Option<Cpu>,
         phases: Vec<Phase>,
         allocated_bytes: f64,
         work: Work,
@@ -59,8 +82,10 @@ pub struct Events {
     pub phases: Times,
     pub concurrent: Times,
     pub allocated: f64,
-    pub copied: f64,
-    pub promoted: f64,
+    pub pauses: usize,
+    /// Finer than a log's, which rounds each pause to 10 ms.
+    pub pause_cpu_ms: Option<f64>,
+    pub work: Work,
     pub unread: usize,
 }
 
@@ -86,12 +111,15 @@ impl Events {
 
     fn add(&mut self, event: Event) {
         match event {
-            Event::Pause { kind, duration_ns, phases, allocated_bytes, work } => {
+            Event::Pause { kind, duration_ns, cpu, phases, allocated_bytes, work } => {
+                if let Some(cpu) = cpu {
+                    *self.pause_cpu_ms.get_or_insert(0.0) += (cpu.user_ns + cpu.system_ns) / 1e6;
+                }
                 let phases: Vec<_> = phases.into_iter().map(|phase| (phase.name, phase.duration_ns / 1e6)).collect();
                 self.phases.add_pause(&kind, duration_ns / 1e6, &phases);
                 self.allocated = allocated_bytes;
-                self.copied += work.bytes_copied;
-                self.promoted += work.bytes_promoted;
+                self.pauses += 1;
+                self.work.add(work);
             }
             Event::ConcurrentEnd { name, duration_ns } => self.concurrent.add(&name, duration_ns / 1e6),
             Event::Closed { allocated_bytes } => self.allocated = allocated_bytes,

@@ -16,6 +16,7 @@ const COLOURS: [&str; 16] = [
 ];
 const DASHES: [&str; 5] = ["", "6 3", "2 2", "8 2 2 2", "12 4"];
 const HEAP_USE: &str = "Heap use";
+const FROM_EVENTS: &str = "From the VM's events, which only Midden writes.";
 const GREY: &str = "#c8c8c8";
 
 pub struct Figure {
@@ -42,6 +43,7 @@ pub fn sections(groups: &[Group]) -> Vec<Section> {
     let pens = Pens::new(groups);
     let section = |title, caption, plot: Plot| by_workload(groups, title, caption, plot);
     let bytes = |title, caption, measure| section(title, caption, &|groups| pens.bytes(groups, measure));
+    let counts = |title, measure| section(title, FROM_EVENTS, &|groups| pens.counts(groups, measure));
     let mut sections = vec![
         section(
             "Pause histograms",
@@ -86,10 +88,11 @@ pub fn sections(groups: &[Group]) -> Vec<Section> {
             "A figure marked “log” is estimated from heap sizes in the log, and omits what follows the last pause.",
             (|sample| Some(sample.allocated? / MIB)) as Measure,
         ),
-        bytes("Bytes copied", "From the VM's events, which only Midden writes.", |sample| Some(sample.copied? / MIB)),
-        bytes("Bytes promoted", "From the VM's events, which only Midden writes.", |sample| {
-            Some(sample.promoted? / MIB)
-        }),
+        bytes("Bytes copied", FROM_EVENTS, |sample| Some(sample.work?.bytes_copied / MIB)),
+        bytes("Bytes promoted", FROM_EVENTS, |sample| Some(sample.work?.bytes_promoted / MIB)),
+        counts("Objects marked", |sample| Some(sample.work?.objects_marked / 1e3)),
+        counts("Cards scanned", |sample| Some(sample.work?.cards_scanned / 1e3)),
+        counts("Barrier slow paths", |sample| Some(sample.work?.barrier_slow_paths / 1e3)),
         section(
             "Wall time",
             "Means with 95% intervals. ≈ marks a difference from the fastest that is within the noise.",
@@ -103,7 +106,7 @@ pub fn sections(groups: &[Group]) -> Vec<Section> {
         ),
         section(
             "Lower-bound overhead, CPU time",
-            "The same for the CPU time of all threads. Logs give a pause's CPU time only to 10 ms.",
+            "The same for the CPU time of all threads. A peer's log gives a pause's CPU time only to 10 ms.",
             &|groups| pens.overheads(groups, "CPU time (ms)", |sample| sample.cpu_ms, |group| group.cpu_overhead_ms),
         ),
     ];
@@ -246,9 +249,14 @@ impl Pens {
     }
 
     fn bytes(&self, groups: &[Group], measure: Measure) -> (Legend, Vec<Panel>) {
-        let note =
-            |group: &Group| if group.samples.iter().any(|sample| sample.copied.is_none()) { "(log)" } else { "" };
+        let note = |group: &Group| if group.samples.iter().any(|sample| sample.work.is_none()) { "(log)" } else { "" };
         (Vec::new(), bars(groups, "MiB in a run", |group, _| self.mean_bar(group, measure, note(group))))
+    }
+
+    /// Of seeded runs alone, which have nothing else to be compared by.
+    fn counts(&self, groups: &[Group], measure: Measure) -> (Legend, Vec<Panel>) {
+        let bar = |group: &Group, _: &[Group]| self.mean_bar(group, measure, "").filter(|_| group.wall().is_none());
+        (Vec::new(), bars(groups, "Thousands in a run", bar))
     }
 
     fn wall_times(&self, groups: &[Group]) -> (Legend, Vec<Panel>) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::results::{Group, Results, cases, workloads};
+use super::results::{Group, Measure, Results, cases, workloads};
 use super::statistics::quantile;
 use super::text::figure;
 use crate::record::Outcome;
@@ -19,7 +19,7 @@ pub enum Standing {
 
 impl Standing {
     pub fn of(group: &Group, case: &[Group]) -> Option<Self> {
-        let best = fastest(case).filter(|_| case.len() > 1)?;
+        let best = fastest(case).filter(|_| case.len() > 1 && !group.is_paced())?;
         let (wall, least) = (group.wall()?, best.wall()?);
         let percent = 100.0 * (wall.mean / least.mean - 1.0);
         Some(match wall.differs_from(least) {
@@ -66,6 +66,7 @@ pub fn findings(results: &Results) -> Vec<String> {
     for groups in workloads(groups) {
         if groups.iter().all(|group| group.wall().is_none()) {
             findings.extend(groups.iter().filter_map(log));
+            findings.extend(cases(groups).find_map(work));
         } else {
             findings.extend(cases(groups).find_map(comparison));
         }
@@ -90,9 +91,8 @@ fn overall(groups: &[Group]) -> Option<String> {
         groups.iter().filter(|group| group.wall().is_some()).map(|group| (&group.name, 0.0)).collect();
     let names = logarithms.len();
     let mut count = 0.0;
-    for case in
-        cases(groups).map(|case| ranked(case, |group| Some(group.wall()?.mean))).filter(|case| case.len() == names)
-    {
+    let wall = |group: &Group| Some(group.wall().filter(|_| !group.is_paced())?.mean);
+    for case in cases(groups).map(|case| ranked(case, wall)).filter(|case| case.len() == names) {
         count += 1.0;
         for (group, ms) in &case {
             *logarithms.get_mut(&group.name)? += (ms / case[0].1).ln();
@@ -109,9 +109,12 @@ fn overall(groups: &[Group]) -> Option<String> {
     })
 }
 
-fn comparison(case: &[Group]) -> Option<String> {
+fn speeds(case: &[Group]) -> Option<String> {
     let walls = ranked(case, |group| Some(group.wall()?.mean));
     let (&(best, least), &(worst, _)) = walls.first().zip(walls.last())?;
+    if best.is_paced() {
+        return Some(format!("{}: requests arrive at a fixed rate, which sets the wall time.", best.case()));
+    }
     let verb = if walls.len() > 1 { "had the least wall time," } else { "took" };
     let mut text = format!("{}: {} {verb} {} ms", best.case(), best.name, figure(least));
     let tied = walls.iter().filter(|(group, _)| Standing::of(group, case) == Some(Standing::WithinNoise));
@@ -124,6 +127,11 @@ fn comparison(case: &[Group]) -> Option<String> {
         Some(Standing::Untested(_)) => ". One run cannot tell a difference from noise.".to_owned(),
         _ => ".".to_owned(),
     };
+    Some(text)
+}
+
+fn comparison(case: &[Group]) -> Option<String> {
+    let mut text = speeds(case)?;
     let pauses = ranked(case, |group| group.pauses_ms.last().copied());
     let latencies = ranked(case, |group| quantile(&group.latencies_ms, 0.99));
     for (subject, values) in [("The longest pause", pauses), ("The 99th percentile of latency", latencies)] {
@@ -140,10 +148,27 @@ fn comparison(case: &[Group]) -> Option<String> {
     Some(text)
 }
 
+/// Compares seeded runs, whose counts have no noise.
+fn work(case: &[Group]) -> Option<String> {
+    let counts: [(&str, Measure); 3] = [
+        ("Pauses", |sample| sample.work.and(sample.pause_count)),
+        ("Bytes copied or compacted", |sample| sample.work.map(|work| work.bytes_copied + work.bytes_compacted)),
+        ("Objects marked", |sample| Some(sample.work?.objects_marked)),
+    ];
+    let range = |(subject, measure)| match ranked(case, |group| group.mean(measure))[..] {
+        [(low, least), .., (high, most)] if least < most => {
+            Some(format!(" {subject} ranged from {least:.0} ({}) to {most:.0} ({}).", low.name, high.name))
+        }
+        _ => None,
+    };
+    let ranges: String = counts.into_iter().filter_map(range).collect();
+    (!ranges.is_empty()).then(|| format!("{}, by exact counts:{ranges}", case[0].case()))
+}
+
 fn log(group: &Group) -> Option<String> {
     let (name, sample, pauses) = (&group.name, group.samples.first()?, &group.pauses_ms);
-    let Some(&longest) = pauses.last() else { return Some(format!("{name} has no pauses.")) };
     let paused = sample.paused_ms?;
+    let Some(&longest) = pauses.last() else { return Some(format!("{name} has no pauses.")) };
     let mut text = format!("{name}: pauses took {} ms", figure(paused));
     if sample.stamped && sample.length_ms > 0.0 {
         text += &format!(

@@ -61,6 +61,8 @@ pub struct Log {
     pub unread: usize,
     /// Whether any line was a collector's.
     pub recognised: bool,
+    /// Whether it says that a seed, and no clock, decided its times.
+    pub is_logical: bool,
     /// The latest time stamp.
     pub end_ms: f64,
     first_ms: Option<f64>,
@@ -80,6 +82,7 @@ impl Log {
         while source.read_until(b'\n', &mut bytes)? > 0 {
             let text = str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Into::into);
             for line in text.split('\r').map(str::trim_end) {
+                log.is_logical |= line.ends_with("all times are logical, not measured");
                 if !jdk17.read(line, &mut log) {
                     jdk8.read(line, &mut log);
                 }

@@ -40,6 +40,11 @@ impl Group {
         self.estimate(|sample| sample.wall_ms)
     }
 
+    /// Whether it serves requests at a fixed rate. Pauses then take the place of waiting, and add nothing to its time.
+    pub fn is_paced(&self) -> bool {
+        !self.latencies_ms.is_empty()
+    }
+
     /// Such as `1.5x (48 MiB)`; empty if the VM chose.
     pub fn heap(&self) -> String {
         let size =
@@ -148,6 +153,10 @@ impl Results {
             self.warnings.push(format!("{} has no GC lines.", path.display()));
             return Ok(());
         }
+        if log.is_logical {
+            self.warnings.push(format!("{} is of a seeded run: its times are logical, not measured.", path.display()));
+            return Ok(());
+        }
         self.warn_of_unread(log.unread, path);
         let mut sample = Sample::default();
         sample.add_log(log);
@@ -202,18 +211,21 @@ impl Results {
         if run.outcome != Outcome::Success {
             return self.group(&run.configuration).failures.push(run.outcome);
         }
-        let mut sample = Sample {
-            wall_ms: Some(run.wall_ms),
-            cpu_ms: Some(run.cpu_ms),
-            last_iteration_ms: run.iteration_ms.last().copied(),
-            peak_rss: Some(run.peak_rss_bytes as f64),
-            ..Sample::default()
-        };
         let [log, events, latencies] = [run.gc_log, run.events, run.latencies].map(|name| Some(folder.join(name?)));
         let events = events.and_then(|path| Some((self.or_warn(Events::open(&path))?, path)));
-        if events.as_ref().is_some_and(|(events, _)| !events.timed) {
+        // Under a seed the program's own clock is logical, and its threads take turns: only counts mean anything.
+        let is_seeded = run.flags.iter().any(|flag| flag.starts_with("-XX:Seed="));
+        let is_timed = !is_seeded && events.as_ref().is_none_or(|(events, _)| events.timed);
+        let mut sample = Sample::default();
+        if is_timed {
+            (sample.wall_ms, sample.cpu_ms) = (Some(run.wall_ms), Some(run.cpu_ms));
+            sample.last_iteration_ms = run.iteration_ms.last().copied();
+            sample.peak_rss = Some(run.peak_rss_bytes as f64);
+        } else {
             self.logical_runs += 1;
-        } else if let Some((log, path)) = log.and_then(|path| Some((self.or_warn(Log::open(&path))?, path))) {
+        }
+        let [log, latencies] = [log, latencies].map(|path| path.filter(|_| is_timed));
+        if let Some((log, path)) = log.and_then(|path| Some((self.or_warn(Log::open(&path))?, path))) {
             self.warn_of_unread(log.unread, &path);
             sample.add_log(log);
         }
@@ -242,7 +254,9 @@ impl Results {
             let wall = overheads(groups, |sample| sample.wall_ms, |sample| sample.paused_ms);
             let cpu = overheads(groups, |sample| sample.cpu_ms, |sample| sample.pause_cpu_ms);
             for (group, overheads) in groups.iter_mut().zip(wall.into_iter().zip(cpu)) {
-                (group.wall_overhead_ms, group.cpu_overhead_ms) = overheads;
+                if !group.is_paced() {
+                    (group.wall_overhead_ms, group.cpu_overhead_ms) = overheads;
+                }
             }
         }
         self.groups.sort_by_cached_key(|group| {
@@ -250,7 +264,7 @@ impl Results {
         });
         if self.logical_runs > 0 {
             self.warnings
-                .push(format!("Runs with a logical clock, whose GC times are left out: {}.", self.logical_runs));
+                .push(format!("Runs with a logical clock, which give counts and no times: {}.", self.logical_runs));
         }
         if self.machines.len() > 1 {
             self.warnings.push(format!("The runs come from {} kinds of machine, and are pooled.", self.machines.len()));

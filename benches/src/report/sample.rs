@@ -1,6 +1,6 @@
 //! What is kept of one successful run, or of one log, once its files have been read.
 
-use super::events::Events;
+use super::events::{Events, Work};
 use super::log::{Log, Times};
 use super::statistics::{Point, keep_extremes, minimum_utilisation};
 
@@ -26,13 +26,15 @@ pub struct Sample {
     pub phases: Times,
     pub concurrent: Times,
     pub allocated: Option<f64>,
-    pub copied: Option<f64>,
-    pub promoted: Option<f64>,
+    pub pause_count: Option<f64>,
+    /// Only Midden's events give it.
+    pub work: Option<Work>,
 }
 
 impl Sample {
     pub fn add_log(&mut self, log: Log) {
         self.pauses_ms = log.pauses.iter().map(|pause| pause.duration_ms).collect();
+        self.pause_count = Some(log.pauses.len() as f64);
         self.paused_ms = Some(self.pauses_ms.iter().fold(0.0, |total, ms| total + ms));
         self.pause_cpu_ms = if log.pauses.is_empty() { Some(0.0) } else { log.pause_cpu_ms };
         self.stamped = log.pauses.iter().all(|pause| pause.start_ms.is_some());
@@ -46,10 +48,12 @@ impl Sample {
     }
 
     pub fn add_events(&mut self, events: Events) {
-        (self.allocated, self.copied, self.promoted) =
-            (Some(events.allocated), Some(events.copied), Some(events.promoted));
+        (self.allocated, self.work) = (Some(events.allocated), Some(events.work));
         if events.timed {
             (self.phases, self.concurrent) = (events.phases, events.concurrent);
+            self.pause_cpu_ms = events.pause_cpu_ms.or(self.pause_cpu_ms);
+        } else {
+            self.pause_count = Some(events.pauses as f64);
         }
     }
 

@@ -21,6 +21,9 @@ pub fn table(case: &[Group]) -> Vec<Vec<String>> {
         other => number(other.map(|(mean, _)| mean)),
     };
     let cells = |group: &Group| {
+        // Where there are no times, counts take their place.
+        let count = |measure| group.mean(measure).filter(|_| group.wall().is_none());
+        let whole = |value: Option<f64>| value.map(|count| format!("{count:.0}")).unwrap_or_default();
         [
             ("Configuration", group.name.clone()),
             ("Wall ms", interval(group.wall())),
@@ -28,10 +31,15 @@ pub fn table(case: &[Group]) -> Vec<Vec<String>> {
             ("LBO ms", number(group.wall_overhead_ms)),
             ("CPU ms", number(group.mean(|sample| sample.cpu_ms))),
             ("CPU LBO", number(group.cpu_overhead_ms)),
-            ("Pauses", pause_count(group).map(|count| format!("{count:.0}")).unwrap_or_default()),
+            ("Pauses", whole(group.mean(|sample| sample.pause_count))),
             ("Paused ms", number(group.mean(|sample| sample.paused_ms))),
             ("p99 ms", number(quantile(&group.pauses_ms, 0.99))),
             ("Max ms", number(quantile(&group.pauses_ms, 1.0))),
+            ("Bytes copied", whole(count(|sample| Some(sample.work?.bytes_copied)))),
+            ("Bytes compacted", whole(count(|sample| Some(sample.work?.bytes_compacted)))),
+            ("Objects marked", whole(count(|sample| Some(sample.work?.objects_marked)))),
+            ("Cards scanned", whole(count(|sample| Some(sample.work?.cards_scanned)))),
+            ("Slow paths", whole(count(|sample| Some(sample.work?.barrier_slow_paths)))),
             ("Failed", group.failure_summary()),
         ]
     };
@@ -41,10 +49,6 @@ pub fn table(case: &[Group]) -> Vec<Vec<String>> {
     let mut table = vec![used.iter().map(|&column| rows[0][column].0.to_owned()).collect()];
     table.extend(rows.iter().map(|row| used.iter().map(|&column| row[column].1.clone()).collect()));
     table
-}
-
-fn pause_count(group: &Group) -> Option<f64> {
-    group.mean(|sample| sample.paused_ms.map(|_| sample.pauses_ms.len() as f64))
 }
 
 pub fn for_terminal(groups: &[Group]) -> String {
@@ -106,7 +110,7 @@ fn csv_row(group: &Group, case: &[Group]) -> Vec<(&'static str, String)> {
         ("cpu_ci95_ms", group.estimate(|sample| sample.cpu_ms).and_then(Estimate::margin)),
         ("cpu_lbo_ms", group.cpu_overhead_ms),
         ("last_iteration_ms", group.mean(|sample| sample.last_iteration_ms)),
-        ("pauses", pause_count(group)),
+        ("pauses", group.mean(|sample| sample.pause_count)),
         ("paused_ms", group.mean(|sample| sample.paused_ms)),
         ("pause_cpu_ms", group.mean(|sample| sample.pause_cpu_ms)),
         ("pause_p50_ms", quantile(&group.pauses_ms, 0.5)),
@@ -116,8 +120,12 @@ fn csv_row(group: &Group, case: &[Group]) -> Vec<(&'static str, String)> {
         ("latency_p99_ms", quantile(&group.latencies_ms, 0.99)),
         ("latency_max_ms", quantile(&group.latencies_ms, 1.0)),
         ("allocated_bytes", group.mean(|sample| sample.allocated)),
-        ("copied_bytes", group.mean(|sample| sample.copied)),
-        ("promoted_bytes", group.mean(|sample| sample.promoted)),
+        ("copied_bytes", group.mean(|sample| Some(sample.work?.bytes_copied))),
+        ("promoted_bytes", group.mean(|sample| Some(sample.work?.bytes_promoted))),
+        ("compacted_bytes", group.mean(|sample| Some(sample.work?.bytes_compacted))),
+        ("objects_marked", group.mean(|sample| Some(sample.work?.objects_marked))),
+        ("cards_scanned", group.mean(|sample| Some(sample.work?.cards_scanned))),
+        ("barrier_slow_paths", group.mean(|sample| Some(sample.work?.barrier_slow_paths))),
         ("peak_rss_bytes", group.mean(|sample| sample.peak_rss)),
     ];
     let cell = |value: f64| ((value * 1e4).round() / 1e4).to_string();

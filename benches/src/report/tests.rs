@@ -171,7 +171,7 @@ fn thinning_and_quantiles_keep_extremes() {
     assert_eq!([0.0, 0.07, 0.99, 1.0].map(|fraction| quantile(&values, fraction).unwrap()), [1.0, 7.0, 99.0, 100.0]);
 }
 
-/// Two collectors in two heaps, with awkward names, a timeout and a torn last line.
+/// Three collectors in two heaps, one of them serving requests, with awkward names, a timeout and a torn last line.
 fn experiment(clock: &str) -> TempDir {
     let folder = tempdir().unwrap();
     let header = json!({"format": "midden-gc-events", "version": 1, "clock": clock});
@@ -183,14 +183,14 @@ fn experiment(clock: &str) -> TempDir {
     fs::write(folder.path().join("gc.log"), sample("8-cms-cycle")).unwrap();
     fs::write(folder.path().join("latencies"), "100\n250\n9000\n").unwrap();
     let mut lines = String::new();
-    for (collector, heap) in [("=1+1", 16), ("=1+1", 32), ("Serial", 16), ("Serial", 32)] {
+    for (collector, heap) in itertools::iproduct!(["=1+1", "Parallel", "Serial"], [16, 32]) {
         for (wall_ms, outcome) in [(990, "success"), (1010, "success"), (60_000, "timeout")] {
             let run = json!({
                 "version": 1, "workload": MARKUP, "vm": "Midden", "collector": collector, "options": [],
                 "heap_bytes": heap << 20, "varied": {}, "repetition": 0, "flags": [], "outcome": {"kind": outcome},
                 "started": "", "wall_ms": wall_ms, "cpu_ms": 900, "peak_rss_bytes": 1, "iteration_ms": [],
                 "machine": crate::record::Machine::default(),
-                "gc_log": "gc.log", "events": "events", "latencies": "latencies",
+                "gc_log": "gc.log", "events": "events", "latencies": (collector == "Serial").then_some("latencies"),
             });
             lines += &format!("{run}\n");
         }
@@ -213,9 +213,11 @@ fn first_row(folder: &TempDir, heading: &str) -> String {
 fn reports_an_experiment() {
     let folder = experiment("real");
     let text = report(&folder).unwrap();
-    for expected in ["4 of 12 runs failed", "1 timeout", "within noise", "line 13", "cut short"] {
+    for expected in ["6 of 18 runs failed", "1 timeout", "within noise", "line 19", "cut short"] {
         assert!(text.contains(expected), "no {expected:?} in\n{text}");
     }
+    let is_paced_row = |line: &&str| line.starts_with("  Serial");
+    assert!(text.lines().filter(is_paced_row).all(|row| !row.contains("12.4")), "{text}");
     let cells = ["collector", "wall_ms", "wall_lbo_ms", "copied_bytes"].map(|heading| first_row(&folder, heading));
     assert_eq!(cells, ["'=1+1", "1000", "12.3863", "777"]);
     let html = fs::read_to_string(folder.path().join("report.html")).unwrap();
@@ -232,7 +234,11 @@ fn reports_an_experiment() {
 fn logical_times_are_never_shown() {
     let folder = experiment("logical");
     assert!(report(&folder).unwrap().contains("logical clock"));
-    assert_eq!(["paused_ms", "copied_bytes"].map(|heading| first_row(&folder, heading)), ["", "777"]);
+    assert_eq!(["wall_ms", "paused_ms", "copied_bytes"].map(|heading| first_row(&folder, heading)), ["", "", "777"]);
+    let log = folder.path().join("seeded.log");
+    fs::write(&log, "[gc] Seed 1: all times are logical, not measured\n[gc] GC(0) Pause Full (x) 2M->1M(8M) 1.0ms")
+        .unwrap();
+    assert!(write(&[log], folder.path()).unwrap_err().to_string().contains("its times are logical"));
     assert!(!fs::read_to_string(folder.path().join("report.html")).unwrap().contains("Time by phase"));
 }
 

@@ -5,6 +5,34 @@
 //! with one that records the steps as a [`Program`], for a compiler to inline.
 //!
 //! An emitter loads and stores wherever it is told, so a barrier is trusted as much as the rest of its collector.
+//!
+//! A snapshot barrier, which reports each reference that is about to be overwritten:
+//!
+//! ```
+//! use std::sync::{Arc, Mutex};
+//!
+//! use midden_gc::barrier::{Access, Barrier, Barriers, Emitter, Hook, ThreadState};
+//!
+//! #[derive(Default)]
+//! struct Snapshot(Mutex<Vec<usize>>);
+//!
+//! impl Barrier for Snapshot {
+//!     fn before_write<E: Emitter>(&self, emit: &mut E, write: Access<E::Word>) {
+//!         let old = emit.load_reference(write.slot);
+//!         emit.when(old, |emit| _ = emit.slow_path([old, write.holder]));
+//!     }
+//!
+//!     fn slow_path(&self, _: &ThreadState, [old, _]: [usize; 2]) -> usize {
+//!         self.0.lock().unwrap().push(old);
+//!         0
+//!     }
+//! }
+//!
+//! // A compiler gets steps for writes and for bulk copies, and none for reads.
+//! let barriers = Barriers::new(Arc::new(Snapshot::default()));
+//! let hooks = [Hook::BeforeWrite, Hook::BeforeCopy, Hook::AfterRead];
+//! assert_eq!(hooks.map(|hook| barriers.program(hook).is_some()), [true, true, false]);
+//! ```
 
 mod emitter;
 mod execute;

@@ -63,7 +63,7 @@ impl Barrier for Everything {
     }
 
     fn slow_path(&self, thread: &ThreadState, arguments: [usize; 2]) -> usize {
-        thread.state[0].set(4);
+        thread[0].set(4);
         self.slow_calls.lock().push(arguments);
         arguments[0] + 8
     }

@@ -2,6 +2,16 @@
 //!
 //! A launcher parses text and calls [`Flags::set`]. The heap then works out every value that was not given, and
 //! reports the final ones in its first event.
+//!
+//! ```
+//! use midden_gc::flags::{Flags, SURVIVOR_RATIO, Value};
+//!
+//! let mut flags = Flags::new();
+//! assert_eq!(flags.number(&SURVIVOR_RATIO), 8);
+//! flags.set(&SURVIVOR_RATIO, Value::Number(4)).unwrap();
+//! assert!(flags.is_given(&SURVIVOR_RATIO));
+//! assert!(flags.set(&SURVIVOR_RATIO, Value::Number(0)).is_err());
+//! ```
 
 mod table;
 

@@ -5,6 +5,52 @@
 //! 2. [`Tracer::drain`], until nothing is grey.
 //! 3. [`Stopped::process_references`]: soft, weak, final and phantom references, weak handles, then shapes.
 //! 4. Reclaim what was not reached.
+//!
+//! A copying collection of one [space](crate::space) into another:
+//!
+//! ```
+//! use midden_gc::collector::Stopped;
+//! use midden_gc::space::BumpSpace;
+//! use midden_gc::trace::{Discovered, Tracer};
+//! use midden_gc::{ObjectRef, PauseKind, Slot};
+//!
+//! struct Copier<'a> {
+//!     world: &'a Stopped<'a>,
+//!     to: &'a BumpSpace,
+//!     grey: Vec<ObjectRef>,
+//!     discovered: Discovered,
+//! }
+//!
+//! impl Tracer for Copier<'_> {
+//!     const WHOLE_HEAP: bool = true;
+//!
+//!     fn visit(&mut self, slot: Slot) {
+//!         let Some(object) = slot.load().filter(|&object| !self.to.holds(object)) else { return };
+//!         let copy = object.forwardee().unwrap_or_else(|| *self.grey.push_mut(self.to.evacuate(self.world, object)));
+//!         slot.store(Some(copy));
+//!     }
+//!     fn drain(&mut self) {
+//!         while let Some(grey) = self.grey.pop() {
+//!             self.scan(grey);
+//!         }
+//!     }
+//!     fn is_alive(&self, object: ObjectRef) -> bool {
+//!         self.to.holds(object) || object.forwardee().is_some()
+//!     }
+//!     fn discovered(&mut self) -> &mut Discovered {
+//!         &mut self.discovered
+//!     }
+//! }
+//!
+//! fn collect(world: &Stopped, from: &BumpSpace, to: &BumpSpace) {
+//!     world.pause(PauseKind::Full, || {
+//!         let mut copier = Copier { world, to, grey: Vec::new(), discovered: Discovered::new(world) };
+//!         world.visit_roots(&mut copier);
+//!         world.process_references(&mut copier);
+//!         from.clear(world);
+//!     });
+//! }
+//! ```
 
 mod compact;
 mod concurrent_mark;

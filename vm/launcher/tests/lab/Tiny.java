@@ -8,6 +8,10 @@ public class Tiny {
     public static void main(String[] args) throws Exception {
         switch (args[0]) {
             case "hold" -> kept = new byte[Integer.parseInt(args[1]) * 16][64 << 10];
+            case "churn" -> {
+                kept = new byte[100][];
+                for (int i = 0; i < 30_000; i++) kept[i % kept.length] = new byte[1000];
+            }
             case "echo" -> System.out.print(args[1]);
             case "throw" -> throw new IllegalStateException("on purpose");
             case "sleep" -> {

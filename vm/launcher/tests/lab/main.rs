@@ -2,6 +2,7 @@
 
 mod compare;
 mod searches;
+mod seeds;
 mod slurm;
 
 use std::path::{Path, PathBuf};
