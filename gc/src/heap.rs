@@ -97,10 +97,7 @@ impl Heap {
         if let Some(stress) = &stress {
             tlabs.largest = stress.largest_buffer();
         }
-        let generations = collector.generations();
-        let starts_and_ends = generations.iter().map(|it| Region { start: it.start, end: it.reserved_end });
-        let reserved = starts_and_ends.reduce(|x, y| Region { start: x.start.min(y.start), end: x.end.max(y.end) });
-        let reserved = reserved.expect("a collector has a generation");
+        let reserved = *setup.reserved.get().expect("a collector reserves its heap");
         let diagnostics =
             Diagnostics::new(&setup.flags, reserved, Arc::clone(&runtime)).map_err(setup.cannot_reserve())?;
         let mut strong = Handles::default();

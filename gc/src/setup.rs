@@ -1,5 +1,6 @@
 //! From the flags that were given to a collector and the size of its heap.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use crate::collectors::merge_pairs;
@@ -8,7 +9,7 @@ use crate::flags::{self, Flag, Flags, Value};
 use crate::memory::{COMPRESSIBLE, Memory};
 use crate::object::Shapes;
 use crate::workers::Workers;
-use crate::{Bytes, COLLECTORS, CollectorInfo, Scheduler, StartError};
+use crate::{Bytes, COLLECTORS, CollectorInfo, Region, Scheduler, StartError};
 
 /// Heap sizes round up to this.
 const HEAP_ALIGNMENT: Bytes = Bytes::mib(2);
@@ -30,6 +31,7 @@ pub struct Setup {
     /// Its greatest size, a multiple of 2M.
     pub max: Bytes,
     scheduler: Arc<dyn Scheduler>,
+    pub(crate) reserved: OnceCell<Region>,
 }
 
 impl Setup {
@@ -55,7 +57,7 @@ impl Setup {
             }
         }
         let (initial, max) = size_heap(&mut flags, memory)?;
-        Ok(Setup { flags, warnings, initial, max, scheduler })
+        Ok(Setup { flags, warnings, initial, max, scheduler, reserved: OnceCell::new() })
     }
 
     /// The team for parallel pauses. It settles `ParallelGCThreads`, which by default is HotSpot's: a worker for each
@@ -78,8 +80,14 @@ impl Setup {
     }
 
     /// Reserves the address space for the whole heap.
+    ///
+    /// # Panics
+    /// On a second call. [Split](Memory::split) the memory among several spaces.
     pub fn reserve(&self) -> Result<Memory, StartError> {
-        Memory::reserve(self.max, self.flags.is_on(&flags::ALWAYS_PRE_TOUCH)).map_err(self.cannot_reserve())
+        let pre_touch = self.flags.is_on(&flags::ALWAYS_PRE_TOUCH);
+        let memory = Memory::reserve(self.max, pre_touch).map_err(self.cannot_reserve())?;
+        self.reserved.set(memory.region()).expect("a collector reserves its heap once");
+        Ok(memory)
     }
 
     pub(crate) fn cannot_reserve(&self) -> impl FnOnce(std::io::Error) -> StartError + use<> {
