@@ -153,6 +153,12 @@ pub enum Cause {
     Ergonomics,
     /// A concurrent cycle needs a pause.
     ConcurrentCycle,
+    /// `jcmd` asked.
+    DiagnosticCommand,
+    /// A histogram of live objects was asked for.
+    HeapInspection,
+    /// A dump of live objects was asked for.
+    HeapDump,
 }
 
 impl fmt::Display for Cause {
@@ -165,6 +171,9 @@ impl fmt::Display for Cause {
             Cause::Stress => "GC Stress",
             Cause::Ergonomics => "Ergonomics",
             Cause::ConcurrentCycle => "Concurrent Cycle",
+            Cause::DiagnosticCommand => "Diagnostic Command",
+            Cause::HeapInspection => "Heap Inspection Initiated GC",
+            Cause::HeapDump => "Heap Dump Initiated GC",
         })
     }
 }

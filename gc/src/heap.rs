@@ -222,9 +222,9 @@ impl Heap {
     pub fn collect(&self, cause: Cause) {
         let goal = match cause {
             Cause::SystemGc if self.flags.is_on(&DISABLE_EXPLICIT_GC) => return,
-            Cause::SystemGc | Cause::MetadataThreshold | Cause::Ergonomics | Cause::ConcurrentCycle => Goal::WholeHeap,
             Cause::MetadataClearSoftReferences => Goal::LastResort,
             Cause::AllocationFailure | Cause::Stress => Goal::Room(Bytes::ZERO),
+            _ => Goal::WholeHeap,
         };
         Stopped::run(self, |world| world.collect(cause, goal));
         if cause == Cause::SystemGc {
