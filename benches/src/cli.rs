@@ -89,6 +89,9 @@ pub struct Experiment {
     /// Run with -XX:Seed=N, and compare exact counts of work in place of times
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+    /// Put a heap movie in the report, from one more run of each of Midden's configurations in the first heap
+    #[arg(long)]
+    pub movie: bool,
     /// Seeds the order of the runs
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub order_seed: u64,

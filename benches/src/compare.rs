@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::cli::{Executor, Experiment};
 use crate::program::Program;
-use crate::record::{Outcome, Run};
+use crate::record::{MOVIES_FOLDER, Outcome, Run};
 use crate::results::{self, Results};
 use crate::task::Task;
 use crate::vary::{self, Setting, Variation};
@@ -51,6 +51,9 @@ pub fn run(experiment: &Experiment) -> Result<()> {
             ..Task::new(program, vm, heap_mb, subject.timeout)
         }));
     }
+    let first_heap = experiment.heaps[0].to_string();
+    let is_filmed = |task: &&Task| experiment.movie && task.vm.is_midden() && task.heap_label == first_heap;
+    let filmed = configurations.iter().filter(is_filmed).cloned().collect_vec();
     let usual_runs = if experiment.seed.is_some() { 1 } else { DEFAULT_RUNS };
     let mut tasks =
         interleave(configurations, experiment.runs.map_or(usual_runs, NonZeroU32::get), experiment.order_seed)?;
@@ -65,6 +68,9 @@ pub fn run(experiment: &Experiment) -> Result<()> {
     }
     .inspect_err(|_| progress.say("The finished runs are saved, and the same command resumes."))?;
     drop(progress);
+    if !filmed.is_empty() {
+        film(filmed, &mut Results::open(&out.join(MOVIES_FOLDER), &identity)?)?;
+    }
 
     crate::print(&report::write(slice::from_ref(&out), &out)?)?;
     let is_fault = |run: &&Run| matches!(run.outcome, Outcome::Crash { .. } | Outcome::WrongOutput { .. });
@@ -124,6 +130,14 @@ fn run_here(tasks: &[Task], results: &mut Results, progress: &Progress) -> Resul
         results.add(run)?;
     }
     Ok(())
+}
+
+/// Mapping the heap lengthens its pauses, so these runs are kept apart.
+fn film(mut tasks: Vec<Task>, movies: &mut Results) -> Result<()> {
+    tasks.retain(|task| !movies.has(task));
+    tasks.iter_mut().for_each(|task| task.program.options.push("-XX:+RecordHeapMaps".to_owned()));
+    eprintln!("{} runs to film", tasks.len());
+    run_here(&tasks, movies, &Progress::new(tasks.len())?)
 }
 
 /// A bar on a terminal; elsewhere, a line for each run.

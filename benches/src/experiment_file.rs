@@ -30,6 +30,7 @@ struct File {
     iterations: Option<NonZeroU32>,
     timeout: Option<Value>,
     seed: Option<u64>,
+    movie: Option<bool>,
     order_seed: Option<u64>,
     out: Option<PathBuf>,
     jars: Option<PathBuf>,
@@ -87,6 +88,7 @@ fn parse(text: &str) -> Result<Experiment> {
     experiment.peers = file.peer.unwrap_or_default();
     (experiment.runs, experiment.seed) = (file.runs, file.seed);
     experiment.order_seed = file.order_seed.unwrap_or(experiment.order_seed);
+    experiment.movie = file.movie.unwrap_or_default();
     experiment.out = file.out;
     experiment.sbatch = file.sbatch.unwrap_or_default();
     Ok(experiment)

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 /// The name of the file of runs.
 pub const RUNS_FILE: &str = "runs.jsonl";
+/// A results folder within the results folder, for the runs that map their heaps and so are not measured.
+pub const MOVIES_FOLDER: &str = "movies";
 /// The version of a line of it.
 pub const VERSION: u32 = 1;
 

@@ -103,6 +103,11 @@ pub trait Collector: Send + Sync {
     /// The figures of each of [`CollectorInfo::pools`], in order.
     fn pools(&self) -> Vec<Usage>;
 
+    /// For reports: whether `address` is in the young generation. A heap without generations is all young.
+    fn is_young(&self, _address: Address) -> bool {
+        true
+    }
+
     /// For the verifier: whether the next collection, however partial, would find this reference if it needed to.
     fn remembers(&self, _holder: ObjectRef, _slot: Slot, _target: ObjectRef) -> bool {
         true

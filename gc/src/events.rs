@@ -29,7 +29,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::flags::Flags;
+use crate::collector::Goal;
+use crate::flags::{Flag, Flags};
+pub use crate::map::{MapCell, SpaceMap};
 use crate::{Address, Bytes, CollectorInfo};
 
 /// A receiver of events.
@@ -188,6 +190,10 @@ pub struct Pause {
     pub kind: PauseKind,
     /// Why.
     pub cause: Cause,
+    /// What the collection was to achieve.
+    pub goal: Goal,
+    /// Why a concurrent cycle begins here, if one does.
+    pub trigger: Option<Trigger>,
     /// When it began.
     pub start: Duration,
     /// How long it took.
@@ -206,16 +212,22 @@ pub struct Pause {
     pub after: Snapshot,
     /// Each thread that refilled its buffer since the last stop. Empty in all but a stop's first pause.
     pub tlabs: Vec<TlabUse>,
-    /// What a young collection weighed before it began.
+    /// What a young collection weighed before it began; or in a full one, why no young one was tried.
     pub guarantee: Option<Guarantee>,
     /// The survivors of a young collection that succeeded.
     pub tenuring: Option<Tenuring>,
+    /// Why a young collection with survivor spaces promoted what it did.
+    pub promotions: Option<Promotions>,
+    /// The bytes allocated outside the young generation since the last stop. Zero in all but a stop's first pause.
+    pub born_old: Bytes,
     /// Whether a young collection ran out of room in the old generation.
     pub promotion_failed: bool,
     /// Whether a full collection took over from a concurrent cycle: a concurrent mode failure, unless it was asked for.
     pub interrupted_cycle: bool,
     /// What it did, counted.
     pub work: Work,
+    /// The heap before and after, for some of the pauses under `RecordHeapMaps`.
+    pub maps: Option<[Vec<SpaceMap>; 2]>,
 }
 
 impl Pause {
@@ -429,6 +441,47 @@ impl Guarantee {
     /// Whether the young collection may run. If not, its pause is empty and a full one follows.
     pub fn holds(&self) -> bool {
         self.available >= self.average_promoted || self.available >= self.young_used
+    }
+}
+
+/// Why a concurrent cycle began.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Trigger {
+    /// The program asked.
+    Request,
+    /// The old generation passed the percentage that this flag sets.
+    Occupancy(&'static Flag),
+    /// At the present rate of promotion, a later cycle might not end in time.
+    Forecast,
+    /// No cycle has been timed, so there is no forecast, and the old generation passed this percentage.
+    FirstCycle(usize),
+}
+
+/// The bytes that a young collection promoted, by their reason.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Promotions {
+    /// The tenuring threshold that was in force.
+    pub threshold: usize,
+    /// They had reached `MaxTenuringThreshold`.
+    pub by_age: Bytes,
+    /// They had not, but had reached the threshold in force.
+    pub by_threshold: Bytes,
+    /// They were young enough to stay, and the survivor space had no room.
+    pub by_overflow: Bytes,
+}
+
+impl Promotions {
+    /// Sorts the promoted bytes, which are given by the age that they had.
+    pub(crate) fn new(bytes_by_age: &[Bytes], threshold: usize, max_threshold: usize) -> Promotions {
+        let between = |from: usize, to: usize| bytes_by_age.iter().take(to).skip(from).copied().sum();
+        Promotions {
+            threshold,
+            by_age: between(max_threshold, usize::MAX),
+            by_threshold: between(threshold, max_threshold),
+            by_overflow: between(0, threshold),
+        }
     }
 }
 

@@ -75,6 +75,8 @@ pub struct Heap {
     pub(crate) timeline: Mutex<Timeline>,
     pub(crate) background: Background,
     allocated: AtomicUsize,
+    /// The bytes allocated outside the young generation since the last pause.
+    pub(crate) born_old: AtomicUsize,
     /// Those of the threads that have exited since the last pause.
     pub(crate) slow_paths: AtomicU64,
     sinks: Vec<Arc<dyn EventSink>>,
@@ -118,6 +120,7 @@ impl Heap {
             timeline: Mutex::default(),
             background: Background::default(),
             allocated: AtomicUsize::new(0),
+            born_old: AtomicUsize::new(0),
             slow_paths: AtomicU64::new(0),
             sinks,
             flags: setup.flags,
@@ -194,6 +197,9 @@ impl Heap {
             return Ok(mutator.try_allocate_array(shape, length).expect("a new buffer has room for its first object"));
         }
         let block = self.collector.allocate(size).map_or_else(|| self.collect_for(size), Ok)?;
+        if !self.collector.is_young(block.region().start) {
+            self.born_old.fetch_add(size.get(), Ordering::Relaxed);
+        }
         Ok(mutator.allocate_in(block, shape, length))
     }
 

@@ -35,6 +35,7 @@ pub mod events;
 pub mod flags;
 mod handles;
 mod heap;
+mod map;
 mod memory;
 mod mutator;
 mod object;

@@ -7,16 +7,17 @@ use std::time::Duration;
 use crate::collector::Goal;
 use crate::events::{CpuTime, Pause, Phase, Work};
 use crate::flags::{
-    FAIL_CONCURRENT_MODE_EVERY, FAIL_PROMOTION_EVERY, SOFT_REF_LRU_POLICY_MS_PER_MB, VERIFY_AFTER_GC, VERIFY_BARRIERS,
-    VERIFY_BEFORE_GC,
+    FAIL_CONCURRENT_MODE_EVERY, FAIL_PROMOTION_EVERY, RECORD_HEAP_MAPS, SOFT_REF_LRU_POLICY_MS_PER_MB, VERIFY_AFTER_GC,
+    VERIFY_BARRIERS, VERIFY_BEFORE_GC,
 };
-use crate::{Bytes, Cause, Event, Flag, Heap, Mutator, PauseKind, PhaseInfo, Violation, verify};
+use crate::{Bytes, Cause, Event, Flag, Heap, Mutator, PauseKind, PhaseInfo, Violation, map, verify};
 
 /// What a heap remembers from one stop to the next.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Timeline {
     pauses: u64,
     young_pauses: usize,
+    full_pauses: usize,
     cycles: usize,
     used_after_last_pause: Bytes,
 }
@@ -97,7 +98,9 @@ impl Stopped<'_> {
         let wants_check = [&VERIFY_BARRIERS, &VERIFY_BEFORE_GC].into_iter().find(|flag| flags.is_on(flag));
         wants_check.into_iter().for_each(|flag| self.insist(flag, verify::check(self)));
         let graph = flags.is_on(&VERIFY_AFTER_GC).then(|| verify::Graph::of(self));
+        let map = self.wants_maps(kind).then(|| map::draw(self));
         let result = collect();
+        self.report().maps = map.map(|before| [before, map::draw(self)]);
         if let Some(graph) = graph {
             self.insist(&VERIFY_AFTER_GC, verify::check(self).and_then(|()| graph.compare(self)));
         }
@@ -135,6 +138,17 @@ impl Stopped<'_> {
         (self.request.get().1 != Goal::LastResort).then_some(cutoff)
     }
 
+    /// Each kind is thinned out on its own, so that the rare ones are all seen.
+    fn wants_maps(&self, kind: PauseKind) -> bool {
+        let timeline = self.timeline.get();
+        let number = match kind {
+            PauseKind::Young => timeline.young_pauses,
+            PauseKind::Full => timeline.full_pauses,
+            _ => timeline.cycles,
+        };
+        self.heap.flags().is_on(&RECORD_HEAP_MAPS) && map::is_sampled(number)
+    }
+
     fn begin_pause(&self, kind: PauseKind) {
         let follows = self.finished.borrow_mut().last_mut().map(|previous| {
             previous.followed_by = Some(kind);
@@ -155,6 +169,7 @@ impl Stopped<'_> {
         let id = if kind == PauseKind::Remark { self.heap.background.cycle_id() } else { timeline.pauses };
         timeline.pauses = timeline.pauses.max(id + 1);
         timeline.young_pauses += usize::from(kind == PauseKind::Young);
+        timeline.full_pauses += usize::from(kind == PauseKind::Full);
         timeline.cycles += usize::from(kind == PauseKind::InitialMark);
         self.timeline.set(timeline);
         if kind == PauseKind::InitialMark {
@@ -164,6 +179,8 @@ impl Stopped<'_> {
             id,
             kind,
             cause: self.request.get().0,
+            goal: self.request.get().1,
+            trigger: None,
             start: self.accounted.get().0,
             duration: Duration::ZERO,
             cpu: CpuTime::default(),
@@ -175,9 +192,12 @@ impl Stopped<'_> {
             tlabs,
             guarantee: None,
             tenuring: None,
+            promotions: None,
+            born_old: Bytes::new(self.heap.born_old.swap(0, Relaxed)),
             promotion_failed: false,
             interrupted_cycle: false,
             work,
+            maps: None,
         }));
         assert!(outer.is_none(), "pauses do not nest");
     }

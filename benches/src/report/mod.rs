@@ -5,6 +5,7 @@ mod events;
 mod figures;
 mod findings;
 mod log;
+mod movie;
 mod page;
 mod results;
 mod sample;

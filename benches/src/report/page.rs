@@ -1,8 +1,9 @@
-//! `report.html`: one file, with no script and nothing to fetch.
+//! `report.html`: one file, with nothing to fetch, and no script but the movie's.
 
 use html_escape::encode_text;
 
 use super::figures::Section;
+use super::movie;
 use super::results::{Group, Results, cases, workloads};
 use super::tables::table;
 use crate::record::Outcome;
@@ -17,6 +18,9 @@ pub fn page(results: &Results, findings: &[String], sections: &[Section]) -> Str
     html.extend(
         sections.iter().enumerate().map(|(index, section)| format!("<a href=\"#s{index}\">{}</a> ", section.title)),
     );
+    if !results.movies.is_empty() {
+        html += "<a href=\"#movie\">Heap movie</a> ";
+    }
     html += "<a href=\"#tables\">Tables</a></nav>\n";
     for (index, section) in sections.iter().enumerate() {
         html += &format!("<h2 id=\"s{index}\">{}</h2>\n<p>{}</p>\n", section.title, section.caption);
@@ -24,6 +28,9 @@ pub fn page(results: &Results, findings: &[String], sections: &[Section]) -> Str
             let body = format!("<figure>{}<figcaption>figures/{}</figcaption></figure>", figure.svg, figure.file);
             html += &folded(&figure.subject, &body, index == 0 || section.figures.len() <= 3);
         }
+    }
+    if !results.movies.is_empty() {
+        html += &movie::section(&results.movies);
     }
     html += "<h2 id=\"tables\">Tables</h2>\n<p>Means of successful runs; ± is a 95% interval and LBO the lower-bound \
              overhead. The 99th percentile and the maximum are of the pauses of all those runs.</p>\n";

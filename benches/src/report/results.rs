@@ -8,9 +8,10 @@ use anyhow::{Context, bail, ensure};
 
 use super::events::Events;
 use super::log::Log;
+use super::movie::{self, Movie};
 use super::sample::{MIB, Sample};
 use super::statistics::{Estimate, lower_bound_overheads};
-use crate::record::{Configuration, Outcome, RUNS_FILE, Run, VERSION};
+use crate::record::{Configuration, MOVIES_FOLDER, Outcome, RUNS_FILE, Run, VERSION};
 
 pub type Measure = fn(&Sample) -> Option<f64>;
 
@@ -84,6 +85,7 @@ impl Group {
 pub struct Results {
     /// In order of workload, heap and name.
     pub groups: Vec<Group>,
+    pub movies: Vec<Movie>,
     /// What could not be read or used.
     pub warnings: Vec<String>,
     pub machines: BTreeSet<String>,
@@ -106,11 +108,15 @@ impl Results {
         let mut results = Self::default();
         for input in inputs {
             if input.join(RUNS_FILE).is_file() {
-                results.add_runs(&input.join(RUNS_FILE))?;
+                results.add_runs(&input.join(RUNS_FILE), Self::add_run)?;
+                let filmed = input.join(MOVIES_FOLDER).join(RUNS_FILE);
+                if filmed.is_file() {
+                    results.add_runs(&filmed, Self::add_movie)?;
+                }
             } else if input.is_dir() {
                 bail!("{} has no {RUNS_FILE}; name a results folder, or the GC logs themselves", input.display());
             } else if input.ends_with(RUNS_FILE) {
-                results.add_runs(input)?;
+                results.add_runs(input, Self::add_run)?;
             } else {
                 let is_namesake = |other: &PathBuf| other != input && other.file_name() == input.file_name();
                 let short = input.file_name().filter(|_| !inputs.iter().any(is_namesake));
@@ -173,7 +179,7 @@ impl Results {
         Ok(())
     }
 
-    fn add_runs(&mut self, path: &Path) -> anyhow::Result<()> {
+    fn add_runs(&mut self, path: &Path, add: fn(&mut Self, Run, &Path)) -> anyhow::Result<()> {
         let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<&str> = text.trim_end().lines().collect();
@@ -192,7 +198,7 @@ impl Results {
                 bail!("{} has version {version}, and this Midden reads up to version {VERSION}", place());
             }
             let run = serde_json::from_value(value).with_context(|| format!("{} is not a run", place()))?;
-            self.add_run(run, path.parent().unwrap_or(path));
+            add(self, run, path.parent().unwrap_or(path));
         }
         Ok(())
     }
@@ -200,6 +206,17 @@ impl Results {
     /// One lost file costs its own figures, not the whole report.
     fn or_warn<T>(&mut self, read: anyhow::Result<T>) -> Option<T> {
         read.map_err(|error| self.warnings.push(format!("Some figures are missing: {error:#}."))).ok()
+    }
+
+    /// A run that failed is shown too: how its heap filled is worth seeing.
+    fn add_movie(&mut self, run: Run, folder: &Path) {
+        let Configuration { workload, heap, .. } = &run.configuration;
+        let title =
+            format!("{workload} at {}: {}", heap.as_deref().unwrap_or(""), name(&run.configuration, &BTreeSet::new()));
+        match run.events.and_then(|events| self.or_warn(movie::read_frames(&folder.join(events)))) {
+            Some(frames) if !frames.is_empty() => self.movies.push(Movie { title, frames }),
+            _ => self.warnings.push(format!("{title} has no movie, since it has no pause.")),
+        }
     }
 
     fn add_run(&mut self, run: Run, folder: &Path) {
@@ -262,6 +279,11 @@ impl Results {
         self.groups.sort_by_cached_key(|group| {
             (key(group).0, group.configuration.heap_bytes, group.heap(), group.name.clone())
         });
+        self.movies.sort_by(|a, b| a.title.cmp(&b.title));
+        let left_out = movie::fit(&mut self.movies);
+        if left_out > 0 {
+            self.warnings.push(format!("Movies that the page has no room for: {left_out}."));
+        }
         if self.logical_runs > 0 {
             self.warnings
                 .push(format!("Runs with a logical clock, which give counts and no times: {}.", self.logical_runs));

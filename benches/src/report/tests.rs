@@ -283,3 +283,37 @@ fn a_browser_loads_the_report_without_errors() {
     fs::write(&page, document.replace("points=\"", "points=\"NaN")).unwrap();
     assert!(!open_in_chromium(&page).1.is_empty(), "a planted error went unseen");
 }
+
+#[test]
+#[ignore = "needs Chromium (Debian's package chromium)"]
+fn a_browser_moves_the_movies_slider() {
+    let folder = experiment("real");
+    let movies = folder.path().join("movies");
+    fs::create_dir(&movies).unwrap();
+    let runs = fs::read_to_string(folder.path().join("runs.jsonl")).unwrap();
+    fs::write(movies.join("runs.jsonl"), runs.lines().next().unwrap()).unwrap();
+    let pause = |id: u32, cells: &str| {
+        let map = json!([{
+            "generation": "</script>", "name": "eden", "start": 0, "used": 0, "capacity": 0, "cell_bytes": 1024,
+            "use": cells, "age": "1o",
+        }]);
+        json!({"event": "pause", "id": id, "kind": "Young", "cause": MARKUP, "maps": [map, map]})
+    };
+    fs::write(movies.join("events"), format!("{}\n{}\n", pause(0, "f0"), pause(7, "0f"))).unwrap();
+    report(&folder).unwrap();
+
+    let page = folder.path().join("report.html");
+    let visitor = r#"<script>
+        const picture = () => document.querySelector("canvas").toDataURL();
+        const first = picture();
+        slider.stepUp();
+        slider.dispatchEvent(new Event("input"));
+        document.title = `changed: ${picture() !== first}`;
+    </script></body>"#;
+    fs::write(&page, fs::read_to_string(&page).unwrap().replace("</body>", visitor)).unwrap();
+    let (document, console) = open_in_chromium(&page);
+    assert_eq!(console, [""; 0]);
+    for expected in ["changed: true", "Frame 2 of 2: GC(7) Pause Young (&lt;script&gt;", "&lt;/script&gt;, eden"] {
+        assert!(document.contains(expected), "no {expected:?}");
+    }
+}

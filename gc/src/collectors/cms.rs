@@ -23,7 +23,7 @@ use crate::collector::{
     Beside, Collector, CollectorInfo, Concurrent, Fault, Goal, ManagerInfo, Next, PhaseInfo, PoolInfo, Setup, Slice,
     Stopped, Workers,
 };
-use crate::events::{Generation, Guarantee, Warning};
+use crate::events::{Generation, Guarantee, Trigger, Warning};
 use crate::flags::{self, Flag, Flags, Value};
 use crate::space::{Average, FreeListSpace, Generations, Geometry, PromotionEstimate, Resizer};
 use crate::trace::{ConcurrentMarker, MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
@@ -133,6 +133,12 @@ enum Cycle {
     Reset,
 }
 
+/// A pause that the cycle cannot go on without.
+enum Due {
+    InitialMark(Trigger),
+    Remark,
+}
+
 /// What the collections so far mean for the next.
 struct Policy {
     promotions: PromotionEstimate,
@@ -234,29 +240,30 @@ impl Cms {
         });
     }
 
-    fn is_cycle_due(&self, slice: &Slice) -> bool {
+    /// Why a cycle is due, if it is.
+    fn trigger(&self, slice: &Slice) -> Option<Trigger> {
         let (policy, used) = (self.policy.lock(), self.spaces.old.used());
         let is_past = |percent: usize| used * 100 > self.spaces.old.capacity() * percent;
-        let would_be_late = || match policy.cycle_time.0 {
+        match policy.cycle_time.0 {
+            _ if slice.is_cycle_requested() => Some(Trigger::Request),
+            _ if is_past(self.flags.number(&OCCUPANCY)) => Some(Trigger::Occupancy(&OCCUPANCY)),
+            _ if self.flags.is_on(&OCCUPANCY_ONLY) => None,
+            None => is_past(FIRST_OCCUPANCY).then_some(Trigger::FirstCycle(FIRST_OCCUPANCY)),
             Some(seconds) => {
                 let needed =
                     policy.promotion_rate.0.get() * seconds.get() * SAFETY + policy.promotions.padded().get() as f64;
-                needed >= (self.spaces.old.capacity() - used).get() as f64
+                (needed >= (self.spaces.old.capacity() - used).get() as f64).then_some(Trigger::Forecast)
             }
-            None => is_past(FIRST_OCCUPANCY),
-        };
-        slice.is_cycle_requested()
-            || is_past(self.flags.number(&OCCUPANCY))
-            || !self.flags.is_on(&OCCUPANCY_ONLY) && would_be_late()
+        }
     }
 
     /// One slice of the cycle. Returns the pause that must come next, if one must.
-    fn advance(&self, slice: &Slice) -> Result<Next, PauseKind> {
+    fn advance(&self, slice: &Slice) -> Result<Next, Due> {
         let (cycle, workers) = (&mut *self.cycle.lock(), &self.concurrent_workers);
         let wait = Next::AfterPause(Duration::from_millis(self.flags.number(&WAIT) as u64));
         let mut outcome = Ok(Next::Now);
         *cycle = match std::mem::replace(cycle, Cycle::Idle) {
-            Cycle::Idle => return if self.is_cycle_due(slice) { Err(PauseKind::InitialMark) } else { Ok(wait) },
+            Cycle::Idle => return self.trigger(slice).map_or(Ok(wait), |trigger| Err(Due::InitialMark(trigger))),
             Cycle::Mark(mut marker) => {
                 slice.enter(MARK);
                 if marker.mark(slice, workers) { Cycle::Preclean(marker, u64::MAX) } else { Cycle::Mark(marker) }
@@ -270,7 +277,7 @@ impl Cms {
             }
             due @ Cycle::Remark(_) => {
                 slice.leave();
-                outcome = Err(PauseKind::Remark);
+                outcome = Err(Due::Remark);
                 due
             }
             Cycle::Sweep => {
@@ -286,9 +293,10 @@ impl Cms {
         outcome
     }
 
-    fn initial_mark(&self, world: &Stopped) {
+    fn initial_mark(&self, world: &Stopped, trigger: Trigger) {
         self.policy.lock().cycle_time.1 = world.now();
         world.pause(PauseKind::InitialMark, || {
+            world.report().trigger = Some(trigger);
             *self.cycle.lock() =
                 Cycle::Mark(ConcurrentMarker::start(world, &self.workers, &self.spaces.young, &self.spaces.old));
         });
@@ -334,8 +342,8 @@ impl Concurrent for Cms {
     fn step(&self, beside: &Beside) -> Next {
         beside.slice(|slice| self.advance(slice)).unwrap_or_else(|pause| {
             beside.stop(Cause::ConcurrentCycle, |world| match pause {
-                PauseKind::InitialMark => self.initial_mark(world),
-                _ => self.remark(world),
+                Due::InitialMark(trigger) => self.initial_mark(world, trigger),
+                Due::Remark => self.remark(world),
             });
             Next::Now
         })
@@ -394,6 +402,10 @@ impl Collector for Cms {
 
     fn pools(&self) -> Vec<Usage> {
         self.spaces.pools()
+    }
+
+    fn is_young(&self, address: Address) -> bool {
+        self.spaces.young.reserved().contains(address)
     }
 
     fn remembers(&self, holder: ObjectRef, slot: Slot, target: ObjectRef) -> bool {

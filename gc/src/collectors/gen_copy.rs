@@ -21,7 +21,7 @@ use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PoolInfo, Se
 use crate::events::Generation;
 use crate::space::{BumpSpace, ObjectLog, Resizer, SPACE_ALIGNMENT};
 use crate::trace::{Discovered, Tracer};
-use crate::{Bytes, Flag, ObjectRef, PauseKind, Region, Slot, StartError, Usage};
+use crate::{Address, Bytes, Flag, ObjectRef, PauseKind, Region, Slot, StartError, Usage};
 
 static NURSERY_PERCENT: Flag =
     Flag::integer("GenCopyNurseryPercent", 15, (1, 30), "Percentage of the heap that is GenCopy's nursery");
@@ -241,6 +241,10 @@ impl Collector for GenCopy {
 
     fn pools(&self) -> Vec<Usage> {
         vec![self.nursery.usage(), self.mature().usage()]
+    }
+
+    fn is_young(&self, address: Address) -> bool {
+        self.nursery.reserved().contains(address)
     }
 
     fn remembers(&self, holder: ObjectRef, _: Slot, target: ObjectRef) -> bool {

@@ -15,14 +15,14 @@ use parking_lot::Mutex;
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::Barriers;
 use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PoolInfo, Setup, Stopped, Workers};
-use crate::events::{Generation, Tenuring};
+use crate::events::{Generation, Guarantee, Tenuring};
 use crate::flags::{self, Flag, Value};
 use crate::space::{DeadWood, Generations, Geometry, OverheadLimit, PromotionEstimate, Resizer, SizePolicy, Tenured};
 use crate::trace::{
     MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, Scavenged, mark_compact, mark_compact_in_parallel,
     scavenge_in_parallel,
 };
-use crate::{Bytes, Cause, ObjectRef, PauseKind, Slot, StartError, Usage};
+use crate::{Address, Bytes, Cause, ObjectRef, PauseKind, Slot, StartError, Usage};
 
 pub(super) static PARALLEL_OLD: Flag = Flag::boolean(
     "UseParallelOldGC",
@@ -114,13 +114,17 @@ impl Parallel {
         }))
     }
 
+    fn guarantee(&self, policy: &Policy) -> Guarantee {
+        let old = &self.spaces.old;
+        // The size that the goals gave the old generation decides when it is next collected.
+        let available = if policy.sizes.is_some() { old.capacity() - old.used() } else { old.available() };
+        self.spaces.guarantee(available, &policy.promotions)
+    }
+
     /// A pause, unless it is unlikely to succeed. Returns whether it emptied eden.
     fn collect_young(&self, world: &Stopped, policy: &mut Policy) -> bool {
         let Generations { young, old, .. } = &self.spaces;
-        // The size that the goals gave the old generation decides when it is next collected.
-        let available = if policy.sizes.is_some() { old.capacity() - old.used() } else { old.available() };
-        let guarantee = self.spaces.guarantee(available, &policy.promotions);
-        if !self.spaces.admit_scavenge(guarantee, &mut policy.promotions) {
+        if !self.spaces.admit_scavenge(self.guarantee(policy), &mut policy.promotions) {
             return false;
         }
         world.pause(PauseKind::Young, || {
@@ -214,7 +218,9 @@ impl Collector for Parallel {
             // The error has been thrown.
             policy.overhead.reset();
         }
+        let mut refusal = None;
         if matches!(goal, Goal::Room(size) if !self.spaces.is_born_old(size)) {
+            refusal = Some(self.guarantee(policy)).filter(|guarantee| !guarantee.holds());
             if self.collect_young(world, policy) {
                 return;
             }
@@ -224,7 +230,10 @@ impl Collector for Parallel {
         } else if world.cause() == Cause::SystemGc {
             self.collect_young(world, policy);
         }
-        world.pause(PauseKind::Full, || self.collect_full(world, policy, goal));
+        world.pause(PauseKind::Full, || {
+            world.report().guarantee = refusal;
+            self.collect_full(world, policy, goal);
+        });
     }
 
     fn exceeds_overhead_limit(&self) -> bool {
@@ -242,6 +251,10 @@ impl Collector for Parallel {
 
     fn pools(&self) -> Vec<Usage> {
         self.spaces.pools()
+    }
+
+    fn is_young(&self, address: Address) -> bool {
+        self.spaces.young.reserved().contains(address)
     }
 
     fn remembers(&self, holder: ObjectRef, slot: Slot, target: ObjectRef) -> bool {

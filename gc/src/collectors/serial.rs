@@ -20,7 +20,7 @@ use crate::events::Generation;
 use crate::flags::{self, Flag};
 use crate::space::{DeadWood, Generations, Geometry, PromotionEstimate, Resizer, Tenured, YoungGeneration};
 use crate::trace::{MARK_COMPACT_PHASES, Scavenged, Scavenger, Tracer, mark_compact};
-use crate::{Bytes, ObjectRef, PauseKind, Slot, StartError, Usage};
+use crate::{Address, Bytes, ObjectRef, PauseKind, Slot, StartError, Usage};
 
 const CARDS: PhaseInfo = PhaseInfo { name: "Evacuate from dirty cards", detail: true };
 const ROOTS: PhaseInfo = PhaseInfo { name: "Evacuate from roots", detail: true };
@@ -182,6 +182,10 @@ impl<Young: YoungCollection> Collector for Serial<Young> {
 
     fn pools(&self) -> Vec<Usage> {
         self.spaces.pools()
+    }
+
+    fn is_young(&self, address: Address) -> bool {
+        self.spaces.young.reserved().contains(address)
     }
 
     fn remembers(&self, holder: ObjectRef, slot: Slot, target: ObjectRef) -> bool {

@@ -53,6 +53,8 @@ flags! {
         "One young collection in so many finds no room for its survivors");
     FAIL_CONCURRENT_MODE_EVERY = integer("FailConcurrentModeEvery", 0, (0, u32::MAX as u64);
         "One concurrent cycle in so many ends in a full collection");
+    RECORD_HEAP_MAPS = boolean("RecordHeapMaps", false;
+        "Put a map of each space, before and after some of the pauses, in the GCEventFile");
     GC_STRESS_INTERVAL = size("GCStressInterval", 0;
         "Collect after every so many allocated bytes, and poison freed memory; 0 is off");
 }

@@ -11,6 +11,7 @@ use super::scavenge::PREFETCH_DEPTH;
 use super::stealing::{Grey, drain_together};
 use super::{Discovered, Scavenged, Tracer};
 use crate::alloc::Block;
+use crate::events::Promotions;
 use crate::memory::{Address, Bytes, Region, Span, arch};
 use crate::object::Kind;
 use crate::space::{BumpSpace, OldGeneration, YoungGeneration};
@@ -62,7 +63,7 @@ pub fn scavenge_in_parallel(
         scavenge.drain();
     });
     world.phase(REFERENCES, || world.process_references(&mut scavenge));
-    scavenge.finish(world)
+    scavenge.finish(world, young.max_threshold())
 }
 
 /// What all workers go by.
@@ -102,8 +103,8 @@ struct Worker<'a, O: OldGeneration> {
     promotions: O::Buffer,
     discovered: Discovered,
     failures: Vec<ObjectRef>,
-    /// Those of age 0 were promoted.
-    bytes_by_age: [Bytes; Mark::MAX_AGE + 1],
+    /// Those that went to to-space, and those that were promoted.
+    bytes_by_age: [[Bytes; Mark::MAX_AGE + 1]; 2],
     objects_copied: u64,
     cards_scanned: u64,
 }
@@ -168,10 +169,13 @@ impl<'a, O: OldGeneration> Worker<'a, O> {
     #[inline(always)]
     fn evacuate(&mut self, object: ObjectRef, mark: Mark) -> ObjectRef {
         let size = object.size();
-        let (target, new_mark, age) = match (mark.age() < self.plan.threshold).then(|| self.survive(size)).flatten() {
-            Some(block) => (block, mark.older(), mark.older().age()),
+        let (target, new_mark, is_promoted) = match (mark.age() < self.plan.threshold)
+            .then(|| self.survive(size))
+            .flatten()
+        {
+            Some(block) => (block, mark.older(), false),
             None => match self.plan.may_promote.then(|| self.plan.old.promote(&mut self.promotions, size)).flatten() {
-                Some(block) => (block, mark, 0),
+                Some(block) => (block, mark, true),
                 None => return self.leave_in_place(object, mark),
             },
         };
@@ -183,10 +187,10 @@ impl<'a, O: OldGeneration> Worker<'a, O> {
             object.set_mark_in_pause(Mark::forwarding_to(copy));
         } else if let Err(found) = propose_forwarding(object.mark_word(), mark.bits(), Mark::forwarding_to(copy).bits())
         {
-            self.drop_copy(target, age);
+            self.drop_copy(target, is_promoted);
             return Mark::from_bits(found).forwardee(object).unwrap_or(object);
         }
-        self.bytes_by_age[age] += size;
+        self.bytes_by_age[usize::from(is_promoted)][new_mark.age()] += size;
         self.objects_copied += 1;
         self.scan(copy);
         copy
@@ -233,8 +237,8 @@ impl<'a, O: OldGeneration> Worker<'a, O> {
     }
 
     #[cold]
-    fn drop_copy(&mut self, copy: Block, age: usize) {
-        if age == 0 {
+    fn drop_copy(&mut self, copy: Block, is_promoted: bool) {
+        if is_promoted {
             self.plan.old.unpromote(&mut self.promotions, copy);
         } else if let Some(outside) = self.survivors.put_back(copy) {
             self.plan.to.take_back(outside);
@@ -273,21 +277,24 @@ impl<O: OldGeneration> Scavenge<'_, O> {
         });
     }
 
-    fn finish(self, world: &Stopped) -> Scavenged {
-        let (mut bytes_by_age, mut report) = ([Bytes::ZERO; Mark::MAX_AGE + 1], world.report());
+    fn finish(self, world: &Stopped, max_threshold: usize) -> Scavenged {
+        let (mut totals, mut report) = ([[Bytes::ZERO; Mark::MAX_AGE + 1]; 2], world.report());
+        let threshold = self.team[0].plan.threshold;
         for worker in self.team {
             worker.plan.to.take_back(worker.survivors);
             worker.plan.old.retire(worker.promotions);
             for object in &worker.failures {
                 object.set_mark_in_pause(object.mark_in_pause().with_failed_evacuation(false));
             }
-            bytes_by_age.iter_mut().zip(worker.bytes_by_age).for_each(|(total, bytes)| *total += bytes);
+            totals.iter_mut().flatten().zip(worker.bytes_by_age.into_iter().flatten()).for_each(|(sum, it)| *sum += it);
             report.promotion_failed |= !worker.failures.is_empty();
             report.work.objects_copied += worker.objects_copied;
             report.work.cards_scanned += worker.cards_scanned;
         }
-        report.work.bytes_copied += bytes_by_age.into_iter().sum();
-        let promoted = std::mem::take(&mut bytes_by_age[0]);
+        let [bytes_by_age, promoted_by_age] = totals;
+        let promoted = promoted_by_age.into_iter().sum();
+        report.promotions = Some(Promotions::new(&promoted_by_age, threshold, max_threshold));
+        report.work.bytes_copied += totals.into_iter().flatten().sum();
         report.work.bytes_promoted += promoted;
         Scavenged { bytes_by_age, promoted, failed: report.promotion_failed }
     }

@@ -9,6 +9,7 @@
 
 use super::queue::{PartialArrays, PrefetchStack};
 use super::{Discovered, Tracer, scan_irregular};
+use crate::events::Promotions;
 use crate::memory::{Address, Bytes, Region, SideTable, Span, arch};
 use crate::object::Kind;
 use crate::space::{OldGeneration, Tenured, YoungGeneration};
@@ -52,6 +53,7 @@ pub struct Scavenger<'a> {
     discovered: Discovered,
     failures: Vec<ObjectRef>,
     bytes_by_age: [Bytes; Mark::MAX_AGE + 1],
+    promoted_by_age: [Bytes; Mark::MAX_AGE + 1],
     objects_copied: u64,
 }
 
@@ -76,6 +78,7 @@ impl<'a> Scavenger<'a> {
             discovered: Discovered::new(world),
             failures: Vec::new(),
             bytes_by_age: Default::default(),
+            promoted_by_age: Default::default(),
             objects_copied: 0,
         }
     }
@@ -110,6 +113,7 @@ impl<'a> Scavenger<'a> {
         }
         let mut report = self.world.report();
         report.promotion_failed = !self.failures.is_empty();
+        report.promotions = Some(Promotions::new(&self.promoted_by_age, self.threshold, self.young.max_threshold()));
         report.work.objects_copied += self.objects_copied;
         report.work.bytes_copied += promoted + self.young.to().used();
         report.work.bytes_promoted += promoted;
@@ -162,6 +166,7 @@ impl<'a> Scavenger<'a> {
             let extent = Region::at(self.old_top, size);
             self.old_top = extent.end;
             self.old.starts.record(extent);
+            self.promoted_by_age[mark.age()] += size;
             (extent.start, mark)
         } else {
             return self.leave_in_place(object);

@@ -4,7 +4,9 @@
 
 use std::time::Duration;
 
-use midden_gc::events::{ConcurrentPhase, CpuTime, Generation, Pause, Snapshot, Space, Work};
+use midden_gc::events::{
+    ConcurrentPhase, CpuTime, Generation, MapCell, Pause, Promotions, Snapshot, Space, SpaceMap, Work,
+};
 use midden_gc::{Event, EventSink};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -74,9 +76,31 @@ fn pause(pause: &Pause) -> Value {
         "before": heap(&pause.before),
         "after": heap(&pause.after),
         "tenuring": tenuring.map(|it| json!({ "threshold": it.threshold, "bytes_by_age": it.bytes_by_age.map(|it| it.get()) })),
+        "promotions": pause.promotions.map(promotions),
+        "born_old_bytes": pause.born_old.get(),
         "promotion_failed": pause.promotion_failed,
         "interrupted_cycle": pause.interrupted_cycle,
         "work": work(&pause.work),
+        "maps": pause.maps.as_ref().map(|maps| maps.each_ref().map(|map| map.iter().map(space_map).collect::<Value>())),
+    })
+}
+
+fn promotions(it: Promotions) -> Value {
+    json!({ "by_age": it.by_age.get(), "by_threshold": it.by_threshold.get(), "by_overflow": it.by_overflow.get() })
+}
+
+fn space_map(map: &SpaceMap) -> Value {
+    let digit = |value: u8| char::from_digit(value.into(), 16).expect("at most 15");
+    let digits = |digit: &dyn Fn(&MapCell) -> char| map.cells.iter().map(digit).collect::<String>();
+    json!({
+        "generation": map.generation,
+        "name": map.space.name,
+        "start": map.space.start.get(),
+        "used": map.space.used().get(),
+        "capacity": map.space.capacity().get(),
+        "cell_bytes": map.cell_size.get(),
+        "use": digits(&|cell| digit(cell.fullness)),
+        "age": digits(&|cell| cell.age.map_or('o', digit)),
     })
 }
 

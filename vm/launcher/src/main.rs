@@ -8,6 +8,7 @@ mod compiler;
 mod console;
 mod destination;
 mod event_file;
+mod explain;
 mod flags;
 mod foreign;
 mod gc_log;

@@ -3,6 +3,7 @@
 use std::process;
 use std::sync::Arc;
 
+use midden_gc::flags::RECORD_HEAP_MAPS;
 use midden_gc::{Event, EventSink, Scheduler};
 use midden_jdk::{AtExit, LoaderUsage, Observer, Stream};
 
@@ -10,6 +11,7 @@ use crate::clock::{Epoch, logical_notice};
 use crate::console;
 use crate::destination::{Destination, LogFile, Rotation};
 use crate::event_file::EventFile;
+use crate::explain::Explanations;
 use crate::flags::{GC_EVENT_FILE, PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_PAUSE_HISTOGRAM, Settings};
 use crate::gc_log::{Jdk8Log, Jdk17Log};
 use crate::observer::RuntimeLog;
@@ -17,7 +19,7 @@ use crate::options::Options;
 use crate::pauses::{IntervalLog, PauseChart};
 use crate::refusal::Refusal;
 use crate::runtime_flags::PRINT_METASPACE_STATISTICS;
-use crate::xlog::Log;
+use crate::xlog::{Level, Log, TagSet};
 
 pub struct Reports {
     pub sinks: Vec<Arc<dyn EventSink>>,
@@ -37,7 +39,11 @@ impl Reports {
         options.xlog.iter().try_for_each(|option| log.configure(option, clock.now()))?;
         let log = Arc::new(log);
         let observer = Arc::new(RuntimeLog::open(log.clone(), clock.clone(), options)?);
-        let mut sinks: Vec<Arc<dyn EventSink>> = vec![observer.clone(), Arc::new(Jdk17Log::new(log, clock.clone()))];
+        let mut sinks: Vec<Arc<dyn EventSink>> =
+            vec![observer.clone(), Arc::new(Jdk17Log::new(log.clone(), clock.clone()))];
+        if log.wants(Level::Info, TagSet::GC_EXPLAIN) {
+            sinks.push(Arc::new(Explanations::new(log, clock.clone())));
+        }
 
         if Jdk8Log::is_wanted(flags) {
             let mut destination = match &options.jdk8_log_file {
@@ -50,6 +56,8 @@ impl Reports {
         if let Some(name) = options.settings.text(&GC_EVENT_FILE) {
             sinks
                 .push(Arc::new(EventFile::new(create(&epoch.expand(name, &process::id().to_string()))?, clock.seed())));
+        } else if flags.is_on(&RECORD_HEAP_MAPS) {
+            return Err(Refusal::Option("RecordHeapMaps needs -XX:GCEventFile=FILE to write them to".to_owned()));
         }
         if flags.is_on(&PRINT_FLAGS_FINAL) {
             sinks.push(Arc::new(FinalFlags(options.settings.clone())));

@@ -214,7 +214,7 @@ impl Lowering<'_> {
     pub(super) fn lower_failures(&mut self) {
         for (id, site) in (0..).zip(&self.graph.sites) {
             let Some(&block) = self.failures.get(&id) else { continue };
-            self.rejoin(block);
+            self.out.switch_to_block(block);
             self.loaded.clear();
             let is_exit = matches!(site.action, Action::Exit(_));
             let mut passed: Vec<Value> = site.operands.to_vec();

@@ -2,12 +2,12 @@
 
 use crate::spelling;
 
-/// The names that HotSpot 17 accepts as tags, so that a misspelt tag is an error and one that Midden lacks is not.
+/// The names that HotSpot 17 accepts as tags, and `explain`, so that a misspelt tag is an error and one that Midden lacks is not.
 const KNOWN_TAGS: &str = "\
     add age alloc annotation arguments attach barrier biasedlocking blocks bot breakpoint bytecode cds census class \
     classhisto cleanup codecache compaction compilation condy constantpool constraints container coops cpu cset data \
-    datacreation dcmd decoder defaultmethods director dump dynamic ergo event exceptions exit fingerprint free \
-    freelist gc handshake hashtables heap humongous ihop iklass indy init inlining install interpreter itables jfr \
+    datacreation dcmd decoder defaultmethods director dump dynamic ergo event exceptions exit explain fingerprint \
+    free freelist gc handshake hashtables heap humongous ihop iklass indy init inlining install interpreter itables jfr \
     jit jni jvmci jvmti lambda library liveness load loader logging malloc map mark marking membername memops \
     metadata metaspace methodcomparator methodhandles mirror mmu module monitorinflation monitormismatch nestmates \
     nmethod nmt normalize numa objecttagging obsolete oldobject oom oopmap oops oopstorage os owner pagesize parser \
@@ -56,6 +56,7 @@ impl TagSet {
     pub const GC_AGE: Self = Self("gc,age");
     pub const GC_CPU: Self = Self("gc,cpu");
     pub const GC_ERGO: Self = Self("gc,ergo");
+    pub const GC_EXPLAIN: Self = Self("gc,explain");
     pub const GC_FREELIST: Self = Self("gc,freelist");
     pub const GC_HEAP: Self = Self("gc,heap");
     pub const GC_HEAP_EXIT: Self = Self("gc,heap,exit");
@@ -77,6 +78,7 @@ impl TagSet {
         Self::GC_AGE,
         Self::GC_CPU,
         Self::GC_ERGO,
+        Self::GC_EXPLAIN,
         Self::GC_FREELIST,
         Self::GC_HEAP,
         Self::GC_HEAP_EXIT,
@@ -138,7 +140,9 @@ impl Selection {
     }
 
     pub fn matches(&self, set: TagSet) -> bool {
-        self.is_within(set) && (self.wildcard || set.tags().count() == self.tags.len())
+        // Tools that read `gc*` expect HotSpot's lines, so Midden's own must be asked for by name.
+        let is_unasked = set == TagSet::GC_EXPLAIN && self.level != Level::Off && !self.tags.contains(&"explain");
+        !is_unasked && self.is_within(set) && (self.wildcard || set.tags().count() == self.tags.len())
     }
 
     fn is_within(&self, set: TagSet) -> bool {
@@ -179,7 +183,8 @@ mod tests {
         assert_eq!(selected("gc"), ["gc"]);
         assert_eq!(selected("HEAP+gc=debug"), ["gc,heap"]);
         assert_eq!(selected("gc+heap*"), ["gc,heap", "gc,heap,exit"]);
-        assert_eq!(selected("all").len(), TagSet::ALL.len());
+        assert_eq!(selected("all").len(), TagSet::ALL.len() - 1);
+        assert_eq!(selected("explain*"), ["gc,explain"]);
     }
 
     #[test]

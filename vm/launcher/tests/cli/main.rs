@@ -6,6 +6,7 @@ mod compiled_code;
 mod compiler_flags;
 mod debugging;
 mod event_file;
+mod explain;
 mod failures;
 mod flags;
 mod histogram;
@@ -18,6 +19,7 @@ mod modules;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;
+mod tour;
 
 use regex::Regex;
 use support::{Outcome, Vm};

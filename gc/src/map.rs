@@ -1,0 +1,100 @@
+//! Maps of the heap, for its movie. They are drawn from the spaces that a collector describes, so it needs no code.
+
+use crate::events::Space;
+use crate::world::Stopped;
+use crate::{Address, Bytes, ObjectRef, Region};
+
+/// The spaces of a heap together have about so many cells.
+const CELLS: usize = 1024;
+/// So many pauses of a kind are mapped at first, and half as many more each time that their count doubles.
+const SAMPLES: usize = 32;
+
+/// One space at one moment.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SpaceMap {
+    /// The [name](crate::events::Generation::name) of its generation.
+    pub generation: &'static str,
+    /// Its bounds.
+    pub space: Space,
+    /// How much a cell covers. The last may cover less.
+    pub cell_size: Bytes,
+    /// From its start to its end.
+    pub cells: Vec<MapCell>,
+}
+
+/// A stretch of a space. Garbage counts until a collection has found it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MapCell {
+    /// The fifteenths of it that hold objects: 0 only if none does, and 15 only if nearly all.
+    pub fullness: u8,
+    /// The mean age of those bytes, unless it is in the old generation.
+    pub age: Option<u8>,
+}
+
+/// Whether to map the pause that has this number among its kind.
+pub(crate) fn is_sampled(number: usize) -> bool {
+    number.is_multiple_of((number.next_power_of_two() / SAMPLES).max(1))
+}
+
+pub(crate) fn draw(world: &Stopped) -> Vec<SpaceMap> {
+    let generations = world.heap.collector.generations();
+    let spaces = || generations.iter().flat_map(|it| it.spaces.iter().map(|&space| (it.name, space)));
+    let committed: Bytes = spaces().map(|(_, space)| space.capacity()).sum();
+    let cell_size = Bytes::new(committed.get().div_ceil(CELLS).next_power_of_two());
+    spaces()
+        .map(|(generation, space)| SpaceMap { generation, space, cell_size, cells: cells(world, space, cell_size) })
+        .collect()
+}
+
+fn cells(world: &Stopped, space: Space, cell_size: Bytes) -> Vec<MapCell> {
+    let count = space.capacity().get().div_ceil(cell_size.get());
+    let index_of = |address: Address| address.since(space.start).get() / cell_size.get();
+    let extent = |index: usize| {
+        let start = space.start.plus(cell_size * index);
+        Region { start, end: start.plus(cell_size).min(space.end) }
+    };
+    // For each cell, its bytes in use and the sum of their ages.
+    let mut sums = vec![(0, 0); count];
+    each_object(world, space, |object| {
+        let (start, end) = (object.address(), object.address().plus(object.size()));
+        for index in index_of(start)..=index_of(Address::new(end.get() - 1)) {
+            let inside = end.min(extent(index).end).since(start.max(extent(index).start)).get();
+            sums[index].0 += inside;
+            sums[index].1 += inside * object.mark().age();
+        }
+    });
+    let cell = |(index, (used, ages)): (usize, (usize, usize))| MapCell {
+        fullness: ((used * 31 / extent(index).size().get()) / 2).max(used.min(1)) as u8,
+        age: world.heap.collector.is_young(extent(index).start).then(|| ((ages + used / 2) / used.max(1)) as u8),
+    };
+    sums.into_iter().enumerate().map(cell).collect()
+}
+
+fn each_object(world: &Stopped, space: Space, mut visit: impl FnMut(ObjectRef)) {
+    let mut next = space.start;
+    while next < space.top {
+        if let Some(end) = space.holes.and_then(|_| world.heap.collector.hole_at(next)) {
+            next = end;
+            continue;
+        }
+        // SAFETY: in a pause, objects and gaps tile what is below the top and is no hole (V1).
+        let object = unsafe { ObjectRef::at(next) };
+        next = next.plus(object.mark_in_pause().gap_size().unwrap_or_else(|| {
+            visit(object);
+            object.size()
+        }));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_pauses_are_all_mapped_and_a_million_have_few_maps() {
+        assert!((0..=SAMPLES).all(is_sampled));
+        assert_eq!((1..=1 << 20).filter(|&number| is_sampled(number)).count(), SAMPLES + 15 * SAMPLES / 2);
+    }
+}

@@ -1,0 +1,27 @@
+//! `compare --movie`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::Lab;
+
+#[test]
+fn a_movie_shows_survivors_flip_and_age_and_is_not_measured() {
+    let lab = Lab::with_tiny();
+    lab.run("compare --movie --gc Serial --heap 16m,20m --runs 1 --out out -- Tiny churn").success();
+    assert_eq!([lab.runs("out").len(), lab.runs("out/movies").len()], [2, 1]);
+
+    let page = fs::read_to_string(lab.path("out/report.html")).unwrap();
+    let data = page.split_once("type=\"application/json\">").unwrap().1.split_once("</script>").unwrap().0;
+    let frames = &serde_json::from_str::<Value>(data).unwrap()[0]["frames"];
+    let space = |frame: usize, moment: usize, name: &str| {
+        frames[frame]["maps"][moment].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()
+    };
+    let cells = |space: &Value, key: &str| space[key].as_str().unwrap().to_owned();
+    assert!(cells(space(0, 0, "eden"), "use").starts_with("ffff"));
+    assert_eq!(cells(space(0, 1, "eden"), "use").trim_matches('0'), "");
+    assert_eq!(space(0, 0, "to")["start"], space(0, 1, "from")["start"]);
+    assert!(cells(space(0, 1, "from"), "age").starts_with("11"));
+    assert_eq!(cells(space(0, 1, "the"), "age").trim_matches('o'), "");
+}
