@@ -16,7 +16,7 @@ use crate::memory::os;
 use crate::object::Shapes;
 use crate::setup::{Setup, choose_collector};
 use crate::stress::Stress;
-use crate::verify::Violation;
+use crate::verify::{Survey, Violation};
 use crate::world::{Stopped, Timeline};
 use crate::{
     Bytes, COLLECTORS, Cause, CollectorInfo, Diagnostics, Event, EventSink, Flags, Layout, Mutator, ObjectRef,
@@ -248,6 +248,21 @@ impl Heap {
         })
     }
 
+    /// Stops the world and shows `visit` each object, reachable or not, as a [`Survey`] finds them. Nothing moves.
+    pub fn each_object(&self, visit: impl FnMut(ObjectRef)) -> Result<(), Violation> {
+        self.survey(None, |survey| survey.objects().for_each(visit))
+    }
+
+    /// Stops the world, collects the whole heap if a `collection` gives a cause, and shows `inspect` what is there.
+    /// It must not call into the heap. The survey takes one bit for each word in use.
+    pub fn survey<R>(&self, collection: Option<Cause>, inspect: impl FnOnce(&Survey) -> R) -> Result<R, Violation> {
+        Stopped::run(self, |world| {
+            collection.into_iter().for_each(|cause| world.collect(cause, Goal::WholeHeap));
+            world.each_mutator(|mutator| _ = mutator.retire_buffer());
+            Survey::of(world).map(|survey| inspect(&survey))
+        })
+    }
+
     /// Makes a shape, whose [`Shape::tag`] is `tag`. A heap has room for two million.
     ///
     /// # Panics
@@ -335,6 +350,12 @@ impl Heap {
     pub fn pools(&self) -> Vec<PoolUsage> {
         let _no_pause = self.timeline.lock();
         self.named_pools()
+    }
+
+    /// The current figures of the whole heap. This waits for a pause to end.
+    pub fn sample(&self) -> Snapshot {
+        let _no_pause = self.timeline.lock();
+        self.snapshot()
     }
 
     /// Sends [`Event::Closed`]. Any thread may call this; it waits for a pause to end, but starts none.

@@ -66,4 +66,4 @@ pub use object::{
 pub use runtime::{Root, Runtime};
 pub use scheduler::{OsScheduler, Scheduler};
 pub use seeded::SeededScheduler;
-pub use verify::Violation;
+pub use verify::{Survey, Violation};

@@ -57,6 +57,22 @@ fn a_full_collection_drops_the_cycle() {
     assert_eq!(story(&rig), ["0 Concurrent Preclean", "1 Full, interrupting", "2 Initial Mark"]);
 }
 
+#[test]
+fn a_survey_leaves_out_what_is_dead_but_not_yet_swept() {
+    let rig = cms();
+    let thread = rig.thread();
+    rig.root(0).store(thread.new_array(100).ok());
+    let garbage = [(); 3].map(|()| thread.new_bytes(300_000).unwrap());
+    let held = || rig.survey(None, |survey| garbage.map(|object| survey.holds(object))).unwrap();
+    step_into(&rig, "Concurrent Preclean");
+    assert_eq!(held(), [true; 3]);
+    step_into(&rig, "Concurrent Sweep");
+    assert_eq!(held(), [false; 3]);
+    let mut objects = Vec::new();
+    rig.each_object(|object| objects.push(object)).unwrap();
+    assert_eq!(objects, [rig.root(0).load().unwrap()]);
+}
+
 /// Hides a white object behind a black one, with the barrier or without.
 fn hide_an_object(rig: &Rig, uses_barrier: bool) {
     let thread = rig.thread();

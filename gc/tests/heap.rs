@@ -162,3 +162,20 @@ fn a_layout_with_a_reference_outside_its_object_is_refused() {
     let layout = Layout::Instance { size: Bytes::new(16), references: vec![16] };
     let _ = Rig::new("-Xmx2m").unwrap().define_shape(layout, 0);
 }
+
+#[test]
+fn a_survey_finds_garbage_too_unless_it_collects_first() {
+    for flag in reclaiming() {
+        let rig = Rig::new(&format!("-Xmx20m {flag}")).unwrap();
+        let thread = rig.thread();
+        rig.root(0).store(thread.new_bytes(1).ok());
+        (2..=4).for_each(|length| _ = thread.new_bytes(length).unwrap());
+        let mut lengths = Vec::new();
+        rig.each_object(|object| lengths.push(object.length())).unwrap();
+        assert_eq!(lengths, [1, 2, 3, 4], "{flag}");
+
+        let live = rig.survey(Some(Cause::HeapDump), |survey| survey.objects().collect::<Vec<_>>()).unwrap();
+        assert_eq!(live, [rig.root(0).load().unwrap()], "{flag}");
+        assert_eq!(rig.take_pauses().pop().unwrap().cause, Cause::HeapDump, "{flag}");
+    }
+}

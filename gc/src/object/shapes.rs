@@ -58,6 +58,12 @@ impl Shapes {
         self.index_of(bits).is_some()
     }
 
+    pub(crate) fn all(&self) -> impl Iterator<Item = Shape> {
+        let defined = (0..self.defined.len()).filter(|&index| self.defined[index]);
+        // SAFETY: there is a record at each of these places.
+        defined.map(|index| unsafe { Shape::from_bits(self.address_of(index).compress()) })
+    }
+
     fn index_of(&self, bits: u32) -> Option<usize> {
         let offset = Address::expand(bits).get().checked_sub(self.mapping.region().start.get())?;
         let index = offset / RECORD.get();

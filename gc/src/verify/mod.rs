@@ -12,6 +12,7 @@
 //! - V6. A collection leaves the strongly reachable graph as it was: its shape, contents, hashes and locks.
 
 mod graph;
+mod survey;
 
 use std::collections::VecDeque;
 use std::fmt::Write;
@@ -19,11 +20,11 @@ use std::fmt::Write;
 use bitvec::vec::BitVec;
 
 pub(crate) use graph::Graph;
+pub use survey::Survey;
 
-use crate::events::Space;
 use crate::object::SLOT_BYTES;
 use crate::world::Stopped;
-use crate::{ARRAY_BASE, Address, Bytes, CLASS_OFFSET, Layout, Mark, ObjectRef, Region, Root, Slot};
+use crate::{ARRAY_BASE, Layout, ObjectRef, Root, Slot};
 
 /// A report shows this many steps at each end of a long path.
 const PATH_ENDS: usize = 8;
@@ -58,14 +59,6 @@ impl Fault {
     }
 }
 
-/// One space, with a bit for each word in use.
-struct Surveyed {
-    name: String,
-    occupied: Region,
-    starts: BitVec,
-    reached: BitVec,
-}
-
 /// An object that the checker has reached, and by which reference.
 struct Visit {
     object: ObjectRef,
@@ -84,7 +77,9 @@ enum Edge {
 
 struct Checker<'a> {
     world: &'a Stopped<'a>,
-    spaces: Vec<Surveyed>,
+    survey: Survey<'a>,
+    /// For each of its spaces, a bit for each word.
+    reached: Vec<BitVec>,
     /// In breadth-first order, so that the path to each is a shortest one.
     visits: Vec<Visit>,
 }
@@ -95,12 +90,9 @@ pub(crate) fn check(world: &Stopped) -> Result<(), Violation> {
 
 /// Checks the heap, and lists the objects that the check reached.
 pub(crate) fn reachable(world: &Stopped) -> Result<impl Iterator<Item = ObjectRef>, Violation> {
-    let mut checker = Checker { world, spaces: Vec::new(), visits: Vec::new() };
-    for generation in world.heap.collector.generations() {
-        for space in generation.spaces {
-            checker.survey(format!("{} ({} space)", generation.name, space.name), space)?;
-        }
-    }
+    let survey = Survey::of(world)?;
+    let reached = survey.spaces.iter().map(|space| BitVec::repeat(false, space.starts.len())).collect();
+    let mut checker = Checker { world, survey, reached, visits: Vec::new() };
     for (origin, slot) in checker.outside_slots() {
         checker.follow(slot, Edge::Outside(origin))?;
     }
@@ -117,65 +109,6 @@ pub(crate) fn reachable(world: &Stopped) -> Result<impl Iterator<Item = ObjectRe
 }
 
 impl Checker<'_> {
-    /// Walks a space, and notes where its objects start.
-    fn survey(&mut self, name: String, space: Space) -> Result<(), Violation> {
-        let broken = |problem: String| Err(Violation { invariant: 1, evidence: format!("in {name}, {problem}") });
-        let occupied = Region { start: space.start, end: space.top };
-        if space.top < space.start || space.end < space.top {
-            return broken(format!("the top is out of bounds: {space:?}"));
-        }
-        if let Some(other) =
-            self.spaces.iter().find(|it| it.occupied.start < space.top && space.start < it.occupied.end)
-        {
-            return broken(format!("{occupied:?} overlaps {}", other.name));
-        }
-
-        let shapes = self.world.heap.shapes.lock();
-        let mut starts = BitVec::repeat(false, word_index(occupied, occupied.end));
-        let (mut next, mut previous) = (occupied.start, None);
-        while next < occupied.end {
-            if let Some(end) = space.holes.and_then(|_| self.world.heap.collector.hole_at(next)) {
-                next = end;
-                continue;
-            }
-            let room = occupied.end.since(next);
-            let after = || match previous {
-                Some(object) => format!("after the {} at {object:?}", self.class_of(object)),
-                None => "before any object".to_owned(),
-            };
-            // SAFETY: the word is below the top, and so is mapped.
-            let size = match unsafe { next.as_ptr::<Mark>().read() }.gap_size() {
-                Some(gap) => gap,
-                None if room.get() < ARRAY_BASE => Bytes::new(ARRAY_BASE),
-                None => {
-                    // SAFETY: a whole header is below the top.
-                    let class_word = unsafe { next.as_ptr::<u8>().add(CLASS_OFFSET).cast::<u32>().read() };
-                    if !shapes.is_defined(class_word) {
-                        return broken(format!("{next:?}, {}, has class word {class_word:#x}: not a shape", after()));
-                    }
-                    starts.set(word_index(occupied, next), true);
-                    // SAFETY: a header with a live shape is there, and nothing but the header is read yet.
-                    unsafe { ObjectRef::at(next) }.size()
-                }
-            };
-            if size == Bytes::ZERO || size > room {
-                return broken(format!(
-                    "{next:?}, {}, claims {} bytes of the {} left",
-                    after(),
-                    size.get(),
-                    room.get()
-                ));
-            }
-            if starts[word_index(occupied, next)] {
-                // SAFETY: it has just been checked.
-                previous = Some(unsafe { ObjectRef::at(next) });
-            }
-            next = next.plus(size);
-        }
-        self.spaces.push(Surveyed { name, occupied, reached: BitVec::repeat(false, starts.len()), starts });
-        Ok(())
-    }
-
     /// Weak slots count too: one that refers to a dead object must have been cleared when that was reclaimed.
     fn outside_slots(&self) -> Vec<(&'static str, Slot)> {
         let heap = self.world.heap;
@@ -223,19 +156,20 @@ impl Checker<'_> {
     fn follow(&mut self, slot: Slot, via: Edge) -> Result<Option<ObjectRef>, Violation> {
         let Some(object) = slot.load() else { return Ok(None) };
         let address = object.address();
-        let Some(space) = self.spaces.iter_mut().find(|space| space.occupied.contains(address)) else {
+        let Some(index) = self.survey.space_of(address) else {
             return Err(self.report(
                 2,
                 via,
                 &format!("{address:?} is in no space's occupied part: it was moved or freed"),
             ));
         };
-        let word = word_index(space.occupied, address);
+        let space = &self.survey.spaces[index];
+        let word = space.word_of(address);
         if !space.starts[word] {
             let problem = format!("{address:?} is in {}, but no object starts there", space.name);
             return Err(self.report(2, via, &problem));
         }
-        if !space.reached.replace(word, true) {
+        if !self.reached[index].replace(word, true) {
             if !object.mark().is_plain() {
                 let problem = format!("has {:x?}, from an evacuation", object.mark());
                 return Err(self.report(3, via, &format!("{} {problem}", self.describe(object))));
@@ -272,7 +206,7 @@ impl Checker<'_> {
     }
 
     fn describe(&self, object: ObjectRef) -> String {
-        let space = self.spaces.iter().find(|space| space.occupied.contains(object.address()));
+        let space = self.survey.space_of(object.address()).map(|index| &self.survey.spaces[index]);
         format!("the {} at {object:?} in {}", self.class_of(object), space.map_or("no space", |space| &space.name))
     }
 
@@ -297,8 +231,4 @@ fn describe_path(world: &Stopped, path: &[(ObjectRef, usize)], describe: impl Fn
         }
     }
     text
-}
-
-fn word_index(space: Region, address: Address) -> usize {
-    address.since(space.start).get() / Bytes::WORD.get()
 }

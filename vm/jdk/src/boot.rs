@@ -34,7 +34,7 @@ static AT_EXIT: Mutex<Option<AtExit>> = Mutex::new(None);
 pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } =
         launch;
-    let show_settings = launch.show_settings;
+    let Launch { show_settings, heap_dump_path, .. } = launch;
     crash::report_crashes();
 
     let image = Image::open(&java_home).map_err(BootError::Library)?;
@@ -42,7 +42,8 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     heap.sinks.push(management::sink());
     let vm = Vm::create(launch.options, heap, Box::new(Jdk(image)))?;
     let started = vm.sched.wall_clock() - vm.sched.now();
-    Settings { java_home, properties, vm_arguments, flags: launch.flags, assertions, started }.install();
+    Settings { java_home, properties, vm_arguments, flags: launch.flags, assertions, heap_dump_path, started }
+        .install();
     *AT_EXIT.lock() = Some(launch.at_exit);
 
     // The process's first thread has whatever stack the shell gave it, so `main` runs on another.

@@ -29,6 +29,9 @@ pub struct Launch {
     pub show_version: Option<Stream>,
     /// The `-XshowSettings` option, whole, if the settings are to be printed first.
     pub show_settings: Option<String>,
+    /// The file or folder to dump the heap to at the first OutOfMemoryError, if it is to be dumped. An empty path is
+    /// the working directory.
+    pub heap_dump_path: Option<PathBuf>,
     /// The heap's flags, and who hears of its events.
     pub heap: HeapConfig,
     /// Called once, after `Heap::shut_down` and just before the process exits, on `System.exit` and `halt` too.

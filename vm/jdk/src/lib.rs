@@ -8,6 +8,7 @@ mod arch;
 mod boot;
 mod crash;
 mod entry;
+mod heap_dump;
 mod image;
 mod invoke;
 mod jni;

@@ -9,7 +9,7 @@ use midden_gc::Flag;
 use midden_runtime::{Builtin, Class, Library, Loader, Method, Result, Thread, Value, vm};
 
 use crate::image::Image;
-use crate::{Assertion, invoke, jni, jvm, native, unsafe_access};
+use crate::{Assertion, heap_dump, invoke, jni, jvm, native, unsafe_access};
 
 /// What the class library can ask about the way the VM was started.
 pub(crate) struct Settings {
@@ -18,6 +18,7 @@ pub(crate) struct Settings {
     pub vm_arguments: Vec<String>,
     pub flags: Vec<&'static Flag>,
     pub assertions: Vec<Assertion>,
+    pub heap_dump_path: Option<PathBuf>,
     /// Since 1970.
     pub started: Duration,
 }
@@ -62,6 +63,12 @@ impl Library for Jdk {
 
     fn verify_by_inference(&self, thread: &mut Thread, class: &'static Class) -> Result<()> {
         native::verify_by_inference(thread, class)
+    }
+
+    fn report_out_of_memory(&self, thread: &mut Thread, message: &str) {
+        if let Some(path) = &settings().heap_dump_path {
+            heap_dump::dump_once(thread, path, message);
+        }
     }
 
     fn exit(&self, thread: &Thread, status: i32) -> ! {

@@ -69,6 +69,12 @@ pub static GC_EVENT_FILE: TextFlag = TextFlag {
     is_list: false,
     help: "Write the heap's events to this file as JSON Lines",
 };
+pub static HEAP_DUMP_PATH: TextFlag = TextFlag {
+    name: "HeapDumpPath",
+    placeholder: "path",
+    is_list: false,
+    help: "The file or folder for HeapDumpOnOutOfMemoryError; by default java_pid<pid>.hprof",
+};
 pub static COMPILE_COMMAND: TextFlag = TextFlag {
     name: "CompileCommand",
     placeholder: "command",
@@ -76,7 +82,7 @@ pub static COMPILE_COMMAND: TextFlag = TextFlag {
     help: "exclude, compileonly or print, then a comma and Class::method; or quiet. It may be repeated",
 };
 
-static TEXT_FLAGS: &[&TextFlag] = &[&PAUSE_HISTOGRAM_FILE, &GC_EVENT_FILE, &COMPILE_COMMAND];
+static TEXT_FLAGS: &[&TextFlag] = &[&PAUSE_HISTOGRAM_FILE, &GC_EVENT_FILE, &HEAP_DUMP_PATH, &COMPILE_COMMAND];
 
 #[derive(Clone, Copy)]
 enum Entry {

@@ -28,8 +28,8 @@ const GROUPS: &[Group] = &[
         flags: "+UseCompressedOops +UseCompressedClassPointers ObjectAlignmentInBytes=8 +CompactStrings \
                 +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages -UseTransparentHugePages \
                 -UseNUMA -UseStringDeduplication -UseG1GC -UseZGC -UseShenandoahGC \
-                -UsePerfData +PerfDisableSharedMem +DisableAttachMechanism \
-                -UseSharedSpaces -FlightRecorder -HeapDumpOnOutOfMemoryError NativeMemoryTracking=off \
+                -UsePerfData +PerfDisableSharedMem \
+                -UseSharedSpaces -FlightRecorder NativeMemoryTracking=off \
                 ±TieredCompilation CICompilerCount=1 +UseInterpreter +UseOnStackReplacement +Inline \
                 +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \
                 -DoEscapeAnalysis -EnableJVMCI -UseJVMCICompiler",
@@ -138,7 +138,7 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Ignored("Midden does not make that report"),
         options: "-verbose:jni -verbose:module -Xcheck:jni -Xdiag",
-        flags: "+UsePerfData -PerfDisableSharedMem +HeapDumpOnOutOfMemoryError HeapDumpPath=* ErrorFile=* \
+        flags: "+UsePerfData -PerfDisableSharedMem ErrorFile=* \
                 NativeMemoryTracking=* ±PrintCommandLineFlags ±PrintVMOptions ±PrintGCApplicationStoppedTime \
                 ±PrintHeapAtGC ±PrintPromotionFailure ±PrintInlining ±PrintCodeCache ±LogCompilation \
                 PrintCMSStatistics=* ±PrintCMSInitiationStatistics PrintFLSCensus=* ±PrintAdaptiveSizePolicy \
@@ -150,7 +150,7 @@ const GROUPS: &[Group] = &[
         flags: "±UseGCLogFileRotation NumberOfGCLogFiles=* GCLogFileSize=*",
     },
     Group {
-        verdict: Verdict::Ignored("Midden does nothing on an error but -XX:+ExitOnOutOfMemoryError"),
+        verdict: Verdict::Ignored("Midden does nothing on an error but dump the heap or exit, when memory runs out"),
         options: "",
         flags: "OnError=* OnOutOfMemoryError=* ±CrashOnOutOfMemoryError",
     },

@@ -85,6 +85,7 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
     heap.scheduler = scheduler;
     let Err(error) = midden_jdk::run(Launch {
         options: options.for_runtime(observer)?,
+        heap_dump_path: options.heap_dump_path(),
         properties: [line.properties(), options.properties].concat(),
         java_home: jdk::find(line.java_home)?,
         program: line.program,

@@ -34,6 +34,10 @@ pub static PRINT_METASPACE_STATISTICS: Flag = Flag::boolean(
 );
 pub static EXIT_ON_OUT_OF_MEMORY_ERROR: Flag =
     Flag::boolean("ExitOnOutOfMemoryError", false, "Exit with status 3 when the heap or Metaspace first runs out");
+pub static HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR: Flag =
+    Flag::boolean("HeapDumpOnOutOfMemoryError", false, "Dump the heap when it or Metaspace first runs out");
+pub static DISABLE_ATTACH_MECHANISM: Flag =
+    Flag::boolean("DisableAttachMechanism", false, "Let no tool attach, such as jcmd, jmap or jstack");
 pub static SHOW_CODE_DETAILS: Flag =
     Flag::boolean("ShowCodeDetailsInExceptionMessages", true, "Let a NullPointerException say what was null");
 pub static SEED: Flag = Flag::integer(
@@ -53,6 +57,8 @@ pub static ALL: &[&Flag] = &[
     &PRINT_FIELD_LAYOUT,
     &PRINT_METASPACE_STATISTICS,
     &EXIT_ON_OUT_OF_MEMORY_ERROR,
+    &HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR,
+    &DISABLE_ATTACH_MECHANISM,
     &SHOW_CODE_DETAILS,
     &SEED,
 ];

@@ -21,6 +21,7 @@ pub const INSTANTIATION: &str = "java/lang/InstantiationException";
 pub const INSTANTIATION_ERROR: &str = "java/lang/InstantiationError";
 pub const INTERNAL: &str = "java/lang/InternalError";
 pub const INTERRUPTED: &str = "java/lang/InterruptedException";
+pub const IO: &str = "java/io/IOException";
 pub const LINKAGE: &str = "java/lang/LinkageError";
 pub const NEGATIVE_ARRAY_SIZE: &str = "java/lang/NegativeArraySizeException";
 pub const NO_CLASS_DEFINITION: &str = "java/lang/NoClassDefFoundError";

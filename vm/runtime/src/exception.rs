@@ -158,7 +158,7 @@ impl Thread {
     pub(crate) fn throw_heap_exhausted(&mut self, cause: OutOfMemory) -> Thrown {
         let Some(last) = vm().spares.last.get() else { fail_to_boot(self, "Too small maximum heap") };
         let (_, last) = last.iter().find(|(it, _)| *it == cause).expect("each cause has an error");
-        exit_if_asked(self, cause.message());
+        report_exhaustion(self, cause.message());
         let spare = vm().spares.with_trace.lock().pop();
         vm().spares.is_short.store(true, Relaxed);
         self.scope(|thread| {
@@ -175,7 +175,7 @@ impl Thread {
     /// Throws OutOfMemoryError for a limit of the VM's other than a full heap.
     #[cold]
     pub(crate) fn throw_exhausted(&mut self, message: &str) -> Thrown {
-        exit_if_asked(self, message);
+        report_exhaustion(self, message);
         self.throw(errors::OUT_OF_MEMORY, message)
     }
 
@@ -229,7 +229,11 @@ impl Thread {
     }
 }
 
-fn exit_if_asked(thread: &Thread, message: &str) {
+fn report_exhaustion(thread: &mut Thread, message: &str) {
+    // Until exceptions can be made, there is too little of the VM to report on.
+    if vm().spares.last.get().is_some() {
+        vm().library.report_out_of_memory(thread, message);
+    }
     if vm().options.exits_on_out_of_memory {
         println!("Terminating due to java.lang.OutOfMemoryError: {message}");
         vm().library.exit(thread, 3);

@@ -15,6 +15,7 @@
 
 mod backtrace;
 mod builtin;
+mod census;
 mod class;
 pub mod compiled;
 pub mod errors;
@@ -33,6 +34,7 @@ mod vm;
 
 pub use backtrace::Backtrace;
 pub use builtin::{Builtin, IntoBuiltin, Parameter};
+pub use census::{Census, Hold};
 pub use class::{
     Class, ClassCounts, Definition, Field, Hidden, Loader, LoaderUsage, MemberKind, MemberTarget, Method, Module,
     Polymorphic,

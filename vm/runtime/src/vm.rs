@@ -31,6 +31,9 @@ pub trait Library: Send + Sync {
     /// Verifies a class that has no usable stack maps, or throws why not.
     fn verify_by_inference(&self, thread: &mut Thread, class: &'static Class) -> Result<()>;
 
+    /// The heap or metadata has run out, and an OutOfMemoryError with this message is about to be thrown.
+    fn report_out_of_memory(&self, thread: &mut Thread, message: &str);
+
     /// Ends the process, with the reports that are due at exit.
     fn exit(&self, thread: &Thread, status: i32) -> !;
 

@@ -19,6 +19,7 @@ use std::sync::LazyLock;
 use midden_runtime::{Thread, Thrown, errors};
 
 use crate::entry::{addresses, entry};
+use crate::heap_dump::DumpHeap0;
 use attributes::*;
 use flags::{GetVMGlobalNames, GetVMGlobals};
 pub(crate) use history::sink;
@@ -51,7 +52,6 @@ refusals! {
     GetThreadCpuTime: "JDK 5's query of processor time",
     SetVMGlobal: "setting VM options",
     GetInternalThreadTimes: "the times of internal threads",
-    DumpHeap0: "heap dumps",
     DiagnosticCommands: "diagnostic commands",
 }
 

@@ -50,7 +50,7 @@ impl Field {
     }
 
     /// Whether the VM added it. Java code cannot see such a field.
-    pub(crate) fn is_injected(&self) -> bool {
+    pub fn is_injected(&self) -> bool {
         self.holder.loader.is_boot() && self.name.starts_with("<")
     }
 }

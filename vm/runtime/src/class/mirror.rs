@@ -45,6 +45,11 @@ impl Class {
         thread.object_in(self.mirror_slot()).expect("a class in use is alive")
     }
 
+    /// Its `Class` object, in a pause; `None` if that has yet to be made, or has died.
+    pub(crate) fn living_mirror(&self) -> Option<ObjectRef> {
+        self.mirror.get()?.object.slot().load()
+    }
+
     /// Keeps it from being unloaded until the current scope ends. It is not yet dead, but may be unreachable.
     pub fn hold(&self, thread: &Thread) {
         if self.is_unloadable {

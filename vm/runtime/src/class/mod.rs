@@ -246,7 +246,7 @@ impl Class {
     }
 
     /// Those, and the ones that the VM adds.
-    pub(crate) fn all_fields(&'static self) -> &'static [Field] {
+    pub fn all_fields(&'static self) -> &'static [Field] {
         &self.fields
     }
 

@@ -154,7 +154,7 @@ impl<'t> Object<'t> {
 
     /// Panics unless this object has `field`: as an instance, or for a static field as the `Class` object.
     #[inline]
-    fn check_has(self, field: &Field, ty: BasicType) {
+    pub(crate) fn check_has(self, field: &Field, ty: BasicType) {
         let is_holder = match field.is_static() {
             true => self == field.holder.mirror_object(self.thread),
             false => self.class().is_subclass_of(field.holder),

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use midden_classfile::BasicType;
-use midden_gc::Slot;
+use midden_gc::{Root, Slot};
+use rustc_hash::FxHashMap;
 
 use super::{Frame, Thread, ThreadState};
 use crate::compiled::{CompiledFrame, Position};
@@ -100,6 +101,34 @@ impl ThreadState {
             let (method, index) = (activation.method(), activation.index());
             StackFrame { method, bci: method.code().zip(index).map_or(0, |(code, index)| code.bci_of(index)) }
         })
+    }
+
+    /// Visits the slot of each root, with the depth among [`frames`](Self::frames) of the one that it is in, if any.
+    /// What inlined methods hold counts as their caller's. The thread is stopped.
+    pub(crate) fn each_root_by_frame(&self, mut visit: impl FnMut(Slot, Option<usize>)) {
+        let (mut recorded, mut compiled) = (Vec::new(), FxHashMap::default());
+        for (depth, activation) in self.activations().enumerate() {
+            match activation {
+                Activation::Recorded(frame) => {
+                    recorded
+                        .push((frame.registers..frame.registers.wrapping_add(frame.method.register_count()), depth));
+                }
+                Activation::Compiled(frame, _, 0) => frame.each_root(&mut |root| {
+                    if let Root::Slot(slot) = root {
+                        compiled.insert(slot, depth);
+                    }
+                }),
+                Activation::Compiled(..) => {}
+            }
+        }
+        self.each_root(&mut |root| {
+            let Root::Slot(slot) = root else { return };
+            // Registers that two frames share are the callee's, which comes first and starts higher.
+            let address = slot.as_ptr().cast();
+            let record = recorded.get(recorded.partition_point(|(registers, _)| registers.start > address));
+            let record = record.filter(|(registers, _)| registers.contains(&address)).map(|(_, depth)| depth);
+            visit(slot, record.or(compiled.get(&slot)).copied());
+        });
     }
 }
 

@@ -66,7 +66,7 @@ impl Parker {
         unsafe { (known::thread::EETOP.get(thread, java_thread) as *const Self).as_ref() }
     }
 
-    pub(super) fn java_thread<'t>(&self, asker: &'t Thread) -> Option<Object<'t>> {
+    pub(crate) fn java_thread<'t>(&self, asker: &'t Thread) -> Option<Object<'t>> {
         asker.object_in(root_slot(&self.java_thread))
     }
 
