@@ -2,7 +2,7 @@
 
 use crate::events::Space;
 use crate::world::Stopped;
-use crate::{Address, Bytes, ObjectRef, Region};
+use crate::{Address, Bytes, ObjectRef, Region, Survey};
 
 /// The spaces of a heap together have about so many cells.
 const CELLS: usize = 1024;
@@ -43,12 +43,17 @@ pub(crate) fn draw(world: &Stopped) -> Vec<SpaceMap> {
     let spaces = || generations.iter().flat_map(|it| it.spaces.iter().map(|&space| (it.name, space)));
     let committed: Bytes = spaces().map(|(_, space)| space.capacity()).sum();
     let cell_size = Bytes::new(committed.get().div_ceil(CELLS).next_power_of_two());
-    spaces()
-        .map(|(generation, space)| SpaceMap { generation, space, cell_size, cells: cells(world, space, cell_size) })
-        .collect()
+    let survey = Survey::of(world).unwrap_or_else(|violation| panic!("cannot map a broken heap: {violation}"));
+    let draw = |(index, (generation, space))| SpaceMap {
+        generation,
+        space,
+        cell_size,
+        cells: cells(world, space, cell_size, survey.objects_in(index)),
+    };
+    spaces().enumerate().map(draw).collect()
 }
 
-fn cells(world: &Stopped, space: Space, cell_size: Bytes) -> Vec<MapCell> {
+fn cells(world: &Stopped, space: Space, cell_size: Bytes, objects: impl Iterator<Item = ObjectRef>) -> Vec<MapCell> {
     let count = space.capacity().get().div_ceil(cell_size.get());
     let index_of = |address: Address| address.since(space.start).get() / cell_size.get();
     let extent = |index: usize| {
@@ -57,35 +62,19 @@ fn cells(world: &Stopped, space: Space, cell_size: Bytes) -> Vec<MapCell> {
     };
     // For each cell, its bytes in use and the sum of their ages.
     let mut sums = vec![(0, 0); count];
-    each_object(world, space, |object| {
+    for object in objects {
         let (start, end) = (object.address(), object.address().plus(object.size()));
         for index in index_of(start)..=index_of(Address::new(end.get() - 1)) {
             let inside = end.min(extent(index).end).since(start.max(extent(index).start)).get();
             sums[index].0 += inside;
             sums[index].1 += inside * object.mark().age();
         }
-    });
+    }
     let cell = |(index, (used, ages)): (usize, (usize, usize))| MapCell {
         fullness: ((used * 31 / extent(index).size().get()) / 2).max(used.min(1)) as u8,
         age: world.heap.collector.is_young(extent(index).start).then(|| ((ages + used / 2) / used.max(1)) as u8),
     };
     sums.into_iter().enumerate().map(cell).collect()
-}
-
-fn each_object(world: &Stopped, space: Space, mut visit: impl FnMut(ObjectRef)) {
-    let mut next = space.start;
-    while next < space.top {
-        if let Some(end) = space.holes.and_then(|_| world.heap.collector.hole_at(next)) {
-            next = end;
-            continue;
-        }
-        // SAFETY: in a pause, objects and gaps tile what is below the top and is no hole (V1).
-        let object = unsafe { ObjectRef::at(next) };
-        next = next.plus(object.mark_in_pause().gap_size().unwrap_or_else(|| {
-            visit(object);
-            object.size()
-        }));
-    }
 }
 
 #[cfg(test)]

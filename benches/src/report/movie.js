@@ -6,10 +6,19 @@ const CELL_PIXELS = 8;
 const FRAME_MS = 500;
 const EMPTY = "#f0f0f0";
 
-const [runs, colouring, play, slider, caption, legend] = ["run", "colour", "play", "slider", "caption", "legend"].map(
-  (name) => document.getElementById(`movie-${name}`),
-);
+const runs = /** @type {HTMLSelectElement} */ (document.getElementById("movie-run"));
+const colouring = /** @type {HTMLSelectElement} */ (document.getElementById("movie-colour"));
+const slider = /** @type {HTMLInputElement} */ (document.getElementById("movie-slider"));
+const [play, caption, legend] = ["play", "caption", "legend"].map((name) => document.getElementById(`movie-${name}`));
+
+/**
+ * @typedef {{generation: string, name: string, start: number, used: number, capacity: number, cell_bytes: number,
+ *   use: string, age: string}} Space
+ * @typedef {{id: number, kind: string, cause: string, maps: Space[][]}} Frame
+ * @type {{title: string, frames: Frame[]}[]}
+ */
 const movies = JSON.parse(document.getElementById("movie-data").textContent);
+/** @type {number | null} */
 let timer = null;
 
 /**
@@ -20,7 +29,7 @@ function colour(age, fullness) {
   if (fullness === 0) return EMPTY;
   if (colouring.value === "use") return `hsl(205 70% ${88 - 4 * fullness}%)`;
   // Most survivors are very young, so the first ages get most of the hues.
-  const hue = age === "o" ? 215 : 130 - 130 * Math.sqrt(parseInt(age, 16) / 15);
+  const hue = age === "o" ? 215 : 130 - 130 * (parseInt(age, 16) / 15) ** 0.25;
   return `hsl(${hue} 70% ${90 - 3 * fullness}%)`;
 }
 
@@ -34,6 +43,7 @@ function size(bytes) {
   return bytes < 10 * 2 ** 20 ? `${Math.round(bytes / 2 ** 10)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 }
 
+/** @param {Space} space */
 function drawSpace(space) {
   const canvas = document.createElement("canvas");
   canvas.width = COLUMNS * CELL_PIXELS;
@@ -48,25 +58,26 @@ function drawSpace(space) {
   return [element("div", `${name}: ${size(space.used)} of ${size(space.capacity)}`), canvas];
 }
 
+/** @param {string} age @param {number} fullness @param {string} text */
+function swatch(age, fullness, text) {
+  const span = element("span", text);
+  span.style.borderLeftColor = colour(age, fullness);
+  return span;
+}
+
+/** @param {number} cellBytes */
 function drawLegend(cellBytes) {
-  const ages = [..."01248f"].map((age) => [age, 15, `age ${parseInt(age, 16)}`]);
-  const keys =
-    colouring.value === "age"
-      ? [...ages, ["o", 15, "old"], ["o", 6, "paler: partly free"]]
-      : [1, 5, 10, 15].map((fullness) => ["o", fullness, `${Math.round((100 * fullness) / 15)}% used`]);
-  const swatches = [...keys, ["o", 0, "free"]].map(([age, fullness, text]) => {
-    const swatch = element("span", text);
-    swatch.style.borderLeftColor = colour(age, fullness);
-    return swatch;
-  });
-  legend.replaceChildren(...swatches, `A cell is ${size(cellBytes)}.`);
+  const ages = [..."01248f"].map((age) => swatch(age, 15, `age ${parseInt(age, 16)}`));
+  const uses = [1, 5, 10, 15].map((fullness) => swatch("o", fullness, `${Math.round((100 * fullness) / 15)}% used`));
+  const swatches = colouring.value === "use" ? uses : [...ages, swatch("o", 15, "old"), swatch("o", 6, "partly free")];
+  legend.replaceChildren(...swatches, swatch("o", 0, "free"), `A cell is ${size(cellBytes)}.`);
 }
 
 function show() {
   const { frames } = movies[runs.selectedIndex];
-  slider.max = frames.length - 1;
-  const { id, kind, cause, maps } = frames[slider.value];
-  caption.textContent = `Frame ${Number(slider.value) + 1} of ${frames.length}: GC(${id}) Pause ${kind} (${cause})`;
+  slider.max = String(frames.length - 1);
+  const { id, kind, cause, maps } = frames[slider.valueAsNumber];
+  caption.textContent = `Frame ${slider.valueAsNumber + 1} of ${frames.length}: GC(${id}) Pause ${kind} (${cause})`;
   ["Before", "After"].forEach((moment, index) => {
     const spaces = [...maps[index]].sort((a, b) => a.start - b.start);
     const panel = document.getElementById(`movie-${moment.toLowerCase()}`);
@@ -76,7 +87,7 @@ function show() {
 }
 
 function advance() {
-  slider.value = (Number(slider.value) + 1) % (Number(slider.max) + 1);
+  slider.valueAsNumber = (slider.valueAsNumber + 1) % (Number(slider.max) + 1);
   show();
 }
 

@@ -17,7 +17,7 @@ mod survey;
 use std::collections::VecDeque;
 use std::fmt::Write;
 
-use bitvec::vec::BitVec;
+use fixedbitset::FixedBitSet;
 
 pub(crate) use graph::Graph;
 pub use survey::Survey;
@@ -28,6 +28,7 @@ use crate::{ARRAY_BASE, Layout, ObjectRef, Root, Slot};
 
 /// A report shows this many steps at each end of a long path.
 const PATH_ENDS: usize = 8;
+const ORIGINS: [&str; 4] = ["a root of the runtime", "a strong handle", "an anchor", "a weak handle"];
 
 /// A broken invariant, and the evidence.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -67,11 +68,13 @@ struct Visit {
 
 #[derive(Clone, Copy)]
 enum Edge {
-    Outside(&'static str),
+    /// An index into [`ORIGINS`].
+    Outside(u8),
     /// At `offset` in the object of the visit with that index.
     Field {
         visit: u32,
-        offset: usize,
+        /// In slots.
+        offset: u32,
     },
 }
 
@@ -79,7 +82,7 @@ struct Checker<'a> {
     world: &'a Stopped<'a>,
     survey: Survey<'a>,
     /// For each of its spaces, a bit for each word.
-    reached: Vec<BitVec>,
+    reached: Vec<FixedBitSet>,
     /// In breadth-first order, so that the path to each is a shortest one.
     visits: Vec<Visit>,
 }
@@ -91,7 +94,7 @@ pub(crate) fn check(world: &Stopped) -> Result<(), Violation> {
 /// Checks the heap, and lists the objects that the check reached.
 pub(crate) fn reachable(world: &Stopped) -> Result<impl Iterator<Item = ObjectRef>, Violation> {
     let survey = Survey::of(world)?;
-    let reached = survey.spaces.iter().map(|space| BitVec::repeat(false, space.starts.len())).collect();
+    let reached = survey.spaces.iter().map(|space| FixedBitSet::with_capacity(space.starts.len())).collect();
     let mut checker = Checker { world, survey, reached, visits: Vec::new() };
     for (origin, slot) in checker.outside_slots() {
         checker.follow(slot, Edge::Outside(origin))?;
@@ -110,16 +113,15 @@ pub(crate) fn reachable(world: &Stopped) -> Result<impl Iterator<Item = ObjectRe
 
 impl Checker<'_> {
     /// Weak slots count too: one that refers to a dead object must have been cleared when that was reclaimed.
-    fn outside_slots(&self) -> Vec<(&'static str, Slot)> {
+    fn outside_slots(&self) -> Vec<(u8, Slot)> {
         let heap = self.world.heap;
         let mut slots = Vec::new();
         heap.runtime.each_root(&mut |root| {
             if let Root::Slot(slot) = root {
-                slots.push(("a root of the runtime", slot));
+                slots.push((0, slot));
             }
         });
-        let tables = [("a strong handle", &heap.strong), ("an anchor", &heap.anchors), ("a weak handle", &heap.weak)];
-        for (origin, table) in tables {
+        for (origin, table) in (1..).zip([&heap.strong, &heap.anchors, &heap.weak]) {
             slots.extend(table.lock().slots().map(|slot| (origin, slot)));
         }
         slots
@@ -130,7 +132,7 @@ impl Checker<'_> {
         let mut check = |offset: usize| {
             // SAFETY: the survey found the object to be whole, and its layout has a reference there.
             let slot = unsafe { holder.slot(offset) };
-            let edge = Edge::Field { visit: visit as u32, offset };
+            let edge = Edge::Field { visit: visit as u32, offset: (offset / SLOT_BYTES) as u32 };
             match self.follow(slot, edge)? {
                 Some(target) if !self.world.heap.collector.remembers(holder, slot, target) => {
                     let problem =
@@ -153,6 +155,7 @@ impl Checker<'_> {
     }
 
     /// Checks one reference, and queues its object if that is new.
+    #[inline(always)]
     fn follow(&mut self, slot: Slot, via: Edge) -> Result<Option<ObjectRef>, Violation> {
         let Some(object) = slot.load() else { return Ok(None) };
         let address = object.address();
@@ -169,7 +172,7 @@ impl Checker<'_> {
             let problem = format!("{address:?} is in {}, but no object starts there", space.name);
             return Err(self.report(2, via, &problem));
         }
-        if !self.reached[index].replace(word, true) {
+        if !self.reached[index].put(word) {
             if !object.mark().is_plain() {
                 let problem = format!("has {:x?}, from an evacuation", object.mark());
                 return Err(self.report(3, via, &format!("{} {problem}", self.describe(object))));
@@ -180,14 +183,15 @@ impl Checker<'_> {
     }
 
     /// Says what is wrong with the target of `edge`, and how that is reached.
+    #[cold]
     fn report(&self, invariant: u8, mut edge: Edge, problem: &str) -> Violation {
         let mut path = VecDeque::new();
         let origin = loop {
             match edge {
-                Edge::Outside(origin) => break origin,
+                Edge::Outside(origin) => break ORIGINS[usize::from(origin)],
                 Edge::Field { visit, offset } => {
                     let Visit { object, via } = self.visits[visit as usize];
-                    path.push_front((object, offset));
+                    path.push_front((object, offset as usize * SLOT_BYTES));
                     edge = via;
                 }
             }

@@ -1,6 +1,6 @@
 //! A walk of every space, which finds where objects start and checks V1. It follows no reference.
 
-use bitvec::vec::BitVec;
+use fixedbitset::FixedBitSet;
 
 use super::Violation;
 use crate::events::Space;
@@ -20,7 +20,7 @@ pub struct Survey<'world> {
 pub(super) struct Surveyed {
     pub(super) name: String,
     pub(super) occupied: Region,
-    pub(super) starts: BitVec,
+    pub(super) starts: FixedBitSet,
 }
 
 impl Surveyed {
@@ -43,10 +43,14 @@ impl<'world> Survey<'world> {
 
     /// Every object, space by space and in order of address.
     pub fn objects(&self) -> impl Iterator<Item = ObjectRef> {
-        self.spaces.iter().flat_map(|space| {
-            // SAFETY: the walk found a whole object at each of these words.
-            space.starts.iter_ones().map(|word| unsafe { ObjectRef::at(space.occupied.start.plus(Bytes::WORD * word)) })
-        })
+        (0..self.spaces.len()).flat_map(|index| self.objects_in(index))
+    }
+
+    /// Those of one space. Spaces are numbered as the generations list them.
+    pub(crate) fn objects_in(&self, index: usize) -> impl Iterator<Item = ObjectRef> {
+        let Surveyed { occupied, starts, .. } = &self.spaces[index];
+        // SAFETY: the walk found a whole object at each of these words.
+        starts.ones().map(|word| unsafe { ObjectRef::at(occupied.start.plus(Bytes::WORD * word)) })
     }
 
     /// Whether `object` is one of them.
@@ -86,44 +90,57 @@ impl<'world> Survey<'world> {
         }
 
         let shapes = self.world.heap.shapes.lock();
-        let mut starts = BitVec::repeat(false, word_index(occupied, occupied.end));
-        let (mut next, mut previous) = (occupied.start, None::<ObjectRef>);
+        let mut starts = FixedBitSet::with_capacity(word_index(occupied, occupied.end));
+        let after = |previous: Option<ObjectRef>| match previous {
+            Some(object) => format!("after the {} at {object:?}", self.world.heap.runtime.describe(object.shape())),
+            None => "before any object".to_owned(),
+        };
+        // The last is the class word and size of the last instance.
+        let (mut next, mut previous, mut alike) = (occupied.start, None, None);
         while next < occupied.end {
             if let Some(end) = space.holes.and_then(|_| self.world.heap.collector.hole_at(next)) {
                 next = end;
                 continue;
             }
             let room = occupied.end.since(next);
-            let after = || match previous {
-                Some(object) => format!("after the {} at {object:?}", self.world.heap.runtime.describe(object.shape())),
-                None => "before any object".to_owned(),
-            };
             // SAFETY: the word is below the top, and so is mapped.
-            let size = match unsafe { next.as_ptr::<Mark>().read() }.gap_size() {
-                Some(gap) => gap,
-                None if room.get() < ARRAY_BASE => Bytes::new(ARRAY_BASE),
+            let (size, object) = match unsafe { next.as_ptr::<Mark>().read() }.gap_size() {
+                Some(gap) => (gap, None),
+                None if room.get() < ARRAY_BASE => (Bytes::new(ARRAY_BASE), None),
                 None => {
                     // SAFETY: a whole header is below the top.
                     let class_word = unsafe { next.as_ptr::<u8>().add(CLASS_OFFSET).cast::<u32>().read() };
-                    if !shapes.is_defined(class_word) {
-                        return broken(format!("{next:?}, {}, has class word {class_word:#x}: not a shape", after()));
-                    }
-                    starts.set(word_index(occupied, next), true);
-                    // SAFETY: a header with a live shape is there, and nothing but the header is read yet.
-                    unsafe { ObjectRef::at(next) }.size()
+                    // SAFETY: nothing but the header is read, and the shape only once it is known to be one.
+                    let object = unsafe { ObjectRef::at(next) };
+                    let size = match alike {
+                        // A branch that is predicted keeps the next address from waiting for this shape.
+                        Some((word, size)) if word == class_word => size,
+                        _ if shapes.is_defined(class_word) => {
+                            let is_instance = object.shape().size_for(0) == object.shape().size_for(8);
+                            alike = is_instance.then(|| (class_word, object.size()));
+                            object.size()
+                        }
+                        _ => {
+                            return broken(format!(
+                                "{next:?}, {}, has class word {class_word:#x}: not a shape",
+                                after(previous)
+                            ));
+                        }
+                    };
+                    (size, Some(object))
                 }
             };
             if size == Bytes::ZERO || size > room {
                 return broken(format!(
                     "{next:?}, {}, claims {} bytes of the {} left",
-                    after(),
+                    after(previous),
                     size.get(),
                     room.get()
                 ));
             }
-            if starts[word_index(occupied, next)] {
-                // SAFETY: it has just been checked.
-                previous = Some(unsafe { ObjectRef::at(next) });
+            if object.is_some() {
+                starts.insert(word_index(occupied, next));
+                previous = object;
             }
             next = next.plus(size);
         }

@@ -22,7 +22,8 @@ fn midden_explains_a_full_collection_that_follows_a_young_one() {
 fn midden_gives_each_promoted_byte_one_reason() {
     let figures = Regex::new(r"promoted (\d+)K: (\d+)K by age .*?, (\d+)K by the .*? and (\d+)K by surv").unwrap();
     for collector in ["Serial", "Parallel", "ConcMarkSweep"] {
-        let log = run(&format!("-Xms20m -Xmx20m -Xmn10m -XX:+Use{collector}GC -Xlog:gc+explain Churn promotion")).stdout;
+        let log =
+            run(&format!("-Xms20m -Xmx20m -Xmn10m -XX:+Use{collector}GC -Xlog:gc+explain Churn promotion")).stdout;
         let rows = figures.captures_iter(&log).map(|it| it.extract::<4>().1.map(|it| it.parse::<usize>().unwrap()));
         let rows: Vec<_> = rows.collect();
         assert!(rows.iter().any(|row| row[0] > 0), "{log}");
