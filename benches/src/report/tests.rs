@@ -216,8 +216,8 @@ fn reports_an_experiment() {
     for expected in ["6 of 18 runs failed", "1 timeout", "within noise", "line 19", "cut short"] {
         assert!(text.contains(expected), "no {expected:?} in\n{text}");
     }
-    let is_paced_row = |line: &&str| line.starts_with("  Serial");
-    assert!(text.lines().filter(is_paced_row).all(|row| !row.contains("12.4")), "{text}");
+    let paced_row = text.lines().find(|line| line.starts_with("  Serial")).unwrap();
+    assert!(paced_row.matches("12.4").count() == 1 && !paced_row.contains("noise"), "it has an overhead: {text}");
     let cells = ["collector", "wall_ms", "wall_lbo_ms", "copied_bytes"].map(|heading| first_row(&folder, heading));
     assert_eq!(cells, ["'=1+1", "1000", "12.3863", "777"]);
     let html = fs::read_to_string(folder.path().join("report.html")).unwrap();
