@@ -59,7 +59,7 @@
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::Barriers;
 pub use crate::beside::{Beside, Concurrent, Next, Slice};
-use crate::events::{Generation, PauseKind};
+use crate::events::{Generation, PauseKind, RegionCensus};
 use crate::flags::Flag;
 pub use crate::setup::Setup;
 pub use crate::verify::Fault;
@@ -94,6 +94,11 @@ pub trait Collector: Send + Sync {
         false
     }
 
+    /// The least that is worth having as a buffer.
+    fn least_buffer(&self) -> Bytes {
+        Bytes::kib(2)
+    }
+
     /// The space that buffers come from.
     fn buffer_space(&self) -> BufferSpace;
 
@@ -102,6 +107,11 @@ pub trait Collector: Send + Sync {
 
     /// The figures of each of [`CollectorInfo::pools`], in order.
     fn pools(&self) -> Vec<Usage>;
+
+    /// If its heap is made of regions, how many have each role.
+    fn census(&self) -> Option<RegionCensus> {
+        None
+    }
 
     /// For reports: whether `address` is in the young generation. A heap without generations is all young.
     fn is_young(&self, _address: Address) -> bool {

@@ -124,6 +124,8 @@ pub enum PauseKind {
     InitialMark,
     /// Nothing yet: it finishes a cycle's marking.
     Remark,
+    /// Nothing: it ends a cycle's concurrent work.
+    Cleanup,
 }
 
 impl fmt::Display for PauseKind {
@@ -133,6 +135,32 @@ impl fmt::Display for PauseKind {
             PauseKind::Full => "Full",
             PauseKind::InitialMark => "Initial Mark",
             PauseKind::Remark => "Remark",
+            PauseKind::Cleanup => "Cleanup",
+        })
+    }
+}
+
+/// What else a young pause does, in a heap of regions. `Display` gives the words of JDK 17's log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum YoungKind {
+    /// Nothing.
+    Normal,
+    /// It begins a concurrent cycle, which takes the next id.
+    ConcurrentStart,
+    /// It makes eden small for the mixed pauses.
+    PrepareMixed,
+    /// It evacuates some old regions.
+    Mixed,
+}
+
+impl fmt::Display for YoungKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            YoungKind::Normal => "Normal",
+            YoungKind::ConcurrentStart => "Concurrent Start",
+            YoungKind::PrepareMixed => "Prepare Mixed",
+            YoungKind::Mixed => "Mixed",
         })
     }
 }
@@ -161,6 +189,12 @@ pub enum Cause {
     HeapInspection,
     /// A dump of live objects was asked for.
     HeapDump,
+    /// In a heap of regions: eden has reached its limit.
+    Evacuation,
+    /// An object of half a region or more found no room.
+    HumongousAllocation,
+    /// An evacuation left no room.
+    Compaction,
 }
 
 impl fmt::Display for Cause {
@@ -175,6 +209,9 @@ impl fmt::Display for Cause {
             Cause::ConcurrentCycle => "Concurrent Cycle",
             Cause::DiagnosticCommand => "Diagnostic Command",
             Cause::HeapInspection => "Heap Inspection Initiated GC",
+            Cause::Evacuation => "G1 Evacuation Pause",
+            Cause::HumongousAllocation => "G1 Humongous Allocation",
+            Cause::Compaction => "G1 Compaction Pause",
             Cause::HeapDump => "Heap Dump Initiated GC",
         })
     }
@@ -184,10 +221,12 @@ impl fmt::Display for Cause {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Pause {
-    /// The `n` of `GC(n)`, from 0. A remark has that of its initial mark.
+    /// The `n` of `GC(n)`, from 0. A remark and a cleanup have that of their cycle.
     pub id: u64,
     /// What was collected.
     pub kind: PauseKind,
+    /// Which sort of young pause it is, if the collector has several.
+    pub young_kind: Option<YoungKind>,
     /// Why.
     pub cause: Cause,
     /// What the collection was to achieve.
@@ -346,6 +385,8 @@ pub struct Snapshot {
     pub generations: Vec<Generation>,
     /// In the order of [`CollectorInfo::pools`].
     pub pools: Vec<PoolUsage>,
+    /// If the heap is made of regions.
+    pub regions: Option<RegionCensus>,
     /// The runtime's class metadata.
     pub metadata: Usage,
     /// All that the program has allocated. Outside a pause, it leaves out what is in threads' current buffers.
@@ -361,6 +402,30 @@ impl Snapshot {
     /// The capacity of all generations.
     pub fn capacity(&self) -> Bytes {
         self.generations.iter().map(|generation| generation.capacity).sum()
+    }
+}
+
+/// How many regions have each role.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct RegionCensus {
+    /// Of one region.
+    pub size: Bytes,
+    pub eden: usize,
+    pub survivor: usize,
+    pub old: usize,
+    pub humongous: usize,
+    pub free: usize,
+    /// How many eden may have before the next pause, and how many that may fill with survivors.
+    pub eden_limit: usize,
+    pub survivor_limit: usize,
+}
+
+impl RegionCensus {
+    /// All that are committed.
+    pub fn total(&self) -> usize {
+        self.eden + self.survivor + self.old + self.humongous + self.free
     }
 }
 

@@ -348,7 +348,8 @@ impl Heap {
             initial: self.flags.size(&crate::flags::INITIAL_HEAP_SIZE),
             used: sum(|usage| usage.used),
             committed: sum(|usage| usage.committed),
-            max: Some(sum(|usage| usage.max.unwrap_or(usage.committed))),
+            // Pools that share their memory each count all that they could have.
+            max: Some(sum(|usage| usage.max.unwrap_or(usage.committed)).min(self.reserved.size())),
         }
     }
 
@@ -379,6 +380,7 @@ impl Heap {
         Snapshot {
             generations: self.collector.generations(),
             pools: self.named_pools(),
+            regions: self.collector.census(),
             metadata: self.runtime.metadata(),
             allocated: Bytes::new(self.allocated.load(Ordering::Relaxed)),
         }

@@ -258,8 +258,8 @@ impl Mutator {
     /// Returns the size of the new one.
     pub(crate) fn refill(&self, size: Bytes, collector: &dyn Collector) -> Option<Bytes> {
         let mut history = self.history.borrow_mut();
-        let (least, desired) = history.plan_refill(size, self.tlab.free())?;
-        let block = collector.allocate_buffer(least, desired)?;
+        let desired = history.plan_refill(size, self.tlab.free())?;
+        let block = collector.allocate_buffer(size.max(collector.least_buffer()).min(desired), desired)?;
         let taken = block.region().size();
         history.note_refill(self.retire_buffer(), taken);
         self.tlab.fill(block);

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::collector::Goal;
-use crate::events::{CpuTime, Pause, Phase, Work};
+use crate::events::{CpuTime, Pause, Phase, Trigger, Work};
 use crate::flags::{
     FAIL_CONCURRENT_MODE_EVERY, FAIL_PROMOTION_EVERY, RECORD_HEAP_MAPS, SOFT_REF_LRU_POLICY_MS_PER_MB, VERIFY_AFTER_GC,
     VERIFY_BARRIERS, VERIFY_BEFORE_GC,
@@ -91,6 +91,20 @@ impl Stopped<'_> {
         self.heap.scheduler.now()
     }
 
+    /// How long the pause in progress has lasted. In logical time that is what its work so far counts as.
+    pub fn pause_so_far(&self) -> Duration {
+        let pause = self.report();
+        if self.heap.scheduler.seed().is_some() { pause.work.logical_time() } else { self.now() - pause.start }
+    }
+
+    /// Notes that the young pause in progress begins a concurrent cycle, which takes an id of its own.
+    pub fn begin_cycle(&self, trigger: Option<Trigger>) {
+        let timeline = self.timeline.get();
+        self.heap.background.begin_cycle(timeline.pauses);
+        self.timeline.set(Timeline { pauses: timeline.pauses + 1, cycles: timeline.cycles + 1, ..timeline });
+        self.report().trigger = trigger;
+    }
+
     /// Runs one collection, which the logs show as one pause. Every thread's buffer is retired first.
     pub fn pause<R>(&self, kind: PauseKind, collect: impl FnOnce() -> R) -> R {
         self.begin_pause(kind);
@@ -166,7 +180,8 @@ impl Stopped<'_> {
             self.heap.tlabs.count_threads(tlabs.len());
         }
         let (before, mut timeline) = (self.heap.snapshot(), self.timeline.get());
-        let id = if kind == PauseKind::Remark { self.heap.background.cycle_id() } else { timeline.pauses };
+        let is_in_cycle = matches!(kind, PauseKind::Remark | PauseKind::Cleanup);
+        let id = if is_in_cycle { self.heap.background.cycle_id() } else { timeline.pauses };
         timeline.pauses = timeline.pauses.max(id + 1);
         timeline.young_pauses += usize::from(kind == PauseKind::Young);
         timeline.full_pauses += usize::from(kind == PauseKind::Full);
@@ -178,6 +193,7 @@ impl Stopped<'_> {
         let outer = self.current.replace(Some(Pause {
             id,
             kind,
+            young_kind: None,
             cause: self.request.get().0,
             goal: self.request.get().1,
             trigger: None,

@@ -95,16 +95,15 @@ impl TlabHistory {
         self.current.refill_waste_limit = (self.current.desired_size / REFILL_WASTE_FRACTION).round_down(Bytes::WORD);
     }
 
-    /// Decides for an object that does not fit the `free` bytes of the buffer: the least and the desired size of a
-    /// new buffer, or none if the object should be allocated on its own.
-    pub(crate) fn plan_refill(&mut self, object: Bytes, free: Bytes) -> Option<(Bytes, Bytes)> {
+    /// Decides for an object that does not fit the `free` bytes of the buffer: the desired size of a new
+    /// buffer, or none if the object should be allocated on its own.
+    pub(crate) fn plan_refill(&mut self, object: Bytes, free: Bytes) -> Option<Bytes> {
         if free > self.current.refill_waste_limit || object > self.current.desired_size {
             self.current.slow_allocations += 1;
             self.current.refill_waste_limit += REFILL_WASTE_INCREMENT;
             return None;
         }
-        let desired = self.current.desired_size + object;
-        Some((object.max(LEAST).min(desired), desired))
+        Some(self.current.desired_size + object)
     }
 
     pub(crate) fn note_refill(&mut self, wasted: Bytes, taken: Bytes) {

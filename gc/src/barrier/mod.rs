@@ -36,14 +36,19 @@
 
 mod emitter;
 mod execute;
+mod logging;
 mod record;
+mod snapshot;
+mod thread_log;
 
 use std::cell::Cell;
 use std::sync::Arc;
 
 pub use emitter::{Emitter, Operator, Width};
 pub(crate) use execute::{Counted, Hooks};
+pub use logging::LoggingBarrier;
 pub use record::{Program, Step, Var};
+pub use snapshot::SnapshotBarrier;
 
 /// Words that each thread keeps for its collector's barrier, zero at first: a log's cursor and limit, say.
 pub type ThreadState = [Cell<usize>; 4];
@@ -81,11 +86,13 @@ pub struct Needless {
     /// The holder is an instance, and there has been no chance of a pause since the thread allocated it. Either it
     /// came from the thread's buffer, or the barrier has since been [shown](crate::Mutator::make_fresh) all its slots.
     pub fresh_holder: bool,
+    /// Such a holder needs no [`Barrier::before_write`] either.
+    pub before_fresh: bool,
 }
 
 impl Needless {
     /// The barrier sees every write.
-    pub const NONE: Needless = Needless { null_value: false, fresh_holder: false };
+    pub const NONE: Needless = Needless { null_value: false, fresh_holder: false, before_fresh: false };
 
     /// These, and writes of null.
     #[must_use]
@@ -98,13 +105,19 @@ impl Needless {
     pub const fn and_fresh_holder(self) -> Needless {
         Needless { fresh_holder: true, ..self }
     }
+
+    /// These, and what comes before a write into a fresh instance.
+    #[must_use]
+    pub const fn and_before_fresh(self) -> Needless {
+        Needless { before_fresh: true, ..self }
+    }
 }
 
 /// A collector's fast paths. Each does nothing unless overridden, and one that does nothing is never called.
 /// None may collect or wait for a pause.
 #[allow(unused_variables)]
 pub trait Barrier: Send + Sync + 'static {
-    /// The writes after which compiled code may leave out [`Barrier::after_write`].
+    /// The writes after which compiled code may leave out [`Barrier::after_write`], and those that need nothing before.
     const NEEDLESS: Needless = Needless::NONE;
 
     /// Before a store, a swap or an attempt to compare and swap.

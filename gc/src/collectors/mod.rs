@@ -2,13 +2,17 @@
 
 mod cms;
 mod epsilon;
+mod g1;
 mod gen_copy;
+mod gen_immix;
+mod immix;
 mod mark_compact;
 mod mark_sweep;
 mod par_new;
 mod parallel;
 mod semispace;
 mod serial;
+mod sticky_immix;
 
 use crate::flags::Value;
 use crate::{CollectorInfo, Flags};
@@ -19,6 +23,10 @@ pub static COLLECTORS: &[&CollectorInfo] = &[
     &par_new::INFO,
     &parallel::INFO,
     &cms::INFO,
+    &g1::INFO,
+    &immix::INFO,
+    &gen_immix::INFO,
+    &sticky_immix::INFO,
     &gen_copy::INFO,
     &semispace::INFO,
     &mark_sweep::INFO,

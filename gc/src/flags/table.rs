@@ -101,3 +101,19 @@ flags! {
     GC_HEAP_FREE_LIMIT = integer("GCHeapFreeLimit", 2, PERCENT;
         "Percentage of the heap, free after a full collection, that is too little");
 }
+
+// For a heap of regions.
+flags! {
+    G1_NEW_SIZE_PERCENT = integer("G1NewSizePercent", 5, PERCENT; "Least percentage of the heap that is young");
+    G1_MAX_NEW_SIZE_PERCENT = integer("G1MaxNewSizePercent", 60, PERCENT; "Greatest percentage of the heap that is young");
+    G1_RESERVE_PERCENT = integer("G1ReservePercent", 10, (0, 50);
+        "Percentage of the heap kept free, beyond the expected survivors");
+    G1_MIXED_GC_LIVE_THRESHOLD_PERCENT = integer("G1MixedGCLiveThresholdPercent", 85, PERCENT;
+        "An old region with this percentage live is not evacuated");
+    G1_HEAP_WASTE_PERCENT = integer("G1HeapWastePercent", 5, PERCENT;
+        "Percentage of the heap that mixed collections may leave as garbage");
+    G1_MIXED_GC_COUNT_TARGET = integer("G1MixedGCCountTarget", 8, (1, u32::MAX as u64);
+        "Most mixed collections after one marking");
+    G1_OLD_CSET_REGION_THRESHOLD_PERCENT = integer("G1OldCSetRegionThresholdPercent", 10, PERCENT;
+        "Greatest percentage of the heap that is old in one mixed collection");
+}

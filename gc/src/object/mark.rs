@@ -72,6 +72,10 @@ impl Mark {
     /// For compiled code: the bits of the lock, which are all zero while it is free.
     pub const LOCK_BITS: u64 = LOCK_MASK << LOCK_SHIFT;
 
+    /// In a heap with a [logging barrier](crate::barrier::LoggingBarrier), two bits of the age are its flags.
+    pub(crate) const UNLOGGED: u64 = 1 << AGE_SHIFT;
+    pub(crate) const CARDED: u64 = 2 << AGE_SHIFT;
+
     /// For compiled code: the value of [`Mark::LOCK_BITS`] that stands for `lock`.
     pub fn lock_bits(lock: Lock) -> u64 {
         Mark(0).with_lock(lock).0

@@ -77,6 +77,11 @@ impl CardTable {
         self.cards[self.cards.indices_of(region)].iter().for_each(|card| card.store(DIRTY, Relaxed));
     }
 
+    /// Cleans every card that overlaps `region`, which holds no object.
+    pub(crate) fn clean_all(&self, region: Region) {
+        self.cards[self.cards.indices_of(region)].iter().for_each(|card| card.store(CLEAN, Relaxed));
+    }
+
     /// Cleans the dirty cards that overlap `region`, and visits each run of them, clipped to the region, from the
     /// bottom up. The visitor may dirty cards again that it has been shown. Returns how many were dirty.
     #[inline(always)]

@@ -260,19 +260,8 @@ impl FreeListSpace {
 
     /// Visits the objects that overlap `cards`, of those in a bitmap: this space's own, or a marking's.
     #[inline(always)]
-    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Region, mut visit: impl FnMut(ObjectRef)) {
-        let is_covered = present.is_live(cards.start);
-        let mut next = if is_covered {
-            self.whole.starts.covering(cards.start)
-        } else {
-            present.next_live(cards.start, cards.end)
-        };
-        while next < cards.end {
-            // SAFETY: a run of set bits starts with an object and goes on with others (F3, F4).
-            let object = unsafe { ObjectRef::at(next) };
-            visit(object);
-            next = present.next_live(next.plus(object.size()), cards.end);
-        }
+    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Region, visit: impl FnMut(ObjectRef)) {
+        self.whole.each_object_in(present, cards, visit);
     }
 
     #[cold]

@@ -44,7 +44,10 @@ impl LiveMap {
         } else {
             visit(first, from_start);
             (first + 1..last).for_each(|index| visit(index, u64::MAX));
-            visit(last, before_end);
+            // The next word may be another thread's.
+            if before_end != 0 {
+                visit(last, before_end);
+            }
         }
     }
 
@@ -78,7 +81,30 @@ impl LiveMap {
         first_found == Some(0)
     }
 
-    pub(crate) fn unmark(&mut self, region: Region) {
+    /// Unmarks words beside which other threads may be marking.
+    pub(crate) fn unmark_shared(&self, region: Region) {
+        self.each_mask(region, |index, mask| _ = self.0[index].fetch_and(!mask, Relaxed));
+    }
+
+    /// Unmarks the words of a region that `other` has not marked.
+    pub(crate) fn intersect(&self, other: &LiveMap, region: Region) {
+        self.each_mask(region, |index, mask| {
+            self.0[index].store(self.word(index) & (other.word(index) | !mask), Relaxed)
+        });
+    }
+
+    /// For 64 blocks: a bit for each half of one that has a mark, and the live bytes.
+    pub(crate) fn lines_in(&self, region: Region) -> (u128, Bytes) {
+        let (mut lines, mut words) = (0, 0);
+        for word in self.0[self.0.indices_of(region)].iter().rev().map(|word| word.load(Relaxed)) {
+            lines = lines << 2 | u128::from(word >> 32 != 0) << 1 | u128::from(word as u32 != 0);
+            words += word.count_ones() as usize;
+        }
+        (lines, Bytes::WORD * words)
+    }
+
+    /// No other thread is writing to the map.
+    pub(crate) fn unmark(&self, region: Region) {
         self.each_mask(region, |index, mask| self.0[index].store(self.word(index) & !mask, Relaxed));
     }
 

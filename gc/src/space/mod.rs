@@ -1,6 +1,7 @@
 //! Spaces: the parts that collectors are composed from, and the policies that size them.
 
 mod adaptive;
+mod blocks;
 mod bump;
 mod cards;
 mod dead_wood;
@@ -8,10 +9,14 @@ mod free_blocks;
 mod free_list;
 mod generations;
 mod geometry;
+mod immix;
 mod live_map;
 mod object_log;
 mod old;
 mod overhead;
+mod pause_model;
+mod region_policy;
+mod regions;
 mod resize;
 mod starts;
 mod tenured;
@@ -24,10 +29,14 @@ pub use dead_wood::DeadWood;
 pub use free_list::FreeListSpace;
 pub use generations::Generations;
 pub use geometry::Geometry;
+pub use immix::{Allowance, ImmixSpace};
 pub(crate) use live_map::LiveMap;
 pub use object_log::ObjectLog;
 pub(crate) use old::OldGeneration;
 pub use overhead::OverheadLimit;
+pub use region_policy::RegionPolicy;
+pub use regions::{Candidate, RegionSpace};
+pub(crate) use regions::{Part, Role, Traits, card_number};
 pub use resize::Resizer;
 pub use tenured::Tenured;
 pub use young::YoungGeneration;

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::old::{OldGeneration, PROMOTION_BUFFER};
 use super::starts::ObjectStarts;
-use super::{BumpSpace, CardTable};
+use super::{BumpSpace, CardTable, LiveMap};
 use crate::alloc::Block;
 use crate::events::Generation;
 use crate::memory::{Address, Bytes, Memory, Region};
@@ -82,6 +82,30 @@ impl Tenured {
         let buffer = self.space.allocate_between(least, desired)?;
         self.first_buffer.fetch_min(buffer.region().start.get(), Relaxed);
         Some(buffer)
+    }
+
+    /// For a space that hands this one's memory out itself: takes all that is free.
+    pub(crate) fn raise_top(&self) {
+        drop(self.space.allocate(self.space.free()));
+    }
+
+    /// Notes that the object-start table is out of date throughout.
+    pub(crate) fn forget_starts(&self) {
+        self.first_buffer.store(self.space.start().get(), Relaxed);
+    }
+
+    /// Visits the objects that overlap `cards`, of those in a bitmap. The object-start table has each of them.
+    #[inline(always)]
+    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Region, mut visit: impl FnMut(ObjectRef)) {
+        let is_covered = present.is_live(cards.start);
+        let mut next =
+            if is_covered { self.starts.covering(cards.start) } else { present.next_live(cards.start, cards.end) };
+        while next < cards.end {
+            // SAFETY: a run of set bits starts with an object and goes on with others.
+            let object = unsafe { ObjectRef::at(next) };
+            visit(object);
+            next = present.next_live(next.plus(object.size()), cards.end);
+        }
     }
 
     /// Where the object-start table stops being right. The caller puts it right from there.

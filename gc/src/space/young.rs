@@ -121,17 +121,12 @@ impl YoungGeneration {
         self.from_index.fetch_xor(1, Relaxed);
     }
 
-    /// Sets the next threshold to the first age at which the survivors, counted from the youngest, pass their target.
+    /// Sets the next threshold, by `TargetSurvivorRatio`.
     pub fn adjust_threshold(&self, _: &Stopped, bytes_by_age: [Bytes; Mark::MAX_AGE + 1]) -> Tenuring {
         let desired = (self.to().capacity() * self.target_survivor_ratio / 100).round_down(Bytes::WORD);
-        let mut total = Bytes::ZERO;
-        let crowded_at = bytes_by_age.iter().position(|&bytes| {
-            total += bytes;
-            total > desired
-        });
-        let threshold = crowded_at.unwrap_or(usize::MAX).min(self.max_threshold);
-        self.threshold.store(threshold, Relaxed);
-        Tenuring { desired_survivor_size: desired, threshold, max_threshold: self.max_threshold, bytes_by_age }
+        let tenuring = tenure(bytes_by_age, desired, self.max_threshold);
+        self.threshold.store(tenuring.threshold, Relaxed);
+        tenuring
     }
 
     /// Follows the old generation's capacity at `NewRatio`. Spaces can move only while they are empty.
@@ -222,4 +217,15 @@ impl YoungGeneration {
             spaces: vec![eden, from, to],
         }
     }
+}
+
+/// The threshold is the first age at which the survivors, counted from the youngest, pass their `desired` size.
+pub(super) fn tenure(bytes_by_age: [Bytes; Mark::MAX_AGE + 1], desired: Bytes, max_threshold: usize) -> Tenuring {
+    let mut total = Bytes::ZERO;
+    let crowded_at = bytes_by_age.iter().position(|&bytes| {
+        total += bytes;
+        total > desired
+    });
+    let threshold = crowded_at.unwrap_or(usize::MAX).min(max_threshold);
+    Tenuring { desired_survivor_size: desired, threshold, max_threshold, bytes_by_age }
 }

@@ -6,7 +6,7 @@ use super::ensure;
 use super::model::{Id, Set};
 use super::script::Grip;
 use super::session::{LINK, NEXT, REFERENT, Session, field_of};
-use crate::events::Pause;
+use crate::events::{Pause, YoungKind};
 use crate::flags::PARALLEL_GC_THREADS;
 use crate::{Bytes, Cause, ObjectRef, PauseKind};
 
@@ -67,14 +67,14 @@ impl Session<'_> {
     fn check_events(&mut self, pauses: &[Pause]) -> Result<(), String> {
         for (index, pause) in pauses.iter().enumerate() {
             let (previous, next) = (index.checked_sub(1).map(|index| &pauses[index]), pauses.get(index + 1));
-            let is_new = pause.kind != PauseKind::Remark;
+            let is_new = !matches!(pause.kind, PauseKind::Remark | PauseKind::Cleanup);
             ensure!(
                 pause.id <= self.pauses && (pause.id == self.pauses) == is_new,
                 "pause {} has id {}",
                 self.pauses,
                 pause.id
             );
-            self.pauses += u64::from(is_new);
+            self.pauses += u64::from(is_new) + u64::from(pause.young_kind == Some(YoungKind::ConcurrentStart));
             ensure!(pause.follows == previous.map(|it| it.kind), "the stop's pauses are not linked");
             ensure!(pause.followed_by == next.map(|it| it.kind), "the stop's pauses are not linked");
             ensure!(previous.is_none_or(|it| it.end() == pause.start), "part of the stop is in no pause");

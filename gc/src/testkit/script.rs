@@ -116,7 +116,7 @@ pub(super) enum Grip {
 }
 
 pub(super) fn scripts() -> impl Strategy<Value = Script> {
-    let choices: [&'static [&'static str]; 11] = [
+    let choices: [&'static [&'static str]; 12] = [
         &["-Xms2m -Xmx2m", "-Xms2m -Xmx4m", "-Xms4m -Xmx4m -Xmn1m", "-Xms2m -Xmx2m -XX:NewRatio=1"],
         &["", "-XX:SurvivorRatio=1", "-XX:TargetSurvivorRatio=5"],
         &["", "-XX:MaxTenuringThreshold=0", "-XX:MaxTenuringThreshold=2", "-XX:MaxTenuringThreshold=16"],
@@ -129,6 +129,11 @@ pub(super) fn scripts() -> impl Strategy<Value = Script> {
             "",
             "-XX:CMSInitiatingOccupancyFraction=0",
             "-XX:CMSInitiatingOccupancyFraction=0 -XX:+CMSScavengeBeforeRemark",
+        ],
+        &[
+            "",
+            "-XX:InitiatingHeapOccupancyPercent=0 -XX:G1HeapWastePercent=0",
+            "-XX:InitiatingHeapOccupancyPercent=0 -XX:G1HeapWastePercent=0 -XX:G1MixedGCLiveThresholdPercent=100",
         ],
         &["", "", "-XX:-UseCMSCompactAtFullCollection", "-XX:CMSFullGCsBeforeCompaction=2"],
         &["", "", "", "-XX:FailPromotionEvery=3", "-XX:FailConcurrentModeEvery=2"],

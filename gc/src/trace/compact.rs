@@ -19,7 +19,7 @@ use super::mark::{Marked, Reach};
 use super::{Marker, Tracer};
 use crate::memory::{Address, Bytes, Region, SideTable};
 use crate::object::write_gap;
-use crate::space::{BumpSpace, LiveMap, OldGeneration, Tenured};
+use crate::space::{BumpSpace, LiveMap, OldGeneration, Part, Tenured};
 use crate::world::Stopped;
 use crate::{ObjectRef, PhaseInfo, Slot};
 
@@ -99,20 +99,42 @@ impl<'a> Compaction<'a> {
 
         let young_rooms = young.iter().map(|space| Region { start: space.start(), end: space.end() });
         let rooms: Vec<_> = iter::once(Region { start: dense_prefix.end, ..old_memory }).chain(young_rooms).collect();
-        let destinations = SideTable::new(live.covered()).expect("cannot map the tables for a full collection");
-        let relocation = Relocation { old, live, reach, dense_prefix, destinations };
-        let mut plan = Compaction { world, young, relocation, rooms, filling: 0, slides: Vec::new() };
-
+        let mut plan = Compaction::new(world, Relocation::new(old, live, reach, dense_prefix), young, rooms);
         plan.place_together(Region { start: dense_prefix.end, end: old.space.top() });
-        for space in young {
-            let source = space.occupied();
-            if plan.relocation.live.live_in(source) <= plan.rooms[plan.filling].size() {
-                plan.place_together(source);
+        young.iter().for_each(|space| plan.place(space.occupied()));
+        plan
+    }
+
+    /// The same for a space that is cut into parts, none of whose ends an object may cross.
+    pub(super) fn plan_parts(
+        world: &'a Stopped<'a>,
+        marked: Marked,
+        whole: &'a Tenured,
+        parts: &[Part],
+    ) -> Compaction<'a> {
+        let no_prefix = Region::at(whole.space.start(), Bytes::ZERO);
+        let rooms = parts.iter().map(|part| part.extent).collect();
+        let mut plan = Compaction::new(world, Relocation::new(whole, marked.live, marked.reach, no_prefix), &[], rooms);
+        for (index, part) in parts.iter().enumerate() {
+            let filling = plan.filling;
+            if part.is_closed {
+                plan.filling = index;
+                plan.place_together(part.extent);
+                plan.filling = filling;
             } else {
-                plan.place_block_by_block(source);
+                plan.place(part.extent);
             }
         }
         plan
+    }
+
+    fn new(world: &'a Stopped<'a>, relocation: Relocation<'a>, young: &'a [&'a BumpSpace], rooms: Vec<Region>) -> Self {
+        Compaction { world, young, relocation, rooms, filling: 0, slides: Vec::new() }
+    }
+
+    /// How far each part will be filled.
+    pub(super) fn tops(&self) -> impl Iterator<Item = Address> {
+        self.rooms.iter().map(|room| room.start)
     }
 
     /// Updates the references that do not move themselves: those outside the heap, and in the dense prefix.
@@ -124,7 +146,8 @@ impl<'a> Compaction<'a> {
     /// Slides every other object to its new address, updating its references, and sets each space's top.
     pub fn move_objects(self) {
         let moved = self.slides.iter().map(|&slide| self.relocation.slide(slide)).sum();
-        self.finish(moved);
+        self.world.report().work.bytes_compacted += moved;
+        self.finish();
     }
 
     /// Updates the references outside the heap, and readies the dense prefix to be read card by card.
@@ -134,12 +157,10 @@ impl<'a> Compaction<'a> {
         self.record_buffered_objects();
     }
 
-    /// Every object is in place, and `moved` bytes have changed address.
-    pub(super) fn finish(self, moved: Bytes) {
+    /// Every object is in place.
+    pub(super) fn finish(self) {
         let old = self.relocation.old;
         let was_occupied = old.space.occupied();
-        self.world.report().work.bytes_compacted += moved;
-
         for (space, room) in iter::once(&old.space).chain(self.young.iter().copied()).zip(&self.rooms) {
             space.set_top(self.world, room.start);
         }
@@ -166,11 +187,39 @@ impl<'a> Compaction<'a> {
         room.start = Address::new(next);
     }
 
-    /// Plans for objects that overflow into the next space, which takes their sizes to find where (K2).
-    fn place_block_by_block(&mut self, source: Region) {
+    /// Plans for objects that may overflow into later rooms. At worst they reach their own, which holds them (K1).
+    fn place(&mut self, mut source: Region) {
+        while self.relocation.live.live_in(source) > self.rooms[self.filling].size() {
+            let cut = self.clean_cut(source);
+            self.place_together(Region { end: cut, ..source });
+            source.start = self.fill_room(Region { start: cut, ..source });
+            self.filling += 1;
+        }
+        self.place_together(source);
+    }
+
+    /// The last start of a block that no object crosses, as far as the bitmap shows, and up to which all fit the room.
+    fn clean_cut(&self, source: Region) -> Address {
+        let Relocation { live, destinations, .. } = &self.relocation;
+        let (mut cut, mut room) = (source.start, self.rooms[self.filling].size() + live.live_before(source.start));
+        for index in destinations.indices_of(source) {
+            if live.live_in_block(index) > room {
+                break;
+            }
+            room -= live.live_in_block(index);
+            let end = destinations.address_of(index + 1);
+            if !live.is_live(end) || !live.is_live(Address::new(end.get() - Bytes::WORD.get())) {
+                cut = end;
+            }
+        }
+        cut
+    }
+
+    /// Plans for as many blocks' objects as fit the room, which takes their sizes (K2). Returns the first that does not.
+    fn fill_room(&mut self, source: Region) -> Address {
         let Relocation { live, destinations, .. } = &mut self.relocation;
-        let mut first = live.next_live(source.start, source.end);
-        let mut previous_room = None;
+        let room = &mut self.rooms[self.filling];
+        let (target, mut first) = (room.start, live.next_live(source.start, source.end));
         while first < source.end {
             let block = destinations.index_of(first);
             let (mut next, mut size) = (first, Bytes::ZERO);
@@ -180,20 +229,15 @@ impl<'a> Compaction<'a> {
                 size += object.size();
                 next = live.next_live(next.plus(object.size()), source.end);
             }
-            // At worst this stops at the objects' own space, which has room for them (K1).
-            while size > self.rooms[self.filling].size() {
-                self.filling += 1;
+            if size > room.size() {
+                break;
             }
-            let room = &mut self.rooms[self.filling];
             destinations[block] = Address::new(room.start.get() - live.live_before(first).get()).compress();
-            match self.slides.last_mut() {
-                Some(slide) if previous_room == Some(self.filling) => slide.source.end = next,
-                _ => self.slides.push(Slide { source: Region { start: first, end: next }, target: room.start }),
-            }
-            previous_room = Some(self.filling);
             room.start = room.start.plus(size);
             first = next;
         }
+        self.slides.push(Slide { source: Region { end: first, ..source }, target });
+        first
     }
 
     /// Turns the garbage in the dense prefix into gaps, since its references and shapes are about to go stale.
@@ -222,7 +266,12 @@ impl<'a> Compaction<'a> {
     }
 }
 
-impl Relocation<'_> {
+impl<'a> Relocation<'a> {
+    fn new(old: &'a Tenured, live: LiveMap, reach: Reach, dense_prefix: Region) -> Self {
+        let destinations = SideTable::new(live.covered()).expect("cannot map the tables for a full collection");
+        Relocation { old, live, reach, dense_prefix, destinations }
+    }
+
     #[inline(always)]
     fn new_address(&self, object: Address) -> Address {
         Address::expand(self.destinations[self.destinations.index_of(object)]).plus(self.live.live_before(object))

@@ -20,7 +20,7 @@ use super::{Discovered, ParallelMarker, Tracer};
 use crate::beside::Slice;
 use crate::memory::{Address, Bytes, Region, Span};
 use crate::object::write_gap;
-use crate::space::{FreeListSpace, OldGeneration, YoungGeneration};
+use crate::space::{CardTable, FreeListSpace, OldGeneration, YoungGeneration};
 use crate::verify::Fault;
 use crate::workers::Workers;
 use crate::world::Stopped;
@@ -105,7 +105,7 @@ impl ConcurrentMarker {
 
     /// The second part: settles references and unloads shapes. Dead young objects become gaps, since theirs may be gone.
     pub fn finish(mut self, world: &Stopped, young: &YoungGeneration, old: &FreeListSpace) -> Marked {
-        world.process_references(&mut Remembering { marker: &mut self.marker, old });
+        world.process_references(&mut Remembering { marker: &mut self.marker, cards: old.cards(), heap: self.heap });
         let marked = self.marker.finish(world);
         for garbage in young.spaces().into_iter().flat_map(|space| marked.live.garbage_in(space.occupied())) {
             // SAFETY: nothing live is there, and the pause has retired all buffers.
@@ -156,17 +156,18 @@ fn rescan(worker: &mut Worker, marks: &Marks, old: &FreeListSpace, cards: Region
 }
 
 /// Reference processing stores without the barrier, and no young object has moved, so the cards must be told (C2).
-struct Remembering<'a> {
-    marker: &'a mut ParallelMarker,
-    old: &'a FreeListSpace,
+pub(super) struct Remembering<'a> {
+    pub(super) marker: &'a mut ParallelMarker,
+    pub(super) cards: &'a CardTable,
+    pub(super) heap: Region,
 }
 
 impl Tracer for Remembering<'_> {
     const WHOLE_HEAP: bool = true;
 
     fn visit(&mut self, slot: Slot) {
-        if self.old.memory().contains(slot.address()) && slot.load().is_some_and(|object| !self.old.holds(object)) {
-            self.old.card_table().dirty(slot);
+        if self.heap.contains(slot.address()) {
+            self.cards.dirty(slot);
         }
         self.marker.visit(slot);
     }

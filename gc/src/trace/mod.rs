@@ -52,27 +52,38 @@
 //! }
 //! ```
 
+mod ageing;
 mod compact;
 mod concurrent_mark;
+mod evacuate;
 mod mark;
+mod mark_region;
 mod parallel_compact;
 mod parallel_mark;
 mod parallel_scavenge;
 mod protocols;
 mod queue;
 mod references;
+mod region_compact;
+mod region_evacuation;
 mod scavenge;
+mod snapshot_mark;
 mod stealing;
 
 pub use compact::{Compaction, MARK_COMPACT_PHASES, mark_compact};
 pub use concurrent_mark::ConcurrentMarker;
 pub use mark::{Marked, Marker};
+pub use mark_region::{MARK_REGION_PHASES, trace_all_blocks, trace_young_blocks};
 pub use parallel_compact::mark_compact_in_parallel;
 pub use parallel_mark::ParallelMarker;
 pub use parallel_scavenge::{PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
 pub use references::Discovered;
+pub use region_compact::compact_regions;
+pub use region_evacuation::{Evacuated, REGION_EVACUATION_PHASES, evacuate_regions};
 pub use scavenge::{Scavenged, Scavenger};
+pub use snapshot_mark::SnapshotMarker;
 
+use crate::handles::Handles;
 use crate::object::Kind;
 use crate::world::Stopped;
 use crate::{ObjectRef, Root, Slot};
@@ -101,6 +112,11 @@ pub trait Tracer: Sized {
         true
     }
 
+    /// For a partial trace: whether it may also move objects that are not young. It is then shown every handle.
+    fn moves_old(&self) -> bool {
+        false
+    }
+
     /// Blackens `object`: visits its strong slots and its shape's anchor, and defers its referent if it has one.
     #[inline]
     fn scan(&mut self, object: ObjectRef) {
@@ -126,6 +142,15 @@ fn scan_irregular(tracer: &mut impl Tracer, object: ObjectRef) {
     }
 }
 
+/// The slots of a table whose objects a trace may move or find dead.
+fn concerning<T: Tracer>(tracer: &T, table: &mut Handles) -> Vec<Slot> {
+    if T::WHOLE_HEAP || tracer.moves_old() {
+        table.slots().collect()
+    } else {
+        table.young_slots(|it| tracer.is_young(it)).to_vec()
+    }
+}
+
 impl Stopped<'_> {
     /// Visits the runtime's roots and the strong handles; and in a partial trace, the anchors of shapes.
     pub fn visit_roots<T: Tracer>(&self, tracer: &mut T) {
@@ -137,9 +162,8 @@ impl Stopped<'_> {
         });
         self.heap.strong.lock().slots().for_each(|slot| tracer.visit(slot));
         if !T::WHOLE_HEAP {
-            for &slot in self.heap.anchors.lock().young_slots(|object| tracer.is_young(object)) {
-                tracer.visit(slot);
-            }
+            let anchors = concerning(tracer, &mut self.heap.anchors.lock());
+            anchors.into_iter().for_each(|slot| tracer.visit(slot));
         }
     }
 

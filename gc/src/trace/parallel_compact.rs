@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::compact::{ADJUST, MARK, MOVE, PLAN, Relocation, Slide};
-use super::{Compaction, ParallelMarker, Tracer};
+use super::{Compaction, Marked, ParallelMarker, Tracer};
 use crate::memory::{Address, Bytes, Region};
 use crate::space::{BumpSpace, Tenured};
 use crate::workers::{Step, Workers};
@@ -32,15 +32,29 @@ pub fn mark_compact_in_parallel(
     young: &[&BumpSpace],
     dead_wood: Bytes,
 ) {
-    let marked = world.phase(MARK, || {
-        let mut marker = ParallelMarker::new(world, workers, heap, old.occupied());
+    let marked = mark_in_parallel(world, workers, heap, old.occupied());
+    carry_out(world, workers, || Compaction::plan(world, marked, old, young, dead_wood), Compaction::finish);
+}
+
+pub(super) fn mark_in_parallel(world: &Stopped, workers: &Workers, heap: Region, oldest: Region) -> Marked {
+    world.phase(MARK, || {
+        let mut marker = ParallelMarker::new(world, workers, heap, oldest);
         world.visit_roots(&mut marker);
         marker.drain();
         world.process_references(&mut marker);
         marker.finish(world)
-    });
+    })
+}
+
+/// The phases after the marking. `finish` is called when every object is in place.
+pub(super) fn carry_out<'a>(
+    world: &Stopped,
+    workers: &Workers,
+    plan: impl FnOnce() -> Compaction<'a>,
+    finish: impl FnOnce(Compaction<'a>),
+) {
     let (compaction, schedule) = world.phase(PLAN, || {
-        let compaction = Compaction::plan(world, marked, old, young, dead_wood);
+        let compaction = plan();
         let schedule = Schedule::new(&compaction.relocation, &compaction.slides, RANGE_PER_GRAIN * workers.grain());
         (compaction, schedule)
     });
@@ -50,7 +64,8 @@ pub fn mark_compact_in_parallel(
     });
     world.phase(MOVE, || {
         let moved = schedule.carry_out(workers, &compaction.relocation);
-        compaction.finish(moved);
+        world.report().work.bytes_compacted += moved;
+        finish(compaction);
     });
 }
 

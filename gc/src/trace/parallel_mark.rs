@@ -4,6 +4,7 @@
 //! atomic update, and scans it if that was the first.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::mark::{Marked, NO_TABLES, PREFETCH_DEPTH, Reach, prefetch};
@@ -18,7 +19,7 @@ use crate::{ObjectRef, Slot};
 
 /// What all workers share.
 pub(super) struct Marks {
-    pub(super) live: LiveMap,
+    pub(super) live: Arc<LiveMap>,
     reach: Reach,
     /// The objects that are traced.
     pub(super) scope: Span,
@@ -122,7 +123,7 @@ impl ParallelMarker {
     /// Starts marking `heap`, in which `oldest` is the occupied part of the space that compaction fills first. If none
     /// follows, it may be empty.
     pub fn new(world: &Stopped, workers: &Workers, heap: Region, oldest: Region) -> ParallelMarker {
-        let (live, reach) = (LiveMap::new(heap).expect(NO_TABLES), Reach::new(oldest));
+        let (live, reach) = (Arc::new(LiveMap::new(heap).expect(NO_TABLES)), Reach::new(oldest));
         let marks = Marks { live, reach, scope: Span::of(heap), postponed: Span::EMPTY };
         let discovered = Discovered::new(world);
         let worker = |_| Worker {
@@ -147,7 +148,8 @@ impl ParallelMarker {
     pub fn finish(self, world: &Stopped) -> Marked {
         world.report().work.objects_marked += self.team.iter().map(|worker| worker.live_objects).sum::<u64>();
         let live_bytes = self.team.iter().map(|worker| worker.live_bytes).sum();
-        Marked { live: self.marks.live, reach: self.marks.reach, live_bytes }
+        let live = Arc::into_inner(self.marks.live).expect("nothing else has the marks any longer");
+        Marked { live, reach: self.marks.reach, live_bytes }
     }
 }
 

@@ -1,19 +1,10 @@
-//! The scavenge, by a team of workers (Flood, Detlefs, Shavit and Zhang, 2001).
-//!
-//! It is [`Scavenger`](super::Scavenger)'s algorithm, with three changes. Workers copy into buffers of their own, and
-//! [race](super::protocols) to forward each object. They [steal](super::stealing) each other's slots and pieces of
-//! arrays. And all cards are read, in stripes, before anything is promoted, so no worker walks over half-made objects.
+//! [`Scavenger`](super::Scavenger)'s algorithm as a plan for a [team of workers](super::evacuate).
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
-
-use super::protocols::propose_forwarding;
-use super::scavenge::PREFETCH_DEPTH;
-use super::stealing::{Grey, drain_together};
-use super::{Discovered, Scavenged, Tracer};
+use super::Scavenged;
+use super::ageing::AgeTables;
+use super::evacuate::{Evacuation, Plan};
 use crate::alloc::Block;
-use crate::events::Promotions;
-use crate::memory::{Address, Bytes, Region, Span, arch};
-use crate::object::Kind;
+use crate::memory::{Bytes, Region, Span};
 use crate::space::{BumpSpace, OldGeneration, YoungGeneration};
 use crate::workers::Workers;
 use crate::world::Stopped;
@@ -34,6 +25,7 @@ const LARGEST_BUFFER: Bytes = Bytes::kib(32);
 
 /// Copies what is live in eden and from-space to to-space, which must be empty, or into `old`: a
 /// [`Tenured`](crate::space::Tenured) or a [`FreeListSpace`](crate::space::FreeListSpace). It frees nothing.
+/// An old reference object's referent counts as strong.
 #[allow(private_bounds, reason = "only a mechanism can be promoted into")]
 pub fn scavenge_in_parallel(
     world: &Stopped,
@@ -42,32 +34,45 @@ pub fn scavenge_in_parallel(
     old: &impl OldGeneration,
 ) -> Scavenged {
     assert!(young.to().is_empty(), "a scavenge needs an empty to-space");
-    let to = young.to();
-    let plan = Plan {
+    let (to, extent) = (young.to(), old.extent());
+    let threshold = if world.must_fail_promotion() { 0 } else { young.tenuring_threshold() };
+    let mut evacuation = Evacuation::new(world, workers, || Scavenge {
         young: Span::of(young.reserved()),
         to_span: Span::of(Region { start: to.start(), end: to.end() }),
         old_memory: old.memory(),
         to,
         old,
-        threshold: if world.must_fail_promotion() { 0 } else { young.tenuring_threshold() },
+        threshold,
         may_promote: !world.must_fail_promotion(),
         buffer_size: (to.capacity() / (workers.count() * BUFFERS_IN_SPACE)).min(LARGEST_BUFFER).round_down(Bytes::WORD),
-        is_alone: workers.count() == 1,
-    };
-    let discovered = Discovered::new(world);
-    let team = (0..workers.count()).map(|_| Worker::new(plan, discovered.another())).collect();
-    let mut scavenge = Scavenge { workers, team };
-    world.phase(CARDS, || scavenge.visit_dirty_cards(old.extent()));
-    world.phase(EVACUATE, || {
-        world.visit_roots(&mut scavenge);
-        scavenge.drain();
+        survivors: Block::empty(),
+        promotions: old.buffer(),
+        ages: AgeTables::default(),
     });
-    world.phase(REFERENCES, || world.process_references(&mut scavenge));
-    scavenge.finish(world, young.max_threshold())
+    world.phase(CARDS, || {
+        evacuation.share(extent.size().get().div_ceil(STRIPE.get()), |worker, number| {
+            let start = extent.start.plus(STRIPE * number);
+            let stripe = Region { start, end: start.plus(STRIPE).min(extent.end) };
+            let scanned =
+                old.card_table().take_remembered(stripe, |dirty| old.each_slot_in(dirty, |slot| worker.visit(slot)));
+            worker.cards_scanned += scanned;
+        });
+    });
+    world.phase(EVACUATE, || evacuation.trace(world));
+    world.phase(REFERENCES, || world.process_references(&mut evacuation));
+
+    let ((plans, stayers), mut ages) = (evacuation.finish(world), AgeTables::default());
+    for plan in plans {
+        to.take_back(plan.survivors);
+        old.retire(plan.promotions);
+        ages.add(&plan.ages);
+    }
+    let promoted = ages.report(world, threshold, young.max_threshold());
+    world.report().promotion_failed = !stayers.is_empty();
+    Scavenged { bytes_by_age: ages.survived, promoted, failed: !stayers.is_empty() }
 }
 
-/// What all workers go by.
-struct Plan<'a, O> {
+struct Scavenge<'a, O: OldGeneration> {
     young: Span,
     to_span: Span,
     old_memory: Region,
@@ -76,150 +81,16 @@ struct Plan<'a, O> {
     threshold: usize,
     may_promote: bool,
     buffer_size: Bytes,
-    is_alone: bool,
-}
-
-impl<O> Clone for Plan<'_, O> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<O> Copy for Plan<'_, O> {}
-
-impl<O> Plan<'_, O> {
-    #[inline(always)]
-    fn is_condemned(&self, bits: u32) -> bool {
-        self.young.holds(bits) && !self.to_span.holds(bits)
-    }
-}
-
-/// Aligned so that no two share a cache line.
-#[repr(align(128))]
-struct Worker<'a, O: OldGeneration> {
-    plan: Plan<'a, O>,
-    grey: Grey<Slot, PREFETCH_DEPTH>,
     survivors: Block,
     promotions: O::Buffer,
-    discovered: Discovered,
-    failures: Vec<ObjectRef>,
-    /// Those that went to to-space, and those that were promoted.
-    bytes_by_age: [[Bytes; Mark::MAX_AGE + 1]; 2],
-    objects_copied: u64,
-    cards_scanned: u64,
+    ages: AgeTables,
 }
 
-impl<'a, O: OldGeneration> Worker<'a, O> {
-    fn new(plan: Plan<'a, O>, discovered: Discovered) -> Self {
-        let (survivors, promotions, failures) = (Block::empty(), plan.old.buffer(), Vec::new());
-        let (bytes_by_age, objects_copied, cards_scanned) = Default::default();
-        Worker {
-            plan,
-            grey: Grey::new(),
-            survivors,
-            promotions,
-            discovered,
-            failures,
-            bytes_by_age,
-            objects_copied,
-            cards_scanned,
-        }
-    }
-
-    #[inline(always)]
-    fn stack_if_young(&mut self, slot: Slot) {
-        let bits = slot.cell().load(Relaxed);
-        if self.plan.young.holds(bits) {
-            arch::prefetch(Address::expand(bits));
-            self.grey.stack.push(slot);
-        }
-    }
-
-    fn step(&mut self, items: usize) {
-        for _ in 0..items {
-            match self.grey.stack.pop(|slot| arch::prefetch(Address::expand(slot.cell().load(Relaxed)))) {
-                Some(slot) => self.forward(slot),
-                None => {
-                    return self
-                        .grey
-                        .arrays
-                        .next()
-                        .into_iter()
-                        .for_each(|it| it.each_slot(|slot| self.stack_if_young(slot)));
-                }
-            }
-        }
-    }
-
-    /// Points a stacked slot at its object's new home, and keeps the card table true (C2).
-    #[inline(always)]
-    fn forward(&mut self, slot: Slot) {
-        let Some(mut object) = slot.load() else { return };
-        if self.plan.is_condemned(object.bits()) {
-            let mark = Mark::from_bits(object.mark_word().load(Acquire));
-            object = mark.forwardee(object).unwrap_or_else(|| self.evacuate(object, mark));
-            slot.store(Some(object));
-        }
-        if self.plan.young.holds(object.bits()) && self.plan.old_memory.contains(slot.address()) {
-            self.plan.old.card_table().dirty(slot);
-        }
-    }
-
-    /// Moves an object that had not been reached, unless another worker does first.
-    #[inline(always)]
-    fn evacuate(&mut self, object: ObjectRef, mark: Mark) -> ObjectRef {
-        let size = object.size();
-        let (target, new_mark, is_promoted) = match (mark.age() < self.plan.threshold)
-            .then(|| self.survive(size))
-            .flatten()
-        {
-            Some(block) => (block, mark.older(), false),
-            None => match self.plan.may_promote.then(|| self.plan.old.promote(&mut self.promotions, size)).flatten() {
-                Some(block) => (block, mark, true),
-                None => return self.leave_in_place(object, mark),
-            },
-        };
-        // SAFETY: the world is stopped, and the block is this worker's. If another is changing the original, that one
-        // has won the race, and this copy is dropped unread.
-        let copy = unsafe { object.copy_to(target.region().start, size) };
-        copy.set_mark_in_pause(new_mark);
-        if self.plan.is_alone {
-            object.set_mark_in_pause(Mark::forwarding_to(copy));
-        } else if let Err(found) = propose_forwarding(object.mark_word(), mark.bits(), Mark::forwarding_to(copy).bits())
-        {
-            self.drop_copy(target, is_promoted);
-            return Mark::from_bits(found).forwardee(object).unwrap_or(object);
-        }
-        self.bytes_by_age[usize::from(is_promoted)][new_mark.age()] += size;
-        self.objects_copied += 1;
-        self.scan(copy);
-        copy
-    }
-
-    #[inline(always)]
-    fn scan(&mut self, object: ObjectRef) {
-        let shape = object.shape();
-        shape.each_mapped_slot(object, |slot| self.stack_if_young(slot));
-        match shape.kind() {
-            Kind::Plain => {}
-            Kind::ReferenceArray => {
-                // SAFETY: that is what it is, and it does not move again.
-                unsafe { self.grey.arrays.begin(object) }.each_slot(|slot| self.stack_if_young(slot))
-            }
-            Kind::Irregular => self.scan_irregular(object),
-        }
-    }
-
-    #[inline(never)]
-    fn scan_irregular(&mut self, object: ObjectRef) {
-        let referent = self.discovered.strong_referent(object);
-        object.shape().unmapped_slots(object).chain(referent).for_each(|slot| self.stack_if_young(slot));
-    }
-
+impl<O: OldGeneration> Scavenge<'_, O> {
     #[inline(always)]
     fn survive(&mut self, size: Bytes) -> Option<Block> {
         match self.survivors.take(size) {
-            None if self.plan.to.free() >= size => self.survive_slowly(size),
+            None if self.to.free() >= size => self.survive_slowly(size),
             block => block,
         }
     }
@@ -227,101 +98,60 @@ impl<'a, O: OldGeneration> Worker<'a, O> {
     /// An object that is large beside a buffer goes outside it, so that little of one is ever given up.
     #[cold]
     fn survive_slowly(&mut self, size: Bytes) -> Option<Block> {
-        let Plan { to, buffer_size, .. } = self.plan;
-        if size * 8 > buffer_size {
-            return to.allocate(size);
+        if size * 8 > self.buffer_size {
+            return self.to.allocate(size);
         }
-        to.take_back(std::mem::replace(&mut self.survivors, Block::empty()));
-        self.survivors = to.allocate_between(size, buffer_size)?;
+        self.to.take_back(std::mem::replace(&mut self.survivors, Block::empty()));
+        self.survivors = self.to.allocate_between(size, self.buffer_size)?;
         self.survivors.take(size)
     }
+}
 
-    #[cold]
-    fn drop_copy(&mut self, copy: Block, is_promoted: bool) {
-        if is_promoted {
-            self.plan.old.unpromote(&mut self.promotions, copy);
-        } else if let Some(outside) = self.survivors.put_back(copy) {
-            self.plan.to.take_back(outside);
-        }
+impl<O: OldGeneration> Plan for Scavenge<'_, O> {
+    #[inline(always)]
+    fn concerns(&mut self, _: Slot, bits: u32) -> bool {
+        self.young.holds(bits)
     }
 
-    #[cold]
-    fn leave_in_place(&mut self, object: ObjectRef, mark: Mark) -> ObjectRef {
-        if let Err(found) =
-            propose_forwarding(object.mark_word(), mark.bits(), mark.with_failed_evacuation(true).bits())
+    #[inline(always)]
+    fn is_condemned(&self, bits: u32) -> bool {
+        self.young.holds(bits) && !self.to_span.holds(bits)
+    }
+
+    #[inline(always)]
+    fn room_for(&mut self, _: ObjectRef, size: Bytes, mark: Mark) -> Option<(Block, Mark)> {
+        if mark.age() < self.threshold
+            && let Some(block) = self.survive(size)
         {
-            return Mark::from_bits(found).forwardee(object).unwrap_or(object);
+            self.ages.survived[mark.older().age()] += size;
+            return Some((block, mark.older()));
         }
-        self.failures.push(object);
-        self.scan(object);
-        object
-    }
-}
-
-/// The team as one [`Tracer`]. What it is shown goes to the first worker.
-struct Scavenge<'a, O: OldGeneration> {
-    workers: &'a Workers,
-    team: Vec<Worker<'a, O>>,
-}
-
-impl<O: OldGeneration> Scavenge<'_, O> {
-    /// An old reference object's referent counts as strong.
-    fn visit_dirty_cards(&mut self, extent: Region) {
-        self.workers.share(&mut self.team, extent.size().get().div_ceil(STRIPE.get()), |worker, number| {
-            let (old, start) = (worker.plan.old, extent.start.plus(STRIPE * number));
-            let stripe = Region { start, end: start.plus(STRIPE).min(extent.end) };
-            let scanned = old
-                .card_table()
-                .take_remembered(stripe, |dirty| old.each_slot_in(dirty, |slot| worker.stack_if_young(slot)));
-            worker.cards_scanned += scanned;
-        });
+        let block = self.may_promote.then(|| self.old.promote(&mut self.promotions, size))??;
+        self.ages.promoted[mark.age()] += size;
+        Some((block, mark))
     }
 
-    fn finish(self, world: &Stopped, max_threshold: usize) -> Scavenged {
-        let (mut totals, mut report) = ([[Bytes::ZERO; Mark::MAX_AGE + 1]; 2], world.report());
-        let threshold = self.team[0].plan.threshold;
-        for worker in self.team {
-            worker.plan.to.take_back(worker.survivors);
-            worker.plan.old.retire(worker.promotions);
-            for object in &worker.failures {
-                object.set_mark_in_pause(object.mark_in_pause().with_failed_evacuation(false));
-            }
-            totals.iter_mut().flatten().zip(worker.bytes_by_age.into_iter().flatten()).for_each(|(sum, it)| *sum += it);
-            report.promotion_failed |= !worker.failures.is_empty();
-            report.work.objects_copied += worker.objects_copied;
-            report.work.cards_scanned += worker.cards_scanned;
+    #[cold]
+    fn give_back(&mut self, block: Block, mark: Mark) {
+        let size = block.region().size();
+        if self.old_memory.contains(block.region().start) {
+            self.ages.promoted[mark.age()] -= size;
+            self.old.unpromote(&mut self.promotions, block);
+        } else {
+            self.ages.survived[mark.age()] -= size;
+            self.survivors.put_back(block).into_iter().for_each(|outside| _ = self.to.take_back(outside));
         }
-        let [bytes_by_age, promoted_by_age] = totals;
-        let promoted = promoted_by_age.into_iter().sum();
-        report.promotions = Some(Promotions::new(&promoted_by_age, threshold, max_threshold));
-        report.work.bytes_copied += totals.into_iter().flatten().sum();
-        report.work.bytes_promoted += promoted;
-        Scavenged { bytes_by_age, promoted, failed: report.promotion_failed }
-    }
-}
-
-impl<O: OldGeneration> Tracer for Scavenge<'_, O> {
-    const WHOLE_HEAP: bool = false;
-
-    fn visit(&mut self, slot: Slot) {
-        self.team[0].stack_if_young(slot);
     }
 
-    fn drain(&mut self) {
-        drain_together((self.workers, &mut self.team), |worker| &mut worker.grey, Worker::step, || false);
-    }
-
-    fn is_alive(&self, object: ObjectRef) -> bool {
-        !self.team[0].plan.is_condemned(object.bits()) || object.forwardee().is_some()
-    }
-
-    fn discovered(&mut self) -> &mut Discovered {
-        let (first, others) = self.team.split_first_mut().expect("a team has a worker");
-        others.iter_mut().for_each(|other| first.discovered.absorb(&mut other.discovered));
-        &mut first.discovered
+    /// Keeps C2.
+    #[inline(always)]
+    fn remember(&mut self, slot: Slot, object: ObjectRef) {
+        if self.young.holds(object.bits()) && self.old_memory.contains(slot.address()) {
+            self.old.card_table().dirty(slot);
+        }
     }
 
     fn is_young(&self, object: ObjectRef) -> bool {
-        self.team[0].plan.young.holds(object.bits())
+        self.young.holds(object.bits())
     }
 }

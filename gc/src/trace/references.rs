@@ -139,13 +139,8 @@ impl Stopped<'_> {
     }
 
     fn clear_weak_handles<T: Tracer>(&self, tracer: &mut T) {
-        let mut weak = self.heap.weak.lock();
-        let cleared = if T::WHOLE_HEAP {
-            weak.slots().filter(|&slot| clear_if_dead(tracer, slot)).count()
-        } else {
-            let young = weak.young_slots(|object| tracer.is_young(object));
-            young.iter().filter(|&&slot| clear_if_dead(tracer, slot)).count()
-        };
+        let weak = &mut self.heap.weak.lock();
+        let cleared = super::concerning(tracer, weak).into_iter().filter(|&slot| clear_if_dead(tracer, slot)).count();
         self.report().work.weak_handles_cleared += cleared as u64;
     }
 

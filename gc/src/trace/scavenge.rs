@@ -7,9 +7,9 @@
 //! # Invariant
 //! - G1. A slot on the stack refers to a young object, which is in to-space only if the slot was stacked twice.
 
+use super::ageing::AgeTables;
 use super::queue::{PartialArrays, PrefetchStack};
 use super::{Discovered, Tracer, scan_irregular};
-use crate::events::Promotions;
 use crate::memory::{Address, Bytes, Region, SideTable, Span, arch};
 use crate::object::Kind;
 use crate::space::{OldGeneration, Tenured, YoungGeneration};
@@ -52,8 +52,7 @@ pub struct Scavenger<'a> {
     arrays: PartialArrays,
     discovered: Discovered,
     failures: Vec<ObjectRef>,
-    bytes_by_age: [Bytes; Mark::MAX_AGE + 1],
-    promoted_by_age: [Bytes; Mark::MAX_AGE + 1],
+    ages: AgeTables,
     objects_copied: u64,
 }
 
@@ -77,8 +76,7 @@ impl<'a> Scavenger<'a> {
             arrays: PartialArrays::default(),
             discovered: Discovered::new(world),
             failures: Vec::new(),
-            bytes_by_age: Default::default(),
-            promoted_by_age: Default::default(),
+            ages: AgeTables::default(),
             objects_copied: 0,
         }
     }
@@ -105,7 +103,7 @@ impl<'a> Scavenger<'a> {
 
     /// Hands the copies to their spaces. It frees nothing: that is for the collector, if nothing failed.
     pub fn finish(self) -> Scavenged {
-        let promoted = self.old_top.since(self.old.space.top());
+        let promoted = self.ages.report(self.world, self.threshold, self.young.max_threshold());
         self.old.space.set_top(self.world, self.old_top);
         self.young.to().set_top(self.world, self.survivor_room.start);
         for object in &self.failures {
@@ -113,11 +111,8 @@ impl<'a> Scavenger<'a> {
         }
         let mut report = self.world.report();
         report.promotion_failed = !self.failures.is_empty();
-        report.promotions = Some(Promotions::new(&self.promoted_by_age, self.threshold, self.young.max_threshold()));
         report.work.objects_copied += self.objects_copied;
-        report.work.bytes_copied += promoted + self.young.to().used();
-        report.work.bytes_promoted += promoted;
-        Scavenged { bytes_by_age: self.bytes_by_age, promoted, failed: report.promotion_failed }
+        Scavenged { bytes_by_age: self.ages.survived, promoted, failed: report.promotion_failed }
     }
 
     #[inline(always)]
@@ -160,13 +155,13 @@ impl<'a> Scavenger<'a> {
         let (target, mark) = if mark.age() < self.threshold && size <= self.survivor_room.size() {
             let (target, mark) = (self.survivor_room.start, mark.older());
             self.survivor_room.start = target.plus(size);
-            self.bytes_by_age[mark.age()] += size;
+            self.ages.survived[mark.age()] += size;
             (target, mark)
         } else if size <= self.old_limit.since(self.old_top) {
             let extent = Region::at(self.old_top, size);
             self.old_top = extent.end;
             self.old.starts.record(extent);
-            self.promoted_by_age[mark.age()] += size;
+            self.ages.promoted[mark.age()] += size;
             (extent.start, mark)
         } else {
             return self.leave_in_place(object);

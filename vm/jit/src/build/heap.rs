@@ -63,11 +63,15 @@ impl Builder<'_> {
 
     pub(super) fn store(&mut self, access: Access, place: &[Value], value: Value) {
         let needless = vm().heap.barriers().needless();
-        let is_quiet = needless.null_value && self.graph.integer(value) == Some(0)
-            || needless.fresh_holder && self.path.fresh == Some(place[0]);
+        let is_fresh = self.path.fresh == Some(place[0]);
+        let is_quiet = needless.null_value && self.graph.integer(value) == Some(0) || needless.fresh_holder && is_fresh;
         let value = if access.ty == BasicType::Boolean { self.boolean(value) } else { value };
         self.emit(
-            Op::Store(Access { is_quiet, ..self.attribute(access) }),
+            Op::Store(Access {
+                is_quiet,
+                is_quiet_before: needless.before_fresh && is_fresh,
+                ..self.attribute(access)
+            }),
             Type::Void,
             [value].into_iter().chain(place.iter().copied()),
         );

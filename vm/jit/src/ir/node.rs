@@ -280,13 +280,23 @@ pub struct Access {
     pub is_volatile: bool,
     /// Of a store: whether the collector has said that it needs no barrier afterwards.
     pub is_quiet: bool,
+    /// The same for the barrier before it.
+    pub is_quiet_before: bool,
     /// Of a store, under `VerifyBarriers`: the number of its place in the program.
     pub store_site: u32,
 }
 
 impl Access {
     pub fn new(ty: BasicType, offset: usize, alias: Alias) -> Self {
-        Self { ty, offset: offset as i32, alias, is_volatile: false, is_quiet: false, store_site: 0 }
+        Self {
+            ty,
+            offset: offset as i32,
+            alias,
+            is_volatile: false,
+            is_quiet: false,
+            is_quiet_before: false,
+            store_site: 0,
+        }
     }
 }
 

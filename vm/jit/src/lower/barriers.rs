@@ -30,6 +30,13 @@ fn width_type(width: Width) -> clif::Type {
     }
 }
 
+fn leads_to_slow_path(steps: &[Step]) -> bool {
+    steps.iter().any(|step| match step {
+        Step::Branch { then: inner, .. } | Step::Repeat { body: inner, .. } => leads_to_slow_path(inner),
+        step => matches!(step, Step::SlowPath { .. }),
+    })
+}
+
 impl Lowering<'_> {
     /// Emits what the collector does at `hook`, and gives its result, if it does anything.
     pub(super) fn barrier(&mut self, hook: Hook, inputs: &[clif::Value]) -> Option<clif::Value> {
@@ -79,8 +86,7 @@ impl Lowering<'_> {
                 None
             }
             Step::Branch { out, condition, ref then, result, otherwise } => {
-                let is_slow = then.iter().any(|step| matches!(step, Step::SlowPath { .. }));
-                let taken = if is_slow { self.cold_block() } else { self.out.create_block() };
+                let taken = if leads_to_slow_path(then) { self.cold_block() } else { self.out.create_block() };
                 self.leave_if(words.get(condition), taken);
                 let merged = self.or_else(Some(words.get(otherwise)), taken, |this| {
                     this.steps(then, words);

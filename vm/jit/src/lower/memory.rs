@@ -120,7 +120,9 @@ impl Lowering<'_> {
 
     pub(super) fn store(&mut self, access: Access, inputs: &[Value]) {
         let (value, place) = (inputs[0], self.place_to_write(access, &inputs[1..]));
-        self.write_barrier(Hook::BeforeWrite, place, value);
+        if !access.is_quiet_before {
+            self.write_barrier(Hook::BeforeWrite, place, value);
+        }
         let is_float = machine_type(access.ty.into()).is_float() && !access.is_volatile;
         let stored = if is_float { self.read(value) } else { self.narrow(access.ty, value) };
         if access.is_volatile {

@@ -1,0 +1,362 @@
+//! Garbage-first (Detlefs, Flood, Heller and Printezis, 2004): a heap of regions, of which each pause evacuates as many
+//! as it has time for.
+//!
+//! 1. A *young* pause evacuates eden and the survivor regions. Eden is sized so that this meets `MaxGCPauseMillis`.
+//! 2. Once old regions fill enough of the heap, such a pause also *starts* a cycle, which marks them beside the program.
+//! 3. The *remark* frees those that hold only garbage, and chooses the sparsest of the rest.
+//! 4. Their remembered sets are rebuilt beside the program, up to the *cleanup*.
+//! 5. The next few pauses are *mixed*: each evacuates some of those regions too.
+//!
+//! If an evacuation leaves no region free, any cycle is dropped for a full collection.
+
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::alloc::{Block, BufferSpace};
+use crate::barrier::{Barriers, SnapshotBarrier};
+use crate::collector::{
+    Beside, Collector, CollectorInfo, Concurrent, Fault, Goal, ManagerInfo, Next, PhaseInfo, PoolInfo, Setup, Slice,
+    Stopped, Workers,
+};
+use crate::events::{Generation, RegionCensus, Trigger, YoungKind};
+use crate::flags::{self, Flag, FlagKind, Flags, Value};
+use crate::space::{RegionPolicy, RegionSpace, Resizer};
+use crate::trace::{MARK_COMPACT_PHASES, REGION_EVACUATION_PHASES, SnapshotMarker, compact_regions, evacuate_regions};
+use crate::{Address, Bytes, Cause, ObjectRef, PauseKind, Slot, StartError, Usage};
+
+static REGION_SIZE: Flag = Flag {
+    kind: FlagKind::Size { min: 0, max: 32 << 20 },
+    ..Flag::size("G1HeapRegionSize", 0, "Size of a region, a power of two from 1M; by default 1/2048 of the heap")
+};
+static OCCUPANCY: Flag = Flag::integer(
+    "InitiatingHeapOccupancyPercent",
+    45,
+    (0, 100),
+    "Percentage of the heap that is old when a cycle starts",
+);
+
+const ROOT_REGIONS: PhaseInfo = PhaseInfo { name: "Concurrent Scan Root Regions", detail: false };
+const MARK: PhaseInfo = PhaseInfo { name: "Concurrent Mark", detail: false };
+const REBUILD: PhaseInfo = PhaseInfo { name: "Concurrent Rebuild Remembered Sets", detail: false };
+
+/// By default a heap has at most so many regions; and a tiny one has at least so many.
+const MOST_REGIONS: usize = 2048;
+const FEWEST_REGIONS: usize = 16;
+
+pub(super) static INFO: CollectorInfo = CollectorInfo {
+    name: "G1",
+    flag: &Flag::boolean("UseG1GC", false, "Evacuate regions, garbage first, within a goal for pauses"),
+    flags: &[
+        &REGION_SIZE,
+        &OCCUPANCY,
+        &flags::MAX_GC_PAUSE_MILLIS,
+        &flags::GC_TIME_RATIO,
+        &flags::G1_NEW_SIZE_PERCENT,
+        &flags::G1_MAX_NEW_SIZE_PERCENT,
+        &flags::G1_RESERVE_PERCENT,
+        &flags::G1_MIXED_GC_LIVE_THRESHOLD_PERCENT,
+        &flags::G1_HEAP_WASTE_PERCENT,
+        &flags::G1_MIXED_GC_COUNT_TARGET,
+        &flags::G1_OLD_CSET_REGION_THRESHOLD_PERCENT,
+        &flags::NEW_SIZE,
+        &flags::MAX_NEW_SIZE,
+        &flags::NEW_RATIO,
+        &flags::SURVIVOR_RATIO,
+        &flags::MAX_TENURING_THRESHOLD,
+        &flags::TARGET_SURVIVOR_RATIO,
+        &flags::MARK_SWEEP_DEAD_RATIO,
+        &flags::PARALLEL_GC_THREADS,
+        &flags::CONC_GC_THREADS,
+        &flags::EXPLICIT_GC_INVOKES_CONCURRENT,
+    ],
+    pools: &[
+        PoolInfo { name: "G1 Eden Space", usage_threshold: false },
+        PoolInfo { name: "G1 Survivor Space", usage_threshold: false },
+        PoolInfo { name: "G1 Old Gen", usage_threshold: true },
+    ],
+    managers: &[
+        ManagerInfo { name: "G1 Young Generation", pools: &[0, 1, 2], pauses: &[PauseKind::Young] },
+        ManagerInfo { name: "G1 Old Generation", pools: &[0, 1, 2], pauses: &[PauseKind::Full] },
+    ],
+    phases: &[&REGION_EVACUATION_PHASES, &[ROOT_REGIONS, MARK, REBUILD], &MARK_COMPACT_PHASES],
+    create: G1::create,
+};
+
+struct G1 {
+    space: RegionSpace,
+    barrier: Arc<SnapshotBarrier>,
+    workers: Workers,
+    concurrent_workers: Workers,
+    flags: Flags,
+    cycle: Mutex<Cycle>,
+    policy: Mutex<RegionPolicy>,
+    resizer: Mutex<Resizer>,
+}
+
+/// What comes next in the cycle.
+enum Cycle {
+    Idle,
+    Mark(SnapshotMarker),
+    Remark(SnapshotMarker),
+    Rebuild,
+    Cleanup,
+    End,
+    PrepareMixed,
+    Mixed,
+}
+
+/// HotSpot's, but for a heap too small to have many regions of 1M. It makes the heap a whole number of them.
+fn settle_region_size(setup: &mut Setup) -> Bytes {
+    let given = Some(setup.flags.number(&REGION_SIZE)).filter(|&size| size != 0);
+    let usual = given.unwrap_or(setup.max.get() / MOST_REGIONS).next_power_of_two().max(1 << 20);
+    let size = Bytes::new(given.map_or(usual.min((setup.max.get() / FEWEST_REGIONS).next_power_of_two()), |_| usual));
+    // A large heap may be as large as one can be.
+    setup.max = if setup.max > Bytes::mib(1024) { setup.max.round_down(size) } else { setup.max.round_up(size) };
+    setup.initial = setup.initial.round_up(size).min(setup.max);
+    for (flag, size) in
+        [(&REGION_SIZE, size), (&flags::MAX_HEAP_SIZE, setup.max), (&flags::INITIAL_HEAP_SIZE, setup.initial)]
+    {
+        setup.flags.settle_size(flag, size);
+    }
+    size
+}
+
+impl G1 {
+    fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
+        let workers = setup.parallel_workers()?;
+        let (concurrent_workers, size) = (setup.concurrent_workers(&workers)?, settle_region_size(setup));
+        setup.flags.settle_default(&flags::MAX_GC_PAUSE_MILLIS, Value::Number(200));
+        setup.flags.settle_default(&flags::GC_TIME_RATIO, Value::Number(12));
+        let (space, policy) = (RegionSpace::new(setup, size)?, RegionPolicy::new(&setup.flags));
+        policy.size_young(&space, false);
+        Ok(Box::new(G1 {
+            barrier: Arc::new(SnapshotBarrier::new(Arc::clone(space.cards()))),
+            space,
+            workers,
+            concurrent_workers,
+            flags: setup.flags.clone(),
+            cycle: Mutex::new(Cycle::Idle),
+            policy: Mutex::new(policy),
+            resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial)),
+        }))
+    }
+
+    /// Why a cycle is due, if it is, given that a `humongous` object is about to be allocated.
+    fn trigger(&self, humongous: Bytes) -> Option<Trigger> {
+        let census = self.space.census();
+        let old = census.size * (census.old + census.humongous) + humongous;
+        (old * 100 >= self.space.capacity() * self.flags.number(&OCCUPANCY)).then_some(Trigger::Occupancy(&OCCUPANCY))
+    }
+
+    /// A pause. It starts a cycle if there is a `trigger`, and none is in the way.
+    fn collect_young(&self, world: &Stopped, trigger: Option<Trigger>) {
+        world.pause(PauseKind::Young, || {
+            let (cycle, policy) = (&mut *self.cycle.lock(), &mut *self.policy.lock());
+            let kind = match (&mut *cycle, trigger) {
+                (Cycle::Idle, Some(_)) | (Cycle::PrepareMixed | Cycle::Mixed, Some(Trigger::Request)) => {
+                    YoungKind::ConcurrentStart
+                }
+                (Cycle::PrepareMixed, _) => YoungKind::PrepareMixed,
+                (Cycle::Mixed, _) => YoungKind::Mixed,
+                (Cycle::Mark(marker) | Cycle::Remark(marker), _) => {
+                    marker.before_evacuation(world);
+                    YoungKind::Normal
+                }
+                _ => YoungKind::Normal,
+            };
+            let [eden, survivors, _] = self.space.pools();
+            let young = eden.used + survivors.used;
+            let old = if kind == YoungKind::Mixed { policy.take_candidates(&self.space, young) } else { Vec::new() };
+            let evacuated = evacuate_regions(world, &self.workers, &self.space, &old, policy.thresholds());
+            match kind {
+                YoungKind::ConcurrentStart => {
+                    policy.drop_candidates(world, &self.space);
+                    world.begin_cycle(trigger);
+                    *cycle = Cycle::Mark(SnapshotMarker::start(
+                        world,
+                        &self.workers,
+                        &self.space,
+                        Arc::clone(&self.barrier),
+                    ));
+                }
+                YoungKind::Normal => {}
+                _ => *cycle = if policy.has_candidates() { Cycle::Mixed } else { Cycle::Idle },
+            }
+            let is_mixed_next = matches!(cycle, Cycle::Mixed);
+            let tenuring = policy.record(world, &self.space, young, &evacuated, [!old.is_empty(), is_mixed_next]);
+            let mut report = world.report();
+            (report.young_kind, report.tenuring) = (Some(kind), Some(tenuring));
+        });
+    }
+
+    fn collect_full(&self, world: &Stopped, goal: Goal) {
+        if matches!(world.cause(), Cause::AllocationFailure | Cause::Evacuation | Cause::HumongousAllocation) {
+            world.blame(Cause::Compaction);
+        }
+        world.pause(PauseKind::Full, || {
+            if let Cycle::Mark(marker) | Cycle::Remark(marker) = std::mem::replace(&mut *self.cycle.lock(), Cycle::Idle)
+            {
+                marker.abandon(world, &self.space);
+            }
+            world.supersede_cycle();
+            let (space, policy) = (&self.space, &mut *self.policy.lock());
+            policy.drop_candidates(world, space);
+            let dead_percent =
+                if goal == Goal::LastResort { 0 } else { self.flags.number(&flags::MARK_SWEEP_DEAD_RATIO) };
+            compact_regions(world, &self.workers, space, space.region_size() * dead_percent / 100);
+            let census = space.census();
+            let used = census.size * (census.old + census.humongous);
+            space.resize(world, self.resizer.lock().next_capacity(used, space.capacity()));
+            policy.size_young(space, false);
+        });
+    }
+
+    /// One slice of the cycle. Returns the pause that must come next, if one must.
+    fn advance(&self, slice: &Slice) -> Result<Next, PauseKind> {
+        let (cycle, mut outcome) = (&mut *self.cycle.lock(), Ok(Next::Now));
+        *cycle = match std::mem::replace(cycle, Cycle::Idle) {
+            Cycle::Mark(mut marker) if marker.has_unread_survivors() => {
+                slice.enter(ROOT_REGIONS);
+                marker.scan_survivors();
+                Cycle::Mark(marker)
+            }
+            Cycle::Mark(mut marker) => {
+                slice.enter(MARK);
+                if marker.mark(slice, &self.concurrent_workers) { Cycle::Remark(marker) } else { Cycle::Mark(marker) }
+            }
+            Cycle::Rebuild => {
+                slice.enter(REBUILD);
+                if self.space.rebuild(slice) { Cycle::Rebuild } else { Cycle::Cleanup }
+            }
+            Cycle::End => {
+                slice.end_cycle();
+                if self.policy.lock().has_candidates() { Cycle::PrepareMixed } else { Cycle::Idle }
+            }
+            waiting => {
+                slice.leave();
+                outcome = match waiting {
+                    Cycle::Remark(_) => Err(PauseKind::Remark),
+                    Cycle::Cleanup => Err(PauseKind::Cleanup),
+                    _ if slice.is_cycle_requested() => Err(PauseKind::Young),
+                    _ => Ok(Next::AfterPause(Duration::MAX)),
+                };
+                waiting
+            }
+        };
+        outcome
+    }
+
+    fn remark(&self, world: &Stopped) {
+        if world.must_fail_cycle() {
+            world.blame(Cause::AllocationFailure);
+            return self.collect_full(world, Goal::WholeHeap);
+        }
+        world.pause(PauseKind::Remark, || {
+            if let Cycle::Remark(marker) = std::mem::replace(&mut *self.cycle.lock(), Cycle::Rebuild) {
+                marker.finish(world, &self.space);
+                self.policy.lock().choose_candidates(world, &self.space);
+            }
+        });
+    }
+}
+
+impl Concurrent for G1 {
+    fn step(&self, beside: &Beside) -> Next {
+        beside.slice(|slice| self.advance(slice)).unwrap_or_else(|pause| {
+            beside.stop(Cause::ConcurrentCycle, |world| {
+                // A full collection may have come first.
+                let is_dropped = matches!(*self.cycle.lock(), Cycle::Idle | Cycle::Mark(_));
+                match pause {
+                    PauseKind::Young => {
+                        world.blame(Cause::SystemGc);
+                        self.collect_young(world, Some(Trigger::Request));
+                    }
+                    _ if is_dropped => {}
+                    PauseKind::Remark => self.remark(world),
+                    _ => world.pause(PauseKind::Cleanup, || *self.cycle.lock() = Cycle::End),
+                }
+            });
+            Next::Now
+        })
+    }
+}
+
+impl Collector for G1 {
+    fn barriers(&self) -> Barriers {
+        Barriers::new(Arc::clone(&self.barrier))
+    }
+
+    fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        self.space.allocate_between(least, desired)
+    }
+
+    fn allocate(&self, size: Bytes) -> Option<Block> {
+        self.space.allocate(size)
+    }
+
+    fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block> {
+        self.space.allocate_anywhere(world, size)
+    }
+
+    fn collect(&self, world: &Stopped, goal: Goal) {
+        if world.cause() == Cause::SystemGc && self.flags.is_on(&flags::EXPLICIT_GC_INVOKES_CONCURRENT) {
+            world.request_cycle();
+            return self.collect_young(world, Some(Trigger::Request));
+        }
+        if let Goal::Room(size) = goal {
+            let is_humongous = self.space.is_humongous(size);
+            if world.cause() == Cause::AllocationFailure {
+                world.blame(if is_humongous { Cause::HumongousAllocation } else { Cause::Evacuation });
+            }
+            self.collect_young(world, self.trigger(if is_humongous { size } else { Bytes::ZERO }));
+            if self.space.could_hold(size) {
+                return;
+            }
+        }
+        self.collect_full(world, goal);
+    }
+
+    fn buffer_space(&self) -> BufferSpace {
+        let [eden, ..] = self.space.pools();
+        BufferSpace { used: eden.used, capacity: eden.committed.max(self.space.region_size()) }
+    }
+
+    fn generations(&self) -> Vec<Generation> {
+        vec![self.space.describe("Heap", "garbage-first heap")]
+    }
+
+    fn pools(&self) -> Vec<Usage> {
+        self.space.pools().into()
+    }
+
+    fn census(&self) -> Option<RegionCensus> {
+        Some(self.space.census())
+    }
+
+    fn is_young(&self, address: Address) -> bool {
+        self.space.is_young(address)
+    }
+
+    fn remembers(&self, _: ObjectRef, slot: Slot, target: ObjectRef) -> bool {
+        self.space.remembers(slot, target)
+    }
+
+    fn hole_at(&self, address: Address) -> Option<Address> {
+        self.space.hole_at(address)
+    }
+
+    fn check(&self, world: &Stopped) -> Result<(), Fault> {
+        match &*self.cycle.lock() {
+            Cycle::Mark(marker) | Cycle::Remark(marker) => marker.check(world),
+            _ => Ok(()),
+        }
+    }
+
+    fn concurrent(&self) -> Option<&dyn Concurrent> {
+        Some(self)
+    }
+}

@@ -1,0 +1,153 @@
+//! Immix (Blackburn and McKinley, 2008): mark-region collection, with opportunistic evacuation.
+//!
+//! 1. Threads bump-allocate into the holes of partly used blocks, and then into free blocks. An object that does not fit
+//!    the next hole goes to an overflow block, and a large one has lines of its own at the top of the heap.
+//! 2. When only the headroom is left, the sparsest blocks are condemned, as many as the headroom can take in.
+//! 3. One parallel trace marks objects where they are, and moves those of condemned blocks while there is room.
+//! 4. The sweep frees each line that has no mark.
+//!
+//! If what is free is then too scattered to use, the heap is compacted.
+
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::alloc::{Block, BufferSpace};
+use crate::barrier::{Barriers, LoggingBarrier, NoBarrier};
+use crate::collector::{
+    Collector, CollectorInfo, Fault, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped, Workers,
+};
+use crate::events::Generation;
+use crate::flags::{self, Flag};
+use crate::space::{Allowance, ImmixSpace, Resizer};
+use crate::trace::{MARK_COMPACT_PHASES, MARK_REGION_PHASES, trace_all_blocks};
+use crate::{Address, Bytes, PauseKind, StartError, Usage};
+
+pub(super) static HEADROOM: Flag =
+    Flag::percentage("ImmixHeadroomPercentage", 2.5, "Share of the heap that Immix keeps free to evacuate into");
+
+pub(super) const SWEEP: PhaseInfo = PhaseInfo { name: "Sweep lines", detail: true };
+pub(super) const PHASES: &[&[PhaseInfo]] = &[&MARK_REGION_PHASES, &[SWEEP], &MARK_COMPACT_PHASES];
+
+/// The heap is compacted if less than one part in so many of what is free can be allocated.
+const LEAST_USABLE: usize = 4;
+
+pub(super) static INFO: CollectorInfo = CollectorInfo {
+    name: "Immix",
+    flag: &Flag::boolean("UseImmixGC", false, "Mark the whole heap in parallel, and reuse it line by line"),
+    flags: &[&HEADROOM, &flags::PARALLEL_GC_THREADS],
+    pools: &[PoolInfo { name: "Immix Heap", usage_threshold: true }],
+    managers: &[ManagerInfo { name: "Immix", pools: &[0], pauses: &[PauseKind::Full] }],
+    phases: PHASES,
+    create: |setup| Ok(Box::new(Immix::new(setup)?)),
+};
+
+pub(super) struct Immix {
+    pub(super) space: ImmixSpace,
+    pub(super) workers: Workers,
+    flags: flags::Flags,
+    resizer: Mutex<Resizer>,
+}
+
+impl Immix {
+    pub(super) fn new(setup: &mut Setup) -> Result<Immix, StartError> {
+        let immix = Immix {
+            workers: setup.parallel_workers()?,
+            space: ImmixSpace::new(setup)?,
+            flags: setup.flags.clone(),
+            resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial)),
+        };
+        immix.keep_headroom();
+        Ok(immix)
+    }
+
+    /// In a nearly full heap it gives way, or collections would have nothing to show for themselves.
+    pub(super) fn headroom(&self) -> Bytes {
+        self.flags.share(&HEADROOM, self.space.capacity()).min(self.space.room().0 / 4)
+    }
+
+    fn keep_headroom(&self) {
+        self.space.allow(Allowance {
+            bytes: self.space.reserved().size(),
+            headroom: self.headroom(),
+            uses_holes: true,
+        });
+    }
+
+    /// The work of a full pause. The generational collectors give their barrier.
+    pub(super) fn collect_whole(&self, world: &Stopped, goal: Goal, barrier: Option<&LoggingBarrier>) {
+        let space = &self.space;
+        space.condemn_fragmented(world, self.headroom().max(space.allowance().headroom).min(space.room().0));
+        trace_all_blocks(world, &self.workers, space, barrier);
+        world.phase(SWEEP, || space.sweep(world));
+
+        let capacity = self.resizer.lock().next_capacity(space.old(), space.capacity());
+        if self.should_compact(goal, capacity) {
+            space.compact(world, &self.workers);
+        }
+        space.resize(world, capacity);
+    }
+
+    fn should_compact(&self, goal: Goal, capacity: Bytes) -> bool {
+        let (space, (in_blocks, in_holes)) = (&self.space, self.space.room());
+        let free = space.capacity() - space.old();
+        let is_scattered = (in_blocks + in_holes) * LEAST_USABLE < free;
+        let cannot_shrink = capacity < space.least_capacity() / 2;
+        match goal {
+            Goal::LastResort => true,
+            Goal::Room(size) if !space.could_hold(size) => space.old() + size <= space.reserved().size(),
+            _ => is_scattered || cannot_shrink,
+        }
+    }
+}
+
+impl Collector for Immix {
+    fn barriers(&self) -> Barriers {
+        Barriers::new(Arc::new(NoBarrier))
+    }
+
+    fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        self.space.allocate_buffer(least, desired)
+    }
+
+    fn allocate(&self, size: Bytes) -> Option<Block> {
+        self.space.allocate(size)
+    }
+
+    fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
+        self.space.allocate_anywhere(size)
+    }
+
+    fn collect(&self, world: &Stopped, goal: Goal) {
+        world.pause(PauseKind::Full, || {
+            self.collect_whole(world, goal, None);
+            self.keep_headroom();
+        });
+    }
+
+    fn least_buffer(&self) -> Bytes {
+        ImmixSpace::LINE
+    }
+
+    fn buffer_space(&self) -> BufferSpace {
+        BufferSpace { used: self.space.young(), capacity: self.space.capacity() - self.space.old() }
+    }
+
+    fn generations(&self) -> Vec<Generation> {
+        vec![self.space.describe("Immix", "immix heap")]
+    }
+
+    fn pools(&self) -> Vec<Usage> {
+        vec![self.space.usage()]
+    }
+
+    fn hole_at(&self, address: Address) -> Option<Address> {
+        self.space.hole_at(address)
+    }
+
+    fn check(&self, world: &Stopped) -> Result<(), Fault> {
+        self.space.check(world)
+    }
+}

@@ -1,0 +1,284 @@
+//! Which lines of an [Immix space](super::ImmixSpace) are free, and which to hand out next. It touches no object.
+//!
+//! Small objects fill the space from the bottom, and large ones from the top.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::ops::{Range, RangeInclusive};
+
+use crate::events::Fragmentation;
+use crate::memory::{Address, Bytes, Region};
+
+pub(super) const BLOCK: Bytes = Bytes::kib(32);
+pub(super) const LINE: Bytes = Bytes::new(256);
+const LINES: usize = u128::BITS as usize;
+/// An object of this size has lines to itself, in blocks that have no small ones.
+pub(super) const LARGE: Bytes = Bytes::kib(8);
+/// A block with fewer free lines is not worth the trips to the allocator.
+const FEWEST_RECYCLED: u32 = 4;
+/// While there are holes, a piece of the overflow block has room for so many objects like the one that asked.
+const OVERFLOW_OBJECTS: usize = 4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Role {
+    #[default]
+    Free,
+    /// It was free at the last collection.
+    Young,
+    Old,
+    Large,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BlockState {
+    /// A bit for each line that was marked at its last sweep, or has been handed out since.
+    pub(super) busy: u128,
+    /// At its last sweep.
+    pub(super) live: Bytes,
+    pub(super) role: Role,
+    /// Whether its marks may have changed since.
+    pub(super) is_touched: bool,
+}
+
+pub(super) struct Blocks {
+    start: Address,
+    pub(super) table: Vec<BlockState>,
+    /// Runs of free blocks, in order.
+    free: VecDeque<Range<usize>>,
+    free_count: usize,
+    /// Old blocks with holes, the lowest last.
+    recyclable: Vec<usize>,
+    /// The block that takes what the next hole cannot.
+    overflow: Option<usize>,
+    /// What is free in blocks of large objects, by size and then address.
+    large_holes: BTreeSet<(Bytes, Address)>,
+}
+
+fn mask(lines: Range<usize>) -> u128 {
+    u128::MAX >> (LINES - lines.len()) << lines.start
+}
+
+/// The runs of clear bits.
+fn holes(mut busy: u128) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let first = Some(busy.trailing_ones() as usize).filter(|&first| first < LINES)?;
+        let hole = first..LINES.min(first + (busy >> first).trailing_zeros() as usize);
+        busy |= mask(hole.clone());
+        Some(hole)
+    })
+}
+
+impl Blocks {
+    pub(super) fn new(start: Address) -> Blocks {
+        let (table, free, recyclable, large_holes) = Default::default();
+        Blocks { start, table, free, free_count: 0, recyclable, overflow: None, large_holes }
+    }
+
+    pub(super) fn extent_of(&self, block: usize) -> Region {
+        Region::at(self.start.plus(BLOCK * block), BLOCK)
+    }
+
+    fn lines_of(&self, block: usize, lines: Range<usize>) -> Region {
+        Region::at(self.extent_of(block).start.plus(LINE * lines.start), LINE * lines.len())
+    }
+
+    /// The block and the line in it.
+    fn place_of(&self, address: Address) -> (usize, usize) {
+        let line = address.since(self.start).get() / LINE.get();
+        (line / LINES, line % LINES)
+    }
+
+    /// Makes the lists afresh from the table, leaving out the holes of blocks that are `closed`.
+    pub(super) fn relist(&mut self, is_closed: impl Fn(usize) -> bool) {
+        *self = Blocks { table: std::mem::take(&mut self.table), ..Blocks::new(self.start) };
+        for (index, block) in self.table.iter().enumerate() {
+            match block.role {
+                Role::Free => match self.free.back_mut().filter(|run| run.end == index) {
+                    Some(run) => run.end += 1,
+                    None => self.free.push_back(index..index + 1),
+                },
+                Role::Old if block.busy.count_zeros() >= FEWEST_RECYCLED && !is_closed(index) => {
+                    self.recyclable.push(index)
+                }
+                Role::Large => {
+                    let regions: Vec<_> = holes(block.busy).map(|lines| self.lines_of(index, lines)).collect();
+                    self.large_holes
+                        .extend(regions.iter().filter(|it| it.size() >= LARGE).map(|it| (it.size(), it.start)));
+                }
+                Role::Old | Role::Young => {}
+            }
+        }
+        self.free_count = self.free.iter().map(Range::len).sum();
+        self.recyclable.reverse();
+    }
+
+    pub(super) fn in_free_blocks(&self) -> Bytes {
+        BLOCK * self.free_count
+    }
+
+    pub(super) fn in_holes(&self) -> Bytes {
+        LINE * self.recyclable.iter().map(|&block| self.table[block].busy.count_zeros() as usize).sum::<usize>()
+    }
+
+    /// The size without the free blocks at the end.
+    pub(super) fn least_capacity(&self) -> Bytes {
+        BLOCK * self.free.back().filter(|run| run.end == self.table.len()).map_or(self.table.len(), |run| run.start)
+    }
+
+    pub(super) fn describe(&self, free: Bytes) -> Fragmentation {
+        let largest = BLOCK * self.free.iter().map(Range::len).max().unwrap_or(0);
+        Fragmentation { free, blocks: self.free.len() + self.recyclable.len(), largest }
+    }
+
+    pub(super) fn is_busy(&self, address: Address) -> bool {
+        let (block, line) = self.place_of(address);
+        self.table[block].busy >> line & 1 != 0
+    }
+
+    /// The first busy line from the line that starts at `from`, or else the end.
+    pub(super) fn next_busy(&self, from: Address) -> Address {
+        let (first, line) = self.place_of(from);
+        let busy_in =
+            |block: usize| self.table[block].busy & if block == first { u128::MAX << line } else { u128::MAX };
+        match (first..self.table.len()).find(|&block| busy_in(block) != 0) {
+            Some(block) => self.extent_of(block).start.plus(LINE * busy_in(block).trailing_zeros() as usize),
+            None => self.extent_of(self.table.len()).start,
+        }
+    }
+
+    /// The next hole. An object that does not fit it gets a piece of the overflow block, so that the hole is left for
+    /// smaller ones. With no holes left, or none wanted, all come from there.
+    pub(super) fn take_small(
+        &mut self,
+        size: RangeInclusive<Bytes>,
+        uses_holes: bool,
+        headroom: Bytes,
+    ) -> Option<Region> {
+        let [lines, most] = [size.start(), size.end()].map(|size| size.get().div_ceil(LINE.get()));
+        while let Some(&block) = self.recyclable.last().filter(|_| uses_holes) {
+            let is_full = self.table[block].busy == u128::MAX;
+            let found = self.take_hole(block, lines, most);
+            if let Some(region) =
+                found.or_else(|| (!is_full).then(|| self.take_overflow(lines, OVERFLOW_OBJECTS * lines, headroom))?)
+            {
+                return Some(region);
+            }
+            self.recyclable.pop();
+        }
+        self.take_overflow(lines, most, headroom)
+    }
+
+    fn take_overflow(&mut self, least: usize, most: usize, headroom: Bytes) -> Option<Region> {
+        self.overflow.and_then(|block| self.take_hole(block, least, most)).or_else(|| {
+            self.overflow = Some(self.open_block(headroom)?);
+            self.take_hole(self.overflow?, least, most)
+        })
+    }
+
+    fn open_block(&mut self, headroom: Bytes) -> Option<usize> {
+        let has_spare = self.in_free_blocks() >= headroom + BLOCK;
+        let block = self.free.front_mut().filter(|_| has_spare)?.next()?;
+        self.free.pop_front_if(|run| run.start == run.end);
+        self.free_count -= 1;
+        self.table[block].role = Role::Young;
+        Some(block)
+    }
+
+    fn take_hole(&mut self, block: usize, least: usize, most: usize) -> Option<Region> {
+        let hole = holes(self.table[block].busy).find(|hole| hole.len() >= least)?;
+        let lines = hole.start..hole.end.min(hole.start + most);
+        self.table[block].busy |= mask(lines.clone());
+        self.table[block].is_touched = true;
+        Some(self.lines_of(block, lines))
+    }
+
+    /// Whole lines for a large object: the best fit among such objects, or else the highest blocks that will do.
+    pub(super) fn take_large(&mut self, size: Bytes, headroom: Bytes) -> Option<Region> {
+        let size = size.round_up(LINE);
+        let fit = self.large_holes.range((size, Address::new(0))..).next().copied();
+        let hole = match fit {
+            Some(hole @ (room, start)) => self.large_holes.take(&hole).map(|_| Region::at(start, room))?,
+            None => self.open_large_blocks(size, headroom)?,
+        };
+        let (rest, taken) = hole.split(hole.size() - size);
+        if rest.size() != Bytes::ZERO {
+            self.large_holes.insert((rest.size(), rest.start));
+        }
+        let ((first, from), (last, to)) = (self.place_of(taken.start), self.place_of(taken.end));
+        for block in first..last + usize::from(to != 0) {
+            let lines = if block == first { from } else { 0 }..if block == last { to } else { LINES };
+            let state = &mut self.table[block];
+            *state = BlockState { busy: state.busy | mask(lines), role: Role::Large, is_touched: true, ..*state };
+        }
+        Some(taken)
+    }
+
+    /// Free blocks, joined to any hole that begins the block above them, so that large objects lie end to end.
+    fn open_large_blocks(&mut self, size: Bytes, headroom: Bytes) -> Option<Region> {
+        let above = |run: &Range<usize>| {
+            let next = self.table.get(run.end).filter(|it| it.role == Role::Large);
+            let hole = (LINE * next.map_or(0, |it| it.busy.trailing_zeros() as usize), self.extent_of(run.end).start);
+            if self.large_holes.contains(&hole) { hole.0 } else { Bytes::ZERO }
+        };
+        let index = self.free.iter().rposition(|run| BLOCK * run.len() + above(run) >= size)?;
+        let (end, joined) = (self.free[index].end, above(&self.free[index]));
+        let count = (size - joined).get().div_ceil(BLOCK.get());
+        if self.in_free_blocks() < headroom + BLOCK * count {
+            return None;
+        }
+        self.large_holes.remove(&(joined, self.extent_of(end).start));
+        self.free[index].end -= count;
+        self.free_count -= count;
+        if self.free[index].is_empty() {
+            self.free.remove(index);
+        }
+        Some(Region::at(self.extent_of(end - count).start, BLOCK * count + joined))
+    }
+
+    pub(super) fn close_overflow(&mut self) {
+        self.overflow = None;
+    }
+
+    /// Whether an object of this size is sure to find room.
+    pub(super) fn has_room_for(&self, size: Bytes) -> bool {
+        size <= LINE && !self.recyclable.is_empty() || self.free.iter().any(|run| BLOCK * run.len() >= size)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Four blocks. The first has holes of one line, of three, and of all from line 100 on.
+    fn blocks() -> Blocks {
+        let mut blocks = Blocks::new(Address::new(1 << 30));
+        blocks.table = vec![BlockState::default(); 4];
+        blocks.table[0] =
+            BlockState { busy: mask(0..100) & !mask(2..3) & !mask(10..13), role: Role::Old, ..blocks.table[0] };
+        blocks.relist(|_| false);
+        blocks
+    }
+
+    #[test]
+    fn a_medium_object_overflows_and_leaves_the_holes_to_small_ones() {
+        let mut blocks = blocks();
+        let mut take = |lines: usize| {
+            let taken = blocks.take_small(LINE * lines..=BLOCK, true, BLOCK).unwrap();
+            (blocks.place_of(taken.start), taken.size().get() / LINE.get())
+        };
+        assert_eq!(
+            [2, 30, 1, 1, 1].map(&mut take),
+            [((0, 10), 3), ((1, 0), 120), ((0, 2), 1), ((0, 100), 28), ((1, 120), 8)]
+        );
+        assert_eq!(take(1), ((2, 0), 128));
+        assert_eq!(blocks.take_small(LINE..=BLOCK, true, BLOCK), None, "the last block is headroom");
+    }
+
+    #[test]
+    fn large_objects_lie_end_to_end_from_the_top() {
+        let mut blocks = blocks();
+        let taken = [(); 5].map(|()| blocks.take_large(Bytes::kib(19), Bytes::ZERO).unwrap());
+        assert_eq!(taken[0].end, blocks.extent_of(3).end);
+        assert!(taken.windows(2).all(|pair| pair[1].end == pair[0].start));
+        assert_eq!(blocks.take_large(Bytes::kib(19), Bytes::ZERO), None);
+    }
+}

@@ -1,0 +1,76 @@
+//! Predicts how long an evacuation will take, from the last few (Detlefs et al., 2004).
+
+use std::time::Duration;
+
+use crate::Bytes;
+use crate::average::Average;
+use crate::events::Work;
+
+/// Reading a card costs about as much as copying so many bytes.
+const BYTES_FOR_CARD: f64 = 200.0;
+/// A pause that does nothing costs about as much as copying so many.
+const FIXED_BYTES: f64 = 100_000.0;
+const WEIGHT: f64 = 0.3;
+
+/// A pause's *work* is the bytes that it copies and the cards that it reads. Its time is taken to be in proportion.
+#[derive(Clone, Copy, Debug)]
+pub struct PauseModel {
+    seconds_for_work: Average,
+    /// Of the young bytes: the share that survives, its last sample, and the cards that each leaves dirty.
+    survival: Average,
+    last_survival: f64,
+    cards_for_byte: Average,
+}
+
+impl Default for PauseModel {
+    /// Until it has seen a pause, it expects all to survive, and a gigabyte to be copied in a second.
+    fn default() -> PauseModel {
+        let mut seconds_for_work = Average::new(WEIGHT);
+        seconds_for_work.sample(1e-9);
+        let (survival, cards_for_byte) = (Average::new(WEIGHT), Average::new(WEIGHT));
+        PauseModel { seconds_for_work, survival, last_survival: 1.0, cards_for_byte }
+    }
+}
+
+impl PauseModel {
+    /// Takes in a pause in which `survivors` of `young` bytes survived. A mixed one also read remembered sets.
+    pub fn record(&mut self, young: Bytes, survivors: Bytes, work: Work, time: Duration, is_mixed: bool) {
+        let (young, cards) = (young.get().max(1) as f64, work.cards_scanned as f64);
+        let all_work = FIXED_BYTES + work.bytes_copied.get() as f64 + cards * BYTES_FOR_CARD;
+        self.seconds_for_work.sample(time.as_secs_f64() / all_work);
+        self.last_survival = survivors.get() as f64 / young;
+        self.survival.sample(self.last_survival);
+        if !is_mixed {
+            self.cards_for_byte.sample(cards / young);
+        }
+    }
+
+    /// The share of the young bytes that the next pause will copy. It rises at once, and falls slowly.
+    pub fn survival(&self) -> f64 {
+        self.survival.get().max(self.last_survival)
+    }
+
+    /// For so many young bytes.
+    pub fn young_time(&self, young: Bytes) -> Duration {
+        self.time_of(FIXED_BYTES + young.get() as f64 * self.work_for_young_byte())
+    }
+
+    /// What an old region adds.
+    pub fn old_time(&self, live: Bytes, cards: usize) -> Duration {
+        self.time_of(live.get() as f64 + cards as f64 * BYTES_FOR_CARD)
+    }
+
+    /// The most young bytes that a pause can take in `goal`.
+    pub fn young_within(&self, goal: Duration) -> Bytes {
+        let work = goal.as_secs_f64() / self.seconds_for_work.get() - FIXED_BYTES;
+        Bytes::new((work / self.work_for_young_byte()) as usize)
+    }
+
+    fn work_for_young_byte(&self) -> f64 {
+        self.survival() + self.cards_for_byte.get() * BYTES_FOR_CARD
+    }
+
+    fn time_of(&self, work: f64) -> Duration {
+        Duration::from_secs_f64(work * self.seconds_for_work.get())
+    }
+}

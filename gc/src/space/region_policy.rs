@@ -1,0 +1,157 @@
+//! How large a heap of regions makes its eden, and which old regions it evacuates, to meet a goal for its pauses.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::pause_model::PauseModel;
+use super::young::tenure;
+use super::{Average, Candidate, RegionSpace};
+use crate::events::{RegionCensus, Tenuring};
+use crate::flags::{
+    G1_HEAP_WASTE_PERCENT, G1_MAX_NEW_SIZE_PERCENT, G1_MIXED_GC_COUNT_TARGET, G1_MIXED_GC_LIVE_THRESHOLD_PERCENT,
+    G1_NEW_SIZE_PERCENT, G1_OLD_CSET_REGION_THRESHOLD_PERCENT, G1_RESERVE_PERCENT, GC_TIME_RATIO, MAX_GC_PAUSE_MILLIS,
+    MAX_NEW_SIZE, MAX_TENURING_THRESHOLD, NEW_RATIO, NEW_SIZE, SURVIVOR_RATIO, TARGET_SURVIVOR_RATIO,
+};
+use crate::trace::Evacuated;
+use crate::world::Stopped;
+use crate::{Bytes, Flag, Flags};
+
+/// Free regions are kept for so many times the expected survivors.
+const SAFETY: f64 = 1.5;
+/// A heap that spends too long in pauses grows by one part in so many.
+const GROWTH: usize = 2;
+
+/// What the evacuations so far mean for the next.
+pub struct RegionPolicy {
+    flags: Flags,
+    model: PauseModel,
+    threshold: usize,
+    /// The share of the time that is spent in pauses, and when the last one ended.
+    overhead: (Average, Duration),
+    /// The tracked regions, the sparsest first, and how many a mixed pause must take at least.
+    candidates: VecDeque<Candidate>,
+    fewest_old: usize,
+}
+
+impl RegionPolicy {
+    /// Before the first evacuation.
+    pub fn new(flags: &Flags) -> RegionPolicy {
+        RegionPolicy {
+            flags: flags.clone(),
+            model: PauseModel::default(),
+            threshold: flags.number(&MAX_TENURING_THRESHOLD),
+            overhead: (Average::new(0.25), Duration::ZERO),
+            candidates: VecDeque::new(),
+            fewest_old: 0,
+        }
+    }
+
+    fn goal(&self) -> Duration {
+        Duration::from_millis(self.flags.number(&MAX_GC_PAUSE_MILLIS) as u64)
+    }
+
+    /// A flag's percentage of all regions.
+    fn share(&self, flag: &Flag, census: RegionCensus) -> usize {
+        (census.total() * self.flags.number(flag)).div_ceil(100)
+    }
+
+    /// The tenuring threshold, and its limit.
+    pub fn thresholds(&self) -> [usize; 2] {
+        [self.threshold, self.flags.number(&MAX_TENURING_THRESHOLD)]
+    }
+
+    /// The fewest and the most young regions.
+    fn young_bounds(&self, census: RegionCensus) -> (usize, usize) {
+        let given = |flag| self.flags.is_given(flag).then(|| self.flags.number(flag) / census.size.get());
+        let by_ratio = self.flags.is_given(&NEW_RATIO).then(|| census.total() / (self.flags.number(&NEW_RATIO) + 1));
+        let most = given(&MAX_NEW_SIZE).or(by_ratio);
+        let fewest = given(&NEW_SIZE)
+            .or(by_ratio)
+            .unwrap_or(self.share(&G1_NEW_SIZE_PERCENT, census).min(most.unwrap_or(usize::MAX)));
+        (fewest, most.unwrap_or(self.share(&G1_MAX_NEW_SIZE_PERCENT, census)).max(fewest))
+    }
+
+    /// Lets eden be as large as the goal allows, if that leaves room for its survivors and the reserve.
+    pub fn size_young(&self, space: &RegionSpace, is_mixed_next: bool) {
+        let census = space.census();
+        let (fewest, most) = self.young_bounds(census);
+        let in_time = self.model.young_within(self.goal()).get() / census.size.get();
+        let growth = self.model.survival() * SAFETY;
+        let room =
+            census.free as f64 - self.share(&G1_RESERVE_PERCENT, census) as f64 - census.survivor as f64 * growth;
+        let fitting = (room / (1.0 + growth)) as usize + census.survivor;
+        // Mixed pauses have their old regions to copy too, and free memory sooner if they come sooner.
+        let wanted = if is_mixed_next { fewest } else { in_time.min(fitting).clamp(fewest, most) };
+        let eden = wanted.saturating_sub(census.survivor).min(census.free.saturating_sub(1)).max(1);
+        space.limit_young(eden, (eden + census.survivor).div_ceil(self.flags.number(&SURVIVOR_RATIO)));
+    }
+
+    /// Takes in the evacuation of `young` bytes, and sizes the heap and eden for the next.
+    pub fn record(
+        &mut self,
+        world: &Stopped,
+        space: &RegionSpace,
+        young: Bytes,
+        evacuated: &Evacuated,
+        [is_mixed, is_mixed_next]: [bool; 2],
+    ) -> Tenuring {
+        let (time, work) = (world.pause_so_far(), world.report().work);
+        self.model.record(young, evacuated.young_survivors, work, time, is_mixed);
+        let interval = world.now() - std::mem::replace(&mut self.overhead.1, world.now());
+        self.overhead.0.sample((time.as_secs_f64() / interval.as_secs_f64().max(1e-6)).min(1.0));
+        let census = space.census();
+        let is_busy = self.overhead.0.get() * (self.flags.number(&GC_TIME_RATIO) + 1) as f64 > 1.0;
+        if is_busy || census.free < self.share(&G1_RESERVE_PERCENT, census) + self.young_bounds(census).0 {
+            space.grow_to(space.capacity() + space.capacity() / GROWTH);
+        }
+        self.size_young(space, is_mixed_next);
+
+        let desired = census.size * space.census().survivor_limit * self.flags.number(&TARGET_SURVIVOR_RATIO) / 100;
+        let tenuring = tenure(evacuated.bytes_by_age, desired, self.thresholds()[1]);
+        self.threshold = tenuring.threshold;
+        tenuring
+    }
+
+    /// After a marking: tracks the old regions that are worth evacuating. The fullest are left, as far as
+    /// `G1HeapWastePercent` allows.
+    pub fn choose_candidates(&mut self, world: &Stopped, space: &RegionSpace) {
+        let (size, mut candidates) = (space.region_size(), space.candidates());
+        candidates.retain(|it| it.live * 100 < size * self.flags.number(&G1_MIXED_GC_LIVE_THRESHOLD_PERCENT));
+        let mut waste = space.capacity() * self.flags.number(&G1_HEAP_WASTE_PERCENT) / 100;
+        while let Some(fullest) = candidates.pop_if(|fullest| size - fullest.live <= waste) {
+            waste -= size - fullest.live;
+        }
+        space.track(world, &candidates);
+        self.fewest_old = candidates.len().div_ceil(self.flags.number(&G1_MIXED_GC_COUNT_TARGET));
+        self.candidates = candidates.into();
+    }
+
+    /// Whether any region awaits a mixed pause.
+    pub fn has_candidates(&self) -> bool {
+        !self.candidates.is_empty()
+    }
+
+    /// Forgets them.
+    pub fn drop_candidates(&mut self, world: &Stopped, space: &RegionSpace) {
+        self.candidates.clear();
+        space.untrack_all(world);
+    }
+
+    /// Garbage first: the sparsest regions, while the pause is predicted to meet its goal and their objects to find room.
+    pub fn take_candidates(&mut self, space: &RegionSpace, young: Bytes) -> Vec<Candidate> {
+        let census = space.census();
+        let most = self.share(&G1_OLD_CSET_REGION_THRESHOLD_PERCENT, census).max(self.fewest_old);
+        let free = census.size * census.free + (space.reserved().size() - space.capacity());
+        let mut copied = Bytes::new((young.get() as f64 * self.model.survival()) as usize);
+        let (mut time, mut chosen) = (self.model.young_time(young), Vec::new());
+        while let Some(&next) = self.candidates.front().filter(|_| chosen.len() < most) {
+            time += self.model.old_time(next.live, space.remembered_cards(next));
+            copied += next.live;
+            if time > self.goal() && chosen.len() >= self.fewest_old || copied > free && !chosen.is_empty() {
+                break;
+            }
+            chosen.extend(self.candidates.pop_front());
+        }
+        chosen
+    }
+}

@@ -1,0 +1,163 @@
+//! What an evacuation and a compaction do to the regions.
+
+use std::mem::take;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{RegionSpace, Role, Traits, fill, holds_only_values};
+use crate::ObjectRef;
+use crate::alloc::Block;
+use crate::memory::{Address, Bytes, Region, SideTable};
+use crate::space::LiveMap;
+use crate::world::Stopped;
+
+/// A region, or a humongous object, in a compaction.
+pub(crate) struct Part {
+    pub(crate) extent: Region,
+    /// Whether its objects stay within it.
+    pub(crate) is_closed: bool,
+}
+
+impl RegionSpace {
+    /// Condemns the young regions and these tracked ones. Returns the parts whose dirty cards are to be read.
+    pub(crate) fn condemn(&self, world: &Stopped, old: &[usize]) -> Vec<Region> {
+        let (state, traits) = (&mut *self.state.lock(), self.traits());
+        let table = &mut state.table;
+        let young = table.with_role(Role::Eden).chain(table.with_role(Role::Survivor));
+        young.chain(old.iter().copied()).for_each(|index| traits.add(index, Traits::CONDEMNED));
+        for card in old.iter().flat_map(|&index| take(&mut table.entries[index].remembered)) {
+            self.cards().dirty_all(Region::at(Address::new((card as usize) << SideTable::BLOCK_SHIFT), Bytes::WORD));
+        }
+        (table.open[Role::Eden as usize], table.open[Role::Survivor as usize], state.survivor_count) = (None, None, 0);
+        for &extent in state.humongous[state.seen_humongous..].iter().filter(|&&it| holds_only_values(world, it)) {
+            traits.add(traits.index_of(extent.start), Traits::WATCHED);
+        }
+        let parts = (0..table.entries.len()).map(|index| table.filled_part(index));
+        parts.filter(|part| traits.at(part.start) & (Traits::OLD | Traits::CONDEMNED) == Traits::OLD).collect()
+    }
+
+    /// A worker's buffer in a survivor region or an old one, growing the heap if need be.
+    pub(crate) fn take_for_copies(&self, role: Role, least: Bytes, desired: Bytes) -> Option<Block> {
+        let state = &mut *self.state.lock();
+        let taken = state.table.take(role, least, desired).or_else(|| {
+            (role == Role::Old || state.survivor_count < state.survivor_limit).then_some(())?;
+            if state.table.free_count() == 0 {
+                self.grow(state, self.capacity() + self.size);
+            }
+            self.open(state, role)?;
+            state.survivor_count += usize::from(role == Role::Survivor);
+            state.table.take(role, least, desired)
+        })?;
+        if role == Role::Old {
+            self.taken.mark_shared(taken);
+        }
+        // SAFETY: it was above the filled part of its region.
+        Some(unsafe { Block::new(taken) })
+    }
+
+    /// Takes back what is left of such a buffer.
+    pub(crate) fn retire(&self, rest: Block) {
+        let extent = rest.region();
+        if extent.size() == Bytes::ZERO {
+            return;
+        }
+        let (table, index) = (&mut self.state.lock().table, self.traits().index_of(extent.start));
+        let is_at_top = table.filled_part(index).end == extent.end;
+        let entry = &mut table.entries[index];
+        entry.used -= extent.size();
+        if is_at_top {
+            entry.filled -= extent.size();
+        }
+        if entry.role == Role::Old { self.taken.unmark_shared(extent) } else { fill(rest) }
+    }
+
+    /// Adds cards to the remembered sets of the regions with these numbers.
+    pub(crate) fn remember(&self, cards: &[(u32, u32)]) {
+        let entries = &mut self.state.lock().table.entries;
+        cards.iter().for_each(|&(region, card)| entries[region as usize].remembered.push(card));
+    }
+
+    /// Frees the condemned regions, and the watched arrays that were not reached. One with `stayers` becomes old.
+    pub(crate) fn release_condemned(&self, world: &Stopped, stayers: &[ObjectRef]) {
+        let (state, traits) = (&mut *self.state.lock(), self.traits());
+        let mut kept = Vec::new();
+        for extent in stayers.iter().map(|object| Region::at(object.address(), object.size())) {
+            let index = traits.index_of(extent.start);
+            if traits.at(extent.start) & Traits::CONDEMNED != 0 {
+                let filled = state.table.filled_part(index);
+                self.traits[index].store(Traits::OLD, Relaxed);
+                self.taken.unmark(filled);
+                // Its slots were not remembered while it was condemned.
+                self.cards().dirty_all(filled);
+                state.table.assign(index, Role::Old, filled.size());
+                state.table.entries[index].used = Bytes::ZERO;
+                kept.push(filled);
+            }
+            self.taken.mark(extent);
+            self.whole.starts.record(extent);
+            state.table.entries[index].used += extent.size();
+        }
+        kept.into_iter().for_each(|filled| self.poison_garbage(world, filled));
+        for index in 0..state.table.entries.len() {
+            if self.traits[index].load(Relaxed) & Traits::CONDEMNED != 0 {
+                self.free(world, state, index);
+            }
+        }
+
+        let is_dead = |it: &mut Region| traits.at(it.start) & (Traits::WATCHED | Traits::REACHED) == Traits::WATCHED;
+        for dead in state.humongous.extract_if(.., is_dead).collect::<Vec<_>>() {
+            state.table.covering(dead).for_each(|index| self.free(world, state, index));
+        }
+        for start in state.humongous.iter().map(|extent| extent.start) {
+            let lost = if traits.at(start) & Traits::TENURED != 0 { Traits::WATCHED } else { 0 };
+            traits.remove(traits.index_of(start), lost | Traits::REACHED | Traits::TENURED);
+        }
+        state.seen_humongous = state.humongous.len();
+    }
+
+    pub(super) fn poison_garbage(&self, world: &Stopped, part: Region) {
+        if world.heap.stress.is_some() {
+            // SAFETY: what is not in the bitmap is garbage.
+            self.taken.garbage_in(part).for_each(|garbage| unsafe { world.poison(garbage) });
+        }
+    }
+
+    /// All its memory, in order. A region with no more garbage than `dead_wood` is not worth moving out of.
+    pub(crate) fn parts(&self, world: &Stopped, live: &LiveMap, dead_wood: Bytes) -> Vec<Part> {
+        let state = &mut *self.state.lock();
+        state.humongous.retain(|extent| live.is_live(extent.start));
+        state.humongous.sort_by_key(|extent| extent.start);
+        let (mut parts, mut humongous, mut index) = (Vec::new(), state.humongous.iter().peekable(), 0);
+        while index < state.table.entries.len() {
+            let region = state.table.extent_of(index);
+            let object = humongous.next_if(|extent| extent.start == region.start);
+            let is_closed = object.is_some() || live.live_in(region) + dead_wood >= self.size;
+            let extent = *object.unwrap_or(&region);
+            index = state.table.covering(extent).end;
+            parts.push(Part { extent, is_closed });
+        }
+        self.untrack(world, state);
+        parts
+    }
+
+    /// After a compaction, which has filled each of those parts from its start up to one of `tops`.
+    pub(crate) fn refill(&self, world: &Stopped, parts: &[Part], tops: impl Iterator<Item = Address>) {
+        let state = &mut *self.state.lock();
+        for (part, top) in parts.iter().zip(tops) {
+            let is_humongous = state.humongous.binary_search_by_key(&part.extent.start, |it| it.start).is_ok();
+            for index in state.table.covering(part.extent) {
+                let (region, before) = (state.table.extent_of(index), state.table.filled_part(index));
+                let filled = Region { end: top.min(region.end), ..region };
+                if filled.size() == Bytes::ZERO {
+                    self.free(world, state, index);
+                    continue;
+                }
+                state.table.assign(index, if is_humongous { Role::Humongous } else { Role::Old }, filled.size());
+                self.begin_role(state, index);
+                self.taken.unmark(before);
+                self.taken.mark(filled);
+                self.poison_garbage(world, before);
+            }
+        }
+        state.seen_humongous = state.humongous.len();
+    }
+}

@@ -1,0 +1,125 @@
+//! What a concurrent marking does to the regions, and the remembered sets that are built after it.
+
+use std::sync::Arc;
+
+use super::{RegionSpace, Role, State, Traits, card_number, holds_only_values};
+use crate::beside::Slice;
+use crate::memory::{Bytes, Region};
+use crate::space::LiveMap;
+use crate::world::Stopped;
+
+/// One step of rebuilding reads so much.
+const STRIPE: Bytes = Bytes::kib(256);
+
+/// An old region that could be evacuated.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Candidate {
+    pub(crate) index: usize,
+    /// What the last marking found in it.
+    pub live: Bytes,
+}
+
+impl RegionSpace {
+    /// Just after an evacuation. Blackens all but the old objects, and returns the survivors, which are roots.
+    pub(crate) fn begin_marking(&self, world: &Stopped, marks: Arc<LiveMap>) -> Vec<Region> {
+        let state = &mut *self.state.lock();
+        self.untrack(world, state);
+        let table = &state.table;
+        table.with_role(Role::Survivor).for_each(|index| marks.mark(table.extent_of(index)));
+        if let Some(index) = table.open[Role::Old as usize] {
+            marks.mark(Region { start: table.filled_part(index).end, ..table.extent_of(index) });
+        }
+        // A marker may have one on its stack, so no young collection may free it now.
+        state.humongous.iter().for_each(|it| self.traits().remove(self.traits().index_of(it.start), Traits::WATCHED));
+        state.marks = Some(marks);
+        table.with_role(Role::Survivor).map(|index| table.filled_part(index)).collect()
+    }
+
+    /// Ends any marking, with no effect.
+    pub(crate) fn abandon_marking(&self, _: &Stopped) {
+        self.state.lock().marks = None;
+    }
+
+    /// Drops what is still white, and frees each region that had nothing else.
+    pub(crate) fn end_marking(&self, world: &Stopped) {
+        let state = &mut *self.state.lock();
+        let marks = state.marks.take().expect("a marking has begun");
+        let seen = state.humongous[..state.seen_humongous].iter();
+        state.seen_humongous = seen.filter(|extent| marks.is_live(extent.start)).count();
+        state.humongous.retain(|extent| marks.is_live(extent.start));
+        for index in state.table.with_role(Role::Old).chain(state.table.with_role(Role::Humongous)).collect::<Vec<_>>()
+        {
+            let filled = state.table.filled_part(index);
+            self.taken.intersect(&marks, filled);
+            self.poison_garbage(world, filled);
+            state.table.entries[index].used = self.taken.live_in(filled);
+            if state.table.entries[index].used == Bytes::ZERO {
+                self.free(world, state, index);
+            }
+        }
+    }
+
+    /// The old regions that are full, the sparsest first.
+    pub fn candidates(&self) -> Vec<Candidate> {
+        let table = &self.state.lock().table;
+        let closed = table.with_role(Role::Old).filter(|&index| Some(index) != table.open[Role::Old as usize]);
+        let mut candidates: Vec<_> = closed.map(|index| Candidate { index, live: table.entries[index].used }).collect();
+        candidates.sort_by_key(|candidate| candidate.live);
+        candidates
+    }
+
+    /// Starts remembered sets for these regions. They are complete once they have been [rebuilt](Self::rebuild).
+    pub fn track(&self, world: &Stopped, candidates: &[Candidate]) {
+        let state = &mut *self.state.lock();
+        candidates.iter().for_each(|candidate| self.traits().add(candidate.index, Traits::TRACKED));
+        if !candidates.is_empty() {
+            let old = state.table.with_role(Role::Old).map(|index| state.table.filled_part(index));
+            let humongous = state.humongous.iter().copied().filter(|&extent| !holds_only_values(world, extent));
+            state.unrebuilt = old.chain(humongous).collect();
+        }
+    }
+
+    /// One step of reading the old objects for references into tracked regions. Returns whether more is to be done.
+    /// A reference that is stored meanwhile dirties a card, and one that is promoted is seen by its pause.
+    pub fn rebuild(&self, _: &Slice) -> bool {
+        let stripe = {
+            let unrebuilt = &mut self.state.lock().unrebuilt;
+            let Some(part) = unrebuilt.pop() else { return false };
+            let (stripe, rest) = part.split(STRIPE.min(part.size()));
+            unrebuilt.extend(Some(rest).filter(|rest| rest.size() != Bytes::ZERO));
+            stripe
+        };
+        let (traits, mut cards) = (self.traits(), Vec::new());
+        self.whole.each_object_in(&self.taken, stripe, |object| {
+            object.shape().each_slot_within(object, stripe, |slot| {
+                let Some(target) = slot.load().map(|target| target.address()) else { return };
+                let entry = (traits.index_of(target) as u32, card_number(slot.address()));
+                let is_foreign = traits.index_of(target) != traits.index_of(slot.address());
+                if traits.at(target) & Traits::TRACKED != 0 && is_foreign && cards.last() != Some(&entry) {
+                    cards.push(entry);
+                }
+            });
+        });
+        self.remember(&cards);
+        true
+    }
+
+    /// How many cards evacuating it would add to those that are dirty, at most.
+    pub fn remembered_cards(&self, candidate: Candidate) -> usize {
+        self.state.lock().table.entries[candidate.index].remembered.len()
+    }
+
+    /// Drops all remembered sets.
+    pub fn untrack_all(&self, world: &Stopped) {
+        self.untrack(world, &mut self.state.lock());
+    }
+
+    pub(super) fn untrack(&self, _: &Stopped, state: &mut State) {
+        for (index, entry) in state.table.entries.iter_mut().enumerate() {
+            self.traits().remove(index, Traits::TRACKED);
+            (entry.remembered, entry.sorted) = (Vec::new(), 0);
+        }
+        state.unrebuilt.clear();
+    }
+}

@@ -1,0 +1,349 @@
+//! A heap of equal regions, any set of which can be evacuated (Detlefs, Flood, Heller and Printezis, 2004).
+//!
+//! Young regions are tiled by objects and gaps. In the others a bitmap says which words are objects, so garbage is gone
+//! as soon as a marking has found it. References into young regions are found from dirty cards. An old region that is
+//! to be evacuated is *tracked*: a pause that cleans a card adds it to that region's remembered set.
+//!
+//! # Invariants (the verifier's V4, through [`RegionSpace::remembers`])
+//! - E1. An old slot that refers to a young object, or to a watched array, is on a dirty card.
+//! - E2. Once the sets have been rebuilt, an old slot that refers into another region, which is tracked, is on a dirty
+//!   card or on one in that region's set.
+//! - E3. The object-start table has each object of the bitmap.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+use super::{CardTable, LiveMap, OldGeneration, Tenured};
+use crate::alloc::Block;
+use crate::events::{Generation, RegionCensus};
+use crate::memory::{Address, Bytes, Region, SideTable};
+use crate::object::write_gap;
+use crate::setup::Setup;
+use crate::world::Stopped;
+use crate::{Layout, ObjectRef, Slot, StartError, Usage};
+
+mod collection;
+mod marking;
+mod table;
+
+pub(crate) use collection::Part;
+pub use marking::Candidate;
+use table::RegionTable;
+pub(crate) use table::Role;
+
+/// A byte for each region, with all that a trace asks about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Traits<'a> {
+    bytes: &'a [AtomicU8],
+    start: usize,
+    shift: u32,
+}
+
+impl Traits<'_> {
+    pub(crate) const YOUNG: u8 = 1;
+    /// Old or humongous: its cards are read.
+    pub(crate) const OLD: u8 = 1 << 1;
+    /// It is being evacuated.
+    pub(crate) const CONDEMNED: u8 = 1 << 2;
+    pub(crate) const TRACKED: u8 = 1 << 3;
+    /// It starts a humongous array of values to which no old object has referred, so a young collection can free it.
+    pub(crate) const WATCHED: u8 = 1 << 4;
+    /// The pause in progress has found a reference to that array; and one in an old object.
+    pub(crate) const REACHED: u8 = 1 << 5;
+    pub(crate) const TENURED: u8 = 1 << 6;
+
+    #[inline(always)]
+    pub(crate) fn index_of(self, address: Address) -> usize {
+        address.get().wrapping_sub(self.start) >> self.shift
+    }
+
+    /// None for an address outside the heap.
+    #[inline(always)]
+    pub(crate) fn at(self, address: Address) -> u8 {
+        self.bytes.get(self.index_of(address)).map_or(0, |byte| byte.load(Relaxed))
+    }
+
+    pub(crate) fn add(self, index: usize, traits: u8) {
+        self.bytes[index].fetch_or(traits, Relaxed);
+    }
+
+    fn remove(self, index: usize, traits: u8) {
+        self.bytes[index].fetch_and(!traits, Relaxed);
+    }
+}
+
+/// The number of the card of an address, as remembered sets have it.
+#[inline(always)]
+pub(crate) fn card_number(address: Address) -> u32 {
+    (address.get() >> SideTable::BLOCK_SHIFT) as u32
+}
+
+/// See the [module](self).
+pub struct RegionSpace {
+    /// Its memory and tables. Its top is at its end.
+    pub(crate) whole: Tenured,
+    pub(crate) taken: LiveMap,
+    size: Bytes,
+    traits: Box<[AtomicU8]>,
+    state: Mutex<State>,
+}
+
+struct State {
+    table: RegionTable,
+    /// How many regions eden may have, and how many more eden and humongous objects may take before the next pause.
+    eden_limit: usize,
+    allowance: usize,
+    survivor_limit: usize,
+    survivor_count: usize,
+    humongous: Vec<Region>,
+    /// How many of those a pause has seen.
+    seen_humongous: usize,
+    /// Those of the marking in progress. What is allocated meanwhile is black.
+    marks: Option<Arc<LiveMap>>,
+    /// What has yet to be read for references into tracked regions.
+    unrebuilt: Vec<Region>,
+}
+
+impl RegionSpace {
+    /// Reserves the heap. `size`, a power of two, divides both its initial and its greatest size.
+    pub fn new(setup: &Setup, size: Bytes) -> Result<RegionSpace, StartError> {
+        let memory = setup.reserve()?;
+        let (heap, cards) = (memory.region(), Arc::new(CardTable::new(setup, &memory)?));
+        let (table, humongous, unrebuilt) = (RegionTable::new(heap.start, size), Vec::new(), Vec::new());
+        let (eden_limit, allowance, survivor_limit, survivor_count, seen_humongous, marks) = Default::default();
+        let space = RegionSpace {
+            whole: Tenured::new(setup, memory, setup.initial, cards)?,
+            taken: LiveMap::new(heap).map_err(setup.cannot_reserve())?,
+            size,
+            traits: (0..heap.size().get() / size.get()).map(|_| AtomicU8::new(0)).collect(),
+            state: Mutex::new(State {
+                table,
+                eden_limit,
+                allowance,
+                survivor_limit,
+                survivor_count,
+                humongous,
+                seen_humongous,
+                marks,
+                unrebuilt,
+            }),
+        };
+        space.grow_to(setup.initial);
+        Ok(space)
+    }
+
+    #[inline(always)]
+    pub(crate) fn traits(&self) -> Traits<'_> {
+        Traits { bytes: &self.traits, start: self.reserved().start.get(), shift: self.size.get().trailing_zeros() }
+    }
+
+    /// The card table.
+    pub fn cards(&self) -> &Arc<CardTable> {
+        self.whole.cards()
+    }
+
+    /// All that it could grow to.
+    pub fn reserved(&self) -> Region {
+        self.whole.memory()
+    }
+
+    /// The size of a region.
+    pub fn region_size(&self) -> Bytes {
+        self.size
+    }
+
+    /// The bytes committed.
+    pub fn capacity(&self) -> Bytes {
+        self.whole.capacity()
+    }
+
+    /// Whether an object of this size has regions to itself, and never moves.
+    pub fn is_humongous(&self, size: Bytes) -> bool {
+        size * 2 > self.size
+    }
+
+    /// Commits at least `capacity`, or all of its memory if that is less.
+    pub fn grow_to(&self, capacity: Bytes) {
+        self.grow(&mut self.state.lock(), capacity);
+    }
+
+    fn grow(&self, state: &mut State, capacity: Bytes) {
+        self.whole.space.grow_to(capacity.min(self.reserved().size()).round_up(self.size));
+        self.whole.raise_top();
+        state.table.resize(self.capacity().get() / self.size.get());
+    }
+
+    /// Grows to `capacity`, or shrinks towards it as far as its end is free.
+    pub fn resize(&self, world: &Stopped, capacity: Bytes) {
+        let state = &mut *self.state.lock();
+        if capacity < self.capacity() {
+            self.whole.space.set_top(world, state.table.extent_of(state.table.least_count()).start);
+            self.whole.resize(world, capacity.round_up(self.size));
+        }
+        self.grow(state, capacity);
+    }
+
+    /// Sets how many regions eden may take from now on, and how many the next collection may fill with survivors.
+    pub fn limit_young(&self, eden: usize, survivors: usize) {
+        let state = &mut *self.state.lock();
+        (state.eden_limit, state.allowance, state.survivor_limit) = (eden, eden, survivors);
+    }
+
+    /// A thread's buffer, or with equal sizes one object that is not humongous, within eden's limit.
+    pub fn allocate_between(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        let (state, desired) = (&mut *self.state.lock(), desired.min(self.size / 2));
+        (least <= desired).then_some(())?;
+        let taken = state.table.take(Role::Eden, least, desired).or_else(|| {
+            state.allowance = state.allowance.checked_sub(1)?;
+            self.open(state, Role::Eden)?;
+            state.table.take(Role::Eden, least, desired)
+        })?;
+        // SAFETY: it was above the filled part of its region.
+        Some(unsafe { Block::new(taken) })
+    }
+
+    /// Exactly `size` bytes, within the limit.
+    pub fn allocate(&self, size: Bytes) -> Option<Block> {
+        if !self.is_humongous(size) {
+            return self.allocate_between(size, size);
+        }
+        let state = &mut *self.state.lock();
+        let extent = Region::at(state.table.find_run(size).filter(|_| state.allowance > 0)?, size);
+        for index in state.table.covering(extent) {
+            let part = state.table.extent_of(index);
+            state.table.assign(index, Role::Humongous, extent.end.min(part.end).since(part.start));
+            state.allowance = state.allowance.saturating_sub(1);
+            self.begin_role(state, index);
+        }
+        self.taken.mark(extent);
+        self.whole.starts.record(extent);
+        state.humongous.push(extent);
+        // SAFETY: its regions were free.
+        Some(unsafe { Block::new(extent) })
+    }
+
+    /// The same whatever the limit, growing if need be.
+    pub fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
+        {
+            let state = &mut *self.state.lock();
+            state.allowance = state.allowance.max(1);
+            if state.table.find_run(size).is_none() && self.could_grow_for(state, size) {
+                self.grow(state, self.size * state.table.least_count() + size);
+            }
+        }
+        self.allocate(size)
+    }
+
+    /// Whether an object of this size would find a free region, or a run of them, if the heap grew.
+    pub fn could_hold(&self, size: Bytes) -> bool {
+        let (state, size) = (self.state.lock(), size.max(Bytes::WORD));
+        state.table.find_run(size).is_some() || self.could_grow_for(&state, size)
+    }
+
+    fn could_grow_for(&self, state: &State, size: Bytes) -> bool {
+        self.size * state.table.least_count() + size <= self.reserved().size()
+    }
+
+    fn open(&self, state: &mut State, role: Role) -> Option<()> {
+        state.table.open(role).map(|index| self.begin_role(state, index))
+    }
+
+    /// Readies a region that was free for the role that the table has given it.
+    fn begin_role(&self, state: &State, index: usize) {
+        let (extent, is_young) =
+            (state.table.extent_of(index), matches!(state.table.entries[index].role, Role::Eden | Role::Survivor));
+        self.traits[index].store(if is_young { Traits::YOUNG } else { Traits::OLD }, Relaxed);
+        if !is_young {
+            self.cards().clean_all(extent);
+        }
+        state.marks.iter().for_each(|marks| marks.mark(extent));
+    }
+
+    fn free(&self, world: &Stopped, state: &mut State, index: usize) {
+        let filled = state.table.filled_part(index);
+        if self.traits[index].swap(0, Relaxed) & Traits::OLD != 0 {
+            self.taken.unmark(filled);
+        }
+        // SAFETY: the caller has found nothing live there.
+        unsafe { world.poison(filled) };
+        state.table.assign(index, Role::Free, Bytes::ZERO);
+    }
+
+    /// Whether `address` is in eden or a survivor region.
+    pub fn is_young(&self, address: Address) -> bool {
+        self.traits().at(address) & Traits::YOUNG != 0
+    }
+
+    /// For the verifier: E1 and E2.
+    pub fn remembers(&self, slot: Slot, target: ObjectRef) -> bool {
+        let (traits, from, to) = (self.traits(), slot.address(), target.address());
+        if self.is_young(from) || self.cards().is_dirty(slot) {
+            return true;
+        }
+        if traits.at(to) & Traits::TRACKED == 0 || traits.index_of(from) == traits.index_of(to) {
+            return traits.at(to) & (Traits::YOUNG | Traits::WATCHED) == 0;
+        }
+        let state = &mut *self.state.lock();
+        let entry = &mut state.table.entries[traits.index_of(to)];
+        if entry.sorted < entry.remembered.len() {
+            entry.remembered.sort_unstable();
+            entry.sorted = entry.remembered.len();
+        }
+        !state.unrebuilt.is_empty() || entry.remembered.binary_search(&card_number(from)).is_ok()
+    }
+
+    /// For the verifier: if garbage or free memory starts at `address`, where that ends within its region.
+    pub fn hole_at(&self, address: Address) -> Option<Address> {
+        let (traits, index) = (self.traits().at(address), self.traits().index_of(address));
+        let end = self.reserved().start.plus(self.size * (index + 1));
+        if traits & Traits::OLD != 0 {
+            return (!self.taken.is_live(address)).then(|| self.taken.next_live(address, end));
+        }
+        (address >= self.state.lock().table.filled_part(index).end).then_some(end)
+    }
+
+    /// How many regions have each role.
+    pub fn census(&self) -> RegionCensus {
+        let state = self.state.lock();
+        let [eden, survivor, old, humongous] =
+            [Role::Eden, Role::Survivor, Role::Old, Role::Humongous].map(|role| state.table.with_role(role).count());
+        let (free, eden_limit, survivor_limit) = (state.table.free_count(), state.eden_limit, state.survivor_limit);
+        RegionCensus { size: self.size, eden, survivor, old, humongous, free, eden_limit, survivor_limit }
+    }
+
+    /// The figures of eden, of the survivor regions, and of all the others.
+    pub fn pools(&self) -> [Usage; 3] {
+        let (state, whole) = (self.state.lock(), self.whole.usage());
+        let (table, coming) = (&state.table, state.allowance.min(state.table.free_count()));
+        let young = |role, more| {
+            let committed = self.size * (table.with_role(role).count() + more);
+            Usage { initial: Bytes::ZERO, used: table.used_by(role), committed, max: None }
+        };
+        let (eden, survivor) = (young(Role::Eden, coming), young(Role::Survivor, 0));
+        let committed = self.size * table.entries.len() - eden.committed - survivor.committed;
+        [eden, survivor, Usage { used: table.used_by(Role::Old) + table.used_by(Role::Humongous), committed, ..whole }]
+    }
+
+    /// Its figures, for events.
+    pub fn describe(&self, name: &'static str, title: &'static str) -> Generation {
+        let state = self.state.lock();
+        let (holes, mut generation) = (state.table.describe(), self.whole.describe(name, title));
+        (generation.used, generation.spaces[0].holes) = (generation.capacity - holes.free, Some(holes));
+        generation
+    }
+}
+
+/// Whether the humongous object that fills `extent` has no references. A pause has come since it was allocated.
+fn holds_only_values(_: &Stopped, extent: Region) -> bool {
+    // SAFETY: its thread wrote its header before it stopped.
+    matches!(unsafe { ObjectRef::at(extent.start) }.shape().layout(), Layout::ValueArray { .. })
+}
+
+/// Makes a gap of what is left of a buffer.
+fn fill(rest: Block) {
+    // SAFETY: the block holds nothing.
+    unsafe { write_gap(rest.region()) };
+}

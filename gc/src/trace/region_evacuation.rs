@@ -1,0 +1,213 @@
+//! The evacuation of a set of regions, as a plan for a [team of workers](super::evacuate).
+
+use super::ageing::AgeTables;
+use super::evacuate::{Evacuation, Plan};
+use crate::alloc::Block;
+use crate::memory::{Address, Bytes, Region};
+use crate::space::{Candidate, RegionSpace, Role, Traits, card_number};
+use crate::workers::Workers;
+use crate::world::Stopped;
+use crate::{Mark, ObjectRef, PhaseInfo, Slot};
+
+const PREPARE: PhaseInfo = PhaseInfo { name: "Pre Evacuate Collection Set", detail: false };
+const CARDS: PhaseInfo = PhaseInfo { name: "Merge Heap Roots", detail: false };
+const EVACUATE: PhaseInfo = PhaseInfo { name: "Evacuate Collection Set", detail: false };
+const RELEASE: PhaseInfo = PhaseInfo { name: "Post Evacuate Collection Set", detail: false };
+
+/// The phases of [`evacuate_regions`].
+pub const REGION_EVACUATION_PHASES: [PhaseInfo; 4] = [PREPARE, CARDS, EVACUATE, RELEASE];
+
+/// A region has room for so many workers' buffers. An object of over an eighth of one goes outside them.
+const BUFFERS_IN_REGION: usize = 32;
+
+/// What an evacuation came to.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Evacuated {
+    /// The bytes that went to survivor regions, by their new age.
+    pub bytes_by_age: [Bytes; Mark::MAX_AGE + 1],
+    /// The bytes that came from young regions, wherever they went.
+    pub young_survivors: Bytes,
+}
+
+/// Empties the young regions and the `old` ones, whose remembered sets are complete. Young objects of the first of the
+/// two thresholds' age are promoted; the second is `MaxTenuringThreshold`. A region whose objects do not all find room
+/// becomes an old one.
+pub fn evacuate_regions(
+    world: &Stopped,
+    workers: &Workers,
+    space: &RegionSpace,
+    old: &[Candidate],
+    [threshold, max_threshold]: [usize; 2],
+) -> Evacuated {
+    let parts = world.phase(PREPARE, || space.condemn(world, &old.iter().map(|it| it.index).collect::<Vec<_>>()));
+    let unbounded = Bytes::new(usize::MAX);
+    let mut evacuation = Evacuation::new(world, workers, || Regions {
+        space,
+        traits: space.traits(),
+        threshold,
+        moves_old: !old.is_empty(),
+        buffers: [Block::empty(), Block::empty()],
+        refused: [if world.must_fail_promotion() { Bytes::ZERO } else { unbounded }; 2],
+        cards: Vec::new(),
+        ages: AgeTables::default(),
+        old_copied: Bytes::ZERO,
+        last_was_old: false,
+    });
+    world.phase(CARDS, || {
+        evacuation.share(parts.len(), |worker, number| {
+            let scanned = space.cards().take_remembered(parts[number], |dirty| {
+                space.whole.each_object_in(&space.taken, dirty, |object| {
+                    object.shape().each_slot_within(object, dirty, |slot| worker.visit(slot));
+                });
+            });
+            worker.cards_scanned += scanned;
+        });
+    });
+    world.phase(EVACUATE, || evacuation.trace(world));
+    world.phase(RELEASE, || {
+        world.process_references(&mut evacuation);
+        let ((plans, stayers), mut ages) = (evacuation.finish(world), AgeTables::default());
+        for plan in plans {
+            plan.buffers.into_iter().for_each(|rest| space.retire(rest));
+            space.remember(&plan.cards);
+            ages.add(&plan.ages);
+            world.report().work.bytes_copied += plan.old_copied;
+        }
+        space.release_condemned(world, &stayers);
+        world.report().promotion_failed = !stayers.is_empty();
+        let young_survivors = ages.report(world, threshold, max_threshold) + ages.survived.into_iter().sum();
+        Evacuated { bytes_by_age: ages.survived, young_survivors }
+    })
+}
+
+const SURVIVOR: usize = 0;
+const OLD: usize = 1;
+
+struct Regions<'a> {
+    space: &'a RegionSpace,
+    traits: Traits<'a>,
+    threshold: usize,
+    moves_old: bool,
+    /// In a survivor region, and in an old one.
+    buffers: [Block; 2],
+    /// For each, the space has had no room for an object of this size.
+    refused: [Bytes; 2],
+    /// For the remembered sets: a region and a card.
+    cards: Vec<(u32, u32)>,
+    ages: AgeTables,
+    /// The bytes that came from old regions, and whether the last object did.
+    old_copied: Bytes,
+    last_was_old: bool,
+}
+
+impl Regions<'_> {
+    #[inline(always)]
+    fn stays_old(&self, slot: Slot) -> bool {
+        self.traits.at(slot.address()) & (Traits::OLD | Traits::CONDEMNED) == Traits::OLD
+    }
+
+    /// Keeps E1 and E2 for a reference to an object that is not condemned.
+    #[inline(never)]
+    fn note(&mut self, slot: Slot, target: Address, traits: u8) {
+        let (index, is_old) = (self.traits.index_of(target), self.stays_old(slot));
+        if traits & Traits::WATCHED != 0 {
+            self.traits.add(index, Traits::REACHED | if is_old { Traits::TENURED } else { 0 });
+        } else if is_old && traits & Traits::YOUNG != 0 {
+            self.space.cards().dirty(slot);
+        } else if is_old && index != self.traits.index_of(slot.address()) {
+            let entry = (index as u32, card_number(slot.address()));
+            self.cards.extend(Some(entry).filter(|entry| self.cards.last() != Some(entry)));
+        }
+    }
+
+    #[inline(always)]
+    fn take(&mut self, buffer: usize, size: Bytes) -> Option<Block> {
+        match self.buffers[buffer].take(size) {
+            None if size < self.refused[buffer] => self.take_slowly(buffer, size),
+            block => block,
+        }
+    }
+
+    #[cold]
+    fn take_slowly(&mut self, buffer: usize, size: Bytes) -> Option<Block> {
+        let (role, usual) = ([Role::Survivor, Role::Old][buffer], self.space.region_size() / BUFFERS_IN_REGION);
+        let is_large = size * 8 > usual;
+        let Some(new) = self.space.take_for_copies(role, size, if is_large { size } else { usual }) else {
+            self.refused[buffer] = size;
+            return None;
+        };
+        if is_large {
+            return Some(new);
+        }
+        self.space.retire(std::mem::replace(&mut self.buffers[buffer], new));
+        self.buffers[buffer].take(size)
+    }
+}
+
+impl Plan for Regions<'_> {
+    #[inline(always)]
+    fn concerns(&mut self, slot: Slot, bits: u32) -> bool {
+        let traits = self.traits.at(Address::expand(bits));
+        if traits & Traits::CONDEMNED != 0 {
+            return true;
+        }
+        if traits & (Traits::YOUNG | Traits::TRACKED | Traits::WATCHED) != 0 {
+            self.note(slot, Address::expand(bits), traits);
+        }
+        false
+    }
+
+    #[inline(always)]
+    fn is_condemned(&self, bits: u32) -> bool {
+        self.traits.at(Address::expand(bits)) & Traits::CONDEMNED != 0
+    }
+
+    #[inline(always)]
+    fn room_for(&mut self, object: ObjectRef, size: Bytes, mark: Mark) -> Option<(Block, Mark)> {
+        self.last_was_old = self.moves_old && self.traits.at(object.address()) & Traits::OLD != 0;
+        if mark.age() < self.threshold
+            && !self.last_was_old
+            && let Some(block) = self.take(SURVIVOR, size)
+        {
+            self.ages.survived[mark.older().age()] += size;
+            return Some((block, mark.older()));
+        }
+        let block = self.take(OLD, size)?;
+        self.space.whole.starts.record(Region::at(block.region().start, size));
+        *if self.last_was_old { &mut self.old_copied } else { &mut self.ages.promoted[mark.age()] } += size;
+        Some((block, mark))
+    }
+
+    #[cold]
+    fn give_back(&mut self, block: Block, mark: Mark) {
+        let is_young = self.traits.at(block.region().start) & Traits::YOUNG != 0;
+        *match is_young {
+            true => &mut self.ages.survived[mark.age()],
+            false if self.last_was_old => &mut self.old_copied,
+            false => &mut self.ages.promoted[mark.age()],
+        } -= block.region().size();
+        let outside = self.buffers[if is_young { SURVIVOR } else { OLD }].put_back(block);
+        outside.into_iter().for_each(|block| self.space.retire(block));
+    }
+
+    /// Keeps E1.
+    #[inline(always)]
+    fn remember(&mut self, slot: Slot, object: ObjectRef) {
+        if self.traits.at(object.address()) & Traits::YOUNG != 0 && self.stays_old(slot) {
+            self.space.cards().dirty(slot);
+        }
+    }
+
+    fn is_kept(&self, object: ObjectRef) -> bool {
+        self.traits.at(object.address()) & (Traits::WATCHED | Traits::REACHED) != Traits::WATCHED
+    }
+
+    fn is_young(&self, object: ObjectRef) -> bool {
+        self.traits.at(object.address()) & (Traits::YOUNG | Traits::WATCHED) != 0
+    }
+
+    fn moves_old(&self) -> bool {
+        self.moves_old
+    }
+}
