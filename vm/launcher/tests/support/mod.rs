@@ -15,6 +15,8 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// The environment variables that would change a run.
+pub const OPTION_VARIABLES: [&str; 4] = ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
 
 /// A path in the launcher's package.
 pub fn path(relative: &str) -> PathBuf {
@@ -84,14 +86,14 @@ impl Vm {
         Self::of(shell)
     }
 
-    fn executable() -> OsString {
+    pub fn executable() -> OsString {
         env::var_os("MIDDEN_TEST_VM").unwrap_or(env!("CARGO_BIN_EXE_midden").into())
     }
 
     fn of(mut command: assert_cmd::Command) -> Self {
         let folder = TempDir::new().unwrap();
         command.current_dir(&folder).timeout(TIME_LIMIT);
-        for name in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
+        for name in OPTION_VARIABLES {
             command.env_remove(name);
         }
         Self { command, folder }
