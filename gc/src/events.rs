@@ -161,6 +161,18 @@ pub enum Cause {
     HeapDump,
 }
 
+impl Cause {
+    /// Whether it is `System.gc()`, or `jcmd`'s stand-in for that.
+    pub fn is_explicit(self) -> bool {
+        matches!(self, Cause::SystemGc | Cause::DiagnosticCommand)
+    }
+
+    /// Whether somebody asked for the collection, which the heap did not need.
+    pub fn is_requested(self) -> bool {
+        self.is_explicit() || matches!(self, Cause::HeapInspection | Cause::HeapDump)
+    }
+}
+
 impl fmt::Display for Cause {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.pad(match self {

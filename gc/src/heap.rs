@@ -10,7 +10,7 @@ use crate::barrier::Barriers;
 use crate::beside::Background;
 use crate::collector::{Collector, Goal};
 use crate::events::{Snapshot, Startup};
-use crate::flags::DISABLE_EXPLICIT_GC;
+use crate::flags::{BadValue, DISABLE_EXPLICIT_GC, Flag, Value};
 use crate::handles::Handles;
 use crate::memory::os;
 use crate::object::Shapes;
@@ -148,6 +148,12 @@ impl Heap {
         &self.flags
     }
 
+    /// Changes a flag while the program runs: `MinHeapFreeRatio` or `MaxHeapFreeRatio`, which apply from the next
+    /// collection, or one that is the caller's own.
+    pub fn change_flag(&self, flag: &Flag, value: Value) -> Result<(), BadValue> {
+        self.flags.change(flag, value)
+    }
+
     /// What else a compiler must do at each store of a reference, if anything.
     pub fn diagnostics(&self) -> Option<&Diagnostics> {
         self.diagnostics.as_deref()
@@ -227,7 +233,7 @@ impl Heap {
             _ => Goal::WholeHeap,
         };
         Stopped::run(self, |world| world.collect(cause, goal));
-        if cause == Cause::SystemGc {
+        if cause.is_explicit() {
             self.await_requested_cycle();
         }
     }

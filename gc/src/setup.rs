@@ -46,6 +46,7 @@ impl Setup {
         if min > max {
             return Err(StartError::FreeRatiosCross { min, max });
         }
+        flags.unshare();
         flags.settle(collector.flag, Value::Bool(true));
         let mut warnings = Vec::new();
         let never_collects = collector.managers.iter().all(|manager| manager.pauses.is_empty());

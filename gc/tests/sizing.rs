@@ -142,3 +142,19 @@ fn extreme_values_never_panic() {
         }
     }
 }
+
+#[test]
+fn only_the_free_ratios_change_in_a_running_heap() {
+    let rig = Rig::new("").unwrap();
+    let copy = rig.flags().clone();
+    rig.change_flag(&flags::MAX_HEAP_FREE_RATIO, Value::Number(50)).unwrap();
+    assert_eq!(
+        (copy.number(&flags::MAX_HEAP_FREE_RATIO), copy.origin(&flags::MAX_HEAP_FREE_RATIO)),
+        (50, Origin::Changed)
+    );
+
+    let refusal = |flag, number| rig.change_flag(flag, Value::Number(number)).unwrap_err().to_string();
+    assert_eq!(refusal(&flags::MIN_HEAP_FREE_RATIO, 51), "MinHeapFreeRatio (51) must not exceed MaxHeapFreeRatio (50)");
+    assert_eq!(refusal(&flags::NEW_RATIO, 3), "NewRatio cannot be changed");
+    assert_eq!(copy.number(&flags::MIN_HEAP_FREE_RATIO), 40);
+}

@@ -205,7 +205,7 @@ impl Cms {
             policy.full_collections += 1;
             policy.full_collections
         };
-        let is_early = count <= self.flags.number(&SWEEPS_FIRST) && world.cause() != Cause::SystemGc;
+        let is_early = count <= self.flags.number(&SWEEPS_FIRST) && !world.cause().is_requested();
         (is_early || !self.flags.is_on(&COMPACT)) && goal != Goal::LastResort && self.spaces.young.to().is_empty()
     }
 
@@ -365,7 +365,7 @@ impl Collector for Cms {
     }
 
     fn collect(&self, world: &Stopped, goal: Goal) {
-        let wants_cycle = world.cause() == Cause::SystemGc && self.flags.is_on(&flags::EXPLICIT_GC_INVOKES_CONCURRENT);
+        let wants_cycle = world.cause().is_explicit() && self.flags.is_on(&flags::EXPLICIT_GC_INVOKES_CONCURRENT);
         if wants_cycle {
             world.request_cycle();
         }

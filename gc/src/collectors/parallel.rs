@@ -221,7 +221,7 @@ impl Collector for Parallel {
             if world.cause() == Cause::AllocationFailure {
                 world.blame(Cause::Ergonomics);
             }
-        } else if world.cause() == Cause::SystemGc {
+        } else if world.cause().is_explicit() {
             self.collect_young(world, policy);
         }
         world.pause(PauseKind::Full, || self.collect_full(world, policy, goal));

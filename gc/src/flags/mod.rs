@@ -16,6 +16,9 @@
 mod table;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
 
 pub use table::*;
 
@@ -72,6 +75,8 @@ pub enum Origin {
     Ergonomic,
     /// From the user, and then the heap changed it.
     Adjusted,
+    /// From [`Heap::change_flag`](crate::Heap::change_flag), while the program runs.
+    Changed,
 }
 
 /// A value that its flag cannot take.
@@ -84,6 +89,12 @@ pub enum BadValue {
     /// HotSpot prints this after the name of the flag's type.
     #[error("{name}={value} is outside the allowed range [ {min} ... {max} ]")]
     OutOfRange { name: &'static str, value: u64, min: u64, max: u64 },
+    /// The heap reads the flag only as it starts.
+    #[error("{name} cannot be changed")]
+    Fixed { name: &'static str },
+    /// The change would put the least free ratio above the greatest.
+    #[error("MinHeapFreeRatio ({min}) must not exceed MaxHeapFreeRatio ({max})")]
+    FreeRatiosCross { min: usize, max: usize },
 }
 
 impl Flag {
@@ -132,6 +143,8 @@ pub fn all() -> Vec<&'static Flag> {
 #[derive(Clone, Debug, Default)]
 pub struct Flags {
     changed: BTreeMap<&'static str, (Value, Origin)>,
+    /// What has been changed since the heap started. Clones share it, so a collector's copy follows.
+    live: Arc<RwLock<BTreeMap<&'static str, Value>>>,
 }
 
 impl Flags {
@@ -175,14 +188,43 @@ impl Flags {
         self.changed.remove(flag.name);
     }
 
+    /// Gives these flags a life of their own, since one set may be cloned to start many heaps.
+    pub(crate) fn unshare(&mut self) {
+        let live = self.live.read().clone();
+        self.live = Arc::new(RwLock::new(live));
+    }
+
+    /// See [`Heap::change_flag`](crate::Heap::change_flag).
+    pub(crate) fn change(&self, flag: &Flag, value: Value) -> Result<(), BadValue> {
+        let ratios = [&MIN_HEAP_FREE_RATIO, &MAX_HEAP_FREE_RATIO];
+        if !ratios.contains(&flag) && all().contains(&flag) {
+            return Err(BadValue::Fixed { name: flag.name });
+        }
+        flag.check(value)?;
+        let mut live = self.live.write();
+        let proposed = Flags { changed: self.changed.clone(), live: Arc::new(RwLock::new(live.clone())) };
+        proposed.live.write().insert(flag.name, value);
+        let [min, max] = ratios.map(|ratio| proposed.number(ratio));
+        if min > max {
+            return Err(BadValue::FreeRatiosCross { min, max });
+        }
+        live.insert(flag.name, value);
+        Ok(())
+    }
+
+    fn setting(&self, flag: &Flag) -> (Value, Origin) {
+        let live = self.live.read().get(flag.name).map(|&value| (value, Origin::Changed));
+        live.or_else(|| self.changed.get(flag.name).copied()).unwrap_or((flag.default, Origin::Default))
+    }
+
     /// The flag's value.
     pub fn value(&self, flag: &Flag) -> Value {
-        self.changed.get(flag.name).map_or(flag.default, |&(value, _)| value)
+        self.setting(flag).0
     }
 
     /// Where the flag's value came from.
     pub fn origin(&self, flag: &Flag) -> Origin {
-        self.changed.get(flag.name).map_or(Origin::Default, |&(_, origin)| origin)
+        self.setting(flag).1
     }
 
     /// Whether the user gave the flag.

@@ -11,9 +11,8 @@ const SHRINK_STEPS: [usize; 4] = [0, 10, 40, 100];
 #[derive(Debug)]
 pub struct Resizer {
     least: Bytes,
-    min_free_percent: usize,
-    max_free_percent: usize,
-    in_steps: bool,
+    /// The ratios can change while the program runs.
+    flags: Flags,
     /// How many collections in a row have found the space too large.
     oversized: usize,
 }
@@ -21,13 +20,7 @@ pub struct Resizer {
 impl Resizer {
     /// For a space that never shrinks below `least`.
     pub fn new(flags: &Flags, least: Bytes) -> Resizer {
-        Resizer {
-            least,
-            min_free_percent: flags.number(&MIN_HEAP_FREE_RATIO),
-            max_free_percent: flags.number(&MAX_HEAP_FREE_RATIO),
-            in_steps: flags.is_on(&SHRINK_HEAP_IN_STEPS),
-            oversized: 0,
-        }
+        Resizer { least, flags: flags.clone(), oversized: 0 }
     }
 
     /// The capacity that the space should have after a whole-heap collection. It may be more than there is.
@@ -35,12 +28,14 @@ impl Resizer {
         let leaving_free = |percent: usize| {
             Bytes::new((used * 100).get().checked_div(100 - percent).unwrap_or(usize::MAX)).max(self.least)
         };
-        let (floor, ceiling) = (leaving_free(self.min_free_percent), leaving_free(self.max_free_percent));
+        let [floor, ceiling] =
+            [&MIN_HEAP_FREE_RATIO, &MAX_HEAP_FREE_RATIO].map(|it| leaving_free(self.flags.number(it)));
         if capacity <= ceiling {
             self.oversized = 0;
             return capacity.max(floor);
         }
-        let percent = SHRINK_STEPS.get(self.oversized).copied().filter(|_| self.in_steps).unwrap_or(100);
+        let in_steps = self.flags.is_on(&SHRINK_HEAP_IN_STEPS);
+        let percent = SHRINK_STEPS.get(self.oversized).copied().filter(|_| in_steps).unwrap_or(100);
         self.oversized += 1;
         capacity - (capacity - ceiling) * percent / 100
     }

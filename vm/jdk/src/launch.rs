@@ -3,8 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use midden_gc::{Flag, HeapConfig, StartError};
+use midden_gc::{HeapConfig, StartError};
 use midden_runtime::{LoaderUsage, Options};
+
+use crate::Controls;
 
 /// A command line, checked and resolved: all that the VM needs to run a program.
 pub struct Launch {
@@ -19,8 +21,8 @@ pub struct Launch {
     pub properties: Vec<(String, String)>,
     /// What `RuntimeMXBean.getInputArguments` returns.
     pub vm_arguments: Vec<String>,
-    /// The flags that `HotSpotDiagnosticMXBean` can read. Their values are among the heap's.
-    pub flags: Vec<&'static Flag>,
+    /// What tools may ask of the launcher.
+    pub controls: Box<dyn Controls>,
     /// The runtime's settings.
     pub options: Options,
     /// The `-ea` family, in the order given.
@@ -29,9 +31,8 @@ pub struct Launch {
     pub show_version: Option<Stream>,
     /// The `-XshowSettings` option, whole, if the settings are to be printed first.
     pub show_settings: Option<String>,
-    /// The file or folder to dump the heap to at the first OutOfMemoryError, if it is to be dumped. An empty path is
-    /// the working directory.
-    pub heap_dump_path: Option<PathBuf>,
+    /// Whether tools may attach.
+    pub is_attachable: bool,
     /// The heap's flags, and who hears of its events.
     pub heap: HeapConfig,
     /// Called once, after `Heap::shut_down` and just before the process exits, on `System.exit` and `halt` too.

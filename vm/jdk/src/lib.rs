@@ -5,8 +5,11 @@
 //! written in Rust ([`unsafe_access`], [`invoke`]); so are a few hot ones that would otherwise go out to C and back.
 
 mod arch;
+mod attach;
 mod boot;
+mod controls;
 mod crash;
+mod diagnostics;
 mod entry;
 mod heap_dump;
 mod image;
@@ -15,6 +18,7 @@ mod jni;
 mod jvm;
 mod launch;
 mod library;
+mod locks;
 mod management;
 mod native;
 mod program;
@@ -22,6 +26,7 @@ mod system;
 mod unsafe_access;
 
 pub use boot::run;
+pub use controls::{Controls, FlagState, FlagValue, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
 pub use launch::{Assertion, AssertionScope, AtExit, BootError, Launch, Program, Stream};
 pub use midden_runtime::{
     ClassEvent, ClassStage, FieldLayout, LoaderUsage, MetaspaceLimits, Observer, Options, Verification,

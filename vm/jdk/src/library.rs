@@ -5,20 +5,19 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use midden_classfile::Name;
-use midden_gc::Flag;
 use midden_runtime::{Builtin, Class, Library, Loader, Method, Result, Thread, Value, vm};
 
 use crate::image::Image;
-use crate::{Assertion, heap_dump, invoke, jni, jvm, native, unsafe_access};
+use crate::{Assertion, Controls, heap_dump, invoke, jni, jvm, native, unsafe_access};
 
 /// What the class library can ask about the way the VM was started.
 pub(crate) struct Settings {
     pub java_home: PathBuf,
     pub properties: Vec<(String, String)>,
     pub vm_arguments: Vec<String>,
-    pub flags: Vec<&'static Flag>,
+    pub controls: Box<dyn Controls>,
     pub assertions: Vec<Assertion>,
-    pub heap_dump_path: Option<PathBuf>,
+    pub is_attachable: bool,
     /// Since 1970.
     pub started: Duration,
 }
@@ -28,6 +27,11 @@ static SETTINGS: OnceLock<Settings> = OnceLock::new();
 impl Settings {
     pub fn install(self) {
         SETTINGS.get_or_init(|| self);
+    }
+
+    /// The value that the launcher gave a system property.
+    pub fn property(&self, name: &str) -> Option<&str> {
+        self.properties.iter().rfind(|(given, _)| given == name).map(|(_, value)| value.as_str())
     }
 }
 
@@ -66,7 +70,7 @@ impl Library for Jdk {
     }
 
     fn report_out_of_memory(&self, thread: &mut Thread, message: &str) {
-        if let Some(path) = &settings().heap_dump_path {
+        if let Some(path) = &settings().controls.heap_dump_path() {
             heap_dump::dump_once(thread, path, message);
         }
     }

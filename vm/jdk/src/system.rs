@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 
 use midden_classfile::Name;
-use midden_runtime::known::{KnownClass, STRING};
+use midden_runtime::known::{KnownClass, KnownMethod, STRING};
 use midden_runtime::{Class, Handle, Loader, Result, Thread, known_fields, vm};
 
 use crate::entry::enter_current;
 use crate::jvm::exports;
 use crate::library::settings;
-use crate::{AssertionScope, boot};
+use crate::{AssertionScope, attach, boot};
+
+pub(crate) const VM_NAME: &str = "Midden 64-Bit VM";
+pub(crate) const VM_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 static DIRECTIVES: KnownClass = KnownClass::new("java/lang/AssertionStatusDirectives");
 
@@ -29,18 +32,17 @@ exports! {
         strings(thread, &properties.flat_map(|(name, value)| [name, value]).collect::<Vec<String>>())
     }
 
-    /// There are no agents, so nothing is added.
-    fn JVM_InitAgentProperties(_thread, properties: Option<Handle>) -> Option<Handle> {
-        Ok(properties)
+    /// Tools read these through the attach mechanism.
+    fn JVM_InitAgentProperties(thread, properties: Handle) -> Handle {
+        describe_launch(thread, properties).map(|()| properties)
     }
 
     fn JVM_GetVmArguments(thread) -> Handle {
         strings(thread, &settings().vm_arguments)
     }
 
-    /// Not `java.io.tmpdir`: this is where the JDK's tools meet a VM.
     fn JVM_GetTemporaryDirectory(thread) -> Handle {
-        thread.new_string("/tmp")
+        thread.new_string(attach::MEETING_PLACE)
     }
 
     fn JVM_DesiredAssertionStatus(_thread, _class: Option<Handle>, class: &'static Class) -> bool {
@@ -76,6 +78,28 @@ fn strings(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Handle> {
     thread.new_object_array(STRING.get(), texts, |thread, text| thread.new_string(text.as_ref()).map(Some))
 }
 
+fn describe_launch(thread: &mut Thread, properties: Handle) -> Result<()> {
+    const DESCRIPTOR: &str = "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/Object;";
+    static SET: KnownMethod = KnownMethod::new("java/util/Properties", "setProperty", DESCRIPTOR);
+
+    let command = settings().property("sun.java.command").unwrap_or_default();
+    let arguments = settings().vm_arguments.join(" ");
+    for (name, value) in [("sun.java.command", command), ("sun.jvm.args", &arguments), ("sun.jvm.flags", "")] {
+        let (name, value) = (thread.new_string(name)?, thread.new_string(value)?);
+        SET.call(thread, &[properties.into(), name.into(), value.into()])?;
+    }
+    Ok(())
+}
+
+/// `java.vm.info`
+pub(crate) fn execution_mode() -> &'static str {
+    match vm().options.compilation.as_ref().map(|compilation| compilation.threshold) {
+        None => "interpreted mode",
+        Some(0) => "compiled mode",
+        Some(_) => "mixed mode",
+    }
+}
+
 /// The properties that are the VM's to set. The library adds the rest.
 fn default_properties() -> Vec<(String, String)> {
     // Upstream's default, with the folders in which Debian puts JNI libraries.
@@ -84,20 +108,15 @@ fn default_properties() -> Vec<(String, String)> {
     let user_libraries = std::env::var("LD_LIBRARY_PATH").map(|path| path + ":").unwrap_or_default();
     let home = settings().java_home.display();
     let compilation = vm().options.compilation.as_ref();
-    let mode = match compilation.map(|compilation| compilation.threshold) {
-        None => "interpreted mode",
-        Some(0) => "compiled mode",
-        Some(_) => "mixed mode",
-    };
     // The library makes a `CompilationMXBean` if it finds this.
     let compiler = compilation.map(|_| ("sun.management.compiler", "Midden Cranelift".into()));
     let properties = [
         ("java.home", home.to_string()),
         ("java.library.path", user_libraries + SYSTEM_LIBRARIES),
-        ("java.vm.name", "Midden 64-Bit VM".into()),
+        ("java.vm.name", VM_NAME.into()),
         ("java.vm.vendor", "Midden".into()),
-        ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
-        ("java.vm.info", mode.into()),
+        ("java.vm.version", VM_VERSION.into()),
+        ("java.vm.info", execution_mode().into()),
         ("java.vm.compressedOopsMode", "Zero based".into()),
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use midden_gc::flags::{FlagKind, ONE_PERCENT, Origin, Value};
 use midden_gc::{Flag, Flags};
+use midden_jdk::{FlagState, FlagValue};
 
 use crate::refusal::Refusal;
-use crate::{compiler, runtime_flags, spelling};
+use crate::{compiler, controls, runtime_flags, spelling};
 
 pub static PRINT_FLAGS_FINAL: Flag = Flag::boolean("PrintFlagsFinal", false, "Print every flag's final value at start");
 pub static PRINT_GC: Flag = Flag::boolean("PrintGC", false, "Log each pause in JDK 8's format (-verbose:gc)");
@@ -49,7 +50,7 @@ static OWN_FLAGS: &[&Flag] = &[
 
 /// A flag whose value is text. The heap has none: it opens no files.
 pub struct TextFlag {
-    name: &'static str,
+    pub name: &'static str,
     /// What `--help-extra` calls its value.
     placeholder: &'static str,
     /// Whether each value is added as a line, instead of replacing the last.
@@ -108,7 +109,7 @@ impl Entry {
 }
 
 /// Every flag but those that take text.
-pub fn with_values() -> Vec<&'static Flag> {
+fn with_values() -> Vec<&'static Flag> {
     [&midden_gc::flags::all(), OWN_FLAGS, runtime_flags::ALL, compiler::flags::ALL].concat()
 }
 
@@ -142,7 +143,7 @@ pub fn is_known(option: &str) -> bool {
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub values: Flags,
-    texts: BTreeMap<&'static str, String>,
+    texts: BTreeMap<&'static str, (String, Origin)>,
 }
 
 impl Settings {
@@ -180,7 +181,7 @@ impl Settings {
             (Entry::Text(flag), Some(value)) => {
                 let earlier = self.text(flag).filter(|_| flag.is_list);
                 let text = earlier.map_or_else(|| value.to_owned(), |earlier| format!("{earlier}\n{value}"));
-                self.texts.insert(flag.name, text);
+                self.texts.insert(flag.name, (text, Origin::Given));
                 Ok(())
             }
             _ => Err(improper()),
@@ -190,7 +191,28 @@ impl Settings {
 
     /// The flag's value, unless that is empty.
     pub fn text(&self, flag: &TextFlag) -> Option<&str> {
-        self.texts.get(flag.name).map(String::as_str).filter(|text| !text.is_empty())
+        self.texts.get(flag.name).map(|(text, _)| text.as_str()).filter(|text| !text.is_empty())
+    }
+
+    /// Records what a tool has set.
+    pub fn change_text(&mut self, flag: &TextFlag, text: &str) {
+        self.texts.insert(flag.name, (text.to_owned(), Origin::Changed));
+    }
+
+    fn text_and_origin(&self, flag: &TextFlag) -> (String, Origin) {
+        self.texts.get(flag.name).cloned().unwrap_or((String::new(), Origin::Default))
+    }
+
+    /// Every flag as tools see it, given the heap's `values`.
+    pub fn states(&self, values: &Flags) -> Vec<FlagState> {
+        let describe = |(name, entry)| match entry {
+            Entry::Value(flag) => state(flag, values),
+            Entry::Text(flag) => {
+                let (text, origin) = self.text_and_origin(flag);
+                FlagState { name, value: FlagValue::Text(text), origin, is_manageable: controls::is_manageable(name) }
+            }
+        };
+        table().into_iter().map(describe).collect()
     }
 
     /// What PrintFlagsFinal prints, given the `values` that the heap settled on.
@@ -199,17 +221,16 @@ impl Settings {
         for (name, entry) in table() {
             let (value, origin) = match entry {
                 Entry::Value(flag) => (show(flag, values.value(flag)), values.origin(flag)),
-                Entry::Text(flag) => match self.text(flag) {
-                    Some(text) => (text.to_owned(), Origin::Given),
-                    None => (String::new(), Origin::Default),
-                },
+                Entry::Text(flag) => self.text_and_origin(flag),
             };
             let origin = match origin {
                 Origin::Default => "default",
                 Origin::Given => "command line",
                 Origin::Ergonomic => "ergonomic",
                 Origin::Adjusted => "command line, ergonomic",
+                Origin::Changed => "management",
             };
+            let kind = if controls::is_manageable(name) { "{manageable}" } else { "{product}" };
             let mut start = format!("{:>9} {name:<40} =", entry.type_name());
             let mut lines = value.split('\n');
             let last = lines.next_back().unwrap_or_default();
@@ -217,10 +238,21 @@ impl Settings {
                 listing += &format!("{start} {line}\n");
                 start = format!("{:9} {name:<40}+=", "");
             }
-            listing += &format!("{start} {last:<41} {{product}} {{{origin}}}\n");
+            listing += &format!("{start} {last:<38} {kind:>12} {{{origin}}}\n");
         }
         listing
     }
+}
+
+pub fn state(flag: &Flag, values: &Flags) -> FlagState {
+    let value = match values.value(flag) {
+        Value::Bool(is_on) => FlagValue::Switch(is_on),
+        Value::Number(parts) if flag.kind == FlagKind::Percentage => {
+            FlagValue::Fraction(parts as f64 / ONE_PERCENT as f64)
+        }
+        Value::Number(number) => FlagValue::Integer(number),
+    };
+    FlagState { name: flag.name, value, origin: values.origin(flag), is_manageable: controls::is_manageable(flag.name) }
 }
 
 fn show(flag: &Flag, value: Value) -> String {

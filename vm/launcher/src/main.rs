@@ -6,6 +6,7 @@ mod clock;
 mod command_line;
 mod compiler;
 mod console;
+mod controls;
 mod destination;
 mod event_file;
 mod flags;
@@ -30,6 +31,7 @@ use midden_gc::{HeapConfig, OsScheduler, Scheduler, SeededScheduler, StartError}
 use midden_jdk::{BootError, Launch, Program, Stream};
 
 use crate::command_line::{CommandLine, Request};
+use crate::controls::RunControls;
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::reports::Reports;
@@ -85,13 +87,13 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
     heap.scheduler = scheduler;
     let Err(error) = midden_jdk::run(Launch {
         options: options.for_runtime(observer)?,
-        heap_dump_path: options.heap_dump_path(),
+        is_attachable: !heap.flags.is_on(&runtime_flags::DISABLE_ATTACH_MECHANISM),
         properties: [line.properties(), options.properties].concat(),
         java_home: jdk::find(line.java_home)?,
         program: line.program,
         arguments: line.arguments,
         vm_arguments: line.vm_options,
-        flags: flags::with_values(),
+        controls: Box::new(RunControls::new(options.settings, &*heap.scheduler)),
         assertions: options.assertions,
         show_version: line.show_version,
         show_settings: line.show_settings,

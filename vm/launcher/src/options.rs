@@ -1,6 +1,5 @@
 //! What the VM's options mean.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use midden_gc::Flag;
@@ -8,10 +7,10 @@ use midden_gc::flags::{INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MAX_NEW_SIZE, MIN_HEAP_
 use midden_jdk::{Assertion, AssertionScope, Observer, Verification};
 
 use crate::compiler::{self, Commands, Mode};
-use crate::flags::{self, COMPILE_COMMAND, HEAP_DUMP_PATH, IGNORE_UNRECOGNIZED, Settings};
+use crate::flags::{self, COMPILE_COMMAND, IGNORE_UNRECOGNIZED, Settings};
 use crate::foreign::{self, Verdict};
 use crate::refusal::Refusal;
-use crate::runtime_flags::{self, EXIT_ON_OUT_OF_MEMORY_ERROR, HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR, SHOW_CODE_DETAILS};
+use crate::runtime_flags::{self, EXIT_ON_OUT_OF_MEMORY_ERROR};
 use crate::{console, spelling};
 
 const DEFAULT_STACK: u64 = 1 << 20;
@@ -80,16 +79,10 @@ impl Options {
             verification: self.verification.unwrap_or(Verification::Remote),
             metaspace: runtime_flags::metaspace(flags),
             field_layout: runtime_flags::field_layout(flags),
-            describes_nulls: flags.is_on(&SHOW_CODE_DETAILS),
             exits_on_out_of_memory: flags.is_on(&EXIT_ON_OUT_OF_MEMORY_ERROR),
             compilation: compiler::compilation(flags, &self.compile_commands)?,
             observer,
         })
-    }
-
-    pub fn heap_dump_path(&self) -> Option<PathBuf> {
-        let is_wanted = self.settings.values.is_on(&HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR);
-        is_wanted.then(|| self.settings.text(&HEAP_DUMP_PATH).unwrap_or_default().into())
     }
 
     fn apply(&mut self, option: &str, is_lenient: bool) -> Result<(), Refusal> {

@@ -2,7 +2,7 @@
 
 use midden_gc::flags::FlagKind;
 use midden_gc::{Flag, Flags};
-use midden_jdk::{FieldLayout, MetaspaceLimits};
+use midden_jdk::{FieldLayout, MetaspaceLimits, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
 
 static METASPACE_SIZE: Flag =
     Flag::size("MetaspaceSize", 21 << 20, "Class metadata that starts the first collection for metadata; 21m");
@@ -38,8 +38,6 @@ pub static HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR: Flag =
     Flag::boolean("HeapDumpOnOutOfMemoryError", false, "Dump the heap when it or Metaspace first runs out");
 pub static DISABLE_ATTACH_MECHANISM: Flag =
     Flag::boolean("DisableAttachMechanism", false, "Let no tool attach, such as jcmd, jmap or jstack");
-pub static SHOW_CODE_DETAILS: Flag =
-    Flag::boolean("ShowCodeDetailsInExceptionMessages", true, "Let a NullPointerException say what was null");
 pub static SEED: Flag = Flag::integer(
     "Seed",
     0,
@@ -60,6 +58,8 @@ pub static ALL: &[&Flag] = &[
     &HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR,
     &DISABLE_ATTACH_MECHANISM,
     &SHOW_CODE_DETAILS,
+    &PRINT_CLASS_HISTOGRAM,
+    &PRINT_CONCURRENT_LOCKS,
     &SEED,
 ];
 

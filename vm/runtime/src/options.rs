@@ -18,8 +18,6 @@ pub struct Options {
     pub metaspace: MetaspaceLimits,
     /// The rules that place fields in objects.
     pub field_layout: FieldLayout,
-    /// Whether a NullPointerException that the VM throws says what was null.
-    pub describes_nulls: bool,
     /// Whether the first OutOfMemoryError for the heap or for metadata ends the process, with status 3.
     pub exits_on_out_of_memory: bool,
     /// How hot code is compiled; `None` to interpret everything.

@@ -11,13 +11,15 @@ use std::{mem, ptr};
 
 use libc::{SIG_ERR, SIG_IGN, sighandler_t};
 use midden_runtime::known::KnownMethod;
-use midden_runtime::{Result, Thread, errors, vm};
+use midden_runtime::{Result, Thread, vm};
 
 use super::threads;
+use crate::attach::Doorkeeper;
+use crate::diagnostics;
 
 /// The library's name for the handler that calls Java. 0 and 1 are `SIG_DFL` and `SIG_IGN`; the rest are addresses.
 const JAVA_HANDLER: sighandler_t = 2;
-/// Faults, which no Java handler could return from, and the request for a thread dump.
+/// Faults, which no Java handler could return from, and the request for a thread dump or to attach.
 const RESERVED: [c_int; 4] = [libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGQUIT];
 /// These stay ignored if the process began that way, as it does under `nohup`.
 const SHUTDOWN: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
@@ -120,15 +122,39 @@ extern "C" fn JVM_RaiseSignal(signal: c_int) -> bool {
     !stays_ignored(signal) && unsafe { libc::raise(signal) } == 0
 }
 
-/// Starts the dispatcher, and makes a write to a closed pipe or past the file size limit an I/O error, not the end.
-pub(crate) fn start(thread: &mut Thread) -> Result<()> {
-    pipe().map_err(|error| thread.throw(errors::INTERNAL, format_args!("cannot open the signal pipe: {error}")))?;
+/// Makes a write to a closed pipe or past the file size limit an I/O error, not the end. SIGQUIT is caught too, at
+/// once, so that a tool which comes early does not kill the VM.
+pub(crate) fn catch() -> io::Result<()> {
+    pipe()?;
     // SAFETY: both functions can handle any signal.
     unsafe {
         swap_handler(libc::SIGPIPE, Some(address(ignore)));
         swap_handler(libc::SIGXFSZ, Some(address(ignore)));
         swap_handler(libc::SIGQUIT, Some(address(forward)));
     }
+    Ok(())
+}
+
+/// Installs `handler` for each signal that would now end the process.
+///
+/// # Safety
+/// It can handle any signal.
+pub(crate) unsafe fn handle_deadly(handler: extern "C" fn(c_int)) {
+    use libc::{SIGCHLD, SIGCONT, SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH};
+    const HARMLESS_OR_FIXED: [c_int; 9] =
+        [SIGCHLD, SIGCONT, SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH];
+    for &(_, signal) in NAMES.iter().filter(|(_, signal)| !HARMLESS_OR_FIXED.contains(signal)) {
+        // SAFETY: the first call installs nothing, and the caller answers for the second.
+        unsafe {
+            if swap_handler(signal, None) == libc::SIG_DFL {
+                swap_handler(signal, Some(address(handler)));
+            }
+        }
+    }
+}
+
+/// Starts the dispatcher.
+pub(crate) fn start(thread: &mut Thread) -> Result<()> {
     threads::start_service(thread, "Signal Dispatcher", dispatch_forever)
 }
 
@@ -139,9 +165,11 @@ fn next_signal() -> io::Result<c_int> {
 }
 
 fn dispatch_forever(thread: &mut Thread) {
+    let mut doorkeeper = Doorkeeper::default();
     while let Ok(signal) = thread.outside_heap(next_signal) {
         thread.scope(|thread| match signal {
-            libc::SIGQUIT => print_threads(thread),
+            libc::SIGQUIT if doorkeeper.answer(thread) => {}
+            libc::SIGQUIT => diagnostics::print_state(thread),
             _ => dispatch(thread, signal),
         });
     }
@@ -152,16 +180,4 @@ fn dispatch(thread: &mut Thread, signal: c_int) {
         let exception = thread.describe_exception(thread.catch(thrown));
         _ = writeln!(io::stderr(), "Midden warning: signal {signal} did not reach its handler: {exception}");
     }
-}
-
-/// Prints the stack of every thread on standard output.
-fn print_threads(thread: &mut Thread) {
-    let all = threads::all(thread);
-    let mut text = String::from("Full thread dump Midden:\n\n");
-    for (&java_thread, stack) in all.iter().zip(threads::stacks(thread, &all)) {
-        text += &format!("\"{}\"\n", threads::name_of(thread, java_thread));
-        text.extend(stack.iter().flatten().map(|frame| format!("\tat {frame}\n")));
-        text.push('\n');
-    }
-    _ = thread.outside_heap(|| io::stdout().write_all(text.as_bytes()));
 }

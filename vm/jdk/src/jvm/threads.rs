@@ -189,7 +189,7 @@ fn is_current(thread: &Thread, java_thread: Handle) -> bool {
     thread.java_thread().is_some_and(|current| current.is_same(thread, java_thread))
 }
 
-pub(super) fn name_of(thread: &Thread, java_thread: Handle) -> String {
+pub(crate) fn name_of(thread: &Thread, java_thread: Handle) -> String {
     fields::NAME.get(thread, java_thread).map(|name| name.text(thread)).unwrap_or_default()
 }
 
@@ -328,7 +328,7 @@ pub(crate) fn await_non_daemons(thread: &mut Thread) {
 
 /// The stack of each of `threads` at one instant; `None` for one that is not alive. Handles in the caller's scope
 /// keep the frames' classes alive.
-pub(super) fn stacks(thread: &mut Thread, threads: &[Handle]) -> Vec<Option<Vec<StackFrame>>> {
+fn stacks(thread: &mut Thread, threads: &[Handle]) -> Vec<Option<Vec<StackFrame>>> {
     thread.with_world_stopped(|thread, states| {
         let owners: Vec<Option<Handle>> = states.iter().map(|state| state.java_thread_for(thread)).collect();
         let mut kept = HashSet::new();

@@ -35,7 +35,8 @@ exports! {
     }
 
     fn JVM_GetExtendedNPEMessage(thread, exception: Handle) -> Option<Handle> {
-        let origin = Backtrace::origin(thread, exception).filter(|_| midden_runtime::vm().options.describes_nulls);
+        let is_wanted = midden_runtime::vm().heap.flags().is_on(&crate::SHOW_CODE_DETAILS);
+        let origin = Backtrace::origin(thread, exception).filter(|_| is_wanted);
         origin.and_then(StackFrame::describe_null).map(|message| thread.new_string(&message)).transpose()
     }
 }

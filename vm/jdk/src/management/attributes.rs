@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use midden_runtime::{Handle, Result, Thread, vm};
 
-use super::flags::FLAGS;
 use super::history::HISTORY;
 use super::{memory, unsupported};
 use crate::entry::{FromForeign, Jobject, entry};
@@ -20,6 +19,7 @@ const OTHER_THREAD_CPU_TIME_SUPPORT: u32 = 1 << 4;
 const MONITOR_USAGE_SUPPORT: u32 = 1 << 5;
 const SYNCHRONIZER_USAGE_SUPPORT: u32 = 1 << 6;
 const THREAD_ALLOCATED_MEMORY_SUPPORT: u32 = 1 << 7;
+const DIAGNOSTIC_COMMAND_SUPPORT: u32 = 1 << 8;
 const SUPPORT: u32 = LOW_MEMORY_DETECTION_SUPPORT
     | COMPILATION_TIME_SUPPORT
     | CONTENTION_MONITORING_SUPPORT
@@ -27,7 +27,8 @@ const SUPPORT: u32 = LOW_MEMORY_DETECTION_SUPPORT
     | OTHER_THREAD_CPU_TIME_SUPPORT
     | MONITOR_USAGE_SUPPORT
     | SYNCHRONIZER_USAGE_SUPPORT
-    | THREAD_ALLOCATED_MEMORY_SUPPORT;
+    | THREAD_ALLOCATED_MEMORY_SUPPORT
+    | DIAGNOSTIC_COMMAND_SUPPORT;
 
 // `jmmLongAttribute`
 const CLASSES_LOADED: i32 = 1;
@@ -120,7 +121,7 @@ fn figure(thread: &mut Thread, bean: Option<Handle>, attribute: i32) -> Result<u
         GC_MILLIS => memory::collections(thread, bean, |collections| collections.time.as_millis() as u64)?,
         GC_COUNT => memory::collections(thread, bean, |collections| collections.count)?,
         GC_EXTRA_ATTRIBUTES => memory::EXTRA_ATTRIBUTES as u64,
-        FLAG_COUNT => FLAGS.len() as u64,
+        FLAG_COUNT => settings().controls.flags().len() as u64,
         PROCESS_ID => std::process::id().into(),
         PHYSICAL_MEMORY => HISTORY.lock().physical_memory.get() as u64,
         _ => return Err(unsupported(thread, &format!("HotSpot's internal counters (jmm attribute {attribute})"))),

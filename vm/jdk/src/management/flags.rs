@@ -1,35 +1,30 @@
-//! The flags of this run, as `HotSpotDiagnosticMXBean` reads them. None can be written.
+//! The flags of this run, as `HotSpotDiagnosticMXBean` reads and writes them.
 
-use std::sync::{LazyLock, OnceLock};
+use std::collections::BTreeMap;
 
-use midden_gc::Flag;
-use midden_gc::flags::{FlagKind, ONE_PERCENT, Origin};
+use midden_gc::flags::Origin;
 use midden_runtime::known::STRING;
-use midden_runtime::{Global, Handle, Result, Thread, vm};
+use midden_runtime::{Global, Handle, Result, Thread, errors};
+use parking_lot::Mutex;
 
-use crate::entry::{GLOBAL_TAG, Jobject, entry};
+use crate::entry::{FromForeign, GLOBAL_TAG, Jobject, entry};
 use crate::library::settings;
+use crate::{FlagState, FlagValue};
 
 // `jmmVMGlobalType`
 const BOOLEAN: i32 = 1;
+const TEXT: i32 = 2;
 const LONG: i32 = 3;
 const DOUBLE: i32 = 4;
 
 // `jmmVMGlobalOrigin`
 const DEFAULT: i32 = 1;
 const COMMAND_LINE: i32 = 2;
+const MANAGEMENT: i32 = 3;
 const ERGONOMIC: i32 = 6;
 
-/// Midden has no choice in these, but libraries that work out the sizes of objects ask for them.
-static OBJECT_FORMAT: [Flag; 4] = [
-    Flag::boolean("UseCompressedOops", true, "References have 32 bits"),
-    Flag::boolean("UseCompressedClassPointers", true, "The class word has 32 bits"),
-    Flag::boolean("CompactStrings", true, "Latin-1 strings take a byte for each character"),
-    Flag::integer("ObjectAlignmentInBytes", 8, (8, 8), "Every object's size is a multiple of this"),
-];
-
-pub(super) static FLAGS: LazyLock<Vec<&Flag>> =
-    LazyLock::new(|| settings().flags.iter().copied().chain(&OBJECT_FORMAT).collect());
+/// Two bit fields: the flag is writeable, and is listed as a diagnostic option.
+const MANAGEABLE: u32 = 0b11;
 
 /// `jmmVMGlobal`
 #[repr(C)]
@@ -38,61 +33,80 @@ pub(super) struct Description {
     value: u64,
     ty: i32,
     origin: i32,
-    /// Bit fields: whether it is writeable, and whether it is listed as a diagnostic option.
     traits: u32,
     reserved: [usize; 2],
 }
 
 entry! {
     pub(super) fn GetVMGlobalNames(thread) -> Handle {
-        let names = java_names(thread)?;
-        thread.new_object_array(STRING.get(), names, |thread, name| Ok(Some(name.handle(thread))))
+        let flags = settings().controls.flags();
+        thread.new_object_array(STRING.get(), flags, |thread, flag| thread.new_string(flag.name).map(Some))
     }
 
     /// Describes those of the `names` that are flags, or else all flags, and returns how many.
     pub(super) fn GetVMGlobals(thread, names: Option<Handle>, descriptions: *mut Description, capacity: i32) -> i32 {
-        let wanted = names.map_or_else(|| Ok((0..FLAGS.len()).collect()), |names| positions(thread, names))?;
-        let (names, count) = (java_names(thread)?, wanted.len().min(capacity.max(0) as usize));
-        for (index, &position) in wanted[..count].iter().enumerate() {
+        let mut flags = names.map_or_else(|| Ok(settings().controls.flags()), |names| flags_named(thread, names))?;
+        flags.truncate(capacity.max(0) as usize);
+        for (index, flag) in flags.iter().enumerate() {
+            let description = describe(thread, flag)?;
             // SAFETY: the caller has room for `capacity` of them.
-            unsafe { descriptions.add(index).write(describe(FLAGS[position], &names[position])) };
+            unsafe { descriptions.add(index).write(description) };
         }
-        Ok(count as i32)
+        Ok(flags.len() as i32)
+    }
+
+    pub(super) fn SetVMGlobal(thread, name: Handle, value: Jobject) -> () {
+        let name = name.text(thread);
+        // SAFETY: the library has chosen the member by the type in the flag's description.
+        unsafe { set(thread, &name, value) }
     }
 }
 
-/// Where in [`FLAGS`] the strings of an array are.
-fn positions(thread: &mut Thread, names: Handle) -> Result<Vec<usize>> {
+fn find(name: &str) -> Option<FlagState> {
+    settings().controls.flags().into_iter().find(|flag| flag.name == name)
+}
+
+fn flags_named(thread: &mut Thread, names: Handle) -> Result<Vec<FlagState>> {
     let names: Option<Vec<Handle>> = (0..names.length(thread)).map(|index| names.element(thread, index)).collect();
-    let names = thread.non_null(names)?.into_iter().map(|name| name.text(thread));
-    Ok(names.filter_map(|name| FLAGS.iter().position(|flag| flag.name == name)).collect())
+    Ok(thread.non_null(names)?.into_iter().filter_map(|name| find(&name.text(thread))).collect())
 }
 
-/// In the order of [`FLAGS`]. They are global because a description outlives the handles of the call that makes it.
-fn java_names(thread: &mut Thread) -> Result<&'static [Global]> {
-    static NAMES: OnceLock<Vec<Global>> = OnceLock::new();
-    if let Some(names) = NAMES.get() {
-        return Ok(names);
-    }
-    // Outside the lock, because it may collect.
-    let names = FLAGS.iter().map(|flag| thread.new_string(flag.name).map(|name| Global::new(thread, name)));
-    let names = names.collect::<Result<_>>()?;
-    Ok(NAMES.get_or_init(|| names))
-}
-
-fn describe(flag: &Flag, name: &Global) -> Description {
-    let values = vm().heap.flags();
-    let number = values.number(flag) as u64;
-    let (ty, value) = match flag.kind {
-        FlagKind::Bool => (BOOLEAN, number),
-        FlagKind::Integer { .. } | FlagKind::Size { .. } => (LONG, number),
-        FlagKind::Percentage => (DOUBLE, (number as f64 / ONE_PERCENT as f64).to_bits()),
+/// # Safety
+/// `value` is a `jvalue` that holds the flag's type.
+unsafe fn set(thread: &mut Thread, name: &str, value: Jobject) -> Result<()> {
+    let bits = value.addr() as u64;
+    let text = match find(name).map(|flag| flag.value) {
+        Some(FlagValue::Switch(_)) => (bits as u8 != 0).to_string(),
+        Some(FlagValue::Fraction(_)) => f64::from_bits(bits).to_string(),
+        // SAFETY: the caller's promise.
+        Some(FlagValue::Text(_)) => unsafe { Handle::from_foreign(thread, value) }?.text(thread),
+        Some(FlagValue::Integer(_)) | None => bits.cast_signed().to_string(),
     };
-    let origin = match values.origin(flag) {
+    settings().controls.set_flag(name, &text).map_err(|refusal| thread.throw(errors::ILLEGAL_ARGUMENT, refusal))
+}
+
+/// A description outlives the handles of the call that makes it, and nobody frees its strings. So each is made once.
+fn lasting_string(thread: &mut Thread, text: &str) -> Result<Jobject> {
+    static STRINGS: Mutex<BTreeMap<String, Global>> = Mutex::new(BTreeMap::new());
+    // Outside the lock, because it may collect.
+    let string = thread.new_string(text)?;
+    let slot = STRINGS.lock().entry(text.to_owned()).or_insert_with(|| Global::new(thread, string)).slot();
+    Ok(slot.as_ptr().map_addr(|address| address | GLOBAL_TAG))
+}
+
+fn describe(thread: &mut Thread, flag: &FlagState) -> Result<Description> {
+    let (ty, value) = match &flag.value {
+        FlagValue::Switch(is_on) => (BOOLEAN, u64::from(*is_on)),
+        FlagValue::Integer(number) => (LONG, *number),
+        FlagValue::Fraction(number) => (DOUBLE, number.to_bits()),
+        FlagValue::Text(text) => (TEXT, lasting_string(thread, text)?.expose_provenance() as u64),
+    };
+    let origin = match flag.origin {
         Origin::Default => DEFAULT,
         Origin::Given => COMMAND_LINE,
         Origin::Ergonomic | Origin::Adjusted => ERGONOMIC,
+        Origin::Changed => MANAGEMENT,
     };
-    let name = name.slot().as_ptr().map_addr(|address| address | GLOBAL_TAG);
-    Description { name, value, ty, origin, traits: 0, reserved: [0; 2] }
+    let traits = if flag.is_manageable { MANAGEABLE } else { 0 };
+    Ok(Description { name: lasting_string(thread, flag.name)?, value, ty, origin, traits, reserved: [0; 2] })
 }

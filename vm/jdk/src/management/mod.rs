@@ -4,6 +4,7 @@
 
 mod attributes;
 mod beans;
+mod commands;
 pub(crate) mod cpu_clocks;
 mod flags;
 mod history;
@@ -21,7 +22,8 @@ use midden_runtime::{Thread, Thrown, errors};
 use crate::entry::{addresses, entry};
 use crate::heap_dump::DumpHeap0;
 use attributes::*;
-use flags::{GetVMGlobalNames, GetVMGlobals};
+use commands::*;
+use flags::{GetVMGlobalNames, GetVMGlobals, SetVMGlobal};
 pub(crate) use history::sink;
 use memory::*;
 use notifications::SetGCNotificationEnabled;
@@ -50,9 +52,7 @@ macro_rules! refusals {
 refusals! {
     GetLongAttributes: "reading attributes in bulk",
     GetThreadCpuTime: "JDK 5's query of processor time",
-    SetVMGlobal: "setting VM options",
     GetInternalThreadTimes: "the times of internal threads",
-    DiagnosticCommands: "diagnostic commands",
 }
 
 entry! {
@@ -73,8 +73,9 @@ static TABLE: LazyLock<Vec<usize>> = LazyLock::new(|| [
         ResetStatistic, SetPoolSensor, SetPoolThreshold, GetPoolCollectionUsage, GetGCExtAttributeInfo, GetLastGCStat,
         GetThreadCpuTimeWithKind, GetThreadCpuTimesWithKind, DumpHeap0, FindDeadlocks, SetVMGlobal,
         GetTotalThreadAllocatedMemory, DumpThreads, SetGCNotificationEnabled,
+        GetDiagnosticCommands, GetDiagnosticCommandInfo, GetDiagnosticCommandArgumentsInfo, ExecuteDiagnosticCommand,
+        SetDiagnosticFrameworkNotificationEnabled,
     ],
-    &addresses![DiagnosticCommands].repeat(5),
 ].concat());
 
 #[unsafe(no_mangle)]

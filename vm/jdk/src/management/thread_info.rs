@@ -3,27 +3,20 @@
 use std::time::Duration;
 
 use midden_runtime::known::{self, KnownClass};
-use midden_runtime::{Handle, Result, StackFrame, Stalls, Thread, ThreadState, ThreadStatus, Value, known_fields};
+use midden_runtime::{Handle, Result, StackFrame, Stalls, Thread, ThreadState, ThreadStatus, Value};
 
 use super::attributes;
 use super::thread_usage::id_of;
 use crate::entry::entry;
 use crate::jvm::trace;
+use crate::locks;
 
 static THREAD_INFO: KnownClass = KnownClass::new("java/lang/management/ThreadInfo");
-static SYNCHRONIZER: KnownClass = KnownClass::new("java/util/concurrent/locks/AbstractOwnableSynchronizer");
 const CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
      [Ljava/lang/Object;[I[Ljava/lang/Object;)V";
 
 /// Added to a thread's status while it runs foreign code.
 const IN_NATIVE: i32 = 0x0040_0000;
-
-known_fields! {
-    mod java_thread = "java/lang/Thread" { PARK_BLOCKER: Option<Handle> = "parkBlocker"; }
-    mod synchronizer = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
-        OWNER: Option<Handle> = "exclusiveOwnerThread";
-    }
-}
 
 /// One thread, at a moment when all were stopped.
 struct Sighting {
@@ -75,7 +68,7 @@ entry! {
 fn thread_infos(thread: &mut Thread, ids: Option<Handle>, detail: Detail) -> Result<Handle> {
     let ids: Option<Vec<i64>> = ids.map(|ids| ids.get(thread).to_vec());
     let sightings = look(thread, ids.as_deref(), detail);
-    let owned = if detail.synchronizers { owned_synchronizers(thread) } else { Vec::new() };
+    let owned = if detail.synchronizers { locks::owned_synchronizers(thread) } else { Vec::new() };
     let ids = ids.unwrap_or_else(|| sightings.iter().map(|sighting| sighting.id).collect());
     let class = THREAD_INFO.load(thread)?;
     thread.new_object_array(class, ids, |thread, id| {
@@ -86,8 +79,7 @@ fn thread_infos(thread: &mut Thread, ids: Option<Handle>, detail: Detail) -> Res
         let stalls = [blocked.count as i64, millis(blocked.time), waited.count as i64, millis(waited.time)];
         let stalls = stalls.map(Value::Long);
         let (monitors, depths): (Vec<Handle>, Vec<i32>) = seen.monitors.iter().copied().unzip();
-        let is_its_own = |&lock: &Handle| owner_of(thread, lock).is_some_and(|it| it.is_same(thread, seen.thread));
-        let synchronizers = owned.iter().copied().filter(is_its_own).collect();
+        let synchronizers = locks::owned_by(thread, seen.thread, &owned);
         let arrays = [
             trace::elements(thread, &seen.frames)?,
             object_array(thread, monitors)?,
@@ -100,16 +92,6 @@ fn thread_infos(thread: &mut Thread, ids: Option<Handle>, detail: Detail) -> Res
 
 fn object_array(thread: &mut Thread, objects: Vec<Handle>) -> Result<Handle> {
     thread.new_object_array(known::OBJECT.get(), objects, |_, object| Ok(Some(object)))
-}
-
-fn owner_of(thread: &Thread, lock: Handle) -> Option<Handle> {
-    SYNCHRONIZER.is_instance(thread, lock).then(|| synchronizer::OWNER.get(thread, lock)).flatten()
-}
-
-/// A thread does not know which locks of `java.util.concurrent` it owns, so the whole heap is searched.
-fn owned_synchronizers(thread: &mut Thread) -> Vec<Handle> {
-    let Some(class) = SYNCHRONIZER.loaded() else { return Vec::new() };
-    thread.find_objects(|object| object.class().is_subclass_of(class) && synchronizer::OWNER.follow(object).is_some())
 }
 
 /// Stops the world to see the live threads that have these ids, or all of them.
@@ -129,14 +111,8 @@ impl Sighting {
         if status == ThreadStatus::Terminated as i32 {
             return None;
         }
-        let (lock, lock_owner) = if [ThreadStatus::Parked as i32, ThreadStatus::TimedParked as i32].contains(&status) {
-            let blocker = java_thread::PARK_BLOCKER.get(asker, thread);
-            (blocker, blocker.and_then(|lock| owner_of(asker, lock)))
-        } else {
-            let monitor = state.blocker_for(asker);
-            let owner = monitor.and_then(|monitor| all.iter().find(|other| other.holds_lock(monitor.get(asker))));
-            (monitor, owner.and_then(|owner| owner.java_thread_for(asker)))
-        };
+        let awaited = locks::awaited_by(asker, state, all);
+        let (lock, lock_owner) = (awaited.map(|it| it.lock), awaited.and_then(|it| it.owner));
         let is_in_native = state.frames().next().is_some_and(|frame| frame.method.is_native());
         if is_in_native && status == ThreadStatus::Runnable as i32 && !std::ptr::eq(state, asker.state()) {
             status |= IN_NATIVE;

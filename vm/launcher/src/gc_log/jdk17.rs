@@ -143,12 +143,10 @@ impl Jdk17Log {
     }
 
     fn closed(&self, heap: &Snapshot) {
-        for line in lines::heap_summary(heap) {
+        self.info(TagSet::GC_HEAP_EXIT, "Heap");
+        for line in lines::heap_info(heap) {
             self.info(TagSet::GC_HEAP_EXIT, line);
         }
-        let (used, committed) = (kib(heap.metadata.used), kib(heap.metadata.committed));
-        let metaspace = format_args!(" Metaspace       used {used}K, committed {committed}K, reserved {committed}K");
-        self.info(TagSet::GC_HEAP_EXIT, metaspace);
     }
 }
 

@@ -215,7 +215,9 @@ impl Jdk8Log {
 fn summary(heap: &Snapshot) -> String {
     let (used, size) = (kib(heap.metadata.used), kib(heap.metadata.committed));
     let generations = lines::heap_summary(heap).join("\n");
-    format!("{generations}\n Metaspace       used {used}K, capacity {size}K, committed {size}K, reserved {size}K\n")
+    format!(
+        "Heap\n{generations}\n Metaspace       used {used}K, capacity {size}K, committed {size}K, reserved {size}K\n"
+    )
 }
 
 fn is_of_cycle(pause: &Pause) -> bool {

@@ -20,7 +20,7 @@ pub fn cause(pause: &Pause) -> String {
 
 /// What became of the concurrent cycle, if this pause took over from one.
 pub fn interruption(pause: &Pause) -> Option<&'static str> {
-    pause.interrupted_cycle.then_some(if pause.cause == Cause::SystemGc { "interrupted" } else { "failure" })
+    pause.interrupted_cycle.then_some(if pause.cause.is_requested() { "interrupted" } else { "failure" })
 }
 
 /// The free memory of each space that is not compacted, with the name of its generation.
@@ -69,10 +69,10 @@ pub fn tlab_totals(totals: &TlabTotals) -> String {
     )
 }
 
-/// The summary at exit, up to the line about Metaspace.
+/// The summary at exit, between its heading and the line about Metaspace.
 pub fn heap_summary(heap: &Snapshot) -> Vec<String> {
     let is_parallel = Layout::of(heap) == Layout::Parallel;
-    let mut lines = vec!["Heap".to_owned()];
+    let mut lines = Vec::new();
     for generation in &heap.generations {
         let Generation { name, title, capacity, used, start, committed_end, reserved_end, spaces, .. } = generation;
         let title = if is_parallel { format!("{name:<15}") } else { format!("{title:<20}") };
@@ -84,6 +84,13 @@ pub fn heap_summary(heap: &Snapshot) -> Vec<String> {
             .extend(spaces.iter().filter(|space| space.holes.is_none()).map(|space| summary(space, spaces.len() == 1)));
     }
     lines
+}
+
+/// The summary under its heading, with JDK 17's line about Metaspace.
+pub fn heap_info(heap: &Snapshot) -> Vec<String> {
+    let (used, committed) = (kib(heap.metadata.used), kib(heap.metadata.committed));
+    let metaspace = format!(" Metaspace       used {used}K, committed {committed}K, reserved {committed}K");
+    [heap_summary(heap), vec![metaspace]].concat()
 }
 
 fn space_summary(space: &Space, is_alone: bool) -> String {

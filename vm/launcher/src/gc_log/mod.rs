@@ -8,3 +8,4 @@ mod lines;
 
 pub use jdk8::Jdk8Log;
 pub use jdk17::Jdk17Log;
+pub use lines::heap_info;

@@ -19,8 +19,7 @@ mod sources;
 #[path = "../support/mod.rs"]
 mod support;
 
-use regex::Regex;
-use support::{Outcome, Vm};
+use support::{Outcome, Vm, assert_has};
 
 /// The heap in which Churn's scenarios make known collections.
 const SMALL_HEAP: &str = "-Xms20m -Xmx20m -Xmn10m -XX:+UseSerialGC";
@@ -38,18 +37,6 @@ fn run(line: &str) -> Outcome {
 /// Runs one of Churn's scenarios in the small heap.
 fn churn(options: &str, scenario: &str) -> Outcome {
     run(&format!("{SMALL_HEAP} {options} Churn {scenario}")).exits_with(0)
-}
-
-/// Asserts that `text` contains `pattern`, in which `#` is any digits, `@` any address, `~` any run of spaces, and
-/// `…` any text at all.
-#[track_caller]
-fn assert_has(text: &str, pattern: &str) {
-    let regex = regex::escape(pattern)
-        .replace(r"\#", r"\d+")
-        .replace('@', "0x[0-9a-f]{16}")
-        .replace(r"\~", " *")
-        .replace('…', "(?s:.*)");
-    assert!(Regex::new(&regex).unwrap().is_match(text), "expected\n{pattern}\nin\n{text}");
 }
 
 /// Runs Hot, waiting for each compilation, and gives what it and PrintCompilation print.

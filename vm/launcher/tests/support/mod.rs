@@ -12,6 +12,7 @@ use std::time::Duration;
 use std::{env, fmt, fs, process};
 
 use parking_lot::Mutex;
+use regex::Regex;
 use tempfile::TempDir;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
@@ -66,6 +67,18 @@ pub fn compile(sources: &[PathBuf], options: &[String]) -> String {
         assert!(Path::new(&classes).is_dir(), "{classes}: {renamed:?}");
     }
     classes
+}
+
+/// Asserts that `text` contains `pattern`, in which `#` is any digits, `@` any address, `~` any run of spaces, and
+/// `…` any text at all.
+#[track_caller]
+pub fn assert_has(text: &str, pattern: &str) {
+    let regex = regex::escape(pattern)
+        .replace(r"\#", r"\d+")
+        .replace('@', "0x[0-9a-f]{16}")
+        .replace(r"\~", " *")
+        .replace('…', "(?s:.*)");
+    assert!(Regex::new(&regex).unwrap().is_match(text), "expected\n{pattern}\nin\n{text}");
 }
 
 /// A run of the VM that is being set up, in an empty folder of its own.

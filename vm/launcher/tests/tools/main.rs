@@ -1,7 +1,12 @@
 //! The JDK's own tools, against a running Midden.
 
+mod flags;
+mod heap;
+mod jmx;
+mod socket;
 #[path = "../support/mod.rs"]
 mod support;
+mod threads;
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -10,6 +15,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 use std::{fs, thread};
 
+use rustix::process::{Pid, Signal, kill_process};
 use support::Vm;
 use tempfile::TempDir;
 
@@ -73,6 +79,10 @@ impl Running {
 
     fn send(&self, command: &str) {
         writeln!(self.child.stdin.as_ref().unwrap(), "{command}").unwrap();
+    }
+
+    fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
     /// Has the program obey a command, and returns what it printed before `done`.

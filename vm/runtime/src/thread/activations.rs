@@ -24,17 +24,21 @@ impl StackFrame {
     pub fn line(self) -> Option<u16> {
         self.method.bytecode().ok()??.line_at(&self.method.holder.file.pool, self.bci)
     }
+
+    /// What a stack trace has in parentheses.
+    pub fn place(self) -> String {
+        match (self.method.holder.source_file(), self.line()) {
+            _ if self.method.is_native() => "Native Method".to_owned(),
+            (Some(file), Some(line)) => format!("{file}:{line}"),
+            (Some(file), None) => file.to_string(),
+            (None, _) => "Unknown Source".to_owned(),
+        }
+    }
 }
 
 impl fmt::Display for StackFrame {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}.{}", self.method.holder.java_name(), self.method.name)?;
-        match (self.method.holder.source_file(), self.line()) {
-            _ if self.method.is_native() => write!(formatter, "(Native Method)"),
-            (Some(file), Some(line)) => write!(formatter, "({file}:{line})"),
-            (Some(file), None) => write!(formatter, "({file})"),
-            (None, _) => write!(formatter, "(Unknown Source)"),
-        }
+        write!(formatter, "{}.{}({})", self.method.holder.java_name(), self.method.name, self.place())
     }
 }
 

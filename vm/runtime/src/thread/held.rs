@@ -39,13 +39,18 @@ impl ThreadState {
     /// The monitors that it owns, each with the depth of the frame that entered it, or `None` if JNI did.
     /// The thread is the asker, or is stopped.
     pub fn held_monitors(&self, asker: &Thread) -> Vec<(Handle, Option<usize>)> {
+        let mut monitors = self.entered_monitors(asker);
+        monitors.retain(|(object, _)| self.holds_lock(object.get(asker)));
+        monitors
+    }
+
+    /// The same, with any that it has given up for `wait`, or is still waiting to enter. Innermost first.
+    pub fn entered_monitors(&self, asker: &Thread) -> Vec<(Handle, Option<usize>)> {
         let frames = self.activations().enumerate();
         let of_frames =
             frames.flat_map(|(depth, frame)| frame.locks(asker).into_iter().map(move |it| (it, Some(depth))));
         let foreign = self.foreign_monitors.borrow();
-        let all = of_frames.chain(foreign.iter().map(|held| (held.handle(asker), None)));
-        // A thread that is in `wait` has given that one up.
-        all.filter(|(object, _)| self.holds_lock(object.get(asker))).collect()
+        of_frames.chain(foreign.iter().map(|held| (held.handle(asker), None))).collect()
     }
 }
 

@@ -27,6 +27,21 @@ public class Resident {
             case "keep" -> { for (int i = 0; i < number; i++) kept.add(new Kept()); }
             case "drop" -> { for (int i = 0; i < number; i++) sink = new Dropped(); }
             case "churn" -> { for (int i = 0; i < number * 1024; i++) sink = new byte[1024 - 16]; } // megabytes
+            case "null" -> {
+                try {
+                    sink.hashCode();
+                } catch (NullPointerException e) {
+                    System.out.println(e.getMessage());
+                }
+            }
+            case "exhaust" -> {
+                try {
+                    sink = new long[1 << 28];
+                } catch (OutOfMemoryError e) {
+                    System.out.println("survived");
+                }
+            }
+            case "inflate" -> System.setProperty("inflated", "x".repeat(number << 20));
             case "gc" -> System.gc();
             case "exit" -> System.exit(number);
             case "halt" -> Runtime.getRuntime().halt(number);

@@ -1,0 +1,146 @@
+//! HotSpot's attach mechanism, through which `jcmd`, `jinfo`, `jmap`, `jstack` and `jconsole` reach a running VM.
+//!
+//! A tool makes a trigger file and sends SIGQUIT. Only then does the VM start any thread, or open its [socket].
+//!
+//! A few *porters*, which are not Java threads, accept connections and do all the reading and writing ([protocol]).
+//! They pass each request to the "Attach Listener" thread, which runs one [operation](operations) at a time into memory.
+//! So a slow client holds up one porter for a limited time, and never a pause.
+
+mod leftover;
+mod operations;
+mod protocol;
+mod socket;
+
+use std::io::{self, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+use std::{fs, process};
+
+use midden_runtime::{Thread, vm};
+use parking_lot::Mutex;
+use rustix::io::Errno;
+use rustix::process::geteuid;
+
+use self::protocol::{Reply, Request};
+use crate::jvm::threads;
+use crate::library::settings;
+
+/// Not `java.io.tmpdir`: this is where the JDK's tools meet a VM.
+pub(crate) const MEETING_PLACE: &str = "/tmp";
+const PORTERS: usize = 4;
+
+/// A request, and where its reply goes.
+type Job = (Request, Sender<Reply>);
+
+/// The way from the porters to the listener thread.
+static JOBS: LazyLock<(Sender<Job>, Mutex<Receiver<Job>>)> = LazyLock::new(|| {
+    let (sender, receiver) = mpsc::channel();
+    (sender, Mutex::new(receiver))
+});
+/// 1 until the class library can run any Java code.
+static IS_BOOTING: AtomicU32 = AtomicU32::new(1);
+
+fn socket_path() -> PathBuf {
+    PathBuf::from(format!("{MEETING_PLACE}/.java_pid{}", process::id()))
+}
+
+/// A tool that finds a socket sends no signal, so one that a dead VM with this id has left must go now.
+pub(crate) fn remove_stale_socket() {
+    if settings().is_attachable {
+        _ = fs::remove_file(socket_path());
+    }
+}
+
+/// Lets operations run. A request may have come before.
+pub(crate) fn finish_boot() {
+    IS_BOOTING.store(0, SeqCst);
+    vm().sched.wake(&IS_BOOTING);
+}
+
+/// The Signal Dispatcher's side of the mechanism.
+#[derive(Default)]
+pub(crate) struct Doorkeeper {
+    has_listener_thread: bool,
+    socket: Option<Arc<UnixListener>>,
+}
+
+impl Doorkeeper {
+    /// If this SIGQUIT is a tool's knock, opens the socket and returns true.
+    pub fn answer(&mut self, thread: &mut Thread) -> bool {
+        // The socket may have been opened, and then deleted by whatever cleans /tmp.
+        let is_open = self.socket.is_some() && socket::is_in_place(&socket_path(), geteuid());
+        let name = format!(".attach_pid{}", process::id());
+        let has_trigger = |folder: &&str| socket::is_trigger(&Path::new(folder).join(&name), geteuid());
+        let is_knock = settings().is_attachable && !is_open && [".", MEETING_PLACE].iter().any(has_trigger);
+        if is_knock && let Err(reason) = self.open(thread) {
+            _ = writeln!(io::stderr(), "Midden warning: a tool cannot attach: {reason}");
+        }
+        is_knock
+    }
+
+    fn open(&mut self, thread: &mut Thread) -> Result<(), String> {
+        if !self.has_listener_thread {
+            let started = threads::start_service(thread, "Attach Listener", run_operations);
+            started.map_err(|thrown| thread.describe_exception(thread.catch(thrown)))?;
+            self.has_listener_thread = true;
+        }
+        let path = socket_path();
+        thread.outside_heap(|| self.listen(&path)).map_err(|error| format!("{}: {error}", path.display()))
+    }
+
+    fn listen(&mut self, path: &Path) -> io::Result<()> {
+        if let Some(old) = self.socket.take() {
+            // This ends its porters.
+            rustix::net::shutdown(&*old, rustix::net::Shutdown::Both)?;
+        }
+        let socket = self.socket.insert(Arc::new(leftover::make(path, socket::bind)?));
+        for _ in 0..PORTERS {
+            let socket = Arc::clone(socket);
+            // Not through the scheduler: like the tools, porters are outside a seed.
+            std::thread::Builder::new().name("Attach porter".to_owned()).spawn(move || admit_clients(&socket))?;
+        }
+        Ok(())
+    }
+}
+
+fn admit_clients(socket: &UnixListener) {
+    loop {
+        match socket.accept() {
+            // A client's failure concerns only that client.
+            Ok((client, _)) => _ = serve(&client),
+            Err(error) if Errno::from_io_error(&error) == Some(Errno::INVAL) => return,
+            // The process is short of descriptors or memory, perhaps not for long.
+            Err(_) => std::thread::sleep(Duration::from_millis(100)),
+        }
+    }
+}
+
+fn serve(client: &UnixStream) -> io::Result<()> {
+    if !socket::is_from(client, geteuid()) {
+        return Ok(());
+    }
+    let reply = match Request::read(client) {
+        Ok(request) => {
+            let (sender, reply) = mpsc::channel();
+            JOBS.0.send((request, sender)).map_err(io::Error::other)?;
+            reply.recv().map_err(io::Error::other)?
+        }
+        Err(refusal) => refusal,
+    };
+    reply.write(client)
+}
+
+fn run_operations(thread: &mut Thread) {
+    let next_job = || {
+        vm().sched.leave();
+        JOBS.1.lock().recv()
+    };
+    thread.outside_heap(|| vm().sched.wait_while(&IS_BOOTING, 1));
+    while let Ok((request, porter)) = thread.outside_heap(next_job) {
+        _ = porter.send(thread.scope(|thread| operations::run(thread, &request)));
+    }
+}

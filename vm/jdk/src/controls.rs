@@ -1,0 +1,79 @@
+//! What tools ask of the launcher while the program runs, and the flags that this crate reads as they change.
+
+use std::path::PathBuf;
+
+use midden_gc::Flag;
+use midden_gc::events::Snapshot;
+use midden_gc::flags::Origin;
+
+/// Read at each `NullPointerException.getMessage`.
+pub static SHOW_CODE_DETAILS: Flag =
+    Flag::boolean("ShowCodeDetailsInExceptionMessages", true, "Let a NullPointerException say what was null");
+/// Read at each SIGQUIT.
+pub static PRINT_CONCURRENT_LOCKS: Flag =
+    Flag::boolean("PrintConcurrentLocks", false, "On SIGQUIT, also list each thread's java.util.concurrent locks");
+/// Read at each SIGQUIT.
+pub static PRINT_CLASS_HISTOGRAM: Flag =
+    Flag::boolean("PrintClassHistogram", false, "On SIGQUIT, also collect the heap and count its objects by class");
+
+/// The launcher owns the table of flags, the calendar and the layouts of logs.
+pub trait Controls: Send + Sync {
+    /// Every flag as it is now, by name.
+    fn flags(&self) -> Vec<FlagState>;
+
+    /// The same, as `PrintFlagsFinal` lists them.
+    fn flag_listing(&self) -> String;
+
+    /// Changes a manageable flag, or says why not.
+    fn set_flag(&self, name: &str, value: &str) -> Result<(), String>;
+
+    /// The file or folder to dump the heap to at the first OutOfMemoryError, if it is to be dumped. An empty path is
+    /// the working directory.
+    fn heap_dump_path(&self) -> Option<PathBuf>;
+
+    /// The lines that the GC log has under `Heap` at exit.
+    fn heap_summary(&self, heap: &Snapshot) -> String;
+
+    /// The local time, in a `strftime` format.
+    fn local_time(&self, format: &str) -> String;
+}
+
+/// A flag of the running VM.
+#[derive(Clone, Debug)]
+pub struct FlagState {
+    /// What follows `-XX:`.
+    pub name: &'static str,
+    /// Its value.
+    pub value: FlagValue,
+    /// Where that came from.
+    pub origin: Origin,
+    /// Whether a tool may change it.
+    pub is_manageable: bool,
+}
+
+/// A flag's value, in the types that tools know.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum FlagValue {
+    Switch(bool),
+    Integer(u64),
+    Fraction(f64),
+    Text(String),
+}
+
+impl FlagState {
+    /// The option that would give it this value.
+    pub(crate) fn as_option(&self) -> String {
+        let name = self.name;
+        match &self.value {
+            FlagValue::Switch(true) => format!("-XX:+{name}"),
+            FlagValue::Switch(false) => format!("-XX:-{name}"),
+            FlagValue::Integer(number) => format!("-XX:{name}={number}"),
+            FlagValue::Fraction(number) => format!("-XX:{name}={number:.6}"),
+            FlagValue::Text(text) => {
+                let options: Vec<String> = text.split('\n').map(|line| format!("-XX:{name}={line}")).collect();
+                options.join(" ")
+            }
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! The table of diagnostic commands, and those that take only a few lines.
+
+use std::ffi::CStr;
+
+use midden_gc::Cause;
+use midden_gc::flags::Origin;
+use midden_runtime::known::{KnownField, KnownMethod};
+use midden_runtime::{Handle, Result, Thread, errors, vm};
+
+use super::syntax::{Arguments, Parameter, text};
+use super::{Caller, NO_COMPRESSION, histogram, properties, thread_dump};
+use crate::heap_dump::DumpOptions;
+use crate::library::settings;
+use crate::system::{VM_NAME, VM_VERSION};
+
+pub(crate) struct Command {
+    pub name: &'static CStr,
+    pub help: &'static CStr,
+    pub impact: &'static CStr,
+    pub parameters: &'static [Parameter],
+    /// What the MBean's caller needs under a SecurityManager; `None` keeps the command out of the MBean.
+    pub permission: Option<Permission>,
+    pub(super) run: fn(&mut Thread, &Arguments) -> Result<String>,
+}
+
+/// A class of permission, with the arguments of its constructor.
+pub(crate) struct Permission {
+    pub class: &'static CStr,
+    pub name: &'static CStr,
+    pub action: Option<&'static CStr>,
+}
+
+const MANAGEMENT: &CStr = c"java.lang.management.ManagementPermission";
+const MONITOR: Option<Permission> = Some(Permission { class: MANAGEMENT, name: c"monitor", action: None });
+const CONTROL: Option<Permission> = Some(Permission { class: MANAGEMENT, name: c"control", action: None });
+
+const LOW: &CStr = c"Low";
+const WHOLE_HEAP: &CStr = c"High: the program stops while the whole heap is read.";
+const ALL_OBJECTS: Parameter = Parameter::switch(c"-all", c"Do not collect first, and include unreachable objects");
+
+/// In the order in which `help` lists them.
+static COMMANDS: &[Command] = &[
+    Command {
+        name: c"GC.class_histogram",
+        help: c"Count the objects and bytes of each class.",
+        impact: WHOLE_HEAP,
+        parameters: &[ALL_OBJECTS, Parameter::number(c"-parallel", c"Most threads to count with; Midden uses one")],
+        permission: MONITOR,
+        run: |thread, arguments| Ok(histogram::take(thread, !arguments.is_on("-all"))),
+    },
+    Command {
+        name: c"GC.heap_dump",
+        help: c"Write the heap to a file in HPROF format.",
+        impact: WHOLE_HEAP,
+        parameters: &[
+            Parameter::mandatory(c"filename", c"The file; a relative path starts from the VM's folder"),
+            ALL_OBJECTS,
+            Parameter::number(c"-gz", c"Refused: Midden does not compress dumps"),
+            Parameter::switch(c"-overwrite", c"Replace the file if it exists"),
+        ],
+        permission: None,
+        run: dump_heap,
+    },
+    Command {
+        name: c"GC.heap_info",
+        help: c"Show the size and use of each generation and space.",
+        impact: LOW,
+        parameters: &[],
+        permission: MONITOR,
+        run: |thread, _| Ok(super::heap_summary(thread)),
+    },
+    Command {
+        name: c"GC.run",
+        help: c"Collect as System.gc() does, even under DisableExplicitGC.",
+        impact: WHOLE_HEAP,
+        parameters: &[],
+        permission: CONTROL,
+        run: |thread, _| {
+            thread.collect(Cause::DiagnosticCommand);
+            Ok(String::new())
+        },
+    },
+    Command {
+        name: c"ManagementAgent.start_local",
+        help: c"Start the JMX agent for clients on this machine.",
+        impact: LOW,
+        parameters: &[],
+        permission: None,
+        run: start_local_agent,
+    },
+    Command {
+        name: c"Thread.print",
+        help: c"Show the stack and the locks of each thread, and any deadlocks.",
+        impact: c"Medium: the program stops while the stacks are read, and with -l the whole heap.",
+        parameters: &[
+            Parameter::switch(c"-l", c"List the java.util.concurrent locks that each thread owns"),
+            Parameter::switch(c"-e", c"Show how much each thread has allocated"),
+        ],
+        permission: MONITOR,
+        run: |thread, arguments| {
+            let detail =
+                thread_dump::Detail { synchronizers: arguments.is_on("-l"), allocation: arguments.is_on("-e") };
+            Ok(thread_dump::take(thread, detail))
+        },
+    },
+    Command {
+        name: c"VM.command_line",
+        help: c"Show how the VM was started.",
+        impact: LOW,
+        parameters: &[],
+        permission: MONITOR,
+        run: |_, _| Ok(command_line()),
+    },
+    Command {
+        name: c"VM.flags",
+        help: c"Show the flags that were given, worked out or changed.",
+        impact: LOW,
+        parameters: &[Parameter::switch(c"-all", c"List every flag, as PrintFlagsFinal does")],
+        permission: MONITOR,
+        run: |_, arguments| Ok(if arguments.is_on("-all") { settings().controls.flag_listing() } else { set_flags() }),
+    },
+    Command {
+        name: c"VM.set_flag",
+        help: c"Change a manageable flag.",
+        impact: LOW,
+        parameters: &[
+            Parameter::mandatory(c"flag name", c"The flag"),
+            Parameter::optional(c"string value", c"Its new value; true or false for a switch"),
+        ],
+        permission: CONTROL,
+        run: |_, arguments| {
+            let [name, value] = ["flag name", "string value"].map(|name| arguments.get(name).unwrap_or_default());
+            Ok(settings().controls.set_flag(name, value).map_or_else(|refusal| refusal + "\n", |()| String::new()))
+        },
+    },
+    Command {
+        name: c"VM.system_properties",
+        help: c"Show the system properties.",
+        impact: LOW,
+        parameters: &[],
+        permission: Some(Permission { class: c"java.util.PropertyPermission", name: c"*", action: Some(c"read") }),
+        run: |thread, _| properties::of_system(thread),
+    },
+    Command {
+        name: c"VM.uptime",
+        help: c"Show how long the VM has run.",
+        impact: LOW,
+        parameters: &[Parameter::switch(c"-date", c"Begin with the date and time")],
+        permission: MONITOR,
+        run: |_, arguments| {
+            let date = arguments.is_on("-date").then(|| settings().controls.local_time("%Y-%m-%dT%H:%M:%S%.3f%z: "));
+            Ok(format!("{}{:.3} s\n", date.unwrap_or_default(), vm().sched.now().as_secs_f64()))
+        },
+    },
+    Command {
+        name: c"VM.version",
+        help: c"Show the versions of the VM and of the JDK.",
+        impact: LOW,
+        parameters: &[],
+        permission: MONITOR,
+        run: |thread, _| Ok(version(thread)),
+    },
+    Command {
+        name: c"help",
+        help: c"List the commands, or explain one.",
+        impact: LOW,
+        parameters: &[
+            Parameter::optional(c"command name", c"The command to explain"),
+            Parameter::switch(c"-all", c"Say what each command does"),
+        ],
+        permission: MONITOR,
+        run: |_, arguments| Ok(help(arguments)),
+    },
+];
+
+impl Command {
+    pub fn all_for(caller: Caller) -> impl Iterator<Item = &'static Self> {
+        COMMANDS.iter().filter(move |command| caller == Caller::Tool || command.permission.is_some())
+    }
+
+    pub fn named(name: &str, caller: Caller) -> Option<&'static Self> {
+        Self::all_for(caller).find(|command| text(command.name) == name)
+    }
+
+    fn explanation(&self) -> String {
+        let (options, arguments): (Vec<&Parameter>, Vec<&Parameter>) =
+            self.parameters.iter().partition(|parameter| parameter.is_option());
+        let [name, help, impact] = [self.name, self.help, self.impact].map(text);
+        let mut page = format!("{name}\n{help}\n\nImpact: {impact}\n\nSyntax: {name}");
+        if !options.is_empty() {
+            page += " [options]";
+        }
+        for argument in &arguments {
+            let name = text(argument.name);
+            page += &if argument.is_mandatory { format!(" <{name}>") } else { format!(" [<{name}>]") };
+        }
+        page.push('\n');
+        for (title, parameters) in [("Arguments", arguments), ("Options, as <key> or <key>=<value>", options)] {
+            if !parameters.is_empty() {
+                page += &format!("\n{title}:\n");
+            }
+            for parameter in parameters {
+                let [name, help, type_name] = [parameter.name, parameter.help, parameter.type_name()].map(text);
+                page += &format!("\t{name} : {help} ({type_name})\n");
+            }
+        }
+        page
+    }
+}
+
+fn help(arguments: &Arguments) -> String {
+    if let Some(name) = arguments.get("command name") {
+        let command = Command::named(name, arguments.caller);
+        return command
+            .map_or_else(|| format!("Help unavailable : '{name}' : No such command\n"), Command::explanation);
+    }
+    let commands = Command::all_for(arguments.caller);
+    if arguments.is_on("-all") {
+        return commands.map(|command| format!("{}\n\t{}\n\n", text(command.name), text(command.help))).collect();
+    }
+    let names: String = commands.map(|command| format!("{}\n", text(command.name))).collect();
+    format!("The following commands are available:\n{names}\nFor more about one, use 'help <command>'.\n")
+}
+
+fn dump_heap(thread: &mut Thread, arguments: &Arguments) -> Result<String> {
+    if arguments.get("-gz").is_some() {
+        return Err(thread.throw(errors::ILLEGAL_ARGUMENT, NO_COMPRESSION));
+    }
+    let options = DumpOptions { only_live: !arguments.is_on("-all"), overwrites: arguments.is_on("-overwrite") };
+    Ok(super::dump_heap(thread, arguments.get("filename").expect("it is mandatory"), options))
+}
+
+/// The agent is the JDK's own. It leaves its address among the agent properties.
+fn start_local_agent(thread: &mut Thread, _: &Arguments) -> Result<String> {
+    static LOAD_MODULE: KnownMethod =
+        KnownMethod::new("jdk/internal/module/Modules", "loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
+    static START: KnownMethod = KnownMethod::new("jdk/internal/agent/Agent", "startLocalManagementAgent", "()V");
+
+    // A program that is a module may have been started without it.
+    let module = thread.new_string("jdk.management.agent")?;
+    LOAD_MODULE.call(thread, &[module.into()])?;
+    START.call(thread, &[]).map(|_| String::new())
+}
+
+fn command_line() -> String {
+    let property = |name| settings().property(name).unwrap_or("<unknown>");
+    let mut lines = "VM Arguments:\n".to_owned();
+    if !settings().vm_arguments.is_empty() {
+        lines += &format!("jvm_args: {} \n", settings().vm_arguments.join(" "));
+    }
+    lines += &format!("java_command: {}\n", property("sun.java.command"));
+    lines += &format!("java_class_path (initial): {}\n", property("java.class.path"));
+    lines + &format!("Launcher Type: {}\n", property("sun.java.launcher"))
+}
+
+fn set_flags() -> String {
+    let flags = settings().controls.flags().into_iter().filter(|flag| flag.origin != Origin::Default);
+    flags.map(|flag| flag.as_option() + " ").collect::<String>() + "\n"
+}
+
+fn version(thread: &Thread) -> String {
+    static JDK_VERSION: KnownField<Option<Handle>> = KnownField::new("java/lang/VersionProps", "VERSION_NUMBER");
+    let jdk = JDK_VERSION.get_static(thread).map(|version| version.text(thread)).unwrap_or_default();
+    format!("{VM_NAME} version {VM_VERSION}\nJDK {jdk}\n")
+}

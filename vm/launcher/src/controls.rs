@@ -1,0 +1,102 @@
+//! The launcher's answers to tools: the flags as they are now, changes to them, and the logs' layouts.
+
+use std::path::PathBuf;
+
+use midden_gc::events::Snapshot;
+use midden_gc::flags::{BadValue, FlagKind, MAX_HEAP_FREE_RATIO, MIN_HEAP_FREE_RATIO, Value};
+use midden_gc::{Flag, Scheduler};
+use midden_jdk::{Controls, FlagState, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
+use midden_runtime::vm;
+use parking_lot::Mutex;
+
+use crate::clock::Epoch;
+use crate::flags::{self, HEAP_DUMP_PATH, Settings};
+use crate::gc_log;
+use crate::runtime_flags::HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR;
+
+/// Those that HotSpot 17 calls manageable, besides `HeapDumpPath`. Whatever uses one reads it afresh each time.
+static MANAGEABLE: [&Flag; 6] = [
+    &MIN_HEAP_FREE_RATIO,
+    &MAX_HEAP_FREE_RATIO,
+    &HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR,
+    &PRINT_CLASS_HISTOGRAM,
+    &PRINT_CONCURRENT_LOCKS,
+    &SHOW_CODE_DETAILS,
+];
+
+/// Midden has no choice in these, but libraries that work out the sizes of objects ask for them.
+static OBJECT_FORMAT: [Flag; 4] = [
+    Flag::boolean("UseCompressedOops", true, "References have 32 bits"),
+    Flag::boolean("UseCompressedClassPointers", true, "The class word has 32 bits"),
+    Flag::boolean("CompactStrings", true, "Latin-1 strings take a byte for each character"),
+    Flag::integer("ObjectAlignmentInBytes", 8, (8, 8), "Every object's size is a multiple of this"),
+];
+
+pub fn is_manageable(name: &str) -> bool {
+    name == HEAP_DUMP_PATH.name || MANAGEABLE.iter().any(|flag| flag.name == name)
+}
+
+pub struct RunControls {
+    /// For the flags that take text. The heap has the values of the others.
+    settings: Mutex<Settings>,
+    epoch: Epoch,
+}
+
+impl RunControls {
+    pub fn new(settings: Settings, clock: &dyn Scheduler) -> Self {
+        Self { settings: Mutex::new(settings), epoch: Epoch::of(clock) }
+    }
+}
+
+impl Controls for RunControls {
+    fn flags(&self) -> Vec<FlagState> {
+        let values = vm().heap.flags();
+        let mut states = self.settings.lock().states(values);
+        states.extend(OBJECT_FORMAT.iter().map(|flag| flags::state(flag, values)));
+        states.sort_by_key(|state| state.name);
+        states
+    }
+
+    fn flag_listing(&self) -> String {
+        self.settings.lock().listing(vm().heap.flags())
+    }
+
+    fn set_flag(&self, name: &str, value: &str) -> Result<(), String> {
+        if name == HEAP_DUMP_PATH.name {
+            self.settings.lock().change_text(&HEAP_DUMP_PATH, value);
+            return Ok(());
+        }
+        let Some(flag) = MANAGEABLE.iter().find(|flag| flag.name == name) else {
+            return Err(match self.flags().iter().any(|flag| flag.name == name) {
+                true => format!("flag '{name}' cannot be changed"),
+                false => format!("flag {name} does not exist"),
+            });
+        };
+        vm().heap.change_flag(flag, parse(flag, value)?).map_err(|bad| match bad {
+            BadValue::OutOfRange { min, max, .. } => format!("{name} error: must have value in range [{min}...{max}]"),
+            bad => format!("{name} error: {bad}"),
+        })
+    }
+
+    fn heap_dump_path(&self) -> Option<PathBuf> {
+        let is_wanted = vm().heap.flags().is_on(&HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR);
+        is_wanted.then(|| self.settings.lock().text(&HEAP_DUMP_PATH).unwrap_or_default().into())
+    }
+
+    fn heap_summary(&self, heap: &Snapshot) -> String {
+        gc_log::heap_info(heap).into_iter().map(|line| line + "\n").collect()
+    }
+
+    fn local_time(&self, format: &str) -> String {
+        self.epoch.local(vm().sched.now()).strftime(format).to_string()
+    }
+}
+
+fn parse(flag: &Flag, value: &str) -> Result<Value, &'static str> {
+    match (flag.kind, value.to_ascii_lowercase().as_str()) {
+        (FlagKind::Bool, "1" | "true") => Ok(Value::Bool(true)),
+        (FlagKind::Bool, "0" | "false") => Ok(Value::Bool(false)),
+        (FlagKind::Bool, _) => Err("flag value must be a boolean (1/0 or true/false)"),
+        (_, number) => number.parse().map(Value::Number).map_err(|_| "flag value must be an unsigned integer"),
+    }
+}
