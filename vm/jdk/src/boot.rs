@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::image::Image;
 use crate::jvm::{signals, threads};
 use crate::library::{Jdk, Settings};
-use crate::{AtExit, BootError, Launch, crash, management, native, program};
+use crate::{AtExit, BootError, Launch, crash, management, native, perf_data, program};
 
 static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 static INIT_PHASE_1: KnownMethod = KnownMethod::new("java/lang/System", "initPhase1", "()V");
@@ -34,12 +34,13 @@ static AT_EXIT: Mutex<Option<AtExit>> = Mutex::new(None);
 pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } =
         launch;
-    let Launch { show_settings, heap_dump_path, .. } = launch;
+    let Launch { show_settings, heap_dump_path, is_attachable, .. } = launch;
     crash::report_crashes();
 
     let image = Image::open(&java_home).map_err(BootError::Library)?;
     native::load_base_libraries(&java_home).map_err(BootError::Library)?;
     heap.sinks.push(management::sink());
+    heap.sinks.extend(launch.shares_counters.then(perf_data::open).flatten());
     let vm = Vm::create(launch.options, heap, Box::new(Jdk(image)))?;
     let started = vm.sched.wall_clock() - vm.sched.now();
     Settings { java_home, properties, vm_arguments, flags: launch.flags, assertions, heap_dump_path, started }
@@ -53,6 +54,7 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
             if let Err(error) = vm.start_compiler(thread) {
                 return report_failure.send(format!("Cannot start the compiler: {error}")).expect("`run` is waiting");
             }
+            perf_data::publish(is_attachable);
             let status = program::run(thread, &program, &arguments, show_version, show_settings.as_deref());
             shut_down(thread, status)
         }

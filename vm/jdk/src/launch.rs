@@ -32,6 +32,10 @@ pub struct Launch {
     /// The file or folder to dump the heap to at the first OutOfMemoryError, if it is to be dumped. An empty path is
     /// the working directory.
     pub heap_dump_path: Option<PathBuf>,
+    /// Whether to keep counters in a file, for `jps` and `jstat`.
+    pub shares_counters: bool,
+    /// Whether tools may attach.
+    pub is_attachable: bool,
     /// The heap's flags, and who hears of its events.
     pub heap: HeapConfig,
     /// Called once, after `Heap::shut_down` and just before the process exits, on `System.exit` and `halt` too.

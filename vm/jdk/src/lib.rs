@@ -17,6 +17,7 @@ mod launch;
 mod library;
 mod management;
 mod native;
+mod perf_data;
 mod program;
 mod system;
 mod unsafe_access;

@@ -77,7 +77,7 @@ fn strings(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Handle> {
 }
 
 /// The properties that are the VM's to set. The library adds the rest.
-fn default_properties() -> Vec<(String, String)> {
+pub(crate) fn default_properties() -> Vec<(String, String)> {
     // Upstream's default, with the folders in which Debian puts JNI libraries.
     const SYSTEM_LIBRARIES: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
                                     /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";

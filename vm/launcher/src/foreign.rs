@@ -28,7 +28,6 @@ const GROUPS: &[Group] = &[
         flags: "+UseCompressedOops +UseCompressedClassPointers ObjectAlignmentInBytes=8 +CompactStrings \
                 +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages -UseTransparentHugePages \
                 -UseNUMA -UseStringDeduplication -UseG1GC -UseZGC -UseShenandoahGC \
-                -UsePerfData +PerfDisableSharedMem \
                 -UseSharedSpaces -FlightRecorder NativeMemoryTracking=off \
                 ±TieredCompilation CICompilerCount=1 +UseInterpreter +UseOnStackReplacement +Inline \
                 +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \
@@ -138,11 +137,17 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Ignored("Midden does not make that report"),
         options: "-verbose:jni -verbose:module -Xcheck:jni -Xdiag",
-        flags: "+UsePerfData -PerfDisableSharedMem ErrorFile=* \
-                NativeMemoryTracking=* ±PrintCommandLineFlags ±PrintVMOptions ±PrintGCApplicationStoppedTime \
+        flags: "ErrorFile=* NativeMemoryTracking=* \
+                ±PrintCommandLineFlags ±PrintVMOptions ±PrintGCApplicationStoppedTime \
                 ±PrintHeapAtGC ±PrintPromotionFailure ±PrintInlining ±PrintCodeCache ±LogCompilation \
                 PrintCMSStatistics=* ±PrintCMSInitiationStatistics PrintFLSCensus=* ±PrintAdaptiveSizePolicy \
                 ±PrintReferenceGC ±PrintPLAB ±PrintOldPLAB ±PrintGCApplicationConcurrentTime",
+    },
+    Group {
+        verdict: Verdict::Ignored("Midden's heap dumps and counters have no such setting"),
+        options: "",
+        flags: "±HeapDumpBeforeFullGC ±HeapDumpAfterFullGC HeapDumpGzipLevel=* PerfDataSamplingInterval=* \
+                PerfDataMemorySize=* ±PerfDataSaveToFile PerfDataSaveFile=*",
     },
     Group {
         verdict: Verdict::Ignored("only -Xlog rotates its files"),
@@ -191,7 +196,7 @@ mod tests {
         assert_eq!(verdict("-XX:ObjectAlignmentInBytes=8"), Some(Verdict::AlreadyTrue));
         assert!(matches!(verdict("-XX:ObjectAlignmentInBytes=16"), Some(Verdict::Unsupported(_))));
         assert!(matches!(verdict("-XX:-Inline"), Some(Verdict::Ignored(_))));
-        for unknown in ["-XX:Inline", "-XX:+Inlined", "-UsePerfData", "-XX:-Xint", "-XX:", ""] {
+        for unknown in ["-XX:Inline", "-XX:+Inlined", "-UseNUMA", "-XX:-Xint", "-XX:", ""] {
             assert_eq!(verdict(unknown), None, "{unknown}");
         }
     }

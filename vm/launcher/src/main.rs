@@ -86,6 +86,8 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
     let Err(error) = midden_jdk::run(Launch {
         options: options.for_runtime(observer)?,
         heap_dump_path: options.heap_dump_path(),
+        shares_counters: runtime_flags::shares_counters(&heap.flags),
+        is_attachable: !heap.flags.is_on(&runtime_flags::DISABLE_ATTACH_MECHANISM),
         properties: [line.properties(), options.properties].concat(),
         java_home: jdk::find(line.java_home)?,
         program: line.program,

@@ -38,6 +38,8 @@ pub static HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR: Flag =
     Flag::boolean("HeapDumpOnOutOfMemoryError", false, "Dump the heap when it or Metaspace first runs out");
 pub static DISABLE_ATTACH_MECHANISM: Flag =
     Flag::boolean("DisableAttachMechanism", false, "Let no tool attach, such as jcmd, jmap or jstack");
+static USE_PERF_DATA: Flag = Flag::boolean("UsePerfData", true, "Keep counters in a file in /tmp, for jps and jstat");
+static PERF_DISABLE_SHARED_MEM: Flag = Flag::boolean("PerfDisableSharedMem", false, "The same as -XX:-UsePerfData");
 pub static SHOW_CODE_DETAILS: Flag =
     Flag::boolean("ShowCodeDetailsInExceptionMessages", true, "Let a NullPointerException say what was null");
 pub static SEED: Flag = Flag::integer(
@@ -59,6 +61,8 @@ pub static ALL: &[&Flag] = &[
     &EXIT_ON_OUT_OF_MEMORY_ERROR,
     &HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR,
     &DISABLE_ATTACH_MECHANISM,
+    &USE_PERF_DATA,
+    &PERF_DISABLE_SHARED_MEM,
     &SHOW_CODE_DETAILS,
     &SEED,
 ];
@@ -70,6 +74,10 @@ pub fn settle(flags: &mut Flags) {
 
 pub fn seed(flags: &Flags) -> Option<u64> {
     flags.is_given(&SEED).then(|| flags.number(&SEED) as u64)
+}
+
+pub fn shares_counters(flags: &Flags) -> bool {
+    flags.is_on(&USE_PERF_DATA) && !flags.is_on(&PERF_DISABLE_SHARED_MEM)
 }
 
 pub fn metaspace(flags: &Flags) -> MetaspaceLimits {

@@ -93,7 +93,7 @@ fn final_flags_show_what_was_worked_out() {
 
 #[test]
 fn what_is_already_true_is_accepted_in_silence() {
-    let outcome = run("-server -Xshare:auto -XX:+UseCompressedOops -XX:-UsePerfData -XX:-TieredCompilation \
+    let outcome = run("-server -Xshare:auto -XX:+UseCompressedOops -XX:-UseNUMA -XX:-TieredCompilation \
                        -XX:+UnlockDiagnosticVMOptions -XX:-OmitStackTraceInFastThrow Probe arguments");
     let outcome = outcome.exits_with(0);
     assert_eq!((outcome.stdout.as_str(), outcome.stderr.as_str()), ("[]\n", ""));

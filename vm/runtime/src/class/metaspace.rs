@@ -102,14 +102,15 @@ impl Metaspace {
         }
     }
 
-    /// Gives back all that a class was charged.
-    pub fn release(&self, class: &Class) {
+    /// Gives back all that a class was charged, and returns how much that is.
+    pub fn release(&self, class: &Class) -> usize {
         let size = class.charge.used.load(Relaxed);
         let mut totals = self.0.lock();
         totals.used -= size;
         totals.class_space -= class.charge.class_space;
         class.loader.account.classes.fetch_sub(1, Relaxed);
         class.loader.account.used.fetch_sub(size, Relaxed);
+        size
     }
 }
 
@@ -130,6 +131,12 @@ impl Vm {
         // The library insists that `used <= committed <= max`.
         let used = max.map_or(used, |max| used.min(max));
         Usage { initial: Bytes::ZERO, used, committed: used, max }
+    }
+
+    /// The part of that which HotSpot would keep in its compressed class space.
+    pub fn class_space_usage(&self) -> Usage {
+        let used = Bytes::new(self.classes.metaspace.0.lock().class_space);
+        Usage { initial: Bytes::ZERO, used, committed: used, max: Some(self.options.metaspace.max_class_space) }
     }
 
     /// The metadata of each live loader that has defined a class, oldest first.

@@ -5,10 +5,10 @@
 
 use std::ptr::NonNull;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use midden_classfile::Name;
-use midden_gc::Shape;
+use midden_gc::{Bytes, Shape};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -41,6 +41,7 @@ pub(crate) struct Classes {
     has_condemned: AtomicBool,
     loaded: AtomicU64,
     unloaded: AtomicU64,
+    unloaded_metadata: AtomicUsize,
 }
 
 /// Every loader but the boot loader, oldest first.
@@ -75,12 +76,18 @@ pub struct ClassCounts {
     pub loaded: u64,
     /// Since the VM started.
     pub unloaded: u64,
+    /// The metadata that unloading has given back, that of arrays included.
+    pub unloaded_metadata: Bytes,
 }
 
 impl Vm {
     /// How many classes have come and gone.
     pub fn class_counts(&self) -> ClassCounts {
-        ClassCounts { loaded: self.classes.loaded.load(Relaxed), unloaded: self.classes.unloaded.load(Relaxed) }
+        ClassCounts {
+            loaded: self.classes.loaded.load(Relaxed),
+            unloaded: self.classes.unloaded.load(Relaxed),
+            unloaded_metadata: Bytes::new(self.classes.unloaded_metadata.load(Relaxed)),
+        }
     }
 }
 
@@ -124,7 +131,7 @@ impl Classes {
                 self.unloaded.fetch_add(1, Relaxed);
                 class.report(ClassStage::Unloaded, String::new);
             }
-            self.metaspace.release(class);
+            self.unloaded_metadata.fetch_add(self.metaspace.release(class), Relaxed);
             self.condemned.lock().push(class);
             self.has_condemned.store(true, Relaxed);
         }

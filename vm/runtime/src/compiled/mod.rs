@@ -29,6 +29,7 @@ pub(crate) use arch::interpreter_entry;
 pub use artifact::{Action, Artifact, CallSite, Exit, ExitFrame, ExitReason, Position, Source, Watched};
 pub(crate) use frame::{CompiledFrame, Linkage};
 pub(crate) use policy::{Tier, TierEvent};
+pub use queue::CompilationCounts;
 pub(crate) use queue::Tiers;
 
 pub use crate::interpreter::{BranchCounts, Code, Handler, Insn, Op, Receivers, Switch, Target, Writes};

@@ -35,7 +35,17 @@ pub(crate) struct Tiers {
     retired: Mutex<Vec<&'static Installed>>,
     /// All that the compiler has taken.
     time: Mutex<Duration>,
+    counts: Mutex<CompilationCounts>,
     pub seen_classes: SeenClasses,
+}
+
+/// What has become of the requests so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CompilationCounts {
+    /// Their code came into use.
+    pub installed: u64,
+    /// The compiler gave up, or the code did not fit the cache.
+    pub failed: u64,
 }
 
 #[derive(Default)]
@@ -50,6 +60,11 @@ impl Request {
     }
 
     fn report(self, id: u32, outcome: CodeOutcome<'_>) {
+        match outcome {
+            CodeOutcome::Installed { .. } => vm().tiers.counts.lock().installed += 1,
+            CodeOutcome::Failed(_) | CodeOutcome::CacheFull => vm().tiers.counts.lock().failed += 1,
+            CodeOutcome::Retired => {}
+        }
         let loop_bci = self.resumes_at.zip(self.method.code()).map(|(index, code)| code.bci_of(index));
         vm().options.observer.code_event(CodeEvent { id, method: self.method, loop_bci, outcome });
     }
@@ -70,6 +85,11 @@ impl Vm {
     /// How long the compiler has been at work.
     pub fn compilation_time(&self) -> Duration {
         *self.tiers.time.lock()
+    }
+
+    /// How much it has done.
+    pub fn compilation_counts(&self) -> CompilationCounts {
+        *self.tiers.counts.lock()
     }
 
     /// The code cache's figures, once the compiler has started.

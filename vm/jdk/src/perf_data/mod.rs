@@ -1,0 +1,102 @@
+//! The counters that `jps` and `jstat` read from `/tmp/hsperfdata_<user>/<pid>`.
+//!
+//! The [file] is mapped, and holds a [table] of named values. The [heap]'s come from its events, and a sampler renews
+//! those and the [runtime]'s between collections.
+
+mod file;
+mod heap;
+mod removal;
+mod runtime;
+mod table;
+
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use midden_gc::{Event, EventSink};
+use midden_runtime::vm;
+use parking_lot::Mutex;
+
+use heap::HeapCounters;
+use table::Table;
+pub(crate) use table::{Description, Units, Variability};
+
+/// HotSpot's PerfDataSamplingInterval.
+const SAMPLING_INTERVAL: Duration = Duration::from_millis(50);
+const SAMPLER_STACK: usize = 256 << 10;
+
+/// A pause takes this, so it is never held across a call into the heap.
+static COUNTERS: LazyLock<Mutex<Counters>> = LazyLock::new(Mutex::default);
+
+#[derive(Default)]
+struct Counters {
+    table: Table,
+    /// Once the heap has started, if there is a file.
+    heap: Option<HeapCounters>,
+    /// Counts the heap's events, so that a sample from before one does not overwrite it.
+    events: u64,
+}
+
+/// Makes the file, and returns the sink that the heap must have from the start. A VM runs as well without counters,
+/// so if the file cannot be made safely nothing is said.
+pub(crate) fn open() -> Option<Arc<dyn EventSink>> {
+    let file = file::CounterFile::for_this_process().ok()?;
+    let words = removal::until_exit(file).map().ok()?;
+    COUNTERS.lock().table = Table::new(words);
+    Some(Arc::new(Recorder))
+}
+
+/// The VM has booted: tells readers that the counters are ready, and starts the sampler.
+pub(crate) fn publish(is_attachable: bool) {
+    if COUNTERS.lock().heap.is_none() {
+        return;
+    }
+    runtime::describe(&mut COUNTERS.lock().table, is_attachable);
+    sample();
+    COUNTERS.lock().table.set_ready();
+    // A thread outside the scheduler could hold a lock for long enough to cost a seeded thread its turn, and one
+    // inside it would change the order of the rest.
+    if !vm().sched.is_seeded() {
+        let sampler = std::thread::Builder::new().name("Perf Sampler".to_owned()).stack_size(SAMPLER_STACK);
+        // Without it, the counters still move at each collection.
+        _ = sampler.spawn(|| {
+            loop {
+                std::thread::sleep(SAMPLING_INTERVAL);
+                sample();
+            }
+        });
+    }
+}
+
+fn sample() {
+    let events_before = COUNTERS.lock().events;
+    let snapshot = vm().heap.sample();
+    let Counters { table, heap, events } = &mut *COUNTERS.lock();
+    if let Some(heap) = heap.as_ref().filter(|_| *events == events_before) {
+        heap.show(table, &snapshot);
+    }
+    runtime::show(table);
+}
+
+/// Adds a counter of the class library's, and returns the memory of its value; or `None` if the name is taken.
+pub(crate) fn add(name: &[u8], description: Description, value: &[u8]) -> Option<&'static [AtomicU64]> {
+    COUNTERS.lock().table.add_foreign(name, description, value)
+}
+
+struct Recorder;
+
+impl EventSink for Recorder {
+    fn record(&self, event: &Event) {
+        let Counters { table, heap, events } = &mut *COUNTERS.lock();
+        *events += 1;
+        match (event, heap) {
+            (Event::Started(startup), heap) => *heap = Some(HeapCounters::start(table, startup)),
+            (Event::Pause(pause), Some(heap)) => {
+                heap.count(table, pause);
+                runtime::show(table);
+            }
+            (Event::CycleEnd(cycle), Some(heap)) => heap.show(table, &cycle.heap),
+            _ => {}
+        }
+    }
+}
