@@ -81,8 +81,17 @@ impl Vm {
 
     /// A run that may map only so many bytes.
     pub fn with_address_space(bytes: u64) -> Self {
+        Self::limited("-v", bytes >> 10)
+    }
+
+    /// A run whose files can have only so many bytes.
+    pub fn with_file_size(bytes: u64) -> Self {
+        Self::limited("-f", bytes / 512)
+    }
+
+    fn limited(option: &str, limit: u64) -> Self {
         let mut shell = assert_cmd::Command::new("sh");
-        shell.args(["-c", r#"ulimit -v "$0" && exec "$@""#, &(bytes >> 10).to_string()]).arg(Self::executable());
+        shell.args(["-c", &format!(r#"ulimit {option} {limit} && exec "$@""#), "sh"]).arg(Self::executable());
         Self::of(shell)
     }
 

@@ -1,5 +1,8 @@
 //! The JDK's own tools, against a running Midden.
 
+mod dumps;
+mod hprof;
+mod perf_data;
 #[path = "../support/mod.rs"]
 mod support;
 
