@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::image::Image;
 use crate::jvm::{signals, threads};
 use crate::library::{Jdk, Settings};
-use crate::{AtExit, BootError, Launch, attach, crash, management, native, program};
+use crate::{AtExit, BootError, Launch, attach, crash, management, native, perf_data, program};
 
 static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 static INIT_PHASE_1: KnownMethod = KnownMethod::new("java/lang/System", "initPhase1", "()V");
@@ -41,6 +41,7 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let image = Image::open(&java_home).map_err(BootError::Library)?;
     native::load_base_libraries(&java_home).map_err(BootError::Library)?;
     heap.sinks.push(management::sink());
+    heap.sinks.extend(launch.shares_counters.then(perf_data::open).flatten());
     let vm = Vm::create(launch.options, heap, Box::new(Jdk(image)))?;
     let started = vm.sched.wall_clock() - vm.sched.now();
     Settings { java_home, properties, vm_arguments, controls, assertions, is_attachable, started }.install();
@@ -55,6 +56,7 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
                 return report_failure.send(format!("Cannot start the compiler: {error}")).expect("`run` is waiting");
             }
             attach::finish_boot();
+            perf_data::publish(is_attachable);
             let status = program::run(thread, &program, &arguments, show_version, show_settings.as_deref());
             shut_down(thread, status)
         }

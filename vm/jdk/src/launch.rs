@@ -31,6 +31,8 @@ pub struct Launch {
     pub show_version: Option<Stream>,
     /// The `-XshowSettings` option, whole, if the settings are to be printed first.
     pub show_settings: Option<String>,
+    /// Whether to keep counters in a file, for `jps` and `jstat`.
+    pub shares_counters: bool,
     /// Whether tools may attach.
     pub is_attachable: bool,
     /// The heap's flags, and who hears of its events.

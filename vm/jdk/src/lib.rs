@@ -7,6 +7,7 @@
 mod arch;
 mod attach;
 mod boot;
+mod cleanup;
 mod controls;
 mod crash;
 mod diagnostics;
@@ -21,6 +22,7 @@ mod library;
 mod locks;
 mod management;
 mod native;
+mod perf_data;
 mod program;
 mod system;
 mod unsafe_access;

@@ -87,6 +87,7 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
     heap.scheduler = scheduler;
     let Err(error) = midden_jdk::run(Launch {
         options: options.for_runtime(observer)?,
+        shares_counters: runtime_flags::shares_counters(&heap.flags),
         is_attachable: !heap.flags.is_on(&runtime_flags::DISABLE_ATTACH_MECHANISM),
         properties: [line.properties(), options.properties].concat(),
         java_home: jdk::find(line.java_home)?,

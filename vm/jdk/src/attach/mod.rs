@@ -6,17 +6,18 @@
 //! They pass each request to the "Attach Listener" thread, which runs one [operation](operations) at a time into memory.
 //! So a slow client holds up one porter for a limited time, and never a pause.
 
-mod leftover;
 mod operations;
 mod protocol;
 mod socket;
 
+use std::ffi::CString;
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 use std::{fs, process};
 
@@ -26,6 +27,7 @@ use rustix::io::Errno;
 use rustix::process::geteuid;
 
 use self::protocol::{Reply, Request};
+use crate::cleanup;
 use crate::jvm::threads;
 use crate::library::settings;
 
@@ -97,7 +99,8 @@ impl Doorkeeper {
             // This ends its porters.
             rustix::net::shutdown(&*old, rustix::net::Shutdown::Both)?;
         }
-        let socket = self.socket.insert(Arc::new(leftover::make(path, socket::bind)?));
+        remove_at_end(path)?;
+        let socket = self.socket.insert(Arc::new(cleanup::before_exit(|| socket::bind(path))?));
         for _ in 0..PORTERS {
             let socket = Arc::clone(socket);
             // Not through the scheduler: like the tools, porters are outside a seed.
@@ -105,6 +108,22 @@ impl Doorkeeper {
         }
         Ok(())
     }
+}
+
+fn remove_at_end(path: &Path) -> io::Result<()> {
+    /// With the id of the process, since a child that native code forks must leave the file alone.
+    static FILE: OnceLock<(CString, u32)> = OnceLock::new();
+    let remove = || {
+        if let Some((path, _)) = FILE.get().filter(|(_, maker)| *maker == process::id()) {
+            _ = rustix::fs::unlink(path.as_c_str());
+        }
+    };
+    if FILE.set((CString::new(path.as_os_str().as_bytes())?, process::id())).is_ok() {
+        // SAFETY: `remove` reads a cell without blocking, and makes two system calls.
+        unsafe { cleanup::at_end(remove) };
+        cleanup::catch_deadly_signals();
+    }
+    Ok(())
 }
 
 fn admit_clients(socket: &UnixListener) {

@@ -8,15 +8,16 @@ const OLD_POOLS: [(&str, &str); 3] = [("Tenured Gen", "Tenured"), ("PS Old Gen",
 #[test]
 fn a_console_sees_pools_threads_and_classes() {
     for (collector, (pool, generation)) in COLLECTORS.into_iter().zip(OLD_POOLS) {
-        let heap = "-Xms256m -Xmx256m -Xmn192m -XX:MinHeapFreeRatio=0";
+        let heap = "-Xms256m -Xmx256m -Xmn192m -XX:MetaspaceSize=128m";
         let mut vm =
             Running::start(&format!("-XX:+Use{collector}GC {heap} -Djava.rmi.server.hostname=127.0.0.1 Tangle"));
         let shown = vm.tool(&format!("java -XX:TieredStopAtLevel=1 -cp '{}' Console PID", programs()));
         for expected in [
             "command: Tangle\n",
+            "release: 17\nlisted: true\n",
             "one agent: true\n",
             "bean: java.lang:type=OperatingSystem\n",
-            "bean: java.nio:type=BufferPool,name=direct\n",
+            "bean: java.nio:name=direct,type=BufferPool\n",
             "notified: com.sun.management.gc.notification\n",
             "thread: bystander\n",
             "deadlocked: [class-lock, left-right, lock-class, right-left]\n",

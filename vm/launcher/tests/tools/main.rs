@@ -1,8 +1,11 @@
 //! The JDK's own tools, against a running Midden.
 
+mod dumps;
 mod flags;
 mod heap;
+mod hprof;
 mod jmx;
+mod perf_data;
 mod socket;
 #[path = "../support/mod.rs"]
 mod support;

@@ -11,7 +11,8 @@ public class Console {
     public static void main(String[] arguments) throws Exception {
         VirtualMachine vm = VirtualMachine.attach(arguments[0]);
         System.out.println("command: " + vm.getAgentProperties().getProperty("sun.java.command"));
-        System.out.println("name: " + vm.getSystemProperties().getProperty("java.vm.name"));
+        System.out.println("release: " + vm.getSystemProperties().getProperty("java.specification.version"));
+        System.out.println("listed: " + VirtualMachine.list().stream().anyMatch(it -> it.id().equals(vm.id())));
         String address = vm.startLocalManagementAgent();
         System.out.println("one agent: " + address.equals(vm.startLocalManagementAgent()));
         try (JMXConnector connector = JMXConnectorFactory.connect(new JMXServiceURL(address))) {
