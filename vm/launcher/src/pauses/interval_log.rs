@@ -95,8 +95,11 @@ mod tests {
     #[test]
     fn pauses_are_grouped_by_the_second() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let log =
-            IntervalLog::new(LogFile::create(file.path(), Rotation::NONE).unwrap(), Epoch::before(Duration::ZERO));
+        let log = IntervalLog::new(
+            LogFile::create(file.path(), Rotation::NONE).unwrap(),
+            Epoch::before(Duration::ZERO),
+            None,
+        );
         for (start, duration) in [(500, 2), (1400, 7), (1500, 3)] {
             log.add(Duration::from_millis(start), Duration::from_millis(duration));
         }

@@ -95,7 +95,7 @@ fn midden_gives_jstat_the_figures_of_the_log() {
         let limits = Row::of(&vm, "-gccapacity");
         assert_eq!(["NGCMN", "NGC", "NGCMX", "OGCMX"].map(|it| limits.get(it)), [10240.0, 10240.0, 10240.0, 30720.0]);
         let causes = vm.tool("jstat -gccause PID");
-        assert!(Regex::new("Allocation Failure +No GC").unwrap().is_match(&causes), "{causes}");
+        support::assert_has(&causes, "Allocation Failure ~No GC");
     }
 }
 
