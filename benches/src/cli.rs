@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, ValueEnum};
 
 use crate::heap_size::HeapSize;
+use crate::lifetimes::Study;
 use crate::vary::Variation;
 
 /// Compares garbage collectors, and reports on GC logs.
@@ -39,6 +40,8 @@ pub enum Command {
     Tune(Tuning),
     /// Try seeds under stress and verification, and print the command that replays the first failure
     Hunt(Hunt),
+    /// Measure how long objects live, by class and allocation site
+    Lifetimes(Study),
     /// Make one run of a job array
     #[command(hide = true)]
     SlurmTask { batch: PathBuf, index: usize },

@@ -9,6 +9,7 @@ mod heap_size;
 mod hunt;
 mod interrupt;
 mod jdk;
+mod lifetimes;
 mod machine;
 mod minheap;
 mod process;
@@ -60,6 +61,7 @@ fn serve(command: Command) -> Result<()> {
         Command::Minheap(search) => minheap::run(&search),
         Command::Tune(tuning) => tune::run(&tuning),
         Command::Hunt(hunt) => hunt::run(&hunt),
+        Command::Lifetimes(study) => lifetimes::run(&study),
         Command::SlurmTask { batch, index } => slurm::run_task(&batch, index),
     }
 }

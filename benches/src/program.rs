@@ -89,9 +89,15 @@ impl Program {
     }
 
     fn own(words: &[String]) -> Result<Self> {
+        let program = Self::as_given(words)?;
+        program.options.iter().try_for_each(|option| vm::refuse_heap_or_collector(option))?;
+        Ok(program)
+    }
+
+    /// The user's own, which may choose its heap and collector.
+    pub fn as_given(words: &[String]) -> Result<Self> {
         let mut main = 0;
         while let Some(option) = words.get(main).filter(|word| word.starts_with('-')) {
-            vm::refuse_heap_or_collector(option)?;
             if option.starts_with("--module=") {
                 break;
             }

@@ -154,7 +154,7 @@ fn iteration_ms(line: &str) -> Option<f64> {
     line.strip_prefix("iteration ")?.strip_suffix(" ms")?.split_once(' ')?.1.parse().ok()
 }
 
-fn judge(status: Option<ExitStatus>, stdout: &str, stderr: &str, expected: Option<&str>) -> Outcome {
+pub fn judge(status: Option<ExitStatus>, stdout: &str, stderr: &str, expected: Option<&str>) -> Outcome {
     let is_sign = |text: &str| SIGNS_OF_A_FULL_HEAP.iter().any(|sign| text.contains(sign));
     // The other threads may then hang, or finish with the work half done.
     let thread_ran_out =

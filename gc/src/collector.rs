@@ -65,7 +65,7 @@ pub use crate::setup::Setup;
 pub use crate::verify::Fault;
 pub use crate::workers::Workers;
 pub use crate::world::Stopped;
-use crate::{Address, Bytes, ObjectRef, Slot, StartError, Usage};
+use crate::{Address, Bytes, ObjectRef, Region, Slot, StartError, Usage};
 
 /// A garbage collector.
 ///
@@ -99,6 +99,12 @@ pub trait Collector: Send + Sync {
 
     /// Its generations, youngest first. Every object is in one of their spaces, below its top.
     fn generations(&self) -> Vec<Generation>;
+
+    /// With the world stopped: where the young objects are, or none if it has one generation. To leave is promotion.
+    fn young_regions(&self) -> Option<Vec<Region>> {
+        let [young, _, ..] = &self.generations()[..] else { return None };
+        Some(young.spaces.iter().map(|space| Region { start: space.start, end: space.top }).collect())
+    }
 
     /// The figures of each of [`CollectorInfo::pools`], in order.
     fn pools(&self) -> Vec<Usage>;

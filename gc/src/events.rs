@@ -56,6 +56,8 @@ pub enum Event {
     ConcurrentEnd(ConcurrentPhase),
     /// A cycle has run to its end. One that a full collection took over from has no such event.
     CycleEnd(CycleEnd),
+    /// The VM is about to exit, and its objects lived so long. Only a heap that was asked to follow them sends this.
+    Lifetimes(Box<crate::lifetimes::Profile>),
     /// The VM is exiting, and left the heap like this.
     Closed(Snapshot),
 }

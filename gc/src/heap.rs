@@ -12,6 +12,7 @@ use crate::collector::{Collector, Goal};
 use crate::events::{Snapshot, Startup};
 use crate::flags::DISABLE_EXPLICIT_GC;
 use crate::handles::Handles;
+use crate::lifetimes::{self, Profiler};
 use crate::memory::os;
 use crate::object::Shapes;
 use crate::setup::{Setup, choose_collector};
@@ -34,6 +35,8 @@ pub struct HeapConfig {
     pub scheduler: Arc<dyn Scheduler>,
     /// The collectors that the flags choose from. The first is the default.
     pub collectors: Vec<&'static CollectorInfo>,
+    /// Whether to follow objects' [`lifetimes`], and how closely.
+    pub lifetimes: Option<lifetimes::Options>,
 }
 
 impl HeapConfig {
@@ -44,6 +47,7 @@ impl HeapConfig {
             sinks: Vec::new(),
             scheduler: Arc::new(OsScheduler::new()),
             collectors: COLLECTORS.to_vec(),
+            lifetimes: None,
         }
     }
 
@@ -62,6 +66,7 @@ pub struct Heap {
     pub(crate) scheduler: Arc<dyn Scheduler>,
     pub(crate) tlabs: TlabPolicy,
     pub(crate) stress: Option<Stress>,
+    pub(crate) lifetimes: Option<Profiler>,
     /// It covers all the generations.
     pub(crate) reserved: Region,
     pub(crate) diagnostics: Option<Arc<Diagnostics>>,
@@ -86,7 +91,7 @@ pub struct Heap {
 impl Heap {
     /// Works out the flags, reserves the heap, and sends any warnings and then [`Event::Started`].
     pub fn new(config: HeapConfig, runtime: Arc<dyn Runtime>) -> Result<Arc<Heap>, StartError> {
-        let HeapConfig { flags, sinks, scheduler, collectors } = config;
+        let HeapConfig { flags, sinks, scheduler, collectors, lifetimes } = config;
         let memory = os::physical_memory();
         let mut tlabs = TlabPolicy::new(&flags)?;
         let info = choose_collector(&flags, &collectors)?;
@@ -103,6 +108,7 @@ impl Heap {
         let mut strong = Handles::default();
         let heap = Arc::new(Heap {
             barriers: collector.barriers(),
+            lifetimes: lifetimes.map(|options| Profiler::new(options, scheduler.seed().unwrap_or(0))),
             collector,
             runtime,
             scheduler,
@@ -175,12 +181,29 @@ impl Heap {
         self.allocated.fetch_add(mutator.take_uncounted().get(), Ordering::Relaxed);
     }
 
+    /// All that has been [counted](Heap::count_allocation).
+    pub(crate) fn allocated(&self) -> Bytes {
+        Bytes::new(self.allocated.load(Ordering::Relaxed))
+    }
+
     /// A zeroed object; `length` is 0 for an instance. This may collect, and fails only after the collector's most
     /// thorough collection, with soft references cleared.
     pub fn allocate(&self, mutator: &Mutator, shape: Shape, length: u32) -> Result<ObjectRef, OutOfMemory> {
         if let Some(object) = mutator.try_allocate_array(shape, length) {
             return Ok(object);
         }
+        match &self.lifetimes {
+            Some(profiler) => profiler.allocate(self, mutator, shape, length),
+            None => self.allocate_beyond_buffer(mutator, shape, length),
+        }
+    }
+
+    pub(crate) fn allocate_beyond_buffer(
+        &self,
+        mutator: &Mutator,
+        shape: Shape,
+        length: u32,
+    ) -> Result<ObjectRef, OutOfMemory> {
         self.count_allocation(mutator);
         let size = shape.size_for(length);
         if let Some(goal) = self.stress.as_ref().and_then(Stress::take_due) {
@@ -353,7 +376,7 @@ impl Heap {
             generations: self.collector.generations(),
             pools: self.named_pools(),
             metadata: self.runtime.metadata(),
-            allocated: Bytes::new(self.allocated.load(Ordering::Relaxed)),
+            allocated: self.allocated(),
         }
     }
 

@@ -35,6 +35,7 @@ pub mod events;
 pub mod flags;
 mod handles;
 mod heap;
+pub mod lifetimes;
 mod memory;
 mod mutator;
 mod object;

@@ -27,6 +27,8 @@ pub struct Mutator {
     /// How much of all that it has allocated is in the heap's total.
     counted: Cell<Bytes>,
     history: RefCell<TlabHistory>,
+    /// For [`lifetimes`](crate::lifetimes): the next sample is the object that takes [`Mutator::allocated`] past this.
+    pub(crate) sampled_byte: Cell<Option<Bytes>>,
 }
 
 impl Mutator {
@@ -52,6 +54,7 @@ impl Mutator {
             allocated: Cell::default(),
             counted: Cell::default(),
             history: RefCell::new(history),
+            sampled_byte: Cell::default(),
         }
     }
 
@@ -264,6 +267,11 @@ impl Mutator {
         history.note_refill(self.retire_buffer(), taken);
         self.tlab.fill(block);
         Some(taken)
+    }
+
+    /// Sends the allocation that goes beyond `room` more bytes to the heap, as if the buffer ended there.
+    pub(crate) fn fence_buffer(&self, room: Option<Bytes>) {
+        self.tlab.set_fence(room);
     }
 
     /// Returns how much of the buffer was left.

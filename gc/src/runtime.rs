@@ -1,5 +1,8 @@
 //! What a heap asks of the VM above it.
 
+use std::sync::Arc;
+
+use crate::lifetimes::AllocationSite;
 use crate::{Mutator, ObjectRef, Shape, Slot, Usage};
 
 /// The VM, as its heap sees it: threads to stop, and roots.
@@ -54,6 +57,12 @@ pub unsafe trait Runtime: Send + Sync {
     /// A name for such a place.
     fn describe_site(&self, site: u32) -> String {
         format!("site {site}")
+    }
+
+    /// For [`lifetimes`](crate::lifetimes): where the calling thread has just allocated an object of this shape. It must
+    /// not let a pause run.
+    fn allocation_site(&self, shape: Shape) -> Arc<AllocationSite> {
+        Arc::new(AllocationSite { class: self.describe(shape), ..AllocationSite::default() })
     }
 }
 

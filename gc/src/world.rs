@@ -45,6 +45,7 @@ impl Stopped<'_> {
             current: RefCell::default(),
             finished: RefCell::default(),
         };
+        heap.lifetimes.iter().for_each(|profiler| profiler.observe(&world));
         let result = work(&world);
         *timeline = world.timeline.get();
         for pause in world.finished.take() {

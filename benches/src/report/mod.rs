@@ -4,6 +4,7 @@ mod chart;
 mod events;
 mod figures;
 mod findings;
+pub mod lifetimes;
 mod log;
 mod page;
 mod results;

@@ -1,7 +1,7 @@
 //! A thread-local allocation buffer.
 //!
 //! # Invariants
-//! - T1. `start <= cursor <= limit <= end`, and no other thread uses the memory from `cursor` to `end`.
+//! - T1. `start <= cursor <= limit <= fence <= end`, and no other thread uses the memory from `cursor` to `end`.
 //! - T2. The memory from `cursor` to `limit` is zero.
 //! - T3. In a collection every buffer is retired, and what was left of it is a gap, so spaces can be walked.
 
@@ -22,6 +22,8 @@ pub(crate) struct Tlab {
     limit: Cell<Address>,
     start: Cell<Address>,
     end: Cell<Address>,
+    /// Allocation fails beyond this. It is the end, unless the heap wants to see an allocation before then.
+    fence: Cell<Address>,
 }
 
 impl Tlab {
@@ -39,13 +41,20 @@ impl Tlab {
 
     #[cold]
     fn zero_past(&self, needed: Address) -> bool {
-        if needed > self.end.get() {
+        if needed > self.fence.get() {
             return false;
         }
-        let limit = needed.plus(ZEROING_STEP).min(self.end.get());
+        let limit = needed.plus(ZEROING_STEP).min(self.fence.get());
         // SAFETY: the range is between the cursor and the end (T1).
         unsafe { zero(Region { start: self.limit.replace(limit), end: limit }) };
         true
+    }
+
+    /// Lets only so much more be allocated; or with none, all the rest.
+    pub(crate) fn set_fence(&self, room: Option<Bytes>) {
+        let room = room.map_or(self.free(), |room| room.round_down(Bytes::WORD).min(self.free()));
+        self.fence.set(self.cursor.get().plus(room));
+        self.limit.set(self.limit.get().min(self.fence.get()));
     }
 
     pub(crate) fn used(&self) -> Bytes {
@@ -76,5 +85,6 @@ impl Tlab {
         self.cursor.set(region.start);
         self.limit.set(region.start);
         self.end.set(region.end);
+        self.fence.set(region.end);
     }
 }

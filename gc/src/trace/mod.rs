@@ -60,6 +60,7 @@ mod parallel_mark;
 mod parallel_scavenge;
 mod protocols;
 mod queue;
+mod reachable;
 mod references;
 mod scavenge;
 mod stealing;
@@ -70,6 +71,7 @@ pub use mark::{Marked, Marker};
 pub use parallel_compact::mark_compact_in_parallel;
 pub use parallel_mark::ParallelMarker;
 pub use parallel_scavenge::{PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
+pub(crate) use reachable::Reachable;
 pub use references::Discovered;
 pub use scavenge::{Scavenged, Scavenger};
 

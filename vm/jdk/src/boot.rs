@@ -127,6 +127,8 @@ fn shut_down(thread: &mut Thread, status: i32) -> ! {
 
 /// Ends the process. The caller is running in the VM, so no collection is under way while the last reports are made.
 pub(crate) fn exit(thread: &Thread, status: i32) -> ! {
+    // It stops the world, which a thread that is waiting for the lock below would never let it do.
+    vm().heap.finish_lifetimes();
     // A second thread to get here waits for the first to end the process.
     let mut at_exit = AT_EXIT.lock();
     vm().heap.shut_down();

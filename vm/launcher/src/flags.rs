@@ -6,7 +6,7 @@ use midden_gc::flags::{FlagKind, ONE_PERCENT, Origin, Value};
 use midden_gc::{Flag, Flags};
 
 use crate::refusal::Refusal;
-use crate::{compiler, runtime_flags, spelling};
+use crate::{compiler, lifetime_file, runtime_flags, spelling};
 
 pub static PRINT_FLAGS_FINAL: Flag = Flag::boolean("PrintFlagsFinal", false, "Print every flag's final value at start");
 pub static PRINT_GC: Flag = Flag::boolean("PrintGC", false, "Log each pause in JDK 8's format (-verbose:gc)");
@@ -69,6 +69,12 @@ pub static GC_EVENT_FILE: TextFlag = TextFlag {
     is_list: false,
     help: "Write the heap's events to this file as JSON Lines",
 };
+pub static LIFETIME_FILE: TextFlag = TextFlag {
+    name: "LifetimeFile",
+    placeholder: "file",
+    is_list: false,
+    help: "Follow a sample of objects, and at exit write their lifetimes to this file as JSON Lines",
+};
 pub static COMPILE_COMMAND: TextFlag = TextFlag {
     name: "CompileCommand",
     placeholder: "command",
@@ -76,7 +82,7 @@ pub static COMPILE_COMMAND: TextFlag = TextFlag {
     help: "exclude, compileonly or print, then a comma and Class::method; or quiet. It may be repeated",
 };
 
-static TEXT_FLAGS: &[&TextFlag] = &[&PAUSE_HISTOGRAM_FILE, &GC_EVENT_FILE, &COMPILE_COMMAND];
+static TEXT_FLAGS: &[&TextFlag] = &[&PAUSE_HISTOGRAM_FILE, &GC_EVENT_FILE, &LIFETIME_FILE, &COMPILE_COMMAND];
 
 #[derive(Clone, Copy)]
 enum Entry {
@@ -103,7 +109,7 @@ impl Entry {
 
 /// Every flag but those that take text.
 pub fn with_values() -> Vec<&'static Flag> {
-    [&midden_gc::flags::all(), OWN_FLAGS, runtime_flags::ALL, compiler::flags::ALL].concat()
+    [&midden_gc::flags::all(), OWN_FLAGS, runtime_flags::ALL, compiler::flags::ALL, lifetime_file::FLAGS].concat()
 }
 
 fn table() -> BTreeMap<&'static str, Entry> {

@@ -12,6 +12,7 @@ mod flags;
 mod foreign;
 mod gc_log;
 mod jdk;
+mod lifetime_file;
 mod observer;
 mod options;
 mod pauses;
@@ -82,6 +83,7 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
     }
 
     heap.sinks = sinks;
+    heap.lifetimes = lifetime_file::options(&options.settings);
     heap.scheduler = scheduler;
     let Err(error) = midden_jdk::run(Launch {
         options: options.for_runtime(observer)?,

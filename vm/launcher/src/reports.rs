@@ -10,8 +10,11 @@ use crate::clock::{Epoch, logical_notice};
 use crate::console;
 use crate::destination::{Destination, LogFile, Rotation};
 use crate::event_file::EventFile;
-use crate::flags::{GC_EVENT_FILE, PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_PAUSE_HISTOGRAM, Settings};
+use crate::flags::{
+    GC_EVENT_FILE, LIFETIME_FILE, PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_PAUSE_HISTOGRAM, Settings,
+};
 use crate::gc_log::{Jdk8Log, Jdk17Log};
+use crate::lifetime_file::LifetimeFile;
 use crate::observer::RuntimeLog;
 use crate::options::Options;
 use crate::pauses::{IntervalLog, PauseChart};
@@ -50,6 +53,9 @@ impl Reports {
         if let Some(name) = options.settings.text(&GC_EVENT_FILE) {
             sinks
                 .push(Arc::new(EventFile::new(create(&epoch.expand(name, &process::id().to_string()))?, clock.seed())));
+        }
+        if let Some(name) = options.settings.text(&LIFETIME_FILE) {
+            sinks.push(Arc::new(LifetimeFile::new(create(&epoch.expand(name, &process::id().to_string()))?)));
         }
         if flags.is_on(&PRINT_FLAGS_FINAL) {
             sinks.push(Arc::new(FinalFlags(options.settings.clone())));

@@ -1,5 +1,8 @@
 //! The VM as the heap sees it: threads to stop, and roots to trace from.
 
+use std::sync::Arc;
+
+use midden_gc::lifetimes::AllocationSite;
 use midden_gc::{ARRAY_BASE, Mutator, ObjectRef, Root, Runtime, Shape, Usage};
 
 use crate::vm::started_vm;
@@ -66,6 +69,11 @@ unsafe impl Runtime for Host {
 
     fn describe_site(&self, site: u32) -> String {
         vm().describe_store_site(site)
+    }
+
+    fn allocation_site(&self, shape: Shape) -> Arc<AllocationSite> {
+        let frames = ThreadState::current().into_iter().flat_map(ThreadState::frames);
+        vm().allocation_sites.name(Class::of_shape(shape), frames)
     }
 
     fn unload(&self, dead: &[Shape]) {

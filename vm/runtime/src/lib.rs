@@ -13,6 +13,7 @@
 //! - V4. No Rust lock is held across a call that takes `&mut Thread`, so a pause never waits for one.
 //! - V5. Bytecode is type-safe (JVMS 4.10): a register holds what the instruction that reads it expects.
 
+mod allocation_sites;
 mod backtrace;
 mod builtin;
 mod class;

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use midden_classfile::Name;
 use midden_gc::{Heap, HeapConfig, StartError};
 
+use crate::allocation_sites::AllocationSites;
 use crate::class::Classes;
 use crate::compiled::Tiers;
 use crate::exception::Spares;
@@ -54,6 +55,7 @@ pub struct Vm {
     pub(crate) spares: Spares,
     pub(crate) tiers: Tiers,
     pub(crate) store_sites: StoreSites,
+    pub(crate) allocation_sites: AllocationSites,
 }
 
 static VM: OnceLock<Vm> = OnceLock::new();
@@ -89,6 +91,7 @@ impl Vm {
             spares: Spares::default(),
             tiers: Tiers::default(),
             store_sites: StoreSites::default(),
+            allocation_sites: AllocationSites::default(),
         };
         assert!(VM.set(created).is_ok(), "a process has one VM");
         Ok(vm())

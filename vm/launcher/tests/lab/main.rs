@@ -1,6 +1,7 @@
 //! `midden lab`, from its command line to its results folder.
 
 mod compare;
+mod lifetimes;
 mod searches;
 mod seeds;
 mod slurm;
