@@ -74,7 +74,9 @@ fn following_every_object_gives_exact_counts_and_lifetimes_within_the_resolution
     );
     let rows = read_rows(&lab);
 
-    let brief = select(&rows, &[("class", "Known$Brief"), ("site", &site("step", "brief")), ("fate", "died")]);
+    let brief = select(&rows, &[("class", "Known$Brief"), ("site", &site("step", "brief"))]);
+    // The last trace before the exit may find one in use.
+    assert_near(sum(&select(&rows, &[("class", "Known$Brief"), ("fate", "died")]), "objects"), STEPS, 1.0);
     assert_eq!((sum(&brief, "objects"), sum(&brief, "bytes")), (STEPS, STEPS * 24.0));
     assert!(brief.iter().all(|row| number(row, "lifetime_max_bytes") < 270_000.0), "{brief:?}");
     // A collection may find one in use, and the survivor space full.
