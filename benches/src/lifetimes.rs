@@ -32,7 +32,7 @@ pub struct Study {
     /// Bytes allocated between two searches for deaths, as in 256k [default: as few as their cost allows]
     #[arg(long, value_name = "SIZE", value_parser = parse_resolution)]
     resolution: Option<u64>,
-    /// Mean bytes allocated between two samples; 0 follows every object [default: 4k]
+    /// Mean bytes allocated between two samples; 0 follows every object [default: 8k]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     sample: Option<u64>,
     /// The workload's collector; see `lab list` [default: Serial]

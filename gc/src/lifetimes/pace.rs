@@ -8,10 +8,10 @@ use crate::{Bytes, Scheduler};
 const FINEST_BY_DEFAULT: Bytes = Bytes::kib(64);
 /// and take at most so many times as long as the program does between them. Sampling and cold caches slow the
 /// program too, so the whole run costs more than this suggests.
-const TRACING_PER_RUNNING: u32 = 6;
-/// A thread adds to the clock at least so many times between two traces,
+const TRACING_PER_RUNNING: u32 = 5;
+/// A thread adds to the clock at least so many times in a resolution that was given,
 const TICKS_PER_TRACE: usize = 64;
-/// and at least this often.
+/// and always at least this often.
 const LONGEST_TICK: Bytes = Bytes::kib(8);
 
 /// Elapsed and processor time. The cost is bounded in both: a program may sleep, or use many processors.
@@ -41,7 +41,7 @@ impl Pace {
 
     /// The most that a thread may allocate without telling the clock.
     pub(super) fn tick(&self) -> Bytes {
-        (self.step / TICKS_PER_TRACE).min(LONGEST_TICK)
+        self.fixed_resolution().map_or(LONGEST_TICK, |step| (step / TICKS_PER_TRACE).min(LONGEST_TICK))
     }
 
     pub(super) fn fixed_resolution(&self) -> Option<Bytes> {

@@ -21,7 +21,7 @@ static RESOLUTION: Flag = distance(
 );
 static SAMPLE_INTERVAL: Flag = distance(
     "LifetimeSampleInterval",
-    4 << 10,
+    8 << 10,
     "For LifetimeFile: mean bytes allocated between two samples; 0 follows every object",
 );
 
