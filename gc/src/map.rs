@@ -64,10 +64,11 @@ fn cells(world: &Stopped, space: Space, cell_size: Bytes, objects: impl Iterator
     let mut sums = vec![(0, 0); count];
     for object in objects {
         let (start, end) = (object.address(), object.address().plus(object.size()));
-        for index in index_of(start)..=index_of(Address::new(end.get() - 1)) {
+        let (first, last) = (index_of(start), index_of(Address::new(end.get() - 1)));
+        for (index, sum) in (first..).zip(&mut sums[first..=last]) {
             let inside = end.min(extent(index).end).since(start.max(extent(index).start)).get();
-            sums[index].0 += inside;
-            sums[index].1 += inside * object.mark().age();
+            sum.0 += inside;
+            sum.1 += inside * object.mark().age();
         }
     }
     let cell = |(index, (used, ages)): (usize, (usize, usize))| MapCell {

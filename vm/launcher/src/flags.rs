@@ -7,7 +7,7 @@ use midden_gc::{Flag, Flags};
 use midden_jdk::{FlagState, FlagValue};
 
 use crate::refusal::Refusal;
-use crate::{compiler, controls, runtime_flags, spelling};
+use crate::{compiler, controls, lifetime_file, runtime_flags, spelling};
 
 pub static PRINT_FLAGS_FINAL: Flag = Flag::boolean("PrintFlagsFinal", false, "Print every flag's final value at start");
 pub static PRINT_GC: Flag = Flag::boolean("PrintGC", false, "Log each pause in JDK 8's format (-verbose:gc)");
@@ -76,6 +76,12 @@ pub static HEAP_DUMP_PATH: TextFlag = TextFlag {
     is_list: false,
     help: "The file or folder for HeapDumpOnOutOfMemoryError; by default java_pid<pid>.hprof",
 };
+pub static LIFETIME_FILE: TextFlag = TextFlag {
+    name: "LifetimeFile",
+    placeholder: "file",
+    is_list: false,
+    help: "Follow a sample of objects, and at exit write their lifetimes to this file as JSON Lines",
+};
 pub static COMPILE_COMMAND: TextFlag = TextFlag {
     name: "CompileCommand",
     placeholder: "command",
@@ -83,7 +89,8 @@ pub static COMPILE_COMMAND: TextFlag = TextFlag {
     help: "exclude, compileonly or print, then a comma and Class::method; or quiet. It may be repeated",
 };
 
-static TEXT_FLAGS: &[&TextFlag] = &[&PAUSE_HISTOGRAM_FILE, &GC_EVENT_FILE, &HEAP_DUMP_PATH, &COMPILE_COMMAND];
+static TEXT_FLAGS: &[&TextFlag] =
+    &[&PAUSE_HISTOGRAM_FILE, &GC_EVENT_FILE, &HEAP_DUMP_PATH, &LIFETIME_FILE, &COMPILE_COMMAND];
 
 #[derive(Clone, Copy)]
 enum Entry {
@@ -110,7 +117,7 @@ impl Entry {
 
 /// Every flag but those that take text.
 fn with_values() -> Vec<&'static Flag> {
-    [&midden_gc::flags::all(), OWN_FLAGS, runtime_flags::ALL, compiler::flags::ALL].concat()
+    [&midden_gc::flags::all(), OWN_FLAGS, runtime_flags::ALL, compiler::flags::ALL, lifetime_file::FLAGS].concat()
 }
 
 fn table() -> BTreeMap<&'static str, Entry> {

@@ -50,7 +50,7 @@ fn is_near(size: Bytes, other: Bytes) -> bool {
 /// The reason for a size that the user gave with `option`, if they did.
 fn asked(flags: &Flags, flag: &Flag, option: &str) -> Option<String> {
     match flags.origin(flag) {
-        Origin::Given => Some(format!("as {option} asks")),
+        Origin::Given | Origin::Changed => Some(format!("as {option} asks")),
         Origin::Adjusted => Some(format!("the nearest to {option} that fits")),
         Origin::Default | Origin::Ergonomic => None,
     }

@@ -54,7 +54,11 @@ public class MemoryThresholds {
             ((NotificationEmitter) collector).addNotificationListener(listener, null, null);
         }
         System.gc();
-        var info = GarbageCollectionNotificationInfo.from((CompositeData) NOTES.take().getUserData());
+        GarbageCollectionNotificationInfo info;
+        do {
+            // Parallel scavenges first.
+            info = GarbageCollectionNotificationInfo.from((CompositeData) NOTES.take().getUserData());
+        } while (info.getGcAction().equals("end of minor GC"));
         System.out.println(info.getGcAction() + ", " + info.getGcCause() + ", " + info.getGcInfo().get("GcThreadCount"));
     }
 }
