@@ -58,6 +58,8 @@ pub enum Event {
     ConcurrentEnd(ConcurrentPhase),
     /// A cycle has run to its end. One that a full collection took over from has no such event.
     CycleEnd(CycleEnd),
+    /// The VM is about to exit, and its objects lived so long. Only a heap that was asked to follow them sends this.
+    Lifetimes(Box<crate::lifetimes::Profile>),
     /// The VM is exiting, and left the heap like this.
     Closed(Snapshot),
 }
@@ -195,6 +197,18 @@ pub enum Cause {
     HumongousAllocation,
     /// An evacuation left no room.
     Compaction,
+}
+
+impl Cause {
+    /// Whether it is `System.gc()`, or `jcmd`'s stand-in for that.
+    pub fn is_explicit(self) -> bool {
+        matches!(self, Cause::SystemGc | Cause::DiagnosticCommand)
+    }
+
+    /// Whether somebody asked for the collection, which the heap did not need.
+    pub fn is_requested(self) -> bool {
+        self.is_explicit() || matches!(self, Cause::HeapInspection | Cause::HeapDump)
+    }
 }
 
 impl fmt::Display for Cause {

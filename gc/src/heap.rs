@@ -10,8 +10,9 @@ use crate::barrier::Barriers;
 use crate::beside::Background;
 use crate::collector::{Collector, Goal};
 use crate::events::{Snapshot, Startup};
-use crate::flags::DISABLE_EXPLICIT_GC;
+use crate::flags::{BadValue, DISABLE_EXPLICIT_GC, Flag, Value};
 use crate::handles::Handles;
+use crate::lifetimes::{self, Profiler};
 use crate::memory::os;
 use crate::object::Shapes;
 use crate::setup::{Setup, choose_collector};
@@ -34,6 +35,8 @@ pub struct HeapConfig {
     pub scheduler: Arc<dyn Scheduler>,
     /// The collectors that the flags choose from. The first is the default.
     pub collectors: Vec<&'static CollectorInfo>,
+    /// Whether to follow objects' [`lifetimes`], and how closely.
+    pub lifetimes: Option<lifetimes::Options>,
 }
 
 impl HeapConfig {
@@ -44,6 +47,7 @@ impl HeapConfig {
             sinks: Vec::new(),
             scheduler: Arc::new(OsScheduler::new()),
             collectors: COLLECTORS.to_vec(),
+            lifetimes: None,
         }
     }
 
@@ -62,6 +66,7 @@ pub struct Heap {
     pub(crate) scheduler: Arc<dyn Scheduler>,
     pub(crate) tlabs: TlabPolicy,
     pub(crate) stress: Option<Stress>,
+    pub(crate) lifetimes: Option<Profiler>,
     /// It covers all the generations.
     pub(crate) reserved: Region,
     pub(crate) diagnostics: Option<Arc<Diagnostics>>,
@@ -88,7 +93,7 @@ pub struct Heap {
 impl Heap {
     /// Works out the flags, reserves the heap, and sends any warnings and then [`Event::Started`].
     pub fn new(config: HeapConfig, runtime: Arc<dyn Runtime>) -> Result<Arc<Heap>, StartError> {
-        let HeapConfig { flags, sinks, scheduler, collectors } = config;
+        let HeapConfig { flags, sinks, scheduler, collectors, lifetimes } = config;
         let memory = os::physical_memory();
         let mut tlabs = TlabPolicy::new(&flags)?;
         let info = choose_collector(&flags, &collectors)?;
@@ -105,6 +110,7 @@ impl Heap {
         let mut strong = Handles::default();
         let heap = Arc::new(Heap {
             barriers: collector.barriers(),
+            lifetimes: lifetimes.map(|options| Profiler::new(options, scheduler.seed().unwrap_or(0))),
             collector,
             runtime,
             scheduler,
@@ -151,6 +157,12 @@ impl Heap {
         &self.flags
     }
 
+    /// Changes a flag while the program runs: `MinHeapFreeRatio` or `MaxHeapFreeRatio`, which apply from the next
+    /// collection, or one that is the caller's own.
+    pub fn change_flag(&self, flag: &Flag, value: Value) -> Result<(), BadValue> {
+        self.flags.change(flag, value)
+    }
+
     /// What else a compiler must do at each store of a reference, if anything.
     pub fn diagnostics(&self) -> Option<&Diagnostics> {
         self.diagnostics.as_deref()
@@ -178,12 +190,29 @@ impl Heap {
         self.allocated.fetch_add(mutator.take_uncounted().get(), Ordering::Relaxed);
     }
 
+    /// All that has been [counted](Heap::count_allocation).
+    pub(crate) fn allocated(&self) -> Bytes {
+        Bytes::new(self.allocated.load(Ordering::Relaxed))
+    }
+
     /// A zeroed object; `length` is 0 for an instance. This may collect, and fails only after the collector's most
     /// thorough collection, with soft references cleared.
     pub fn allocate(&self, mutator: &Mutator, shape: Shape, length: u32) -> Result<ObjectRef, OutOfMemory> {
         if let Some(object) = mutator.try_allocate_array(shape, length) {
             return Ok(object);
         }
+        match &self.lifetimes {
+            Some(profiler) => profiler.allocate(self, mutator, shape, length),
+            None => self.allocate_beyond_buffer(mutator, shape, length),
+        }
+    }
+
+    pub(crate) fn allocate_beyond_buffer(
+        &self,
+        mutator: &Mutator,
+        shape: Shape,
+        length: u32,
+    ) -> Result<ObjectRef, OutOfMemory> {
         self.count_allocation(mutator);
         let size = shape.size_for(length);
         if let Some(goal) = self.stress.as_ref().and_then(Stress::take_due) {
@@ -233,7 +262,7 @@ impl Heap {
             _ => Goal::WholeHeap,
         };
         Stopped::run(self, |world| world.collect(cause, goal));
-        if cause == Cause::SystemGc {
+        if cause.is_explicit() {
             self.await_requested_cycle();
         }
     }
@@ -382,7 +411,7 @@ impl Heap {
             pools: self.named_pools(),
             regions: self.collector.census(),
             metadata: self.runtime.metadata(),
-            allocated: Bytes::new(self.allocated.load(Ordering::Relaxed)),
+            allocated: self.allocated(),
         }
     }
 

@@ -12,8 +12,11 @@ use crate::console;
 use crate::destination::{Destination, LogFile, Rotation};
 use crate::event_file::EventFile;
 use crate::explain::Explanations;
-use crate::flags::{GC_EVENT_FILE, PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_PAUSE_HISTOGRAM, Settings};
+use crate::flags::{
+    GC_EVENT_FILE, LIFETIME_FILE, PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_PAUSE_HISTOGRAM, Settings,
+};
 use crate::gc_log::{Jdk8Log, Jdk17Log};
+use crate::lifetime_file::LifetimeFile;
 use crate::observer::RuntimeLog;
 use crate::options::Options;
 use crate::pauses::{IntervalLog, PauseChart};
@@ -58,6 +61,9 @@ impl Reports {
                 .push(Arc::new(EventFile::new(create(&epoch.expand(name, &process::id().to_string()))?, clock.seed())));
         } else if flags.is_on(&RECORD_HEAP_MAPS) {
             return Err(Refusal::Option("RecordHeapMaps needs -XX:GCEventFile=FILE to write them to".to_owned()));
+        }
+        if let Some(name) = options.settings.text(&LIFETIME_FILE) {
+            sinks.push(Arc::new(LifetimeFile::new(create(&epoch.expand(name, &process::id().to_string()))?)));
         }
         if flags.is_on(&PRINT_FLAGS_FINAL) {
             sinks.push(Arc::new(FinalFlags(options.settings.clone())));

@@ -28,7 +28,7 @@ fn reason(pause: &Pause, previous: Option<&Pause>, flags: &Flags) -> String {
             Trigger::Occupancy(flag) => format!("{old}, past the share that {} sets", setting(flags, flag)),
             Trigger::FirstCycle(percent) => format!("{old}, past the {percent}% at which the first cycle starts"),
             Trigger::Forecast => format!("{old}, and at this rate of promotion a later cycle might end too late"),
-            _ => "the program called System.gc()".to_owned(),
+            _ => "the program or a tool asked for a collection".to_owned(),
         };
     }
     if let Some(previous) = previous.filter(|_| pause.kind == PauseKind::Full && matches!(pause.goal, Goal::Room(_))) {

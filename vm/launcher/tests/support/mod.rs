@@ -12,9 +12,12 @@ use std::time::Duration;
 use std::{env, fmt, fs, process};
 
 use parking_lot::Mutex;
+use regex::Regex;
 use tempfile::TempDir;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// The environment variables that would change a run.
+pub const OPTION_VARIABLES: [&str; 4] = ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
 
 /// A path in the launcher's package.
 pub fn path(relative: &str) -> PathBuf {
@@ -66,6 +69,18 @@ pub fn compile(sources: &[PathBuf], options: &[String]) -> String {
     classes
 }
 
+/// Asserts that `text` contains `pattern`, in which `#` is any digits, `@` any address, `~` any run of spaces, and
+/// `…` any text at all.
+#[track_caller]
+pub fn assert_has(text: &str, pattern: &str) {
+    let regex = regex::escape(pattern)
+        .replace(r"\#", r"\d+")
+        .replace('@', "0x[0-9a-f]{16}")
+        .replace(r"\~", " *")
+        .replace('…', "(?s:.*)");
+    assert!(Regex::new(&regex).unwrap().is_match(text), "expected\n{pattern}\nin\n{text}");
+}
+
 /// A run of the VM that is being set up, in an empty folder of its own.
 pub struct Vm {
     command: assert_cmd::Command,
@@ -79,19 +94,28 @@ impl Vm {
 
     /// A run that may map only so many bytes.
     pub fn with_address_space(bytes: u64) -> Self {
+        Self::limited("-v", bytes >> 10)
+    }
+
+    /// A run whose files can have only so many bytes.
+    pub fn with_file_size(bytes: u64) -> Self {
+        Self::limited("-f", bytes / 512)
+    }
+
+    fn limited(option: &str, limit: u64) -> Self {
         let mut shell = assert_cmd::Command::new("sh");
-        shell.args(["-c", r#"ulimit -v "$0" && exec "$@""#, &(bytes >> 10).to_string()]).arg(Self::executable());
+        shell.args(["-c", &format!(r#"ulimit {option} {limit} && exec "$@""#), "sh"]).arg(Self::executable());
         Self::of(shell)
     }
 
-    fn executable() -> OsString {
+    pub fn executable() -> OsString {
         env::var_os("MIDDEN_TEST_VM").unwrap_or(env!("CARGO_BIN_EXE_midden").into())
     }
 
     fn of(mut command: assert_cmd::Command) -> Self {
         let folder = TempDir::new().unwrap();
         command.current_dir(&folder).timeout(TIME_LIMIT);
-        for name in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
+        for name in OPTION_VARIABLES {
             command.env_remove(name);
         }
         Self { command, folder }
