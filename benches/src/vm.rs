@@ -17,7 +17,7 @@ use crate::vary::{self, Setting};
 
 const STARTUP_LIMIT: Duration = Duration::from_secs(60);
 /// HotSpot's collectors that Midden lacks. Other flags look alike, such as `UseMaximumCompactionOnSystemGC`.
-const PEER_COLLECTORS: [&str; 4] = ["G1", "Z", "Shenandoah", "ParallelOld"];
+const PEER_COLLECTORS: [&str; 3] = ["Z", "Shenandoah", "ParallelOld"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Vm {

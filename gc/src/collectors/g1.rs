@@ -303,7 +303,7 @@ impl Collector for G1 {
     }
 
     fn collect(&self, world: &Stopped, goal: Goal) {
-        if world.cause() == Cause::SystemGc && self.flags.is_on(&flags::EXPLICIT_GC_INVOKES_CONCURRENT) {
+        if world.cause().is_explicit() && self.flags.is_on(&flags::EXPLICIT_GC_INVOKES_CONCURRENT) {
             world.request_cycle();
             return self.collect_young(world, Some(Trigger::Request));
         }

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use midden_gc::events::{
-    ConcurrentPhase, CpuTime, Generation, MapCell, Pause, Promotions, Snapshot, Space, SpaceMap, Work,
+    ConcurrentPhase, CpuTime, Generation, MapCell, Pause, Promotions, RegionCensus, Snapshot, Space, SpaceMap, Work,
 };
 use midden_gc::{Event, EventSink};
 use parking_lot::Mutex;
@@ -67,6 +67,7 @@ fn pause(pause: &Pause) -> Value {
         "event": "pause",
         "id": pause.id,
         "kind": pause.kind.to_string(),
+        "young_kind": pause.young_kind.map(|it| it.to_string()),
         "cause": pause.cause.to_string(),
         "start_ns": nanos(pause.start),
         "duration_ns": nanos(pause.duration),
@@ -136,7 +137,15 @@ fn heap(heap: &Snapshot) -> Value {
         let spaces: Value = it.spaces.iter().map(space).collect();
         json!({ "name": it.name, "used": it.used.get(), "capacity": it.capacity.get(), "spaces": spaces })
     };
-    json!({ "generations": heap.generations.iter().map(generation).collect::<Value>(), "metadata_used": heap.metadata.used.get() })
+    json!({
+        "generations": heap.generations.iter().map(generation).collect::<Value>(),
+        "regions": heap.regions.map(regions),
+        "metadata_used": heap.metadata.used.get(),
+    })
+}
+
+fn regions(RegionCensus { size, eden, survivor, old, humongous, free, .. }: RegionCensus) -> Value {
+    json!({ "size": size.get(), "eden": eden, "survivor": survivor, "old": old, "humongous": humongous, "free": free })
 }
 
 fn space(space: &Space) -> Value {

@@ -27,7 +27,7 @@ const GROUPS: &[Group] = &[
         options: "-Xshare:auto -Xshare:off -Xdebug -Xnoagent --illegal-access=deny",
         flags: "+UseCompressedOops +UseCompressedClassPointers ObjectAlignmentInBytes=8 +CompactStrings \
                 +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages -UseTransparentHugePages \
-                -UseNUMA -UseStringDeduplication -UseG1GC -UseZGC -UseShenandoahGC \
+                -UseNUMA -UseStringDeduplication -UseZGC -UseShenandoahGC \
                 -UseSharedSpaces -FlightRecorder NativeMemoryTracking=off \
                 ±TieredCompilation CICompilerCount=1 +UseInterpreter +UseOnStackReplacement +Inline \
                 +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \
@@ -39,7 +39,7 @@ const GROUPS: &[Group] = &[
         flags: "+CMSClassUnloadingEnabled +CMSParallelRemarkEnabled +CMSConcurrentMTEnabled +CMSPrecleaningEnabled \
                 -CMSIncrementalMode -ParallelRefProcEnabled -ResizePLAB -ResizeOldPLAB -BindGCTaskThreadsToCPUs \
                 -UseGCTaskAffinity -UseDynamicNumberOfGCThreads -ExplicitGCInvokesConcurrentAndUnloadsClasses \
-                -AlwaysTenure -NeverTenure",
+                -AlwaysTenure -NeverTenure -G1UseAdaptiveIHOP",
     },
     Group {
         verdict: Verdict::Unsupported("Midden has no JVMTI, which agents, debuggers and profilers need"),
@@ -59,7 +59,7 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Unsupported("Midden does not have that collector; --help-extra lists those that it has"),
         options: "",
-        flags: "+UseG1GC +UseZGC +UseShenandoahGC",
+        flags: "+UseZGC +UseShenandoahGC",
     },
     Group {
         verdict: Verdict::Unsupported("Midden's boot loader reads only the JDK's image, and modules are not patched"),
@@ -100,11 +100,6 @@ const GROUPS: &[Group] = &[
         flags: "CompileCommandFile=* CompileOnly=* CompilerDirectivesFile=* ±PrintAssembly",
     },
     Group {
-        verdict: Verdict::Ignored("it tunes a collector that Midden does not have"),
-        options: "",
-        flags: "G1* ±G1* InitiatingHeapOccupancyPercent=* +UseStringDeduplication",
-    },
-    Group {
         verdict: Verdict::Ignored("Midden's CMS has no abortable preclean; try -XX:+CMSScavengeBeforeRemark"),
         options: "",
         flags: "CMSMaxAbortablePreclean* CMSAbortablePreclean* CMSScheduleRemark*",
@@ -127,7 +122,7 @@ const GROUPS: &[Group] = &[
                 OldPLABSize=* PLABWeight=* TargetPLABWastePct=* ParallelGCBufferWastePct=* MarkStackSize=* \
                 MarkStackSizeMax=* ±UseCondCardMark +BindGCTaskThreadsToCPUs +UseGCTaskAffinity \
                 +UseDynamicNumberOfGCThreads AdaptiveSize* MaxGCMinorPauseMillis=* YoungGenerationSizeIncrement=* \
-                TenuredGenerationSizeIncrement=*",
+                TenuredGenerationSizeIncrement=* G1* ±G1* GCPauseIntervalMillis=* +UseStringDeduplication",
     },
     Group {
         verdict: Verdict::Ignored("Midden maps its heap in ordinary pages, wherever the system puts them"),

@@ -51,6 +51,8 @@ const SUITES: &[(&str, &[Mode])] = &[
             CMS,
             plain("MarkSweep"),
             plain("MarkCompact"),
+            plain("StickyImmix"),
+            plain("G1"),
         ],
     ),
     (
@@ -63,6 +65,9 @@ const SUITES: &[(&str, &[Mode])] = &[
             PARALLEL,
             verified("ConcMarkSweep"),
             plain("MarkCompact"),
+            plain("Immix"),
+            plain("GenImmix"),
+            plain("G1"),
             SEEDED,
         ],
     ),

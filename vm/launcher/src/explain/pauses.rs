@@ -1,7 +1,7 @@
 //! Why a collection ran, and why it promoted what it did.
 
 use midden_gc::collector::Goal;
-use midden_gc::events::{Generation, Guarantee, Pause, Trigger};
+use midden_gc::events::{Generation, Guarantee, Pause, Trigger, YoungKind};
 use midden_gc::flags::{GC_STRESS_INTERVAL, MAX_TENURING_THRESHOLD};
 use midden_gc::{Bytes, Cause, Flags, PauseKind};
 
@@ -11,26 +11,39 @@ use super::{setting, size};
 pub fn explain(pause: &Pause, previous: Option<&Pause>, flags: &Flags) -> Vec<String> {
     let name = match pause.kind {
         PauseKind::InitialMark => "A concurrent cycle began".to_owned(),
+        _ if pause.young_kind == Some(YoungKind::Mixed) => "A mixed collection ran".to_owned(),
         PauseKind::Young | PauseKind::Full => format!("A {} collection ran", pause.kind.to_string().to_lowercase()),
         kind => format!("A {} pause ran", kind.to_string().to_lowercase()),
     };
-    let mut sentences = vec![format!("{name} because {}.", reason(pause, previous, flags))];
+    let cycle = pause.trigger.map(|trigger| cycle_reason(pause, trigger, flags));
+    let mut sentences = match (pause.kind, cycle) {
+        (PauseKind::InitialMark, Some(cycle)) => vec![format!("{name} because {cycle}.")],
+        (_, cycle) => {
+            let cycle = cycle.map(|cycle| format!("It began a concurrent cycle because {cycle}."));
+            [format!("{name} because {}.", reason(pause, previous, flags))].into_iter().chain(cycle).collect()
+        }
+    };
     sentences.extend(promotions(pause, flags));
     sentences.extend(next_threshold(pause));
     sentences.extend(pause.before.generations.iter().zip(&pause.after.generations).filter_map(resizing));
     sentences
 }
 
+fn cycle_reason(pause: &Pause, trigger: Trigger, flags: &Flags) -> String {
+    let old = match pause.before.regions {
+        Some(it) => format!("{} of {} regions are old or humongous", it.old + it.humongous, it.total()),
+        None => pause.before.generations.last().map(fullness).unwrap_or_default(),
+    };
+    match trigger {
+        Trigger::Occupancy(flag) => format!("{old}, past the share that {} sets", setting(flags, flag)),
+        Trigger::FirstCycle(percent) => format!("{old}, past the {percent}% at which the first cycle starts"),
+        Trigger::Forecast => format!("{old}, and at this rate of promotion a later cycle might end too late"),
+        _ => "the program or a tool asked for a collection".to_owned(),
+    }
+}
+
 fn reason(pause: &Pause, previous: Option<&Pause>, flags: &Flags) -> String {
     let old = pause.before.generations.last().map(fullness).unwrap_or_default();
-    if let Some(trigger) = pause.trigger {
-        return match trigger {
-            Trigger::Occupancy(flag) => format!("{old}, past the share that {} sets", setting(flags, flag)),
-            Trigger::FirstCycle(percent) => format!("{old}, past the {percent}% at which the first cycle starts"),
-            Trigger::Forecast => format!("{old}, and at this rate of promotion a later cycle might end too late"),
-            _ => "the program or a tool asked for a collection".to_owned(),
-        };
-    }
     if let Some(previous) = previous.filter(|_| pause.kind == PauseKind::Full && matches!(pause.goal, Goal::Room(_))) {
         return sequel(previous, &old);
     }
@@ -45,12 +58,21 @@ fn reason(pause: &Pause, previous: Option<&Pause>, flags: &Flags) -> String {
         (Cause::MetadataClearSoftReferences, _) => {
             "class metadata is about to run out; it clears soft references".to_owned()
         }
+        (Cause::ConcurrentCycle, _) if pause.kind == PauseKind::Cleanup => {
+            "the remembered sets of the sparsest regions have been rebuilt".to_owned()
+        }
         (Cause::ConcurrentCycle, _) => "concurrent marking has done all that it can while the program runs".to_owned(),
-        (Cause::AllocationFailure, Goal::LastResort) => {
+        (Cause::AllocationFailure | Cause::Compaction, Goal::LastResort) => {
             format!("{old}, and the next step is OutOfMemoryError; it clears soft references")
         }
         (Cause::AllocationFailure | Cause::Ergonomics, Goal::Room(wanted)) => no_room(pause, wanted, &old),
-        (Cause::AllocationFailure, _) => "the concurrent cycle failed".to_owned(),
+        (Cause::Evacuation, _) => {
+            format!("eden has filled its {} regions", pause.before.regions.map_or(0, |census| census.eden))
+        }
+        (Cause::HumongousAllocation, Goal::Room(wanted)) => {
+            format!("an object of {}, over half a region, found no free regions within eden's limit", size(wanted))
+        }
+        (Cause::AllocationFailure | Cause::Compaction, _) => "the concurrent cycle failed".to_owned(),
         (cause, _) => format!("a tool asked for it ({cause})"),
     }
 }
@@ -59,6 +81,10 @@ fn no_room(pause: &Pause, wanted: Bytes, old: &str) -> String {
     let state = match pause.before.generations.first() {
         Some(young) if pause.kind != PauseKind::Full => match young.spaces.iter().find(|it| it.name == "eden") {
             Some(eden) => format!("eden holds {} of {}", size(eden.used()), size(eden.capacity())),
+            None if pause.before.generations.len() == 1 => {
+                let nursery = pause.before.pools.first().map(|pool| pool.usage).unwrap_or_default();
+                format!("the nursery holds {} of {}", size(nursery.used), size(nursery.committed))
+            }
             None => fullness(young),
         },
         _ => old.to_owned(),

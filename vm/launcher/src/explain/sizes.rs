@@ -32,6 +32,10 @@ pub fn explain(startup: &Startup) -> Vec<String> {
             ));
         }
     }
+    if let Some(census) = startup.heap.regions {
+        let (count, each, eden) = (census.total(), size(census.size), census.eden_limit);
+        sentences.push(format!("That is {count} regions of {each} (G1HeapRegionSize), of which eden may take {eden}."));
+    }
     if reads(&MAX_TENURING_THRESHOLD) {
         sentences.push(tenuring(flags, reads(&TARGET_SURVIVOR_RATIO)));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use midden_gc::events::{ConcurrentPhase, CpuTime, CycleEnd, Generation, Pause, Snapshot, Startup, Warning};
+use midden_gc::events::{ConcurrentPhase, CpuTime, CycleEnd, Generation, Pause, Snapshot, Startup, Warning, YoungKind};
 use midden_gc::flags::{
     ALWAYS_PRE_TOUCH, CONC_GC_THREADS, INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MIN_HEAP_SIZE, PARALLEL_GC_THREADS,
 };
@@ -14,9 +14,12 @@ use parking_lot::Mutex;
 
 use super::layout::{self, Layout};
 use super::lines::{self, kib};
+use super::regions;
 use crate::clock::logical_notice;
 use crate::console;
 use crate::xlog::{Level, Log, TagSet};
+
+const REGION_CYCLE: &str = "Concurrent Mark Cycle";
 
 pub struct Jdk17Log {
     log: Arc<Log>,
@@ -31,6 +34,8 @@ struct State {
     before_young: Option<Snapshot>,
     /// The old generation's bytes in use at the last initial mark.
     old_before_cycle: Bytes,
+    /// The id and the start of G1's cycle, while it runs.
+    region_cycle: Option<(u64, Duration)>,
 }
 
 impl EventSink for Jdk17Log {
@@ -40,7 +45,7 @@ impl EventSink for Jdk17Log {
             Event::Warning(warning) => self.log.write(self.clock.now(), Level::Warning, TagSet::GC_ERGO, warning),
             Event::Started(startup) => self.started(startup),
             Event::Pause(pause) => self.pause(pause),
-            Event::ConcurrentStart(phase) => self.numbered(phase.id, phase.start, TagSet::GC, phase.name),
+            Event::ConcurrentStart(phase) => self.numbered(phase.id, phase.start, self.phase_tags(), phase.name),
             Event::ConcurrentEnd(phase) => self.phase_ended(phase),
             Event::CycleEnd(cycle) => self.cycle_ended(cycle),
             Event::Closed(heap) => self.closed(heap),
@@ -77,6 +82,9 @@ impl Jdk17Log {
         ] {
             self.info(TagSet::GC_INIT, line);
         }
+        if let Some(census) = startup.heap.regions {
+            self.info(TagSet::GC_INIT, format_args!("Heap Region Size: {}", exact(census.size)));
+        }
         for (team, flag) in [("Parallel", &PARALLEL_GC_THREADS), ("Concurrent", &CONC_GC_THREADS)] {
             if startup.collector.flags.iter().any(|it| it.name == flag.name) {
                 self.info(TagSet::GC_INIT, format_args!("{team} Workers: {}", flags.number(flag)));
@@ -87,27 +95,31 @@ impl Jdk17Log {
     fn pause(&self, pause: &Pause) {
         let mut state = self.state.lock();
         let lines = PauseLines { log: &self.log, pause };
-        let title = &match pause.kind {
-            PauseKind::InitialMark | PauseKind::Remark => format!("Pause {}", pause.kind),
-            kind => format!("Pause {kind} ({})", lines::cause(pause)),
+        let title = &match (pause.kind, pause.young_kind) {
+            (PauseKind::InitialMark | PauseKind::Remark | PauseKind::Cleanup, _) => format!("Pause {}", pause.kind),
+            (kind, Some(sort)) => format!("Pause {kind} ({sort}) ({})", pause.cause),
+            (kind, None) => format!("Pause {kind} ({})", lines::cause(pause)),
         };
+        let has_regions = Layout::of(&pause.after) == Layout::Regions;
 
         lines.tlabs();
         lines.write(pause.start, Level::Info, TagSet::GC_START, title);
-        if let Some(outcome) = lines::interruption(pause) {
+        if let Some(outcome) = lines::interruption(pause).filter(|_| !has_regions) {
             lines.write(pause.start, Level::Info, TagSet::GC, format_args!("Concurrent mode {outcome}"));
         }
         lines.guarantee();
         lines.phases(state.collector);
         lines.tenuring();
-        if pause.promotion_failed {
-            lines.write(pause.end(), Level::Info, TagSet::GC_PROMOTION, "Promotion failed");
+        match pause.promotion_failed {
+            true if has_regions => lines.write(pause.end(), Level::Info, TagSet::GC, "To-space exhausted"),
+            true => lines.write(pause.end(), Level::Info, TagSet::GC_PROMOTION, "Promotion failed"),
+            false => {}
         }
         match pause.kind {
             PauseKind::InitialMark => {
                 state.old_before_cycle = pause.before.generations.last().map_or(Bytes::ZERO, |old| old.used);
             }
-            PauseKind::Remark => {}
+            PauseKind::Remark | PauseKind::Cleanup => {}
             // HotSpot reports the generations once for such a pair, from before the first to after the second.
             _ if layout::joins_next(pause) => state.before_young = Some(pause.before.clone()),
             _ => {
@@ -116,6 +128,21 @@ impl Jdk17Log {
             }
         }
         lines.summary(title);
+        if pause.young_kind == Some(YoungKind::ConcurrentStart) {
+            state.region_cycle = Some((pause.id + 1, pause.end()));
+            self.numbered(pause.id + 1, pause.end(), TagSet::GC, REGION_CYCLE);
+        } else if let Some((id, start)) = state.region_cycle.take_if(|_| pause.interrupted_cycle) {
+            self.numbered(id, pause.end(), TagSet::GC_MARKING, "Concurrent Mark Abort");
+            self.timed(id, start, pause.end() - start, TagSet::GC, REGION_CYCLE);
+        }
+    }
+
+    fn phase_tags(&self) -> TagSet {
+        if self.state.lock().region_cycle.is_some() { TagSet::GC_MARKING } else { TagSet::GC }
+    }
+
+    fn timed(&self, id: u64, start: Duration, duration: Duration, tags: TagSet, name: &str) {
+        self.numbered(id, start + duration, tags, format_args!("{name} {:.3}ms", milliseconds(duration)));
     }
 
     fn numbered(&self, id: u64, uptime: Duration, tags: TagSet, message: impl Display) {
@@ -123,11 +150,17 @@ impl Jdk17Log {
     }
 
     fn phase_ended(&self, &ConcurrentPhase { id, name, start, duration, cpu, .. }: &ConcurrentPhase) {
-        self.numbered(id, start + duration, TagSet::GC, format_args!("{name} {:.3}ms", milliseconds(duration)));
-        self.numbered(id, start + duration, TagSet::GC_CPU, times(cpu, duration));
+        let tags = self.phase_tags();
+        self.timed(id, start, duration, tags, name);
+        if tags == TagSet::GC {
+            self.numbered(id, start + duration, TagSet::GC_CPU, times(cpu, duration));
+        }
     }
 
     fn cycle_ended(&self, CycleEnd { id, time, heap, .. }: &CycleEnd) {
+        if let Some((id, start)) = self.state.lock().region_cycle.take() {
+            return self.timed(id, start, time.saturating_sub(start), TagSet::GC, REGION_CYCLE);
+        }
         let Some(old) = heap.generations.last() else { return };
         let [before, after, capacity] = [self.state.lock().old_before_cycle, old.used, old.capacity].map(kib);
         self.numbered(*id, *time, TagSet::GC_HEAP, format_args!("Old: {before}K->{after}K({capacity}K)"));
@@ -193,9 +226,13 @@ impl PauseLines<'_> {
         for phase in &self.pause.phases {
             let is_detail = declared.iter().any(|info| info.name == phase.name && info.detail);
             let level = if is_detail { Level::Debug } else { Level::Info };
-            self.write(phase.start, level, TagSet::GC_PHASES_START, phase.name);
-            let timed = format_args!("{} {:.3}ms", phase.name, milliseconds(phase.duration));
-            self.write(phase.start + phase.duration, level, TagSet::GC_PHASES, timed);
+            let (name, end, time) = (phase.name, phase.start + phase.duration, milliseconds(phase.duration));
+            if self.pause.young_kind.is_some() {
+                self.write(end, level, TagSet::GC_PHASES, format_args!("  {name}: {time:.2}ms"));
+            } else {
+                self.write(phase.start, level, TagSet::GC_PHASES_START, name);
+                self.write(end, level, TagSet::GC_PHASES, format_args!("{name} {time:.3}ms"));
+            }
         }
     }
 
@@ -219,9 +256,12 @@ impl PauseLines<'_> {
     fn generations(&self, before: &Snapshot) {
         let Pause { after, .. } = self.pause;
         if self.log.wants(Level::Info, TagSet::GC_HEAP) {
-            for (before, after) in before.generations.iter().zip(&after.generations) {
-                self.write(self.pause.end(), Level::Info, TagSet::GC_HEAP, generation_change(before, after));
-            }
+            let generations = before.generations.iter().zip(&after.generations);
+            let changes = match before.regions.zip(after.regions) {
+                Some((before, after)) => regions::changes(before, after).into(),
+                None => generations.map(|(before, after)| generation_change(before, after)).collect::<Vec<_>>(),
+            };
+            changes.into_iter().for_each(|line| self.write(self.pause.end(), Level::Info, TagSet::GC_HEAP, line));
         }
         if self.log.wants(Level::Info, TagSet::GC_METASPACE) {
             let line = change("Metaspace", [before, after].map(|heap| (heap.metadata.used, heap.metadata.committed)));

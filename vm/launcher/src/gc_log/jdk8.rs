@@ -1,5 +1,7 @@
 //! The heap's events as the log of `-XX:+PrintGC` and its relatives, which most books and older tools expect.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use midden_gc::events::{ConcurrentPhase, CpuTime, Fragmentation, Pause, Snapshot};
@@ -8,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::layout::{self, Layout};
 use super::lines::{self, kib};
+use super::regions;
 use crate::clock::{Epoch, ISO_8601};
 use crate::destination::Destination;
 use crate::flags::{
@@ -24,12 +27,20 @@ pub struct Jdk8Log {
     destination: Mutex<Destination>,
     /// A young collection that a full one is about to finish: the detailed log gives the two one line.
     unfinished: Mutex<Option<Pause>>,
+    has_regions: AtomicBool,
 }
 
 impl EventSink for Jdk8Log {
     fn record(&self, event: &Event) {
         let has_details = self.flags.is_on(&PRINT_GC_DETAILS);
+        let has_regions = self.has_regions.load(Relaxed);
         let text = match event {
+            Event::Started(startup) => return self.has_regions.store(startup.heap.regions.is_some(), Relaxed),
+            Event::Pause(pause) if has_regions => self.region_pause(pause),
+            Event::ConcurrentStart(phase) if has_regions => self.region_phase(phase, phase.start, "start"),
+            Event::ConcurrentEnd(phase) if has_regions => {
+                self.region_phase(phase, phase.start + phase.duration, &format!("end, {}", seconds(phase.duration)))
+            }
             Event::Pause(pause) if !has_details => self.brief(pause),
             Event::Pause(pause) if layout::joins_next(pause) => {
                 *self.unfinished.lock() = Some(Pause::clone(pause));
@@ -52,7 +63,32 @@ impl Jdk8Log {
     }
 
     pub fn new(flags: Flags, epoch: Epoch, destination: Destination) -> Self {
-        Self { flags, epoch, destination: Mutex::new(destination), unfinished: Mutex::default() }
+        let (unfinished, has_regions) = Default::default();
+        Self { flags, epoch, destination: Mutex::new(destination), unfinished, has_regions }
+    }
+
+    fn logs_pauses(&self) -> bool {
+        self.flags.is_on(&PRINT_GC) || self.flags.is_on(&PRINT_GC_DETAILS)
+    }
+
+    /// G1's details are only its processor times.
+    fn region_pause(&self, pause: &Pause) -> String {
+        let extras = self.tlabs(pause) + self.ages(pause).trim_start();
+        if !self.logs_pauses() {
+            return extras;
+        }
+        let end = if self.flags.is_on(&PRINT_GC_DETAILS) { times(pause.cpu, pause.duration) } else { "\n".to_owned() };
+        format!(
+            "{extras}{}[{}, {}]{end}",
+            self.stamps(pause.start),
+            regions::jdk8_pause(pause),
+            seconds(pause.duration)
+        )
+    }
+
+    fn region_phase(&self, phase: &ConcurrentPhase, uptime: Duration, moment: &str) -> String {
+        let name = regions::jdk8_phase(phase.name).filter(|_| self.logs_pauses());
+        name.map(|name| format!("{}[{name}-{moment}]\n", self.stamps(uptime))).unwrap_or_default()
     }
 
     /// `[GC (Allocation Failure)  8192K->385K(19456K), 0.0012923 secs]`

@@ -11,12 +11,15 @@ pub enum Layout {
     ParNew,
     /// Each pause stands alone, there is no age table, and the summary at exit is narrower.
     Parallel,
+    /// G1's: each pause stands alone, and regions are counted in place of generations.
+    Regions,
 }
 
 impl Layout {
     /// Parsers tell them apart by the young generation's name, and so does this.
     pub fn of(heap: &Snapshot) -> Self {
         match heap.generations.first().map(|young| young.name) {
+            _ if heap.regions.is_some() => Self::Regions,
             Some("ParNew") => Self::ParNew,
             Some("PSYoungGen") => Self::Parallel,
             _ => Self::Serial,
@@ -28,5 +31,5 @@ impl Layout {
 pub fn joins_next(pause: &Pause) -> bool {
     pause.kind == PauseKind::Young
         && pause.followed_by == Some(PauseKind::Full)
-        && Layout::of(&pause.after) != Layout::Parallel
+        && matches!(Layout::of(&pause.after), Layout::Serial | Layout::ParNew)
 }

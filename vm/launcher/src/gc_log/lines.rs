@@ -4,6 +4,7 @@ use midden_gc::events::{Fragmentation, Generation, Pause, Snapshot, Space, Tenur
 use midden_gc::{Bytes, Cause, PauseKind};
 
 use super::layout::Layout;
+use super::regions;
 
 pub fn kib(size: Bytes) -> usize {
     size.get() >> 10
@@ -71,6 +72,9 @@ pub fn tlab_totals(totals: &TlabTotals) -> String {
 
 /// The summary at exit, between its heading and the line about Metaspace.
 pub fn heap_summary(heap: &Snapshot) -> Vec<String> {
+    if let (Some(census), [whole]) = (heap.regions, &heap.generations[..]) {
+        return regions::summary(whole, census);
+    }
     let is_parallel = Layout::of(heap) == Layout::Parallel;
     let mut lines = Vec::new();
     for generation in &heap.generations {
@@ -115,7 +119,7 @@ fn percent_used(space: &Space) -> usize {
     100 * space.used().get() / space.capacity().get().max(1)
 }
 
-fn addresses(addresses: &[usize], separator: &str) -> String {
+pub fn addresses(addresses: &[usize], separator: &str) -> String {
     let each: Vec<_> = addresses.iter().map(|address| format!("{address:#018x}")).collect();
     format!("[{})", each.join(separator))
 }

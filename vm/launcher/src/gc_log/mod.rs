@@ -5,6 +5,7 @@ mod jdk17;
 mod jdk8;
 mod layout;
 mod lines;
+mod regions;
 
 pub use jdk8::Jdk8Log;
 pub use jdk17::Jdk17Log;

@@ -61,6 +61,7 @@ impl TagSet {
     pub const GC_HEAP: Self = Self("gc,heap");
     pub const GC_HEAP_EXIT: Self = Self("gc,heap,exit");
     pub const GC_INIT: Self = Self("gc,init");
+    pub const GC_MARKING: Self = Self("gc,marking");
     pub const GC_METASPACE: Self = Self("gc,metaspace");
     pub const GC_PHASES: Self = Self("gc,phases");
     pub const GC_PHASES_START: Self = Self("gc,phases,start");
@@ -83,6 +84,7 @@ impl TagSet {
         Self::GC_HEAP,
         Self::GC_HEAP_EXIT,
         Self::GC_INIT,
+        Self::GC_MARKING,
         Self::GC_METASPACE,
         Self::GC_PHASES,
         Self::GC_PHASES_START,

@@ -107,7 +107,7 @@ fn a_refusal_names_its_cause() {
     let lab = Lab::empty();
     for (line, cause) in [
         ("compare --heap 1,5x", "decimal point"),
-        ("compare --gc G1", "use --peer"),
+        ("compare --gc Z", "use --peer"),
         ("compare --workload Nothing", "there is no workload 'Nothing'"),
         ("compare --workload H2Orders --jars .", "apt install libh2-java"),
         ("compare --vary NoSuchFlag=1 -- Main", "NoSuchFlag"),
