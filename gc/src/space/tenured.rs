@@ -86,7 +86,7 @@ impl Tenured {
 
     /// For a space that hands this one's memory out itself: takes all that is free.
     pub(crate) fn raise_top(&self) {
-        drop(self.space.allocate(self.space.free()));
+        _ = self.space.allocate(self.space.free());
     }
 
     /// Notes that the object-start table is out of date throughout.

@@ -8,9 +8,9 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
 use midden_gc::Slot;
-use midden_runtime::compiled::{Action, Artifact, CallSite, ExitFrame, Source, Watched};
+use midden_runtime::compiled::{Action, Artifact, CallSite, ExitFrame, Recipe, Source, Watched};
 
-use crate::ir::{Graph, Site};
+use crate::ir::{Graph, Site, Virtual};
 use crate::lower::{BARRIER_SITE, Lowered, Placement, lower};
 use crate::roots::Roots;
 use crate::size::{MAX_VALUES_CARRIED, values_carried};
@@ -79,17 +79,19 @@ fn describe_frames(graph: Graph, lowered: Lowered, code: &CompiledCode, artifact
             continue;
         }
         let (site, placement) = pending[location.loc.bits() as usize].take().ok_or("a call was duplicated")?;
-        let Site { mut action, position, catches, registers, .. } = site;
-        let rebased = placement.sources.into_iter().map(|source| match source {
+        let Site { mut action, position, catches, registers, virtuals, .. } = site;
+        let mut rebased = placement.sources.into_iter().map(|source| match source {
             Source::Frame(offset) => Source::Frame(base + offset),
             other => other,
         });
-        let registers = registers.into_iter().zip(rebased);
+        let registers = registers.into_iter().zip(&mut rebased);
         if let Action::Exit(exit) = &mut action {
             let depth = std::iter::successors(Some(position), |&it| graph.positions[it as usize].caller).count();
             let mut frames = vec![Vec::new(); depth];
             registers.for_each(|(it, source)| frames[usize::from(it.depth)].push((it.number, source)));
             exit.frames = frames.into_iter().map(ExitFrame::from).collect();
+            exit.objects = virtuals.into_iter().map(|it| recipe(it, &mut rebased)).collect();
+            exit.locks = rebased.collect();
         } else {
             watched.extend(registers.map(|(it, source)| Watched {
                 return_offset,
@@ -105,4 +107,9 @@ fn describe_frames(graph: Graph, lowered: Lowered, code: &CompiledCode, artifact
     (artifact.sites, artifact.roots, artifact.watched) = (sites.into(), roots.into(), watched.into());
     artifact.positions = graph.positions.into();
     Ok(())
+}
+
+fn recipe(Virtual { class, length, fields, .. }: Virtual, sources: impl Iterator<Item = Source>) -> Recipe {
+    let fields = fields.into_iter().zip(sources).map(|(((offset, ty), _), source)| (offset, ty, source)).collect();
+    Recipe { class, length, fields }
 }

@@ -1,7 +1,8 @@
 //! The compiler: from the interpreter's instructions and their profile to machine code, through Cranelift.
 //!
 //! 1. [`build`] makes a [graph](ir) of the method and all that it inlines, guided by its [`flow`].
-//! 2. [`loops`] takes checks and loads out of loops, and [`prune`] drops what is not needed.
+//! 2. [`escape`] does without the objects that stay local, [`loops`] takes checks and loads out of loops, and [`prune`]
+//!    drops what is not needed.
 //! 3. [`roots`] decides where the collector will find each reference.
 //! 4. [`lower`] spells the graph out for Cranelift, with the collector's allocation and barriers inlined.
 //! 5. [`backend`] runs Cranelift, and tells the runtime about the frames of the result.
@@ -11,6 +12,7 @@
 
 mod backend;
 mod build;
+mod escape;
 mod flow;
 mod ir;
 mod loops;
@@ -20,6 +22,7 @@ mod roots;
 mod size;
 
 use backend::Backend;
+pub use escape::Eliminations;
 use midden_runtime::compiled::layout::OPERAND_COUNT;
 use midden_runtime::compiled::{Artifact, Compiler, Request};
 use midden_runtime::{Method, Thread};
@@ -35,13 +38,14 @@ pub type Exclusion = Box<dyn Fn(&Method) -> bool + Send + Sync>;
 /// The compiler.
 pub struct Jit {
     excludes: Exclusion,
+    eliminations: Eliminations,
     backend: Mutex<Backend>,
 }
 
 impl Jit {
     /// A compiler for this machine. The error says why there can be none.
-    pub fn new(excludes: Exclusion) -> Result<Self, String> {
-        Ok(Self { excludes, backend: Mutex::new(Backend::new()?) })
+    pub fn new(excludes: Exclusion, eliminations: Eliminations) -> Result<Self, String> {
+        Ok(Self { excludes, eliminations, backend: Mutex::new(Backend::new()?) })
     }
 }
 
@@ -56,6 +60,7 @@ impl Compiler for Jit {
             return Err("it has too many loops".to_owned());
         }
         let used = thread.outside_heap(|| {
+            escape::optimize(&mut graph, self.eliminations);
             loops::optimize(&mut graph);
             prune::prune(&mut graph)
         });

@@ -30,5 +30,5 @@ pub fn values_carried(graph: &Graph, roots: &Roots) -> usize {
         count += block.parameters.len();
         graph.each_final_use(index, |_| count += 1);
     }
-    count + graph.sites.iter().map(|site| site.registers.len()).sum::<usize>()
+    count + graph.sites.iter().map(|site| site.state().count()).sum::<usize>()
 }

@@ -31,7 +31,7 @@ const GROUPS: &[Group] = &[
                 -UseSharedSpaces -FlightRecorder NativeMemoryTracking=off \
                 ±TieredCompilation CICompilerCount=1 +UseInterpreter +UseOnStackReplacement +Inline \
                 +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \
-                -DoEscapeAnalysis -EnableJVMCI -UseJVMCICompiler",
+                -EnableJVMCI -UseJVMCICompiler",
     },
     Group {
         verdict: Verdict::AlreadyTrue,
@@ -91,7 +91,7 @@ const GROUPS: &[Group] = &[
                 LoopUnrollLimit=* AutoBoxCacheMax=* -UseOnStackReplacement -Inline -PreserveFramePointer \
                 +UseCodeCacheFlushing +SegmentedCodeCache ±UseDynamicNumberOfCompilerThreads ±OptimizeStringConcat \
                 ±UseCountedLoopSafepoints ±UseSuperWord ±DontCompileHugeMethods ±DebugNonSafepoints \
-                ±EliminateAllocations ±EliminateLocks +DoEscapeAnalysis +OmitStackTraceInFastThrow",
+                +OmitStackTraceInFastThrow",
     },
     Group { verdict: Verdict::Ignored("use -Xcomp"), options: "", flags: "-UseInterpreter" },
     Group {

@@ -9,7 +9,7 @@ use midden_runtime::compiled::{Action, Code, Exit, ExitReason, Insn, Position};
 use super::paths::Arrival;
 use super::{Builder, Ended};
 use crate::flow::Flow;
-use crate::ir::{End, Inputs, Register, Site, SiteId, Type, Value};
+use crate::ir::{End, Register, Site, SiteId, Type, Value};
 
 /// A method that is being compiled or inlined.
 pub struct Frame {
@@ -68,7 +68,8 @@ impl Builder<'_> {
 
     fn add_site(&mut self, action: Action, registers: Vec<Register>) -> SiteId {
         let position = self.position();
-        self.graph.sites.push(Site { action, position, catches: false, registers, operands: Inputs::new() });
+        let (operands, virtuals, locks) = Default::default();
+        self.graph.sites.push(Site { action, position, catches: false, registers, operands, virtuals, locks });
         self.graph.sites.len() as SiteId - 1
     }
 
@@ -97,7 +98,7 @@ impl Builder<'_> {
             let register = |number: u16| Some(Register { depth, number, value: frame.registers[usize::from(number)]? });
             registers.extend(numbers.filter_map(register));
         }
-        self.add_site(Action::Exit(Box::new(Exit { reason, frames: Box::default() })), registers)
+        self.add_site(Action::Exit(Box::new(Exit::new(reason))), registers)
     }
 
     /// A side exit from which the interpreter comes to the current instruction, which has done nothing yet.

@@ -9,10 +9,13 @@
 //! - G3. A constant is in no block. It is made afresh wherever it is used, so it is never live across anything.
 //! - G4. The only value that holds an object's address is the reference itself.
 
+mod edit;
 mod node;
 
 use std::ops::Index;
 
+use midden_classfile::BasicType;
+use midden_runtime::Class;
 use midden_runtime::compiled::{Action, Position};
 pub use node::{Access, Alias, Binary, Condition, Inputs, Node, Op, Same, Test, Type, Unary, Update};
 use smallvec::SmallVec;
@@ -83,6 +86,27 @@ pub struct Site {
     pub registers: Vec<Register>,
     /// For the failure of a guard, the action's operands.
     pub operands: Inputs,
+    /// For a side exit, the objects that it must make, and those that it must lock, once for each time.
+    pub virtuals: Vec<Virtual>,
+    pub locks: Vec<Value>,
+}
+
+impl Site {
+    /// The values of its registers, of its objects' fields, and of its locks.
+    pub fn state(&self) -> impl Iterator<Item = Value> {
+        let fields = self.virtuals.iter().flat_map(|it| &it.fields).map(|field| field.1);
+        self.registers.iter().map(|register| register.value).chain(fields).chain(self.locks.iter().copied())
+    }
+}
+
+/// What an [`Op::Virtual`] would hold at a site.
+pub struct Virtual {
+    pub object: Value,
+    pub class: &'static Class,
+    /// Of an array.
+    pub length: u32,
+    /// Each that has been written, with its offset and type.
+    pub fields: Vec<((u32, BasicType), Value)>,
 }
 
 /// A register of one of the interpreter's frames that a site stands for.
@@ -149,7 +173,18 @@ impl Graph {
 
     pub fn site_uses(&self, site: SiteId) -> impl Iterator<Item = Value> {
         let site = &self.sites[site as usize];
-        site.registers.iter().map(|register| register.value).chain(site.operands.iter().copied())
+        site.state().chain(site.operands.iter().copied())
+    }
+
+    /// The side exit that a block ends in; or in a preheader, the one that guesses about its loop may take there.
+    pub fn exit_at_end_of(&self, block: BlockId) -> Option<SiteId> {
+        match self.blocks[block].end {
+            End::Exit(site) => Some(site),
+            End::Jump(next, _) if self.blocks[next].is_header => {
+                self.loops.iter().find(|it| it.preheader == block)?.wrong_guess
+            }
+            _ => None,
+        }
     }
 
     /// All the values that a node needs.

@@ -106,6 +106,8 @@ pub enum Op {
     Class(Same<Class>),
     /// The address of the thread's state.
     Thread,
+    /// An object that is not allocated. Only side exits know of it.
+    Virtual,
 
     /// Of a block.
     Parameter,
@@ -154,7 +156,7 @@ pub enum Op {
 impl Op {
     /// G3.
     pub fn is_constant(self) -> bool {
-        matches!(self, Op::Constant(_) | Op::Object(_) | Op::Class(_) | Op::Thread)
+        matches!(self, Op::Constant(_) | Op::Object(_) | Op::Class(_) | Op::Thread | Op::Virtual)
     }
 
     /// Whether it can be dropped if nothing uses its result.

@@ -219,13 +219,14 @@ impl Lowering<'_> {
             let is_exit = matches!(site.action, Action::Exit(_));
             let mut passed: Vec<Value> = site.operands.to_vec();
             let mut source_of = |value: Value| {
-                self.standing_source(value).unwrap_or_else(|| {
+                let remade = site.virtuals.iter().position(|it| it.object == value);
+                remade.map(|index| Source::Remade(index as u16)).or(self.standing_source(value)).unwrap_or_else(|| {
                     let known = passed.iter().position(|&other| other == value);
                     passed.extend(known.is_none().then_some(value));
                     Source::Operand(known.unwrap_or(passed.len() - 1) as u16)
                 })
             };
-            let sources = site.registers.iter().filter(|_| is_exit).map(|it| source_of(it.value)).collect();
+            let sources = site.state().filter(|_| is_exit).map(&mut source_of).collect();
             self.lowered.sites[id as usize].sources = sources;
             let operands: Vec<clif::Value> = passed.into_iter().map(|value| self.read_bits(value)).collect();
             self.call_stub(id, &operands);

@@ -42,7 +42,7 @@ pub const BARRIER_SITE: SiteId = u32::MAX - 1;
 #[derive(Clone, Default)]
 pub struct Placement {
     pub roots: Vec<u16>,
-    /// One for each of the site's registers.
+    /// One for each value of the site's [state](crate::ir::Site::state).
     pub sources: Vec<Source>,
 }
 
@@ -145,7 +145,9 @@ impl Lowering<'_> {
         let node = &self.graph[value];
         let site = || node.site.expect("a node that may call has a site");
         match node.op {
-            Op::Constant(_) | Op::Object(_) | Op::Class(_) | Op::Thread | Op::Parameter => unreachable!("G3"),
+            Op::Constant(_) | Op::Object(_) | Op::Class(_) | Op::Thread | Op::Virtual | Op::Parameter => {
+                unreachable!("G3")
+            }
             Op::Unary(operator) => return Some(self.unary(operator, node.ty, node.inputs[0])),
             Op::Binary(operator) => return Some(self.binary(operator, node.inputs[0], node.inputs[1])),
             Op::Compare(unordered) => return Some(self.compare(node.inputs[0], node.inputs[1], unordered)),

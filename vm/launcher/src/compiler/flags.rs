@@ -2,6 +2,7 @@
 
 use midden_gc::flags::Value;
 use midden_gc::{Flag, Flags};
+use midden_jit::Eliminations;
 
 use crate::refusal::Refusal;
 use crate::{console, spelling};
@@ -26,6 +27,11 @@ static TIERED_STOP_AT_LEVEL: Flag =
     Flag::integer("TieredStopAtLevel", 4, (0, 4), "0 only interprets; every other level is Midden's one compiler");
 pub static RESERVED_CODE_CACHE_SIZE: Flag =
     Flag::size("ReservedCodeCacheSize", 240 << 20, "Most machine code, from 64k to 2g; 240m");
+static DO_ESCAPE_ANALYSIS: Flag =
+    Flag::boolean("DoEscapeAnalysis", true, "Find the objects that stay within one compiled method");
+static ELIMINATE_ALLOCATIONS: Flag =
+    Flag::boolean("EliminateAllocations", true, "Keep the fields of such objects in registers, and allocate nothing");
+static ELIMINATE_LOCKS: Flag = Flag::boolean("EliminateLocks", true, "Do not lock such objects");
 pub static PRINT_COMPILATION: Flag =
     Flag::boolean("PrintCompilation", false, "Print a line when a method's code is installed, retired or given up");
 pub static DUMP_PERF_MAP: Flag =
@@ -37,6 +43,9 @@ pub static ALL: &[&Flag] = &[
     &COMPILE_THRESHOLD,
     &TIERED_STOP_AT_LEVEL,
     &RESERVED_CODE_CACHE_SIZE,
+    &DO_ESCAPE_ANALYSIS,
+    &ELIMINATE_ALLOCATIONS,
+    &ELIMINATE_LOCKS,
     &PRINT_COMPILATION,
     &DUMP_PERF_MAP,
 ];
@@ -65,6 +74,11 @@ impl Mode {
         flags.settle(&USE_COMPILER, Value::Bool(self != Self::Interpreted));
         flags.settle(&BACKGROUND_COMPILATION, Value::Bool(self != Self::Compiled));
     }
+}
+
+pub fn eliminations(flags: &Flags) -> Eliminations {
+    let is_on = |flag| flags.is_on(&DO_ESCAPE_ANALYSIS) && flags.is_on(flag);
+    Eliminations { allocations: is_on(&ELIMINATE_ALLOCATIONS), locks: is_on(&ELIMINATE_LOCKS) }
 }
 
 /// The size in either spelling of the option that limits the code cache.

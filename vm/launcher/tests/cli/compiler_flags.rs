@@ -31,6 +31,16 @@ fn midden_compiles_nothing_without_a_compiler() {
 }
 
 #[test]
+fn a_hot_loop_allocates_nothing_for_the_objects_that_it_drops() {
+    for (options, objects) in
+        [("", 0), ("-XX:-EliminateLocks", 1), ("-XX:-EliminateAllocations", 3), ("-XX:-DoEscapeAnalysis", 3)]
+    {
+        let outcome = run(&format!("-Xbatch {options} Hot points")).exits_with(0);
+        assert_eq!((outcome.stdout, outcome.stderr), (format!("{}\n", objects * 24_000), String::new()), "{options}");
+    }
+}
+
+#[test]
 fn tiers_are_accepted_in_silence() {
     for options in ["-XX:+TieredCompilation -XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"] {
         let outcome = run(&format!("{options} {ONLY_HOT} -Xbatch -XX:+PrintCompilation Hot loop")).exits_with(0);

@@ -53,6 +53,28 @@ public class Hot {
         return sum;
     }
 
+    record Point(int x, int y) {
+        synchronized Point plus(Point other) {
+            return new Point(x + other.x, y + other.y);
+        }
+    }
+
+    static int points(int n) {
+        int sum = 0;
+        for (int i = 0; i < n; i++) sum += new Point(i, n).plus(new Point(1, 2)).x();
+        return sum;
+    }
+
+    /** The bytes that a thousand turns allocate, once they are hot. */
+    static long allocated() {
+        var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+        for (int i = 0; i < CALLS; i++) points(10);
+        threads.getCurrentThreadAllocatedBytes();
+        long before = threads.getCurrentThreadAllocatedBytes();
+        points(1000);
+        return threads.getCurrentThreadAllocatedBytes() - before;
+    }
+
     static void beans() {
         var compiler = ManagementFactory.getCompilationMXBean();
         System.out.println(compiler == null ? "no compiler" : compiler.getName());
@@ -74,6 +96,7 @@ public class Hot {
         switch (args[0]) {
             case "calls" -> System.out.println(calls(Integer.parseInt(args[1])));
             case "loop" -> System.out.println(loop());
+            case "points" -> System.out.println(allocated());
             case "pid" -> {
                 calls(CALLS);
                 System.out.print(ProcessHandle.current().pid());

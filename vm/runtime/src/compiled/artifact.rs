@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use midden_classfile::BasicType;
 use midden_gc::Slot;
 
 use crate::{Class, Global, Method, StackFrame, Weak};
@@ -113,6 +114,27 @@ pub struct Exit {
     pub reason: ExitReason,
     /// One for the position and each of its callers, outermost first.
     pub frames: Box<[ExitFrame]>,
+    /// The objects that the code did without, and the interpreter needs.
+    pub objects: Box<[Recipe]>,
+    /// The objects that it did not lock, once for each time that they must be.
+    pub locks: Box<[Source]>,
+}
+
+impl Exit {
+    /// One that has no state yet.
+    pub fn new(reason: ExitReason) -> Self {
+        Self { reason, frames: Box::default(), objects: Box::default(), locks: Box::default() }
+    }
+}
+
+/// How to make an object.
+pub struct Recipe {
+    /// It has no finalizer.
+    pub class: &'static Class,
+    /// Of an array.
+    pub length: u32,
+    /// The offset, type and value of each field or element that may not be zero.
+    pub fields: Box<[(u32, BasicType, Source)]>,
 }
 
 /// The live registers of an interpreter's frame. The others become zero.
@@ -140,6 +162,8 @@ pub enum Source {
     Frame(u16),
     /// It is a reference in a slot that the code keeps.
     Root(Slot),
+    /// It is this one of [`Exit::objects`].
+    Remade(u16),
 }
 
 /// A register of a frame that holds a lock, or an argument that the library looks for on the stack.

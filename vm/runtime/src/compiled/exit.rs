@@ -1,5 +1,6 @@
 //! Side exits: a compiled activation becomes interpreter frames, one for each method that was inlined into it.
 
+use super::remake::remake;
 use super::{CompiledFrame, Exit, ExitReason, Position, TierEvent};
 use crate::interpreter;
 use crate::thread::Frame;
@@ -41,6 +42,11 @@ pub(super) unsafe fn take(thread: &mut Thread, frame: CompiledFrame, exit: &Exit
         place.method.code().into_iter().for_each(|code| code.tier.note_wrong_guess(place.index));
     }
     let outermost = stack.top.get().wrapping_add(positions.len() - 1);
+    if !exit.objects.is_empty() || !exit.locks.is_empty() {
+        let frames: Vec<_> = (0..positions.len()).map(|depth| outermost.wrapping_sub(depth)).collect();
+        // SAFETY: they have just been pushed.
+        thread.scope(|thread| thread.with_exception_aside(|thread| unsafe { remake(thread, frame, exit, &frames) }));
+    }
     let event = TierEvent::Exit { id: frame.code.id, resumes_at: frame.code.request.resumes_at };
     thread.with_exception_aside(|thread| thread.warm(frame.code.request.method, event));
     if returns_to_interpreter {

@@ -129,10 +129,11 @@ impl CompiledFrame {
         self.inlined().take(if matches!(self.site.action, Action::Exit(_)) { 0 } else { usize::MAX })
     }
 
-    /// The bits of a value. An operand is there only until the thread runs more Java.
+    /// The bits of a value. An operand is there only until the thread runs more Java; what must be remade is null.
     pub(super) fn read(self, thread: &ThreadState, source: Source) -> u64 {
         match source {
             Source::Bits(bits) => bits,
+            Source::Remade(_) => 0,
             Source::Operand(index) => thread.linkage.operands[usize::from(index)].get(),
             Source::Frame(offset) => crate::object::reference_bits(self.slot(offset).load()),
             Source::Root(slot) => crate::object::reference_bits(thread.mutator.load_weak(slot)),
@@ -146,7 +147,7 @@ impl CompiledFrame {
         match all.find(|it| (it.return_offset, it.depth.into(), it.register.into()) == key)?.source {
             Source::Frame(offset) => Some(self.slot(offset)),
             Source::Root(slot) => Some(slot),
-            Source::Bits(_) | Source::Operand(_) => None,
+            Source::Bits(_) | Source::Operand(_) | Source::Remade(_) => None,
         }
     }
 

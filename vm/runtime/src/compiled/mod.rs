@@ -23,10 +23,11 @@ pub mod layout;
 pub mod leaves;
 mod policy;
 mod queue;
+mod remake;
 mod services;
 
 pub(crate) use arch::interpreter_entry;
-pub use artifact::{Action, Artifact, CallSite, Exit, ExitFrame, ExitReason, Position, Source, Watched};
+pub use artifact::{Action, Artifact, CallSite, Exit, ExitFrame, ExitReason, Position, Recipe, Source, Watched};
 pub(crate) use frame::{CompiledFrame, Linkage};
 pub(crate) use policy::{Tier, TierEvent};
 pub use queue::CompilationCounts;

@@ -28,6 +28,19 @@ const ANY: Rules = &[
         "$type old# = State.$stemStatic;\nh += $node.step($int);\nState.$stemStatic = $same;\n\
          h = h * 31 + $digest(old#);",
     ),
+    // Objects that need not be allocated or locked, unless a side exit or a late store needs them.
+    (
+        3,
+        "Node local# = new Node();\nlocal#.$stemField = $same;\nif ($boolean) local#.$stemField = $same;\n\
+         h += local#.locked($int);\nif ($late) h += $node.step($int);\nh = h * 31 + $digest(local#.$stemField);",
+    ),
+    (
+        2,
+        "Node outer# = new Node();\nouter#.nodeField = new Twig();\n$type[] pair# = {$same, $same};\n\
+         synchronized (outer#) {\nfor (int turn# = $int & 3; turn# > 0; turn#--) {\n\
+         outer#.nodeField.$stemField = pair#[0];\npair#[0] = pair#[1];\npair#[1] = $same;\n}\n}\n\
+         h = h * 31 + $digest(outer#.nodeField.$stemField) + $digest(pair#[0]);",
+    ),
     // A reference that is live across an allocation, and a new object that is stored in an old one.
     (
         2,
