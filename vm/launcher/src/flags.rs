@@ -365,7 +365,6 @@ mod tests {
 
     #[test]
     fn no_two_flags_share_a_name() {
-        let ours = OWN_FLAGS.len() + runtime_flags::ALL.len() + compiler::flags::ALL.len() + TEXT_FLAGS.len();
-        assert_eq!(table().len(), midden_gc::flags::all().len() + ours);
+        assert_eq!(table().len(), with_values().len() + TEXT_FLAGS.len());
     }
 }
