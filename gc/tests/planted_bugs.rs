@@ -189,7 +189,7 @@ fn stale_references_are_caught() {
 
 #[test]
 fn changed_objects_are_caught() {
-    assert_caught::<FORWARDING_IGNORED>(&["V6"]);
+    assert_caught::<FORWARDING_IGNORED>(&["V6", "is both at"]);
     assert_caught::<LOCK_LOST>(&["another hash or lock"]);
     assert_caught::<HASH_LOST>(&["another hash or lock"]);
 }

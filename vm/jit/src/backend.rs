@@ -110,6 +110,6 @@ fn describe_frames(graph: Graph, lowered: Lowered, code: &CompiledCode, artifact
 }
 
 fn recipe(Virtual { class, length, fields, .. }: Virtual, sources: impl Iterator<Item = Source>) -> Recipe {
-    let fields = fields.into_iter().zip(sources).map(|(((offset, ty), _), source)| (offset, ty, source)).collect();
+    let fields = fields.into_iter().zip(sources).map(|((place, _), source)| (place.offset, place.ty, source)).collect();
     Recipe { class, length, fields }
 }

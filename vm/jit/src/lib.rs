@@ -56,7 +56,7 @@ impl Compiler for Jit {
             return Err("the method is too large".to_owned());
         }
         let (mut graph, constants) = build::build(thread, &self.excludes, request);
-        if graph.blocks.iter().filter(|block| block.is_header).count() > MAX_LOOPS {
+        if graph.header_count() > MAX_LOOPS {
             return Err("it has too many loops".to_owned());
         }
         let used = thread.outside_heap(|| {

@@ -13,6 +13,7 @@ use crate::refusal::Refusal;
 use crate::runtime_flags::{self, EXIT_ON_OUT_OF_MEMORY_ERROR};
 use crate::{console, spelling};
 
+const OFF: midden_gc::flags::Value = midden_gc::flags::Value::Bool(false);
 const DEFAULT_STACK: u64 = 1 << 20;
 const LEAST_STACK: u64 = 136 << 10;
 const GREATEST_STACK: u64 = 1 << 30;
@@ -61,10 +62,11 @@ impl Options {
         compiler::flags::settle(&mut parsed.settings.values, parsed.mode)?;
         if runtime_flags::seed(&parsed.settings.values).is_some() {
             // Code then comes into use at the call that asked for it, however long it takes to make.
-            parsed
-                .settings
-                .values
-                .settle(&compiler::flags::BACKGROUND_COMPILATION, midden_gc::flags::Value::Bool(false));
+            parsed.settings.values.settle(&compiler::flags::BACKGROUND_COMPILATION, OFF);
+        }
+        if parsed.settings.text(&flags::LIFETIME_FILE).is_some() {
+            // Or else objects would leave the profile whenever their methods happened to be compiled.
+            parsed.settings.values.settle_default(&compiler::flags::DO_ESCAPE_ANALYSIS, OFF);
         }
         parsed.compile_commands = Arc::new(Commands::read(parsed.settings.text(&COMPILE_COMMAND).unwrap_or_default()));
         parsed.properties.extend(runtime_flags::direct_memory_property(&parsed.settings.values));

@@ -1,6 +1,6 @@
 //! Constants: numbers, classes, and the objects that the compiler can see.
 //!
-//! Each has one node, so two constants are equal exactly if they are the same value.
+//! The builder gives each one node, so two constants are equal exactly if they are the same value.
 
 use fixedbitset::FixedBitSet;
 use midden_classfile::BasicType;

@@ -1,7 +1,5 @@
 //! Lock elision: no other thread can see a local object, so its locking does nothing.
 
-use midden_runtime::compiled::Action;
-
 use super::remove;
 use crate::ir::{BlockId, End, Graph, Op, SiteId, Value};
 
@@ -22,9 +20,10 @@ pub fn elide(graph: &mut Graph, object: Value) -> bool {
     locking.held.dedup();
     for (site, depth) in locking.held {
         let site = &mut graph.sites[site as usize];
-        match site.action {
-            Action::Exit(_) => site.locks.extend((0..depth).map(|_| object)),
-            _ => site.registers.retain(|register| register.value != object),
+        if site.is_exit() {
+            site.locks.extend((0..depth).map(|_| object));
+        } else {
+            site.registers.retain(|register| register.value != object);
         }
     }
     graph.clear_unreachable();
@@ -37,25 +36,25 @@ impl Locking {
         depths[0] = Some(0u32);
         for (index, block) in graph.blocks.iter().enumerate() {
             let Some(mut depth) = depths[index] else { continue };
-            let mut may_throw = true;
+            let mut ends_with_locking = false;
             for &value in &block.body {
                 let node = &graph[value];
-                may_throw = !matches!(node.op, Op::EnterMonitor | Op::ExitMonitor) || node.inputs[0] != object;
-                if may_throw {
-                    locking.held.extend(node.site.map(|site| (site, depth)));
-                } else {
+                ends_with_locking = matches!(node.op, Op::EnterMonitor | Op::ExitMonitor) && node.inputs[0] == object;
+                if ends_with_locking {
                     depth = if node.op == Op::EnterMonitor { depth + 1 } else { depth.checked_sub(1)? };
                     locking.nodes.push((index, value));
+                } else {
+                    locking.held.extend(node.site.map(|site| (site, depth)));
                 }
-                // Each turn of a loop makes another object, and the last one's lock must have been left.
-                (value != object || depth == 0).then_some(())?;
             }
             locking.held.extend(graph.exit_at_end_of(index).map(|site| (site, depth)));
             let successors = match block.end {
-                End::Catch([returned, _]) if !may_throw => [returned].into_iter().collect(),
+                End::Catch([returned, _]) if ends_with_locking => [returned].into_iter().collect(),
                 ref end => end.successors(),
             };
-            successors.into_iter().all(|next| *depths[next].get_or_insert(depth) == depth).then_some(())?;
+            if successors.into_iter().any(|next| *depths[next].get_or_insert(depth) != depth) {
+                return None;
+            }
         }
         Some(locking)
     }

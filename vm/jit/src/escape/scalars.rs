@@ -3,11 +3,10 @@
 use std::mem::take;
 
 use midden_classfile::BasicType;
-use midden_runtime::compiled::Action;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Locals, Place, remove};
-use crate::ir::{Access, BlockId, End, Graph, Node, Op, SiteId, Type, Unary, Value, Virtual};
+use super::{Locals, remove};
+use crate::ir::{Access, BlockId, End, Graph, Node, Op, Place, SiteId, Type, Unary, Value, Virtual};
 
 /// What each place holds. It has nothing where its object may not have been allocated.
 type Contents = Vec<Option<Value>>;
@@ -22,7 +21,7 @@ struct Replacer<'a> {
     contents: Contents,
     /// For each block, the earlier ones that lead to it.
     arrivals: Vec<Vec<(BlockId, Contents)>>,
-    /// For each header, the places that it has been given parameters for.
+    /// For each block, the places that it has been given parameters for.
     carried: FxHashMap<BlockId, Vec<usize>>,
     /// What stands for each node that has gone.
     results: FxHashMap<Value, Value>,
@@ -33,7 +32,7 @@ pub fn replace(graph: &mut Graph, locals: &Locals) {
     let (mut first_places, mut zeros) = (FxHashMap::default(), Vec::new());
     for (&object, local) in &locals.0 {
         first_places.insert(object, zeros.len());
-        zeros.extend(local.places.iter().map(|&(_, ty)| graph.add(Node::new(Op::Constant(0), ty.into(), []))));
+        zeros.extend(local.places.iter().map(|place| graph.add(Node::new(Op::Constant(0), place.ty.into(), []))));
     }
     let (count, contents) = (graph.blocks.len(), vec![None; zeros.len()]);
     let (arrivals, (carried, results, described)) = (vec![Vec::new(); count], Default::default());
@@ -79,7 +78,9 @@ impl Replacer<'_> {
     }
 
     fn pass(&mut self, from: BlockId, value: Option<Value>) {
-        let End::Jump(_, arguments) = &mut self.graph.blocks[from].end else { unreachable!("G2") };
+        let End::Jump(_, arguments) = &mut self.graph.blocks[from].end else {
+            unreachable!("G2: only jumps lead to a join")
+        };
         arguments.push(value.expect("an object that is there before a block is there after it"));
     }
 
@@ -120,7 +121,10 @@ impl Replacer<'_> {
             Op::Load(_) if let Some(array) = self.locals.0.get(&node.inputs[0]) => self.fold(value, array.length),
             Op::Truth(..) if let Some(holds) = answer => self.fold(value, holds.into()),
             Op::Guard(..) if answer == Some(true) => {}
-            _ => return node.site.into_iter().for_each(|site| self.describe(site)),
+            _ => {
+                node.site.into_iter().for_each(|site| self.describe(site));
+                return;
+            }
         }
         remove(self.graph, block, value);
     }
@@ -149,8 +153,9 @@ impl Replacer<'_> {
     /// Tells a side exit what is in each local object that it needs. Guards that share one have no store between them.
     fn describe(&mut self, id: SiteId) {
         let site = &mut self.graph.sites[id as usize];
-        if !matches!(site.action, Action::Exit(_)) {
-            return site.registers.retain(|register| !self.locals.0.contains_key(&register.value));
+        if !site.is_exit() {
+            site.registers.retain(|register| !self.locals.0.contains_key(&register.value));
+            return;
         }
         if !self.described.insert(id) {
             return;

@@ -5,8 +5,9 @@
 //!
 //! # Invariants
 //! - G1. Every edge leads to a later block, unless it leads to a [header](Block::is_header).
-//! - G2. Only a [`End::Jump`] leads to a block with several predecessors, and only such a block has parameters.
+//! - G2. Only a [`End::Jump`] leads to a block that has several predecessors, or parameters.
 //! - G3. A constant is in no block. It is made afresh wherever it is used, so it is never live across anything.
+//!   An [`Op::Virtual`] counts as one.
 //! - G4. The only value that holds an object's address is the reference itself.
 
 mod edit;
@@ -92,6 +93,10 @@ pub struct Site {
 }
 
 impl Site {
+    pub fn is_exit(&self) -> bool {
+        matches!(self.action, Action::Exit(_))
+    }
+
     /// The values of its registers, of its objects' fields, and of its locks.
     pub fn state(&self) -> impl Iterator<Item = Value> {
         let fields = self.virtuals.iter().flat_map(|it| &it.fields).map(|field| field.1);
@@ -105,8 +110,15 @@ pub struct Virtual {
     pub class: &'static Class,
     /// Of an array.
     pub length: u32,
-    /// Each that has been written, with its offset and type.
-    pub fields: Vec<((u32, BasicType), Value)>,
+    /// Each that has been written.
+    pub fields: Vec<(Place, Value)>,
+}
+
+/// A field or an element.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Place {
+    pub offset: u32,
+    pub ty: BasicType,
 }
 
 /// A register of one of the interpreter's frames that a site stands for.
@@ -160,6 +172,10 @@ impl Graph {
         let value = self.add(Node::new(Op::Parameter, ty, []));
         self.blocks[block].parameters.push(value);
         value
+    }
+
+    pub fn header_count(&self) -> usize {
+        self.blocks.iter().filter(|block| block.is_header).count()
     }
 
     /// The value of a constant int or long; 0 for null.

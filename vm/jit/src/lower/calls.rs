@@ -6,10 +6,10 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::FunctionBuilder;
+use midden_runtime::compiled::Source;
 use midden_runtime::compiled::layout::{
     ALLOWANCE, ENTRY_LIMIT, EXCEPTION, ITABLE_SELECTED, METHOD_ENTRY, OPERANDS, POLL, REGISTER_ARGUMENTS,
 };
-use midden_runtime::compiled::{Action, Source};
 use midden_runtime::{Method, vm};
 
 use super::{Lowering, NOT_REACHED, machine_type, memory};
@@ -216,7 +216,7 @@ impl Lowering<'_> {
             let Some(&block) = self.failures.get(&id) else { continue };
             self.out.switch_to_block(block);
             self.loaded.clear();
-            let is_exit = matches!(site.action, Action::Exit(_));
+            let is_exit = site.is_exit();
             let mut passed: Vec<Value> = site.operands.to_vec();
             let mut source_of = |value: Value| {
                 let remade = site.virtuals.iter().position(|it| it.object == value);

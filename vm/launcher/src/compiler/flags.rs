@@ -27,7 +27,7 @@ static TIERED_STOP_AT_LEVEL: Flag =
     Flag::integer("TieredStopAtLevel", 4, (0, 4), "0 only interprets; every other level is Midden's one compiler");
 pub static RESERVED_CODE_CACHE_SIZE: Flag =
     Flag::size("ReservedCodeCacheSize", 240 << 20, "Most machine code, from 64k to 2g; 240m");
-static DO_ESCAPE_ANALYSIS: Flag =
+pub static DO_ESCAPE_ANALYSIS: Flag =
     Flag::boolean("DoEscapeAnalysis", true, "Find the objects that stay within one compiled method");
 static ELIMINATE_ALLOCATIONS: Flag =
     Flag::boolean("EliminateAllocations", true, "Keep the fields of such objects in registers, and allocate nothing");

@@ -129,7 +129,7 @@ impl Exit {
 
 /// How to make an object.
 pub struct Recipe {
-    /// It has no finalizer.
+    /// The object has not been registered for finalization, which would have let it escape.
     pub class: &'static Class,
     /// Of an array.
     pub length: u32,

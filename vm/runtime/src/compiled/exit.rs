@@ -44,8 +44,8 @@ pub(super) unsafe fn take(thread: &mut Thread, frame: CompiledFrame, exit: &Exit
     let outermost = stack.top.get().wrapping_add(positions.len() - 1);
     if !exit.objects.is_empty() || !exit.locks.is_empty() {
         let frames: Vec<_> = (0..positions.len()).map(|depth| outermost.wrapping_sub(depth)).collect();
-        // SAFETY: they have just been pushed.
-        thread.scope(|thread| thread.with_exception_aside(|thread| unsafe { remake(thread, frame, exit, &frames) }));
+        // SAFETY: they have just been pushed, each with its `pc`, and nothing above can collect.
+        thread.scope(|thread| unsafe { remake(thread, frame, exit, &frames) });
     }
     let event = TierEvent::Exit { id: frame.code.id, resumes_at: frame.code.request.resumes_at };
     thread.with_exception_aside(|thread| thread.warm(frame.code.request.method, event));
