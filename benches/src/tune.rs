@@ -20,13 +20,16 @@ use crate::vm::{self, Vm};
 use crate::{jdk, minheap};
 
 /// Each is tried with the collectors that read it. The defaults are left out, as they would only measure noise.
-const KNOBS: [(&str, &[&str]); 6] = [
+const KNOBS: [(&str, &[&str]); 9] = [
     ("NewRatio", &["1", "3", "5", "8", "16"]),
     ("SurvivorRatio", &["2", "4", "16"]),
     ("MaxTenuringThreshold", &["0", "1", "3", "8"]),
     ("UseAdaptiveSizePolicy", &["false"]),
     ("CMSInitiatingOccupancyFraction", &["50", "70", "85"]),
     ("CMSScavengeBeforeRemark", &["true"]),
+    ("MaxGCPauseMillis", &["5", "20", "50"]),
+    ("InitiatingHeapOccupancyPercent", &["25", "65"]),
+    ("ImmixHeadroomPercentage", &["1", "10"]),
 ];
 /// A smaller footprint counts only if the run takes at most this many times as long as the default's.
 const MAX_SLOWDOWN: f64 = 1.5;

@@ -70,6 +70,10 @@ impl Background {
         self.cycle_id.store(id, SeqCst);
     }
 
+    fn is_cycle_requested(&self) -> bool {
+        self.requested.load(SeqCst) > self.begun.load(SeqCst)
+    }
+
     pub(crate) fn cycle_id(&self) -> u64 {
         self.cycle_id.load(SeqCst)
     }
@@ -223,7 +227,7 @@ impl Slice<'_> {
 
     /// Whether a thread waits for a cycle that has not begun.
     pub fn is_cycle_requested(&self) -> bool {
-        self.heap.background.requested.load(SeqCst) > self.heap.background.begun.load(SeqCst)
+        self.heap.background.is_cycle_requested()
     }
 
     /// The time since the heap started.
@@ -244,6 +248,11 @@ impl Stopped<'_> {
     pub fn request_cycle(&self) {
         let background = &self.heap.background;
         background.requested.store(background.begun.load(SeqCst) + 1, SeqCst);
+    }
+
+    /// Whether a thread waits for a cycle that has not begun.
+    pub(crate) fn is_cycle_requested(&self) -> bool {
+        self.heap.background.is_cycle_requested()
     }
 
     /// Notes that the pause in progress does the work of any cycle that has begun or been asked for.

@@ -60,22 +60,36 @@ fn cells(world: &Stopped, space: Space, cell_size: Bytes, objects: impl Iterator
         let start = space.start.plus(cell_size * index);
         Region { start, end: start.plus(cell_size).min(space.end) }
     };
-    // For each cell, its bytes in use and the sum of their ages.
-    let mut sums = vec![(0, 0); count];
+    let is_young = |address: Address| world.heap.collector.is_young(address);
+    let mut sums = vec![Sum::default(); count];
     for object in objects {
         let (start, end) = (object.address(), object.address().plus(object.size()));
         let (first, last) = (index_of(start), index_of(Address::new(end.get() - 1)));
         for (index, sum) in (first..).zip(&mut sums[first..=last]) {
             let inside = end.min(extent(index).end).since(start.max(extent(index).start)).get();
-            sum.0 += inside;
-            sum.1 += inside * object.mark().age();
+            sum.used += inside;
+            if is_young(start) {
+                sum.young += inside;
+                sum.ages += inside * object.mark().age();
+            }
         }
     }
-    let cell = |(index, (used, ages)): (usize, (usize, usize))| MapCell {
-        fullness: ((used * 31 / extent(index).size().get()) / 2).max(used.min(1)) as u8,
-        age: world.heap.collector.is_young(extent(index).start).then(|| ((ages + used / 2) / used.max(1)) as u8),
+    let cell = |(index, Sum { used, young, ages }): (usize, Sum)| {
+        let is_young = if used == 0 { is_young(extent(index).start) } else { young * 2 > used };
+        MapCell {
+            fullness: ((used * 31 / extent(index).size().get()) / 2).max(used.min(1)) as u8,
+            age: is_young.then(|| ((ages + young / 2) / young.max(1)) as u8),
+        }
     };
     sums.into_iter().enumerate().map(cell).collect()
+}
+
+/// The bytes of one cell: those in use, those that are young, and the sum of their ages.
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    used: usize,
+    young: usize,
+    ages: usize,
 }
 
 #[cfg(test)]

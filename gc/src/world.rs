@@ -29,6 +29,7 @@ pub struct Stopped<'heap> {
     request: Cell<(Cause, Goal)>,
     /// The time up to which this stop is accounted for. The next pause starts here, so no work goes unlogged.
     accounted: Cell<(Duration, CpuTime)>,
+    collecting_since: Cell<Duration>,
     current: RefCell<Option<Pause>>,
     finished: RefCell<Vec<Pause>>,
 }
@@ -43,6 +44,7 @@ impl Stopped<'_> {
             timeline: Cell::new(*timeline),
             request: Cell::new((Cause::AllocationFailure, Goal::WholeHeap)),
             accounted: Cell::new((heap.scheduler.now(), heap.scheduler.cpu_time())),
+            collecting_since: Cell::default(),
             current: RefCell::default(),
             finished: RefCell::default(),
         };
@@ -92,10 +94,10 @@ impl Stopped<'_> {
         self.heap.scheduler.now()
     }
 
-    /// How long the pause in progress has lasted. In logical time that is what its work so far counts as.
+    /// How long the pause in progress has collected, checks aside. In logical time that is what its work so far counts as.
     pub fn pause_so_far(&self) -> Duration {
-        let pause = self.report();
-        if self.heap.scheduler.seed().is_some() { pause.work.logical_time() } else { self.now() - pause.start }
+        let is_logical = self.heap.scheduler.seed().is_some();
+        if is_logical { self.report().work.logical_time() } else { self.now() - self.collecting_since.get() }
     }
 
     /// Notes that the young pause in progress begins a concurrent cycle, which takes an id of its own.
@@ -114,6 +116,7 @@ impl Stopped<'_> {
         wants_check.into_iter().for_each(|flag| self.insist(flag, verify::check(self)));
         let graph = flags.is_on(&VERIFY_AFTER_GC).then(|| verify::Graph::of(self));
         let map = self.wants_maps(kind).then(|| map::draw(self));
+        self.collecting_since.set(self.now());
         let result = collect();
         self.report().maps = map.map(|before| [before, map::draw(self)]);
         if let Some(graph) = graph {

@@ -58,6 +58,7 @@ struct Phase {
 enum Event {
     Pause {
         kind: String,
+        young_kind: Option<String>,
         duration_ns: f64,
         cpu: Option<Cpu>,
         phases: Vec<Phase>,
@@ -111,7 +112,8 @@ impl Events {
 
     fn add(&mut self, event: Event) {
         match event {
-            Event::Pause { kind, duration_ns, cpu, phases, allocated_bytes, work } => {
+            Event::Pause { kind, young_kind, duration_ns, cpu, phases, allocated_bytes, work } => {
+                let kind = young_kind.filter(|sort| sort == "Mixed").unwrap_or(kind);
                 if let Some(cpu) = cpu {
                     *self.pause_cpu_ms.get_or_insert(0.0) += (cpu.user_ns + cpu.system_ns) / 1e6;
                 }
@@ -121,7 +123,9 @@ impl Events {
                 self.pauses += 1;
                 self.work.add(work);
             }
-            Event::ConcurrentEnd { name, duration_ns } => self.concurrent.add(&name, duration_ns / 1e6),
+            Event::ConcurrentEnd { name, duration_ns } => {
+                self.concurrent.add(name.trim_start_matches("Concurrent "), duration_ns / 1e6);
+            }
             Event::Closed { allocated_bytes } => self.allocated = allocated_bytes,
             Event::Unknown => {}
         }

@@ -46,6 +46,8 @@ const REBUILD: PhaseInfo = PhaseInfo { name: "Concurrent Rebuild Remembered Sets
 /// By default a heap has at most so many regions; and a tiny one has at least so many.
 const MOST_REGIONS: usize = 2048;
 const FEWEST_REGIONS: usize = 16;
+/// A size that was given is lowered until there are about so many.
+const FEWEST_GIVEN_REGIONS: usize = 8;
 
 pub(super) static INFO: CollectorInfo = CollectorInfo {
     name: "G1",
@@ -111,9 +113,11 @@ enum Cycle {
 
 /// HotSpot's, but for a heap too small to have many regions of 1M. It makes the heap a whole number of them.
 fn settle_region_size(setup: &mut Setup) -> Bytes {
-    let given = Some(setup.flags.number(&REGION_SIZE)).filter(|&size| size != 0);
-    let usual = given.unwrap_or(setup.max.get() / MOST_REGIONS).next_power_of_two().max(1 << 20);
-    let size = Bytes::new(given.map_or(usual.min((setup.max.get() / FEWEST_REGIONS).next_power_of_two()), |_| usual));
+    let (asked, fewest) = match setup.flags.number(&REGION_SIZE) {
+        0 => (setup.max.get() / MOST_REGIONS, FEWEST_REGIONS),
+        given => (given, FEWEST_GIVEN_REGIONS),
+    };
+    let size = Bytes::new(asked.max(1 << 20).min(setup.max.get() / fewest).next_power_of_two());
     // A large heap may be as large as one can be.
     setup.max = if setup.max > Bytes::mib(1024) { setup.max.round_down(size) } else { setup.max.round_up(size) };
     setup.initial = setup.initial.round_up(size).min(setup.max);
@@ -268,9 +272,10 @@ impl Concurrent for G1 {
     fn step(&self, beside: &Beside) -> Next {
         beside.slice(|slice| self.advance(slice)).unwrap_or_else(|pause| {
             beside.stop(Cause::ConcurrentCycle, |world| {
-                // A full collection may have come first.
+                // Another thread's pause may have come first.
                 let is_dropped = matches!(*self.cycle.lock(), Cycle::Idle | Cycle::Mark(_));
                 match pause {
+                    PauseKind::Young if !world.is_cycle_requested() => {}
                     PauseKind::Young => {
                         world.blame(Cause::SystemGc);
                         self.collect_young(world, Some(Trigger::Request));

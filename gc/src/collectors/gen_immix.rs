@@ -86,10 +86,16 @@ impl GenImmix {
         Ok(Box::new(collector))
     }
 
+    /// A nursery that is copied has blocks to itself, unless hardly one is free.
+    fn uses_holes(&self) -> bool {
+        let (in_blocks, in_holes) = self.immix.space.room();
+        self.survivors == Survivors::Stay || in_blocks * EXHAUSTED < in_holes
+    }
+
     /// What a nursery could have.
     fn free(&self) -> Bytes {
         let (in_blocks, in_holes) = self.immix.space.room();
-        if self.survivors == Survivors::Stay { in_blocks + in_holes } else { in_blocks }
+        if self.uses_holes() { in_blocks + in_holes } else { in_blocks }
     }
 
     fn size_nursery(&self, policy: &Policy) {
@@ -99,8 +105,7 @@ impl GenImmix {
         let growth = if is_copied { 1.0 + (policy.survival.get() * SAFETY).min(1.0) } else { 1.0 };
         let fitting = Bytes::new(((in_blocks + in_holes).get() as f64 / growth) as usize);
         let largest = self.largest_nursery.unwrap_or((space.capacity() / 3).max(ROOMY_NURSERY));
-        // With hardly a block free, young objects have to make do with holes.
-        let uses_holes = !is_copied || in_blocks * EXHAUSTED < in_holes;
+        let uses_holes = self.uses_holes();
         space.allow(Allowance { bytes: fitting.min(largest), headroom: self.immix.headroom(), uses_holes });
     }
 

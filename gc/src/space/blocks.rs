@@ -155,16 +155,24 @@ impl Blocks {
     ) -> Option<Region> {
         let [lines, most] = [size.start(), size.end()].map(|size| size.get().div_ceil(LINE.get()));
         while let Some(&block) = self.recyclable.last().filter(|_| uses_holes) {
-            let is_full = self.table[block].busy == u128::MAX;
-            let found = self.take_hole(block, lines, most);
-            if let Some(region) =
-                found.or_else(|| (!is_full).then(|| self.take_overflow(lines, OVERFLOW_OBJECTS * lines, headroom))?)
-            {
-                return Some(region);
+            if let Some(hole) = self.take_hole(block, lines, most) {
+                return Some(hole);
+            }
+            if self.table[block].busy != u128::MAX {
+                let overflow = self.take_overflow(lines, OVERFLOW_OBJECTS * lines, headroom);
+                return overflow.or_else(|| self.take_any_hole(lines, most));
             }
             self.recyclable.pop();
         }
         self.take_overflow(lines, most, headroom)
+    }
+
+    /// When no block is free. The block that it finds is tried first from then on, so few searches go far.
+    fn take_any_hole(&mut self, least: usize, most: usize) -> Option<Region> {
+        let has_hole = |&block: &usize| holes(self.table[block].busy).any(|hole| hole.len() >= least);
+        let found = self.recyclable.iter().rposition(has_hole)?;
+        self.recyclable.rotate_left(found + 1);
+        self.take_hole(*self.recyclable.last()?, least, most)
     }
 
     fn take_overflow(&mut self, least: usize, most: usize, headroom: Bytes) -> Option<Region> {

@@ -132,9 +132,13 @@ impl ImmixSpace {
             return None;
         }
         let run = state.blocks.take_small(least..=desired, uses_holes, headroom)?;
-        state.young += run.size();
-        // SAFETY: its lines were free (X1).
-        Some(unsafe { Block::new(run) })
+        let (buffer, rest) = run.split(desired.min(run.size()));
+        state.young += buffer.size();
+        // SAFETY: the run's lines were free (X1), and the rest of it is not handed out.
+        unsafe {
+            write_gap(rest);
+            Some(Block::new(buffer))
+        }
     }
 
     /// Exactly `size` bytes, within the allowance.

@@ -11,6 +11,10 @@ const BYTES_FOR_CARD: f64 = 200.0;
 /// A pause that does nothing costs about as much as copying so many.
 const FIXED_BYTES: f64 = 100_000.0;
 const WEIGHT: f64 = 0.3;
+/// The fewest young bytes that it learns from.
+const LEAST_SAMPLE: f64 = 65_536.0;
+/// It makes no prediction for more than so many times the young bytes that it has seen.
+const REACH: f64 = 1.5;
 
 /// A pause's *work* is the bytes that it copies and the cards that it reads. Its time is taken to be in proportion.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +24,7 @@ pub struct PauseModel {
     survival: Average,
     last_survival: f64,
     cards_for_byte: Average,
+    largest_young: f64,
 }
 
 impl Default for PauseModel {
@@ -28,7 +33,7 @@ impl Default for PauseModel {
         let mut seconds_for_work = Average::new(WEIGHT);
         seconds_for_work.sample(1e-9);
         let (survival, cards_for_byte) = (Average::new(WEIGHT), Average::new(WEIGHT));
-        PauseModel { seconds_for_work, survival, last_survival: 1.0, cards_for_byte }
+        PauseModel { seconds_for_work, survival, last_survival: 1.0, cards_for_byte, largest_young: 0.0 }
     }
 }
 
@@ -38,6 +43,11 @@ impl PauseModel {
         let (young, cards) = (young.get().max(1) as f64, work.cards_scanned as f64);
         let all_work = FIXED_BYTES + work.bytes_copied.get() as f64 + cards * BYTES_FOR_CARD;
         self.seconds_for_work.sample(time.as_secs_f64() / all_work);
+        self.largest_young = self.largest_young.max(young);
+        // Shares of so little, as in a pause that was asked for, say nothing of a full eden.
+        if young < LEAST_SAMPLE {
+            return;
+        }
         self.last_survival = survivors.get() as f64 / young;
         self.survival.sample(self.last_survival);
         if !is_mixed {
@@ -60,10 +70,10 @@ impl PauseModel {
         self.time_of(live.get() as f64 + cards as f64 * BYTES_FOR_CARD)
     }
 
-    /// The most young bytes that a pause can take in `goal`.
+    /// The most young bytes that a pause is known to take in `goal`: at first none.
     pub fn young_within(&self, goal: Duration) -> Bytes {
         let work = goal.as_secs_f64() / self.seconds_for_work.get() - FIXED_BYTES;
-        Bytes::new((work / self.work_for_young_byte()) as usize)
+        Bytes::new((work / self.work_for_young_byte()).min(self.largest_young * REACH) as usize)
     }
 
     fn work_for_young_byte(&self) -> f64 {

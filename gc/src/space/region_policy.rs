@@ -75,7 +75,7 @@ impl RegionPolicy {
     pub fn size_young(&self, space: &RegionSpace, is_mixed_next: bool) {
         let census = space.census();
         let (fewest, most) = self.young_bounds(census);
-        let in_time = self.model.young_within(self.goal()).get() / census.size.get();
+        let in_time = self.model.young_within(self.goal()).get().div_ceil(census.size.get());
         let growth = self.model.survival() * SAFETY;
         let room =
             census.free as f64 - self.share(&G1_RESERVE_PERCENT, census) as f64 - census.survivor as f64 * growth;

@@ -27,13 +27,13 @@ const LOG_BATCH: usize = 64;
 pub fn trace_all_blocks(world: &Stopped, workers: &Workers, space: &ImmixSpace, barrier: Option<&LoggingBarrier>) {
     barrier.into_iter().for_each(|barrier| drop(barrier.take_logged(world)));
     space.clear_marks(world);
-    let plan = || MarkRegion::<true>::new(space, workers, barrier.is_some());
+    let plan = || MarkRegion::<true>::new(world, space, workers, barrier.is_some());
     finish(world, space, Evacuation::new(world, workers, plan));
 }
 
 /// Marks the young objects that the roots and the logged objects lead to, which makes them old.
 pub fn trace_young_blocks(world: &Stopped, workers: &Workers, space: &ImmixSpace, barrier: &LoggingBarrier) {
-    let mut evacuation = Evacuation::new(world, workers, || MarkRegion::<false>::new(space, workers, true));
+    let mut evacuation = Evacuation::new(world, workers, || MarkRegion::<false>::new(world, space, workers, true));
     world.phase(LOGGED, || {
         let logged = barrier.take_logged(world);
         evacuation.share(logged.len().div_ceil(LOG_BATCH), |worker, number| {
@@ -78,7 +78,7 @@ struct MarkRegion<'a, const WHOLE_HEAP: bool> {
 }
 
 impl<'a, const WHOLE_HEAP: bool> MarkRegion<'a, WHOLE_HEAP> {
-    fn new(space: &'a ImmixSpace, workers: &Workers, arms: bool) -> Self {
+    fn new(world: &Stopped, space: &'a ImmixSpace, workers: &Workers, arms: bool) -> Self {
         MarkRegion {
             space,
             start: space.reserved().start,
@@ -86,7 +86,7 @@ impl<'a, const WHOLE_HEAP: bool> MarkRegion<'a, WHOLE_HEAP> {
             is_alone: workers.count() == 1,
             arms,
             buffers: [Block::empty(), Block::empty()],
-            refused: Bytes::new(usize::MAX),
+            refused: if world.must_fail_promotion() && !WHOLE_HEAP { Bytes::ZERO } else { Bytes::new(usize::MAX) },
             copied: Bytes::ZERO,
             marked: 0,
         }

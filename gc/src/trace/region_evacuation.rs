@@ -74,9 +74,10 @@ pub fn evacuate_regions(
             ages.add(&plan.ages);
             world.report().work.bytes_copied += plan.old_copied;
         }
+        let stayed: Bytes = stayers.iter().filter(|it| space.is_young(it.address())).map(|it| it.size()).sum();
         space.release_condemned(world, &stayers);
         world.report().promotion_failed = !stayers.is_empty();
-        let young_survivors = ages.report(world, threshold, max_threshold) + ages.survived.into_iter().sum();
+        let young_survivors = ages.report(world, threshold, max_threshold) + ages.survived.into_iter().sum() + stayed;
         Evacuated { bytes_by_age: ages.survived, young_survivors }
     })
 }

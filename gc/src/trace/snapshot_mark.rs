@@ -87,7 +87,7 @@ impl SnapshotMarker {
         self.before_evacuation(world);
         self.take_logged();
         self.barrier.switch(world, None);
-        // A VM reads some handles with no barrier, such as that of a class in use.
+        // A class may have come into use with no reference to its anchor read, as when its code is called directly.
         world.visit_roots(&mut self.marker);
         world.process_references(&mut Remembering {
             marker: &mut self.marker,
