@@ -14,3 +14,16 @@ pub(crate) fn prefetch(address: Address) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
 }
+
+/// The number of set bits. Rust's baseline for x86-64 lacks the instruction, so `count_ones` takes a dozen.
+#[inline(always)]
+pub(crate) fn count_ones(word: u64) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("popcnt") {
+        let count: usize;
+        // SAFETY: the processor has the instruction, which touches only these registers and the flags.
+        unsafe { std::arch::asm!("popcnt {}, {}", lateout(reg) count, in(reg) word, options(pure, nomem, nostack)) };
+        return count;
+    }
+    word.count_ones() as usize
+}

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::memory::{Address, Bytes, Region, SideTable};
+use crate::memory::{Address, Bytes, Region, SideTable, arch};
 
 /// One `u64` covers one block of a [`SideTable`]. Because whole objects are marked, counting bits measures live
 /// bytes, and runs of clear bits are exactly the garbage.
@@ -93,14 +93,19 @@ impl LiveMap {
         });
     }
 
-    /// For 64 blocks: a bit for each half of one that has a mark, and the live bytes.
+    /// For a block of Immix: a bit for each line of 256 bytes that has a mark, and the live bytes.
     pub(crate) fn lines_in(&self, region: Region) -> (u128, Bytes) {
-        let (mut lines, mut words) = (0, 0);
-        for word in self.0[self.0.indices_of(region)].iter().rev().map(|word| word.load(Relaxed)) {
-            lines = lines << 2 | u128::from(word >> 32 != 0) << 1 | u128::from(word as u32 != 0);
-            words += word.count_ones() as usize;
+        let words = || self.0[self.0.indices_of(region)].iter().map(|word| word.load(Relaxed));
+        // Most blocks of a nursery are empty.
+        if words().fold(0, |all, word| all | word) == 0 {
+            return (0, Bytes::ZERO);
         }
-        (lines, Bytes::WORD * words)
+        let (mut lines, mut live) = (0, 0);
+        for word in words().rev() {
+            lines = lines << 2 | u128::from(word >> 32 != 0) << 1 | u128::from(word as u32 != 0);
+            live += arch::count_ones(word);
+        }
+        (lines, Bytes::WORD * live)
     }
 
     /// No other thread is writing to the map.
@@ -111,19 +116,19 @@ impl LiveMap {
     /// The live bytes in a block.
     #[inline(always)]
     pub(crate) fn live_in_block(&self, index: usize) -> Bytes {
-        Bytes::WORD * self.word(index).count_ones() as usize
+        Bytes::WORD * arch::count_ones(self.word(index))
     }
 
     /// The live bytes between the start of its block and `address`.
     #[inline(always)]
     pub(crate) fn live_before(&self, address: Address) -> Bytes {
-        Bytes::WORD * (self.word(self.0.index_of(address)) & !(u64::MAX << bit_of(address))).count_ones() as usize
+        Bytes::WORD * arch::count_ones(self.word(self.0.index_of(address)) & !(u64::MAX << bit_of(address)))
     }
 
     /// The live bytes in a region.
     pub(crate) fn live_in(&self, region: Region) -> Bytes {
         let mut words = 0;
-        self.each_mask(region, |index, mask| words += (self.word(index) & mask).count_ones() as usize);
+        self.each_mask(region, |index, mask| words += arch::count_ones(self.word(index) & mask));
         Bytes::WORD * words
     }
 

@@ -6,8 +6,8 @@ use midden_gc::barrier::{Hook, Operator, Program, Step, Var, Width};
 use midden_runtime::compiled::layout::BARRIER_STATE;
 use midden_runtime::vm;
 
+use super::Lowering;
 use super::memory::flags;
-use super::{BARRIER_SITE, Lowering};
 
 /// The values of a program's words, as far as it has run.
 struct Words(Vec<Option<clif::Value>>);
@@ -109,7 +109,7 @@ impl Lowering<'_> {
                 None
             }
             Step::SlowPath { out, arguments } => {
-                self.call_stub(BARRIER_SITE, &arguments.map(|var| words.get(var)));
+                self.call_barrier(arguments.map(|var| words.get(var)));
                 Some((out, self.reply(types::I64)))
             }
         }

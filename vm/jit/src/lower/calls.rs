@@ -6,13 +6,13 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::FunctionBuilder;
-use midden_runtime::compiled::Source;
 use midden_runtime::compiled::layout::{
     ALLOWANCE, ENTRY_LIMIT, EXCEPTION, ITABLE_SELECTED, METHOD_ENTRY, OPERANDS, POLL, REGISTER_ARGUMENTS,
 };
+use midden_runtime::compiled::{Source, barrier_stub};
 use midden_runtime::{Method, vm};
 
-use super::{Lowering, NOT_REACHED, machine_type, memory};
+use super::{BARRIER_SITE, Lowering, NOT_REACHED, machine_type, memory};
 use crate::ir::{Graph, Node, Same, SiteId, Type, Value};
 
 /// System V's registers for arguments and results, and none preserved (J1).
@@ -170,7 +170,13 @@ impl Lowering<'_> {
         self.at_site(site, |this| this.out.ins().call(this.runtime, &[]));
     }
 
-    /// The result of the last call of the stub.
+    pub(super) fn call_barrier(&mut self, operands: [clif::Value; 2]) {
+        operands.into_iter().enumerate().for_each(|(index, bits)| self.pass(index, bits));
+        let stub = self.address(barrier_stub());
+        self.at_site(BARRIER_SITE, |this| this.call_indirect(CallConv::PreserveAll, (stub, &[]), None));
+    }
+
+    /// The result of the last call of a stub.
     pub(super) fn reply(&mut self, ty: clif::Type) -> clif::Value {
         self.load_thread(ty, OPERANDS)
     }

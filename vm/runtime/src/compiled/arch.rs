@@ -1,4 +1,4 @@
-//! The three crossings between Rust and compiled code, for x86-64.
+//! The crossings between Rust and compiled code, for x86-64.
 //!
 //! Compiled code keeps its thread's state in r15. It takes arguments in System V's six registers and returns in rax,
 //! but preserves no other register. Each stub builds an ordinary frame, so a [`MachineFrame`] chain runs through it.
@@ -24,6 +24,11 @@ pub(super) struct Reply {
 /// The entry of every method that has no compiled code.
 pub(crate) fn interpreter_entry() -> *mut () {
     interpret as *mut ()
+}
+
+/// The address to call for an [`Action::Barrier`](super::Action::Barrier).
+pub fn barrier_stub() -> usize {
+    barrier as *const () as usize
 }
 
 /// Code that jumps to the runtime stub from anywhere. A copy in the code cache is within reach of a 32-bit call.
@@ -75,26 +80,39 @@ unsafe extern "C" fn interpret() {
     )
 }
 
-/// Does the action of the call site that it returns to, and preserves every register.
+/// The body of a stub that calls a service, and preserves every register.
+macro_rules! preserving {
+    ($service:path) => {
+        naked_asm!(
+            "push rbp", "mov rbp, rsp",
+            ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, r11", "push \\register", ".endr",
+            "sub rsp, 256",
+            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movaps [rsp + 16 * \\n], xmm\\n", ".endr",
+            "mov rdi, r15", "mov rsi, rbp",
+            "call {service}",
+            "test dl, dl", "jnz {land}",
+            "mov [r15 + {operands}], rax",
+            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movaps xmm\\n, [rsp + 16 * \\n]", ".endr",
+            "add rsp, 256",
+            ".irp register, r11, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax", "pop \\register", ".endr",
+            "pop rbp", "ret",
+            operands = const OPERANDS,
+            service = sym $service,
+            land = sym land,
+        )
+    };
+}
+
+/// Does the action of the call site that it returns to.
 #[unsafe(naked)]
 unsafe extern "C" fn runtime() {
-    naked_asm!(
-        "push rbp", "mov rbp, rsp",
-        ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, r11", "push \\register", ".endr",
-        "sub rsp, 256",
-        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movaps [rsp + 16 * \\n], xmm\\n", ".endr",
-        "mov rdi, r15", "mov rsi, rbp",
-        "call {service}",
-        "test dl, dl", "jnz {land}",
-        "mov [r15 + {operands}], rax",
-        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movaps xmm\\n, [rsp + 16 * \\n]", ".endr",
-        "add rsp, 256",
-        ".irp register, r11, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax", "pop \\register", ".endr",
-        "pop rbp", "ret",
-        operands = const OPERANDS,
-        service = sym services::serve,
-        land = sym land,
-    )
+    preserving!(services::serve)
+}
+
+/// Runs the barrier's slow path, which needs neither its site nor the stack.
+#[unsafe(naked)]
+unsafe extern "C" fn barrier() {
+    preserving!(services::barrier)
 }
 
 /// Drops the frames above the thread's [`Landing`], and goes on there. None of them is Rust's.

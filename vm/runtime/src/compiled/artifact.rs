@@ -66,7 +66,7 @@ pub struct CallSite {
     pub action: Action,
 }
 
-/// What a call is for. All but `Invoke` call the one runtime stub, which finds the action by the return address, so
+/// What a call is for. All but `Invoke` and `Barrier` call one stub, which finds the action by the return address, so
 /// a failed check takes five bytes of code. Their operands and result are in the thread's
 /// [`OPERANDS`](super::layout::OPERANDS).
 pub enum Action {

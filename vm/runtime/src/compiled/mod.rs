@@ -26,6 +26,7 @@ mod queue;
 mod remake;
 mod services;
 
+pub use arch::barrier_stub;
 pub(crate) use arch::interpreter_entry;
 pub use artifact::{Action, Artifact, CallSite, Exit, ExitFrame, ExitReason, Position, Recipe, Source, Watched};
 pub(crate) use frame::{CompiledFrame, Linkage};

@@ -37,6 +37,15 @@ pub(super) unsafe extern "C" fn serve(state: &'static ThreadState, stub: *const 
     }
 }
 
+/// # Safety
+/// Only the stub calls it, with the operands that the barrier's program worked out.
+pub(super) unsafe extern "C" fn barrier(state: &'static ThreadState) -> Reply {
+    let [first, second, ..] = &state.linkage.operands;
+    // SAFETY: the caller's promise.
+    let result = unsafe { state.mutator.barrier_slow_path([first.get() as usize, second.get() as usize]) };
+    Reply { result: result as u64, unwinds: false }
+}
+
 /// Runs `body` with the compiled frames under `stub` visible to the stack walker.
 ///
 /// # Safety
@@ -71,7 +80,7 @@ unsafe fn act(thread: &mut Thread, frame: CompiledFrame) -> Result<u64> {
     };
     let bits = |thread: &Thread, object: Handle| object.to_bits(thread);
     match frame.site.action {
-        Action::Invoke => unreachable!("a method is not called through the runtime stub"),
+        Action::Invoke | Action::Barrier => unreachable!("neither calls the runtime stub"),
         Action::Enter => {
             // Before the poll, so that a pause which begins in between trips it again.
             thread.linkage.entry_limit.store(thread.stack.machine_limit(), SeqCst);
@@ -103,8 +112,6 @@ unsafe fn act(thread: &mut Thread, frame: CompiledFrame) -> Result<u64> {
             let resolved = unsafe { &*(second as *const Method) };
             class().select(thread, resolved).map(|selected| std::ptr::from_ref(selected) as u64)
         }
-        // SAFETY: the operands are those that the barrier's program worked out.
-        Action::Barrier => Ok(unsafe { thread.mutator.barrier_slow_path([first as usize, second as usize]) } as u64),
         Action::Rethrow => thread.check_exception().map(|()| 0),
         Action::ThrowNullPointer => Err(thread.throw_bare(errors::NULL_POINTER)),
         Action::ThrowIndex => Err(thread.throw_index(first as i32, second as u32)),
