@@ -9,6 +9,7 @@ use crate::alloc::{Block, BufferSpace, Tlab, TlabHistory, TlabPolicy};
 use crate::barrier::{Counted, Hook, Hooks, ThreadState};
 use crate::collector::Collector;
 use crate::events::TlabUse;
+use crate::memory::arch;
 use crate::object::{Kind, SLOT_BYTES, bits_of};
 use crate::{ARRAY_BASE, Address, Bytes, CLASS_OFFSET, Diagnostics, HEADER_BYTES, Layout, ObjectRef, Shape, Slot};
 
@@ -320,21 +321,27 @@ unsafe fn copy_cells(from: *const u32, to: *mut u32, count: usize) {
         // SAFETY: the caller keeps `cell` and the size of `T` in bounds, and `T` is aligned like a cell.
         unsafe { to.add(cell).cast::<T>().write_volatile(from.add(cell).cast::<T>().read_volatile()) }
     }
-    /// Two cells that one instruction moves.
+    /// Two cells, and four, that one instruction moves.
     #[repr(C, packed(4))]
     struct Pair(u64);
+    #[repr(C, packed(4))]
+    struct Quad(arch::Vector);
 
-    let odd = count % 2;
-    let pairs = (0..count / 2).map(|pair| odd + 2 * pair);
-    // SAFETY: the odd cell and the pairs make up the `count` cells. They go in the order that reads each cell before
-    // it is overwritten.
+    let (odd, before_quads) = (count % 2, count % 4);
+    let quads = (0..count / 4).map(|quad| before_quads + 4 * quad);
+    // SAFETY: the odd cell, the pair and the quads make up the `count` cells. They go in the order that reads each cell
+    // before it is overwritten.
     unsafe {
+        let single = || (0..odd).for_each(|cell| copy::<u32>(from, to, cell));
+        let pair = || (0..before_quads / 2).for_each(|_| copy::<Pair>(from, to, odd));
         if to.cast_const() < from {
-            (0..odd).for_each(|cell| copy::<u32>(from, to, cell));
-            pairs.for_each(|cell| copy::<Pair>(from, to, cell));
+            single();
+            pair();
+            quads.for_each(|cell| copy::<Quad>(from, to, cell));
         } else {
-            pairs.rev().for_each(|cell| copy::<Pair>(from, to, cell));
-            (0..odd).for_each(|cell| copy::<u32>(from, to, cell));
+            quads.rev().for_each(|cell| copy::<Quad>(from, to, cell));
+            pair();
+            single();
         }
     }
 }

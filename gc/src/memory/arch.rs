@@ -2,6 +2,12 @@
 
 use super::Address;
 
+/// Sixteen bytes that move in one register.
+#[cfg(target_arch = "x86_64")]
+pub(crate) type Vector = std::arch::x86_64::__m128i;
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) type Vector = u128;
+
 /// Starts bringing the line at `address` into the cache. Any address will do.
 #[inline(always)]
 pub(crate) fn prefetch(address: Address) {

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use midden_classfile::{BasicType, FieldType};
 use midden_runtime::Class;
 use midden_runtime::compiled::Action;
 
@@ -32,6 +33,23 @@ impl Builder<'_> {
 
     pub(super) fn bind(&mut self, reference: Value, bound: Bound) {
         self.facts.bind(&mut self.path.known, reference, bound);
+    }
+
+    /// Learns from a value's declared type. Only an array of primitives names its class without a loader.
+    pub(super) fn declare(&mut self, value: Value, ty: FieldType<'_>) {
+        let element = ty.component().map(FieldType::basic).filter(|&element| element != BasicType::Reference);
+        if let Some(class) = element.and_then(|element| Class::primitive(element).existing_array_class()) {
+            self.bind(value, Bound::exactly(class));
+        }
+    }
+
+    /// The same for the arguments in the current frame's registers.
+    pub(super) fn declare_arguments(&mut self) {
+        let method = self.frame().method;
+        let registers = method.argument_registers().skip(usize::from(!method.is_static()));
+        for ((register, _), ty) in registers.zip(method.descriptor.parameters()) {
+            self.frame().registers[register].into_iter().for_each(|argument| self.declare(argument, ty));
+        }
     }
 
     /// The most that a path knows of an object's class.

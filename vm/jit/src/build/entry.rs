@@ -54,6 +54,7 @@ impl Builder<'_> {
                 value.unwrap_or_else(|| self.load_thread(types[register], OPERANDS + register * REGISTER_BYTES));
             self.frame_mut().registers[register] = Some(value);
         }
+        self.declare_arguments();
         if let Some(&this) = parameters.first().filter(|_| !method.is_static()) {
             self.assume_object(this);
             self.bind(this, Bound::within(method.holder));

@@ -84,7 +84,9 @@ impl Builder<'_> {
 
     /// The holder of a static field is its class's `Class` object.
     pub(super) fn get_field(&mut self, holder: Value, field: &'static Field) -> Value {
-        self.fold_field(holder, field).unwrap_or_else(|| self.load(field_access(field), &[holder]))
+        let value = self.fold_field(holder, field).unwrap_or_else(|| self.load(field_access(field), &[holder]));
+        self.declare(value, field.ty);
+        value
     }
 
     pub(super) fn put_field(&mut self, holder: Value, field: &'static Field, value: Value) {

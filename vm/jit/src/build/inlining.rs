@@ -22,11 +22,11 @@ const TRIVIAL: usize = 6;
 const SMALL: usize = 20;
 const WARM: u8 = 20;
 /// Inlined if the call's count has run out.
-const MEDIUM: usize = 60;
+const MEDIUM: usize = 80;
 /// Bytes of machine code: a method that has grown to this by its own inlining is left alone.
-const ALREADY_BIG: usize = 1500;
+const ALREADY_BIG: usize = 2200;
 /// Nodes in the graph, past which only trivial methods are inlined, and then not even those that ask for it.
-const BUDGET: usize = 1000;
+const BUDGET: usize = 1400;
 const LAST_BUDGET: usize = 6000;
 /// Frames, without and with those of methods that ask to be inlined.
 const MAX_DEPTH: usize = 8;
@@ -60,6 +60,7 @@ impl Builder<'_> {
         for (register, _) in callee.argument_registers() {
             self.frame_mut().registers[register] = call.arguments[register];
         }
+        self.declare_arguments();
         self.walk();
         let returns = self.frames.pop().map(|frame| frame.returns).unwrap_or_default();
         self.join_results(returns)

@@ -21,13 +21,14 @@ pub(super) struct Installed {
     pub size: usize,
     /// Its `code` has moved to the cache.
     pub artifact: Artifact,
+    /// Those of its sites, close together, so that a search misses the cache less.
+    return_offsets: Box<[u32]>,
 }
 
 impl Installed {
     pub fn site_returning_to(&self, address: usize) -> &CallSite {
-        let sites = &self.artifact.sites;
-        let found = sites.binary_search_by_key(&((address - self.start) as u32), |site| site.return_offset);
-        &sites[found.expect("every call that can be looked at has a site (J2)")]
+        let found = self.return_offsets.binary_search(&((address - self.start) as u32));
+        &self.artifact.sites[found.expect("every call that can be looked at has a site (J2)")]
     }
 
     pub fn machine_code(&self) -> &[u8] {
@@ -95,7 +96,8 @@ impl CodeCache {
         // SAFETY: the granules were free, so nothing runs there. Whatever did has since been stopped for a pause,
         // which serialises its instruction fetch.
         unsafe { (start as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-        let installed = Box::into_raw(Box::new(Installed { id, request, start, size: code.len(), artifact }));
+        let (size, return_offsets) = (code.len(), artifact.sites.iter().map(|site| site.return_offset).collect());
+        let installed = Box::into_raw(Box::new(Installed { id, request, start, size, artifact, return_offsets }));
         self.owners()[first..][..needed].iter().for_each(|owner| owner.store(installed, Release));
         // SAFETY: it lives until `free`.
         Some(unsafe { &*installed })

@@ -49,6 +49,16 @@ pub unsafe extern "C" fn copy_array(
     }
 }
 
+/// Copies between two arrays of values, which may be one. Offsets count bytes from the first element.
+///
+/// # Safety
+/// Both arrays have `count` bytes from their offsets.
+pub unsafe extern "C" fn copy_values(from: usize, from_offset: usize, to: usize, to_offset: usize, count: usize) {
+    let [from, to] = [from + ARRAY_BASE + from_offset, to + ARRAY_BASE + to_offset];
+    // SAFETY: the caller's promise.
+    unsafe { std::ptr::copy(from as *const u8, to as *mut u8, count) }
+}
+
 /// Makes `to` a clone of `from`, through the barrier.
 ///
 /// # Safety

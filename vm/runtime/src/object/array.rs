@@ -101,6 +101,7 @@ impl Thread {
     }
 }
 
+#[inline(always)]
 pub(crate) fn copy<'t>(
     from: Object<'t>,
     from_index: i32,

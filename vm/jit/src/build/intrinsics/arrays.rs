@@ -5,12 +5,12 @@ use midden_gc::ARRAY_BASE;
 use midden_runtime::compiled::layout::CLASS_ARRAY;
 use midden_runtime::compiled::leaves;
 use midden_runtime::known::{CLONEABLE, OBJECT};
-use midden_runtime::vm;
+use midden_runtime::{Class, element_size, vm};
 
 use super::{Expansion, FastPath};
 use crate::build::Built;
 use crate::build::heap::element_access;
-use crate::ir::{Access, Alias, Binary, Op, Test, Type, Value};
+use crate::ir::{Access, Alias, Binary, Op, Test, Type, Unary, Value};
 
 pub(super) fn find(key: (&[u8], &[u8]), descriptor: &[u8]) -> Option<Expansion> {
     Some(match (key, descriptor) {
@@ -30,26 +30,58 @@ pub(super) fn find(key: (&[u8], &[u8]), descriptor: &[u8]) -> Option<Expansion> 
 /// A copy that fails is done again by the method itself, which copies the same elements and throws.
 fn copy(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     let [from, from_index, to, to_index, count] = path.arguments();
+    let known = path.builder.exact_class(from).or(path.builder.exact_class(to));
+    if let Some((class, ty)) = known.zip(known.and_then(Class::element_type))
+        && ty != BasicType::Reference
+    {
+        return copy_values(path, class, ty);
+    }
     let thread = path.builder.thread_state();
     let function = Op::Leaf(leaves::copy_array as *const () as usize, Some(Alias::Any));
     let is_done = path.builder.emit(function, Type::Int, [thread, from, from_index, to, to_index, count]);
     path.require_nonzero(is_done).map(|()| None)
 }
 
+/// One of the arrays is of `class`, whose elements are of `ty`.
+fn copy_values(path: &mut FastPath<'_, '_>, class: &'static Class, ty: BasicType) -> Built<Option<Value>> {
+    let [from, from_index, to, to_index, count] = path.arguments();
+    let (class, zero) = (path.builder.class(class), path.builder.int(0));
+    let any_sign = [to_index, count].into_iter().fold(from_index, |all, it| path.builder.binary(Binary::Or, all, it));
+    path.require(!Test::Less.of(any_sign, zero))?;
+    for (array, index) in [(from, from_index), (to, to_index)] {
+        path.require_object(array)?;
+        path.require(Test::Exactly.of(array, class))?;
+        // Without sign, the sum does not overflow.
+        let (length, end) = (path.builder.length(array), path.builder.binary(Binary::Add, index, count));
+        path.require(!Test::Below.of(length, end))?;
+    }
+    let [from_offset, to_offset, bytes] = [from_index, to_index, count].map(|elements| {
+        let elements = path.builder.unary(Unary::Convert, Type::Long, elements);
+        path.builder.with_constant(Binary::ShiftLeft, elements, element_size(ty).trailing_zeros() as i32)
+    });
+    let function = Op::Leaf(leaves::copy_values as *const () as usize, Some(element_access(ty).alias));
+    path.builder.emit(function, Type::Void, [from, from_offset, to, to_offset, bytes]);
+    Ok(None)
+}
+
 fn clone(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     let [original] = path.arguments();
-    let class = path.builder.exact_class(original).filter(|class| class.is_subtype_of(CLONEABLE.get()));
-    let Some(class) = class.filter(|class| !class.has_finalizer() && !class.is_reference()) else {
-        return Err(path.decline());
+    let is_plain = |class: &Class| !class.has_finalizer() && !class.is_reference();
+    let copy = match path.builder.exact_class(original) {
+        Some(class) if let Some(ty) = class.element_type() => {
+            let (class, length) = (path.builder.class(class), path.builder.length(original));
+            path.builder.new_array(class, ty, length)
+        }
+        Some(class) if class.is_subtype_of(CLONEABLE.get()) && is_plain(class) => path.builder.new_instance(class),
+        None if let Some(objects) = OBJECT.get().existing_array_class() => {
+            let objects = path.builder.class(objects);
+            path.require(Test::Instance.of(original, objects))?;
+            let (class, length) = (path.builder.class_of(original), path.builder.length(original));
+            path.builder.new_array(class, BasicType::Reference, length)
+        }
+        _ => return Err(path.decline()),
     };
     let builder = &mut *path.builder;
-    let copy = match class.element_type() {
-        Some(ty) => {
-            let (class, length) = (builder.class(class), builder.length(original));
-            builder.new_array(class, ty, length)
-        }
-        None => builder.new_instance(class),
-    };
     let thread = builder.thread_state();
     builder.emit(
         Op::Leaf(leaves::copy_body as *const () as usize, Some(Alias::Any)),
