@@ -231,12 +231,9 @@ impl Decoder<'_> {
                 Invoke([Invocation::Interface, Invocation::Dynamic][nth(185)], index)
             }
             187 => New(self.reader.u16()?),
-            188 => match self.reader.u8()? {
-                code @ 4..=11 => {
-                    let elements = [BasicType::Boolean, Char, Float, Double, Byte, Short, Int, Long];
-                    NewPrimitiveArray(elements[usize::from(code - 4)])
-                }
-                _ => return Err(FormatError::new("Illegal primitive array type")),
+            188 => match BasicType::from_array_code(self.reader.u8()?.into()) {
+                Some(element) => NewPrimitiveArray(element),
+                None => return Err(FormatError::new("Illegal primitive array type")),
             },
             189 => NewReferenceArray(self.reader.u16()?),
             190 => ArrayLength,

@@ -26,7 +26,7 @@ impl BasicType {
     };
 
     /// The type whose descriptors begin with `letter`.
-    pub fn from_letter(letter: u8) -> Option<Self> {
+    pub(crate) fn from_letter(letter: u8) -> Option<Self> {
         Some(match letter {
             b'Z' => Self::Boolean,
             b'B' => Self::Byte,
@@ -40,6 +40,13 @@ impl BasicType {
             b'V' => Self::Void,
             _ => return None,
         })
+    }
+
+    /// The type that `newarray` gives this number (JVMS table 6.5.newarray-A).
+    pub fn from_array_code(code: i32) -> Option<Self> {
+        use BasicType::*;
+        let index = usize::try_from(code).ok()?.checked_sub(4)?;
+        [Boolean, Char, Float, Double, Byte, Short, Int, Long].get(index).copied()
     }
 
     /// The letter that its descriptors begin with.
@@ -142,7 +149,7 @@ pub struct MethodDescriptor<'a> {
 
 impl<'a> MethodDescriptor<'a> {
     /// The most slots that a method's parameters may take, the receiver included.
-    pub const MAX_SLOTS: u16 = 255;
+    pub(crate) const MAX_SLOTS: u16 = 255;
 
     /// Parses a descriptor.
     pub fn parse(text: Name<'a>) -> Option<Self> {

@@ -27,12 +27,18 @@ pub use verify::{Hierarchy, LoadFailed, Rejection};
 
 /// Why some bytes are not a class file. The text is the message of the `ClassFormatError`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct FormatError(String);
+pub enum FormatError {
+    /// They end too soon.
+    #[error("Truncated class file")]
+    Truncated,
+    /// Any other fault.
+    #[error("{0}")]
+    Malformed(String),
+}
 
 impl FormatError {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
+        Self::Malformed(message.into())
     }
 }
 

@@ -60,6 +60,20 @@ impl<'a> Name<'a> {
     pub fn dotted(self) -> String {
         self.to_string().replace('/', ".")
     }
+
+    /// The same, still in modified UTF-8.
+    pub fn with_dots(self) -> Vec<u8> {
+        self.replacing(b'/', b'.')
+    }
+
+    /// A dotted name as class files write it.
+    pub fn with_slashes(self) -> Vec<u8> {
+        self.replacing(b'.', b'/')
+    }
+
+    fn replacing(self, old: u8, new: u8) -> Vec<u8> {
+        self.0.iter().map(|&byte| if byte == old { new } else { byte }).collect()
+    }
 }
 
 impl PartialEq<&str> for Name<'_> {

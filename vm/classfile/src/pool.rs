@@ -102,6 +102,14 @@ pub struct ConstantPool<'a> {
 
 const UNUSABLE: u32 = 0;
 
+// The tags of the entries that others refer to (JVMS table 4.4-A).
+const UTF8: u8 = 1;
+const CLASS: u8 = 7;
+const FIELD: u8 = 9;
+const METHOD: u8 = 10;
+const INTERFACE_METHOD: u8 = 11;
+const NAME_AND_TYPE: u8 = 12;
+
 impl<'a> ConstantPool<'a> {
     pub(crate) fn parse(bytes: &'a [u8], reader: &mut Reader<'a>) -> Result<Self> {
         let count = usize::from(reader.u16()?);
@@ -122,29 +130,30 @@ impl<'a> ConstantPool<'a> {
     }
 
     fn check_references(&self, constant: Constant<'a>) -> Result<()> {
-        const UTF8: &[u8] = &[1];
-        const CLASS: &[u8] = &[7];
-        const NAME_AND_TYPE: &[u8] = &[12];
         let expect = |index: u16, tags: &[u8]| match self.tag(index) {
             Some(tag) if tags.contains(&tag) => Ok(()),
             _ => Err(bad_index(index)),
         };
         match constant {
-            Constant::Class(text) | Constant::String(text) | Constant::MethodType(text) => expect(text, UTF8),
+            Constant::Class(text) | Constant::String(text) | Constant::MethodType(text) => expect(text, &[UTF8]),
             Constant::Field { class, name_and_type }
             | Constant::Method { class, name_and_type }
             | Constant::InterfaceMethod { class, name_and_type } => {
-                expect(class, CLASS).and_then(|()| expect(name_and_type, NAME_AND_TYPE))
+                expect(class, &[CLASS]).and_then(|()| expect(name_and_type, &[NAME_AND_TYPE]))
             }
-            Constant::NameAndType { name, descriptor } => expect(name, UTF8).and_then(|()| expect(descriptor, UTF8)),
+            Constant::NameAndType { name, descriptor } => {
+                expect(name, &[UTF8]).and_then(|()| expect(descriptor, &[UTF8]))
+            }
             Constant::MethodHandle { kind, member } => match kind {
-                ReferenceKind::InvokeVirtual | ReferenceKind::NewInvokeSpecial => expect(member, &[10]),
-                ReferenceKind::InvokeStatic | ReferenceKind::InvokeSpecial => expect(member, &[10, 11]),
-                ReferenceKind::InvokeInterface => expect(member, &[11]),
-                _ => expect(member, &[9]),
+                ReferenceKind::InvokeVirtual | ReferenceKind::NewInvokeSpecial => expect(member, &[METHOD]),
+                ReferenceKind::InvokeStatic | ReferenceKind::InvokeSpecial => {
+                    expect(member, &[METHOD, INTERFACE_METHOD])
+                }
+                ReferenceKind::InvokeInterface => expect(member, &[INTERFACE_METHOD]),
+                _ => expect(member, &[FIELD]),
             },
             Constant::Dynamic { name_and_type, .. } | Constant::InvokeDynamic { name_and_type, .. } => {
-                expect(name_and_type, NAME_AND_TYPE)
+                expect(name_and_type, &[NAME_AND_TYPE])
             }
             _ => Ok(()),
         }
@@ -228,7 +237,7 @@ impl<'a> ConstantPool<'a> {
 #[inline]
 fn read_constant<'a>(reader: &mut Reader<'a>) -> Result<Constant<'a>> {
     Ok(match reader.u8()? {
-        1 => {
+        UTF8 => {
             let length = reader.u16()?;
             Constant::Utf8(Name(reader.take(length.into())?))
         }
@@ -236,12 +245,12 @@ fn read_constant<'a>(reader: &mut Reader<'a>) -> Result<Constant<'a>> {
         4 => Constant::Float(f32::from_bits(reader.u32()?)),
         5 => Constant::Long(reader.u64()? as i64),
         6 => Constant::Double(f64::from_bits(reader.u64()?)),
-        7 => Constant::Class(reader.u16()?),
+        CLASS => Constant::Class(reader.u16()?),
         8 => Constant::String(reader.u16()?),
-        9 => Constant::Field { class: reader.u16()?, name_and_type: reader.u16()? },
-        10 => Constant::Method { class: reader.u16()?, name_and_type: reader.u16()? },
-        11 => Constant::InterfaceMethod { class: reader.u16()?, name_and_type: reader.u16()? },
-        12 => Constant::NameAndType { name: reader.u16()?, descriptor: reader.u16()? },
+        FIELD => Constant::Field { class: reader.u16()?, name_and_type: reader.u16()? },
+        METHOD => Constant::Method { class: reader.u16()?, name_and_type: reader.u16()? },
+        INTERFACE_METHOD => Constant::InterfaceMethod { class: reader.u16()?, name_and_type: reader.u16()? },
+        NAME_AND_TYPE => Constant::NameAndType { name: reader.u16()?, descriptor: reader.u16()? },
         15 => {
             let kind = ReferenceKind::from_number(reader.u8()?);
             let kind = kind.ok_or_else(|| FormatError::new("Bad method handle kind"))?;

@@ -72,5 +72,5 @@ impl<'a> Reader<'a> {
 
 #[cold]
 fn truncated() -> FormatError {
-    FormatError::new("Truncated class file")
+    FormatError::Truncated
 }

@@ -49,7 +49,9 @@ impl Jit {
     }
 }
 
-impl Compiler for Jit {
+// SAFETY: the code, its root maps and its exits are all lowered from one graph, which is built from the method's
+// verified code and uses only the offsets and conventions of `layout`.
+unsafe impl Compiler for Jit {
     fn compile(&self, thread: &mut Thread, request: Request) -> Result<Artifact, String> {
         let code = request.method.code().ok_or("it is not interpreted")?;
         if size_of_code(code) > MAX_SIZE || code.register_count() >= MAX_REGISTERS {

@@ -11,8 +11,6 @@ use crate::{Class, Handle, Method, Result, StackFrame, Thread};
 /// Records and reads stack traces.
 pub struct Backtrace;
 
-/// HotSpot's MaxJavaStackTraceDepth.
-const MAX_DEPTH: usize = 1024;
 /// The unloadable classes that a trace made without allocating can mention; it ends before any more.
 const RESERVED_CLASSES: usize = 64;
 /// A user-space address fits below this bit, and a bytecode index above it.
@@ -21,6 +19,9 @@ const BCI_SHIFT: u32 = 48;
 const UNDER_HIDDEN: u64 = 1;
 
 impl Backtrace {
+    /// The most frames in a trace: HotSpot's MaxJavaStackTraceDepth.
+    pub const MAX_DEPTH: usize = 1024;
+
     /// Stores the current stack in `throwable`, without the frames that are busy making it.
     pub fn record(thread: &mut Thread, throwable: Handle) -> Result<()> {
         let class = throwable.class(thread);
@@ -28,7 +29,7 @@ impl Backtrace {
             |frame: &StackFrame, name: &str| frame.method.name == name && class.is_subtype_of(frame.method.holder);
         let frames =
             thread.frames().skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
-        let (entries, classes) = encode(frames, MAX_DEPTH);
+        let (entries, classes) = encode(frames, Self::MAX_DEPTH);
         Self::allocate(thread, throwable, entries.len(), classes.len())?;
         Self::fill(thread, throwable, &entries, &classes);
         Ok(())
@@ -36,7 +37,7 @@ impl Backtrace {
 
     /// Gives `throwable` room for a trace that will be recorded when the heap is full.
     pub(crate) fn reserve(thread: &mut Thread, throwable: Handle) -> Result<()> {
-        Self::allocate(thread, throwable, MAX_DEPTH, RESERVED_CLASSES)
+        Self::allocate(thread, throwable, Self::MAX_DEPTH, RESERVED_CLASSES)
     }
 
     pub(crate) fn record_in_reserve(thread: &Thread, throwable: Handle) {
@@ -87,7 +88,7 @@ impl Backtrace {
 /// The entries for the visible frames, and the unloadable classes among them.
 fn encode(frames: impl Iterator<Item = StackFrame>, max_classes: usize) -> (Vec<i64>, Vec<&'static Class>) {
     let (mut entries, mut classes) = (Vec::new(), Vec::new());
-    for (depth, frame) in frames.enumerate().filter(|(_, frame)| !frame.method.is_hidden()).take(MAX_DEPTH) {
+    for (depth, frame) in frames.enumerate().filter(|(_, frame)| !frame.method.is_hidden()).take(Backtrace::MAX_DEPTH) {
         let holder = frame.method.holder;
         if holder.is_unloadable() && !classes.contains(&holder) {
             if classes.len() == max_classes {

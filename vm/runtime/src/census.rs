@@ -1,4 +1,4 @@
-//! The whole heap, read while the world is stopped: for dumps and histograms.
+//! The whole heap, read while the world is stopped: for dumps, histograms and searches.
 //!
 //! It holds unreachable objects too. Their references may be stale, so they are read only through the [`Census`], and
 //! with no barrier: nothing that is read here comes back to life.
@@ -6,7 +6,7 @@
 use midden_classfile::BasicType;
 use midden_gc::{ARRAY_BASE, Cause, ObjectRef, Survey};
 
-use crate::{Class, Field, Object, Thread, ThreadState, element_size, fatal, vm};
+use crate::{Class, Field, Handle, Object, Thread, ThreadState, element_size, fatal, vm};
 
 /// Every object, class and root at one moment. No handle may be made to an object that is found here.
 pub struct Census<'a> {
@@ -30,6 +30,17 @@ impl Thread {
         let result = vm().heap.survey(collection, |survey| inspect(&Census { thread: self, survey }));
         vm().classes.free_dead();
         result.unwrap_or_else(|violation| fatal(violation))
+    }
+
+    /// Stops the world to find the reachable objects that are `wanted`.
+    pub fn find_objects(&mut self, wanted: impl Fn(Object<'_>) -> bool) -> Vec<Handle> {
+        let mut found = Vec::new();
+        let searched = vm().heap.each_reachable(|raw| {
+            // SAFETY: the object is reachable, and nothing moves until the search is over.
+            let object = unsafe { self.object(raw) };
+            found.extend(wanted(object).then(|| object.handle()));
+        });
+        searched.map_or_else(|violation| fatal(violation), |()| found)
     }
 }
 
@@ -56,7 +67,7 @@ impl<'a> Census<'a> {
     }
 
     /// Every thread, in order of attachment, with its `java.lang.Thread` once it has one.
-    pub fn threads(&self) -> Vec<(&'static ThreadState, Option<Object<'a>>)> {
+    pub fn threads(&self) -> Vec<(&'a ThreadState, Option<Object<'a>>)> {
         let mut threads = Vec::new();
         vm().threads.each_stopped(|state| threads.push((state, state.parker.java_thread(self.thread))));
         threads

@@ -3,15 +3,12 @@
 //! A thrown exception waits in its thread, where the collector sees it, while [`Thrown`] travels up the Rust stack.
 
 use std::fmt::Display;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use midden_classfile::Name;
-use midden_gc::OutOfMemory;
-use parking_lot::Mutex;
 
-use crate::known::{KnownClass, throwable};
-use crate::{Backtrace, Class, Global, Handle, Loader, Thread, errors, vm};
+use crate::exhaustion::fail_to_boot;
+use crate::known::throwable;
+use crate::{Class, Handle, Loader, Thread, errors, vm};
 
 /// Proof that the current thread has an exception pending.
 #[derive(Debug)]
@@ -21,61 +18,7 @@ pub struct Thrown(());
 /// The result of anything that may throw a Java exception.
 pub type Result<T> = std::result::Result<T, Thrown>;
 
-static OUT_OF_MEMORY: KnownClass = KnownClass::new(errors::OUT_OF_MEMORY);
-static STACK_OVERFLOW: KnownClass = KnownClass::new(errors::STACK_OVERFLOW);
-
-/// Errors made at boot, to throw when the heap has no room for a new one.
-#[derive(Default)]
-pub(crate) struct Spares {
-    /// Each has room for a stack trace, and is thrown once.
-    with_trace: Mutex<Vec<Global>>,
-    /// One for each cause, thrown again and again when those are used up. Until they exist, no exception can be made.
-    last: OnceLock<Vec<(OutOfMemory, Global)>>,
-    /// Whether some of `with_trace` have been thrown and not replaced.
-    is_short: AtomicBool,
-}
-
-const SPARES_WITH_TRACE: usize = 4;
-
 impl Thread {
-    /// Makes the errors that a full heap or stack will need. From here on, exceptions can be thrown.
-    pub fn prepare_exceptions(&mut self) -> Result<()> {
-        STACK_OVERFLOW.initialized(self)?;
-        OUT_OF_MEMORY.initialized(self)?;
-        self.stock_spare_errors()?;
-        let mut last = Vec::new();
-        for &cause in OutOfMemory::OF_ALLOCATION {
-            let (error, message) = (self.allocate(OUT_OF_MEMORY.get())?, self.intern(Name::of(cause.message()))?);
-            throwable::MESSAGE.set(self, error, Some(message));
-            last.push((cause, Global::new(self, error)));
-        }
-        vm().spares.last.get_or_init(|| last);
-        Ok(())
-    }
-
-    fn stock_spare_errors(&mut self) -> Result<()> {
-        while vm().spares.with_trace.lock().len() < SPARES_WITH_TRACE {
-            let error = self.allocate(OUT_OF_MEMORY.get())?;
-            Backtrace::reserve(self, error)?;
-            vm().spares.with_trace.lock().push(Global::new(self, error));
-        }
-        Ok(())
-    }
-
-    /// Replaces the spare errors that have been thrown, once the program has made room, so that later ones have
-    /// traces too.
-    #[inline]
-    pub(crate) fn restock_spare_errors(&mut self) {
-        let has_room = || {
-            let usage = vm().heap.usage();
-            usage.max.is_none_or(|max| usage.used.get() < max.get() / 2)
-        };
-        let is_short = &vm().spares.is_short;
-        if is_short.load(Relaxed) && self.check_exception().is_ok() && has_room() && is_short.swap(false, Relaxed) {
-            self.scope(|thread| thread.stock_spare_errors().unwrap_or_else(|thrown| _ = thread.catch(thrown)));
-        }
-    }
-
     /// Throws an exception that already exists.
     pub fn throw_object(&self, exception: Handle) -> Thrown {
         self.exception_slot().store(Some(exception.get(self).raw()));
@@ -96,7 +39,7 @@ impl Thread {
 
     /// Throws a new exception of a boot class. If that cannot be made, whatever went wrong is thrown instead.
     #[cold]
-    pub fn throw_with(&mut self, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown {
+    pub(crate) fn throw_with(&mut self, class: &str, message: Option<&str>, cause: Option<Handle>) -> Thrown {
         self.scope(|thread| match thread.new_exception(class, message, cause) {
             Ok(exception) => thread.throw_object(exception),
             Err(thrown) => thrown,
@@ -109,7 +52,7 @@ impl Thread {
         message: Option<&str>,
         cause: Option<Handle>,
     ) -> Result<Handle> {
-        if vm().spares.last.get().is_none() {
+        if !vm().spares.are_made() {
             fail_to_boot(self, format_args!("{}: {}", class.replace('/', "."), message.unwrap_or_default()));
         }
         let class = Loader::boot().resolve(self, Name::of(class))?;
@@ -126,19 +69,9 @@ impl Thread {
         Ok(exception)
     }
 
-    /// Throws StackOverflowError. No constructor runs, as there is no stack to run it on.
+    /// Throws ArrayIndexOutOfBoundsException.
     #[cold]
-    pub(crate) fn throw_stack_overflow(&mut self) -> Thrown {
-        let thrown = self.scope(|thread| {
-            let error = thread.allocate(STACK_OVERFLOW.get())?;
-            Backtrace::record(thread, error)?;
-            Ok(thread.throw_object(error))
-        });
-        thrown.unwrap_or_else(|out_of_memory| out_of_memory)
-    }
-
-    #[cold]
-    pub(crate) fn throw_index(&mut self, index: i32, length: u32) -> Thrown {
+    pub fn throw_index(&mut self, index: i32, length: u32) -> Thrown {
         self.throw(errors::ARRAY_INDEX, format_args!("Index {index} out of bounds for length {length}"))
     }
 
@@ -151,32 +84,6 @@ impl Thread {
     pub(crate) fn throw_failed_cast(&mut self, class: &'static Class, target: &'static Class) -> Thrown {
         let message = class.describe_failed_cast(self, target);
         self.throw(errors::CLASS_CAST, message)
-    }
-
-    /// Throws OutOfMemoryError for a full heap, without allocating.
-    #[cold]
-    pub(crate) fn throw_heap_exhausted(&mut self, cause: OutOfMemory) -> Thrown {
-        let Some(last) = vm().spares.last.get() else { fail_to_boot(self, "Too small maximum heap") };
-        let (_, last) = last.iter().find(|(it, _)| *it == cause).expect("each cause has an error");
-        report_exhaustion(self, cause.message());
-        let spare = vm().spares.with_trace.lock().pop();
-        vm().spares.is_short.store(true, Relaxed);
-        self.scope(|thread| {
-            let error = spare.as_ref().unwrap_or(last).handle(thread);
-            if spare.is_some() {
-                let message = throwable::MESSAGE.get(thread, last.handle(thread));
-                throwable::MESSAGE.set(thread, error, message);
-                Backtrace::record_in_reserve(thread, error);
-            }
-            thread.throw_object(error)
-        })
-    }
-
-    /// Throws OutOfMemoryError for a limit of the VM's other than a full heap.
-    #[cold]
-    pub(crate) fn throw_exhausted(&mut self, message: &str) -> Thrown {
-        report_exhaustion(self, message);
-        self.throw(errors::OUT_OF_MEMORY, message)
     }
 
     /// The value, or else NullPointerException.
@@ -200,6 +107,12 @@ impl Thread {
         }
     }
 
+    /// Takes the pending exception, if there is one.
+    #[inline]
+    pub fn take_pending(&self) -> Option<Handle> {
+        self.check_exception().err().map(|thrown| self.catch(thrown))
+    }
+
     /// Fails if an exception is pending, as one may be when foreign code returns.
     pub fn check_exception(&self) -> Result<()> {
         if self.exception_slot().load().is_some() { Err(Thrown(())) } else { Ok(()) }
@@ -207,9 +120,9 @@ impl Thread {
 
     /// Runs `body` as if no exception were pending.
     pub(crate) fn with_exception_aside(&mut self, body: impl FnOnce(&mut Self)) {
-        let pending = self.check_exception().map_err(|thrown| self.catch(thrown));
+        let pending = self.take_pending();
         body(self);
-        if let Err(exception) = pending {
+        if let Some(exception) = pending {
             self.exception_slot().store(Some(exception.get(self).raw()));
         }
     }
@@ -227,21 +140,4 @@ impl Thread {
             None => class,
         }
     }
-}
-
-fn report_exhaustion(thread: &mut Thread, message: &str) {
-    // Until exceptions can be made, there is too little of the VM to report on.
-    if vm().spares.last.get().is_some() {
-        vm().library.report_out_of_memory(thread, message);
-    }
-    if vm().options.exits_on_out_of_memory {
-        println!("Terminating due to java.lang.OutOfMemoryError: {message}");
-        vm().library.exit(thread, 3);
-    }
-}
-
-/// For a failure so early that no exception can be made to describe it.
-fn fail_to_boot(thread: &Thread, cause: impl Display) -> ! {
-    println!("Error occurred during initialization of VM\n{cause}");
-    vm().library.exit(thread, 1)
 }

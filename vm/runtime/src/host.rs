@@ -1,12 +1,17 @@
 //! The VM as the heap sees it: threads to stop, and roots to trace from.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use midden_gc::lifetimes::AllocationSite;
 use midden_gc::{ARRAY_BASE, Mutator, ObjectRef, Root, Runtime, Shape, Usage};
 
+use crate::known::{KnownClass, KnownField};
 use crate::vm::started_vm;
-use crate::{Class, ThreadState, known, vm};
+use crate::{Class, ThreadState, vm};
+
+static SOFT_REFERENCE: KnownClass = KnownClass::new("java/lang/ref/SoftReference");
+static SOFT_CLOCK: KnownField<i64> = KnownField::new("java/lang/ref/SoftReference", "clock");
 
 pub(crate) struct Host;
 
@@ -18,7 +23,8 @@ unsafe impl Runtime for Host {
     }
 
     fn resume_mutators(&self) {
-        known::set_soft_clock(vm().sched.now().as_millis() as i64);
+        let millis = vm().sched.now().as_millis() as i64;
+        with_soft_clock(|clock| clock.store(millis, Relaxed));
         if vm().heap.has_pending_references() {
             vm().threads.wake_reference_handler();
         }
@@ -39,7 +45,7 @@ unsafe impl Runtime for Host {
     }
 
     fn soft_clock(&self) -> i64 {
-        known::soft_clock()
+        with_soft_clock(|clock| clock.load(Relaxed)).unwrap_or(0)
     }
 
     fn metadata(&self) -> Usage {
@@ -80,4 +86,12 @@ unsafe impl Runtime for Host {
         vm().tiers.forget(dead);
         vm().classes.condemn(dead);
     }
+}
+
+/// `SoftReference.clock`, for use in a pause, which a thread that is no mutator may be running.
+fn with_soft_clock<T>(access: impl FnOnce(&AtomicI64) -> T) -> Option<T> {
+    let mirror = SOFT_REFERENCE.loaded()?.mirror_slot().load()?;
+    let address = mirror.as_ptr().wrapping_add(SOFT_CLOCK.field().offset);
+    // SAFETY: the field is an aligned static long of this mirror, which cannot move while the caller holds the pause.
+    Some(access(unsafe { AtomicI64::from_ptr(address.cast()) }))
 }

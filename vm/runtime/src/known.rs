@@ -2,7 +2,6 @@
 
 use std::marker::PhantomData;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use midden_classfile::Name;
 
@@ -180,7 +179,6 @@ pub static METHOD_HANDLE: KnownClass = KnownClass::new("java/lang/invoke/MethodH
 pub static MEMBER_NAME: KnownClass = KnownClass::new("java/lang/invoke/MemberName");
 /// `java.io.Serializable`
 pub static SERIALIZABLE: KnownClass = KnownClass::new("java/io/Serializable");
-static SOFT_REFERENCE: KnownClass = KnownClass::new("java/lang/ref/SoftReference");
 
 // A name that begins with `<` is that of a field which the VM adds: see `class::layout`.
 known_fields! {
@@ -195,7 +193,6 @@ known_fields! {
         VM_CLASS: i64 = "<class>";
     }
     pub mod class_loader = "java/lang/ClassLoader" {
-        PARENT: Option<Handle> = "parent";
         NAME: Option<Handle> = "name";
         NAME_AND_ID: Option<Handle> = "nameAndId";
         UNNAMED_MODULE: Option<Handle> = "unnamedModule";
@@ -208,7 +205,6 @@ known_fields! {
     }
     pub mod thread = "java/lang/Thread" {
         NAME: Option<Handle> = "name";
-        GROUP: Option<Handle> = "group";
         ID: i64 = "tid";
         PRIORITY: i32 = "priority";
         DAEMON: bool = "daemon";
@@ -225,12 +221,6 @@ known_fields! {
     }
     pub mod reference = "java/lang/ref/Reference" {
         REFERENT: Option<Handle> = "referent";
-        NEXT: Option<Handle> = "next";
-        DISCOVERED: Option<Handle> = "discovered";
-    }
-    pub mod soft_reference = "java/lang/ref/SoftReference" {
-        CLOCK: i64 = "clock";
-        TIMESTAMP: i64 = "timestamp";
     }
     pub mod method_handle = "java/lang/invoke/MethodHandle" {
         FORM: Option<Handle> = "form";
@@ -250,20 +240,4 @@ known_fields! {
         VM_TARGET: i64 = "<target>";
         VM_HOLDER: Option<Handle> = "<holder>";
     }
-}
-
-/// `SoftReference.clock`, for use in a pause, which a thread that is no mutator may be running.
-fn with_soft_clock<T>(access: impl FnOnce(&AtomicI64) -> T) -> Option<T> {
-    let mirror = SOFT_REFERENCE.loaded()?.mirror_slot().load()?;
-    let address = mirror.as_ptr().wrapping_add(soft_reference::CLOCK.field().offset);
-    // SAFETY: the field is an aligned static long of this mirror, which cannot move while the caller holds the pause.
-    Some(access(unsafe { AtomicI64::from_ptr(address.cast()) }))
-}
-
-pub(crate) fn soft_clock() -> i64 {
-    with_soft_clock(|clock| clock.load(Relaxed)).unwrap_or(0)
-}
-
-pub(crate) fn set_soft_clock(millis: i64) {
-    with_soft_clock(|clock| clock.store(millis, Relaxed));
 }

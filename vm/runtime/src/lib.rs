@@ -1,6 +1,7 @@
 //! The core of the VM: classes, objects, threads, monitors and the interpreter.
 //!
-//! This crate is the inside of the `midden` executable, shared with `midden-jdk`; it is not a stable interface.
+//! This crate is the inside of the `midden` executable, shared with `midden-jdk`, `midden-jit` and the launcher; it is
+//! not a stable interface.
 //!
 //! # Invariants
 //! - V1. A collection happens only while every mutator is inside a call that took its `&mut` [`Thread`].
@@ -21,6 +22,7 @@ mod class;
 pub mod compiled;
 pub mod errors;
 mod exception;
+mod exhaustion;
 mod host;
 mod interpreter;
 pub mod known;
@@ -44,5 +46,7 @@ pub use exception::{Result, Thrown};
 pub use object::{FieldValue, Global, Handle, JavaValue, Object, Primitive, Value, Weak, element_size};
 pub use options::{ClassEvent, ClassStage, FieldLayout, MetaspaceLimits, Observer, Options, Verification};
 pub use sched::{SEEDED_START, Sched};
-pub use thread::{HandleMark, NewThread, StackFrame, Stalls, Tally, Thread, ThreadState, ThreadStatus};
+pub use thread::{
+    HandleMark, MAX_STACK_SIZE, MIN_STACK_SIZE, NewThread, StackFrame, Stalls, Tally, Thread, ThreadState, ThreadStatus,
+};
 pub use vm::{Library, Vm, fatal, vm};

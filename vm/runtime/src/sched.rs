@@ -53,8 +53,8 @@ impl Sched {
         self.random.iter().for_each(|random| random.lock().fill(bytes));
     }
 
-    /// Under a seed: the thread has made the polls that it was allowed. Gives other threads their chance, and returns its
-    /// next allowance.
+    /// Under a seed: the thread has made the polls that it was allowed. Gives other threads their chance, and returns
+    /// its next allowance.
     pub(crate) fn end_step(&self) -> i32 {
         let polls = self.random.as_ref().map_or(i32::MAX, |random| random.lock().i32(1..=MOST_POLLS_IN_STEP));
         self.scheduler.spend(TIME_OF_POLL * polls as u32);

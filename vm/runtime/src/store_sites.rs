@@ -17,8 +17,8 @@ struct Sites {
 }
 
 impl Vm {
-    /// The number, from 1, of the innermost of these frames that has source code. For a store by `arraycopy`, `Unsafe` or
-    /// a var handle, that is its caller. With no such frame it is 0.
+    /// The number, from 1, of the innermost of these frames that has source code. For a store by `arraycopy`, `Unsafe`
+    /// or a var handle, that is its caller. With no such frame it is 0.
     pub fn store_site(&self, mut frames: impl Iterator<Item = StackFrame>) -> u32 {
         let is_plumbing = |frame: &StackFrame| {
             let method = frame.method;

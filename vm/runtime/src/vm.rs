@@ -1,6 +1,7 @@
 //! The one VM of the process, and what it asks of the code that connects it to a class library.
 
 use std::fmt::Display;
+use std::io::{Write, stderr};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -10,7 +11,7 @@ use midden_gc::{Heap, HeapConfig, StartError};
 use crate::allocation_sites::AllocationSites;
 use crate::class::Classes;
 use crate::compiled::Tiers;
-use crate::exception::Spares;
+use crate::exhaustion::Spares;
 use crate::host::Host;
 use crate::object::InternTable;
 use crate::store_sites::StoreSites;
@@ -107,13 +108,13 @@ pub fn fatal(cause: impl Display) -> ! {
     const MAX_FRAMES: usize = 100;
     // The report itself may fail, as it reads a VM that is known to be broken.
     static IS_REPORTING: AtomicBool = AtomicBool::new(false);
-    eprintln!("Fatal error in Midden: {cause}");
+    _ = writeln!(stderr(), "Fatal error in Midden: {cause}");
     if !IS_REPORTING.swap(true, Ordering::SeqCst) {
         if let Some(thread) = crate::ThreadState::current() {
-            eprintln!("Java stack:");
-            thread.frames().take(MAX_FRAMES).for_each(|frame| eprintln!("\tat {frame}"));
+            _ = writeln!(stderr(), "Java stack:");
+            thread.frames().take(MAX_FRAMES).for_each(|frame| _ = writeln!(stderr(), "\tat {frame}"));
         }
-        eprint!("{}", started_vm().map(|vm| vm.options.observer.last_words()).unwrap_or_default());
+        _ = write!(stderr(), "{}", started_vm().map(|vm| vm.options.observer.last_words()).unwrap_or_default());
     }
     std::process::abort()
 }

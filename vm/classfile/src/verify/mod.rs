@@ -59,7 +59,7 @@ impl From<LoadFailed> for Rejection {
 /// A fault in an instruction or its operands is the verifier's to report.
 impl From<FormatError> for Rejection {
     fn from(fault: FormatError) -> Self {
-        Self::Unsafe(fault.0)
+        Self::Unsafe(fault.to_string())
     }
 }
 

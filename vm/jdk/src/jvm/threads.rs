@@ -175,8 +175,7 @@ pub(crate) fn reset_peak() {
 
 /// The threads that are alive, oldest first. One that is still being attached has no id yet, and is left out.
 pub(crate) fn all(thread: &Thread) -> Vec<Handle> {
-    let mut threads: Vec<Handle> =
-        thread.with_threads(|states| states.iter().filter_map(|state| state.java_thread_for(thread)).collect());
+    let mut threads = thread.java_threads();
     threads.retain(|&it| fields::EETOP.get(thread, it) != 0 && fields::ID.get(thread, it) != 0);
     threads
 }

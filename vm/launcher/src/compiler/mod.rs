@@ -44,7 +44,8 @@ struct Selective {
     commands: Arc<Commands>,
 }
 
-impl Compiler for Selective {
+// SAFETY: every artifact is the `Jit`'s, unchanged.
+unsafe impl Compiler for Selective {
     fn compile(&self, thread: &mut Thread, request: Request) -> Result<Artifact, String> {
         self.jit.compile(thread, request)
     }

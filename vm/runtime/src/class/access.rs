@@ -14,7 +14,7 @@ impl Class {
     }
 
     /// Throws IllegalAccessError unless this class may use `target`.
-    pub fn check_class_access(&self, thread: &mut Thread, target: &Self) -> Result<()> {
+    pub(crate) fn check_class_access(&self, thread: &mut Thread, target: &Self) -> Result<()> {
         let target = target.element_class();
         if target.is_primitive() || self.is_in_package_of(target) || self.is_reflection_accessor() {
             return Ok(());

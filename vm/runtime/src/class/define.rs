@@ -1,17 +1,17 @@
-//! Creating a class: from a class file (JVMS 5.3.5), or as an array class or a primitive.
+//! Creating a class: from a class file (JVMS 5.3.5), or as a primitive.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use midden_classfile::{BasicType, ClassFile, FieldType, FormatError, Member, MethodDescriptor, Name, Version, flags};
-use midden_gc::{Bytes, Layout, Strength};
+use midden_classfile::{BasicType, ClassFile, FormatError, Name, Version, flags};
+use midden_gc::Layout;
 
-use super::layout::{InstanceLayout, injected_fields};
+use super::layout::InstanceLayout;
+use super::member::Members;
 use super::{Charge, Initialization, Kind, OwnedBytes, Tables, dispatch};
-use crate::compiled::interpreter_entry;
-use crate::known::{self, CLASS, CLONEABLE, OBJECT, SERIALIZABLE, STRING};
+use crate::known::{self, CLASS, CLONEABLE, SERIALIZABLE, STRING};
 use crate::late::Late;
-use crate::{Class, ClassStage, Field, Handle, Loader, Method, Result, Thread, Thrown, element_size, errors, vm};
+use crate::{Class, ClassStage, Handle, Loader, Result, Thread, Thrown, errors, vm};
 
 /// A request to define a class.
 pub struct Definition<'a> {
@@ -172,10 +172,9 @@ impl Loader {
     }
 }
 
-fn malformed(thread: &mut Thread, fault: impl std::fmt::Display, name: Option<Name<'_>>) -> Thrown {
-    let fault = fault.to_string();
+fn malformed(thread: &mut Thread, fault: FormatError, name: Option<Name<'_>>) -> Thrown {
     match name {
-        _ if fault == "Truncated class file" => thread.throw(errors::CLASS_FORMAT, fault),
+        _ if fault == FormatError::Truncated => thread.throw(errors::CLASS_FORMAT, fault),
         Some(name) => thread.throw(errors::CLASS_FORMAT, format_args!("{fault} in class file {name}")),
         None => thread.throw(errors::CLASS_FORMAT, format_args!("{fault} in class file <Unknown>")),
     }
@@ -186,7 +185,7 @@ fn parse(thread: &mut Thread, bytes: &'static [u8], name: Option<Name<'_>>) -> R
     if let Some(complaint) = check_version(version, name.unwrap_or(Name::of("<Unknown>"))) {
         return Err(thread.throw(errors::UNSUPPORTED_CLASS_VERSION, complaint));
     }
-    let file = ClassFile::parse(bytes).map_err(|fault: FormatError| malformed(thread, fault, name))?;
+    let file = ClassFile::parse(bytes).map_err(|fault| malformed(thread, fault, name))?;
     if file.is_module() {
         let message = format!("{} is not a class because access_flag ACC_MODULE is set", file.name);
         return Err(thread.throw(errors::NO_CLASS_DEFINITION, message));
@@ -219,116 +218,9 @@ fn check_version(Version { major, minor }: Version, name: Name<'_>) -> Option<St
     }
 }
 
-/// A class's members, checked and placed, while there is not yet a class for them to point at.
-struct Members {
-    fields: Vec<(Member<'static>, FieldType<'static>, usize)>,
-    methods: Vec<Member<'static>>,
-    descriptors: Vec<MethodDescriptor<'static>>,
-    layout: InstanceLayout,
-}
-
-impl Members {
-    fn read(
-        file: &mut ClassFile<'static>,
-        loader: &Loader,
-        superclass: Option<&Class>,
-    ) -> std::result::Result<Self, String> {
-        let illegal =
-            |kind: &str, it: &Member<'_>| format!("{kind} \"{}\" has illegal signature \"{}\"", it.name, it.descriptor);
-        let mut declared = std::mem::take(&mut file.fields);
-        if loader.is_boot() {
-            declared.extend(injected_fields(file.name).iter().map(|&(name, descriptor)| Member {
-                flags: flags::PRIVATE,
-                name: Name::of(name),
-                descriptor: Name::of(descriptor),
-                attributes: Default::default(),
-            }));
-        }
-        let mut fields = Vec::with_capacity(declared.len());
-        for field in declared {
-            fields.push((field, FieldType::parse(field.descriptor).ok_or_else(|| illegal("Field", &field))?, 0));
-        }
-        let mut place = |layout: &mut InstanceLayout, is_static: bool| {
-            let group = fields.iter_mut().filter(|(field, ..)| (field.flags & flags::STATIC != 0) == is_static);
-            let (types, offsets): (Vec<BasicType>, Vec<&mut usize>) =
-                group.map(|(_, ty, offset)| (ty.basic(), offset)).unzip();
-            offsets
-                .into_iter()
-                .zip(layout.add(&types, vm().options.field_layout))
-                .for_each(|(offset, placed)| *offset = placed);
-        };
-        let mut layout = superclass.map(|superclass| superclass.layout.clone()).unwrap_or_default();
-        place(&mut layout, false);
-        // Of the classes that are made before `java.lang.Class` is known, only it has statics.
-        place(&mut CLASS.loaded().map_or(&layout, |class| &class.layout).for_statics(), true);
-
-        let methods = std::mem::take(&mut file.methods);
-        let descriptor = |method: &Member<'static>| {
-            MethodDescriptor::parse(method.descriptor).ok_or_else(|| illegal("Method", method))
-        };
-        let descriptors = methods.iter().map(descriptor).collect::<std::result::Result<_, _>>()?;
-        Ok(Self { fields, methods, descriptors, layout })
-    }
-
-    fn has_finalizer(&self, file: &ClassFile<'static>, superclass: Option<&Class>) -> bool {
-        const RETURN: u8 = 177;
-        let is_finalize =
-            |it: &&Member<'_>| it.name == "finalize" && it.descriptor == "()V" && it.flags & flags::STATIC == 0;
-        match self.methods.iter().find(is_finalize) {
-            Some(method) => !matches!(method.attributes.code(&file.pool), Ok(Some(code)) if code.bytes == [RETURN]),
-            None => superclass.is_some_and(Class::has_finalizer),
-        }
-    }
-
-    fn install(self, holder: &'static Class) {
-        let field = |(member, ty, offset): (Member<'static>, _, _)| Field {
-            holder,
-            name: member.name,
-            ty,
-            flags: member.flags,
-            offset,
-            attributes: member.attributes,
-        };
-        holder.fields.set(self.fields.into_iter().map(field).collect());
-        let mut methods = Vec::with_capacity(self.methods.len());
-        for (member, descriptor) in self.methods.into_iter().zip(self.descriptors) {
-            let mut method = Method::new(holder, member, descriptor, methods.len() as u16);
-            method.is_hidden = holder.is_hidden || method.has_jdk_annotation("Ljdk/internal/vm/annotation/Hidden;");
-            methods.push(method);
-        }
-        dispatch::install_methods(holder, methods);
-    }
-}
-
-impl Method {
-    pub(super) fn new(
-        holder: &'static Class,
-        member: Member<'static>,
-        descriptor: MethodDescriptor<'static>,
-        index: u16,
-    ) -> Self {
-        Self {
-            holder,
-            name: member.name,
-            descriptor,
-            // An initialiser's flags are ignored (JVMS 4.6), and old compilers left out `static`.
-            flags: if member.name == "<clinit>" { flags::STATIC } else { member.flags },
-            index,
-            attributes: member.attributes,
-            foreign_code: AtomicPtr::default(),
-            entry: AtomicPtr::new(interpreter_entry()),
-            vtable_index: None,
-            is_overridden: AtomicBool::new(false),
-            is_hidden: false,
-            caller_role: OnceLock::new(),
-            body: OnceLock::new(),
-        }
-    }
-}
-
 impl Class {
     /// A class with its place in the hierarchy, and nothing else yet.
-    fn blank(
+    pub(super) fn blank(
         name: Name<'static>,
         loader: &'static Loader,
         kind: Kind,
@@ -392,71 +284,11 @@ impl Class {
         })
     }
 
-    fn complete_without_members(self, thread: &mut Thread, layout: Layout) -> Result<&'static Self> {
+    pub(super) fn complete_without_members(self, thread: &mut Thread, layout: Layout) -> Result<&'static Self> {
         let class = self.move_to_metaspace(thread, 0, 0)?;
         class.fields.set(Box::default());
         dispatch::install_methods(class, Vec::new());
         class.complete(thread, layout).map(|()| class)
-    }
-
-    fn heap_layout(&'static self) -> Layout {
-        let (size, mut references) = (self.layout.size(), self.layout.references.clone());
-        let offset = |class: &'static Self, name: &str| {
-            class.fields().iter().find(|field| field.name == name).expect("reference classes have their fields").offset
-                as u32
-        };
-        // The four kinds of reference are the direct subclasses of Reference, so they stand at depth 2.
-        let Some(kind) = self.ancestors.get(2).copied().or(Some(self)).filter(|kind| kind.loader.is_boot()) else {
-            return Layout::Instance { size, references };
-        };
-        let Some(reference) = kind.superclass.filter(|superclass| superclass.name == "java/lang/ref/Reference") else {
-            return Layout::Instance { size, references };
-        };
-        let strength = match kind.name.0 {
-            b"java/lang/ref/SoftReference" => Strength::Soft { timestamp: offset(kind, "timestamp") },
-            b"java/lang/ref/FinalReference" => Strength::Final { next: offset(reference, "next") },
-            b"java/lang/ref/PhantomReference" => Strength::Phantom,
-            _ => Strength::Weak,
-        };
-        let referent = offset(reference, "referent");
-        references.retain(|&offset| offset != referent);
-        Layout::Reference { size, references, strength, referent, link: offset(reference, "discovered") }
-    }
-
-    /// The class of arrays of this one.
-    pub fn array_class(&'static self, thread: &mut Thread) -> Result<&'static Self> {
-        if let Some(array) = self.array_class.get() {
-            return Ok(array);
-        }
-        if self.basic_type() == BasicType::Void || self.dimensions() == FieldType::MAX_DIMENSIONS {
-            return Err(thread.throw_bare(errors::ILLEGAL_ARGUMENT));
-        }
-        // SAFETY: the name goes into the class together with its owner.
-        let (owner, name) = unsafe { OwnedBytes::new([b"[", &self.descriptor()[..]].concat()) };
-        let element = self.basic_type();
-        let interfaces = vec![CLONEABLE.get(), SERIALIZABLE.get()];
-        let kind = Kind::Array { component: self, element };
-        let mut array = Self::blank(Name(name), self.loader, kind, Some(OBJECT.get()), interfaces);
-        array.flags &= !flags::PUBLIC | self.flags;
-        (array.is_unloadable, array.storage) = (self.is_unloadable, vec![owner]);
-        let layout = match element {
-            BasicType::Reference => Layout::ReferenceArray,
-            _ => Layout::ValueArray { element: Bytes::new(element_size(element)) },
-        };
-        thread.scope(|thread| {
-            let array = array.complete_without_members(thread, layout)?;
-            if array.is_unloadable {
-                self.keep_alive(thread, array.mirror(thread))?;
-            }
-            let array = *self.array_class.get_or_init(|| array);
-            self.publish_array_class(array);
-            Ok(array)
-        })
-    }
-
-    /// The class of arrays of this one, if it has been made.
-    pub fn existing_array_class(&self) -> Option<&'static Self> {
-        self.array_class.get().copied()
     }
 
     /// Loads the classes without which no other can be made, and makes the primitives.

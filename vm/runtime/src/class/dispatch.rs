@@ -74,7 +74,7 @@ pub(super) fn install_methods(class: &'static Class, mut methods: Vec<Method>) {
 
 impl Class {
     /// Every interface that it implements or extends, directly or not.
-    pub fn superinterfaces(&self) -> impl Iterator<Item = &'static Self> {
+    pub(crate) fn superinterfaces(&self) -> impl Iterator<Item = &'static Self> {
         self.itable.iter().map(|entry| entry.interface)
     }
 
@@ -189,7 +189,8 @@ impl Class {
     fn throw_abstract(&self, thread: &mut Thread, resolved: &Method, selected: Option<&Method>) -> Thrown {
         let modifier = if resolved.is_abstract() { "abstract " } else { "" };
         let mut message = format!(
-            "Receiver class {} does not define or inherit an implementation of the resolved method '{modifier}{}' of {} {}.",
+            "Receiver class {} does not define or inherit an implementation of the resolved method \
+             '{modifier}{}' of {} {}.",
             self.java_name(),
             resolved.descriptor.source_form(&resolved.name.to_string()),
             resolved.holder.describe_kind(),

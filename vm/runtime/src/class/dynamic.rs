@@ -37,7 +37,8 @@ static LINK_CALL_SITE: KnownMethod = KnownMethod::new(
 static LINK_METHOD: KnownMethod = KnownMethod::new(
     NATIVES,
     "linkMethod",
-    "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;",
+    "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)\
+     Ljava/lang/invoke/MemberName;",
 );
 
 /// A linked `invokedynamic`, or call of a generic signature-polymorphic method.

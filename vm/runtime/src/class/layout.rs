@@ -11,8 +11,9 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use midden_classfile::{BasicType, Name};
-use midden_gc::{Bytes, CLASS_OFFSET, HEADER_BYTES};
+use midden_gc::{Bytes, CLASS_OFFSET, HEADER_BYTES, Layout, Strength};
 
+use crate::known::CLASS;
 use crate::{Class, Field, FieldLayout, element_size};
 
 const REFERENCE_SIZE: usize = element_size(BasicType::Reference);
@@ -91,6 +92,42 @@ impl InstanceLayout {
 }
 
 impl Class {
+    /// What the heap must know of an instance.
+    pub(super) fn heap_layout(&'static self) -> Layout {
+        let (size, mut references) = (self.layout.size(), self.layout.references.clone());
+        let offset = |class: &'static Self, name: &str| {
+            class.fields().iter().find(|field| field.name == name).expect("reference classes have their fields").offset
+                as u32
+        };
+        // The four kinds of reference are the direct subclasses of Reference, so they stand at depth 2.
+        let Some(kind) = self.ancestors.get(2).copied().or(Some(self)).filter(|kind| kind.loader.is_boot()) else {
+            return Layout::Instance { size, references };
+        };
+        let Some(reference) = kind.superclass.filter(|superclass| superclass.name == "java/lang/ref/Reference") else {
+            return Layout::Instance { size, references };
+        };
+        let strength = match kind.name.0 {
+            b"java/lang/ref/SoftReference" => Strength::Soft { timestamp: offset(kind, "timestamp") },
+            b"java/lang/ref/FinalReference" => Strength::Final { next: offset(reference, "next") },
+            b"java/lang/ref/PhantomReference" => Strength::Phantom,
+            _ => Strength::Weak,
+        };
+        let referent = offset(reference, "referent");
+        references.retain(|&offset| offset != referent);
+        Layout::Reference { size, references, strength, referent, link: offset(reference, "discovered") }
+    }
+
+    /// The same of its `Class` object, if that has statics. They were placed when the class was defined.
+    pub(super) fn statics_layout(&'static self) -> Option<Layout> {
+        let statics = || self.fields().iter().filter(|field| field.is_static());
+        let end = statics().map(|field| field.offset + element_size(field.ty.basic())).max()?;
+        let mut layout = InstanceLayout { end, ..CLASS.get().layout.for_statics() };
+        let references = statics().filter(|field| field.ty.basic() == BasicType::Reference);
+        layout.references.extend(references.map(|field| field.offset as u32));
+        layout.references.sort_unstable();
+        Some(Layout::Instance { size: layout.size(), references: layout.references })
+    }
+
     /// A table of an instance's header, fields and padding.
     pub(super) fn describe_layout(&'static self) -> String {
         let mut fields: Vec<&Field> = self.lineage().flat_map(Self::all_fields).filter(|it| !it.is_static()).collect();

@@ -185,8 +185,7 @@ impl Loader {
     }
 
     fn load_through_java(&self, thread: &mut Thread, object: Handle, name: Name<'_>) -> Result<Option<&'static Class>> {
-        let dotted: Vec<u8> = name.0.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
-        let dotted = thread.new_string_of_name(Name(&dotted))?;
+        let dotted = thread.new_string_of_name(Name(&name.with_dots()))?;
         let load = |thread: &mut Thread| LOAD_CLASS.call(thread, &[object.into(), dotted.into()]);
         // A loader that has not declared itself parallel capable expects the VM to lock it.
         let mirror = match class_loader::PARALLEL_LOCK_MAP.get(thread, object) {

@@ -4,10 +4,16 @@ use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Acquire};
 
-use midden_classfile::{Attributes, BasicType, FieldType, FormatError, MethodDescriptor, Name, flags};
+use midden_classfile::{
+    Attributes, BasicType, ClassFile, FieldType, FormatError, Member, MethodDescriptor, Name, flags,
+};
 
+use super::dispatch;
+use super::layout::{InstanceLayout, injected_fields};
+use crate::compiled::interpreter_entry;
 use crate::interpreter::Code;
-use crate::{Builtin, Class};
+use crate::known::CLASS;
+use crate::{Builtin, Class, Loader, vm};
 
 /// A field.
 pub struct Field {
@@ -117,6 +123,30 @@ impl PartialEq for Method {
 }
 
 impl Method {
+    pub(super) fn new(
+        holder: &'static Class,
+        member: Member<'static>,
+        descriptor: MethodDescriptor<'static>,
+        index: u16,
+    ) -> Self {
+        Self {
+            holder,
+            name: member.name,
+            descriptor,
+            // An initialiser's flags are ignored (JVMS 4.6), and old compilers left out `static`.
+            flags: if member.name == "<clinit>" { flags::STATIC } else { member.flags },
+            index,
+            attributes: member.attributes,
+            foreign_code: AtomicPtr::default(),
+            entry: AtomicPtr::new(interpreter_entry()),
+            vtable_index: None,
+            is_overridden: AtomicBool::new(false),
+            is_hidden: false,
+            caller_role: OnceLock::new(),
+            body: OnceLock::new(),
+        }
+    }
+
     /// Whether it is static.
     #[inline]
     pub fn is_static(&self) -> bool {
@@ -126,11 +156,6 @@ impl Method {
     /// Whether it is public.
     pub fn is_public(&self) -> bool {
         self.flags & flags::PUBLIC != 0
-    }
-
-    /// Whether it is private.
-    pub fn is_private(&self) -> bool {
-        self.flags & flags::PRIVATE != 0
     }
 
     /// Whether it is abstract.
@@ -248,5 +273,87 @@ impl Method {
 impl fmt::Display for Method {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.descriptor.source_form(&format!("{}.{}", self.holder.java_name(), self.name)))
+    }
+}
+
+/// A class's members, checked and placed, while there is not yet a class for them to point at.
+pub(super) struct Members {
+    pub fields: Vec<(Member<'static>, FieldType<'static>, usize)>,
+    pub methods: Vec<Member<'static>>,
+    descriptors: Vec<MethodDescriptor<'static>>,
+    pub layout: InstanceLayout,
+}
+
+impl Members {
+    pub fn read(
+        file: &mut ClassFile<'static>,
+        loader: &Loader,
+        superclass: Option<&Class>,
+    ) -> Result<Self, FormatError> {
+        let illegal = |kind: &str, it: &Member<'_>| {
+            FormatError::Malformed(format!("{kind} \"{}\" has illegal signature \"{}\"", it.name, it.descriptor))
+        };
+        let mut declared = std::mem::take(&mut file.fields);
+        if loader.is_boot() {
+            declared.extend(injected_fields(file.name).iter().map(|&(name, descriptor)| Member {
+                flags: flags::PRIVATE,
+                name: Name::of(name),
+                descriptor: Name::of(descriptor),
+                attributes: Default::default(),
+            }));
+        }
+        let mut fields = Vec::with_capacity(declared.len());
+        for field in declared {
+            fields.push((field, FieldType::parse(field.descriptor).ok_or_else(|| illegal("Field", &field))?, 0));
+        }
+        let mut place = |layout: &mut InstanceLayout, is_static: bool| {
+            let group = fields.iter_mut().filter(|(field, ..)| (field.flags & flags::STATIC != 0) == is_static);
+            let (types, offsets): (Vec<BasicType>, Vec<&mut usize>) =
+                group.map(|(_, ty, offset)| (ty.basic(), offset)).unzip();
+            offsets
+                .into_iter()
+                .zip(layout.add(&types, vm().options.field_layout))
+                .for_each(|(offset, placed)| *offset = placed);
+        };
+        let mut layout = superclass.map(|superclass| superclass.layout.clone()).unwrap_or_default();
+        place(&mut layout, false);
+        // Of the classes that are made before `java.lang.Class` is known, only it has statics.
+        place(&mut CLASS.loaded().map_or(&layout, |class| &class.layout).for_statics(), true);
+
+        let methods = std::mem::take(&mut file.methods);
+        let descriptor = |method: &Member<'static>| {
+            MethodDescriptor::parse(method.descriptor).ok_or_else(|| illegal("Method", method))
+        };
+        let descriptors = methods.iter().map(descriptor).collect::<Result<_, _>>()?;
+        Ok(Self { fields, methods, descriptors, layout })
+    }
+
+    pub fn has_finalizer(&self, file: &ClassFile<'static>, superclass: Option<&Class>) -> bool {
+        const RETURN: u8 = 177;
+        let is_finalize =
+            |it: &&Member<'_>| it.name == "finalize" && it.descriptor == "()V" && it.flags & flags::STATIC == 0;
+        match self.methods.iter().find(is_finalize) {
+            Some(method) => !matches!(method.attributes.code(&file.pool), Ok(Some(code)) if code.bytes == [RETURN]),
+            None => superclass.is_some_and(Class::has_finalizer),
+        }
+    }
+
+    pub fn install(self, holder: &'static Class) {
+        let field = |(member, ty, offset): (Member<'static>, _, _)| Field {
+            holder,
+            name: member.name,
+            ty,
+            flags: member.flags,
+            offset,
+            attributes: member.attributes,
+        };
+        holder.fields.set(self.fields.into_iter().map(field).collect());
+        let mut methods = Vec::with_capacity(self.methods.len());
+        for (member, descriptor) in self.methods.into_iter().zip(self.descriptors) {
+            let mut method = Method::new(holder, member, descriptor, methods.len() as u16);
+            method.is_hidden = holder.is_hidden || method.has_jdk_annotation("Ljdk/internal/vm/annotation/Hidden;");
+            methods.push(method);
+        }
+        dispatch::install_methods(holder, methods);
     }
 }

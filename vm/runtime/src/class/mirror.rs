@@ -2,8 +2,7 @@
 
 use std::sync::atomic::Ordering::Release;
 
-use midden_classfile::BasicType;
-use midden_gc::{Layout, ObjectRef, Shape, Slot};
+use midden_gc::{ObjectRef, Shape, Slot};
 
 use crate::known::{CLASS, OBJECT, class};
 use crate::{Class, Global, Handle, Object, Result, Thread, Weak, vm};
@@ -53,7 +52,7 @@ impl Class {
     /// Keeps it from being unloaded until the current scope ends. It is not yet dead, but may be unreachable.
     pub fn hold(&self, thread: &Thread) {
         if self.is_unloadable {
-            self.mirror.object.get(thread).map(Object::handle);
+            let _keeps_alive = self.mirror.object.get(thread).map(Object::handle);
         }
     }
 
@@ -84,16 +83,6 @@ impl Class {
         }
         self.assign_module(thread);
         Ok(())
-    }
-
-    fn statics_layout(&'static self) -> Option<Layout> {
-        let statics = self.fields().iter().filter(|field| field.is_static());
-        let types: Vec<BasicType> = statics.map(|field| field.ty.basic()).collect();
-        (!types.is_empty()).then(|| {
-            let mut layout = CLASS.get().layout.for_statics();
-            layout.add(&types, vm().options.field_layout);
-            Layout::Instance { size: layout.size(), references: layout.references }
-        })
     }
 
     /// Makes `object` live as long as this class, by putting it on a list that hangs from the mirror.

@@ -1,8 +1,10 @@
 //! Classes at run time: how they are loaded, laid out, linked, initialised and unloaded (JVMS chapter 5).
 
 mod access;
+mod array;
 mod constraints;
 mod define;
+mod describe;
 mod dispatch;
 mod dynamic;
 mod initialize;
@@ -177,6 +179,11 @@ impl Class {
     /// Whether it is a primitive type or void.
     pub fn is_primitive(&self) -> bool {
         matches!(self.kind, Kind::Primitive(_))
+    }
+
+    /// Whether it is a class or an interface, and no array or primitive.
+    pub fn has_class_file(&self) -> bool {
+        matches!(self.kind, Kind::Defined)
     }
 
     /// Whether it is an interface.

@@ -131,49 +131,4 @@ impl Class {
             target.java_name()
         )))
     }
-
-    /// `class`, `abstract class` or `interface`.
-    pub(crate) fn describe_kind(&self) -> &'static str {
-        match (self.is_interface(), self.is_instantiable() || self.is_array()) {
-            (true, _) => "interface",
-            (false, true) => "class",
-            (false, false) => "abstract class",
-        }
-    }
-
-    fn describe_home(&self, thread: &Thread) -> String {
-        let module = match self.named_module() {
-            None => "unnamed module".to_owned(),
-            Some(module) => match module
-                .version
-                .as_ref()
-                .filter(|_| !module.location.as_ref().is_some_and(|it| it.starts_with("jrt:")))
-            {
-                Some(version) => format!("module {}@{version}", module.name),
-                None => format!("module {}", module.name),
-            },
-        };
-        format!("{module} of loader {}", self.loader.describe(thread))
-    }
-
-    /// `java.lang.String is in module java.base of loader 'bootstrap'`
-    pub(crate) fn describe_place(&self, thread: &Thread) -> String {
-        format!("{} is in {}", self.java_name(), self.describe_home(thread))
-    }
-
-    /// Where two classes are, as HotSpot's messages put it.
-    pub(crate) fn describe_places(&self, thread: &Thread, other: &Self) -> String {
-        match self.describe_home(thread) {
-            home if home == other.describe_home(thread) => {
-                format!("{} and {} are in {home}", self.java_name(), other.java_name())
-            }
-            _ => format!("{}; {}", self.describe_place(thread), other.describe_place(thread)),
-        }
-    }
-
-    /// The message of the ClassCastException for a cast from this class to `target`.
-    pub fn describe_failed_cast(&self, thread: &Thread, target: &Self) -> String {
-        let places = self.describe_places(thread, target);
-        format!("class {} cannot be cast to class {} ({places})", self.java_name(), target.java_name())
-    }
 }

@@ -116,7 +116,11 @@ impl Class {
     }
 
     /// What a Field, Method or InterfaceMethod entry refers to, and whether it says that is in an interface.
-    pub fn member_target(&'static self, thread: &mut Thread, index: u16) -> Result<(MemberTarget<'static>, bool)> {
+    pub(crate) fn member_target(
+        &'static self,
+        thread: &mut Thread,
+        index: u16,
+    ) -> Result<(MemberTarget<'static>, bool)> {
         let member = thread.well_formed(self.file.pool.member(index))?;
         let class = self.resolve_class(thread, member.class)?;
         Ok((

@@ -100,10 +100,6 @@ impl Class {
         }
     }
 
-    fn counts_as_loaded(&self) -> bool {
-        !self.is_array() && !self.is_primitive()
-    }
-
     /// Frees the class and its shapes.
     ///
     /// # Safety
@@ -121,13 +117,13 @@ impl Class {
 
 impl Classes {
     pub(super) fn count_in(&self, class: &Class) {
-        self.loaded.fetch_add(class.counts_as_loaded().into(), Relaxed);
+        self.loaded.fetch_add(class.has_class_file().into(), Relaxed);
     }
 
     /// Notes, in a pause, that the classes of these shapes are dead.
     pub fn condemn(&self, dead: &[Shape]) {
         for class in dead.iter().copied().map(Class::of_shape) {
-            if class.counts_as_loaded() {
+            if class.has_class_file() {
                 self.unloaded.fetch_add(1, Relaxed);
                 class.report(ClassStage::Unloaded, String::new);
             }

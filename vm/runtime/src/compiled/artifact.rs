@@ -7,9 +7,7 @@ use midden_gc::Slot;
 
 use crate::{Class, Global, Method, StackFrame, Weak};
 
-/// A compiled method or loop.
-///
-/// Whoever makes one answers for the code's safety: it follows [`layout`](super::layout), and keeps J1 to J3.
+/// A compiled method or loop. The [`Compiler`](super::Compiler) that makes it answers for its safety.
 #[derive(Default)]
 pub struct Artifact {
     /// The machine code, entered at its first byte. It is position-independent but for `runtime_calls`.

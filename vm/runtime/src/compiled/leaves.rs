@@ -73,14 +73,15 @@ pub unsafe extern "C" fn refers_to(thread: &'static ThreadState, reference: usiz
     }
 }
 
+/// The first element and the length. It is no slice, because Java may be writing to it: a program that races on the
+/// bytes gets some answer, as it would from a loop.
+///
 /// # Safety
-/// It is the address of a byte array, and the slice is not used past a safepoint.
+/// It is the address of a byte array.
 #[inline(always)]
-unsafe fn bytes<'a>(array: usize) -> &'a [u8] {
-    // SAFETY: the caller's promise. A program that races on the bytes gets some answer, as it would from a loop.
-    unsafe {
-        std::slice::from_raw_parts((array + ARRAY_BASE) as *const u8, *((array + LENGTH_OFFSET) as *const u32) as usize)
-    }
+unsafe fn bytes(array: usize) -> (*const u8, usize) {
+    // SAFETY: the caller's promise.
+    ((array + ARRAY_BASE) as *const u8, unsafe { *((array + LENGTH_OFFSET) as *const u32) } as usize)
 }
 
 /// 1 if two arrays have the same bytes, or else 0.
@@ -88,8 +89,11 @@ unsafe fn bytes<'a>(array: usize) -> &'a [u8] {
 /// # Safety
 /// Both are byte arrays.
 pub unsafe extern "C" fn equal_bytes(left: usize, right: usize) -> i32 {
-    // SAFETY: the caller's promise.
-    unsafe { bytes(left) == bytes(right) }.into()
+    // SAFETY: the caller's promise, and both have `length` bytes.
+    unsafe {
+        let ((left, length), (right, other_length)) = (bytes(left), bytes(right));
+        (length == other_length && libc::memcmp(left.cast(), right.cast(), length) == 0).into()
+    }
 }
 
 /// `String.compareTo` for Latin-1: the difference of the first bytes that differ, or else of the lengths.
@@ -97,10 +101,14 @@ pub unsafe extern "C" fn equal_bytes(left: usize, right: usize) -> i32 {
 /// # Safety
 /// Both are byte arrays.
 pub unsafe extern "C" fn compare_bytes(left: usize, right: usize) -> i32 {
-    // SAFETY: the caller's promise.
-    let (left, right) = unsafe { (bytes(left), bytes(right)) };
-    let words = left.as_chunks::<8>().0.iter().zip(right.as_chunks::<8>().0);
-    let equal = 8 * words.take_while(|(x, y)| x == y).count();
-    let differing = left[equal..].iter().zip(&right[equal..]).find(|(x, y)| x != y);
-    differing.map_or(left.len() as i32 - right.len() as i32, |(&x, &y)| i32::from(x) - i32::from(y))
+    const WORD: usize = size_of::<u64>();
+    // SAFETY: the caller's promise, and only the first `shared` bytes of each are read.
+    unsafe {
+        let ((left, left_length), (right, right_length)) = (bytes(left), bytes(right));
+        let shared = left_length.min(right_length);
+        let word = |first: *const u8, index: usize| first.cast::<u64>().add(index).read_unaligned();
+        let equal = WORD * (0..shared / WORD).take_while(|&index| word(left, index) == word(right, index)).count();
+        let mut differences = (equal..shared).map(|index| i32::from(*left.add(index)) - i32::from(*right.add(index)));
+        differences.find(|&difference| difference != 0).unwrap_or(left_length as i32 - right_length as i32)
+    }
 }

@@ -17,6 +17,7 @@
 mod arch;
 mod artifact;
 mod cache;
+mod entry;
 mod exit;
 mod frame;
 pub mod layout;
@@ -37,7 +38,14 @@ pub use crate::interpreter::{BranchCounts, Code, Handler, Insn, Op, Receivers, S
 use crate::{Method, Thread};
 
 /// Turns methods into machine code.
-pub trait Compiler: Send + Sync {
+///
+/// # Safety
+/// The runtime runs an [`Artifact`] and believes all that it says.
+/// - The code does what the method does, follows [`layout`], and keeps J1 to J3.
+/// - Each site's roots are the slots that hold references there, and `classes` has all that J4 needs.
+/// - Each [`Exit`] gives every live register a value of its type, and each [`Recipe`] names only fields or elements
+///   that its object has, with values that they may hold. An exit's frames fit in [`layout::MAX_EXIT_REGISTERS`].
+pub unsafe trait Compiler: Send + Sync {
     /// Compiles on the compiler's thread. Until the artifact is installed, the handles that this makes in the current
     /// scope keep its classes alive. The error says why the method must stay interpreted.
     fn compile(&self, thread: &mut Thread, request: Request) -> Result<Artifact, String>;

@@ -1,16 +1,16 @@
-//! When a method is compiled, and how an interpreter's frame is handed to its code.
+//! When a method is compiled.
 //!
 //! The interpreter only counts down, at each call and each backward jump. At zero it comes here, where the real counts
 //! are kept under a lock.
 
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use parking_lot::Mutex;
 
 use super::cache::Installed;
-use super::{Request, arch, interpreter_entry};
-use crate::{Method, Result, Thread, vm};
+use super::{Request, interpreter_entry};
+use crate::{Method, Thread, vm};
 
 /// The most calls, and backward jumps, between two visits to the policy.
 const CALL_STEP: u32 = 50;
@@ -47,7 +47,7 @@ impl Countdown {
     }
 
     /// Makes the tick that is `ticks` from now the next visit.
-    fn restart(&self, ticks: u32) {
+    pub(super) fn restart(&self, ticks: u32) {
         // Threads share the line, and a compiled method comes here at every call.
         if self.0.load(Relaxed) != ticks - 1 {
             self.0.store(ticks - 1, Relaxed);
@@ -132,15 +132,23 @@ impl Tier {
         self.history.lock().versions.iter().find(|it| it.resumes_at.is_none())?.code.map(|code| code.size)
     }
 
+    /// The code that takes over at the instruction with this index, if there is any.
+    #[inline]
+    pub(super) fn loop_entry(&self, index: u32) -> Option<*mut ()> {
+        let history = self.history.lock();
+        let version = history.versions.iter().find(|version| version.resumes_at == Some(index))?;
+        version.code.map(|code| code.start as *mut ())
+    }
+
     /// Counts an event, and returns the entry that has become worth compiling, if one has.
     fn count(&self, method: &'static Method, event: TierEvent, threshold: u32) -> Option<Request> {
         let mut history = self.history.lock();
-        let resumes_at = match event {
+        let (resumes_at, is_due) = match event {
             TierEvent::Call => {
                 let step = threshold.clamp(1, CALL_STEP);
                 history.calls = history.calls.saturating_add(step);
                 self.calls.restart(step);
-                (history.is_hot(threshold) && history.version(None).code.is_none()).then_some(None)?
+                (None, history.is_hot(threshold) && history.version(None).code.is_none())
             }
             TierEvent::Loop(index) => {
                 let step = threshold.clamp(1, LOOP_STEP);
@@ -151,16 +159,19 @@ impl Tier {
                     self.calls.restart(1);
                 }
                 let is_long = history.loops / LOOP_FACTOR >= threshold.saturating_add(history.calls);
-                (is_long && history.version(Some(index)).code.is_none()).then_some(Some(index))?
+                (Some(index), is_long && history.version(Some(index)).code.is_none())
             }
             TierEvent::Exit { id, resumes_at } => {
                 let version = history.version(resumes_at);
                 version.code.filter(|code| code.id == id)?;
                 version.exits = version.exits.saturating_add(1);
                 let patience = u64::from(threshold / CALLS_PER_EXIT).max(1) << (version.attempts - 1).min(32);
-                (u64::from(version.exits) >= patience).then_some(resumes_at)?
+                (resumes_at, u64::from(version.exits) >= patience)
             }
         };
+        if !is_due {
+            return None;
+        }
         let version = history.version(resumes_at);
         let is_new = !std::mem::replace(&mut version.is_requested, true);
         is_new.then_some(Request { method, resumes_at, attempt: version.attempts })
@@ -206,58 +217,5 @@ impl Thread {
             }
             vm().tiers.submit(self, request, compilation.is_blocking);
         }
-    }
-
-    /// Runs the top frame in compiled code, if there is any for where it is. Gives the bits of its result if it has
-    /// returned; if not, the interpreter goes on with whatever frame is then on top.
-    ///
-    /// While compiled code runs, the frame's record stays, [handed over](crate::thread::Frame::is_handed_over).
-    /// A side exit gives it a `pc` again, perhaps with callees on top.
-    ///
-    /// # Safety
-    /// The top frame is interpreted, and is at the instruction that `event` says: for a call, its first.
-    #[inline(never)]
-    pub(crate) unsafe fn hand_over(&mut self, event: TierEvent) -> Result<Option<u64>> {
-        let frame = self.stack.top.get();
-        // SAFETY: the caller's promise. Code is freed only in a pause, and none can come once `entry` has been read.
-        // The operands are the frame's own registers, which the code reads at once.
-        unsafe {
-            let Some(entry) = self.prepare_entry(event) else { return Ok(None) };
-            (*frame).pc = std::ptr::null();
-            let result = arch::call_compiled((*frame).method, self.state(), entry.cast());
-            self.check_exception().map(|()| (*frame).pc.is_null().then_some(result))
-        }
-    }
-
-    /// The code for `event`, if there is any, with its arguments put in the operands.
-    ///
-    /// # Safety
-    /// As for [`Thread::hand_over`].
-    #[inline]
-    unsafe fn prepare_entry(&mut self, event: TierEvent) -> Option<*mut ()> {
-        let frame = self.stack.top.get();
-        // SAFETY: the caller's promise.
-        let (method, registers) = unsafe { ((*frame).method, (*frame).registers) };
-        let operands = &self.state().linkage.operands;
-        if let TierEvent::Loop(index) = event {
-            self.warm(method, event);
-            operands[0].set(registers as u64);
-            // A frame that a side exit has made may be in the room that is kept for the next.
-            self.stack.has_room(registers, method.register_count()).then_some(())?;
-            let history = method.code()?.tier.history.lock();
-            let version = history.versions.iter().find(|version| version.resumes_at == Some(index))?;
-            return version.code.map(|code| code.start as *mut ());
-        }
-        if method.entry.load(Relaxed) == interpreter_entry() {
-            self.warm(method, event);
-        } else {
-            // In case a racing count has undone what `adopt` did.
-            method.code()?.tier.calls.restart(1);
-        }
-        for (index, operand) in operands[..method.argument_slots().into()].iter().enumerate() {
-            // SAFETY: the frame has a register for each of its arguments.
-            operand.set(unsafe { *registers.add(index) });
-        }
-        Some(method.entry.load(Acquire)).filter(|&entry| entry != interpreter_entry())
     }
 }

@@ -131,7 +131,10 @@ impl<'a> Blocks<'a> {
     /// The block that `ret local` in `block` leads to.
     pub fn return_from(&self, block: Block, local: u16) -> Translated<Block> {
         // A subroutine begins by storing its return address, which tells which of several nested ones this leaves.
-        let keeps_address_there = |call: &Call| matches!(Instruction::decode(self.bytes, call.entry), Ok((Instruction::Store(_, stored), _)) if stored == local);
+        let keeps_address_there = |call: &Call| match Instruction::decode(self.bytes, call.entry) {
+            Ok((Instruction::Store(_, stored), _)) => stored == local,
+            _ => false,
+        };
         let call = self.open_calls(block).find(keeps_address_there).or_else(|| self.open_calls(block).next());
         call.map(|call| call.returns_to).ok_or_else(|| "Illegal return from subroutine".to_owned())
     }

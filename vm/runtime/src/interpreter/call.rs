@@ -10,7 +10,7 @@ use crate::{Handle, Method, Polymorphic, Result, Thread, Value, errors, vm};
 impl Thread {
     /// Throws StackOverflowError if the machine stack is too deep for more VM code that may recurse.
     #[inline]
-    pub fn check_machine_stack(&mut self) -> Result<()> {
+    pub(crate) fn check_machine_stack(&mut self) -> Result<()> {
         if self.stack.is_machine_stack_exhausted() { Err(self.throw_stack_overflow()) } else { Ok(()) }
     }
 

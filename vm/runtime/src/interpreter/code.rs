@@ -15,6 +15,8 @@ use crate::Method;
 use crate::compiled::Tier;
 
 /// What an instruction does. `a`, `b` and `c` are registers unless it says otherwise; the result goes to `a`.
+///
+/// The order matters: [`Op::is_jump`], [`Method::each_read`] and the compiler test for ranges of variants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 #[rustfmt::skip]

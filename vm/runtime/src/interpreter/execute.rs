@@ -6,7 +6,7 @@ use midden_gc::Slot;
 use super::Receivers;
 use super::code::{Op, Switch};
 use super::link::{Linked, link};
-use super::machine::{Exit, Machine, Step};
+use super::machine::{Break, Machine, Step};
 use super::unwind::unwind;
 use crate::class::LinkedCall;
 use crate::object::reference_bits;
@@ -64,7 +64,7 @@ unsafe fn dispatch(thread: &mut Thread, outermost: *mut Frame, is_call: bool) {
     }
     loop {
         let (op, data) = machine.insn().fetch();
-        if let Err(Exit) = machine.execute(op, data) {
+        if let Err(Break) = machine.execute(op, data) {
             return;
         }
     }
@@ -94,7 +94,7 @@ unsafe fn link_instruction(thread: &mut Thread, outermost: *mut Frame) -> Step {
 /// What an instruction's data points at.
 #[inline(always)]
 pub(super) fn target<T>(data: u64) -> &'static T {
-    // SAFETY: by I3 it is the address of a `T` that lives as long as the instruction.
+    // SAFETY: by I5 and I3 it is the address of a `T` that lives as long as the instruction.
     unsafe { &*(data as *const T) }
 }
 
@@ -252,7 +252,7 @@ impl Machine<'_> {
             }
             Op::InvokeVirtual => {
                 let (class, resolved) = self.note_receiver(target(data))?;
-                // SAFETY: the linker saw that the method has an index, and by V5 the receiver is an instance of its class.
+                // SAFETY: the linker saw that the method has an index, and by V5 the receiver is of its class.
                 self.invoke(unsafe { class.vtable_entry(resolved.vtable_index.unwrap_unchecked() as usize) })
             }
             Op::InvokeInterface => {

@@ -8,6 +8,8 @@
 //! - I2. An instruction's registers are within its frame and its jumps within its code: the translator sees to it.
 //! - I3. An instruction's `data` is what its [`Op`](super::code::Op) says: the translator and linker see to it.
 //! - I4. The frame's `pc` is saved before anything that may collect, throw or call.
+//! - I5. These methods and `execute::target` trust their arguments, and so stay inside the interpreter. A register or
+//!   `data` is an instruction's own, used as its `Op` says, and an `ObjectRef` was read since the last slow path.
 
 use midden_classfile::BasicType;
 use midden_gc::{ARRAY_BASE, ObjectRef};
@@ -20,9 +22,9 @@ use crate::{Handle, JavaValue, Method, Object, Primitive, Result, Thread, Thrown
 
 /// Leaves the loop: an exception is pending, or the outermost frame has returned with its result in its first
 /// register. It carries nothing, so that an instruction that succeeds goes straight to the next.
-pub(super) struct Exit;
+pub(super) struct Break;
 
-impl From<Thrown> for Exit {
+impl From<Thrown> for Break {
     #[inline(always)]
     fn from(_pending: Thrown) -> Self {
         Self
@@ -30,7 +32,7 @@ impl From<Thrown> for Exit {
 }
 
 /// The outcome of an instruction. On success, `pc` is at the next one to run.
-pub(super) type Step<T = ()> = std::result::Result<T, Exit>;
+pub(super) type Step<T = ()> = std::result::Result<T, Break>;
 
 pub(super) struct Machine<'t> {
     pub thread: &'t mut Thread,
@@ -96,13 +98,13 @@ impl<'t> Machine<'t> {
 
     #[inline(always)]
     pub fn bits(&self, register: u16) -> u64 {
-        // SAFETY: I2.
+        // SAFETY: I5 and I2.
         unsafe { *self.registers.add(register.into()) }
     }
 
     #[inline(always)]
     pub fn set_bits(&mut self, register: u16, bits: u64) {
-        // SAFETY: I2.
+        // SAFETY: I5 and I2.
         unsafe { *self.registers.add(register.into()) = bits }
     }
 
@@ -113,7 +115,7 @@ impl<'t> Machine<'t> {
 
     #[inline(always)]
     pub fn nullable(&self, register: u16) -> Option<Object<'_>> {
-        // SAFETY: by V5 the register holds a reference, which the reference maps have kept current.
+        // SAFETY: by I5 and V5 the register holds a reference, which the reference maps have kept current.
         unsafe { self.thread.object_from_bits(self.bits(register)) }
     }
 
@@ -129,7 +131,7 @@ impl<'t> Machine<'t> {
     /// An object that this instruction has just read.
     #[inline(always)]
     pub fn object(&self, raw: ObjectRef) -> Object<'_> {
-        // SAFETY: no instruction keeps an `ObjectRef` across a slow path.
+        // SAFETY: by I5 nothing has collected since it was read.
         unsafe { self.thread.object(raw) }
     }
 
@@ -184,7 +186,7 @@ impl<'t> Machine<'t> {
     }
 
     #[inline(always)]
-    pub fn throw(&mut self, make: impl FnOnce(&mut Thread) -> Thrown) -> Exit {
+    pub fn throw(&mut self, make: impl FnOnce(&mut Thread) -> Thrown) -> Break {
         let Err(exit) = self.slowly(move |thread| Err::<std::convert::Infallible, _>(make(thread)));
         exit
     }
@@ -272,7 +274,7 @@ impl<'t> Machine<'t> {
     /// Ends the instruction with the value at `offset` in `holder`: a field or element that it has found.
     #[inline(always)]
     pub fn load(&mut self, holder: ObjectRef, ty: BasicType, offset: usize) -> Step {
-        // SAFETY: by V5 and I3 the holder has a value of this type there.
+        // SAFETY: by I5, V5 and I3 the holder has a value of this type there.
         self.result_bits(unsafe { self.object(holder).load(ty, offset) })
     }
 
@@ -283,7 +285,7 @@ impl<'t> Machine<'t> {
             // `VerifyBarriers` asks where the store is.
             self.save();
         }
-        // SAFETY: by V5 and I3 the holder has a value of this type there, and may hold this one.
+        // SAFETY: by I5, V5 and I3 the holder has a value of this type there, and may hold this one.
         unsafe { self.object(holder).store(ty, offset, self.bits(self.insn().a)) };
         self.next()
     }
@@ -367,7 +369,7 @@ impl<'t> Machine<'t> {
         unsafe { self.stack.pop() };
         if is_outermost {
             self.set_bits(0, result);
-            return Err(Exit);
+            return Err(Break);
         }
         self.reload();
         self.result_bits(result)

@@ -16,6 +16,7 @@ mod emitter;
 mod execute;
 mod link;
 mod machine;
+mod opcodes;
 mod profile;
 mod reference_map;
 mod translate;

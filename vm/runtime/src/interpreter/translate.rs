@@ -14,6 +14,7 @@ use super::blocks::{Block, Blocks};
 use super::code::{Code, Handler, Op, Switch, Writes};
 use super::emitter::{Emitter, Operand, Translated};
 use super::link;
+use super::opcodes::{arithmetic, array_ops, by_type, conversion, with_constant};
 use crate::{Method, Polymorphic, vm};
 
 /// Copies of subroutines aside, a method has fewer instructions than this.
@@ -266,8 +267,8 @@ impl Translator<'_> {
         }
     }
 
-    /// Under a seed, threads switch only at polls. One more before a write of what the method has read lets an update be
-    /// lost, as it can be on two processors.
+    /// Under a seed, threads switch only at polls. One more before a write of what the method has read lets an update
+    /// be lost, as it can be on two processors.
     fn allow_race(&mut self, instruction: &Instruction) {
         let Some(read) = &mut self.fields_read else { return };
         match *instruction {
@@ -407,69 +408,4 @@ impl Translator<'_> {
 
 fn illegal_entry(index: u16) -> String {
     format!("Illegal type at constant pool entry {index}")
-}
-
-fn by_type(ty: BasicType, [int, long, float, double]: [Op; 4]) -> Op {
-    match ty {
-        Long => long,
-        Float => float,
-        Double => double,
-        _ => int,
-    }
-}
-
-fn arithmetic(ty: BasicType, operator: Operator) -> Op {
-    use Op::*;
-    let integral = |int: Op, long: Op| if ty == Long { long } else { int };
-    match operator {
-        Operator::Add => by_type(ty, [AddInt, AddLong, AddFloat, AddDouble]),
-        Operator::Subtract => by_type(ty, [SubInt, SubLong, SubFloat, SubDouble]),
-        Operator::Multiply => by_type(ty, [MulInt, MulLong, MulFloat, MulDouble]),
-        Operator::Divide => by_type(ty, [DivInt, DivLong, DivFloat, DivDouble]),
-        Operator::Remainder => by_type(ty, [RemInt, RemLong, RemFloat, RemDouble]),
-        Operator::ShiftLeft => integral(ShlInt, ShlLong),
-        Operator::ShiftRight => integral(ShrInt, ShrLong),
-        Operator::ShiftRightUnsigned => integral(UshrInt, UshrLong),
-        Operator::And => integral(AndInt, AndLong),
-        Operator::Or => integral(OrInt, OrLong),
-        Operator::Xor => integral(XorInt, XorLong),
-    }
-}
-
-/// The form of an int operation whose right operand is in the instruction, if it has one.
-fn with_constant(operator: Operator) -> Option<Op> {
-    match operator {
-        Operator::Add | Operator::Subtract => Some(Op::AddIntConstant),
-        Operator::Multiply => Some(Op::MulIntConstant),
-        Operator::ShiftLeft => Some(Op::ShlIntConstant),
-        Operator::ShiftRight => Some(Op::ShrIntConstant),
-        Operator::ShiftRightUnsigned => Some(Op::UshrIntConstant),
-        Operator::And => Some(Op::AndIntConstant),
-        _ => None,
-    }
-}
-
-fn conversion(from: BasicType, to: BasicType) -> Op {
-    use Op::*;
-    match to {
-        Byte => IntToByte,
-        Char => IntToChar,
-        Short => IntToShort,
-        Long => by_type(from, [IntToLong, Move, FloatToLong, DoubleToLong]),
-        Float => by_type(from, [IntToFloat, LongToFloat, Move, DoubleToFloat]),
-        Double => by_type(from, [IntToDouble, LongToDouble, FloatToDouble, Move]),
-        _ => by_type(from, [Move, LongToInt, FloatToInt, DoubleToInt]),
-    }
-}
-
-/// The load and the store for elements of a type.
-fn array_ops(ty: BasicType) -> (Op, Op) {
-    match ty {
-        Boolean | Byte => (Op::LoadByte, Op::StoreByte),
-        Char => (Op::LoadChar, Op::StoreShort),
-        Short => (Op::LoadShort, Op::StoreShort),
-        Long | Double => (Op::LoadLong, Op::StoreLong),
-        Reference => (Op::LoadReference, Op::StoreReference),
-        _ => (Op::LoadWord, Op::StoreWord),
-    }
 }

@@ -64,7 +64,15 @@ impl<'t> Object<'t> {
     /// Copies elements of a primitive array into `values`.
     pub fn read_values<T: Primitive>(self, start: usize, values: &mut [T]) {
         let offset = self.checked_offset(T::TYPE, start, values.len());
-        // SAFETY: just checked; a Rust slice cannot overlap the heap.
+        if T::TYPE == BasicType::Boolean {
+            // `Unsafe` and JNI can store bytes that are no `bool`.
+            for (index, value) in values.iter_mut().enumerate() {
+                // SAFETY: just checked.
+                *value = T::from_bits(unsafe { self.load(BasicType::Boolean, offset + index) });
+            }
+            return;
+        }
+        // SAFETY: just checked; any bits are a value of the other types, and a Rust slice cannot overlap the heap.
         unsafe { ptr::copy_nonoverlapping(self.raw.as_ptr().add(offset).cast(), values.as_mut_ptr(), values.len()) }
     }
 

@@ -8,6 +8,8 @@ use crate::{Class, Object, Thread, vm};
 
 /// A reference that is not null, valid until the [scope](Thread::scope) or native call that made it ends.
 /// It is also JNI's `jobject`.
+///
+/// That is a convention, which nothing checks: a handle that leaves its scope names a slot that is no longer a root.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub struct Handle(NonNull<u32>);
@@ -32,7 +34,7 @@ impl Handle {
     /// The object, wherever it is now.
     #[inline]
     pub fn get(self, thread: &Thread) -> Object<'_> {
-        // SAFETY: `from_ptr` was given a root slot.
+        // SAFETY: `from_ptr` was given a root slot, and by the type's convention its scope is still open.
         let slot = unsafe { Slot::from_ptr(self.as_ptr()) };
         thread.object_in(slot).expect("a handle is used only inside its scope")
     }
@@ -124,7 +126,7 @@ impl Weak {
     }
 
     /// Whether the object has died. Asking does not keep it alive.
-    pub fn is_cleared(&self) -> bool {
+    pub(crate) fn is_cleared(&self) -> bool {
         self.0.load().is_none()
     }
 

@@ -187,7 +187,7 @@ impl<'t> Object<'t> {
     }
 
     /// Stores `new` in a reference field if it holds `expected`, and says whether it did.
-    pub fn compare_and_set(self, field: &Field, expected: Option<Self>, new: Option<Self>) -> bool {
+    pub(crate) fn compare_and_set(self, field: &Field, expected: Option<Self>, new: Option<Self>) -> bool {
         self.check_has(field, BasicType::Reference);
         let (expected, new) = (expected.map(Self::raw), new.map(Self::raw));
         // SAFETY: just checked.

@@ -1,6 +1,7 @@
 //! `java.lang.String`: converting to and from Rust, and the intern table.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use hashbrown::HashTable;
 use midden_classfile::{Name, encode_modified_utf8};
@@ -35,15 +36,25 @@ impl<'a> Contents<'a> {
     fn of_name(name: Name<'a>, buffer: &'a mut Vec<u8>) -> Self {
         if name.0.is_ascii() { Self(LATIN1, name.0) } else { Self::encode(&name.units().collect::<Vec<u16>>(), buffer) }
     }
+
+    fn units(self) -> Vec<u16> {
+        match self {
+            Self(LATIN1, bytes) => bytes.iter().map(|&byte| byte.into()).collect(),
+            Self(_, bytes) => bytes.as_chunks().0.iter().map(|&pair| u16::from_ne_bytes(pair)).collect(),
+        }
+    }
 }
 
 impl Handle {
     /// A string's UTF-16 units.
     pub fn units(self, thread: &Thread) -> Vec<u16> {
-        match Contents::of(self.get(thread)) {
-            Contents(LATIN1, bytes) => bytes.iter().map(|&byte| byte.into()).collect(),
-            Contents(_, bytes) => bytes.as_chunks().0.iter().map(|&pair| u16::from_ne_bytes(pair)).collect(),
-        }
+        Contents::of(self.get(thread)).units()
+    }
+
+    /// Those in a range; `None` if the string ends before that does.
+    pub fn units_in(self, thread: &Thread, range: Range<usize>) -> Option<Vec<u16>> {
+        let Contents(coder, bytes) = Contents::of(self.get(thread));
+        bytes.get(range.start << coder..range.end << coder).map(|part| Contents(coder, part).units())
     }
 
     /// A string's length in UTF-16 units.

@@ -145,6 +145,11 @@ impl Thread {
 }
 
 impl Method {
+    /// The register of a [privileged call](Self::is_privileged_call)'s `context`, which the method keeps live.
+    pub const PRIVILEGED_CONTEXT: usize = 1;
+    /// The same for its `caller`.
+    pub const PRIVILEGED_CALLER: usize = 2;
+
     /// Whether it is `AccessController.executePrivileged(action, context, caller)`.
     pub fn is_privileged_call(&self) -> bool {
         self.name == "executePrivileged" && self.holder.name == "java/security/AccessController"
@@ -154,7 +159,7 @@ impl Method {
     /// locked, and the arguments that access control looks for on the stack.
     pub fn watched_registers(&self, index: u32) -> Vec<usize> {
         match self.code() {
-            Some(_) if self.is_privileged_call() => vec![1, 2],
+            Some(_) if self.is_privileged_call() => vec![Self::PRIVILEGED_CONTEXT, Self::PRIVILEGED_CALLER],
             Some(code) => code.lock_registers(self, index),
             None => Vec::new(),
         }

@@ -11,9 +11,9 @@ use crate::{Handle, known, vm};
 /// Room under the deepest Java frame for the foreign code, collections and class loading that it may start.
 const NATIVE_STACK_RESERVE: usize = 512 << 10;
 /// A smaller stack could not load a class.
-const MIN_STACK_SIZE: usize = 136 << 10;
+pub const MIN_STACK_SIZE: usize = 136 << 10;
 /// A request for more is taken as this.
-const MAX_STACK_SIZE: usize = 1 << 30;
+pub const MAX_STACK_SIZE: usize = 1 << 30;
 
 /// A thread that the VM knows of, but that has not begun to run.
 pub struct NewThread {

@@ -22,7 +22,7 @@ use activations::Activation;
 pub use activations::StackFrame;
 pub use handles::HandleMark;
 use handles::HandleStack;
-pub use lifecycle::NewThread;
+pub use lifecycle::{MAX_STACK_SIZE, MIN_STACK_SIZE, NewThread};
 pub(crate) use monitor::Monitors;
 pub(crate) use safepoint::Threads;
 pub(crate) use stack::{Frame, Stack};
@@ -74,7 +74,8 @@ pub struct ThreadState {
     pub(crate) linkage: Linkage,
 }
 
-// SAFETY: another thread touches the cells only in a pause, and stopping and resuming order those accesses.
+// SAFETY: another thread touches the cells only in a pause, and stopping and resuming order those accesses. Other
+// crates are lent another thread's state only by `with_world_stopped` and `Census`, for as long as the pause lasts.
 unsafe impl Sync for ThreadState {}
 // SAFETY: nothing in it is tied to the thread that made it.
 unsafe impl Send for ThreadState {}

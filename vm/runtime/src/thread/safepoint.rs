@@ -1,7 +1,8 @@
 //! Stopping the world.
 //!
 //! A thread is *running* while it may touch the heap. One that blocks or calls foreign code stops running first, so a
-//! pause need not wait for it. A running thread looks at its `poll` flag at each method entry and loop header.
+//! pause need not wait for it. A running thread polls at each method entry and loop header. The interpreter looks at
+//! `attention` there, which is set whenever `poll` is.
 //!
 //! The handshake is Dekker's. A thread sets `running` and then reads `poll`; a pause sets `poll` and then reads
 //! `running`. All four are sequentially consistent, so at least one side sees the other.
@@ -13,7 +14,7 @@ use parking_lot::Mutex;
 
 use super::{Parker, Thread, ThreadState};
 use crate::sched::Signal;
-use crate::{Handle, Object, fatal, vm};
+use crate::{Handle, vm};
 
 /// The attached threads, and the state of the pause.
 #[derive(Default)]
@@ -197,19 +198,8 @@ impl Thread {
         result
     }
 
-    /// Stops the world to find the reachable objects that are `wanted`.
-    pub fn find_objects(&mut self, wanted: impl Fn(Object<'_>) -> bool) -> Vec<Handle> {
-        let mut found = Vec::new();
-        let searched = vm().heap.each_reachable(|raw| {
-            // SAFETY: the object is reachable, and nothing moves until the search is over.
-            let object = unsafe { self.object(raw) };
-            found.extend(wanted(object).then(|| object.handle()));
-        });
-        searched.map_or_else(|violation| fatal(violation), |()| found)
-    }
-
-    /// Shows `inspect` every thread, in order of attachment. They keep running, but none detaches meanwhile.
-    pub fn with_threads<T>(&self, inspect: impl FnOnce(&[&ThreadState]) -> T) -> T {
-        inspect(&vm().threads.attached.lock())
+    /// The `java.lang.Thread` of every thread that has one, in order of attachment. They keep running.
+    pub fn java_threads(&self) -> Vec<Handle> {
+        vm().threads.attached.lock().iter().filter_map(|state| state.java_thread_for(self)).collect()
     }
 }
