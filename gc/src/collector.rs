@@ -169,6 +169,13 @@ pub struct CollectorInfo {
     pub create: fn(&mut Setup) -> Result<Box<dyn Collector>, StartError>,
 }
 
+impl CollectorInfo {
+    /// Whether `flag` is among its own [`flags`](Self::flags).
+    pub fn reads(&self, flag: &Flag) -> bool {
+        self.flags.iter().any(|own| own.name == flag.name)
+    }
+}
+
 /// A `MemoryPoolMXBean`.
 #[derive(Clone, Copy, Debug)]
 pub struct PoolInfo {

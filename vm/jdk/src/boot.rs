@@ -6,12 +6,15 @@ use std::sync::mpsc;
 use midden_classfile::Name;
 use midden_runtime::known::{self, KnownClass, KnownMethod};
 use midden_runtime::{Class, Handle, Loader, NewThread, Result, Thread, Vm, known_fields, vm};
-use parking_lot::Mutex;
 
+use crate::exit::{self, exit};
 use crate::image::Image;
-use crate::jvm::{signals, threads};
-use crate::library::{Jdk, Settings};
-use crate::{AtExit, BootError, Launch, attach, crash, management, native, perf_data, program};
+use crate::library::Jdk;
+use crate::settings::Settings;
+use crate::{
+    BootError, Launch, attach, crash, jmx_agent, management, native, perf_data, program, signal_dispatcher, signals,
+    threads,
+};
 
 static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 static INIT_PHASE_1: KnownMethod = KnownMethod::new("java/lang/System", "initPhase1", "()V");
@@ -28,13 +31,11 @@ known_fields! {
     }
 }
 
-static AT_EXIT: Mutex<Option<AtExit>> = Mutex::new(None);
-
 /// Boots the class library, runs the program, and exits the process with its status.
 pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } =
         launch;
-    let Launch { show_settings, controls, is_attachable, .. } = launch;
+    let Launch { show_settings, controls, verbose, is_attachable, .. } = launch;
     crash::report_crashes();
     signals::catch().map_err(|error| BootError::Library(format!("Cannot open the signal pipe: {error}")))?;
 
@@ -44,9 +45,9 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     heap.sinks.extend(launch.shares_counters.then(perf_data::open).flatten());
     let vm = Vm::create(launch.options, heap, Box::new(Jdk(image)))?;
     let started = vm.sched.wall_clock() - vm.sched.now();
-    Settings { java_home, properties, vm_arguments, controls, assertions, is_attachable, started }.install();
+    Settings { java_home, properties, vm_arguments, controls, assertions, verbose, is_attachable, started }.install();
     attach::remove_stale_socket();
-    *AT_EXIT.lock() = Some(launch.at_exit);
+    exit::set_last_reports(launch.at_exit);
 
     // The process's first thread has whatever stack the shell gave it, so `main` runs on another.
     let (report_failure, failure) = mpsc::channel();
@@ -57,6 +58,10 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
             }
             attach::finish_boot();
             perf_data::publish(is_attachable);
+            if let Err(thrown) = jmx_agent::start_if_configured(thread) {
+                let cause = thread.describe_exception(thread.catch(thrown));
+                return report_failure.send(format!("Cannot start the JMX agent: {cause}")).expect("`run` is waiting");
+            }
             let status = program::run(thread, &program, &arguments, show_version, show_settings.as_deref());
             shut_down(thread, status)
         }
@@ -83,7 +88,7 @@ fn boot(thread: &mut Thread) -> Result<()> {
 
         // Properties and the standard streams; then the module system; then the system class loader.
         INIT_PHASE_1.call(thread, &[])?;
-        signals::start(thread)?;
+        signal_dispatcher::start(thread)?;
         initialize(
             thread,
             &["java/lang/invoke/MethodHandle", "java/lang/invoke/MemberName", "java/lang/invoke/MethodHandleNatives"],
@@ -128,17 +133,4 @@ fn shut_down(thread: &mut Thread, status: i32) -> ! {
         thread.catch(thrown);
     }
     exit(thread, status)
-}
-
-/// Ends the process. The caller is running in the VM, so no collection is under way while the last reports are made.
-pub(crate) fn exit(thread: &Thread, status: i32) -> ! {
-    // It stops the world, which a thread that is waiting for the lock below would never let it do.
-    vm().heap.finish_lifetimes();
-    // A second thread to get here waits for the first to end the process.
-    let mut at_exit = AT_EXIT.lock();
-    vm().heap.shut_down();
-    if let Some(report) = at_exit.take() {
-        report(&vm().metadata_by_loader(thread));
-    }
-    std::process::exit(status)
 }

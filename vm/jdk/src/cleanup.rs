@@ -7,7 +7,7 @@ use std::{mem, process};
 
 use parking_lot::Mutex;
 
-use crate::jvm::signals;
+use crate::signals;
 
 /// One for the counters' file, and one for the attach socket. A signal handler reads them, so there is no lock.
 static TASKS: [OnceLock<fn()>; 2] = [const { OnceLock::new() }; 2];

@@ -8,11 +8,11 @@
 //! forgives. Java code cannot run in that state, so the exception is set aside meanwhile. A new one replaces it.
 
 use std::ffi::{CStr, c_char};
-use std::ptr;
+use std::{ptr, slice};
 
-use midden_classfile::Name;
+use midden_classfile::{BasicType, Name};
 use midden_gc::Slot;
-use midden_runtime::{Class, Field, Handle, JavaValue, Method, Result, Thread, ThreadState};
+use midden_runtime::{Class, Field, Handle, JavaValue, Method, Result, Thread, ThreadState, Value};
 
 /// A `JNIEnv*`.
 pub type Env = *const ThreadState;
@@ -193,6 +193,35 @@ macro_rules! returns_reference {
 
 returns_reference!(Handle, Option<Handle>, &'static Class, Option<&'static Class>);
 
+/// The value of type `ty` in the low bits of `raw`; C leaves the others undefined.
+///
+/// # Safety
+/// If the type is a reference, `raw` is a valid `jobject`.
+pub unsafe fn value_from_c(thread: &mut Thread, ty: BasicType, raw: u64) -> Result<Value> {
+    Ok(match ty {
+        BasicType::Void => Value::Void,
+        BasicType::Boolean => (raw as u8 != 0).into(),
+        BasicType::Byte => (raw as i8).into(),
+        BasicType::Char => (raw as u16).into(),
+        BasicType::Short => (raw as i16).into(),
+        BasicType::Int => (raw as i32).into(),
+        BasicType::Long => (raw as i64).into(),
+        BasicType::Float => f32::from_bits(raw as u32).into(),
+        BasicType::Double => f64::from_bits(raw).into(),
+        // SAFETY: the caller's promise.
+        BasicType::Reference => unsafe { Option::<Handle>::from_foreign(thread, raw as Jobject) }?.into(),
+    })
+}
+
+/// A C array, which may be null if it is empty.
+///
+/// # Safety
+/// There are `count` values at `first` for as long as the slice is used.
+pub unsafe fn foreign_slice<'a, T>(first: *const T, count: i32) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    if count > 0 { unsafe { slice::from_raw_parts(first, count as usize) } } else { &[] }
+}
+
 /// Runs `body` as an entry.
 ///
 /// # Safety
@@ -200,7 +229,7 @@ returns_reference!(Handle, Option<Handle>, &'static Class, Option<&'static Class
 #[inline]
 pub unsafe fn enter<T: IntoForeign>(env: Env, body: impl FnOnce(&mut Thread) -> Result<T>) -> T::Raw {
     let undisturbed = |thread: &mut Thread| {
-        let earlier = thread.check_exception().err().map(|thrown| thread.catch(thrown));
+        let earlier = thread.take_pending();
         let value = body(thread)?;
         if let Some(earlier) = earlier.filter(|_| thread.check_exception().is_ok()) {
             let _pending = thread.throw_object(earlier);
@@ -287,3 +316,14 @@ macro_rules! entry {
 }
 
 pub(crate) use entry;
+
+/// [`entry!`], for functions that the JDK's libraries find by name.
+macro_rules! exports {
+    ($($(#[$attribute:meta])* fn $name:ident $parameters:tt -> $result:ty $body:block)*) => {
+        $crate::entry::entry! {
+            $($(#[$attribute])* #[unsafe(no_mangle)] fn $name $parameters -> $result $body)*
+        }
+    };
+}
+
+pub(crate) use exports;

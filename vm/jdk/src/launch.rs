@@ -31,6 +31,8 @@ pub struct Launch {
     pub show_version: Option<Stream>,
     /// The `-XshowSettings` option, whole, if the settings are to be printed first.
     pub show_settings: Option<String>,
+    /// What the logs print.
+    pub verbose: Verbose,
     /// Whether to keep counters in a file, for `jps` and `jstat`.
     pub shares_counters: bool,
     /// Whether tools may attach.
@@ -61,6 +63,20 @@ pub enum Program {
     DescribeModule(String),
     /// Nowhere: the VM starts, prints its version if asked, and exits.
     None,
+}
+
+impl Program {
+    /// The module and class that build and run a [source file](Self::Source).
+    pub const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
+}
+
+/// What is logged on standard output, which is what the beans' `isVerbose` asks.
+#[derive(Clone, Copy, Debug)]
+pub struct Verbose {
+    /// Each collection.
+    pub gc: bool,
+    /// Each class that is loaded.
+    pub classes: bool,
 }
 
 /// One of the process's output streams.
@@ -96,7 +112,6 @@ pub enum AssertionScope {
 
 /// Why the VM could not start.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum BootError {
     /// The flags describe no heap. HotSpot reports some of these as bad options, so the launcher needs the cause.
     #[error(transparent)]

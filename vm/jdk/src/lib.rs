@@ -12,9 +12,11 @@ mod controls;
 mod crash;
 mod diagnostics;
 mod entry;
+mod exit;
 mod heap_dump;
 mod image;
 mod invoke;
+mod jmx_agent;
 mod jni;
 mod jvm;
 mod launch;
@@ -24,12 +26,17 @@ mod management;
 mod native;
 mod perf_data;
 mod program;
+mod settings;
+mod signal_dispatcher;
+mod signals;
 mod system;
+mod threads;
 mod unsafe_access;
+mod warning;
+mod words;
 
 pub use boot::run;
 pub use controls::{Controls, FlagState, FlagValue, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
-pub use launch::{Assertion, AssertionScope, AtExit, BootError, Launch, Program, Stream};
-pub use midden_runtime::{
-    ClassEvent, ClassStage, FieldLayout, LoaderUsage, MetaspaceLimits, Observer, Options, Verification,
-};
+pub use launch::{Assertion, AssertionScope, AtExit, BootError, Launch, Program, Stream, Verbose};
+pub use warning::warn;
+pub use words::split_words;

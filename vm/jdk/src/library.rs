@@ -1,43 +1,11 @@
 //! JDK 17 as the runtime's [`Library`].
 
-use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::time::Duration;
-
 use midden_classfile::Name;
 use midden_runtime::{Builtin, Class, Library, Loader, Method, Result, Thread, Value, vm};
 
 use crate::image::Image;
-use crate::{Assertion, Controls, heap_dump, invoke, jni, jvm, native, unsafe_access};
-
-/// What the class library can ask about the way the VM was started.
-pub(crate) struct Settings {
-    pub java_home: PathBuf,
-    pub properties: Vec<(String, String)>,
-    pub vm_arguments: Vec<String>,
-    pub controls: Box<dyn Controls>,
-    pub assertions: Vec<Assertion>,
-    pub is_attachable: bool,
-    /// Since 1970.
-    pub started: Duration,
-}
-
-static SETTINGS: OnceLock<Settings> = OnceLock::new();
-
-impl Settings {
-    pub fn install(self) {
-        SETTINGS.get_or_init(|| self);
-    }
-
-    /// The value that the launcher gave a system property.
-    pub fn property(&self, name: &str) -> Option<&str> {
-        self.properties.iter().rfind(|(given, _)| given == name).map(|(_, value)| value.as_str())
-    }
-}
-
-pub(crate) fn settings() -> &'static Settings {
-    SETTINGS.get().expect("the settings are installed before any Java code runs")
-}
+use crate::settings::settings;
+use crate::{exit, heap_dump, invoke, jni, jvm, native, unsafe_access};
 
 pub(crate) struct Jdk(pub Image);
 
@@ -76,7 +44,7 @@ impl Library for Jdk {
     }
 
     fn exit(&self, thread: &Thread, status: i32) -> ! {
-        crate::boot::exit(thread, status)
+        exit::exit(thread, status)
     }
 
     fn jni_functions(&self) -> *const () {

@@ -10,7 +10,8 @@ use midden_gc::flags::{INITIAL_HEAP_SIZE, MAX_HEAP_SIZE};
 use midden_runtime::known::{KnownClass, KnownMethod, STRING};
 use midden_runtime::{Class, Handle, Result, Thread, errors, vm};
 
-use crate::{Program, Stream, boot};
+use crate::exit::exit;
+use crate::{Program, Stream};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
 static LOAD_MAIN: KnownMethod = KnownMethod::new(HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
@@ -63,7 +64,7 @@ pub(crate) fn run(
             }
             Program::Source(path) => {
                 arguments.insert(0, path.as_os_str());
-                (Mode::Source, OsStr::new("jdk.compiler/com.sun.tools.javac.launcher.Main"))
+                (Mode::Source, OsStr::new(Program::SOURCE_LAUNCHER))
             }
         };
         call_main(thread, mode, what, arguments)
@@ -88,7 +89,7 @@ fn exit_unless_jar(thread: &mut Thread, path: &Path) {
     let cause = cause.lines().next().unwrap_or_default();
     // If stderr is closed there is nobody to tell.
     let _ = writeln!(io::stderr(), "Error: Invalid or corrupt jarfile {}\nCaused by: {cause}", path.display());
-    boot::exit(thread, 1)
+    exit(thread, 1)
 }
 
 fn has_manifest(thread: &mut Thread, path: &Path) -> Result<bool> {

@@ -6,10 +6,9 @@ use midden_classfile::Name;
 use midden_runtime::known::{KnownClass, KnownMethod, STRING};
 use midden_runtime::{Class, Handle, Loader, Result, Thread, known_fields, vm};
 
-use crate::entry::enter_current;
-use crate::jvm::exports;
-use crate::library::settings;
-use crate::{AssertionScope, attach, boot};
+use crate::entry::{enter_current, exports};
+use crate::settings::{MEETING_PLACE, settings};
+use crate::{AssertionScope, exit};
 
 pub(crate) const VM_NAME: &str = "Midden 64-Bit VM";
 pub(crate) const VM_VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -42,7 +41,7 @@ exports! {
     }
 
     fn JVM_GetTemporaryDirectory(thread) -> Handle {
-        thread.new_string(attach::MEETING_PLACE)
+        thread.new_string(MEETING_PLACE)
     }
 
     fn JVM_DesiredAssertionStatus(_thread, _class: Option<Handle>, class: &'static Class) -> bool {
@@ -71,7 +70,7 @@ extern "C" fn JVM_BeforeHalt() {}
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_Halt(status: i32) {
     // SAFETY: the caller is foreign code.
-    unsafe { enter_current(|thread| -> Result<()> { boot::exit(thread, status) }) }
+    unsafe { enter_current(|thread| -> Result<()> { exit::exit(thread, status) }) }
 }
 
 fn strings(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Handle> {

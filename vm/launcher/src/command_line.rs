@@ -10,8 +10,6 @@ use crate::class_path;
 use crate::refusal::Refusal;
 use crate::words::{self, LAUNCHER_VARIABLE, Words};
 
-const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
-
 /// The options that take the next word as their value, and what a message calls it. Long ones also take `=value`.
 const VALUED: &[(&[&str], &str)] = &[
     (&["--class-path", "-classpath", "-cp"], "class path specification"),
@@ -173,7 +171,7 @@ impl CommandLine {
         let program = match &self.program {
             Program::Class(name) | Program::Module(name) => Some(name.clone()),
             Program::Jar(jar) => Some(jar.display().to_string()),
-            Program::Source(file) => Some(format!("{SOURCE_LAUNCHER} {}", file.display())),
+            Program::Source(file) => Some(format!("{} {}", Program::SOURCE_LAUNCHER, file.display())),
             Program::None | Program::ListModules | Program::DescribeModule(_) => None,
         };
         let mut properties = vec![

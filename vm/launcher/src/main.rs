@@ -78,7 +78,7 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
     let mut heap = HeapConfig::new(options.settings.values.clone());
     heap.check().map_err(refuse_heap)?;
 
-    let Reports { sinks, observer, at_exit } = Reports::open(&options, &scheduler)?;
+    let Reports { sinks, observer, verbose, at_exit } = Reports::open(&options, &scheduler)?;
     let has_something_to_show =
         line.show_version.is_some() || line.show_settings.is_some() || heap.flags.is_on(&flags::PRINT_FLAGS_FINAL);
     if line.program == Program::None && !has_something_to_show {
@@ -101,12 +101,13 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
         assertions: options.assertions,
         show_version: line.show_version,
         show_settings: line.show_settings,
+        verbose,
         heap,
         at_exit,
     });
     Err(match error {
         BootError::Heap(error) => refuse_heap(error),
-        error => Refusal::Initialization(error.to_string()),
+        BootError::Library(cause) => Refusal::Initialization(cause),
     })
 }
 

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use midden_gc::events::Pause;
 use midden_gc::{Event, EventSink, Scheduler};
-use midden_jdk::{ClassEvent, ClassStage, Observer, Stream};
+use midden_jdk::Stream;
 use midden_runtime::compiled::CodeEvent;
+use midden_runtime::{ClassEvent, ClassStage, Observer};
 use parking_lot::Mutex;
 
 use crate::compiler::CodeReport;

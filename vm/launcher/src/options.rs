@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use midden_gc::Flag;
 use midden_gc::flags::{INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MAX_NEW_SIZE, MIN_HEAP_SIZE, NEW_SIZE, Value};
-use midden_jdk::{Assertion, AssertionScope, Observer, Verification};
+use midden_jdk::{Assertion, AssertionScope};
+use midden_runtime::{MAX_STACK_SIZE, MIN_STACK_SIZE, Observer, Verification};
 
 use crate::compiler::{self, Commands, Mode};
 use crate::flags::{self, COMPILE_COMMAND, IGNORE_UNRECOGNIZED, Settings};
@@ -14,8 +15,8 @@ use crate::runtime_flags::{self, EXIT_ON_OUT_OF_MEMORY_ERROR};
 use crate::{console, spelling};
 
 const DEFAULT_STACK: u64 = 1 << 20;
-const LEAST_STACK: u64 = 136 << 10;
-const GREATEST_STACK: u64 = 1 << 30;
+const LEAST_STACK: u64 = MIN_STACK_SIZE as u64;
+const GREATEST_STACK: u64 = MAX_STACK_SIZE as u64;
 
 /// Module options reach the class library as properties. One that ends in a dot may be repeated, and is numbered.
 const MODULE_PROPERTIES: &[(&str, &str)] = &[
@@ -71,9 +72,9 @@ impl Options {
         Ok(parsed)
     }
 
-    pub fn for_runtime(&self, observer: Arc<dyn Observer>) -> Result<midden_jdk::Options, Refusal> {
+    pub fn for_runtime(&self, observer: Arc<dyn Observer>) -> Result<midden_runtime::Options, Refusal> {
         let flags = &self.settings.values;
-        Ok(midden_jdk::Options {
+        Ok(midden_runtime::Options {
             stack_size: self.stack_size,
             enable_preview: self.enable_preview,
             verification: self.verification.unwrap_or(Verification::Remote),

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use midden_gc::flags::RECORD_HEAP_MAPS;
 use midden_gc::{Event, EventSink, Scheduler};
-use midden_jdk::{AtExit, LoaderUsage, Observer, Stream};
+use midden_jdk::{AtExit, Stream, Verbose};
+use midden_runtime::{LoaderUsage, Observer};
 
 use crate::clock::{Epoch, logical_notice};
 use crate::console;
@@ -13,7 +14,8 @@ use crate::destination::{Destination, LogFile, Rotation};
 use crate::event_file::EventFile;
 use crate::explain::Explanations;
 use crate::flags::{
-    GC_EVENT_FILE, LIFETIME_FILE, PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_PAUSE_HISTOGRAM, Settings,
+    GC_EVENT_FILE, LIFETIME_FILE, PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_GC, PRINT_GC_DETAILS,
+    PRINT_PAUSE_HISTOGRAM, Settings,
 };
 use crate::gc_log::{Jdk8Log, Jdk17Log};
 use crate::lifetime_file::LifetimeFile;
@@ -27,6 +29,7 @@ use crate::xlog::{Level, Log, TagSet};
 pub struct Reports {
     pub sinks: Vec<Arc<dyn EventSink>>,
     pub observer: Arc<dyn Observer>,
+    pub verbose: Verbose,
     pub at_exit: AtExit,
 }
 
@@ -40,6 +43,7 @@ impl Reports {
 
         let mut log = Log::new(epoch);
         options.xlog.iter().try_for_each(|option| log.configure(option, clock.now()))?;
+        let verbose = verbose(&log, options);
         let log = Arc::new(log);
         let observer = Arc::new(RuntimeLog::open(log.clone(), clock.clone(), options)?);
         let mut sinks: Vec<Arc<dyn EventSink>> =
@@ -93,7 +97,16 @@ impl Reports {
                 console::print(Stream::Stderr, &(notice + &chart.draw()));
             }
         });
-        Ok(Self { sinks, observer, at_exit })
+        Ok(Self { sinks, observer, verbose, at_exit })
+    }
+}
+
+/// As in HotSpot, a log that goes to a file or to stderr does not count.
+fn verbose(log: &Log, options: &Options) -> Verbose {
+    let has_jdk8_log = [&PRINT_GC, &PRINT_GC_DETAILS].iter().any(|flag| options.settings.values.is_on(flag));
+    Verbose {
+        gc: log.prints(Level::Info, TagSet::GC) || has_jdk8_log && options.jdk8_log_file.is_none(),
+        classes: log.prints(Level::Info, TagSet::CLASS_LOAD),
     }
 }
 

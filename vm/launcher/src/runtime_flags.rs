@@ -2,7 +2,8 @@
 
 use midden_gc::flags::FlagKind;
 use midden_gc::{Flag, Flags};
-use midden_jdk::{FieldLayout, MetaspaceLimits, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
+use midden_jdk::{PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
+use midden_runtime::{FieldLayout, MetaspaceLimits};
 
 static METASPACE_SIZE: Flag =
     Flag::size("MetaspaceSize", 21 << 20, "Class metadata that starts the first collection for metadata; 21m");

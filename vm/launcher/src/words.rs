@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::env;
 use std::ffi::OsString;
 
-use midden_jdk::Stream;
+use midden_jdk::{Stream, split_words};
 
 use crate::refusal::Refusal;
 use crate::{argument_file, console};
@@ -59,13 +59,13 @@ impl Words {
 
 /// The words of [`LAUNCHER_VARIABLE`]. They go before the process's own.
 pub fn launcher_variable() -> Result<Vec<String>, Refusal> {
-    split(&pick_up(LAUNCHER_VARIABLE, "NOTE: ")?)
+    split_words(&pick_up(LAUNCHER_VARIABLE, "NOTE: ")?)
         .ok_or_else(|| Refusal::Launcher(format!("Unmatched quote in environment variable {LAUNCHER_VARIABLE}")))
 }
 
 /// The words of a variable that HotSpot reads itself, and which so holds only options for the VM, of one word each.
 pub fn vm_variable(name: &str) -> Result<Vec<String>, Refusal> {
-    split(&pick_up(name, "")?).ok_or_else(|| Refusal::Option(format!("Unmatched quote in {name}")))
+    split_words(&pick_up(name, "")?).ok_or_else(|| Refusal::Option(format!("Unmatched quote in {name}")))
 }
 
 /// Options that the command line does not show are announced.
@@ -75,37 +75,6 @@ fn pick_up(name: &str, prefix: &str) -> Result<String, Refusal> {
     Ok(value)
 }
 
-/// Splits at white space outside quotes, unless a quote is left open. Unlike a shell's, a backslash is not special.
-fn split(text: &str) -> Option<Vec<String>> {
-    let mut words = Vec::new();
-    let mut rest = text.trim_ascii_start();
-    while !rest.is_empty() {
-        let mut word = String::new();
-        while let Some(first) = rest.chars().next().filter(|first| !first.is_ascii_whitespace()) {
-            let part;
-            (part, rest) = match first {
-                '"' | '\'' => rest[1..].split_once(first)?,
-                _ => rest.split_at(first.len_utf8()),
-            };
-            word += part;
-        }
-        words.push(word);
-        rest = rest.trim_ascii_start();
-    }
-    Some(words)
-}
-
 pub fn text(word: OsString) -> Result<String, Refusal> {
     word.into_string().map_err(|word| Refusal::Launcher(format!("{word:?} is not valid UTF-8")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_variable_has_quotes_but_no_escapes() {
-        assert_eq!(split(" -Da='é \"b'c\t\"\"\n-Dd=\\t ").unwrap(), ["-Da=é \"bc", "", "-Dd=\\t"]);
-        assert_eq!(split("-Da='b"), None);
-    }
 }

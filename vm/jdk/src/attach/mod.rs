@@ -3,15 +3,15 @@
 //! A tool makes a trigger file and sends SIGQUIT. Only then does the VM start any thread, or open its [socket].
 //!
 //! A few *porters*, which are not Java threads, accept connections and do all the reading and writing ([protocol]).
-//! They pass each request to the "Attach Listener" thread, which runs one [operation](operations) at a time into memory.
-//! So a slow client holds up one porter for a limited time, and never a pause.
+//! They pass each request to the "Attach Listener" thread, which runs one [operation](operations) at a time into
+//! memory. So a slow client holds up one porter for a limited time, and never a pause.
 
 mod operations;
 mod protocol;
 mod socket;
 
 use std::ffi::CString;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -27,12 +27,9 @@ use rustix::io::Errno;
 use rustix::process::geteuid;
 
 use self::protocol::{Reply, Request};
-use crate::cleanup;
-use crate::jvm::threads;
-use crate::library::settings;
+use crate::settings::{MEETING_PLACE, settings};
+use crate::{cleanup, threads, warn};
 
-/// Not `java.io.tmpdir`: this is where the JDK's tools meet a VM.
-pub(crate) const MEETING_PLACE: &str = "/tmp";
 const PORTERS: usize = 4;
 
 /// A request, and where its reply goes.
@@ -79,7 +76,7 @@ impl Doorkeeper {
         let has_trigger = |folder: &&str| socket::is_trigger(&Path::new(folder).join(&name), geteuid());
         let is_knock = settings().is_attachable && !is_open && [".", MEETING_PLACE].iter().any(has_trigger);
         if is_knock && let Err(reason) = self.open(thread) {
-            _ = writeln!(io::stderr(), "Midden warning: a tool cannot attach: {reason}");
+            warn(&format!("a tool cannot attach: {reason}"));
         }
         is_knock
     }

@@ -4,13 +4,14 @@ use std::ffi::CStr;
 
 use midden_gc::Cause;
 use midden_gc::flags::Origin;
-use midden_runtime::known::{KnownField, KnownMethod};
+use midden_runtime::known::KnownField;
 use midden_runtime::{Handle, Result, Thread, errors, vm};
 
 use super::syntax::{Arguments, Parameter, text};
 use super::{Caller, NO_COMPRESSION, histogram, properties, thread_dump};
 use crate::heap_dump::DumpOptions;
-use crate::library::settings;
+use crate::jmx_agent;
+use crate::settings::settings;
 use crate::system::{VM_NAME, VM_VERSION};
 
 pub(crate) struct Command {
@@ -86,7 +87,7 @@ static COMMANDS: &[Command] = &[
         impact: LOW,
         parameters: &[],
         permission: None,
-        run: start_local_agent,
+        run: |thread, _| jmx_agent::start_local(thread).map(|()| String::new()),
     },
     Command {
         name: c"Thread.print",
@@ -228,18 +229,6 @@ fn dump_heap(thread: &mut Thread, arguments: &Arguments) -> Result<String> {
     }
     let options = DumpOptions { only_live: !arguments.is_on("-all"), overwrites: arguments.is_on("-overwrite") };
     Ok(super::dump_heap(thread, arguments.get("filename").expect("it is mandatory"), options))
-}
-
-/// The agent is the JDK's own. It leaves its address among the agent properties.
-fn start_local_agent(thread: &mut Thread, _: &Arguments) -> Result<String> {
-    static LOAD_MODULE: KnownMethod =
-        KnownMethod::new("jdk/internal/module/Modules", "loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
-    static START: KnownMethod = KnownMethod::new("jdk/internal/agent/Agent", "startLocalManagementAgent", "()V");
-
-    // A program that is a module may have been started without it.
-    let module = thread.new_string("jdk.management.agent")?;
-    LOAD_MODULE.call(thread, &[module.into()])?;
-    START.call(thread, &[]).map(|_| String::new())
 }
 
 fn command_line() -> String {

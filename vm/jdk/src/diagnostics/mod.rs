@@ -3,7 +3,6 @@
 //! Each builds its text in memory, so no pause waits for a reader.
 
 mod commands;
-mod deadlocks;
 pub(crate) mod histogram;
 pub(crate) mod properties;
 mod syntax;
@@ -19,7 +18,7 @@ pub(crate) use self::syntax::Parameter;
 use self::syntax::{Arguments, words};
 use crate::controls::{PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS};
 use crate::heap_dump::{self, DumpOptions};
-use crate::library::settings;
+use crate::settings::settings;
 
 pub(crate) const NO_COMPRESSION: &str = "Midden does not compress heap dumps; run gzip on the file";
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 
 use super::Caller;
+use crate::split_words;
 
 /// An option if its name begins with a dash, and otherwise an argument. The MBean's C code reads the strings.
 pub(crate) struct Parameter {
@@ -68,21 +69,10 @@ impl Parameter {
     }
 }
 
-/// Splits at white space, except inside `'` or `"`. There are no escapes, so a backslash in a path stays.
+/// The words of a command line, less any that are empty.
 pub(super) fn words(line: &str) -> Result<Vec<String>, String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    for character in line.chars() {
-        match quote {
-            Some(open) if character == open => quote = None,
-            None if character.is_whitespace() => words.extend(word.take()),
-            None if matches!(character, '"' | '\'') => quote = Some(character),
-            _ => word.get_or_insert_default().push(character),
-        }
-    }
-    if quote.is_some() {
-        return Err("Format error in diagnostic command arguments".to_owned());
-    }
-    words.extend(word);
+    let mut words = split_words(line).ok_or("Format error in diagnostic command arguments")?;
+    words.retain(|word| !word.is_empty());
     Ok(words)
 }
 

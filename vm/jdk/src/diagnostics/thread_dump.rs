@@ -5,17 +5,13 @@
 use std::ptr;
 
 use midden_runtime::known::{CLASS, OBJECT, thread as fields};
-use midden_runtime::{Class, Handle, StackFrame, Thread, ThreadState, ThreadStatus, vm};
+use midden_runtime::{Backtrace, Class, Handle, StackFrame, Thread, ThreadState, ThreadStatus, vm};
 
-use super::{deadlocks, module_label};
-use crate::jvm::threads;
-use crate::library::settings;
+use super::module_label;
 use crate::locks::{self, Awaited};
-use crate::management::cpu_clocks;
+use crate::settings::settings;
 use crate::system::{VM_NAME, VM_VERSION, execution_mode};
-
-/// HotSpot's MaxJavaStackTraceDepth.
-const MAX_FRAMES: usize = 1024;
+use crate::threads::{self, cpu_clocks, deadlocks};
 
 /// Each status of a live thread, with what its heading says and the name of its state.
 const STATES: [(ThreadStatus, &str, &str); 7] = [
@@ -100,7 +96,7 @@ impl<'a> Entry<'a> {
             |object: Handle| self.state.holds_lock(object.get(self.asker)) || is_in_wait && is_awaited(object);
         let mut monitors = self.state.entered_monitors(self.asker).into_iter().filter(|it| is_shown(it.0)).peekable();
         let mut text = String::new();
-        for (depth, frame) in self.state.frames().enumerate().take(MAX_FRAMES) {
+        for (depth, frame) in self.state.frames().enumerate().take(Backtrace::MAX_DEPTH) {
             text += &frame_line(frame);
             if let Some(Awaited { lock, .. }) = self.awaited.filter(|_| depth == 0) {
                 let verb = match self.status {

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 
 use midden_classfile::BasicType;
 use midden_runtime::known::{CLASS, class};
@@ -12,6 +12,7 @@ use midden_runtime::{Census, Class, Field, Hold, Object, StackFrame, ThreadState
 use rustc_hash::FxHashMap;
 
 use super::records::{Entry, ID_BYTES, LARGEST_ENTRY, Record, Writer};
+use crate::warn;
 
 /// Every object names the trace of its allocation, and all name this empty one. Threads' traces come after it.
 const EMPTY_TRACE: u32 = 1;
@@ -244,8 +245,7 @@ fn length_that_fits(array: Object<'_>, header: usize, ty: BasicType) -> usize {
     let (length, most) = (array.length(), (LARGEST_ENTRY - header) / value_size(ty));
     if length > most {
         let ty = if ty == BasicType::Reference { "object" } else { ty.keyword() };
-        let problem = format!("cannot dump array of type {ty}[] with length {length}; truncating to length {most}");
-        _ = writeln!(io::stderr(), "Midden warning: {problem}");
+        warn(&format!("cannot dump array of type {ty}[] with length {length}; truncating to length {most}"));
     }
     length.min(most)
 }

@@ -6,7 +6,7 @@ use midden_runtime::{
     Class, Field, Handle, MemberKind, MemberTarget, Method, Polymorphic, Result, Thread, errors, known_fields,
 };
 
-use crate::jvm::reflect;
+use crate::jvm::reflect::{self, IS_CONSTRUCTOR, IS_METHOD};
 
 static RESOLVED_METHOD_NAME: KnownClass = KnownClass::new("java/lang/invoke/ResolvedMethodName");
 static REFLECTED_FIELD: KnownClass = KnownClass::new("java/lang/reflect/Field");
@@ -18,9 +18,7 @@ known_fields! {
     }
 }
 
-// `MemberName.flags`: the member's access flags in the low half, and then these.
-const IS_METHOD: i32 = 0x1_0000;
-const IS_CONSTRUCTOR: i32 = 0x2_0000;
+// `MemberName.flags`: the member's access flags in the low half, then `IS_METHOD`, `IS_CONSTRUCTOR` and these.
 const IS_FIELD: i32 = 0x4_0000;
 const CALLER_SENSITIVE: i32 = 0x10_0000;
 const TRUSTED_FINAL: i32 = 0x20_0000;
@@ -45,7 +43,7 @@ fn bind_call(
         (false, _) => (ReferenceKind::InvokeSpecial, method.holder),
         (true, false) => (ReferenceKind::InvokeVirtual, method.holder),
         (true, true) if referenced.is_interface() => (ReferenceKind::InvokeInterface, method.holder),
-        // The library expects a virtual call to name a class, though the method is one that it inherits from an interface.
+        // The library expects a virtual call to name a class, even one that inherits the method from an interface.
         (true, true) => (ReferenceKind::InvokeVirtual, referenced),
     };
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };

@@ -1,6 +1,6 @@
 //! Arrays. Foreign code gets a copy of the elements, except in a critical region, where nothing moves.
 
-use std::{ptr, slice};
+use std::ptr;
 
 use midden_classfile::BasicType;
 use midden_gc::ARRAY_BASE;
@@ -90,9 +90,7 @@ entry! {
 fn check_index(thread: &mut Thread, array: Handle, index: i32) -> Result<usize> {
     let length = array.length(thread);
     let checked = usize::try_from(index).ok().filter(|&index| index < length);
-    checked.ok_or_else(|| {
-        thread.throw(errors::ARRAY_INDEX, format_args!("Index {index} out of bounds for length {length}"))
-    })
+    checked.ok_or_else(|| thread.throw_index(index, length as u32))
 }
 
 fn store_element(thread: &mut Thread, array: Handle, index: i32, value: Option<Handle>) -> Result<()> {
@@ -148,13 +146,4 @@ pub(super) unsafe fn copy_out<T: Copy>(thread: &mut Thread, values: &[T], is_cop
         }
     }
     Ok(copy)
-}
-
-/// A C array, which may be null if it is empty.
-///
-/// # Safety
-/// There are `count` values at `first` for as long as the slice is used.
-pub(super) unsafe fn foreign_slice<'a, T>(first: *const T, count: i32) -> &'a [T] {
-    // SAFETY: the caller's promise.
-    if count > 0 { unsafe { slice::from_raw_parts(first, count as usize) } } else { &[] }
 }

@@ -4,8 +4,7 @@ use midden_classfile::BasicType;
 use midden_runtime::{Class, Handle, Method, Primitive, Result, Thread, Value};
 
 use crate::arch::{VaList, variadic};
-use crate::entry::{FromForeign, IntoForeign, entry};
-use crate::native::value_from_c;
+use crate::entry::{FromForeign, IntoForeign, entry, value_from_c};
 
 /// Arguments in a `va_list`.
 pub(super) struct List(VaList);

@@ -9,8 +9,7 @@ use midden_runtime::known::{self, KnownMethod};
 use midden_runtime::{Class, Definition, Field, Handle, Loader, Method, Result, Thread, errors, known_fields};
 
 use super::Status;
-use super::arrays::foreign_slice;
-use crate::entry::entry;
+use crate::entry::{entry, foreign_slice};
 use crate::jvm::reflect;
 
 const NATIVE_LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";

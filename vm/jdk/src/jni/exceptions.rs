@@ -1,5 +1,7 @@
 //! Throwing and catching.
 
+use std::io::{Write, stderr};
+
 use midden_classfile::Name;
 use midden_runtime::known::{self, KnownMethod};
 use midden_runtime::{Class, Handle, Result, Thread, fatal};
@@ -48,20 +50,16 @@ about_pending! {
     }
 
     fn ExceptionClear(thread) -> () {
-        take_pending(thread);
+        thread.take_pending();
         Ok(())
     }
 
     fn ExceptionDescribe(thread) -> () {
-        if let Some(exception) = take_pending(thread) {
+        if let Some(exception) = thread.take_pending() {
             describe(thread, exception);
         }
         Ok(())
     }
-}
-
-fn take_pending(thread: &Thread) -> Option<Handle> {
-    thread.check_exception().err().map(|thrown| thread.catch(thrown))
 }
 
 fn new_exception(thread: &mut Thread, class: &'static Class, message: Option<Name<'_>>) -> Result<Handle> {
@@ -72,9 +70,9 @@ fn new_exception(thread: &mut Thread, class: &'static Class, message: Option<Nam
 
 fn describe(thread: &mut Thread, exception: Handle) {
     let name = thread.java_thread().and_then(|java_thread| known::thread::NAME.get(thread, java_thread));
-    eprint!("Exception in thread \"{}\" ", name.map(|name| name.text(thread)).unwrap_or_default());
+    _ = write!(stderr(), "Exception in thread \"{}\" ", name.map(|name| name.text(thread)).unwrap_or_default());
     if let Err(thrown) = PRINT_STACK_TRACE.call(thread, &[exception.into()]) {
         thread.catch(thrown);
-        eprintln!("{}", thread.describe_exception(exception));
+        _ = writeln!(stderr(), "{}", thread.describe_exception(exception));
     }
 }

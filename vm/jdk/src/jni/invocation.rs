@@ -1,6 +1,7 @@
 //! `JNIInvokeInterface`: how foreign code finds its `JNIEnv`, and how its own threads join the VM.
 
 use std::ffi::c_char;
+use std::io::{Write, stderr};
 use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::LazyLock;
@@ -10,7 +11,7 @@ use midden_runtime::{Handle, NewThread, Result, Thread, ThreadState, vm};
 
 use super::{Status, VERSION, supports_version};
 use crate::entry::{Env, FromForeign, Jobject, addresses, enter, entry};
-use crate::jvm::threads;
+use crate::threads;
 
 /// A `JavaVM*`: the address of a pointer to the table.
 type JavaVm = *const &'static [usize; 8];
@@ -73,7 +74,7 @@ extern "C" fn JNI_GetDefaultJavaVMInitArgs(version: &i32) -> Status {
 
 /// Only the launcher, which made the VM, may end it.
 extern "C" fn destroy_vm(_: JavaVm) -> Status {
-    eprintln!("Midden does not implement DestroyJavaVM");
+    _ = writeln!(stderr(), "Midden does not implement DestroyJavaVM");
     Status::ERROR
 }
 

@@ -6,8 +6,8 @@ use std::ptr;
 use midden_classfile::{Name, encode_modified_utf8};
 use midden_runtime::{Handle, Result, Thread};
 
-use super::arrays::{copy_out, foreign_slice};
-use crate::entry::{Env, Jobject, entry};
+use super::arrays::copy_out;
+use crate::entry::{Env, Jobject, entry, foreign_slice};
 
 entry! {
     pub(super) fn NewString(thread, units: *const u16, count: i32) -> Handle {
@@ -71,7 +71,7 @@ fn terminated<T: Default>(mut text: Vec<T>) -> Vec<T> {
 }
 
 fn region(thread: &mut Thread, string: Handle, start: i32, count: i32) -> Result<Vec<u16>> {
-    let units = string.units(thread);
-    let region = ((start | count) >= 0).then(|| units.get(start as usize..start as usize + count as usize));
-    region.flatten().map(<[u16]>::to_vec).ok_or_else(|| thread.throw_bare("java/lang/StringIndexOutOfBoundsException"))
+    let range = ((start | count) >= 0).then(|| start as usize..start as usize + count as usize);
+    let units = range.and_then(|range| string.units_in(thread, range));
+    units.ok_or_else(|| thread.throw_bare("java/lang/StringIndexOutOfBoundsException"))
 }

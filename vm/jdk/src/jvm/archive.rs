@@ -1,7 +1,7 @@
 //! Class data sharing. Midden neither maps nor writes an archive, so the library builds everything afresh.
 
 use super::unsupported;
-use crate::entry::Jobject;
+use crate::entry::{Jobject, exports};
 
 const FEATURE: &str = "class data sharing";
 

@@ -5,7 +5,7 @@ use midden_gc::ARRAY_BASE;
 use midden_runtime::{Class, Handle, Result, Thread, Value, element_size, errors};
 
 use super::widening::{mismatch, unbox_as, widen};
-use crate::entry::Jobject;
+use crate::entry::{Jobject, exports, value_from_c};
 
 /// A `jvalue`. C passes that union as an integer, whose low bytes are the member.
 type Jvalue = i64;
@@ -69,7 +69,9 @@ fn new_multi_array(thread: &mut Thread, element: &'static Class, lengths: Handle
 fn get_primitive(thread: &mut Thread, array: Handle, index: i32, wanted: i32) -> Result<Jvalue> {
     let ty = primitive_element_type(thread, array)?;
     let value = load(thread, array, index)?;
-    let widened = type_of_code(wanted).and_then(|wanted| widen(value, ty, wanted)).ok_or_else(|| mismatch(thread))?;
+    let widened = BasicType::from_array_code(wanted)
+        .and_then(|wanted| widen(value, ty, wanted))
+        .ok_or_else(|| mismatch(thread))?;
     Ok(widened.to_bits(thread) as Jvalue)
 }
 
@@ -89,27 +91,10 @@ fn set(thread: &mut Thread, array: Handle, index: i32, element: Option<Handle>) 
 fn set_primitive(thread: &mut Thread, array: Handle, index: i32, bits: Jvalue, code: u8) -> Result<()> {
     let ty = primitive_element_type(thread, array)?;
     let index = checked_index(thread, array, index)?;
-    let widened = type_of_code(code.into()).and_then(|given| widen(union_member(bits, given), given, ty));
-    widened.map(|value| store_primitive(thread, array, index, value)).ok_or_else(|| mismatch(thread))
-}
-
-/// The type that `newarray` gives this number (JVMS table 6.5.newarray-A).
-fn type_of_code(code: i32) -> Option<BasicType> {
-    use BasicType::*;
-    (4..).zip([Boolean, Char, Float, Double, Byte, Short, Int, Long]).find(|it| it.0 == code).map(|it| it.1)
-}
-
-fn union_member(bits: Jvalue, ty: BasicType) -> Value {
-    match ty {
-        BasicType::Boolean => (bits as u8 != 0).into(),
-        BasicType::Byte => (bits as i8).into(),
-        BasicType::Char => (bits as u16).into(),
-        BasicType::Short => (bits as i16).into(),
-        BasicType::Long => bits.into(),
-        BasicType::Float => f32::from_bits(bits as u32).into(),
-        BasicType::Double => f64::from_bits(bits as u64).into(),
-        _ => (bits as i32).into(),
-    }
+    let given = BasicType::from_array_code(code.into()).ok_or_else(|| mismatch(thread))?;
+    // SAFETY: no code stands for a reference.
+    let value = unsafe { value_from_c(thread, given, bits.cast_unsigned()) }?;
+    widen(value, given, ty).map(|value| store_primitive(thread, array, index, value)).ok_or_else(|| mismatch(thread))
 }
 
 fn element_type(thread: &mut Thread, array: Handle) -> Result<BasicType> {

@@ -4,7 +4,7 @@ use midden_runtime::known::{KnownClass, KnownField};
 use midden_runtime::{Class, Handle, Method, Result, Thread, errors, known_fields};
 
 use super::classes::{class_array, protection_domain};
-use crate::entry::Jobject;
+use crate::entry::{Jobject, exports};
 
 static METHOD_ACCESSOR: KnownClass = KnownClass::new("jdk/internal/reflect/MethodAccessorImpl");
 static ACCESS_CONTROL_CONTEXT: KnownClass = KnownClass::new("java/security/AccessControlContext");
@@ -71,12 +71,10 @@ pub(super) fn caller_class(thread: &mut Thread) -> Result<Option<&'static Class>
 /// The protection domains on the stack, down to the caller of the innermost `doPrivileged`.
 /// Null stands for privileged system code.
 fn stack_context(thread: &mut Thread) -> Result<Option<Handle>> {
-    // The parameters of `AccessController.executePrivileged(action, context, caller)`, which keeps both live.
-    const CONTEXT: usize = 1;
-    const CALLER: usize = 2;
     let privileged_depth = methods(thread).position(Method::is_privileged_call);
     let argument = |local| privileged_depth.and_then(|depth| thread.local_reference(depth, local));
-    let (privileged_context, privileged_caller) = (argument(CONTEXT), argument(CALLER));
+    let (privileged_context, privileged_caller) =
+        (argument(Method::PRIVILEGED_CONTEXT), argument(Method::PRIVILEGED_CALLER));
 
     let classes = methods(thread).take(privileged_depth.unwrap_or(usize::MAX)).map(|method| method.holder);
     let classes = classes.chain(privileged_caller.map(|caller| Class::from_mirror(thread, caller)));

@@ -5,6 +5,7 @@ use midden_runtime::known::{CLASS, class};
 use midden_runtime::{Class, Handle, Result, Thread, known_fields};
 
 use super::reflect::{ANNOTATIONS, TYPE_ANNOTATIONS, attribute_bytes, signature};
+use crate::entry::exports;
 
 known_fields! {
     mod mirror = "java/lang/Class" {
@@ -77,7 +78,7 @@ exports! {
     }
 
     fn JVM_SetClassSigners(thread, class: &'static Class, signers: Option<Handle>) -> () {
-        if has_class_file(class) {
+        if class.has_class_file() {
             class::SIGNERS.set(thread, class.mirror(thread), signers);
         }
         Ok(())
@@ -91,7 +92,7 @@ pub(super) fn name(thread: &mut Thread, class: &'static Class) -> Result<Handle>
         return Ok(name);
     }
     // From the bytes, because a Rust string cannot hold every name.
-    let mut name: Vec<u8> = class.name.0.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+    let mut name = class.name.with_dots();
     if let Some(suffix) = name.iter_mut().rfind(|byte| **byte == b'+').filter(|_| class.element_class().is_hidden()) {
         *suffix = b'/';
     }
@@ -103,10 +104,6 @@ pub(super) fn name(thread: &mut Thread, class: &'static Class) -> Result<Handle>
 /// A `Class[]`.
 pub(super) fn class_array(thread: &mut Thread, classes: &[&'static Class]) -> Result<Handle> {
     thread.new_object_array(CLASS.get(), classes, |thread, class| Ok(Some(class.mirror(thread))))
-}
-
-pub(super) fn has_class_file(class: &Class) -> bool {
-    !class.is_array() && !class.is_primitive()
 }
 
 pub(super) fn is_record(class: &Class) -> bool {

@@ -6,9 +6,8 @@ use midden_classfile::{Constant, MemberRef, Name};
 use midden_runtime::known::{KnownClass, STRING};
 use midden_runtime::{Class, Handle, Result, Thread, errors, known_fields};
 
-use super::classes::has_class_file;
 use super::reflect::{field_object, method_object};
-use crate::entry::Jobject;
+use crate::entry::{Jobject, exports};
 
 const RUNTIME_EXCEPTION: &str = "java/lang/RuntimeException";
 
@@ -38,7 +37,7 @@ macro_rules! expect_entry {
 
 exports! {
     fn JVM_GetClassConstantPool(thread, class: &'static Class) -> Option<Handle> {
-        has_class_file(class).then(|| pool_object(thread, class)).transpose()
+        class.has_class_file().then(|| pool_object(thread, class)).transpose()
     }
 
     fn JVM_ConstantPoolGetSize(_thread, _pool: Jobject, class: &'static Class) -> i32 {

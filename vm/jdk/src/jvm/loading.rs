@@ -3,7 +3,7 @@
 use midden_classfile::{BasicType, Name};
 use midden_runtime::{Class, Definition, Handle, Hidden, Loader, Result, Thread, errors};
 
-use crate::entry::Jobject;
+use crate::entry::{Jobject, exports, foreign_slice};
 
 // The options of `JVM_LookupDefineClass`.
 const NESTMATE: i32 = 0x1;
@@ -34,7 +34,7 @@ exports! {
         protection_domain: Option<Handle>, source: Option<Name<'_>>,
     ) -> &'static Class {
         // SAFETY: libjava passes a buffer of that length.
-        let bytes = unsafe { copy_of(bytes, length) };
+        let bytes = unsafe { foreign_slice(bytes, length) }.to_vec();
         Loader::of(thread, loader).define(thread, Definition { name, bytes, protection_domain, source, hidden: None })
     }
 
@@ -43,7 +43,7 @@ exports! {
         protection_domain: Option<Handle>, initialize: bool, options: i32, class_data: Option<Handle>,
     ) -> &'static Class {
         // SAFETY: libjava passes a buffer of that length.
-        let bytes = unsafe { copy_of(bytes, length) };
+        let bytes = unsafe { foreign_slice(bytes, length) }.to_vec();
         let hidden = hidden_options(thread, lookup, options, class_data)?;
         let host = lookup.java_name();
         let definition = Definition { name, bytes, protection_domain, source: Some(Name::of(&host)), hidden };
@@ -55,17 +55,7 @@ exports! {
 
 /// A dotted name of a class or package, as class files write it.
 pub(super) fn internal_form(thread: &Thread, name: Handle) -> Vec<u8> {
-    name.modified_utf8(thread).into_iter().map(|byte| if byte == b'.' { b'/' } else { byte }).collect()
-}
-
-/// # Safety
-/// If `length` is positive, that many bytes can be read at `bytes`.
-unsafe fn copy_of(bytes: *const u8, length: i32) -> Vec<u8> {
-    match length {
-        ..=0 => Vec::new(),
-        // SAFETY: the caller's promise.
-        _ => unsafe { std::slice::from_raw_parts(bytes, length as usize) }.to_vec(),
-    }
+    Name(&name.modified_utf8(thread)).with_slashes()
 }
 
 fn for_name(thread: &mut Thread, name: Name<'_>, initialize: bool, loader: Option<Handle>) -> Result<&'static Class> {

@@ -6,6 +6,8 @@ use midden_gc::Cause;
 use midden_runtime::known::reference;
 use midden_runtime::{Handle, Object, Result, Thread, ThreadState, vm};
 
+use crate::entry::exports;
+
 /// When `System.gc` was last called, in milliseconds since the VM started.
 static LAST_REQUESTED_COLLECTION: AtomicU64 = AtomicU64::new(0);
 

@@ -3,17 +3,6 @@
 //! Their names and parameters are those of HotSpot's `jvm.h`. Many are registered directly as native methods, and so
 //! take a receiver or a class that they do not need. A few take no `JNIEnv`, and are plain C functions here.
 
-/// [`entry!`](crate::entry::entry), for functions that the JDK's libraries find by name.
-macro_rules! exports {
-    ($($(#[$attribute:meta])* fn $name:ident $parameters:tt -> $result:ty $body:block)*) => {
-        $crate::entry::entry! {
-            $($(#[$attribute])* #[unsafe(no_mangle)] fn $name $parameters -> $result $body)*
-        }
-    };
-}
-
-pub(crate) use exports;
-
 mod archive;
 mod arrays;
 mod builtins;
@@ -29,9 +18,8 @@ mod objects;
 mod perf;
 pub(crate) mod reflect;
 mod reflective_call;
-pub(crate) mod signals;
 mod stack_walk;
-pub(crate) mod threads;
+mod threads;
 pub(crate) mod trace;
 mod widening;
 

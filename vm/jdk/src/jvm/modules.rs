@@ -4,6 +4,7 @@ use midden_classfile::Name;
 use midden_runtime::{Handle, Loader, Module, Result, Thread, Weak, errors, known_fields, vm};
 
 use super::loading::internal_form;
+use crate::entry::exports;
 
 known_fields! {
     mod module = "java/lang/Module" {

@@ -4,7 +4,8 @@ use midden_classfile::InnerClass;
 use midden_runtime::known::OBJECT;
 use midden_runtime::{Class, Handle, Result, Thread, errors};
 
-use super::classes::{class_array, has_class_file};
+use super::classes::class_array;
+use crate::entry::exports;
 
 const VIRTUAL_MACHINE_ERROR: &str = "java/lang/VirtualMachineError";
 
@@ -136,7 +137,7 @@ fn listed_classes(thread: &mut Thread, class: &'static Class, attribute: &str) -
     let mut listed = Vec::new();
     for index in indices {
         match class.resolve_class(thread, index) {
-            Ok(found) => listed.extend(has_class_file(found).then_some(found)),
+            Ok(found) => listed.extend(found.has_class_file().then_some(found)),
             Err(thrown) => match thread.catch_only(thrown, VIRTUAL_MACHINE_ERROR) {
                 Ok(error) => return Err(thread.throw_object(error)),
                 Err(other) => _ = thread.catch(other),

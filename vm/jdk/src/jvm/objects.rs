@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use midden_runtime::{Class, Handle, Result, Thread, errors};
 
+use crate::entry::exports;
+
 exports! {
     fn JVM_IHashCode(thread, object: Option<Handle>) -> i32 {
         identity_hash(thread, object)

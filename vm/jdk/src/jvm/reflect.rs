@@ -6,10 +6,15 @@ use midden_runtime::{Class, Field, FieldValue, Handle, Method, Result, Thread, e
 
 use super::classes::is_record;
 use super::constant_pool::utf8_at;
+use crate::entry::exports;
 
 pub(super) const ANNOTATIONS: &str = "RuntimeVisibleAnnotations";
 pub(super) const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
 const PARAMETER_ANNOTATIONS: &str = "RuntimeVisibleParameterAnnotations";
+
+// The bits of `MemberName.flags` that tell a method from a constructor.
+pub(crate) const IS_METHOD: i32 = 0x1_0000;
+pub(crate) const IS_CONSTRUCTOR: i32 = 0x2_0000;
 
 const MEMBER_FLAGS: u16 = {
     use flags::*;

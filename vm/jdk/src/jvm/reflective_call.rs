@@ -5,6 +5,7 @@ use midden_runtime::{Handle, Method, Result, Thread, Thrown, Value, errors};
 
 use super::reflect::{method_of, parameter_types};
 use super::widening::{mismatch, unbox_as};
+use crate::entry::exports;
 
 static INVOCATION_TARGET: KnownClass = KnownClass::new("java/lang/reflect/InvocationTargetException");
 

@@ -6,19 +6,15 @@ use std::cell::RefCell;
 use midden_runtime::known::{KnownMethod, member_name};
 use midden_runtime::{Class, Handle, Result, StackFrame, Thread, Value, errors, known_fields};
 
-use super::reflect::METHOD_FLAGS;
+use super::reflect::{IS_CONSTRUCTOR, IS_METHOD, METHOD_FLAGS};
 use super::{trace, unsupported};
-use crate::entry::Jobject;
+use crate::entry::{Jobject, exports};
 
 // The bits of a walk's mode.
 const CLASSES_ONLY: i64 = 0x2;
 const GET_CALLER_CLASS: i64 = 0x4;
 const SHOW_HIDDEN_FRAMES: i64 = 0x20;
 const LIVE_FRAMES: i64 = 0x100;
-
-// The bits of `MemberName.flags` that give its kind.
-const IS_METHOD: i32 = 0x1_0000;
-const IS_CONSTRUCTOR: i32 = 0x2_0000;
 
 const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
 

@@ -5,6 +5,7 @@ use midden_runtime::known::{KnownClass, class_loader};
 use midden_runtime::{Backtrace, Handle, Result, StackFrame, Thread, errors, known_fields};
 
 use super::classes;
+use crate::entry::exports;
 
 /// The line numbers that stand for no line.
 const UNKNOWN_LINE: i32 = -1;

@@ -7,8 +7,8 @@ use midden_runtime::{Handle, Result, Thread, vm};
 use super::history::HISTORY;
 use super::{memory, unsupported};
 use crate::entry::{FromForeign, Jobject, entry};
-use crate::jvm::threads;
-use crate::library::settings;
+use crate::settings::settings;
+use crate::threads;
 
 // Bits of `jmmOptionalSupport`.
 const LOW_MEMORY_DETECTION_SUPPORT: u32 = 1 << 0;
@@ -133,10 +133,9 @@ pub(super) fn monitors_contention() -> bool {
 }
 
 fn is_on(attribute: i32) -> bool {
-    let is_given = |options: &[&str]| settings().vm_arguments.iter().any(|given| options.contains(&given.as_str()));
     match attribute {
-        VERBOSE_GC => is_given(&["-verbose:gc", "-Xlog:gc", "-Xlog:gc*", "-XX:+PrintGC", "-XX:+PrintGCDetails"]),
-        VERBOSE_CLASS => is_given(&["-verbose", "-verbose:class", "-Xlog:class+load"]),
+        VERBOSE_GC => settings().verbose.gc,
+        VERBOSE_CLASS => settings().verbose.classes,
         CONTENTION_MONITORING => monitors_contention(),
         THREAD_CPU_TIME => CPU_TIME_ENABLED.load(Relaxed),
         THREAD_ALLOCATED_MEMORY => ALLOCATED_MEMORY_ENABLED.load(Relaxed),

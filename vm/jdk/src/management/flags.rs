@@ -8,7 +8,7 @@ use midden_runtime::{Global, Handle, Result, Thread, errors};
 use parking_lot::Mutex;
 
 use crate::entry::{FromForeign, GLOBAL_TAG, Jobject, entry};
-use crate::library::settings;
+use crate::settings::settings;
 use crate::{FlagState, FlagValue};
 
 // `jmmVMGlobalType`

@@ -101,7 +101,7 @@ impl History {
                     |pool: &PoolUsage| Usage { used: Bytes::new(0), committed: Bytes::new(0), ..pool.usage };
                 let idle =
                     |manager| Collections { manager, count: 0, time: Duration::ZERO, last: None, has_listeners: false };
-                let is_parallel = startup.collector.flags.iter().any(|flag| flag.name == PARALLEL_GC_THREADS.name);
+                let is_parallel = startup.collector.reads(&PARALLEL_GC_THREADS);
                 *self = Self {
                     physical_memory: startup.memory,
                     // There is no VM yet to ask whether it has a code cache. A spare peak is never read.
@@ -128,7 +128,7 @@ impl History {
         }
         match pause.kind {
             PauseKind::InitialMark => self.cycle_start = Some((pause.start, before)),
-            PauseKind::Remark => {}
+            PauseKind::Remark | PauseKind::Cleanup => {}
             kind => self.count(kind, Some(pause.cause), (pause.start, before), (pause.end(), after)),
         }
     }

@@ -5,7 +5,6 @@
 mod attributes;
 mod beans;
 mod commands;
-pub(crate) mod cpu_clocks;
 mod flags;
 mod history;
 mod memory;

@@ -4,7 +4,6 @@
 //! asks to be told of something, delivers them in order.
 
 use std::collections::VecDeque;
-use std::io::{Write, stderr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 
@@ -18,8 +17,8 @@ use super::beans::MANAGERS;
 use super::history::{Collection, HISTORY};
 use super::memory::{EXTRA_ATTRIBUTES, MEMORY_USAGE, usage_object};
 use crate::entry::entry;
-use crate::jvm::threads;
-use crate::library::settings;
+use crate::settings::settings;
+use crate::{threads, warn};
 
 const COLLECTOR: &str = "com/sun/management/internal/GarbageCollectorExtImpl";
 static INFO_BUILDER: KnownMethod =
@@ -101,7 +100,7 @@ fn deliver_forever(thread: &mut Thread) {
 fn report(thread: &Thread, thrown: Thrown) {
     if let Err(thrown) = thread.catch_only(thrown, errors::OUT_OF_MEMORY) {
         let exception = thread.describe_exception(thread.catch(thrown));
-        _ = writeln!(stderr(), "Midden warning: a memory notification was not delivered: {exception}");
+        warn(&format!("a memory notification was not delivered: {exception}"));
     }
 }
 

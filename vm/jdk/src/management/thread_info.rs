@@ -10,6 +10,7 @@ use super::thread_usage::id_of;
 use crate::entry::entry;
 use crate::jvm::trace;
 use crate::locks;
+use crate::threads::deadlocks;
 
 static THREAD_INFO: KnownClass = KnownClass::new("java/lang/management/ThreadInfo");
 const CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
@@ -121,7 +122,9 @@ impl Sighting {
         let (depths, frames): (Vec<usize>, Vec<StackFrame>) =
             shown.take(detail.max_depth.try_into().unwrap_or(usize::MAX)).unzip();
         // These handles keep the classes loaded once the thread has moved on.
-        frames.iter().for_each(|frame| _ = frame.method.holder.mirror(asker));
+        for frame in &frames {
+            let _keeps_alive = frame.method.holder.mirror(asker);
+        }
         let index_of = |depth: Option<usize>| depth.map_or(Some(-1), |it| Some(depths.binary_search(&it).ok()? as i32));
         let held = if detail.monitors { state.held_monitors(asker) } else { Vec::new() };
         let monitors = held.into_iter().filter_map(|(object, depth)| Some((object, index_of(depth)?))).collect();
@@ -135,11 +138,8 @@ fn deadlocked(thread: &mut Thread, statuses: &[ThreadStatus]) -> Result<Option<H
     let mut blocked = look(thread, None, Detail::default());
     blocked.retain(|sighting| statuses.iter().any(|&status| sighting.status == status as i32));
     let position = |owner: Handle| blocked.iter().position(|sighting| sighting.thread.is_same(thread, owner));
-    // A thread that has just been handed the monitor still shows as blocked, on itself.
-    let waits_for = |&index: &usize| blocked[index].lock_owner.and_then(position).filter(|&owner| owner != index);
-    let is_on_cycle =
-        |start: &usize| std::iter::successors(waits_for(start), waits_for).take(blocked.len()).any(|it| it == *start);
-    let found: Vec<Handle> = (0..blocked.len()).filter(is_on_cycle).map(|index| blocked[index].thread).collect();
+    let waits_for: Vec<Option<usize>> = blocked.iter().map(|sighting| sighting.lock_owner.and_then(position)).collect();
+    let found: Vec<Handle> = deadlocks::on_cycles(&waits_for).into_iter().map(|index| blocked[index].thread).collect();
     if found.is_empty() {
         return Ok(None);
     }

@@ -2,9 +2,8 @@
 
 use midden_runtime::{Handle, Thread, ThreadState, known, vm};
 
-use super::cpu_clocks;
 use crate::entry::entry;
-use crate::jvm::threads;
+use crate::threads::{self, cpu_clocks};
 
 /// The id by which the library means the calling thread.
 const CURRENT: i64 = 0;

@@ -12,10 +12,10 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use midden_classfile::{BasicType, Name};
 use midden_runtime::known::KnownMethod;
-use midden_runtime::{Handle, Method, Result, Thread, Value, errors};
+use midden_runtime::{Method, Result, Thread, Value, errors};
 
 use crate::arch::Arguments;
-use crate::entry::{FromForeign, Jobject};
+use crate::entry::value_from_c;
 use crate::jni;
 pub(crate) use libraries::{load_base_libraries, open};
 pub(crate) use randomness::replace_randomness;
@@ -57,26 +57,6 @@ fn lay_out(thread: &Thread, method: &'static Method, values: &[Value]) -> Argume
         }
     }
     arguments
-}
-
-/// The value of type `ty` in the low bits of `raw`; C leaves the others undefined.
-///
-/// # Safety
-/// If the type is a reference, `raw` is a valid `jobject`.
-pub(crate) unsafe fn value_from_c(thread: &mut Thread, ty: BasicType, raw: u64) -> Result<Value> {
-    Ok(match ty {
-        BasicType::Void => Value::Void,
-        BasicType::Boolean => (raw as u8 != 0).into(),
-        BasicType::Byte => (raw as i8).into(),
-        BasicType::Char => (raw as u16).into(),
-        BasicType::Short => (raw as i16).into(),
-        BasicType::Int => (raw as i32).into(),
-        BasicType::Long => (raw as i64).into(),
-        BasicType::Float => f32::from_bits(raw as u32).into(),
-        BasicType::Double => f64::from_bits(raw).into(),
-        // SAFETY: the caller's promise.
-        BasicType::Reference => unsafe { Option::<Handle>::from_foreign(thread, raw as Jobject) }?.into(),
-    })
 }
 
 /// The method's function: the one that was registered or found before, or else the one with its name.

@@ -12,10 +12,9 @@ use midden_classfile::{Code, MemberRef, Name};
 use midden_runtime::{Class, Method, Result, Thread, errors};
 
 use super::libraries::{self, NativeLibrary};
-use crate::entry::{Env, Jobject};
+use crate::entry::{Env, Jobject, exports};
 use crate::jni;
-use crate::jvm::exports;
-use crate::library::settings;
+use crate::settings::settings;
 
 type VerifyClass = unsafe extern "C" fn(Env, Jobject, message: *mut c_char, capacity: i32, major: i32) -> u8;
 

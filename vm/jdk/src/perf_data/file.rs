@@ -19,8 +19,8 @@ use memmap2::MmapRaw;
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 use rustix::process::{Pid, Uid};
 
-/// The tools look here, whatever `java.io.tmpdir` says.
-const SHARED_FOLDER: &str = "/tmp";
+use crate::settings::MEETING_PLACE;
+
 /// HotSpot's PerfDataMemorySize.
 const SIZE: usize = 32 << 10;
 
@@ -35,7 +35,7 @@ impl CounterFile {
     pub fn for_this_process() -> io::Result<Self> {
         let user = rustix::process::geteuid();
         let name = [b"hsperfdata_", user_name(user).ok_or(io::ErrorKind::NotFound)?.as_bytes()].concat();
-        Self::create(&Path::new(SHARED_FOLDER).join(OsStr::from_bytes(&name)), user)
+        Self::create(&Path::new(MEETING_PLACE).join(OsStr::from_bytes(&name)), user)
     }
 
     fn create(folder: &Path, user: Uid) -> io::Result<Self> {

@@ -49,7 +49,7 @@ impl HeapCounters {
         for &kind in collector.managers.iter().flat_map(|manager| manager.pauses) {
             counters.show_pauses(table, counters.column_of(kind));
         }
-        if collector.flags.iter().any(|flag| flag.name == MAX_TENURING_THRESHOLD.name) {
+        if collector.reads(&MAX_TENURING_THRESHOLD) {
             let most = flags.number(&MAX_TENURING_THRESHOLD);
             table.number((POLICY, "maxTenuringThreshold"), Units::None, Variability::Constant, most as u64);
             show_tenuring(table, most, Bytes::ZERO);

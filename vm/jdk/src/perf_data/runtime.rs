@@ -6,9 +6,9 @@ use midden_gc::Usage;
 use midden_runtime::vm;
 
 use super::table::{Table, Units, Variability};
-use crate::jvm::threads;
-use crate::library::settings;
+use crate::settings::settings;
 use crate::system::default_properties;
+use crate::threads;
 
 /// Those that tools read from the counters, so as not to have to attach.
 const PROPERTIES: [&str; 6] =

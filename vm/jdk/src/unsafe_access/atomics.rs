@@ -13,12 +13,12 @@ static REFERENCE: KnownClass = KnownClass::new("java/lang/ref/Reference");
 
 pub(super) fn builtin(name: &[u8]) -> Option<Builtin> {
     Some(match name {
-        b"compareAndExchangeInt" => exchange_int.into_builtin(),
-        b"compareAndExchangeLong" => exchange_long.into_builtin(),
-        b"compareAndExchangeReference" => exchange_reference.into_builtin(),
-        b"compareAndSetInt" => set_int.into_builtin(),
-        b"compareAndSetLong" => set_long.into_builtin(),
-        b"compareAndSetReference" => set_reference.into_builtin(),
+        b"compareAndExchangeInt" => compare_and_exchange_int.into_builtin(),
+        b"compareAndExchangeLong" => compare_and_exchange_long.into_builtin(),
+        b"compareAndExchangeReference" => compare_and_exchange_reference.into_builtin(),
+        b"compareAndSetInt" => compare_and_set_int.into_builtin(),
+        b"compareAndSetLong" => compare_and_set_long.into_builtin(),
+        b"compareAndSetReference" => compare_and_set_reference.into_builtin(),
         b"getReference" | b"getReferenceVolatile" => get_reference.into_builtin(),
         b"putReference" => put_reference::<false>.into_builtin(),
         b"putReferenceVolatile" => put_reference::<true>.into_builtin(),
@@ -96,7 +96,7 @@ fn put<T: Primitive, const VOLATILE: bool>(
     Ok(())
 }
 
-fn exchange_int(
+fn compare_and_exchange_int(
     thread: &mut Thread,
     _: This,
     base: Option<Handle>,
@@ -113,7 +113,7 @@ fn exchange_int(
     }
 }
 
-fn exchange_long(
+fn compare_and_exchange_long(
     thread: &mut Thread,
     _: This,
     base: Option<Handle>,
@@ -130,7 +130,7 @@ fn exchange_long(
     }
 }
 
-fn set_int(
+fn compare_and_set_int(
     thread: &mut Thread,
     this: This,
     base: Option<Handle>,
@@ -138,10 +138,10 @@ fn set_int(
     expected: i32,
     new: i32,
 ) -> Result<bool> {
-    Ok(exchange_int(thread, this, base, offset, expected, new)? == expected)
+    Ok(compare_and_exchange_int(thread, this, base, offset, expected, new)? == expected)
 }
 
-fn set_long(
+fn compare_and_set_long(
     thread: &mut Thread,
     this: This,
     base: Option<Handle>,
@@ -149,7 +149,7 @@ fn set_long(
     expected: i64,
     new: i64,
 ) -> Result<bool> {
-    Ok(exchange_long(thread, this, base, offset, expected, new)? == expected)
+    Ok(compare_and_exchange_long(thread, this, base, offset, expected, new)? == expected)
 }
 
 fn get_reference(thread: &mut Thread, _: This, base: Handle, offset: i64) -> Result<Option<Handle>> {
@@ -177,7 +177,7 @@ fn put_reference<const VOLATILE: bool>(
     Ok(())
 }
 
-fn exchange_reference(
+fn compare_and_exchange_reference(
     thread: &mut Thread,
     _: This,
     base: Handle,
@@ -194,7 +194,7 @@ fn exchange_reference(
     }
 }
 
-fn set_reference(
+fn compare_and_set_reference(
     thread: &mut Thread,
     this: This,
     base: Handle,
@@ -202,6 +202,6 @@ fn set_reference(
     expected: Option<Handle>,
     new: Option<Handle>,
 ) -> Result<bool> {
-    let witness = exchange_reference(thread, this, base, offset, expected, new)?;
+    let witness = compare_and_exchange_reference(thread, this, base, offset, expected, new)?;
     Ok(witness.to_bits(thread) == expected.to_bits(thread))
 }

@@ -97,8 +97,7 @@ fn define_class(
     }
     let mut bytes = vec![0i8; length as usize];
     array.get(thread).read_values(start as usize, &mut bytes);
-    let with_slashes = |byte: u8| if byte == b'.' { b'/' } else { byte };
-    let name: Option<Vec<u8>> = name.map(|name| name.modified_utf8(thread).into_iter().map(with_slashes).collect());
+    let name = name.map(|name| Name(&name.modified_utf8(thread)).with_slashes());
     let definition = Definition::new(name.as_deref().map(Name), bytes.into_iter().map(i8::cast_unsigned).collect());
     Loader::of(thread, loader).define(thread, Definition { protection_domain, ..definition })
 }

@@ -15,7 +15,7 @@ const ROUNDING: usize = 2 << 20;
 
 pub fn explain(startup: &Startup) -> Vec<String> {
     let flags = &startup.flags;
-    let reads = |flag: &Flag| startup.collector.flags.iter().any(|it| it.name == flag.name);
+    let reads = |flag| startup.collector.reads(flag);
     let mut sentences = vec![greatest(startup), initial(startup)];
     match &startup.heap.generations[..] {
         [young, old] if young.spaces.len() == 3 => {

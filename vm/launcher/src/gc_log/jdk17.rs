@@ -86,7 +86,7 @@ impl Jdk17Log {
             self.info(TagSet::GC_INIT, format_args!("Heap Region Size: {}", exact(census.size)));
         }
         for (team, flag) in [("Parallel", &PARALLEL_GC_THREADS), ("Concurrent", &CONC_GC_THREADS)] {
-            if startup.collector.flags.iter().any(|it| it.name == flag.name) {
+            if startup.collector.reads(flag) {
                 self.info(TagSet::GC_INIT, format_args!("{team} Workers: {}", flags.number(flag)));
             }
         }

@@ -50,6 +50,11 @@ impl Log {
         self.outputs.iter().any(|output| output.wants(level, tags))
     }
 
+    /// Whether stdout is among the outputs that want such a line.
+    pub fn prints(&self, level: Level, tags: TagSet) -> bool {
+        self.outputs[0].wants(level, tags)
+    }
+
     /// Writes one line about what happened at `uptime`. The message is formatted only if an output wants it.
     pub fn write(&self, uptime: Duration, level: Level, tags: TagSet, message: impl Display) {
         let stamp = Stamp { epoch: self.epoch, uptime, level, tags };

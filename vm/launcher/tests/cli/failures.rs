@@ -1,6 +1,8 @@
 //! Running out of things, and fatal errors.
 
+use std::io;
 use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 
 use crate::support::Vm;
 use crate::{assert_has, programs, run};
@@ -10,6 +12,15 @@ fn a_full_heap_can_end_the_process() {
     assert_eq!(run("-Xmx16m Probe exhaust").exits_with(0).stdout, "caught\n");
     let printed = run("-Xmx16m -XX:+ExitOnOutOfMemoryError Probe exhaust").exits_with(3).stdout;
     assert_eq!(printed, "Terminating due to java.lang.OutOfMemoryError: Java heap space\n");
+}
+
+#[test]
+fn a_closed_stdout_does_not_change_the_status() {
+    let (reader, writer) = io::pipe().unwrap();
+    drop(reader);
+    let mut command = Command::new(Vm::executable());
+    command.args(["-cp", &programs(), "-Xmx16m", "-XX:+ExitOnOutOfMemoryError", "Probe", "exhaust"]);
+    assert_eq!(command.stdout(writer).status().unwrap().code(), Some(3));
 }
 
 #[test]

@@ -177,3 +177,17 @@ fn jdk8_tlabs() {
          fast: 0B max: 0B\n[DefNew: ",
     );
 }
+
+#[test]
+fn the_beans_are_verbose_if_stdout_has_the_log() {
+    for (options, gc, classes) in [
+        ("-verbose:gc", true, false),
+        ("-Xlog:gc,class*::uptime", true, true),
+        ("-Xlog:gc,class*:file=log", false, false),
+        ("-Xloggc:log", false, false),
+        ("-XX:+PrintGC -XX:-PrintGC", false, false),
+    ] {
+        let outcome = run(&format!("{options} Probe verbose")).exits_with(0);
+        assert_has(&outcome.stderr, &format!("gc {gc}\nclasses {classes}\n"));
+    }
+}

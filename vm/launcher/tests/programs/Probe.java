@@ -66,6 +66,10 @@ public class Probe {
                 System.gc();
                 Runtime.getRuntime().halt(3);
             }
+            case "verbose" -> {
+                System.err.println("gc " + ManagementFactory.getMemoryMXBean().isVerbose());
+                System.err.println("classes " + ManagementFactory.getClassLoadingMXBean().isVerbose());
+            }
             default -> throw new IllegalArgumentException(args[0]);
         }
     }

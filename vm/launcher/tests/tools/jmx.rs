@@ -1,6 +1,6 @@
-//! The local management agent, with a client that does what `jconsole` and VisualVM do.
+//! The management agent, with a client that does what `jconsole` and VisualVM do.
 
-use crate::support::assert_has;
+use crate::support::{Vm, assert_has};
 use crate::{COLLECTORS, Running, programs};
 
 const OLD_POOLS: [(&str, &str); 3] = [("Tenured Gen", "Tenured"), ("PS Old Gen", "ParOldGen"), ("CMS Old Gen", "CMS")];
@@ -38,4 +38,16 @@ fn a_console_sees_pools_threads_and_classes() {
         assert!(after("classes: ").parse::<u32>().unwrap() > 1000, "{shown}");
         assert!(vm.finish().success(), "the agent's threads let it exit");
     }
+}
+
+#[test]
+fn a_property_starts_the_agent() {
+    let vm = Running::start("-Dcom.sun.management.jmxremote -Djava.rmi.server.hostname=127.0.0.1 Tangle");
+    assert_has(&vm.tool("jstack PID"), "\"RMI TCP Accept-0\"");
+}
+
+#[test]
+fn an_agent_that_cannot_start_ends_the_run() {
+    let outcome = Vm::new().line("-Dcom.sun.management.jmxremote.port=x -version").run().exits_with(1);
+    assert_has(&outcome.stderr, "Invalid com.sun.management.jmxremote.port number: x");
 }

@@ -2,7 +2,7 @@
 
 /// The threads of each deadlock, in the order in which they wait. As in HotSpot's report, one starts from the first
 /// thread that leads into its cycle, which need not be on it.
-pub(super) fn find(waits_for: &[Option<usize>]) -> Vec<Vec<usize>> {
+pub(crate) fn find(waits_for: &[Option<usize>]) -> Vec<Vec<usize>> {
     let mut reached_from = vec![None; waits_for.len()];
     let mut deadlocks = Vec::new();
     for start in 0..waits_for.len() {
@@ -20,6 +20,17 @@ pub(super) fn find(waits_for: &[Option<usize>]) -> Vec<Vec<usize>> {
     deadlocks
 }
 
+/// Only the threads that are on a cycle, in rising order.
+pub(crate) fn on_cycles(waits_for: &[Option<usize>]) -> Vec<usize> {
+    let cycle = |chain: Vec<usize>| {
+        let first = chain.last().and_then(|&last| waits_for[last]);
+        chain.into_iter().skip_while(move |&thread| Some(thread) != first)
+    };
+    let mut threads: Vec<usize> = find(waits_for).into_iter().flat_map(cycle).collect();
+    threads.sort_unstable();
+    threads
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -28,6 +39,7 @@ mod tests {
     fn each_cycle_is_found_once() {
         let waits_for = [Some(2), None, Some(3), Some(2), Some(3), Some(7), Some(5), Some(6)];
         assert_eq!(find(&waits_for), [vec![0, 2, 3], vec![5, 7, 6]]);
+        assert_eq!(on_cycles(&waits_for), [2, 3, 5, 6, 7]);
     }
 
     #[test]

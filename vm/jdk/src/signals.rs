@@ -1,21 +1,16 @@
 //! Signals for `jdk.internal.misc.Signal`, which is how Ctrl-C and SIGTERM come to run the shutdown hooks.
 //!
-//! A signal handler may do almost nothing, so ours writes the signal's number to a pipe. The "Signal Dispatcher"
-//! thread reads it there and calls Java.
+//! A signal handler may do almost nothing, so ours writes the signal's number to a pipe. The
+//! [dispatcher](crate::signal_dispatcher) reads it there and calls Java.
 
 use std::ffi::{CStr, c_char, c_int};
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 use std::{mem, ptr};
 
 use libc::{SIG_ERR, SIG_IGN, sighandler_t};
-use midden_runtime::known::KnownMethod;
-use midden_runtime::{Result, Thread, vm};
-
-use super::threads;
-use crate::attach::Doorkeeper;
-use crate::diagnostics;
+use midden_runtime::vm;
 
 /// The library's name for the handler that calls Java. 0 and 1 are `SIG_DFL` and `SIG_IGN`; the rest are addresses.
 const JAVA_HANDLER: sighandler_t = 2;
@@ -34,7 +29,6 @@ const NAMES: &[(&str, c_int)] = named! {
     SIGIO SIGPOLL SIGPWR SIGSYS
 };
 
-static DISPATCH: KnownMethod = KnownMethod::new("jdk/internal/misc/Signal", "dispatch", "(I)V");
 /// Opened before [`forward`] is installed for any signal. Signals that come before the dispatcher wait in it.
 static PIPE: OnceLock<(PipeReader, PipeWriter)> = OnceLock::new();
 
@@ -153,31 +147,9 @@ pub(crate) unsafe fn handle_deadly(handler: extern "C" fn(c_int)) {
     }
 }
 
-/// Starts the dispatcher.
-pub(crate) fn start(thread: &mut Thread) -> Result<()> {
-    threads::start_service(thread, "Signal Dispatcher", dispatch_forever)
-}
-
-fn next_signal() -> io::Result<c_int> {
+/// Waits for a signal that was caught, and gives its number.
+pub(crate) fn next() -> io::Result<c_int> {
     let (mut reader, mut number) = (&pipe()?.0, [0]);
     vm().sched.leave();
     reader.read_exact(&mut number).map(|()| number[0].into())
-}
-
-fn dispatch_forever(thread: &mut Thread) {
-    let mut doorkeeper = Doorkeeper::default();
-    while let Ok(signal) = thread.outside_heap(next_signal) {
-        thread.scope(|thread| match signal {
-            libc::SIGQUIT if doorkeeper.answer(thread) => {}
-            libc::SIGQUIT => diagnostics::print_state(thread),
-            _ => dispatch(thread, signal),
-        });
-    }
-}
-
-fn dispatch(thread: &mut Thread, signal: c_int) {
-    if let Err(thrown) = DISPATCH.call(thread, &[signal.into()]) {
-        let exception = thread.describe_exception(thread.catch(thrown));
-        _ = writeln!(io::stderr(), "Midden warning: signal {signal} did not reach its handler: {exception}");
-    }
 }

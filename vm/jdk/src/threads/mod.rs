@@ -1,0 +1,45 @@
+//! Java threads as the class library has them: each has a `java.lang.Thread`, is counted, and may keep the VM alive.
+
+mod counts;
+pub(crate) mod cpu_clocks;
+pub(crate) mod deadlocks;
+mod lifecycle;
+
+use std::collections::HashSet;
+
+use midden_runtime::known::thread as fields;
+use midden_runtime::{Handle, StackFrame, Thread};
+
+pub(crate) use counts::{await_non_daemons, reset_peak, statistics};
+pub(crate) use lifecycle::{attach_current, finish_current, set_native_name, start, start_service};
+
+/// The threads that are alive, oldest first. One that is still being attached has no id yet, and is left out.
+pub(crate) fn all(thread: &Thread) -> Vec<Handle> {
+    let mut threads = thread.java_threads();
+    threads.retain(|&it| fields::EETOP.get(thread, it) != 0 && fields::ID.get(thread, it) != 0);
+    threads
+}
+
+pub(crate) fn name_of(thread: &Thread, java_thread: Handle) -> String {
+    fields::NAME.get(thread, java_thread).map(|name| name.text(thread)).unwrap_or_default()
+}
+
+/// The stack of each of `threads` at one instant; `None` for one that is not alive. Handles in the caller's scope
+/// keep the frames' classes alive.
+pub(crate) fn stacks(thread: &mut Thread, threads: &[Handle]) -> Vec<Option<Vec<StackFrame>>> {
+    thread.with_world_stopped(|thread, states| {
+        let owners: Vec<Option<Handle>> = states.iter().map(|state| state.java_thread_for(thread)).collect();
+        let mut kept = HashSet::new();
+        let mut stack_of = |wanted: Handle| {
+            let position = owners.iter().position(|owner| owner.is_some_and(|owner| owner.is_same(thread, wanted)))?;
+            let frames: Vec<StackFrame> = states[position].frames().collect();
+            for class in frames.iter().map(|frame| frame.method.holder) {
+                if class.is_unloadable() && kept.insert(std::ptr::from_ref(class)) {
+                    let _keeps_alive = class.mirror(thread);
+                }
+            }
+            (fields::EETOP.get(thread, wanted) != 0).then_some(frames)
+        };
+        threads.iter().map(|&wanted| stack_of(wanted)).collect()
+    })
+}
