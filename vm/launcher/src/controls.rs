@@ -10,9 +10,9 @@ use midden_runtime::vm;
 use parking_lot::Mutex;
 
 use crate::clock::Epoch;
+use crate::flags::runtime_flags::HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR;
 use crate::flags::{self, HEAP_DUMP_PATH, Settings};
-use crate::gc_log;
-use crate::runtime_flags::HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR;
+use crate::reports::gc_log;
 
 /// Those that HotSpot 17 calls manageable, besides `HeapDumpPath`. Whatever uses one reads it afresh each time.
 static MANAGEABLE: [&Flag; 6] = [

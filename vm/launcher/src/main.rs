@@ -1,29 +1,17 @@
 //! The `midden` command: reads `java`'s arguments, finds a JDK, sets up the logs and starts the VM.
 
-mod argument_file;
-mod class_path;
 mod clock;
 mod command_line;
 mod compiler;
 mod console;
 mod controls;
 mod destination;
-mod event_file;
-mod explain;
 mod flags;
-mod foreign;
-mod gc_log;
 mod jdk;
-mod lifetime_file;
-mod observer;
 mod options;
-mod pauses;
 mod refusal;
 mod reports;
-mod runtime_flags;
 mod spelling;
-mod words;
-mod xlog;
 
 use std::env;
 use std::process::ExitCode;
@@ -32,12 +20,13 @@ use std::sync::Arc;
 use midden_gc::{HeapConfig, OsScheduler, Scheduler, SeededScheduler, StartError};
 use midden_jdk::{BootError, Launch, Program, Stream};
 
+use crate::command_line::words::{self, Words};
 use crate::command_line::{CommandLine, Request};
 use crate::controls::RunControls;
+use crate::flags::runtime_flags;
 use crate::options::Options;
 use crate::refusal::Refusal;
-use crate::reports::Reports;
-use crate::words::Words;
+use crate::reports::{Reports, lifetime_file, xlog};
 
 const USAGE: &str = include_str!("usage.txt");
 

@@ -8,10 +8,10 @@ use midden_jdk::{Assertion, AssertionScope};
 use midden_runtime::{MAX_STACK_SIZE, MIN_STACK_SIZE, Observer, Verification};
 
 use crate::compiler::{self, Commands, Mode};
+use crate::flags::foreign::{self, Verdict};
+use crate::flags::runtime_flags::{self, EXIT_ON_OUT_OF_MEMORY_ERROR};
 use crate::flags::{self, COMPILE_COMMAND, IGNORE_UNRECOGNIZED, Settings};
-use crate::foreign::{self, Verdict};
 use crate::refusal::Refusal;
-use crate::runtime_flags::{self, EXIT_ON_OUT_OF_MEMORY_ERROR};
 use crate::{console, spelling};
 
 const DEFAULT_STACK: u64 = 1 << 20;

@@ -9,7 +9,7 @@ use midden_gc::events::Pause;
 use midden_gc::{Bytes, Event, EventSink, Flag, Flags, Scheduler};
 use parking_lot::Mutex;
 
-use crate::xlog::{Level, Log, TagSet};
+use crate::reports::xlog::{Level, Log, TagSet};
 
 pub struct Explanations {
     log: Arc<Log>,

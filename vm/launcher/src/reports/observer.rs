@@ -11,12 +11,12 @@ use midden_runtime::compiled::CodeEvent;
 use midden_runtime::{ClassEvent, ClassStage, Observer};
 use parking_lot::Mutex;
 
+use super::xlog::{Level, Log, TagSet};
 use crate::compiler::CodeReport;
 use crate::console;
+use crate::flags::runtime_flags::PRINT_FIELD_LAYOUT;
 use crate::options::Options;
 use crate::refusal::Refusal;
-use crate::runtime_flags::PRINT_FIELD_LAYOUT;
-use crate::xlog::{Level, Log, TagSet};
 
 const REMEMBERED_PAUSES: usize = 10;
 

@@ -1,5 +1,13 @@
 //! Connects the heap's and the runtime's events to the logs and histograms that the options ask for.
 
+mod event_file;
+mod explain;
+pub mod gc_log;
+pub mod lifetime_file;
+mod observer;
+mod pauses;
+pub mod xlog;
+
 use std::process;
 use std::sync::Arc;
 
@@ -8,23 +16,23 @@ use midden_gc::{Event, EventSink, Scheduler};
 use midden_jdk::{AtExit, Stream, Verbose};
 use midden_runtime::{LoaderUsage, Observer};
 
+use self::event_file::EventFile;
+use self::explain::Explanations;
+use self::gc_log::{Jdk8Log, Jdk17Log};
+use self::lifetime_file::LifetimeFile;
+use self::observer::RuntimeLog;
+use self::pauses::{IntervalLog, PauseChart};
+use self::xlog::{Level, Log, TagSet};
 use crate::clock::{Epoch, logical_notice};
 use crate::console;
 use crate::destination::{Destination, LogFile, Rotation};
-use crate::event_file::EventFile;
-use crate::explain::Explanations;
+use crate::flags::runtime_flags::PRINT_METASPACE_STATISTICS;
 use crate::flags::{
     GC_EVENT_FILE, LIFETIME_FILE, PAUSE_HISTOGRAM_FILE, PRINT_FLAGS_FINAL, PRINT_GC, PRINT_GC_DETAILS,
     PRINT_PAUSE_HISTOGRAM, Settings,
 };
-use crate::gc_log::{Jdk8Log, Jdk17Log};
-use crate::lifetime_file::LifetimeFile;
-use crate::observer::RuntimeLog;
 use crate::options::Options;
-use crate::pauses::{IntervalLog, PauseChart};
 use crate::refusal::Refusal;
-use crate::runtime_flags::PRINT_METASPACE_STATISTICS;
-use crate::xlog::{Level, Log, TagSet};
 
 pub struct Reports {
     pub sinks: Vec<Arc<dyn EventSink>>,

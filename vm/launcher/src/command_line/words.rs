@@ -6,8 +6,9 @@ use std::ffi::OsString;
 
 use midden_jdk::{Stream, split_words};
 
+use super::argument_file;
+use crate::console;
 use crate::refusal::Refusal;
-use crate::{argument_file, console};
 
 pub const LAUNCHER_VARIABLE: &str = "JDK_JAVA_OPTIONS";
 

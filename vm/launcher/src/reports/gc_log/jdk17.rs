@@ -17,7 +17,7 @@ use super::lines::{self, kib};
 use super::regions;
 use crate::clock::logical_notice;
 use crate::console;
-use crate::xlog::{Level, Log, TagSet};
+use crate::reports::xlog::{Level, Log, TagSet};
 
 const REGION_CYCLE: &str = "Concurrent Mark Cycle";
 

@@ -1,5 +1,8 @@
 //! The `-XX:` flags: one table of the heap's, each collector's and the launcher's own, and how they are spelt.
 
+pub mod foreign;
+pub mod runtime_flags;
+
 use std::collections::BTreeMap;
 
 use midden_gc::flags::{FlagKind, ONE_PERCENT, Origin, Value};
@@ -7,7 +10,8 @@ use midden_gc::{Flag, Flags};
 use midden_jdk::{FlagState, FlagValue};
 
 use crate::refusal::Refusal;
-use crate::{compiler, controls, lifetime_file, runtime_flags, spelling};
+use crate::reports::lifetime_file;
+use crate::{compiler, controls, spelling};
 
 pub static PRINT_FLAGS_FINAL: Flag = Flag::boolean("PrintFlagsFinal", false, "Print every flag's final value at start");
 pub static PRINT_GC: Flag = Flag::boolean("PrintGC", false, "Log each pause in JDK 8's format (-verbose:gc)");

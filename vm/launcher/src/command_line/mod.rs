@@ -1,14 +1,17 @@
 //! Splits `java`'s command line into the program, its arguments, and the options for the VM.
 
+mod argument_file;
+mod class_path;
+pub mod words;
+
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use midden_jdk::{Program, Stream};
 
-use crate::class_path;
+use self::words::{LAUNCHER_VARIABLE, Words};
 use crate::refusal::Refusal;
-use crate::words::{self, LAUNCHER_VARIABLE, Words};
 
 /// The options that take the next word as their value, and what a message calls it. Long ones also take `=value`.
 const VALUED: &[(&[&str], &str)] = &[
