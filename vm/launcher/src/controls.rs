@@ -3,26 +3,16 @@
 use std::path::PathBuf;
 
 use midden_gc::events::Snapshot;
-use midden_gc::flags::{BadValue, FlagKind, MAX_HEAP_FREE_RATIO, MIN_HEAP_FREE_RATIO, Value};
+use midden_gc::flags::{BadValue, FlagKind, Value};
 use midden_gc::{Flag, Scheduler};
-use midden_jdk::{Controls, FlagState, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
+use midden_jdk::{Controls, FlagState};
 use midden_runtime::vm;
 use parking_lot::Mutex;
 
 use crate::clock::Epoch;
 use crate::flags::runtime_flags::HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR;
-use crate::flags::{self, HEAP_DUMP_PATH, Settings};
+use crate::flags::{self, HEAP_DUMP_PATH, MANAGEABLE, Settings};
 use crate::reports::gc_log;
-
-/// Those that HotSpot 17 calls manageable, besides `HeapDumpPath`. Whatever uses one reads it afresh each time.
-static MANAGEABLE: [&Flag; 6] = [
-    &MIN_HEAP_FREE_RATIO,
-    &MAX_HEAP_FREE_RATIO,
-    &HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR,
-    &PRINT_CLASS_HISTOGRAM,
-    &PRINT_CONCURRENT_LOCKS,
-    &SHOW_CODE_DETAILS,
-];
 
 /// Midden has no choice in these, but libraries that work out the sizes of objects ask for them.
 static OBJECT_FORMAT: [Flag; 4] = [
@@ -31,10 +21,6 @@ static OBJECT_FORMAT: [Flag; 4] = [
     Flag::boolean("CompactStrings", true, "Latin-1 strings take a byte for each character"),
     Flag::integer("ObjectAlignmentInBytes", 8, (8, 8), "Every object's size is a multiple of this"),
 ];
-
-pub fn is_manageable(name: &str) -> bool {
-    name == HEAP_DUMP_PATH.name || MANAGEABLE.iter().any(|flag| flag.name == name)
-}
 
 pub struct RunControls {
     /// For the flags that take text. The heap has the values of the others.

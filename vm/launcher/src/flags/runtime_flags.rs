@@ -1,4 +1,4 @@
-//! The flags that are the runtime's business rather than the heap's: metadata, direct memory, layout, errors and the seed.
+//! The flags that are the runtime's business and not the heap's: metadata, direct memory, layout, errors and the seed.
 
 use midden_gc::flags::FlagKind;
 use midden_gc::{Flag, Flags};

@@ -63,6 +63,8 @@ fn pause(pause: &Pause) -> Value {
     let phases =
         phases.map(|it| json!({ "name": it.name, "start_ns": nanos(it.start), "duration_ns": nanos(it.duration) }));
     let tenuring = pause.tenuring.as_ref();
+    let tenuring =
+        tenuring.map(|it| json!({ "threshold": it.threshold, "bytes_by_age": it.bytes_by_age.map(|it| it.get()) }));
     json!({
         "event": "pause",
         "id": pause.id,
@@ -76,7 +78,7 @@ fn pause(pause: &Pause) -> Value {
         "allocated_bytes": pause.before.allocated.get(),
         "before": heap(&pause.before),
         "after": heap(&pause.after),
-        "tenuring": tenuring.map(|it| json!({ "threshold": it.threshold, "bytes_by_age": it.bytes_by_age.map(|it| it.get()) })),
+        "tenuring": tenuring,
         "promotions": pause.promotions.map(promotions),
         "born_old_bytes": pause.born_old.get(),
         "promotion_failed": pause.promotion_failed,

@@ -2,49 +2,28 @@
 //!
 //! Keys may be added, but none changes its meaning without a new [`VERSION`].
 
-use midden_gc::flags::FlagKind;
 use midden_gc::lifetimes::{Cohort, Fate, Options, Profile, Tenure};
-use midden_gc::{Bytes, Event, EventSink, Flag};
+use midden_gc::{Bytes, Event, EventSink};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::console;
 use crate::destination::LogFile;
-use crate::flags::{LIFETIME_FILE, Settings};
+use crate::flags::{LIFETIME_FILE, LIFETIME_RESOLUTION, LIFETIME_SAMPLE_INTERVAL, Settings};
 
 const VERSION: u32 = 1;
-
-static RESOLUTION: Flag = distance(
-    "LifetimeResolution",
-    0,
-    "For LifetimeFile: bytes allocated between two searches for deaths; 0 lets their cost decide",
-);
-static SAMPLE_INTERVAL: Flag = distance(
-    "LifetimeSampleInterval",
-    8 << 10,
-    "For LifetimeFile: mean bytes allocated between two samples; 0 follows every object",
-);
-
-pub static FLAGS: &[&Flag] = &[&RESOLUTION, &SAMPLE_INTERVAL];
-
-/// At most a terabyte, so that it can be added to the count of bytes allocated.
-const fn distance(name: &'static str, default: u64, help: &'static str) -> Flag {
-    let mut flag = Flag::size(name, default, help);
-    flag.kind = FlagKind::Size { min: 0, max: 1 << 40 };
-    flag
-}
 
 /// What to ask of the heap, if the file is wanted.
 pub fn options(settings: &Settings) -> Option<Options> {
     let flags = &settings.values;
     if settings.text(&LIFETIME_FILE).is_none() {
-        for flag in FLAGS.iter().filter(|flag| flags.is_given(flag)) {
+        for flag in [&LIFETIME_RESOLUTION, &LIFETIME_SAMPLE_INTERVAL].into_iter().filter(|flag| flags.is_given(flag)) {
             console::warn(&format!("{} is ignored without LifetimeFile", flag.name));
         }
         return None;
     }
-    let resolution = Some(flags.size(&RESOLUTION)).filter(|&size| size != Bytes::ZERO);
-    Some(Options { resolution, sample_interval: flags.size(&SAMPLE_INTERVAL) })
+    let resolution = Some(flags.size(&LIFETIME_RESOLUTION)).filter(|&size| size != Bytes::ZERO);
+    Some(Options { resolution, sample_interval: flags.size(&LIFETIME_SAMPLE_INTERVAL) })
 }
 
 pub struct LifetimeFile(Mutex<LogFile>);

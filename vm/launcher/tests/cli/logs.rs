@@ -74,7 +74,8 @@ fn lower_levels_show_tlabs_and_the_promotion_guarantee() {
         &log,
         "GC(0) TLAB: gc thread: @ [id: ~#] desired_size: #KB slow allocs: #  refill waste: #B alloc: #.# ~#KB \
          refills: # waste ~#.#% gc: #B slow: #B\n\
-         GC(0) TLAB totals: thrds: #  refills: # max: # slow allocs: # max # waste: ~#.#% gc: #B max: #B slow: #B max: #B\n",
+         GC(0) TLAB totals: thrds: #  refills: # max: # slow allocs: # max # waste: ~#.#% \
+         gc: #B max: #B slow: #B max: #B\n",
     );
     assert_has(&log, "Tenured: promo attempt is safe: available(#) >= av_promo(#), max_promo(#)\n");
 }

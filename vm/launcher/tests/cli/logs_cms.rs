@@ -84,7 +84,8 @@ fn midden_logs_a_scavenge_before_remark_by_itself() {
     );
     assert_has(
         &outcome.file("gc.log"),
-        "GC(#) CMS: #K(10240K)->#K(10240K)\nGC(#) Pause Young (CMS Final Remark) #M->#M(19M) #.#ms\nGC(#) Pause Remark ",
+        "GC(#) CMS: #K(10240K)->#K(10240K)\nGC(#) Pause Young (CMS Final Remark) #M->#M(19M) #.#ms\n\
+         GC(#) Pause Remark ",
     );
 }
 

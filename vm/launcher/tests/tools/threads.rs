@@ -36,10 +36,12 @@ fn assert_shows_tangle(dump: &str) {
     assert_has(
         dump,
         "Found one Java-level deadlock:\n=============================\n\
-         \"left-right\":\n  waiting to lock monitor @ (object @, a Tangle$Right),\n  which is held by \"right-left\"\n\n\
+         \"left-right\":\n  waiting to lock monitor @ (object @, a Tangle$Right),\n  \
+         which is held by \"right-left\"\n\n\
          \"right-left\":\n  waiting to lock monitor @ (object @, a Tangle$Left),\n  which is held by \"left-right\"\n\n\
          Java stack information for the threads listed above:\n…Found one Java-level deadlock:\n…\
-         \"class-lock\":\n  waiting for ownable synchronizer @, (a java.util.concurrent.locks.ReentrantLock$NonfairSync),\n  \
+         \"class-lock\":\n  waiting for ownable synchronizer @, \
+         (a java.util.concurrent.locks.ReentrantLock$NonfairSync),\n  \
          which is held by \"lock-class\"\n…\nFound 2 deadlocks.\n",
     );
 }

@@ -129,7 +129,8 @@ fn promotions(pause: &Pause, flags: &Flags) -> Option<String> {
     let by_size = format!("{born_old} went straight to the old generation by size since the last pause");
     match pause.promotions {
         Some(it) => Some(format!(
-            "It promoted {promoted}: {} by age ({}), {} by the dynamic threshold ({}) and {} by survivor overflow; {by_size}.",
+            "It promoted {promoted}: {} by age ({}), {} by the dynamic threshold ({}) and {} by survivor overflow; \
+             {by_size}.",
             size(it.by_age),
             setting(flags, &MAX_TENURING_THRESHOLD),
             size(it.by_threshold),

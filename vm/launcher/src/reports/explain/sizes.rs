@@ -116,7 +116,8 @@ fn survivors(flags: &Flags, young: &Generation, ratio: &Flag) -> String {
     let parts = flags.number(ratio) - if ratio.name == SURVIVOR_RATIO.name { 0 } else { 2 };
     let [eden, survivor] = [0, 1].map(|index| size(young.spaces[index].capacity()));
     format!(
-        "{} divides the young generation {parts}:1:1, which rounds to eden {eden} and two survivor spaces of {survivor}.",
+        "{} divides the young generation {parts}:1:1, which rounds to eden {eden} and two survivor spaces \
+         of {survivor}.",
         setting(flags, ratio)
     )
 }

@@ -5,6 +5,7 @@ mod jdk17;
 mod jdk8;
 mod layout;
 mod lines;
+mod pause_lines;
 mod regions;
 
 pub use jdk8::Jdk8Log;

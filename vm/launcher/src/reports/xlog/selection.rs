@@ -2,13 +2,14 @@
 
 use crate::spelling;
 
-/// The names that HotSpot 17 accepts as tags, and `explain`, so that a misspelt tag is an error and one that Midden lacks is not.
+/// The names that HotSpot 17 accepts as tags, and `explain`, so that a misspelt tag is an error and one that Midden
+/// lacks is not.
 const KNOWN_TAGS: &str = "\
     add age alloc annotation arguments attach barrier biasedlocking blocks bot breakpoint bytecode cds census class \
     classhisto cleanup codecache compaction compilation condy constantpool constraints container coops cpu cset data \
     datacreation dcmd decoder defaultmethods director dump dynamic ergo event exceptions exit explain fingerprint \
-    free freelist gc handshake hashtables heap humongous ihop iklass indy init inlining install interpreter itables jfr \
-    jit jni jvmci jvmti lambda library liveness load loader logging malloc map mark marking membername memops \
+    free freelist gc handshake hashtables heap humongous ihop iklass indy init inlining install interpreter itables \
+    jfr jit jni jvmci jvmti lambda library liveness load loader logging malloc map mark marking membername memops \
     metadata metaspace methodcomparator methodhandles mirror mmu module monitorinflation monitormismatch nestmates \
     nmethod nmt normalize numa objecttagging obsolete oldobject oom oopmap oops oopstorage os owner pagesize parser \
     patch path perf periodic phases plab placeholders preorder preview promotion protectiondomain ptrqueue purge \

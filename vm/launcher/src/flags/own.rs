@@ -1,0 +1,106 @@
+//! The flags that the launcher acts on itself, and all that take text.
+
+use midden_gc::Flag;
+use midden_gc::flags::FlagKind;
+
+pub static PRINT_FLAGS_FINAL: Flag = Flag::boolean("PrintFlagsFinal", false, "Print every flag's final value at start");
+pub static PRINT_GC: Flag = Flag::boolean("PrintGC", false, "Log each pause in JDK 8's format (-verbose:gc)");
+pub static PRINT_GC_DETAILS: Flag =
+    Flag::boolean("PrintGCDetails", false, "Log each pause by generation, and the heap at exit, in JDK 8's format");
+pub static PRINT_GC_TIME_STAMPS: Flag = Flag::boolean("PrintGCTimeStamps", false, "Add the uptime to JDK 8's log");
+pub static PRINT_GC_DATE_STAMPS: Flag = Flag::boolean("PrintGCDateStamps", false, "Add the date to JDK 8's log");
+pub static PRINT_TENURING_DISTRIBUTION: Flag =
+    Flag::boolean("PrintTenuringDistribution", false, "Log the age table of each young collection in JDK 8's format");
+pub static PRINT_TLAB: Flag = Flag::boolean("PrintTLAB", false, "Log each thread's use of TLABs in JDK 8's format");
+pub static PRINT_FLS_STATISTICS: Flag = Flag::integer(
+    "PrintFLSStatistics",
+    0,
+    (0, u32::MAX as u64),
+    "Above 0, log the free lists before and after each collection in JDK 8's format",
+);
+pub static PRINT_PAUSE_HISTOGRAM: Flag =
+    Flag::boolean("PrintPauseHistogram", false, "Draw the pauses on stderr at exit");
+pub static LIFETIME_RESOLUTION: Flag = distance(
+    "LifetimeResolution",
+    0,
+    "For LifetimeFile: bytes allocated between two searches for deaths; 0 lets their cost decide",
+);
+pub static LIFETIME_SAMPLE_INTERVAL: Flag = distance(
+    "LifetimeSampleInterval",
+    8 << 10,
+    "For LifetimeFile: mean bytes allocated between two samples; 0 follows every object",
+);
+pub static IGNORE_UNRECOGNIZED: Flag =
+    Flag::boolean("IgnoreUnrecognizedVMOptions", false, "Pass over options that Midden does not know");
+static UNLOCK_DIAGNOSTIC: Flag =
+    Flag::boolean("UnlockDiagnosticVMOptions", true, "Needed by HotSpot before some flags; Midden locks none");
+static UNLOCK_EXPERIMENTAL: Flag =
+    Flag::boolean("UnlockExperimentalVMOptions", true, "Needed by HotSpot before some flags; Midden locks none");
+
+pub(super) static OWN_FLAGS: &[&Flag] = &[
+    &PRINT_FLAGS_FINAL,
+    &PRINT_GC,
+    &PRINT_GC_DETAILS,
+    &PRINT_GC_TIME_STAMPS,
+    &PRINT_GC_DATE_STAMPS,
+    &PRINT_TENURING_DISTRIBUTION,
+    &PRINT_TLAB,
+    &PRINT_FLS_STATISTICS,
+    &PRINT_PAUSE_HISTOGRAM,
+    &LIFETIME_RESOLUTION,
+    &LIFETIME_SAMPLE_INTERVAL,
+    &IGNORE_UNRECOGNIZED,
+    &UNLOCK_DIAGNOSTIC,
+    &UNLOCK_EXPERIMENTAL,
+];
+
+/// At most a terabyte, so that it can be added to the count of bytes allocated.
+const fn distance(name: &'static str, default: u64, help: &'static str) -> Flag {
+    let mut flag = Flag::size(name, default, help);
+    flag.kind = FlagKind::Size { min: 0, max: 1 << 40 };
+    flag
+}
+
+/// A flag whose value is text. The heap has none: it opens no files.
+pub struct TextFlag {
+    pub name: &'static str,
+    /// What `--help-extra` calls its value.
+    pub(super) placeholder: &'static str,
+    /// Whether each value is added as a line, instead of replacing the last.
+    pub(super) is_list: bool,
+    pub(super) help: &'static str,
+}
+
+pub static PAUSE_HISTOGRAM_FILE: TextFlag = TextFlag {
+    name: "PauseHistogramFile",
+    placeholder: "file",
+    is_list: false,
+    help: "Write the pauses to this file as an HdrHistogram interval log",
+};
+pub static GC_EVENT_FILE: TextFlag = TextFlag {
+    name: "GCEventFile",
+    placeholder: "file",
+    is_list: false,
+    help: "Write the heap's events to this file as JSON Lines",
+};
+pub static HEAP_DUMP_PATH: TextFlag = TextFlag {
+    name: "HeapDumpPath",
+    placeholder: "path",
+    is_list: false,
+    help: "The file or folder for HeapDumpOnOutOfMemoryError; by default java_pid<pid>.hprof",
+};
+pub static LIFETIME_FILE: TextFlag = TextFlag {
+    name: "LifetimeFile",
+    placeholder: "file",
+    is_list: false,
+    help: "Follow a sample of objects, and at exit write their lifetimes to this file as JSON Lines",
+};
+pub static COMPILE_COMMAND: TextFlag = TextFlag {
+    name: "CompileCommand",
+    placeholder: "command",
+    is_list: true,
+    help: "exclude, compileonly or print, then a comma and Class::method; or quiet. It may be repeated",
+};
+
+pub(super) static TEXT_FLAGS: &[&TextFlag] =
+    &[&PAUSE_HISTOGRAM_FILE, &GC_EVENT_FILE, &HEAP_DUMP_PATH, &LIFETIME_FILE, &COMPILE_COMMAND];
