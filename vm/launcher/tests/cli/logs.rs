@@ -74,7 +74,8 @@ fn lower_levels_show_tlabs_and_the_promotion_guarantee() {
         &log,
         "GC(0) TLAB: gc thread: @ [id: ~#] desired_size: #KB slow allocs: #  refill waste: #B alloc: #.# ~#KB \
          refills: # waste ~#.#% gc: #B slow: #B\n\
-         GC(0) TLAB totals: thrds: #  refills: # max: # slow allocs: # max # waste: ~#.#% gc: #B max: #B slow: #B max: #B\n",
+         GC(0) TLAB totals: thrds: #  refills: # max: # slow allocs: # max # waste: ~#.#% \
+         gc: #B max: #B slow: #B max: #B\n",
     );
     assert_has(&log, "Tenured: promo attempt is safe: available(#) >= av_promo(#), max_promo(#)\n");
 }
@@ -176,4 +177,18 @@ fn jdk8_tlabs() {
          TLAB totals: thrds: #  refills: # max: # slow allocs: # max # waste: ~#.#% gc: #B max: #B slow: #B max: #B \
          fast: 0B max: 0B\n[DefNew: ",
     );
+}
+
+#[test]
+fn the_beans_are_verbose_if_stdout_has_the_log() {
+    for (options, gc, classes) in [
+        ("-verbose:gc", true, false),
+        ("-Xlog:gc,class*::uptime", true, true),
+        ("-Xlog:gc,class*:file=log", false, false),
+        ("-Xloggc:log", false, false),
+        ("-XX:+PrintGC -XX:-PrintGC", false, false),
+    ] {
+        let outcome = run(&format!("{options} Probe verbose")).exits_with(0);
+        assert_has(&outcome.stderr, &format!("gc {gc}\nclasses {classes}\n"));
+    }
 }

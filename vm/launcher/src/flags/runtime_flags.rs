@@ -1,8 +1,9 @@
-//! The flags that are the runtime's business rather than the heap's: metadata, direct memory, layout, errors and the seed.
+//! The flags that are the runtime's business and not the heap's: metadata, direct memory, layout, errors and the seed.
 
 use midden_gc::flags::FlagKind;
 use midden_gc::{Flag, Flags};
-use midden_jdk::{FieldLayout, MetaspaceLimits, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
+use midden_jdk::{PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
+use midden_runtime::{FieldLayout, MetaspaceLimits};
 
 static METASPACE_SIZE: Flag =
     Flag::size("MetaspaceSize", 21 << 20, "Class metadata that starts the first collection for metadata; 21m");

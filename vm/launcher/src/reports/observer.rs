@@ -6,16 +6,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use midden_gc::events::Pause;
 use midden_gc::{Event, EventSink, Scheduler};
-use midden_jdk::{ClassEvent, ClassStage, Observer, Stream};
+use midden_jdk::Stream;
 use midden_runtime::compiled::CodeEvent;
+use midden_runtime::{ClassEvent, ClassStage, Observer};
 use parking_lot::Mutex;
 
+use super::xlog::{Level, Log, TagSet};
 use crate::compiler::CodeReport;
 use crate::console;
+use crate::flags::runtime_flags::PRINT_FIELD_LAYOUT;
 use crate::options::Options;
 use crate::refusal::Refusal;
-use crate::runtime_flags::PRINT_FIELD_LAYOUT;
-use crate::xlog::{Level, Log, TagSet};
 
 const REMEMBERED_PAUSES: usize = 10;
 

@@ -15,7 +15,7 @@ const ROUNDING: usize = 2 << 20;
 
 pub fn explain(startup: &Startup) -> Vec<String> {
     let flags = &startup.flags;
-    let reads = |flag: &Flag| startup.collector.flags.iter().any(|it| it.name == flag.name);
+    let reads = |flag| startup.collector.reads(flag);
     let mut sentences = vec![greatest(startup), initial(startup)];
     match &startup.heap.generations[..] {
         [young, old] if young.spaces.len() == 3 => {
@@ -116,7 +116,8 @@ fn survivors(flags: &Flags, young: &Generation, ratio: &Flag) -> String {
     let parts = flags.number(ratio) - if ratio.name == SURVIVOR_RATIO.name { 0 } else { 2 };
     let [eden, survivor] = [0, 1].map(|index| size(young.spaces[index].capacity()));
     format!(
-        "{} divides the young generation {parts}:1:1, which rounds to eden {eden} and two survivor spaces of {survivor}.",
+        "{} divides the young generation {parts}:1:1, which rounds to eden {eden} and two survivor spaces \
+         of {survivor}.",
         setting(flags, ratio)
     )
 }

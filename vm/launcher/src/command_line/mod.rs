@@ -1,16 +1,17 @@
 //! Splits `java`'s command line into the program, its arguments, and the options for the VM.
 
+mod argument_file;
+mod class_path;
+pub mod words;
+
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use midden_jdk::{Program, Stream};
 
-use crate::class_path;
+use self::words::{LAUNCHER_VARIABLE, Words};
 use crate::refusal::Refusal;
-use crate::words::{self, LAUNCHER_VARIABLE, Words};
-
-const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
 
 /// The options that take the next word as their value, and what a message calls it. Long ones also take `=value`.
 const VALUED: &[(&[&str], &str)] = &[
@@ -173,7 +174,7 @@ impl CommandLine {
         let program = match &self.program {
             Program::Class(name) | Program::Module(name) => Some(name.clone()),
             Program::Jar(jar) => Some(jar.display().to_string()),
-            Program::Source(file) => Some(format!("{SOURCE_LAUNCHER} {}", file.display())),
+            Program::Source(file) => Some(format!("{} {}", Program::SOURCE_LAUNCHER, file.display())),
             Program::None | Program::ListModules | Program::DescribeModule(_) => None,
         };
         let mut properties = vec![
