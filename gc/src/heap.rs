@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use parking_lot::Mutex;
 
 use crate::alloc::{Block, TlabHistory, TlabPolicy};
-use crate::barrier::Barriers;
+use crate::barrier::{Barriers, NoBarrier};
 use crate::beside::Background;
 use crate::collector::{Collector, Goal};
 use crate::events::{Snapshot, Startup};
-use crate::flags::{BadValue, DISABLE_EXPLICIT_GC, Flag, Value};
+use crate::flags::{BadValue, COLLECT_WHOLE_HEAP_ONLY, DISABLE_EXPLICIT_GC, Flag, USE_BARRIERS, Value};
 use crate::handles::Handles;
 use crate::lifetimes::{self, Profiler};
 use crate::memory::os;
@@ -100,6 +100,10 @@ impl Heap {
         let mut setup = Setup::new(flags, info, memory, Arc::clone(&scheduler))?;
         let shapes = Shapes::new().map_err(setup.cannot_reserve())?;
         let collector = (info.create)(&mut setup)?;
+        let has_barriers = setup.flags.is_on(&USE_BARRIERS);
+        if !has_barriers {
+            setup.flags.settle(&COLLECT_WHOLE_HEAP_ONLY, Value::Bool(true));
+        }
         let stress = Stress::new(&setup.flags);
         if let Some(stress) = &stress {
             tlabs.largest = stress.largest_buffer();
@@ -109,7 +113,7 @@ impl Heap {
             Diagnostics::new(&setup.flags, reserved, Arc::clone(&runtime)).map_err(setup.cannot_reserve())?;
         let mut strong = Handles::default();
         let heap = Arc::new(Heap {
-            barriers: collector.barriers(),
+            barriers: if has_barriers { collector.barriers() } else { Barriers::new(Arc::new(NoBarrier)) },
             lifetimes: lifetimes.map(|options| Profiler::new(options, scheduler.seed().unwrap_or(0))),
             collector,
             runtime,
@@ -141,7 +145,7 @@ impl Heap {
             memory,
             heap: heap.snapshot(),
         }));
-        if heap.collector.concurrent().is_some() {
+        if heap.collector.concurrent().is_some() && !heap.flags.is_on(&COLLECT_WHOLE_HEAP_ONLY) {
             heap.start_thread()?;
         }
         Ok(heap)

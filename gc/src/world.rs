@@ -7,8 +7,8 @@ use std::time::Duration;
 use crate::collector::Goal;
 use crate::events::{CpuTime, Pause, Phase, Trigger, Work};
 use crate::flags::{
-    FAIL_CONCURRENT_MODE_EVERY, FAIL_PROMOTION_EVERY, RECORD_HEAP_MAPS, SOFT_REF_LRU_POLICY_MS_PER_MB, VERIFY_AFTER_GC,
-    VERIFY_BARRIERS, VERIFY_BEFORE_GC,
+    COLLECT_WHOLE_HEAP_ONLY, FAIL_CONCURRENT_MODE_EVERY, FAIL_PROMOTION_EVERY, RECORD_HEAP_MAPS,
+    SOFT_REF_LRU_POLICY_MS_PER_MB, VERIFY_AFTER_GC, VERIFY_BARRIERS, VERIFY_BEFORE_GC,
 };
 use crate::{Bytes, Cause, Event, Flag, Heap, Mutator, PauseKind, PhaseInfo, Violation, map, verify};
 
@@ -60,7 +60,12 @@ impl Stopped<'_> {
         result
     }
 
-    pub(crate) fn collect(&self, cause: Cause, goal: Goal) {
+    pub(crate) fn collect(&self, mut cause: Cause, mut goal: Goal) {
+        if self.heap.flags().is_on(&COLLECT_WHOLE_HEAP_ONLY) {
+            // Some collectors answer a request with a young collection first, or with a cycle.
+            cause = if cause.is_explicit() { Cause::Ergonomics } else { cause };
+            goal = if goal == Goal::LastResort { goal } else { Goal::WholeHeap };
+        }
         self.set_request(cause, goal);
         self.heap.collector.collect(self, goal);
     }

@@ -179,3 +179,22 @@ fn a_survey_finds_garbage_too_unless_it_collects_first() {
         assert_eq!(rig.take_pauses().pop().unwrap().cause, Cause::HeapDump, "{flag}");
     }
 }
+
+#[test]
+fn without_barriers_every_collection_is_full_and_loses_nothing() {
+    for collector in COLLECTORS.iter().filter(|it| it.managers.iter().any(|it| !it.pauses.is_empty())) {
+        let rig = Rig::new(&format!("-XX:+{} -Xmx8m -XX:-UseBarriers", collector.flag.name)).unwrap();
+        assert!(rig.barriers().program(midden_gc::barrier::Hook::AfterWrite).is_none());
+        let thread = rig.thread();
+        rig.root(0).store(thread.new_array(100).ok());
+        rig.collect(Cause::SystemGc);
+        for length in 0..10_000 {
+            let young = thread.new_bytes(length).unwrap();
+            let holder = rig.root(0).load().unwrap();
+            let evicted = thread.swap(holder, thread.slot(holder, length % 100), Some(young));
+            assert_eq!(evicted.map(|it| it.length() as usize), length.checked_sub(100), "{}", collector.name);
+        }
+        let kinds: Vec<_> = rig.take_pauses().iter().map(|pause| pause.kind).collect();
+        assert!(kinds.len() > 5 && kinds.iter().all(|&kind| kind == PauseKind::Full), "{}", collector.name);
+    }
+}

@@ -49,6 +49,10 @@ flags! {
         "Check the whole heap before each pause, and name the store that a barrier has missed");
     DROP_BARRIER_EVERY = integer("DropBarrierEvery", 0, (0, u32::MAX as u64);
         "A planted fault: each thread skips one write barrier in so many");
+    COLLECT_WHOLE_HEAP_ONLY = boolean("CollectWholeHeapOnly", false;
+        "Make every collection a full one, and run no concurrent cycle");
+    USE_BARRIERS = boolean("UseBarriers", true;
+        "Off, to measure their cost, no barrier runs; that implies CollectWholeHeapOnly");
     FAIL_PROMOTION_EVERY = integer("FailPromotionEvery", 0, (0, u32::MAX as u64);
         "One young collection in so many finds no room for its survivors");
     FAIL_CONCURRENT_MODE_EVERY = integer("FailConcurrentModeEvery", 0, (0, u32::MAX as u64);

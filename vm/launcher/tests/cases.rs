@@ -74,6 +74,7 @@ const SUITES: &[(&str, &[Mode])] = &[
     ("tests/cases/compiled", &[INTERPRETED, WAITING, STRESSED]),
     ("tests/cases/programs", &[SERIAL]),
     ("../../workloads/kernels", &[SERIAL]),
+    ("../../workloads/scale", &[SERIAL]),
     ("../../workloads/apps", &[SERIAL]),
 ];
 
