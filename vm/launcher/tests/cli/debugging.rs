@@ -11,7 +11,8 @@ fn race(options: &str) -> String {
 #[test]
 fn midden_repeats_a_seeded_run() {
     let cms = "-XX:+UseConcMarkSweepGC -XX:CMSInitiatingOccupancyFraction=5";
-    for options in ["-XX:+UseParallelGC", cms, "-XX:+UseGenCopyGC -Xint"] {
+    let g1 = "-XX:+UseG1GC -XX:InitiatingHeapOccupancyPercent=5";
+    for options in ["-XX:+UseParallelGC", cms, g1, "-XX:+UseGenImmixGC", "-XX:+UseGenCopyGC -Xint"] {
         let [first, again, other] = [1, 1, 2].map(|seed| race(&format!("{options} -XX:Seed={seed}")));
         assert_eq!(first, again, "{options}");
         assert_has(&first, "Seed 1: all times are logical, not measured\n…Pause Young…slept 3600 s, until 17040708#\n");
@@ -37,7 +38,7 @@ fn midden_names_the_store_that_missed_its_barrier() {
         ("handle", "element 500", 13),
     ];
     for (way, part, line) in ways {
-        for engine in ["-Xint", "-Xbatch -XX:+UseGenCopyGC", "-Xbatch"] {
+        for engine in ["-Xint", "-Xbatch -XX:+UseGenCopyGC", "-Xbatch -XX:+UseG1GC -Xmn64m", "-Xbatch"] {
             let outcome = run(&format!("{engine} -Xms128m -XX:+VerifyBarriers -XX:DropBarrierEvery=1 Stores {way}"));
             assert_eq!(outcome.status.signal(), Some(6), "{outcome}");
             let report =

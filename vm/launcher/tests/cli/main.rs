@@ -14,6 +14,7 @@ mod jdk;
 mod launching;
 mod logs;
 mod logs_cms;
+mod logs_g1;
 mod logs_parallel;
 mod modules;
 mod sources;

@@ -70,6 +70,24 @@ fn jps_lists_the_command_line() {
 }
 
 #[test]
+fn midden_gives_jstat_the_pauses_and_sizes_of_regions_and_blocks() {
+    for collector in ["G1", "Immix", "GenImmix", "StickyImmix"] {
+        let vm = Running::start(&format!("-XX:+Use{collector}GC -Xms40m -Xmx40m Resident"));
+        for command in ["keep 50000", "churn 100", "gc"] {
+            vm.obey(command);
+        }
+        let (gc, log) = (Row::of(&vm, "-gc"), vm.gc_log());
+        check_pauses(&gc, "FGC", &log, "Full");
+        let kept = *figures(&log, r"Pause Full .*->(\d+)M").last().unwrap();
+        assert_eq!((gc.get("OU") / 1024.0).floor(), kept, "{gc:?}\n{log}");
+        if collector != "Immix" {
+            check_pauses(&gc, "YGC", &log, "Young");
+            assert!((gc.get("EC") + gc.get("OC") - 40960.0).abs() < 1.0, "{gc:?}");
+        }
+    }
+}
+
+#[test]
 fn midden_gives_jstat_the_figures_of_the_log() {
     for collector in COLLECTORS {
         let geometry = "-Xms40m -Xmx40m -Xmn10m -XX:SurvivorRatio=8 -XX:MaxTenuringThreshold=9";
