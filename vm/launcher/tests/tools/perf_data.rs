@@ -150,8 +150,9 @@ fn midden_samples_eden_classes_and_code_between_collections() {
     assert_eq!(after.get("YGC"), 0.0);
 
     vm.obey("keep 1");
-    let logged = std::fs::read_to_string(vm.folder().join("classes.log")).unwrap().lines().count();
-    let classes = Row::awaited(&vm, "-class", |row| row.get("Loaded") == logged as f64);
+    // A class may be loaded after the program has answered.
+    let logged = || std::fs::read_to_string(vm.folder().join("classes.log")).unwrap().lines().count();
+    let classes = Row::awaited(&vm, "-class", |row| row.get("Loaded") == logged() as f64);
     assert_eq!((classes.get("Bytes"), classes.get("Unloaded")), (Row::of(&vm, "-gcold").get("MU"), 0.0));
     assert!(Row::of(&vm, "-compiler").get("Compiled") > 0.0);
 }

@@ -75,8 +75,12 @@ fn compiled_frames_show_their_locks() {
 #[test]
 fn sigquit_prints_the_dump_and_the_heap() {
     let vm = Running::start("-XX:+PrintConcurrentLocks -XX:+PrintClassHistogram -XX:+UseSerialGC Tangle");
-    vm.signal(Signal::QUIT);
-    let output = vm.output_until("Total ");
+    let dumps = std::iter::repeat_with(|| {
+        vm.signal(Signal::QUIT);
+        vm.output_until("Total ")
+    });
+    // The program may still be saying that it is ready.
+    let output = dumps.take(1000).find(|dump| dump.contains("readBytes")).expect("the program reads its input");
     assert_has(&output, "#-#-# #:#:#\nFull thread dump …\nHeap\n def new generation   total #K…1~16  Tangle$Bell\n");
     assert_shows_tangle(&output);
     assert_shows_synchronizers(&output);
