@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::cli::{Executor, Experiment};
+use crate::folder::{self, ResultsFolder};
 use crate::program::Program;
 use crate::record::{MOVIES_FOLDER, Outcome, Run};
-use crate::results::{self, Results};
 use crate::task::Task;
 use crate::vary::{self, Setting, Variation};
 use crate::vm::{self, Vm};
@@ -40,7 +40,7 @@ pub fn run(experiment: &Experiment) -> Result<()> {
     let identity = identity(experiment, &programs, &vms, &settings)?;
     let by_identity = || format!("lab-results/{:08x}", xxh3_64(identity.to_string().as_bytes()) >> 32).into();
     let out: PathBuf = experiment.out.clone().unwrap_or_else(by_identity);
-    let mut results = Results::open(&out, &identity)?;
+    let mut results = ResultsFolder::open(&out, &identity)?;
 
     let mut configurations = Vec::new();
     for (program, heap) in iproduct!(&programs, &experiment.heaps) {
@@ -69,7 +69,7 @@ pub fn run(experiment: &Experiment) -> Result<()> {
     .inspect_err(|_| progress.say("The finished runs are saved, and the same command resumes."))?;
     drop(progress);
     if !filmed.is_empty() {
-        film(filmed, &mut Results::open(&out.join(MOVIES_FOLDER), &identity)?)?;
+        film(filmed, &mut ResultsFolder::open(&out.join(MOVIES_FOLDER), &identity)?)?;
     }
 
     crate::print(&report::write(slice::from_ref(&out), &out)?)?;
@@ -103,9 +103,9 @@ fn minimum_heap(program: &Program, java_home: &Path, experiment: &Experiment, fo
     }
     let path = folder.join("min-heap-mb.json");
     if !path.exists() {
-        results::save(&path, &minheap::search(program, &Vm::midden(java_home)?, experiment.subject.timeout)?)?;
+        folder::save(&path, &minheap::search(program, &Vm::midden(java_home)?, experiment.subject.timeout)?)?;
     }
-    results::load(&path)
+    folder::load(&path)
 }
 
 /// Each round runs every configuration once, in an order of its own, so that drift in the machine favours none.
@@ -122,7 +122,7 @@ pub fn interleave(configurations: Vec<Task>, rounds: u32, seed: u64) -> Result<V
     Ok(tasks)
 }
 
-fn run_here(tasks: &[Task], results: &mut Results, progress: &Progress) -> Result<()> {
+fn run_here(tasks: &[Task], results: &mut ResultsFolder, progress: &Progress) -> Result<()> {
     for task in tasks {
         progress.bar.set_message(task.label());
         let run = task.execute(&results.folder)?;
@@ -133,7 +133,7 @@ fn run_here(tasks: &[Task], results: &mut Results, progress: &Progress) -> Resul
 }
 
 /// Mapping the heap lengthens its pauses, so these runs are kept apart.
-fn film(mut tasks: Vec<Task>, movies: &mut Results) -> Result<()> {
+fn film(mut tasks: Vec<Task>, movies: &mut ResultsFolder) -> Result<()> {
     tasks.retain(|task| !movies.has(task));
     tasks.iter_mut().for_each(|task| task.program.options.push("-XX:+RecordHeapMaps".to_owned()));
     eprintln!("{} runs to film", tasks.len());

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
 use crate::cli::Hunt;
-use crate::{process, task};
+use crate::{process, verdict};
 
 /// The seed chooses the kilobytes between collections too, so that even one thread meets them in other places.
 const STRESS_KB: std::ops::Range<u32> = 2048..8192;
@@ -48,7 +48,7 @@ fn try_once(command: &mut Command, hunt: &Hunt, folder: &Path) -> Result<Option<
     let (stdout, stderr) = (folder.join("stdout"), folder.join("stderr"));
     command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
     let status = process::run(command, hunt.timeout)?.status;
-    let said = task::tail(&stderr)?;
+    let said = verdict::tail(&stderr)?;
     let ending = match status {
         None => "timed out".to_owned(),
         Some(status) if !status.success() => format!("ended with {status}"),
@@ -56,6 +56,6 @@ fn try_once(command: &mut Command, hunt: &Hunt, folder: &Path) -> Result<Option<
         Some(_) if said.lines().any(|line| line.starts_with("Exception in thread ")) => "a thread died".to_owned(),
         Some(_) => return Ok(None),
     };
-    let said = if said.trim().is_empty() { task::tail(&stdout)? } else { said };
+    let said = if said.trim().is_empty() { verdict::tail(&stdout)? } else { said };
     Ok(Some(iter::once(&*ending).chain(said.lines().tail(SHOWN_LINES)).join("\n")))
 }

@@ -5,6 +5,7 @@
 mod cli;
 mod compare;
 mod experiment_file;
+mod folder;
 mod heap_size;
 mod hunt;
 mod interrupt;
@@ -16,11 +17,11 @@ mod process;
 mod program;
 mod record;
 mod report;
-mod results;
 mod slurm;
 mod task;
 mod tune;
 mod vary;
+mod verdict;
 mod vm;
 
 use std::ffi::OsString;

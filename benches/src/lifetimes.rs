@@ -15,7 +15,7 @@ use crate::program::Program;
 use crate::record::Outcome;
 use crate::report::lifetimes::{self as report, CSV, PAGE};
 use crate::vm::{self, Vm};
-use crate::{jdk, process, task};
+use crate::{jdk, process, task, verdict};
 
 const PROFILE: &str = "lifetimes.jsonl";
 const WORKLOAD_HEAP: HeapSize = HeapSize::Multiple(3.0);
@@ -116,8 +116,8 @@ impl Study {
         command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
         let status = process::run(&mut command, self.timeout)?.status;
 
-        let (stdout, stderr) = (task::tail(&stdout)?, task::tail(&stderr)?);
-        let failure = match task::judge(status, &stdout, &stderr, program.expected.as_deref()) {
+        let (stdout, stderr) = (verdict::tail(&stdout)?, verdict::tail(&stderr)?);
+        let failure = match verdict::judge(status, &stdout, &stderr, program.expected.as_deref()) {
             Outcome::Success => return Ok(()),
             Outcome::OutOfMemory => "ran out of memory".to_owned(),
             Outcome::Timeout => "ran out of time: raise --timeout, --resolution or --sample".to_owned(),

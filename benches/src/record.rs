@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub const RUNS_FILE: &str = "runs.jsonl";
 /// A results folder within the results folder, for the runs that map their heaps and so are not measured.
 pub const MOVIES_FOLDER: &str = "movies";
-/// The version of a line of it.
+/// The version of a line of [`RUNS_FILE`].
 pub const VERSION: u32 = 1;
 
 /// What is compared. Runs of one configuration differ only by chance.

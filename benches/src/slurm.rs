@@ -14,8 +14,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::compare::Progress;
+use crate::folder::{self, ResultsFolder};
 use crate::interrupt::Deferral;
-use crate::results::{self, Results};
 use crate::task::Task;
 
 /// The script is constant. The user's text travels as JSON and as arguments, so neither a shell nor sbatch reads it.
@@ -38,14 +38,14 @@ struct Plan {
 
 /// The whole work of one task of an array.
 pub fn run_task(batch: &Path, index: usize) -> Result<()> {
-    let plan: Plan = results::load(&batch.join(PLAN_FILE))?;
+    let plan: Plan = folder::load(&batch.join(PLAN_FILE))?;
     let task = plan.tasks.get(index).with_context(|| format!("the plan has no run {index}"))?;
     env::set_current_dir(&plan.working_folder)
         .with_context(|| format!("this node cannot enter {}", plan.working_folder.display()))?;
-    results::save(&batch.join(format!("{index}.run")), &task.execute(&plan.results_folder)?)
+    folder::save(&batch.join(format!("{index}.run")), &task.execute(&plan.results_folder)?)
 }
 
-pub fn run(tasks: &[Task], sbatch_options: &[String], results: &mut Results, progress: &Progress) -> Result<()> {
+pub fn run(tasks: &[Task], sbatch_options: &[String], results: &mut ResultsFolder, progress: &Progress) -> Result<()> {
     let root = results.folder.join("slurm");
     fs::create_dir_all(&root)?;
     let deferral = Deferral::begin();
@@ -76,7 +76,7 @@ pub fn run(tasks: &[Task], sbatch_options: &[String], results: &mut Results, pro
 fn submit(tasks: &[Task], user_options: &[String], root: &Path, results_folder: &Path) -> Result<()> {
     let batch = tempfile::Builder::new().prefix("array-").tempdir_in(root)?.keep();
     let plan = Plan { working_folder: env::current_dir()?, results_folder: results_folder.into(), tasks: tasks.into() };
-    results::save(&batch.join(PLAN_FILE), &plan)?;
+    folder::save(&batch.join(PLAN_FILE), &plan)?;
     let script = batch.join("job.sh");
     fs::write(&script, SCRIPT)?;
 
@@ -96,16 +96,16 @@ fn submit(tasks: &[Task], user_options: &[String], root: &Path, results_folder: 
     let paths = [&script, &executable, &batch].map(|path| path.as_os_str());
     let answer = slurm_command("sbatch", options.iter().map(OsStr::new).chain(paths))?;
     let number = answer.trim().split(';').next().and_then(|number| number.parse::<u64>().ok());
-    results::save(&batch.join(JOB_FILE), &number.with_context(|| format!("sbatch gave no job number: {answer}"))?)
+    folder::save(&batch.join(JOB_FILE), &number.with_context(|| format!("sbatch gave no job number: {answer}"))?)
 }
 
 /// The arrays that may still be queued: the file that holds each one's number, and the number.
 fn jobs(root: &Path) -> Result<Vec<(PathBuf, String)>> {
     let files = entries(root)?.into_iter().map(|batch| batch.join(JOB_FILE)).filter(|file| file.exists());
-    files.map(|file| results::load::<u64>(&file).map(|number| (file, number.to_string()))).collect()
+    files.map(|file| folder::load::<u64>(&file).map(|number| (file, number.to_string()))).collect()
 }
 
-fn await_jobs(root: &Path, results: &mut Results, progress: &Progress, deferral: &Deferral) -> Result<()> {
+fn await_jobs(root: &Path, results: &mut ResultsFolder, progress: &Progress, deferral: &Deferral) -> Result<()> {
     let mut ticks = 1;
     while !jobs(root)?.is_empty() {
         for _ in 0..ticks {
@@ -124,10 +124,10 @@ fn await_jobs(root: &Path, results: &mut Results, progress: &Progress, deferral:
     gather(root, results, progress)
 }
 
-fn gather(root: &Path, results: &mut Results, progress: &Progress) -> Result<()> {
+fn gather(root: &Path, results: &mut ResultsFolder, progress: &Progress) -> Result<()> {
     for batch in entries(root)?.iter().filter(|batch| batch.is_dir()) {
         for file in entries(batch)?.iter().filter(|file| file.extension().is_some_and(|it| it == "run")) {
-            let run = results::load(file)?;
+            let run = folder::load(file)?;
             progress.note(&run);
             results.add(run)?;
             fs::remove_file(file)?;

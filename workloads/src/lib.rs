@@ -10,8 +10,6 @@ pub struct Workload {
     pub name: &'static str,
     /// What it does, in a line.
     pub summary: &'static str,
-    /// Whether it is a real application, and not a kernel.
-    pub is_app: bool,
     /// Its Java source.
     pub source: &'static str,
     /// What it prints on stdout.
@@ -52,7 +50,6 @@ macro_rules! workload {
         Workload {
             name: $name,
             summary: $summary,
-            is_app: matches!($folder.as_bytes(), b"apps"),
             source: include_str!(concat!("../", $folder, "/", $name, ".java")),
             expected: include_str!(concat!("../", $folder, "/", $name, ".out")),
             min_heap_mb: $min_heap_mb,

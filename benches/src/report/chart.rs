@@ -7,6 +7,10 @@ use plotters::coord::types::RangedCoordf64;
 use super::statistics::Point;
 use super::text::figure;
 
+pub const COLOURS: [&str; 16] = [
+    "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#6a3d9a", "#8c564b", "#9a9a1f", "#e7298a",
+    "#17becf", "#1b3a5c", "#7fc97f", "#a50f15", "#b39ddb", "#666666",
+];
 const COLUMNS: usize = 3;
 const WIDTH: f64 = 1140.0;
 const LONGEST_LABEL: usize = 34;

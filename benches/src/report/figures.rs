@@ -2,18 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::chart::{self, Axis, Bar, Line, Marks, Panel, Pen, Scale};
+use super::chart::{self, Axis, Bar, COLOURS, Line, Marks, Panel, Pen, Scale};
 use super::findings::Standing;
+use super::group::{Group, Measure, cases, workloads};
 use super::log::Times;
-use super::results::{Group, Measure, cases, workloads};
 use super::sample::{MIB, Sample};
 use super::statistics::{Point, quantile};
 use super::text::file_name;
 
-const COLOURS: [&str; 16] = [
-    "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#6a3d9a", "#8c564b", "#9a9a1f", "#e7298a",
-    "#17becf", "#1b3a5c", "#7fc97f", "#a50f15", "#b39ddb", "#666666",
-];
 const DASHES: [&str; 5] = ["", "6 3", "2 2", "8 2 2 2", "12 4"];
 const HEAP_USE: &str = "Heap use";
 const FROM_EVENTS: &str = "From the VM's events, which only Midden writes.";

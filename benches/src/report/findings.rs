@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::results::{Group, Measure, Results, cases, workloads};
+use super::group::{Group, Measure, cases, workloads};
+use super::results::Results;
 use super::statistics::quantile;
 use super::text::figure;
 use crate::record::Outcome;

@@ -4,6 +4,7 @@ mod chart;
 mod events;
 mod figures;
 mod findings;
+mod group;
 pub mod lifetimes;
 mod log;
 mod movie;

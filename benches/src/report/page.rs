@@ -3,9 +3,11 @@
 use html_escape::encode_text;
 
 use super::figures::Section;
+use super::group::{Group, cases, workloads};
 use super::movie;
-use super::results::{Group, Results, cases, workloads};
+use super::results::Results;
 use super::tables::table;
+use super::text::elements;
 use crate::record::Outcome;
 
 pub fn page(results: &Results, findings: &[String], sections: &[Section]) -> String {
@@ -49,10 +51,6 @@ pub fn page(results: &Results, findings: &[String], sections: &[Section]) -> Str
         );
     }
     html + "</body>\n</html>\n"
-}
-
-fn elements<'a>(tag: &str, texts: impl IntoIterator<Item = &'a String>) -> String {
-    texts.into_iter().map(|text| format!("<{tag}>{}</{tag}>", encode_text(text))).collect()
 }
 
 fn folded(summary: &str, body: &str, open: bool) -> String {

@@ -9,7 +9,7 @@ use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::IntervalLogWriterBuilder;
 
 use super::findings::Standing;
-use super::results::{Group, cases};
+use super::group::{Group, cases};
 use super::statistics::{Estimate, quantile};
 use super::text::{figure, file_name, spreadsheet_text};
 

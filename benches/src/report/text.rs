@@ -1,5 +1,7 @@
 //! Numbers and names as the report writes them.
 
+use html_escape::encode_text;
+
 /// At least three significant digits, down to a thousandth.
 pub fn figure(value: f64) -> String {
     let decimals = if value == 0.0 { 0.0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 3.0) };
@@ -16,4 +18,9 @@ pub fn file_name(name: &str, extension: &str) -> String {
 /// Keeps a spreadsheet from taking a name for a formula.
 pub fn spreadsheet_text(name: &str) -> String {
     if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name.to_owned() }
+}
+
+/// An HTML element for each text, which is escaped.
+pub fn elements(tag: &str, texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    texts.into_iter().map(|text| format!("<{tag}>{}</{tag}>", encode_text(text.as_ref()))).collect()
 }

@@ -2,21 +2,22 @@
 
 use std::iter;
 
-use html_escape::encode_text;
 use itertools::Itertools;
 
 use super::findings::{percent, size};
 use super::profile::{Cohort, Part, Profile};
 use crate::program::Program;
-use crate::report::chart::{self, Axis, Line, Marks, Panel, Pen, Scale};
+use crate::report::chart::{self, Axis, COLOURS, Line, Marks, Panel, Pen, Scale};
 use crate::report::sample::MIB;
 use crate::report::statistics::Point;
+use crate::report::text::elements;
 
 const TABLE_ROWS: usize = 20;
 /// Of a table's bytes. Smaller rows have too few samples to mean much.
 const LEAST_SHARE: f64 = 0.001;
 const POINTS_PER_DOUBLING: f64 = 4.0;
-const COLOURS: [&str; 6] = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"];
+/// So many classes have a curve.
+const CURVES: usize = 6;
 const STYLE: &str = "<style>table { width: 100%; } td { white-space: nowrap; vertical-align: top; } \
                      td:first-child { white-space: pre-line; overflow-wrap: anywhere; color: #555; } \
                      td:first-child::first-line { color: #222; font-weight: bold; }</style></head>";
@@ -55,10 +56,6 @@ pub fn page(profile: &Profile, program: &Program, findings: &[String]) -> String
 
 fn section(title: &str, caption: &str, body: &str) -> String {
     format!("<h2>{title}</h2>\n<p>{caption}</p>\n{body}\n")
-}
-
-fn elements(tag: &str, texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    texts.into_iter().map(|text| format!("<{tag}>{}</{tag}>", encode_text(text.as_ref()))).collect()
 }
 
 /// The percentage of `part`, by `measure`, that is not dead at each age from the resolution to the whole run.
@@ -103,7 +100,7 @@ fn survival(profile: &Profile) -> String {
 
 fn survival_by_class(profile: &Profile) -> String {
     let classes = profile.all().by_class();
-    let entries = classes.iter().zip(COLOURS).map(|(class, colour)| {
+    let entries = classes.iter().take(CURVES).zip(COLOURS).map(|(class, colour)| {
         let pen = Pen { colour, dashes: "" };
         ((class.first().class.clone(), pen), (pen, curve(profile, class, Part::bytes, |it| it.lifetime_mean_bytes)))
     });

@@ -16,7 +16,7 @@ use crate::task::{self, Task};
 
 const IDENTITY_FILE: &str = "experiment.json";
 
-pub struct Results {
+pub struct ResultsFolder {
     /// Absolute.
     pub folder: PathBuf,
     pub runs: Vec<Run>,
@@ -25,7 +25,7 @@ pub struct Results {
     file: File,
 }
 
-impl Results {
+impl ResultsFolder {
     /// `identity` is an object of all that must be equal for runs to belong together.
     pub fn open(folder: &Path, identity: &Value) -> Result<Self> {
         let folder = path::absolute(folder)?;
