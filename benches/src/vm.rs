@@ -16,7 +16,8 @@ use crate::program::Program;
 use crate::vary::{self, Setting};
 
 const STARTUP_LIMIT: Duration = Duration::from_secs(60);
-/// HotSpot's collectors that Midden lacks. Other flags look alike, such as `UseMaximumCompactionOnSystemGC`.
+/// Names that choose a collector on HotSpot, and that no entry in Midden's registry has.
+/// Other flags look alike, such as `UseMaximumCompactionOnSystemGC`.
 const PEER_COLLECTORS: [&str; 3] = ["Z", "Shenandoah", "ParallelOld"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -134,8 +135,7 @@ pub fn collector_name(collector: &CollectorInfo) -> &'static str {
 /// The collectors of these names; with no name, all that collect.
 pub fn collectors(names: &[String]) -> Result<Vec<&'static CollectorInfo>> {
     if names.is_empty() {
-        let collects = |it: &&CollectorInfo| it.managers.iter().any(|manager| !manager.pauses.is_empty());
-        return Ok(COLLECTORS.iter().copied().filter(collects).collect());
+        return Ok(COLLECTORS.iter().copied().filter(|it| it.collects()).collect());
     }
     let find = |name: &str| {
         let wanted = if name.eq_ignore_ascii_case("CMS") { "ConcMarkSweep" } else { name };

@@ -35,6 +35,14 @@ pub enum Next {
     AfterPause(Duration),
 }
 
+/// What a slice of a cycle has led to.
+pub(crate) enum Advance<Due> {
+    /// Another slice.
+    Continue(Next),
+    /// A pause, which the cycle cannot go on without.
+    Pause(Due),
+}
+
 /// What a heap keeps for concurrent work.
 #[derive(Default)]
 pub(crate) struct Background {

@@ -174,6 +174,16 @@ impl CollectorInfo {
     pub fn reads(&self, flag: &Flag) -> bool {
         self.flags.iter().any(|own| own.name == flag.name)
     }
+
+    /// Whether it ever collects.
+    pub fn collects(&self) -> bool {
+        self.managers.iter().any(|manager| !manager.pauses.is_empty())
+    }
+
+    /// Whether it has young collections.
+    pub fn is_generational(&self) -> bool {
+        self.managers.iter().any(|manager| manager.pauses.contains(&PauseKind::Young))
+    }
 }
 
 /// A `MemoryPoolMXBean`.

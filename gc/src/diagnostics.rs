@@ -56,6 +56,8 @@ impl Diagnostics {
     }
 
     pub(crate) fn forget(&self) {
-        self.sites.iter().for_each(Shadow::clear);
+        if let Some(sites) = &self.sites {
+            sites.clear();
+        }
     }
 }

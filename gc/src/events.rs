@@ -1,6 +1,6 @@
 //! The event stream: everything that logs, histograms and management beans know about the heap.
 //!
-//! Events hold figures, never text. Times count from the start of the heap's [`Scheduler`](crate::Scheduler).
+//! Events hold figures, so a collector formats no text. Times count from the start of the heap's [`Scheduler`](crate::Scheduler).
 //!
 //! ```
 //! use std::sync::Arc;
@@ -193,7 +193,7 @@ pub enum Cause {
     HeapDump,
     /// In a heap of regions: eden has reached its limit.
     Evacuation,
-    /// An object of half a region or more found no room.
+    /// An object of more than half a region found no room.
     HumongousAllocation,
     /// An evacuation left no room.
     Compaction,
@@ -440,6 +440,11 @@ impl RegionCensus {
     /// All that are committed.
     pub fn total(&self) -> usize {
         self.eden + self.survivor + self.old + self.humongous + self.free
+    }
+
+    /// The size of the old and the humongous regions.
+    pub(crate) fn old_bytes(&self) -> Bytes {
+        self.size * (self.old + self.humongous)
     }
 }
 

@@ -9,13 +9,17 @@ use crate::alloc::{Block, TlabHistory, TlabPolicy};
 use crate::barrier::{Barriers, NoBarrier};
 use crate::beside::Background;
 use crate::collector::{Collector, Goal};
+use crate::collectors::{choose_collector, flags_of};
 use crate::events::{Snapshot, Startup};
-use crate::flags::{BadValue, COLLECT_WHOLE_HEAP_ONLY, DISABLE_EXPLICIT_GC, Flag, USE_BARRIERS, Value};
+use crate::flags::{
+    BadValue, COLLECT_WHOLE_HEAP_ONLY, DISABLE_EXPLICIT_GC, Flag, MAX_HEAP_FREE_RATIO, MIN_HEAP_FREE_RATIO,
+    USE_BARRIERS, Value,
+};
 use crate::handles::Handles;
 use crate::lifetimes::{self, Profiler};
 use crate::memory::os;
 use crate::object::Shapes;
-use crate::setup::{Setup, choose_collector};
+use crate::setup::Setup;
 use crate::stress::Stress;
 use crate::verify::{Survey, Violation};
 use crate::world::{Stopped, Timeline};
@@ -55,7 +59,13 @@ impl HeapConfig {
     pub fn check(&self) -> Result<(), StartError> {
         TlabPolicy::new(&self.flags)?;
         let info = choose_collector(&self.flags, &self.collectors)?;
-        Setup::new(self.flags.clone(), info, os::physical_memory(), Arc::clone(&self.scheduler)).map(drop)
+        let (known, scheduler) = (self.known_collectors(), Arc::clone(&self.scheduler));
+        Setup::new(self.flags.clone(), info, &known, os::physical_memory(), scheduler).map(drop)
+    }
+
+    /// Those whose flags may have been given: the built-in collectors, and the candidates.
+    fn known_collectors(&self) -> Vec<&'static CollectorInfo> {
+        [COLLECTORS, &self.collectors].concat()
     }
 }
 
@@ -87,17 +97,20 @@ pub struct Heap {
     sinks: Vec<Arc<dyn EventSink>>,
     barriers: Barriers,
     flags: Flags,
+    /// The flags of the heap and of all known collectors.
+    declared: Vec<&'static Flag>,
     info: &'static CollectorInfo,
 }
 
 impl Heap {
     /// Works out the flags, reserves the heap, and sends any warnings and then [`Event::Started`].
     pub fn new(config: HeapConfig, runtime: Arc<dyn Runtime>) -> Result<Arc<Heap>, StartError> {
+        let known = config.known_collectors();
         let HeapConfig { flags, sinks, scheduler, collectors, lifetimes } = config;
         let memory = os::physical_memory();
         let mut tlabs = TlabPolicy::new(&flags)?;
         let info = choose_collector(&flags, &collectors)?;
-        let mut setup = Setup::new(flags, info, memory, Arc::clone(&scheduler))?;
+        let mut setup = Setup::new(flags, info, &known, memory, Arc::clone(&scheduler))?;
         let shapes = Shapes::new().map_err(setup.cannot_reserve())?;
         let collector = (info.create)(&mut setup)?;
         let has_barriers = setup.flags.is_on(&USE_BARRIERS);
@@ -134,6 +147,7 @@ impl Heap {
             slow_paths: AtomicU64::new(0),
             sinks,
             flags: setup.flags,
+            declared: flags_of(&known),
             info,
         });
         for warning in setup.warnings {
@@ -164,6 +178,10 @@ impl Heap {
     /// Changes a flag while the program runs: `MinHeapFreeRatio` or `MaxHeapFreeRatio`, which apply from the next
     /// collection, or one that is the caller's own.
     pub fn change_flag(&self, flag: &Flag, value: Value) -> Result<(), BadValue> {
+        let is_ratio = [&MIN_HEAP_FREE_RATIO, &MAX_HEAP_FREE_RATIO].contains(&flag);
+        if !is_ratio && self.declared.contains(&flag) {
+            return Err(BadValue::Fixed { name: flag.name });
+        }
         self.flags.change(flag, value)
     }
 
@@ -201,8 +219,13 @@ impl Heap {
 
     /// A zeroed object; `length` is 0 for an instance. This may collect, and fails only after the collector's most
     /// thorough collection, with soft references cleared.
+    ///
+    /// # Panics
+    /// If an instance is given a length.
     pub fn allocate(&self, mutator: &Mutator, shape: Shape, length: u32) -> Result<ObjectRef, OutOfMemory> {
-        if let Some(object) = mutator.try_allocate_array(shape, length) {
+        assert!(shape.admits(length), "an instance has no length");
+        // SAFETY: that has just been checked.
+        if let Some(object) = unsafe { mutator.try_allocate_array(shape, length) } {
             return Ok(object);
         }
         match &self.lifetimes {
@@ -211,6 +234,7 @@ impl Heap {
         }
     }
 
+    /// The rest of [`Heap::allocate`], which has checked the length.
     pub(crate) fn allocate_beyond_buffer(
         &self,
         mutator: &Mutator,
@@ -227,7 +251,9 @@ impl Heap {
             stress.count(buffer.unwrap_or(size));
         }
         if buffer.is_some() {
-            return Ok(mutator.try_allocate_array(shape, length).expect("a new buffer has room for its first object"));
+            // SAFETY: the shape admits the length.
+            let object = unsafe { mutator.try_allocate_array(shape, length) };
+            return Ok(object.expect("a new buffer has room for its first object"));
         }
         let block = self.collector.allocate(size).map_or_else(|| self.collect_for(size), Ok)?;
         if !self.collector.is_young(block.region().start) {
@@ -287,16 +313,13 @@ impl Heap {
         })
     }
 
-    /// Stops the world and shows `visit` each object, reachable or not, as a [`Survey`] finds them. Nothing moves.
-    pub fn each_object(&self, visit: impl FnMut(ObjectRef)) -> Result<(), Violation> {
-        self.survey(None, |survey| survey.objects().for_each(visit))
-    }
-
     /// Stops the world, collects the whole heap if a `collection` gives a cause, and shows `inspect` what is there.
     /// It must not call into the heap. The survey takes one bit for each word in use.
     pub fn survey<R>(&self, collection: Option<Cause>, inspect: impl FnOnce(&Survey) -> R) -> Result<R, Violation> {
         Stopped::run(self, |world| {
-            collection.into_iter().for_each(|cause| world.collect(cause, Goal::WholeHeap));
+            if let Some(cause) = collection {
+                world.collect(cause, Goal::WholeHeap);
+            }
             world.each_mutator(|mutator| _ = mutator.retire_buffer());
             Survey::of(world).map(|survey| inspect(&survey))
         })

@@ -5,7 +5,7 @@
 //! describes its objects as [`Shape`]s, and allocates and stores through a [`Mutator`] for each thread.
 //!
 //! **A collector** implements [`collector::Collector`] by composing the parts in [`space`], [`trace`], [`barrier`]
-//! and [`alloc`]. All of the crate's unsafe code is in those mechanisms, and none is in a collector.
+//! and [`alloc`]. No collector has any unsafe code.
 //!
 //! The `testkit` feature has a small runtime, with which a heap can be driven by hand:
 //!

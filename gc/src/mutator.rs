@@ -59,9 +59,12 @@ impl Mutator {
         }
     }
 
-    /// A zeroed instance, if the buffer has room. `size` must be `shape.size_for(0)`.
+    /// A zeroed instance, if the buffer has room.
+    ///
+    /// # Safety
+    /// `size` is `shape.size_for(0)`.
     #[inline(always)]
-    pub fn try_allocate(&self, shape: Shape, size: Bytes) -> Option<ObjectRef> {
+    pub unsafe fn try_allocate(&self, shape: Shape, size: Bytes) -> Option<ObjectRef> {
         debug_assert_eq!(size, shape.size_for(0));
         let address = self.tlab.allocate(size)?;
         // SAFETY: the buffer gave this thread `size` bytes of zeros (T2).
@@ -69,8 +72,12 @@ impl Mutator {
     }
 
     /// A zeroed array, if the buffer has room.
+    ///
+    /// # Safety
+    /// The shape is an array's, or else `length` is 0: in an instance it would be written over the first field.
     #[inline(always)]
-    pub fn try_allocate_array(&self, shape: Shape, length: u32) -> Option<ObjectRef> {
+    pub unsafe fn try_allocate_array(&self, shape: Shape, length: u32) -> Option<ObjectRef> {
+        debug_assert!(shape.admits(length));
         let size = shape.size_for(length);
         let address = self.tlab.allocate(size)?;
         // SAFETY: the buffer gave this thread `size` bytes of zeros (T2).
@@ -201,7 +208,9 @@ impl Mutator {
         }
         // SAFETY: the objects have one layout, so `from` has a slot wherever `to` has one.
         let original = |slot: Slot| unsafe { from.slot(slot.address().since(to.address()).get()) };
-        self.diagnostics.iter().for_each(|diagnostics| to.each_slot(|slot| diagnostics.record(slot, 1)));
+        if let Some(diagnostics) = &self.diagnostics {
+            to.each_slot(|slot| diagnostics.record(slot, 1));
+        }
         to.each_slot(|slot| _ = self.run(Hook::BeforeWrite, access(to, slot, original(slot).load())));
         let cells = (size.get() - HEADER_BYTES) / SLOT_BYTES;
         // SAFETY: both objects have that many cells after their headers.
@@ -219,7 +228,7 @@ impl Mutator {
         self.allocated() - self.counted.replace(self.allocated())
     }
 
-    /// The words that this thread keeps for the barrier.
+    /// The words that this thread keeps for the barrier. Only the collector's barrier may write them.
     pub fn barrier_state(&self) -> &ThreadState {
         &self.state.state
     }
@@ -236,7 +245,11 @@ impl Mutator {
     #[inline(always)]
     fn begin_write(&self, first: Slot, count: usize) -> impl Fn(Hook, [usize; 4]) {
         let is_dropped = self.diagnostics.as_ref().is_some_and(|it| self.diagnose(it, first, count));
-        move |hook, inputs| _ = (!is_dropped).then(|| self.run(hook, inputs))
+        move |hook, inputs| {
+            if !is_dropped {
+                self.run(hook, inputs);
+            }
+        }
     }
 
     /// Returns whether to drop the barrier.

@@ -1,11 +1,4 @@
-//! A scheduler under which a seed decides everything: one thread runs at a time, and the clock counts work.
-//!
-//! Threads are the operating system's, but each runs only while it has the *turn*, and gives that up only inside a call
-//! to the scheduler. So as long as those calls come at repeatable points, the order of all events is repeatable.
-//!
-//! One thing is not: a thread that has the turn may block in the kernel, on a pipe or a socket. A watchdog then takes
-//! the turn away. The thread is *outside* until it next calls the scheduler, and meanwhile, when no other can run, the
-//! clock follows real time. That is safe, since the heap and the VM synchronise as if all threads ran at once.
+//! The seeded scheduler, and its watchdog.
 
 use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -26,7 +19,16 @@ const STEPS_IN_TURN: u32 = 8;
 const WATCH_INTERVAL: Duration = Duration::from_millis(5);
 const PATIENCE: u32 = 4;
 
-/// See the [module](self). The thread that makes it has the first turn.
+/// A scheduler under which a seed decides everything: one thread runs at a time, and the clock counts work.
+///
+/// Threads are the operating system's, but each runs only while it has the *turn*, and gives that up only inside a call
+/// to the scheduler. So as long as those calls come at repeatable points, the order of all events is repeatable.
+///
+/// One thing is not: a thread that has the turn may block in the kernel, on a pipe or a socket. A watchdog then takes
+/// the turn away. The thread is *outside* until it next calls the scheduler, and meanwhile, when no other can run, the
+/// clock follows real time. That is safe, since the heap and the VM synchronise as if all threads ran at once.
+///
+/// The thread that makes it has the first turn.
 pub struct SeededScheduler {
     seed: u64,
     shared: Arc<Shared>,
@@ -156,10 +158,12 @@ fn watch(shared: &Weak<Shared>) {
         thread::sleep(WATCH_INTERVAL);
         let Some(shared) = shared.upgrade() else { return };
         let running = |table: &Table| table.members.iter().find(|it| it.state == State::HasTurn).map(|it| it.kernel_id);
-        let (activity, holder) =
-            Some(shared.table.lock()).map(|table| (table.activity, running(&table))).unwrap_or_default();
-        let is_stuck =
-            activity == std::mem::replace(&mut last_activity, activity) && holder.flatten().is_some_and(os::is_asleep);
+        let (activity, holder) = {
+            let table = shared.table.lock();
+            (table.activity, running(&table).flatten())
+        };
+        let is_stuck = activity == last_activity && holder.is_some_and(os::is_asleep);
+        last_activity = activity;
         asleep_for = if is_stuck { asleep_for + 1 } else { 0 };
 
         let table = &mut *shared.table.lock();

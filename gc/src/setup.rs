@@ -3,13 +3,12 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use crate::collectors::merge_pairs;
 use crate::events::Warning;
 use crate::flags::{self, Flag, Flags, Value};
 use crate::memory::{COMPRESSIBLE, Memory};
 use crate::object::Shapes;
 use crate::workers::Workers;
-use crate::{Bytes, COLLECTORS, CollectorInfo, Region, Scheduler, StartError};
+use crate::{Bytes, CollectorInfo, Region, Scheduler, StartError};
 
 /// Heap sizes round up to this.
 const HEAP_ALIGNMENT: Bytes = Bytes::mib(2);
@@ -35,10 +34,12 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Checks the flags that all collectors share, and sizes the heap for a machine with `memory`.
+    /// Checks the flags that all collectors share, and sizes the heap for a machine with `memory`. A flag that only others
+    /// of the `known` collectors read is dropped, with a warning.
     pub(crate) fn new(
         mut flags: Flags,
         collector: &CollectorInfo,
+        known: &[&CollectorInfo],
         memory: Bytes,
         scheduler: Arc<dyn Scheduler>,
     ) -> Result<Setup, StartError> {
@@ -49,9 +50,8 @@ impl Setup {
         flags.unshare();
         flags.settle(collector.flag, Value::Bool(true));
         let mut warnings = Vec::new();
-        let never_collects = collector.managers.iter().all(|manager| manager.pauses.is_empty());
-        let needless_stress = never_collects.then_some(&flags::GC_STRESS_INTERVAL);
-        for flag in COLLECTORS.iter().flat_map(|other| other.flags).copied().chain(needless_stress) {
+        let needless_stress = (!collector.collects()).then_some(&flags::GC_STRESS_INTERVAL);
+        for flag in known.iter().flat_map(|other| other.flags).copied().chain(needless_stress) {
             if flags.is_given(flag) && !collector.flags.contains(&flag) {
                 warnings.push(Warning::IgnoredFlag { flag: flag.name, collector: collector.name });
                 flags.forget(flag);
@@ -94,22 +94,6 @@ impl Setup {
     pub(crate) fn cannot_reserve(&self) -> impl FnOnce(std::io::Error) -> StartError + use<> {
         let size = self.max;
         move |cause| StartError::CannotReserve { size, cause }
-    }
-}
-
-/// The collector whose flag is on, or else the first of `candidates`.
-pub(crate) fn choose_collector(
-    flags: &Flags,
-    candidates: &[&'static CollectorInfo],
-) -> Result<&'static CollectorInfo, StartError> {
-    let flags = merge_pairs(flags.clone());
-    let mut chosen = candidates.iter().filter(|info| flags.is_on(info.flag));
-    match (chosen.next(), chosen.next()) {
-        (Some(_), Some(_)) => Err(StartError::MultipleCollectors),
-        (Some(info), None) => Ok(info),
-        (None, _) => {
-            candidates.first().copied().filter(|info| !flags.is_given(info.flag)).ok_or(StartError::NoCollector)
-        }
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::{Scheduler, StartError};
+use crate::{Bytes, Region, Scheduler, StartError};
 
 /// A worker with nothing to do looks again this often before it gives up its processor.
 const SPINS: usize = 256;
@@ -23,7 +23,7 @@ pub(crate) enum Step {
     Done,
 }
 
-/// A team of threads. Whoever asks for a parallel phase is its first member.
+/// A team of threads, for a collector to pass to the [parallel traces](crate::trace). The caller is its first member.
 #[derive(Clone)]
 pub struct Workers {
     count: usize,
@@ -97,5 +97,17 @@ impl Workers {
             task(state, number);
             Step::Worked
         });
+    }
+
+    /// The same, with a task for each stripe of `size` in `region`.
+    pub(crate) fn share_stripes<W: Send>(
+        &self,
+        states: &mut [W],
+        region: Region,
+        size: Bytes,
+        task: impl Fn(&mut W, Region) + Sync,
+    ) {
+        let stripes = region.size().get().div_ceil(size.get());
+        self.share(states, stripes, |state, number| task(state, region.stripe(size, number)));
     }
 }

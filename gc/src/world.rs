@@ -48,7 +48,9 @@ impl Stopped<'_> {
             current: RefCell::default(),
             finished: RefCell::default(),
         };
-        heap.lifetimes.iter().for_each(|profiler| profiler.observe(&world));
+        if let Some(profiler) = &heap.lifetimes {
+            profiler.observe(&world);
+        }
         let result = work(&world);
         *timeline = world.timeline.get();
         for pause in world.finished.take() {
@@ -100,13 +102,13 @@ impl Stopped<'_> {
     }
 
     /// How long the pause in progress has collected, checks aside. In logical time that is what its work so far counts as.
-    pub fn pause_so_far(&self) -> Duration {
+    pub(crate) fn pause_so_far(&self) -> Duration {
         let is_logical = self.heap.scheduler.seed().is_some();
         if is_logical { self.report().work.logical_time() } else { self.now() - self.collecting_since.get() }
     }
 
     /// Notes that the young pause in progress begins a concurrent cycle, which takes an id of its own.
-    pub fn begin_cycle(&self, trigger: Option<Trigger>) {
+    pub(crate) fn begin_cycle(&self, trigger: Option<Trigger>) {
         let timeline = self.timeline.get();
         self.heap.background.begin_cycle(timeline.pauses);
         self.timeline.set(Timeline { pauses: timeline.pauses + 1, cycles: timeline.cycles + 1, ..timeline });
@@ -118,7 +120,9 @@ impl Stopped<'_> {
         self.begin_pause(kind);
         let flags = self.heap.flags();
         let wants_check = [&VERIFY_BARRIERS, &VERIFY_BEFORE_GC].into_iter().find(|flag| flags.is_on(flag));
-        wants_check.into_iter().for_each(|flag| self.insist(flag, verify::check(self)));
+        if let Some(flag) = wants_check {
+            self.insist(flag, verify::check(self));
+        }
         let graph = flags.is_on(&VERIFY_AFTER_GC).then(|| verify::Graph::of(self));
         let map = self.wants_maps(kind).then(|| map::draw(self));
         self.collecting_since.set(self.now());
@@ -127,7 +131,9 @@ impl Stopped<'_> {
         if let Some(graph) = graph {
             self.insist(&VERIFY_AFTER_GC, verify::check(self).and_then(|()| graph.compare(self)));
         }
-        self.heap.diagnostics.iter().for_each(|diagnostics| diagnostics.forget());
+        if let Some(diagnostics) = &self.heap.diagnostics {
+            diagnostics.forget();
+        }
         self.end_pause();
         result
     }

@@ -68,8 +68,7 @@ fn a_survey_leaves_out_what_is_dead_but_not_yet_swept() {
     assert_eq!(held(), [true; 3]);
     step_into(&rig, "Concurrent Sweep");
     assert_eq!(held(), [false; 3]);
-    let mut objects = Vec::new();
-    rig.each_object(|object| objects.push(object)).unwrap();
+    let objects: Vec<_> = rig.survey(None, |survey| survey.objects().collect()).unwrap();
     assert_eq!(objects, [rig.root(0).load().unwrap()]);
 }
 

@@ -8,7 +8,7 @@ const EDEN_8M: &str = "-Xms20m -Xmx20m -Xmn10m";
 
 /// The flag of each collector that reclaims memory.
 fn reclaiming() -> impl Iterator<Item = String> {
-    let reclaims = COLLECTORS.iter().filter(|it| it.managers.iter().any(|it| it.pauses.contains(&PauseKind::Full)));
+    let reclaims = COLLECTORS.iter().filter(|it| it.collects());
     reclaims.map(|collector| format!("-XX:+{}", collector.flag.name))
 }
 
@@ -170,8 +170,7 @@ fn a_survey_finds_garbage_too_unless_it_collects_first() {
         let thread = rig.thread();
         rig.root(0).store(thread.new_bytes(1).ok());
         (2..=4).for_each(|length| _ = thread.new_bytes(length).unwrap());
-        let mut lengths = Vec::new();
-        rig.each_object(|object| lengths.push(object.length())).unwrap();
+        let lengths: Vec<_> = rig.survey(None, |survey| survey.objects().map(|it| it.length()).collect()).unwrap();
         assert_eq!(lengths, [1, 2, 3, 4], "{flag}");
 
         let live = rig.survey(Some(Cause::HeapDump), |survey| survey.objects().collect::<Vec<_>>()).unwrap();
@@ -182,7 +181,7 @@ fn a_survey_finds_garbage_too_unless_it_collects_first() {
 
 #[test]
 fn without_barriers_every_collection_is_full_and_loses_nothing() {
-    for collector in COLLECTORS.iter().filter(|it| it.managers.iter().any(|it| !it.pauses.is_empty())) {
+    for collector in COLLECTORS.iter().filter(|it| it.collects()) {
         let rig = Rig::new(&format!("-XX:+{} -Xmx8m -XX:-UseBarriers", collector.flag.name)).unwrap();
         assert!(rig.barriers().program(midden_gc::barrier::Hook::AfterWrite).is_none());
         let thread = rig.thread();

@@ -196,8 +196,7 @@ fn changed_objects_are_caught() {
 
 #[test]
 fn a_missed_barrier_is_caught() {
-    let has_barrier = |info: &&&CollectorInfo| info.managers.iter().any(|it| it.pauses.contains(&PauseKind::Young));
-    for collector in COLLECTORS.iter().filter(has_barrier) {
+    for collector in COLLECTORS.iter().filter(|it| it.is_generational()) {
         let failure = conformance_with(collector, 64, "-XX:DropBarrierEvery=3").expect_err(collector.name);
         assert!(failure.contains("V4") || failure.contains("V5"), "{failure}");
     }

@@ -10,7 +10,7 @@ const POISON: u32 = 0xFFFD_EAD0;
 
 /// A heap with these flags for each collector that collects.
 fn rigs(flags: &str) -> impl Iterator<Item = Rig> {
-    let collecting = COLLECTORS.iter().filter(|it| it.managers.iter().any(|it| !it.pauses.is_empty()));
+    let collecting = COLLECTORS.iter().filter(|it| it.collects());
     collecting.map(move |it| Rig::new(&format!("-XX:+{} -Xms32m -Xmx32m {flags}", it.flag.name)).unwrap())
 }
 
@@ -54,7 +54,7 @@ fn the_least_interval_collects_at_every_allocation_and_every_sixteenth_time_the_
     for rig in rigs("-XX:GCStressInterval=1") {
         let thread = rig.thread();
         (0..=32).for_each(|_| _ = thread.new_bytes(0).unwrap());
-        let has_young = rig.info().managers.iter().any(|it| it.pauses.contains(&PauseKind::Young));
+        let has_young = rig.info().is_generational();
         let kind = |number| if has_young && number % 16 != 0 { PauseKind::Young } else { PauseKind::Full };
         let expected: Vec<_> = (1..=32).map(|number| (kind(number), Cause::Stress)).collect();
         assert_eq!(rig.take_pauses().iter().map(|it| (it.kind, it.cause)).collect::<Vec<_>>(), expected);

@@ -4,7 +4,7 @@
 //! array has its cards dirtied as well, so that one write does not cost a scan of all of it.
 //!
 //! # Invariant (the verifier's V4)
-//! - R3. An old object that refers to a young one is in a log; and if it is carded, the slot's card is dirty.
+//! - W1. An old object that refers to a young one is in a log; and if it is carded, the slot's card is dirty.
 
 use std::sync::Arc;
 
@@ -19,9 +19,9 @@ use crate::{Mark, ObjectRef, Slot};
 /// An object of this size is carded.
 const LARGE: Bytes = Bytes::kib(4);
 
-/// See the [module](self). It uses the bits of the mark word that otherwise hold an age.
+/// Keeps W1. It uses the bits of the mark word that otherwise hold an age.
 #[derive(Debug)]
-pub struct LoggingBarrier {
+pub(crate) struct LoggingBarrier {
     cards: Arc<CardTable>,
     /// The logs of threads that have exited.
     orphans: Mutex<Vec<ObjectRef>>,
@@ -29,12 +29,12 @@ pub struct LoggingBarrier {
 
 impl LoggingBarrier {
     /// One with nothing logged.
-    pub fn new(cards: Arc<CardTable>) -> LoggingBarrier {
+    pub(crate) fn new(cards: Arc<CardTable>) -> LoggingBarrier {
         LoggingBarrier { cards, orphans: Mutex::default() }
     }
 
     /// Whether a young collection would read this slot of an old object.
-    pub fn remembers(&self, holder: ObjectRef, slot: Slot) -> bool {
+    pub(crate) fn remembers(&self, holder: ObjectRef, slot: Slot) -> bool {
         let bits = holder.mark().bits();
         bits & Mark::UNLOGGED == 0 && (bits & Mark::CARDED == 0 || self.cards.is_dirty(slot))
     }
@@ -53,6 +53,8 @@ impl LoggingBarrier {
     }
 
     /// Arms a logged object again, and visits the slots that may have been written. Returns how many cards it read.
+    ///
+    /// An object is logged once, and nothing is traced until all are read, so no other worker accesses its mark.
     #[inline(always)]
     pub(crate) fn rescan(&self, object: ObjectRef, mut visit: impl FnMut(Slot)) -> u64 {
         let (mark, extent) = (object.mark_in_pause(), Region::at(object.address(), object.size()));
@@ -85,7 +87,7 @@ impl LoggingBarrier {
 }
 
 impl Barrier for LoggingBarrier {
-    /// R3 is about old objects that refer to others, and every object is born young.
+    /// W1 is about old objects that refer to others, and every object is born young.
     const NEEDLESS: Needless = Needless::NONE.and_null_value().and_fresh_holder();
 
     #[inline(always)]

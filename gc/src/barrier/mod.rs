@@ -46,11 +46,13 @@ use std::sync::Arc;
 
 pub use emitter::{Emitter, Operator, Width};
 pub(crate) use execute::{Counted, Hooks};
-pub use logging::LoggingBarrier;
+pub(crate) use logging::LoggingBarrier;
 pub use record::{Program, Step, Var};
-pub use snapshot::SnapshotBarrier;
+pub(crate) use snapshot::SnapshotBarrier;
 
 /// Words that each thread keeps for its collector's barrier, zero at first: a log's cursor and limit, say.
+///
+/// They are that barrier's alone, and are trusted as it is: a built-in one keeps an owning pointer in the last.
 pub type ThreadState = [Cell<usize>; 4];
 
 /// One access to a reference in the heap. All three are addresses; null is 0.

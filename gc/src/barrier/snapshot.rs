@@ -19,8 +19,8 @@ const IS_MARKING: usize = 0;
 /// A thread hands its log over when it is so long.
 const BATCH: usize = 512;
 
-/// See the [module](self).
-pub struct SnapshotBarrier {
+/// Keeps D1, and marks cards.
+pub(crate) struct SnapshotBarrier {
     cards: Arc<CardTable>,
     shared: Mutex<Shared>,
 }
@@ -35,7 +35,7 @@ struct Shared {
 
 impl SnapshotBarrier {
     /// One with no marking in progress.
-    pub fn new(cards: Arc<CardTable>) -> SnapshotBarrier {
+    pub(crate) fn new(cards: Arc<CardTable>) -> SnapshotBarrier {
         SnapshotBarrier { cards, shared: Mutex::default() }
     }
 
@@ -67,7 +67,8 @@ impl SnapshotBarrier {
     #[inline(always)]
     fn while_marking<E: Emitter>(emit: &mut E, then: impl FnOnce(&mut E)) {
         let state = emit.thread_state();
-        let is_marking = emit.load(Width::U8, state);
+        const { assert!(IS_MARKING == 0, "the word is at the start of the state") };
+        let is_marking = emit.load(Width::U64, state);
         emit.when(is_marking, then);
     }
 

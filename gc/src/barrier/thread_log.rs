@@ -1,7 +1,7 @@
 //! A list of objects for each thread, which a barrier's slow path adds to without a lock.
 //!
 //! # Invariant
-//! - L1. The last word of a thread's state is 0, or owns a boxed vector. Only that thread uses it, or a pause.
+//! - P1. The last word of a thread's state is 0, or owns a boxed vector. Only that thread uses it, or a pause.
 
 use super::ThreadState;
 use crate::{Address, ObjectRef};
@@ -14,7 +14,7 @@ pub(super) fn push(thread: &ThreadState, object: usize) -> usize {
     if thread[WORD].get() == 0 {
         thread[WORD].set(Box::into_raw(Box::<Vec<ObjectRef>>::default()).expose_provenance());
     }
-    // SAFETY: the word owns a vector that nothing else is using (L1), and a barrier's addresses are of objects.
+    // SAFETY: the word owns a vector that nothing else is using (P1), and a barrier's addresses are of objects.
     unsafe {
         let log = &mut *std::ptr::with_exposed_provenance_mut::<Vec<ObjectRef>>(thread[WORD].get());
         log.push(ObjectRef::at(Address::new(object)));
@@ -26,7 +26,7 @@ pub(super) fn push(thread: &ThreadState, object: usize) -> usize {
 pub(super) fn take(thread: &ThreadState) -> Vec<ObjectRef> {
     match thread[WORD].take() {
         0 => Vec::new(),
-        // SAFETY: the word owned the box (L1), and no longer does.
+        // SAFETY: the word owned the box (P1), and no longer does.
         log => *unsafe { Box::from_raw(std::ptr::with_exposed_provenance_mut(log)) },
     }
 }

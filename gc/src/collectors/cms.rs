@@ -19,24 +19,21 @@ use parking_lot::Mutex;
 
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::Barriers;
+use crate::beside::Advance;
 use crate::collector::{
     Beside, Collector, CollectorInfo, Concurrent, Fault, Goal, ManagerInfo, Next, PhaseInfo, PoolInfo, Setup, Slice,
     Stopped, Workers,
 };
 use crate::events::{Generation, Guarantee, Trigger, Warning};
 use crate::flags::{self, Flag, Flags, Value};
-use crate::space::{Average, FreeListSpace, Generations, Geometry, PromotionEstimate, Resizer};
-use crate::trace::{ConcurrentMarker, MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
+use crate::space::cycle_start::{self, CycleStart};
+use crate::space::{FreeListSpace, Generations, Geometry, PromotionEstimate, Resizer};
+use crate::trace::{
+    ConcurrentMarker, MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, REFERENCE_PHASE, compact_free_list,
+    scavenge_in_parallel,
+};
 use crate::{Address, Bytes, Cause, ObjectRef, PauseKind, Slot, StartError, Usage};
 
-static OCCUPANCY: Flag = Flag::integer(
-    "CMSInitiatingOccupancyFraction",
-    92,
-    (0, 100),
-    "Percentage of the old generation in use at which a cycle starts",
-);
-static OCCUPANCY_ONLY: Flag =
-    Flag::boolean("UseCMSInitiatingOccupancyOnly", false, "Start a cycle by occupancy alone, and not by forecasts");
 static WAIT: Flag = Flag::integer(
     "CMSWaitDuration",
     2000,
@@ -59,13 +56,8 @@ const PRECLEAN: PhaseInfo = PhaseInfo { name: "Concurrent Preclean", detail: fal
 const SWEEP: PhaseInfo = PhaseInfo { name: "Concurrent Sweep", detail: false };
 const RESET: PhaseInfo = PhaseInfo { name: "Concurrent Reset", detail: false };
 const RESCAN: PhaseInfo = PhaseInfo { name: "Rescan", detail: true };
-const REFERENCES: PhaseInfo = PhaseInfo { name: "Reference Processing", detail: true };
 const SWEEP_IN_PAUSE: PhaseInfo = PhaseInfo { name: "Sweep", detail: true };
 
-/// Until a cycle has been timed, a forecast is that one is due at this percentage.
-const FIRST_OCCUPANCY: usize = 50;
-/// A forecast allows for a cycle that takes so many times the average.
-const SAFETY: f64 = 2.0;
 /// Precleaning ends with a pass that finds so few cards, or no fewer than two thirds of the pass before.
 const FEW_CARDS: u64 = 1000;
 /// The young generation's default limit, for each worker.
@@ -89,8 +81,8 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
         &flags::PARALLEL_GC_THREADS,
         &flags::CONC_GC_THREADS,
         &flags::EXPLICIT_GC_INVOKES_CONCURRENT,
-        &OCCUPANCY,
-        &OCCUPANCY_ONLY,
+        &cycle_start::OCCUPANCY,
+        &cycle_start::OCCUPANCY_ONLY,
         &WAIT,
         &SCAVENGE_BEFORE_REMARK,
         &COMPACT,
@@ -107,7 +99,7 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
     ],
     phases: &[
         &PARALLEL_SCAVENGE_PHASES,
-        &[MARK, PRECLEAN, RESCAN, REFERENCES, SWEEP, RESET, SWEEP_IN_PAUSE],
+        &[MARK, PRECLEAN, RESCAN, REFERENCE_PHASE, SWEEP, RESET, SWEEP_IN_PAUSE],
         &MARK_COMPACT_PHASES,
     ],
     create: Cms::create,
@@ -144,10 +136,7 @@ struct Policy {
     promotions: PromotionEstimate,
     resizer: Resizer,
     full_collections: usize,
-    /// Bytes promoted in a second, and when the last young collection was.
-    promotion_rate: (Average, Duration),
-    /// How many seconds a cycle takes, once one has ended; and when the last began.
-    cycle_time: (Option<Average>, Duration),
+    cycle_start: CycleStart,
 }
 
 impl Cms {
@@ -173,8 +162,7 @@ impl Cms {
                 promotions: PromotionEstimate::default(),
                 resizer: Resizer::new(&flags, geometry.initial_old),
                 full_collections: 0,
-                promotion_rate: (Average::new(0.25), Duration::ZERO),
-                cycle_time: (None, Duration::ZERO),
+                cycle_start: CycleStart::new(&flags),
             }),
             flags,
         }))
@@ -195,8 +183,7 @@ impl Cms {
                 return false;
             }
             let scavenged = scavenge_in_parallel(world, &self.workers, &self.spaces.young, &self.spaces.old);
-            let interval = world.now() - std::mem::replace(&mut policy.promotion_rate.1, world.now());
-            policy.promotion_rate.0.sample(scavenged.promoted.get() as f64 / interval.as_secs_f64().max(1e-6));
+            policy.cycle_start.after_scavenge(world.now(), scavenged.promoted);
             if self.spaces.end_scavenge(world, &scavenged, &mut policy.promotions) {
                 world.report().tenuring = Some(self.spaces.young.adjust_threshold(world, scavenged.bytes_by_age));
             }
@@ -221,49 +208,40 @@ impl Cms {
             *self.cycle.lock() = Cycle::Idle;
             world.supersede_cycle();
             let resizer = &mut self.policy.lock().resizer;
+            let Generations { heap, young, old, .. } = &self.spaces;
             if only_sweeps {
-                self.finish_marking(
-                    world,
-                    ConcurrentMarker::start(world, &self.workers, &self.spaces.young, &self.spaces.old),
-                );
-                world.phase(SWEEP_IN_PAUSE, || self.spaces.old.reset());
-                return self
-                    .spaces
-                    .old
-                    .grow_to(resizer.next_capacity(self.spaces.old.used(), self.spaces.old.capacity()));
+                self.finish_marking(world, ConcurrentMarker::start(world, &self.workers, young, old));
+                world.phase(SWEEP_IN_PAUSE, || old.reset());
+                return old.grow_to(resizer.next_capacity(old.used(), old.capacity()));
             }
-            self.spaces.old.compact(world, self.spaces.heap, &self.spaces.young.spaces(), |used, size| {
-                resizer.next_capacity(used, size)
-            });
+            compact_free_list(world, *heap, old, &young.spaces(), |used, size| resizer.next_capacity(used, size));
             self.spaces.end_compaction(world);
-            self.spaces.young.resize(world, self.spaces.old.capacity());
+            young.resize(world, old.capacity());
         });
     }
 
     /// Why a cycle is due, if it is.
     fn trigger(&self, slice: &Slice) -> Option<Trigger> {
-        let (policy, used) = (self.policy.lock(), self.spaces.old.used());
-        let is_past = |percent: usize| used * 100 > self.spaces.old.capacity() * percent;
-        match policy.cycle_time.0 {
-            _ if slice.is_cycle_requested() => Some(Trigger::Request),
-            _ if is_past(self.flags.number(&OCCUPANCY)) => Some(Trigger::Occupancy(&OCCUPANCY)),
-            _ if self.flags.is_on(&OCCUPANCY_ONLY) => None,
-            None => is_past(FIRST_OCCUPANCY).then_some(Trigger::FirstCycle(FIRST_OCCUPANCY)),
-            Some(seconds) => {
-                let needed =
-                    policy.promotion_rate.0.get() * seconds.get() * SAFETY + policy.promotions.padded().get() as f64;
-                (needed >= (self.spaces.old.capacity() - used).get() as f64).then_some(Trigger::Forecast)
-            }
+        if slice.is_cycle_requested() {
+            return Some(Trigger::Request);
         }
+        let (policy, old) = (self.policy.lock(), &self.spaces.old);
+        policy.cycle_start.trigger(old.used(), old.capacity(), policy.promotions.padded())
     }
 
-    /// One slice of the cycle. Returns the pause that must come next, if one must.
-    fn advance(&self, slice: &Slice) -> Result<Next, Due> {
+    /// One slice of the cycle.
+    fn advance(&self, slice: &Slice) -> Advance<Due> {
         let (cycle, workers) = (&mut *self.cycle.lock(), &self.concurrent_workers);
         let wait = Next::AfterPause(Duration::from_millis(self.flags.number(&WAIT) as u64));
-        let mut outcome = Ok(Next::Now);
+        let mut outcome = Advance::Continue(Next::Now);
         *cycle = match std::mem::replace(cycle, Cycle::Idle) {
-            Cycle::Idle => return self.trigger(slice).map_or(Ok(wait), |trigger| Err(Due::InitialMark(trigger))),
+            Cycle::Idle => {
+                outcome = match self.trigger(slice) {
+                    Some(trigger) => Advance::Pause(Due::InitialMark(trigger)),
+                    None => Advance::Continue(wait),
+                };
+                Cycle::Idle
+            }
             Cycle::Mark(mut marker) => {
                 slice.enter(MARK);
                 if marker.mark(slice, workers) { Cycle::Preclean(marker, u64::MAX) } else { Cycle::Mark(marker) }
@@ -277,7 +255,7 @@ impl Cms {
             }
             due @ Cycle::Remark(_) => {
                 slice.leave();
-                outcome = Err(Due::Remark);
+                outcome = Advance::Pause(Due::Remark);
                 due
             }
             Cycle::Sweep => {
@@ -287,14 +265,14 @@ impl Cms {
             Cycle::Reset => {
                 slice.enter(RESET);
                 self.reset(slice);
-                return Ok(if slice.is_cycle_requested() { Next::Now } else { wait });
+                return Advance::Continue(if slice.is_cycle_requested() { Next::Now } else { wait });
             }
         };
         outcome
     }
 
     fn initial_mark(&self, world: &Stopped, trigger: Trigger) {
-        self.policy.lock().cycle_time.1 = world.now();
+        self.policy.lock().cycle_start.begin_cycle(world.now());
         world.pause(PauseKind::InitialMark, || {
             world.report().trigger = Some(trigger);
             *self.cycle.lock() =
@@ -324,29 +302,31 @@ impl Cms {
 
     fn finish_marking(&self, world: &Stopped, mut marker: ConcurrentMarker) {
         world.phase(RESCAN, || marker.remark(world, &self.spaces.old));
-        let marked = world.phase(REFERENCES, || marker.finish(world, &self.spaces.young, &self.spaces.old));
-        self.spaces.old.release_unmarked(world, marked);
+        let marked = world.phase(REFERENCE_PHASE, || marker.finish(world, &self.spaces.young, &self.spaces.old));
+        marked.release_unmarked(world, &self.spaces.old);
     }
 
     fn reset(&self, slice: &Slice) {
         let policy = &mut *self.policy.lock();
         self.spaces.old.reset();
         self.spaces.old.grow_to(policy.resizer.next_capacity(self.spaces.old.used(), self.spaces.old.capacity()));
-        let (average, start) = &mut policy.cycle_time;
-        average.get_or_insert(Average::new(0.5)).sample((slice.now() - *start).as_secs_f64());
+        policy.cycle_start.end_cycle(slice.now());
         slice.end_cycle();
     }
 }
 
 impl Concurrent for Cms {
     fn step(&self, beside: &Beside) -> Next {
-        beside.slice(|slice| self.advance(slice)).unwrap_or_else(|pause| {
-            beside.stop(Cause::ConcurrentCycle, |world| match pause {
-                Due::InitialMark(trigger) => self.initial_mark(world, trigger),
-                Due::Remark => self.remark(world),
-            });
-            Next::Now
-        })
+        match beside.slice(|slice| self.advance(slice)) {
+            Advance::Continue(next) => next,
+            Advance::Pause(due) => {
+                beside.stop(Cause::ConcurrentCycle, |world| match due {
+                    Due::InitialMark(trigger) => self.initial_mark(world, trigger),
+                    Due::Remark => self.remark(world),
+                });
+                Next::Now
+            }
+        }
     }
 }
 

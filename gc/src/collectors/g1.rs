@@ -18,20 +18,23 @@ use parking_lot::Mutex;
 
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::{Barriers, SnapshotBarrier};
+use crate::beside::Advance;
 use crate::collector::{
     Beside, Collector, CollectorInfo, Concurrent, Fault, Goal, ManagerInfo, Next, PhaseInfo, PoolInfo, Setup, Slice,
     Stopped, Workers,
 };
 use crate::events::{Generation, RegionCensus, Trigger, YoungKind};
-use crate::flags::{self, Flag, FlagKind, Flags, Value};
-use crate::space::{RegionPolicy, RegionSpace, Resizer};
+use crate::flags::{self, Flag, Flags, Value};
+use crate::space::{RegionPolicy, RegionSpace, Resizer, region_policy};
 use crate::trace::{MARK_COMPACT_PHASES, REGION_EVACUATION_PHASES, SnapshotMarker, compact_regions, evacuate_regions};
 use crate::{Address, Bytes, Cause, ObjectRef, PauseKind, Slot, StartError, Usage};
 
-static REGION_SIZE: Flag = Flag {
-    kind: FlagKind::Size { min: 0, max: 32 << 20 },
-    ..Flag::size("G1HeapRegionSize", 0, "Size of a region, a power of two from 1M; by default 1/2048 of the heap")
-};
+static REGION_SIZE: Flag = Flag::bounded_size(
+    "G1HeapRegionSize",
+    0,
+    (0, 32 << 20),
+    "Size of a region, a power of two from 1M; by default 1/2048 of the heap",
+);
 static OCCUPANCY: Flag = Flag::integer(
     "InitiatingHeapOccupancyPercent",
     45,
@@ -57,13 +60,13 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
         &OCCUPANCY,
         &flags::MAX_GC_PAUSE_MILLIS,
         &flags::GC_TIME_RATIO,
-        &flags::G1_NEW_SIZE_PERCENT,
-        &flags::G1_MAX_NEW_SIZE_PERCENT,
-        &flags::G1_RESERVE_PERCENT,
-        &flags::G1_MIXED_GC_LIVE_THRESHOLD_PERCENT,
-        &flags::G1_HEAP_WASTE_PERCENT,
-        &flags::G1_MIXED_GC_COUNT_TARGET,
-        &flags::G1_OLD_CSET_REGION_THRESHOLD_PERCENT,
+        &region_policy::G1_NEW_SIZE_PERCENT,
+        &region_policy::G1_MAX_NEW_SIZE_PERCENT,
+        &region_policy::G1_RESERVE_PERCENT,
+        &region_policy::G1_MIXED_GC_LIVE_THRESHOLD_PERCENT,
+        &region_policy::G1_HEAP_WASTE_PERCENT,
+        &region_policy::G1_MIXED_GC_COUNT_TARGET,
+        &region_policy::G1_OLD_CSET_REGION_THRESHOLD_PERCENT,
         &flags::NEW_SIZE,
         &flags::MAX_NEW_SIZE,
         &flags::NEW_RATIO,
@@ -111,31 +114,40 @@ enum Cycle {
     Mixed,
 }
 
+/// A pause that the collector's own thread must run.
+enum Due {
+    /// A young pause, to start the cycle that a thread waits for.
+    RequestedStart,
+    Remark,
+    Cleanup,
+}
+
 /// HotSpot's, but for a heap too small to have many regions of 1M. It makes the heap a whole number of them.
 fn settle_region_size(setup: &mut Setup) -> Bytes {
     let (asked, fewest) = match setup.flags.number(&REGION_SIZE) {
         0 => (setup.max.get() / MOST_REGIONS, FEWEST_REGIONS),
         given => (given, FEWEST_GIVEN_REGIONS),
     };
-    let size = Bytes::new(asked.max(1 << 20).min(setup.max.get() / fewest).next_power_of_two());
-    // A large heap may be as large as one can be.
+    let largest = setup.max.get() / fewest;
+    let size = Bytes::new(asked.max(Bytes::mib(1).get()).min(largest).next_power_of_two());
+    // Rounding up could take a large heap past the limit of compressed references.
     setup.max = if setup.max > Bytes::mib(1024) { setup.max.round_down(size) } else { setup.max.round_up(size) };
     setup.initial = setup.initial.round_up(size).min(setup.max);
-    for (flag, size) in
-        [(&REGION_SIZE, size), (&flags::MAX_HEAP_SIZE, setup.max), (&flags::INITIAL_HEAP_SIZE, setup.initial)]
-    {
-        setup.flags.settle_size(flag, size);
-    }
+    setup.flags.settle_size(&REGION_SIZE, size);
+    setup.flags.settle_size(&flags::MAX_HEAP_SIZE, setup.max);
+    setup.flags.settle_size(&flags::INITIAL_HEAP_SIZE, setup.initial);
     size
 }
 
 impl G1 {
     fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
         let workers = setup.parallel_workers()?;
-        let (concurrent_workers, size) = (setup.concurrent_workers(&workers)?, settle_region_size(setup));
+        let concurrent_workers = setup.concurrent_workers(&workers)?;
+        let size = settle_region_size(setup);
         setup.flags.settle_default(&flags::MAX_GC_PAUSE_MILLIS, Value::Number(200));
         setup.flags.settle_default(&flags::GC_TIME_RATIO, Value::Number(12));
-        let (space, policy) = (RegionSpace::new(setup, size)?, RegionPolicy::new(&setup.flags));
+        let space = RegionSpace::new(setup, size)?;
+        let policy = RegionPolicy::new(&setup.flags);
         policy.size_young(&space, false);
         Ok(Box::new(G1 {
             barrier: Arc::new(SnapshotBarrier::new(Arc::clone(space.cards()))),
@@ -151,8 +163,7 @@ impl G1 {
 
     /// Why a cycle is due, if it is, given that a `humongous` object is about to be allocated.
     fn trigger(&self, humongous: Bytes) -> Option<Trigger> {
-        let census = self.space.census();
-        let old = census.size * (census.old + census.humongous) + humongous;
+        let old = self.space.census().old_bytes() + humongous;
         (old * 100 >= self.space.capacity() * self.flags.number(&OCCUPANCY)).then_some(Trigger::Occupancy(&OCCUPANCY))
     }
 
@@ -180,20 +191,19 @@ impl G1 {
                 YoungKind::ConcurrentStart => {
                     policy.drop_candidates(world, &self.space);
                     world.begin_cycle(trigger);
-                    *cycle = Cycle::Mark(SnapshotMarker::start(
-                        world,
-                        &self.workers,
-                        &self.space,
-                        Arc::clone(&self.barrier),
-                    ));
+                    let marker = SnapshotMarker::start(world, &self.workers, &self.space, Arc::clone(&self.barrier));
+                    *cycle = Cycle::Mark(marker);
                 }
                 YoungKind::Normal => {}
-                _ => *cycle = if policy.has_candidates() { Cycle::Mixed } else { Cycle::Idle },
+                YoungKind::PrepareMixed | YoungKind::Mixed => {
+                    *cycle = if policy.has_candidates() { Cycle::Mixed } else { Cycle::Idle }
+                }
             }
             let is_mixed_next = matches!(cycle, Cycle::Mixed);
-            let tenuring = policy.record(world, &self.space, young, &evacuated, [!old.is_empty(), is_mixed_next]);
+            let tenuring = policy.record(world, &self.space, young, &evacuated, is_mixed_next);
             let mut report = world.report();
-            (report.young_kind, report.tenuring) = (Some(kind), Some(tenuring));
+            report.young_kind = Some(kind);
+            report.tenuring = Some(tenuring);
         });
     }
 
@@ -202,8 +212,8 @@ impl G1 {
             world.blame(Cause::Compaction);
         }
         world.pause(PauseKind::Full, || {
-            if let Cycle::Mark(marker) | Cycle::Remark(marker) = std::mem::replace(&mut *self.cycle.lock(), Cycle::Idle)
-            {
+            let dropped = std::mem::replace(&mut *self.cycle.lock(), Cycle::Idle);
+            if let Cycle::Mark(marker) | Cycle::Remark(marker) = dropped {
                 marker.abandon(world, &self.space);
             }
             world.supersede_cycle();
@@ -212,16 +222,16 @@ impl G1 {
             let dead_percent =
                 if goal == Goal::LastResort { 0 } else { self.flags.number(&flags::MARK_SWEEP_DEAD_RATIO) };
             compact_regions(world, &self.workers, space, space.region_size() * dead_percent / 100);
-            let census = space.census();
-            let used = census.size * (census.old + census.humongous);
+            let used = space.census().old_bytes();
             space.resize(world, self.resizer.lock().next_capacity(used, space.capacity()));
             policy.size_young(space, false);
         });
     }
 
-    /// One slice of the cycle. Returns the pause that must come next, if one must.
-    fn advance(&self, slice: &Slice) -> Result<Next, PauseKind> {
-        let (cycle, mut outcome) = (&mut *self.cycle.lock(), Ok(Next::Now));
+    /// One slice of the cycle.
+    fn advance(&self, slice: &Slice) -> Advance<Due> {
+        let cycle = &mut *self.cycle.lock();
+        let mut outcome = Advance::Continue(Next::Now);
         *cycle = match std::mem::replace(cycle, Cycle::Idle) {
             Cycle::Mark(mut marker) if marker.has_unread_survivors() => {
                 slice.enter(ROOT_REGIONS);
@@ -243,15 +253,29 @@ impl G1 {
             waiting => {
                 slice.leave();
                 outcome = match waiting {
-                    Cycle::Remark(_) => Err(PauseKind::Remark),
-                    Cycle::Cleanup => Err(PauseKind::Cleanup),
-                    _ if slice.is_cycle_requested() => Err(PauseKind::Young),
-                    _ => Ok(Next::AfterPause(Duration::MAX)),
+                    Cycle::Remark(_) => Advance::Pause(Due::Remark),
+                    Cycle::Cleanup => Advance::Pause(Due::Cleanup),
+                    _ if slice.is_cycle_requested() => Advance::Pause(Due::RequestedStart),
+                    _ => Advance::Continue(Next::AfterPause(Duration::MAX)),
                 };
                 waiting
             }
         };
         outcome
+    }
+
+    /// Another thread's pause may have come first, and have met the request or dropped the cycle.
+    fn run_due(&self, world: &Stopped, due: Due) {
+        let is_dropped = matches!(*self.cycle.lock(), Cycle::Idle | Cycle::Mark(_));
+        match due {
+            Due::RequestedStart if world.is_cycle_requested() => {
+                world.blame(Cause::SystemGc);
+                self.collect_young(world, Some(Trigger::Request));
+            }
+            Due::Remark if !is_dropped => self.remark(world),
+            Due::Cleanup if !is_dropped => world.pause(PauseKind::Cleanup, || *self.cycle.lock() = Cycle::End),
+            _ => {}
+        }
     }
 
     fn remark(&self, world: &Stopped) {
@@ -270,23 +294,13 @@ impl G1 {
 
 impl Concurrent for G1 {
     fn step(&self, beside: &Beside) -> Next {
-        beside.slice(|slice| self.advance(slice)).unwrap_or_else(|pause| {
-            beside.stop(Cause::ConcurrentCycle, |world| {
-                // Another thread's pause may have come first.
-                let is_dropped = matches!(*self.cycle.lock(), Cycle::Idle | Cycle::Mark(_));
-                match pause {
-                    PauseKind::Young if !world.is_cycle_requested() => {}
-                    PauseKind::Young => {
-                        world.blame(Cause::SystemGc);
-                        self.collect_young(world, Some(Trigger::Request));
-                    }
-                    _ if is_dropped => {}
-                    PauseKind::Remark => self.remark(world),
-                    _ => world.pause(PauseKind::Cleanup, || *self.cycle.lock() = Cycle::End),
-                }
-            });
-            Next::Now
-        })
+        match beside.slice(|slice| self.advance(slice)) {
+            Advance::Continue(next) => next,
+            Advance::Pause(due) => {
+                beside.stop(Cause::ConcurrentCycle, |world| self.run_due(world, due));
+                Next::Now
+            }
+        }
     }
 }
 

@@ -65,11 +65,16 @@ impl Barrier for ObjectBarrier {
     const NEEDLESS: Needless = Needless::NONE.and_null_value();
 
     fn after_write<E: Emitter>(&self, emit: &mut E, write: Access<E::Word>) {
-        let [holder, value] = [write.holder, write.value].map(|address| self.is_young(emit, address));
-        let is_old_to_young = emit.apply(Operator::Less, holder, value);
-        emit.when(is_old_to_young, |emit| {
-            let is_news = self.log.is_unlogged(emit, write.holder);
-            emit.when(is_news, |emit| _ = emit.slow_path([write.holder; 2]));
+        let is_value_young = self.is_young(emit, write.value);
+        let is_holder_young = self.is_young(emit, write.holder);
+        let is_holder_mature = emit.apply_constant(Operator::Equal, is_holder_young, 0);
+        let is_mature_to_young = emit.apply(Operator::And, is_holder_mature, is_value_young);
+        emit.when(is_mature_to_young, |emit| {
+            let is_unlogged = self.log.is_unlogged(emit, write.holder);
+            emit.when(is_unlogged, |emit| {
+                // A slow path takes two arguments, and this one needs only the first.
+                emit.slow_path([write.holder, write.holder]);
+            });
         });
     }
 
@@ -99,7 +104,14 @@ impl<const IS_FULL: bool> Tracer for Copier<'_, IS_FULL> {
 
     fn visit(&mut self, slot: Slot) {
         let Some(object) = slot.load().filter(|&object| self.is_condemned(object)) else { return };
-        let copy = object.forwardee().unwrap_or_else(|| *self.grey.push_mut(self.to.evacuate(self.world, object)));
+        let copy = match object.forwardee() {
+            Some(copy) => copy,
+            None => {
+                let copy = self.to.evacuate(self.world, object);
+                self.grey.push(copy);
+                copy
+            }
+        };
         slot.store(Some(copy));
     }
 
@@ -128,20 +140,24 @@ impl<const IS_FULL: bool> Tracer for Copier<'_, IS_FULL> {
 impl GenCopy {
     fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
         let nursery_percent = setup.flags.number(&NURSERY_PERCENT);
+        // The sizes of the nursery and of one semispace.
         let divide = |heap: Bytes| {
             let nursery = (heap * nursery_percent / 100).round_up(SPACE_ALIGNMENT * 2);
             (nursery, (heap - nursery) / 2)
         };
-        let (max, initial) = (divide(setup.max), divide(setup.initial));
-        let (nursery, mature) = setup.reserve()?.split(max.0);
+        let (max_nursery, max_half) = divide(setup.max);
+        let (initial_nursery, initial_half) = divide(setup.initial);
+
+        let (nursery, mature) = setup.reserve()?.split(max_nursery);
         let barrier = Arc::new(ObjectBarrier { nursery: nursery.region(), log: ObjectLog::new(setup, &mature)? });
+        let (low, high) = mature.split(max_half);
         Ok(Box::new(GenCopy {
-            nursery: BumpSpace::new(nursery, initial.0),
-            halves: <[_; 2]>::from(mature.split(max.1)).map(|half| BumpSpace::new(half, initial.1)),
+            nursery: BumpSpace::new(nursery, initial_nursery),
+            halves: [BumpSpace::new(low, initial_half), BumpSpace::new(high, initial_half)],
             active: AtomicUsize::new(0),
             barrier,
             nursery_percent,
-            resizer: Mutex::new(Resizer::new(&setup.flags, initial.1)),
+            resizer: Mutex::new(Resizer::new(&setup.flags, initial_half)),
         }))
     }
 
@@ -151,13 +167,16 @@ impl GenCopy {
 
     /// Traces from the roots and from `remembered` into the active semispace, and empties the nursery.
     fn copy<const IS_FULL: bool>(&self, world: &Stopped, remembered: Vec<ObjectRef>) {
-        let (to, nursery, used) = (self.mature(), self.barrier.nursery, self.mature().used());
+        let (to, nursery) = (self.mature(), self.barrier.nursery);
+        let used_before = to.used();
         let mut copier = Copier::<IS_FULL> { world, nursery, to, grey: Vec::new(), discovered: Discovered::new(world) };
-        remembered.into_iter().for_each(|object| copier.scan(object));
+        for object in remembered {
+            copier.scan(object);
+        }
         world.visit_roots(&mut copier);
         world.process_references(&mut copier);
         self.nursery.clear(world);
-        world.report().work.bytes_copied = to.used() - used;
+        world.report().work.bytes_copied = to.used() - used_before;
     }
 
     fn collect_young(&self, world: &Stopped) {
@@ -203,15 +222,17 @@ impl Collector for GenCopy {
     }
 
     fn allocate(&self, size: Bytes) -> Option<Block> {
-        self.nursery.allocate(size).or_else(|| {
-            // One thread at a time, for R2.
-            let _alone = self.resizer.lock();
-            let fits = self.is_large(size) && size + self.nursery.capacity() <= self.mature().free();
-            fits.then(|| self.mature().allocate(size))?
-        })
+        if let Some(block) = self.nursery.allocate(size) {
+            return Some(block);
+        }
+        // One thread at a time, for R2.
+        let _alone = self.resizer.lock();
+        let fits = size + self.nursery.capacity() <= self.mature().free();
+        if self.is_large(size) && fits { self.mature().allocate(size) } else { None }
     }
 
     fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block> {
+        // With room for a whole nursery too if that is possible, and if not, without.
         self.mature().grow_for(size + self.usual_nursery());
         self.mature().grow_for(size);
         self.halves.iter().for_each(|half| half.grow_to(self.mature().capacity()));

@@ -88,22 +88,22 @@ impl GenImmix {
 
     /// A nursery that is copied has blocks to itself, unless hardly one is free.
     fn uses_holes(&self) -> bool {
-        let (in_blocks, in_holes) = self.immix.space.room();
-        self.survivors == Survivors::Stay || in_blocks * EXHAUSTED < in_holes
+        let room = self.immix.space.room();
+        self.survivors == Survivors::Stay || room.in_blocks * EXHAUSTED < room.in_holes
     }
 
     /// What a nursery could have.
     fn free(&self) -> Bytes {
-        let (in_blocks, in_holes) = self.immix.space.room();
-        if self.uses_holes() { in_blocks + in_holes } else { in_blocks }
+        let room = self.immix.space.room();
+        if self.uses_holes() { room.total() } else { room.in_blocks }
     }
 
     fn size_nursery(&self, policy: &Policy) {
         let space = &self.immix.space;
-        let ((in_blocks, in_holes), is_copied) = (space.room(), self.survivors == Survivors::AreCopied);
+        let is_copied = self.survivors == Survivors::AreCopied;
         // A nursery and its survivors must fit the free blocks and the holes.
         let growth = if is_copied { 1.0 + (policy.survival.get() * SAFETY).min(1.0) } else { 1.0 };
-        let fitting = Bytes::new(((in_blocks + in_holes).get() as f64 / growth) as usize);
+        let fitting = Bytes::new((space.room().total().get() as f64 / growth) as usize);
         let largest = self.largest_nursery.unwrap_or((space.capacity() / 3).max(ROOMY_NURSERY));
         let uses_holes = self.uses_holes();
         space.allow(Allowance { bytes: fitting.min(largest), headroom: self.immix.headroom(), uses_holes });
@@ -154,7 +154,9 @@ impl Collector for GenImmix {
     fn collect(&self, world: &Stopped, goal: Goal) {
         let (policy, space) = (&mut *self.policy.lock(), &self.immix.space);
         let is_full_due = (self.free() + space.young()) * EXHAUSTED <= policy.free_after_full;
-        if let (Goal::Room(size), false) = (goal, is_full_due) {
+        if let Goal::Room(size) = goal
+            && !is_full_due
+        {
             world.pause(PauseKind::Young, || self.collect_young(world, policy));
             if space.could_hold(size) && self.free() > size {
                 return;

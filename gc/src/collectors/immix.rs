@@ -22,7 +22,7 @@ use crate::collector::{
 use crate::events::Generation;
 use crate::flags::{self, Flag};
 use crate::space::{Allowance, ImmixSpace, Resizer};
-use crate::trace::{MARK_COMPACT_PHASES, MARK_REGION_PHASES, trace_all_blocks};
+use crate::trace::{MARK_COMPACT_PHASES, MARK_REGION_PHASES, compact_blocks, trace_all_blocks};
 use crate::{Address, Bytes, PauseKind, StartError, Usage};
 
 pub(super) static HEADROOM: Flag =
@@ -65,7 +65,7 @@ impl Immix {
 
     /// In a nearly full heap it gives way, or collections would have nothing to show for themselves.
     pub(super) fn headroom(&self) -> Bytes {
-        self.flags.share(&HEADROOM, self.space.capacity()).min(self.space.room().0 / 4)
+        self.flags.share(&HEADROOM, self.space.capacity()).min(self.space.room().in_blocks / 4)
     }
 
     fn keep_headroom(&self) {
@@ -79,21 +79,22 @@ impl Immix {
     /// The work of a full pause. The generational collectors give their barrier.
     pub(super) fn collect_whole(&self, world: &Stopped, goal: Goal, barrier: Option<&LoggingBarrier>) {
         let space = &self.space;
-        space.condemn_fragmented(world, self.headroom().max(space.allowance().headroom).min(space.room().0));
+        let headroom = self.headroom().max(space.allowance().headroom);
+        space.condemn_fragmented(world, headroom.min(space.room().in_blocks));
         trace_all_blocks(world, &self.workers, space, barrier);
         world.phase(SWEEP, || space.sweep(world));
 
         let capacity = self.resizer.lock().next_capacity(space.old(), space.capacity());
         if self.should_compact(goal, capacity) {
-            space.compact(world, &self.workers);
+            compact_blocks(world, &self.workers, space);
         }
         space.resize(world, capacity);
     }
 
     fn should_compact(&self, goal: Goal, capacity: Bytes) -> bool {
-        let (space, (in_blocks, in_holes)) = (&self.space, self.space.room());
+        let space = &self.space;
         let free = space.capacity() - space.old();
-        let is_scattered = (in_blocks + in_holes) * LEAST_USABLE < free;
+        let is_scattered = space.room().total() * LEAST_USABLE < free;
         let cannot_shrink = capacity < space.least_capacity() / 2;
         match goal {
             Goal::LastResort => true,

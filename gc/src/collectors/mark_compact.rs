@@ -11,9 +11,9 @@ use crate::alloc::{Block, BufferSpace};
 use crate::barrier::{Barriers, NoBarrier};
 use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
-use crate::space::{CardTable, Resizer, Tenured};
+use crate::space::{Resizer, Tenured};
 use crate::trace::{MARK_COMPACT_PHASES, mark_compact};
-use crate::{Bytes, Flag, PauseKind, Region, StartError, Usage};
+use crate::{Bytes, Flag, PauseKind, StartError, Usage};
 
 pub(super) static INFO: CollectorInfo = CollectorInfo {
     name: "MarkCompact",
@@ -26,17 +26,14 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
 };
 
 struct MarkCompact {
-    heap: Region,
     space: Tenured,
     resizer: Mutex<Resizer>,
 }
 
 impl MarkCompact {
     fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
-        let memory = setup.reserve()?;
-        let (heap, cards) = (memory.region(), Arc::new(CardTable::new(setup, &memory)?));
-        let space = Tenured::new(setup, memory, setup.initial, cards)?;
-        Ok(Box::new(MarkCompact { heap, space, resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial)) }))
+        let space = Tenured::whole_heap(setup)?;
+        Ok(Box::new(MarkCompact { space, resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial)) }))
     }
 }
 
@@ -60,7 +57,7 @@ impl Collector for MarkCompact {
     fn collect(&self, world: &Stopped, _: Goal) {
         let space = &self.space;
         world.pause(PauseKind::Full, || {
-            mark_compact(world, self.heap, space, &[], Bytes::ZERO);
+            mark_compact(world, space.reserved(), space, &[], Bytes::ZERO);
             space.resize(world, self.resizer.lock().next_capacity(space.used(), space.capacity()));
         });
     }

@@ -11,8 +11,8 @@ use crate::alloc::{Block, BufferSpace};
 use crate::barrier::{Barriers, NoBarrier};
 use crate::collector::{Collector, CollectorInfo, Fault, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
-use crate::space::{CardTable, FreeListSpace, Resizer};
-use crate::trace::{Marker, Tracer};
+use crate::space::{FreeListSpace, Resizer};
+use crate::trace::mark_heap;
 use crate::{Address, Bytes, Flag, PauseKind, Region, StartError, Usage};
 
 const MARK: PhaseInfo = PhaseInfo { name: "Mark live objects", detail: false };
@@ -32,29 +32,21 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
 };
 
 struct MarkSweep {
-    heap: Region,
     space: FreeListSpace,
     resizer: Mutex<Resizer>,
 }
 
 impl MarkSweep {
     fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
-        let memory = setup.reserve()?;
-        let (heap, cards) = (memory.region(), Arc::new(CardTable::new(setup, &memory)?));
-        let space = FreeListSpace::new(setup, memory, setup.initial, cards)?;
-        Ok(Box::new(MarkSweep { heap, space, resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial)) }))
+        let space = FreeListSpace::whole_heap(setup)?;
+        Ok(Box::new(MarkSweep { space, resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial)) }))
     }
 
     fn mark_and_sweep(&self, world: &Stopped) {
-        let marked = world.phase(MARK, || {
-            let mut marker = Marker::new(world, self.heap, Region::at(self.heap.start, Bytes::ZERO));
-            world.visit_roots(&mut marker);
-            marker.drain();
-            world.process_references(&mut marker);
-            marker.finish(world)
-        });
+        let heap = self.space.reserved();
+        let marked = world.phase(MARK, || mark_heap(world, heap, Region::at(heap.start, Bytes::ZERO)));
         world.phase(SWEEP, || {
-            self.space.release_unmarked(world, marked);
+            marked.release_unmarked(world, &self.space);
             self.space.reset();
         });
         self.space.resize(world, self.resizer.lock().next_capacity(self.space.used(), self.space.capacity()));

@@ -5,8 +5,8 @@
 use super::serial::{self, Serial, YoungCollection};
 use crate::collector::{Collector, CollectorInfo, ManagerInfo, PoolInfo, Setup, Stopped, Workers};
 use crate::flags::{self, Flag};
-use crate::space::{Tenured, YoungGeneration};
-use crate::trace::{MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, Scavenged, scavenge_in_parallel};
+use crate::space::{Scavenged, Tenured, YoungGeneration};
+use crate::trace::{MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
 use crate::{PauseKind, StartError};
 
 pub(super) static INFO: CollectorInfo = CollectorInfo {

@@ -17,10 +17,11 @@ use crate::barrier::Barriers;
 use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PoolInfo, Setup, Stopped, Workers};
 use crate::events::{Generation, Guarantee, Tenuring};
 use crate::flags::{self, Flag, Value};
-use crate::space::{DeadWood, Generations, Geometry, OverheadLimit, PromotionEstimate, Resizer, SizePolicy, Tenured};
+use crate::space::{
+    DeadWood, Generations, Geometry, OverheadLimit, PromotionEstimate, Resizer, Scavenged, SizePolicy, Tenured,
+};
 use crate::trace::{
-    MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, Scavenged, mark_compact, mark_compact_in_parallel,
-    scavenge_in_parallel,
+    MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, mark_compact, mark_compact_in_parallel, scavenge_in_parallel,
 };
 use crate::{Address, Bytes, Cause, ObjectRef, PauseKind, Slot, StartError, Usage};
 
@@ -99,7 +100,9 @@ impl Parallel {
         let (workers, flags) = (setup.parallel_workers()?, &setup.flags);
         let spaces = Generations::new(setup, geometry, Tenured::new)?;
         let sizes = is_adaptive.then(|| SizePolicy::new(flags, geometry));
-        sizes.iter().for_each(|sizes| spaces.young.set_threshold(sizes.threshold()));
+        if let Some(sizes) = &sizes {
+            spaces.young.set_threshold(sizes.threshold());
+        }
         Ok(Box::new(Parallel {
             spaces,
             workers,
@@ -207,7 +210,10 @@ impl Collector for Parallel {
     fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block> {
         let (young, is_adaptive) = (&self.spaces.young, self.policy.lock().sizes.is_some());
         self.spaces.allocate_anywhere(size).or_else(|| {
-            is_adaptive.then(|| young.enlarge_eden(world))?;
+            if !is_adaptive {
+                return None;
+            }
+            young.enlarge_eden(world);
             young.eden().allocate(size)
         })
     }

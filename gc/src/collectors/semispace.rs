@@ -13,11 +13,10 @@ use crate::barrier::{Barriers, NoBarrier};
 use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
 use crate::space::{BumpSpace, Resizer};
-use crate::trace::{Discovered, Tracer};
+use crate::trace::{Discovered, REFERENCE_PHASE, Tracer};
 use crate::{Bytes, Flag, ObjectRef, PauseKind, Slot, StartError, Usage};
 
 const COPY: PhaseInfo = PhaseInfo { name: "Copy live objects", detail: false };
-const REFERENCES: PhaseInfo = PhaseInfo { name: "Reference Processing", detail: true };
 
 pub(super) static INFO: CollectorInfo = CollectorInfo {
     name: "SemiSpace",
@@ -25,7 +24,7 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
     flags: &[],
     pools: &[PoolInfo { name: "SemiSpace Heap", usage_threshold: true }],
     managers: &[ManagerInfo { name: "SemiSpace", pools: &[0], pauses: &[PauseKind::Full] }],
-    phases: &[&[COPY, REFERENCES]],
+    phases: &[&[COPY, REFERENCE_PHASE]],
     create: SemiSpace::create,
 };
 
@@ -62,7 +61,7 @@ impl SemiSpace {
             world.visit_roots(&mut cheney);
             cheney.drain();
         });
-        world.phase(REFERENCES, || world.process_references(&mut cheney));
+        world.phase(REFERENCE_PHASE, || world.process_references(&mut cheney));
         from.clear(world);
         world.report().work.objects_copied = cheney.copied;
         world.report().work.bytes_copied = to.used();

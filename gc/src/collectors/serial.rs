@@ -18,13 +18,12 @@ use crate::barrier::Barriers;
 use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
 use crate::flags::{self, Flag};
-use crate::space::{DeadWood, Generations, Geometry, PromotionEstimate, Resizer, Tenured, YoungGeneration};
-use crate::trace::{MARK_COMPACT_PHASES, Scavenged, Scavenger, Tracer, mark_compact};
+use crate::space::{DeadWood, Generations, Geometry, PromotionEstimate, Resizer, Scavenged, Tenured, YoungGeneration};
+use crate::trace::{MARK_COMPACT_PHASES, REFERENCE_PHASE, Scavenger, Tracer, mark_compact};
 use crate::{Address, Bytes, ObjectRef, PauseKind, Slot, StartError, Usage};
 
 const CARDS: PhaseInfo = PhaseInfo { name: "Evacuate from dirty cards", detail: true };
 const ROOTS: PhaseInfo = PhaseInfo { name: "Evacuate from roots", detail: true };
-const REFERENCES: PhaseInfo = PhaseInfo { name: "Reference Processing", detail: true };
 
 pub(super) const OLD_POOL: PoolInfo = PoolInfo { name: "Tenured Gen", usage_threshold: true };
 pub(super) const FULL_MANAGER: ManagerInfo =
@@ -54,7 +53,7 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
         OLD_POOL,
     ],
     managers: &[ManagerInfo { name: "Copy", pools: &[0, 1], pauses: &[PauseKind::Young] }, FULL_MANAGER],
-    phases: &[&[CARDS, ROOTS, REFERENCES], &MARK_COMPACT_PHASES],
+    phases: &[&[CARDS, ROOTS, REFERENCE_PHASE], &MARK_COMPACT_PHASES],
     create: |setup| Serial::create(setup, DefNew),
 };
 
@@ -80,7 +79,7 @@ impl YoungCollection for DefNew {
             world.visit_roots(&mut scavenger);
             scavenger.drain();
         });
-        world.phase(REFERENCES, || world.process_references(&mut scavenger));
+        world.phase(REFERENCE_PHASE, || world.process_references(&mut scavenger));
         scavenger.finish()
     }
 }

@@ -22,7 +22,8 @@ use parking_lot::RwLock;
 
 pub use table::*;
 
-use crate::{Bytes, COLLECTORS};
+use crate::Bytes;
+pub use crate::collectors::all_flags as all;
 
 /// The declaration of one `-XX:` flag.
 #[derive(Debug, PartialEq, Eq)]
@@ -110,7 +111,12 @@ impl Flag {
 
     /// Declares a size in bytes.
     pub const fn size(name: &'static str, default: u64, help: &'static str) -> Flag {
-        Flag { name, kind: FlagKind::Size { min: 0, max: u64::MAX }, default: Value::Number(default), help }
+        Flag::bounded_size(name, default, (0, u64::MAX), help)
+    }
+
+    /// Declares a size in bytes, from `min` to `max`.
+    pub const fn bounded_size(name: &'static str, default: u64, (min, max): (u64, u64), help: &'static str) -> Flag {
+        Flag { name, kind: FlagKind::Size { min, max }, default: Value::Number(default), help }
     }
 
     /// Declares a percentage that may have a fraction.
@@ -128,15 +134,6 @@ impl Flag {
         };
         if (min..=max).contains(&value) { Ok(()) } else { Err(BadValue::OutOfRange { name, value, min, max }) }
     }
-}
-
-/// Every flag of the heap and of the registered collectors, once each, sorted by name.
-pub fn all() -> Vec<&'static Flag> {
-    let of_collectors = COLLECTORS.iter().flat_map(|info| info.flags.iter().copied().chain([info.flag]));
-    let mut flags: Vec<_> = HEAP_FLAGS.iter().copied().chain(of_collectors).collect();
-    flags.sort_by_key(|flag| flag.name);
-    flags.dedup_by_key(|flag| flag.name);
-    flags
 }
 
 /// The values of one run. It can hold any [`Flag`], so a launcher may keep its own here too.
@@ -194,12 +191,9 @@ impl Flags {
         self.live = Arc::new(RwLock::new(live));
     }
 
-    /// See [`Heap::change_flag`](crate::Heap::change_flag).
+    /// For [`Heap::change_flag`](crate::Heap::change_flag), which knows whether the flag may change.
     pub(crate) fn change(&self, flag: &Flag, value: Value) -> Result<(), BadValue> {
         let ratios = [&MIN_HEAP_FREE_RATIO, &MAX_HEAP_FREE_RATIO];
-        if !ratios.contains(&flag) && all().contains(&flag) {
-            return Err(BadValue::Fixed { name: flag.name });
-        }
         flag.check(value)?;
         let mut live = self.live.write();
         let proposed = Flags { changed: self.changed.clone(), live: Arc::new(RwLock::new(live.clone())) };

@@ -78,7 +78,7 @@ flags! {
     MARK_SWEEP_ALWAYS_COMPACT_COUNT = integer("MarkSweepAlwaysCompactCount", 4, (1, u32::MAX as u64);
         "One full collection in so many leaves no garbage");
     PARALLEL_GC_THREADS = integer("ParallelGCThreads", 0, (0, 1024);
-        "Threads that share a pause; by default one for each processor, up to 8");
+        "Threads that share a pause; by default one for each processor up to 8, and 5 for every 8 beyond");
     CONC_GC_THREADS = integer("ConcGCThreads", 0, (0, 1024);
         "Threads that mark beside the program; by default a quarter of ParallelGCThreads");
     EXPLICIT_GC_INVOKES_CONCURRENT = boolean("ExplicitGCInvokesConcurrent", false;
@@ -90,7 +90,7 @@ flags! {
 // For collectors that size their spaces to goals.
 flags! {
     MAX_GC_PAUSE_MILLIS = integer("MaxGCPauseMillis", u64::MAX - 1, (1, u64::MAX - 1);
-        "Goal for the average pause; by default there is none");
+        "Goal for the average pause; by default 200 under G1, and otherwise none");
     GC_TIME_RATIO = integer("GCTimeRatio", 99, (0, u32::MAX as u64);
         "Goal for the program's time over that of collections");
     INITIAL_SURVIVOR_RATIO = integer("InitialSurvivorRatio", 8, (0, u64::MAX);
@@ -104,20 +104,4 @@ flags! {
     GC_TIME_LIMIT = integer("GCTimeLimit", 98, PERCENT; "Percentage of time in collections that is too much");
     GC_HEAP_FREE_LIMIT = integer("GCHeapFreeLimit", 2, PERCENT;
         "Percentage of the heap, free after a full collection, that is too little");
-}
-
-// For a heap of regions.
-flags! {
-    G1_NEW_SIZE_PERCENT = integer("G1NewSizePercent", 5, PERCENT; "Least percentage of the heap that is young");
-    G1_MAX_NEW_SIZE_PERCENT = integer("G1MaxNewSizePercent", 60, PERCENT; "Greatest percentage of the heap that is young");
-    G1_RESERVE_PERCENT = integer("G1ReservePercent", 10, (0, 50);
-        "Percentage of the heap kept free, beyond the expected survivors");
-    G1_MIXED_GC_LIVE_THRESHOLD_PERCENT = integer("G1MixedGCLiveThresholdPercent", 85, PERCENT;
-        "An old region with this percentage live is not evacuated");
-    G1_HEAP_WASTE_PERCENT = integer("G1HeapWastePercent", 5, PERCENT;
-        "Percentage of the heap that mixed collections may leave as garbage");
-    G1_MIXED_GC_COUNT_TARGET = integer("G1MixedGCCountTarget", 8, (1, u32::MAX as u64);
-        "Most mixed collections after one marking");
-    G1_OLD_CSET_REGION_THRESHOLD_PERCENT = integer("G1OldCSetRegionThresholdPercent", 10, PERCENT;
-        "Greatest percentage of the heap that is old in one mixed collection");
 }

@@ -9,7 +9,6 @@ use parking_lot::Mutex;
 use super::pace::{Moment, Pace};
 use super::profile::{Cohorts, Specimen};
 use super::{Fate, Options, Profile, Tenure};
-use crate::events::PauseKind;
 use crate::events::Work;
 use crate::trace::Reachable;
 use crate::world::Stopped;
@@ -70,7 +69,8 @@ impl Profiler {
         let mut sampled_byte = mutator.sampled_byte.get().unwrap_or_else(|| mutator.allocated() + self.draw_gap());
 
         mutator.fence_buffer(None);
-        let in_buffer = mutator.try_allocate_array(shape, length);
+        // SAFETY: `Heap::allocate`, the one caller, has checked the length.
+        let in_buffer = unsafe { mutator.try_allocate_array(shape, length) };
         let result = in_buffer.map_or_else(|| heap.allocate_beyond_buffer(mutator, shape, length), Ok);
         heap.count_allocation(mutator);
         if let Some(object) = result.ok().filter(|_| mutator.allocated() > sampled_byte) {
@@ -118,7 +118,7 @@ impl Profiler {
     pub(crate) fn observe(&self, world: &Stopped) {
         let heap = world.heap;
         world.each_mutator(|mutator| heap.count_allocation(mutator));
-        let is_generational = heap.info().managers.iter().any(|manager| manager.pauses.contains(&PauseKind::Young));
+        let is_generational = heap.info().is_generational();
         self.with_state(|state| {
             state.retire(heap, |object, specimen| {
                 let Some(object) = object else { return Some(Fate::Died) };

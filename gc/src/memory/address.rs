@@ -197,6 +197,13 @@ impl Region {
         address.0.wrapping_sub(self.start.0) < self.size().0
     }
 
+    /// The piece with this number, if it is cut into pieces of `size`. The last may be smaller.
+    #[inline]
+    pub(crate) fn stripe(self, size: Bytes, number: usize) -> Region {
+        let start = self.start.plus(size * number);
+        Region { start, end: start.plus(size).min(self.end) }
+    }
+
     /// The first `size` bytes, and the rest.
     pub fn split(self, size: Bytes) -> (Region, Region) {
         assert!(size <= self.size(), "cannot take {size:?} from {self:?}");

@@ -133,7 +133,8 @@ impl Mark {
         Mark(self.0 & !(LOCK_MASK << LOCK_SHIFT) | u64::from(bits) << LOCK_SHIFT)
     }
 
-    /// How often the object has been copied to a survivor space.
+    /// How often the object has been copied to a survivor space. Under a collector that logs objects by their headers,
+    /// such as GenImmix, an old object has the barrier's flags here instead.
     #[inline]
     pub fn age(self) -> usize {
         (self.0 >> AGE_SHIFT) as usize & Mark::MAX_AGE

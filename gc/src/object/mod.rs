@@ -14,6 +14,7 @@ mod shape;
 mod shapes;
 
 use std::fmt;
+use std::mem::MaybeUninit;
 use std::num::NonZeroU32;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -125,16 +126,17 @@ impl ObjectRef {
         self.mark_in_pause().forwardee(self)
     }
 
-    /// The mark word, for the one thread that works on a stopped world: a plain load leaves the optimiser free.
+    /// The mark word, in a pause in which no other worker is writing it: a plain load leaves the optimiser free.
     #[inline(always)]
     pub(crate) fn mark_in_pause(self) -> Mark {
-        // SAFETY: the word is the object's (O1), and no other thread runs.
+        // SAFETY: the word is the object's (O1), mutators are stopped, and no other worker writes it.
         Mark(unsafe { self.as_ptr().cast::<u64>().read() })
     }
 
+    /// Writes it, in a pause in which no other worker is reading or writing it.
     #[inline(always)]
     pub(crate) fn set_mark_in_pause(self, mark: Mark) {
-        // SAFETY: as for `mark_in_pause`.
+        // SAFETY: the word is the object's (O1), mutators are stopped, and no other worker accesses it.
         unsafe { self.as_ptr().cast::<u64>().write(mark.0) }
     }
 
@@ -157,7 +159,11 @@ impl ObjectRef {
     /// Copies the object, of `size` bytes, to `target`.
     ///
     /// # Safety
-    /// `size` is its size, the world is stopped, and the target is free memory of a space.
+    /// `size` is its size, the world is stopped, and the target is free memory of a space. If another worker writes
+    /// to the object meanwhile, the copy is never read.
+    ///
+    /// That case is a data race by Rust's rules, which have no bytewise atomic copy yet. It rests on LLVM's, under which
+    /// a racing load gives undefined bytes and nothing worse. So the bytes are only moved, and never given a type.
     #[inline(always)]
     pub(crate) unsafe fn copy_to(self, target: Address, size: Bytes) -> ObjectRef {
         /// Copies from `N` to `2 * N` bytes as a head and a tail that overlap, which needs no loop and no call.
@@ -165,13 +171,14 @@ impl ObjectRef {
         unsafe fn both_ends<const N: usize>(from: *const u8, to: *mut u8, size: usize) {
             // SAFETY: `N <= size`, so both pieces are inside both ranges.
             unsafe {
-                let (head, tail) = (from.cast::<[u8; N]>().read(), from.add(size - N).cast::<[u8; N]>().read());
-                to.cast::<[u8; N]>().write(head);
-                to.add(size - N).cast::<[u8; N]>().write(tail);
+                let head = from.cast::<MaybeUninit<[u8; N]>>().read();
+                let tail = from.add(size - N).cast::<MaybeUninit<[u8; N]>>().read();
+                to.cast::<MaybeUninit<[u8; N]>>().write(head);
+                to.add(size - N).cast::<MaybeUninit<[u8; N]>>().write(tail);
             }
         }
         let (from, to, size) = (self.as_ptr(), target.as_ptr(), size.get());
-        // SAFETY: the caller owns both ranges, and `size` is at least 16 (O3).
+        // SAFETY: the caller may read the one range and owns the other, and `size` is at least 16 (O3).
         unsafe {
             if size <= 32 {
                 both_ends::<16>(from, to, size);
@@ -248,10 +255,10 @@ impl Slot {
         self.cell().store(bits_of(value), Ordering::Relaxed);
     }
 
-    /// The cell's bits, for the one thread that works on a stopped world.
+    /// The cell's bits, in a pause in which no other worker accesses this cell.
     #[inline(always)]
     pub(crate) fn bits_in_pause(self) -> u32 {
-        // SAFETY: the cell exists (O2), and no other thread runs.
+        // SAFETY: the cell exists (O2), mutators are stopped, and no other worker accesses it.
         unsafe { self.0.read() }
     }
 

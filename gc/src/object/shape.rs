@@ -190,6 +190,12 @@ impl Shape {
         Bytes::new((record.padded_base as usize + record.element as usize * length as usize) & !7)
     }
 
+    /// Whether its objects can have this length. An instance's is 0.
+    #[inline(always)]
+    pub(crate) fn admits(self, length: u32) -> bool {
+        length == 0 || self.record().element != 0
+    }
+
     #[inline(always)]
     pub(crate) fn kind(self) -> Kind {
         self.record().kind

@@ -41,19 +41,18 @@ impl Pace {
 
 /// What the young generation should be like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct YoungPlan {
+pub(crate) struct YoungPlan {
     /// The size of eden.
-    pub eden: Bytes,
+    pub(crate) eden: Bytes,
     /// The size of each survivor space.
-    pub survivor: Bytes,
+    pub(crate) survivor: Bytes,
     /// The tenuring threshold.
-    pub threshold: usize,
+    pub(crate) threshold: usize,
 }
 
 /// The state of `UseAdaptiveSizePolicy`.
 #[derive(Debug)]
-pub struct SizePolicy {
+pub(crate) struct SizePolicy {
     geometry: Geometry,
     /// In seconds.
     pause_goal: f64,
@@ -77,7 +76,7 @@ fn scale(size: Bytes, factor: f64) -> Bytes {
 
 impl SizePolicy {
     /// For a heap at the geometry's initial sizes.
-    pub fn new(flags: &Flags, geometry: Geometry) -> SizePolicy {
+    pub(crate) fn new(flags: &Flags, geometry: Geometry) -> SizePolicy {
         let max_threshold = flags.number(&flags::MAX_TENURING_THRESHOLD);
         let initial_threshold = flags.number(&flags::INITIAL_TENURING_THRESHOLD).min(max_threshold);
         let largest_survivor = geometry.max_young / flags.number(&flags::MIN_SURVIVOR_RATIO);
@@ -97,17 +96,23 @@ impl SizePolicy {
     }
 
     /// The tenuring threshold for the next scavenge.
-    pub fn threshold(&self) -> usize {
+    pub(crate) fn threshold(&self) -> usize {
         self.threshold
     }
 
     /// The share of recent time that went to collections, from 0 to 1.
-    pub fn cost(&self, now: Duration) -> f64 {
+    pub(crate) fn cost(&self, now: Duration) -> f64 {
         (self.young.cost(now) + self.full.cost(now)).min(1.0)
     }
 
     /// Takes in a scavenge, which kept `survived` bytes young, and promoted `overflow` more for want of room.
-    pub fn after_scavenge(&mut self, start: Duration, end: Duration, survived: Bytes, overflow: Bytes) -> YoungPlan {
+    pub(crate) fn after_scavenge(
+        &mut self,
+        start: Duration,
+        end: Duration,
+        survived: Bytes,
+        overflow: Bytes,
+    ) -> YoungPlan {
         self.young.sample(start, end);
         self.survivals.sample(survived + overflow);
         let Geometry { alignment, initial_young, max_young, .. } = self.geometry;
@@ -122,7 +127,7 @@ impl SizePolicy {
     }
 
     /// Takes in a full collection, and returns how much of the old generation should now be free, up to `most`.
-    pub fn after_full(&mut self, start: Duration, end: Duration, most: Bytes) -> Bytes {
+    pub(crate) fn after_full(&mut self, start: Duration, end: Duration, most: Bytes) -> Bytes {
         self.full.sample(start, end);
         self.headroom = scale(self.headroom, self.factor(&self.full, end)).min(most).max(self.geometry.alignment);
         self.headroom.min(most)

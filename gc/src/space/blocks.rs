@@ -60,7 +60,10 @@ fn mask(lines: Range<usize>) -> u128 {
 /// The runs of clear bits.
 fn holes(mut busy: u128) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
-        let first = Some(busy.trailing_ones() as usize).filter(|&first| first < LINES)?;
+        let first = busy.trailing_ones() as usize;
+        if first == LINES {
+            return None;
+        }
         let hole = first..LINES.min(first + (busy >> first).trailing_zeros() as usize);
         busy |= mask(hole.clone());
         Some(hole)
@@ -69,8 +72,15 @@ fn holes(mut busy: u128) -> impl Iterator<Item = Range<usize>> {
 
 impl Blocks {
     pub(super) fn new(start: Address) -> Blocks {
-        let (table, free, recyclable, large_holes) = Default::default();
-        Blocks { start, table, free, free_count: 0, recyclable, overflow: None, large_holes }
+        Blocks {
+            start,
+            table: Vec::new(),
+            free: VecDeque::new(),
+            free_count: 0,
+            recyclable: Vec::new(),
+            overflow: None,
+            large_holes: BTreeSet::new(),
+        }
     }
 
     pub(super) fn extent_of(&self, block: usize) -> Region {
@@ -100,9 +110,12 @@ impl Blocks {
                     self.recyclable.push(index)
                 }
                 Role::Large => {
-                    let regions: Vec<_> = holes(block.busy).map(|lines| self.lines_of(index, lines)).collect();
-                    self.large_holes
-                        .extend(regions.iter().filter(|it| it.size() >= LARGE).map(|it| (it.size(), it.start)));
+                    for lines in holes(block.busy) {
+                        let hole = self.lines_of(index, lines);
+                        if hole.size() >= LARGE {
+                            self.large_holes.insert((hole.size(), hole.start));
+                        }
+                    }
                 }
                 Role::Old | Role::Young => {}
             }
@@ -121,7 +134,10 @@ impl Blocks {
 
     /// The size without the free blocks at the end.
     pub(super) fn least_capacity(&self) -> Bytes {
-        BLOCK * self.free.back().filter(|run| run.end == self.table.len()).map_or(self.table.len(), |run| run.start)
+        match self.free.back() {
+            Some(run) if run.end == self.table.len() => BLOCK * run.start,
+            _ => BLOCK * self.table.len(),
+        }
     }
 
     pub(super) fn describe(&self, free: Bytes) -> Fragmentation {
@@ -137,8 +153,10 @@ impl Blocks {
     /// The first busy line from the line that starts at `from`, or else the end.
     pub(super) fn next_busy(&self, from: Address) -> Address {
         let (first, line) = self.place_of(from);
-        let busy_in =
-            |block: usize| self.table[block].busy & if block == first { u128::MAX << line } else { u128::MAX };
+        let busy_in = |block: usize| {
+            let wanted = if block == first { u128::MAX << line } else { u128::MAX };
+            self.table[block].busy & wanted
+        };
         match (first..self.table.len()).find(|&block| busy_in(block) != 0) {
             Some(block) => self.extent_of(block).start.plus(LINE * busy_in(block).trailing_zeros() as usize),
             None => self.extent_of(self.table.len()).start,
@@ -154,7 +172,7 @@ impl Blocks {
         headroom: Bytes,
     ) -> Option<Region> {
         let [lines, most] = [size.start(), size.end()].map(|size| size.get().div_ceil(LINE.get()));
-        while let Some(&block) = self.recyclable.last().filter(|_| uses_holes) {
+        while uses_holes && let Some(&block) = self.recyclable.last() {
             if let Some(hole) = self.take_hole(block, lines, most) {
                 return Some(hole);
             }
@@ -176,16 +194,26 @@ impl Blocks {
     }
 
     fn take_overflow(&mut self, least: usize, most: usize, headroom: Bytes) -> Option<Region> {
-        self.overflow.and_then(|block| self.take_hole(block, least, most)).or_else(|| {
-            self.overflow = Some(self.open_block(headroom)?);
-            self.take_hole(self.overflow?, least, most)
-        })
+        if let Some(block) = self.overflow
+            && let Some(piece) = self.take_hole(block, least, most)
+        {
+            return Some(piece);
+        }
+        let block = self.open_block(headroom)?;
+        self.overflow = Some(block);
+        self.take_hole(block, least, most)
     }
 
     fn open_block(&mut self, headroom: Bytes) -> Option<usize> {
-        let has_spare = self.in_free_blocks() >= headroom + BLOCK;
-        let block = self.free.front_mut().filter(|_| has_spare)?.next()?;
-        self.free.pop_front_if(|run| run.start == run.end);
+        if self.in_free_blocks() < headroom + BLOCK {
+            return None;
+        }
+        let run = self.free.front_mut()?;
+        let block = run.start;
+        run.start += 1;
+        if run.start == run.end {
+            self.free.pop_front();
+        }
         self.free_count -= 1;
         self.table[block].role = Role::Young;
         Some(block)
@@ -204,31 +232,39 @@ impl Blocks {
         let size = size.round_up(LINE);
         let fit = self.large_holes.range((size, Address::new(0))..).next().copied();
         let hole = match fit {
-            Some(hole @ (room, start)) => self.large_holes.take(&hole).map(|_| Region::at(start, room))?,
+            Some((room, start)) => {
+                self.large_holes.remove(&(room, start));
+                Region::at(start, room)
+            }
             None => self.open_large_blocks(size, headroom)?,
         };
         let (rest, taken) = hole.split(hole.size() - size);
         if rest.size() != Bytes::ZERO {
             self.large_holes.insert((rest.size(), rest.start));
         }
-        let ((first, from), (last, to)) = (self.place_of(taken.start), self.place_of(taken.end));
-        for block in first..last + usize::from(to != 0) {
-            let lines = if block == first { from } else { 0 }..if block == last { to } else { LINES };
-            let state = &mut self.table[block];
-            *state = BlockState { busy: state.busy | mask(lines), role: Role::Large, is_touched: true, ..*state };
-        }
+        self.occupy_large(taken);
         Some(taken)
+    }
+
+    /// Makes the lines of a large object busy, in each block that has some.
+    fn occupy_large(&mut self, object: Region) {
+        let (first_block, first_line) = self.place_of(object.start);
+        let (last_block, last_line) = self.place_of(object.start.plus(object.size() - LINE));
+        for block in first_block..=last_block {
+            let from = if block == first_block { first_line } else { 0 };
+            let to = if block == last_block { last_line + 1 } else { LINES };
+            let state = &mut self.table[block];
+            state.busy |= mask(from..to);
+            state.role = Role::Large;
+            state.is_touched = true;
+        }
     }
 
     /// Free blocks, joined to any hole that begins the block above them, so that large objects lie end to end.
     fn open_large_blocks(&mut self, size: Bytes, headroom: Bytes) -> Option<Region> {
-        let above = |run: &Range<usize>| {
-            let next = self.table.get(run.end).filter(|it| it.role == Role::Large);
-            let hole = (LINE * next.map_or(0, |it| it.busy.trailing_zeros() as usize), self.extent_of(run.end).start);
-            if self.large_holes.contains(&hole) { hole.0 } else { Bytes::ZERO }
-        };
-        let index = self.free.iter().rposition(|run| BLOCK * run.len() + above(run) >= size)?;
-        let (end, joined) = (self.free[index].end, above(&self.free[index]));
+        let index = self.free.iter().rposition(|run| BLOCK * run.len() + self.large_hole_at(run.end) >= size)?;
+        let end = self.free[index].end;
+        let joined = self.large_hole_at(end);
         let count = (size - joined).get().div_ceil(BLOCK.get());
         if self.in_free_blocks() < headroom + BLOCK * count {
             return None;
@@ -240,6 +276,13 @@ impl Blocks {
             self.free.remove(index);
         }
         Some(Region::at(self.extent_of(end - count).start, BLOCK * count + joined))
+    }
+
+    /// The size of the listed hole that begins this block, or zero if none does.
+    fn large_hole_at(&self, block: usize) -> Bytes {
+        let Some(state) = self.table.get(block).filter(|it| it.role == Role::Large) else { return Bytes::ZERO };
+        let size = LINE * state.busy.trailing_zeros() as usize;
+        if self.large_holes.contains(&(size, self.extent_of(block).start)) { size } else { Bytes::ZERO }
     }
 
     pub(super) fn close_overflow(&mut self) {

@@ -28,7 +28,7 @@ const REMEMBERED: u8 = 1;
 const MODIFIED: u8 = 2;
 const DIRTY: u8 = REMEMBERED | MODIFIED;
 /// How many cards a search passes over in one step: a few vector loads.
-const STRIDE: usize = 64;
+const STRIDE: usize = arch::STRIDE;
 /// The first card of a run, and the object that reaches into it, are prefetched so many runs before they are visited.
 const RUNS_AHEAD: usize = 4;
 const CACHE_LINE: usize = 64;
@@ -52,7 +52,7 @@ impl CardTable {
     }
 
     /// Whether the slot's card is dirty.
-    pub fn is_dirty(&self, slot: Slot) -> bool {
+    pub(crate) fn is_dirty(&self, slot: Slot) -> bool {
         self.cards[self.cards.index_of(slot.address())].load(Relaxed) & REMEMBERED != 0
     }
 
@@ -67,13 +67,13 @@ impl CardTable {
 
     /// Dirties the slot's card.
     #[inline]
-    pub fn dirty(&self, slot: Slot) {
-        // Relaxed: cards are read only in a pause, and stopping a thread publishes its stores.
+    pub(crate) fn dirty(&self, slot: Slot) {
+        // Relaxed: this runs only in a pause, whose end publishes its stores.
         self.cards[self.cards.index_of(slot.address())].store(DIRTY, Relaxed);
     }
 
     /// Dirties every card that overlaps `region`.
-    pub fn dirty_all(&self, region: Region) {
+    pub(crate) fn dirty_all(&self, region: Region) {
         self.cards[self.cards.indices_of(region)].iter().for_each(|card| card.store(DIRTY, Relaxed));
     }
 
@@ -85,7 +85,7 @@ impl CardTable {
     /// Cleans the dirty cards that overlap `region`, and visits each run of them, clipped to the region, from the
     /// bottom up. The visitor may dirty cards again that it has been shown. Returns how many were dirty.
     #[inline(always)]
-    pub fn take_dirty(&self, _: &Stopped, region: Region, visit: impl FnMut(Region)) -> u64 {
+    pub(crate) fn take_dirty(&self, _: &Stopped, region: Region, visit: impl FnMut(Region)) -> u64 {
         self.take_remembered(region, visit)
     }
 
@@ -131,12 +131,8 @@ impl CardTable {
     /// The first card with any of these bits.
     fn find(&self, bits: u8, from: usize, end: usize) -> Option<usize> {
         let cards = &self.cards[from..end];
-        let has_none = |stride: &&[AtomicU8; STRIDE]| {
-            // SAFETY: the stride is initialised memory of that size. A card that a mutator dirties meanwhile is read as
-            // either value, and one that is missed is there for the next search.
-            let words = unsafe { std::ptr::from_ref(*stride).cast::<[u64; STRIDE / 8]>().read_unaligned() };
-            words.into_iter().fold(0, |any, word| any | word) & u64::from_ne_bytes([bits; 8]) == 0
-        };
+        // A card that a mutator dirties meanwhile may be missed, and is there for the next search.
+        let has_none = |stride: &&[AtomicU8; STRIDE]| !arch::has_any(stride, bits);
         let passed = cards.as_chunks::<STRIDE>().0.iter().take_while(has_none).count() * STRIDE;
         cards[passed..].iter().position(|card| card.load(Relaxed) & bits != 0).map(|index| from + passed + index)
     }

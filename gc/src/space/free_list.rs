@@ -16,13 +16,12 @@ use parking_lot::RwLock;
 
 use super::free_blocks::{CLASSES, FreeBlocks, words};
 use super::old::{OldGeneration, PROMOTION_BUFFER};
-use super::{BumpSpace, CardTable, LiveMap, Tenured};
+use super::{CardTable, LiveMap, Tenured};
 use crate::alloc::Block;
 use crate::events::Generation;
 use crate::flags::GC_STRESS_INTERVAL;
 use crate::memory::{Address, Bytes, Memory, Region};
 use crate::setup::Setup;
-use crate::trace::{Marked, mark_compact};
 use crate::verify::Fault;
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot, StartError, Usage};
@@ -78,12 +77,25 @@ impl FreeListSpace {
         capacity: Bytes,
         cards: Arc<CardTable>,
     ) -> Result<FreeListSpace, StartError> {
-        let state = State::new(memory.region()).map_err(setup.cannot_reserve())?;
+        FreeListSpace::over(setup, Tenured::new(setup, memory, capacity, cards)?)
+    }
+
+    /// Reserves the heap, for a collector that has no other space.
+    pub fn whole_heap(setup: &Setup) -> Result<FreeListSpace, StartError> {
+        FreeListSpace::over(setup, Tenured::whole_heap(setup)?)
+    }
+
+    fn over(setup: &Setup, whole: Tenured) -> Result<FreeListSpace, StartError> {
+        let state = State::new(whole.reserved()).map_err(setup.cannot_reserve())?;
         let poisons = setup.flags.size(&GC_STRESS_INTERVAL) != Bytes::ZERO;
-        let space =
-            FreeListSpace { whole: Tenured::new(setup, memory, capacity, cards)?, poisons, state: state.into() };
+        let space = FreeListSpace { whole, poisons, state: state.into() };
         space.annex(&mut space.state.write());
         Ok(space)
+    }
+
+    /// All that it could grow to.
+    pub fn reserved(&self) -> Region {
+        self.whole.reserved()
     }
 
     /// The card table.
@@ -138,14 +150,22 @@ impl FreeListSpace {
 
     fn take(&self, state: &mut State, least: Bytes, desired: Bytes, may_grow: bool) -> Option<Block> {
         loop {
-            let listed = state.blocks.take(least, desired);
-            if let Some(free) = listed.or_else(|| (least >= LARGE).then(|| state.blocks.take_reserved(least))?) {
+            if let Some(free) = state.blocks.take(least, desired) {
                 return Some(state.occupy(free));
             }
-            let has_more = self.sweep_some(state)
-                || may_grow
-                    && (state.blocks.release_reserve() || self.grow(state, self.capacity() + least.max(LEAST_GROWTH)));
-            has_more.then_some(())?;
+            if least >= LARGE
+                && let Some(free) = state.blocks.take_reserved(least)
+            {
+                return Some(state.occupy(free));
+            }
+            if self.sweep_some(state) {
+                continue;
+            }
+            let has_grown = may_grow
+                && (state.blocks.release_reserve() || self.grow(state, self.capacity() + least.max(LEAST_GROWTH)));
+            if !has_grown {
+                return None;
+            }
         }
     }
 
@@ -186,10 +206,10 @@ impl FreeListSpace {
     }
 
     /// Frees all that a marking has not reached. The memory can be reused as it is [swept](Self::sweep).
-    pub fn release_unmarked(&self, _: &Stopped, marked: Marked) {
+    pub(crate) fn keep_only(&self, _: &Stopped, live: LiveMap) {
         let state = &mut *self.state.write();
         while self.sweep_some(state) {}
-        state.previous = Some(std::mem::replace(&mut state.taken, marked.live));
+        state.previous = Some(std::mem::replace(&mut state.taken, live));
         (state.blocks, state.unswept) = (FreeBlocks::new(), self.extent());
     }
 
@@ -225,18 +245,10 @@ impl FreeListSpace {
         drop(previous);
     }
 
-    /// Collects the whole heap by [`mark_compact`], and leaves one free block. `resize` is given the bytes in use and
-    /// the capacity, and returns the new capacity. Any marking or sweep in progress is abandoned.
-    pub fn compact(
-        &self,
-        world: &Stopped,
-        heap: Region,
-        young: &[&BumpSpace],
-        resize: impl FnOnce(Bytes, Bytes) -> Bytes,
-    ) {
+    /// Has `slide` move all objects to the bottom, and leaves one free block. Any marking or sweep is abandoned.
+    pub(crate) fn compact_with(&self, world: &Stopped, slide: impl FnOnce(&Tenured)) {
         self.cards().track_modifications(world, false);
-        mark_compact(world, heap, &self.whole, young, Bytes::ZERO);
-        self.whole.resize(world, resize(self.whole.used(), self.capacity()));
+        slide(&self.whole);
         let state = &mut *self.state.write();
         *state = State::new(self.memory()).expect("cannot map the bitmap of a space");
         state.taken.mark(self.whole.occupied());
@@ -398,7 +410,9 @@ impl OldGeneration for FreeListSpace {
     }
 
     fn unpromote(&self, buffer: &mut PromotionBuffer, block: Block) {
-        buffer.linear.put_back(block).into_iter().for_each(|outside| self.state.write().vacate(outside));
+        if let Some(outside) = buffer.linear.put_back(block) {
+            self.state.write().vacate(outside);
+        }
     }
 
     fn retire(&self, buffer: PromotionBuffer) {

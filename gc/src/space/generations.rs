@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{CardTable, Geometry, Memory, OldGeneration, PromotionEstimate, YoungGeneration};
+use super::{CardTable, Geometry, Memory, OldGeneration, PromotionEstimate, Scavenged, YoungGeneration};
 use crate::alloc::Block;
 use crate::events::Guarantee;
 use crate::flags::PRETENURE_SIZE_THRESHOLD;
 use crate::setup::Setup;
-use crate::trace::Scavenged;
 use crate::world::Stopped;
 use crate::{Bytes, ObjectRef, Region, Slot, StartError, Usage};
 
@@ -59,7 +58,7 @@ impl<Old: OldGeneration> Generations<Old> {
 
     /// The same, but only if the heap is so full that any free space is better than another full collection.
     pub fn allocate_if_crowded(&self, size: Bytes) -> Option<Block> {
-        self.is_crowded.load(Relaxed).then(|| self.allocate_anywhere(size))?
+        if self.is_crowded.load(Relaxed) { self.allocate_anywhere(size) } else { None }
     }
 
     /// What decides whether a scavenge is likely to succeed, if the old generation has `available` bytes for it.

@@ -16,13 +16,13 @@ const ADAPTABLE_ALIGNMENT: Bytes = Bytes::kib(512);
 #[non_exhaustive]
 pub struct Geometry {
     /// The young generation at start, and at its smallest.
-    pub initial_young: Bytes,
+    pub(crate) initial_young: Bytes,
     /// The young generation at its largest.
-    pub max_young: Bytes,
+    pub(crate) max_young: Bytes,
     /// The old generation at start, and at its smallest.
     pub initial_old: Bytes,
     /// The young generation and its spaces are multiples of this.
-    pub(super) alignment: Bytes,
+    pub(crate) alignment: Bytes,
     pub(super) is_adaptable: bool,
     new_ratio: usize,
     /// The young generation over one survivor space.
@@ -51,7 +51,9 @@ impl Geometry {
             return Err(StartError::SurvivorRatioTooLarge { given, most });
         }
         for flag in [&INITIAL_SURVIVOR_RATIO, &MIN_SURVIVOR_RATIO] {
-            given.iter().for_each(|&ratio| flags.settle_default(flag, Value::Number(ratio as u64 + 2)));
+            if let Some(ratio) = given {
+                flags.settle_default(flag, Value::Number(ratio as u64 + 2));
+            }
             // Eden is never smaller than a survivor space.
             flags.settle(flag, Value::Number(flags.number(flag).max(3) as u64));
         }
@@ -121,13 +123,13 @@ impl Geometry {
     }
 
     /// The sizes of eden and of one survivor space in a young generation of `size`.
-    pub fn divide_young(&self, size: Bytes) -> (Bytes, Bytes) {
+    pub(crate) fn divide_young(&self, size: Bytes) -> (Bytes, Bytes) {
         let survivor = (size / self.survivor_divisor).round_down(self.alignment).max(self.alignment);
         (size - survivor * 2, survivor)
     }
 
     /// The size of the young generation that goes with an old one of `old_capacity`.
-    pub fn young_beside(&self, old_capacity: Bytes) -> Bytes {
+    pub(crate) fn young_beside(&self, old_capacity: Bytes) -> Bytes {
         (old_capacity / self.new_ratio).round_up(self.alignment).clamp(self.initial_young, self.max_young)
     }
 }

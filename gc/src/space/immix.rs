@@ -15,31 +15,44 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use super::blocks::{BLOCK, BlockState, Blocks, LARGE, LINE, Role};
-use super::{CardTable, LiveMap, OldGeneration, Tenured};
+use super::{CardTable, LiveMap, Tenured};
 use crate::alloc::Block;
 use crate::events::Generation;
 use crate::memory::{Address, Bytes, Region, SideTable};
 use crate::object::write_gap;
 use crate::setup::Setup;
-use crate::trace::mark_compact_in_parallel;
 use crate::verify::Fault;
-use crate::workers::Workers;
 use crate::world::Stopped;
 use crate::{StartError, Usage};
 
 /// What mutators may allocate before the next collection.
 #[derive(Clone, Copy, Debug)]
-pub struct Allowance {
+pub(crate) struct Allowance {
     /// The most.
-    pub bytes: Bytes,
+    pub(crate) bytes: Bytes,
     /// So much stays in free blocks, for a collection to copy into.
-    pub headroom: Bytes,
+    pub(crate) headroom: Bytes,
     /// Whether they fill the holes of old blocks, and not only free blocks.
     pub uses_holes: bool,
 }
 
+/// The bytes that can be allocated.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Room {
+    /// In blocks that are wholly free.
+    pub(crate) in_blocks: Bytes,
+    /// In the holes of old blocks.
+    pub(crate) in_holes: Bytes,
+}
+
+impl Room {
+    pub(crate) fn total(self) -> Bytes {
+        self.in_blocks + self.in_holes
+    }
+}
+
 /// A whole heap, with its large objects.
-pub struct ImmixSpace {
+pub(crate) struct ImmixSpace {
     /// Its memory. Outside a compaction its top is at its end.
     whole: Tenured,
     pub(crate) marks: LiveMap,
@@ -59,16 +72,16 @@ struct State {
 
 impl ImmixSpace {
     /// The size of a block.
-    pub const BLOCK: Bytes = BLOCK;
+    pub(crate) const BLOCK: Bytes = BLOCK;
     /// The size of a line.
-    pub const LINE: Bytes = LINE;
+    pub(crate) const LINE: Bytes = LINE;
 
     /// Reserves the heap. Until an [allowance](Self::allow) is set, all of it may be allocated.
-    pub fn new(setup: &Setup) -> Result<ImmixSpace, StartError> {
-        let memory = setup.reserve()?;
-        let (heap, cards) = (memory.region(), Arc::new(CardTable::new(setup, &memory)?));
+    pub(crate) fn new(setup: &Setup) -> Result<ImmixSpace, StartError> {
+        let whole = Tenured::whole_heap(setup)?;
+        let heap = whole.reserved();
         let space = ImmixSpace {
-            whole: Tenured::new(setup, memory, setup.initial, cards)?,
+            whole,
             marks: LiveMap::new(heap).map_err(setup.cannot_reserve())?,
             condemned: (0..heap.size().get() / BLOCK.get()).map(|_| AtomicBool::new(false)).collect(),
             state: Mutex::new(State {
@@ -84,48 +97,48 @@ impl ImmixSpace {
     }
 
     /// A card table for all of it, which it does not read itself.
-    pub fn cards(&self) -> &Arc<CardTable> {
+    pub(crate) fn cards(&self) -> &Arc<CardTable> {
         self.whole.cards()
     }
 
     /// All that it could grow to.
-    pub fn reserved(&self) -> Region {
-        self.whole.memory()
+    pub(crate) fn reserved(&self) -> Region {
+        self.whole.reserved()
     }
 
     /// The bytes committed.
-    pub fn capacity(&self) -> Bytes {
+    pub(crate) fn capacity(&self) -> Bytes {
         self.whole.capacity()
     }
 
     /// The bytes that are marked.
-    pub fn old(&self) -> Bytes {
+    pub(crate) fn old(&self) -> Bytes {
         self.state.lock().old
     }
 
     /// The bytes handed out since the last collection.
-    pub fn young(&self) -> Bytes {
+    pub(crate) fn young(&self) -> Bytes {
         self.state.lock().young
     }
 
-    /// The bytes that can be allocated: those in free blocks, and those in holes.
-    pub fn room(&self) -> (Bytes, Bytes) {
+    /// The bytes that can be allocated.
+    pub(crate) fn room(&self) -> Room {
         let blocks = &self.state.lock().blocks;
-        (blocks.in_free_blocks(), blocks.in_holes())
+        Room { in_blocks: blocks.in_free_blocks(), in_holes: blocks.in_holes() }
     }
 
     /// Sets the limits on allocation.
-    pub fn allow(&self, allowance: Allowance) {
+    pub(crate) fn allow(&self, allowance: Allowance) {
         self.state.lock().allowance = allowance;
     }
 
     /// The limits on allocation.
-    pub fn allowance(&self) -> Allowance {
+    pub(crate) fn allowance(&self) -> Allowance {
         self.state.lock().allowance
     }
 
     /// A thread's buffer: up to `desired` bytes of a hole or a block. There is none for a large object.
-    pub fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+    pub(crate) fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
         let state = &mut *self.state.lock();
         let Allowance { bytes, headroom, uses_holes } = state.allowance;
         if least >= LARGE || state.young >= bytes {
@@ -142,13 +155,16 @@ impl ImmixSpace {
     }
 
     /// Exactly `size` bytes, within the allowance.
-    pub fn allocate(&self, size: Bytes) -> Option<Block> {
+    pub(crate) fn allocate(&self, size: Bytes) -> Option<Block> {
         let state = &mut *self.state.lock();
-        (state.young < state.allowance.bytes).then(|| state.allocate(size, state.allowance))?
+        if state.young >= state.allowance.bytes {
+            return None;
+        }
+        state.allocate(size, state.allowance)
     }
 
     /// The same whatever the allowance, growing if need be.
-    pub fn allocate_anywhere(&self, size: Bytes) -> Option<Block> {
+    pub(crate) fn allocate_anywhere(&self, size: Bytes) -> Option<Block> {
         let state = &mut *self.state.lock();
         let all = Allowance { headroom: Bytes::ZERO, uses_holes: true, ..state.allowance };
         state.allocate(size, all).or_else(|| {
@@ -159,13 +175,13 @@ impl ImmixSpace {
     }
 
     /// Whether an object of this size would find room without a compaction, if the space grew.
-    pub fn could_hold(&self, size: Bytes) -> bool {
+    pub(crate) fn could_hold(&self, size: Bytes) -> bool {
         let blocks = &self.state.lock().blocks;
         blocks.has_room_for(size) || self.reserved().size() - blocks.least_capacity() >= size
     }
 
     /// Has the next trace empty the blocks that were free at the last collection.
-    pub fn condemn_young(&self, _: &Stopped) {
+    pub(crate) fn condemn_young(&self, _: &Stopped) {
         let blocks = &mut self.state.lock().blocks;
         for (block, condemned) in blocks.table.iter().zip(&self.condemned) {
             condemned.store(block.role == Role::Young, Relaxed);
@@ -174,7 +190,7 @@ impl ImmixSpace {
     }
 
     /// Has it empty the old blocks that were sparsest at their last sweep, as far as `room` is likely to hold them.
-    pub fn condemn_fragmented(&self, _: &Stopped, mut room: Bytes) {
+    pub(crate) fn condemn_fragmented(&self, _: &Stopped, mut room: Bytes) {
         let blocks = &mut self.state.lock().blocks;
         let is_sparse = |block: &BlockState| block.role == Role::Old && block.live * 2 < BLOCK;
         let mut sparse: Vec<_> = blocks
@@ -208,8 +224,10 @@ impl ImmixSpace {
 
     /// A worker's buffer, in a pause. It is marked whole, so each copy in it is black from the start.
     pub(crate) fn take_for_copies(&self, least: Bytes, uses_holes: bool) -> Option<Block> {
-        let run =
-            (least <= BLOCK).then(|| self.state.lock().blocks.take_small(least..=BLOCK, uses_holes, Bytes::ZERO))??;
+        if least > BLOCK {
+            return None;
+        }
+        let run = self.state.lock().blocks.take_small(least..=BLOCK, uses_holes, Bytes::ZERO)?;
         self.marks.mark_shared(run);
         // SAFETY: its lines were free (X1).
         Some(unsafe { Block::new(run) })
@@ -223,7 +241,7 @@ impl ImmixSpace {
     }
 
     /// After a trace: frees each line that has no mark.
-    pub fn sweep(&self, world: &Stopped) {
+    pub(crate) fn sweep(&self, world: &Stopped) {
         let state = &mut *self.state.lock();
         for index in 0..state.blocks.table.len() {
             let (extent, block) = (state.blocks.extent_of(index), &mut state.blocks.table[index]);
@@ -248,11 +266,11 @@ impl ImmixSpace {
         state.blocks.relist(|_| false);
     }
 
-    /// After a sweep: slides all objects to the bottom, large ones too.
-    pub fn compact(&self, world: &Stopped, workers: &Workers) {
+    /// After a sweep: has `slide` move all objects to the bottom, large ones too, and takes stock.
+    pub(crate) fn compact_with(&self, world: &Stopped, slide: impl FnOnce(&Tenured)) {
         self.clear_marks(world);
         self.whole.forget_starts();
-        mark_compact_in_parallel(world, workers, self.reserved(), &self.whole, &[], Bytes::ZERO);
+        slide(&self.whole);
         self.marks.mark(self.whole.occupied());
         let filled = self.whole.used().get().div_ceil(BLOCK.get());
         for block in &mut self.state.lock().blocks.table[..filled] {
@@ -263,12 +281,12 @@ impl ImmixSpace {
     }
 
     /// The least that it can shrink to without a compaction.
-    pub fn least_capacity(&self) -> Bytes {
+    pub(crate) fn least_capacity(&self) -> Bytes {
         self.state.lock().blocks.least_capacity()
     }
 
     /// After a sweep: grows to `capacity`, or shrinks towards it.
-    pub fn resize(&self, world: &Stopped, capacity: Bytes) {
+    pub(crate) fn resize(&self, world: &Stopped, capacity: Bytes) {
         let state = &mut *self.state.lock();
         if capacity < self.capacity() {
             self.whole.space.set_top(world, self.reserved().start.plus(state.blocks.least_capacity()));
@@ -284,13 +302,13 @@ impl ImmixSpace {
     }
 
     /// Whether nothing on the line of `address` has survived a collection.
-    pub fn is_young(&self, address: Address) -> bool {
+    pub(crate) fn is_young(&self, address: Address) -> bool {
         let line = Region::at(Address::new(address.get() / LINE.get() * LINE.get()), LINE);
         self.marks.live_in(line) == Bytes::ZERO
     }
 
     /// For the verifier: if garbage or free memory starts at `address`, where it ends (X2).
-    pub fn hole_at(&self, address: Address) -> Option<Address> {
+    pub(crate) fn hole_at(&self, address: Address) -> Option<Address> {
         if self.marks.is_live(address) {
             return None;
         }
@@ -304,7 +322,7 @@ impl ImmixSpace {
     }
 
     /// Checks X1, and the count of the marked bytes.
-    pub fn check(&self, _: &Stopped) -> Result<(), Fault> {
+    pub(crate) fn check(&self, _: &Stopped) -> Result<(), Fault> {
         let (state, mut marked) = (self.state.lock(), Bytes::ZERO);
         for (index, block) in state.blocks.table.iter().enumerate() {
             let extent = state.blocks.extent_of(index);
@@ -315,19 +333,20 @@ impl ImmixSpace {
             }
         }
         let old = state.old;
-        (marked == old)
-            .then_some(())
-            .ok_or_else(|| Fault::new(format!("{old:?} are said to be old, but {marked:?} are")))
+        if marked != old {
+            return Err(Fault::new(format!("{old:?} are said to be old, but {marked:?} are")));
+        }
+        Ok(())
     }
 
     /// Its figures, as one pool.
-    pub fn usage(&self) -> Usage {
+    pub(crate) fn usage(&self) -> Usage {
         let state = self.state.lock();
         Usage { used: state.old + state.young, ..self.whole.usage() }
     }
 
     /// Its figures, for events.
-    pub fn describe(&self, name: &'static str, title: &'static str) -> Generation {
+    pub(crate) fn describe(&self, name: &'static str, title: &'static str) -> Generation {
         let state = self.state.lock();
         let mut generation = Generation { used: state.old + state.young, ..self.whole.describe(name, title) };
         generation.spaces[0].holes = Some(state.blocks.describe(generation.capacity - generation.used));
@@ -337,10 +356,12 @@ impl ImmixSpace {
 
 impl State {
     fn allocate(&mut self, size: Bytes, Allowance { headroom, uses_holes, .. }: Allowance) -> Option<Block> {
-        let run = match size {
-            _ if size >= LARGE => self.blocks.take_large(size, headroom)?,
-            _ if size <= self.loose.size() => self.loose,
-            _ => self.blocks.take_small(size..=size * 4, uses_holes, headroom)?,
+        let run = if size >= LARGE {
+            self.blocks.take_large(size, headroom)?
+        } else if size <= self.loose.size() {
+            self.loose
+        } else {
+            self.blocks.take_small(size..=size * 4, uses_holes, headroom)?
         };
         let (object, rest) = run.split(size);
         if size < LARGE {
@@ -356,3 +377,21 @@ impl State {
 }
 
 const _: () = assert!(LINE.get() * 2 == SideTable::BLOCK.get(), "`LiveMap::lines_in` takes a line as half a word");
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testkit::Rig;
+
+    #[test]
+    fn a_mark_on_a_line_that_may_be_handed_out_is_caught() {
+        let rig = Rig::new("-XX:+UseImmixGC -Xmx2m").unwrap();
+        let setup = Setup::new(rig.flags().clone(), rig.info(), &[], Bytes::mib(64), rig.scheduler.clone()).unwrap();
+        let space = ImmixSpace::new(&setup).unwrap();
+        let check = || Stopped::run(&rig, |world| space.check(world));
+        check().unwrap();
+        space.marks.mark(Region::at(space.reserved().start, LINE));
+        let fault = format!("{:?}", check().unwrap_err());
+        assert!(fault.contains("X1"), "{fault}");
+    }
+}

@@ -73,12 +73,31 @@ impl LiveMap {
     /// unless the object runs on into another block.
     #[inline(always)]
     pub(crate) fn mark_shared(&self, object: Region) -> bool {
-        let mut first_found = None;
-        self.each_mask(object, |index, mask| match mask {
-            u64::MAX if first_found.is_some() => self.0[index].store(mask, Relaxed),
-            _ => _ = first_found.get_or_insert(self.0[index].fetch_or(mask, Relaxed) & mask),
+        // The bits that were set already in its first word of the map, which decides the race.
+        let mut found = None;
+        self.each_mask(object, |index, mask| {
+            if mask == u64::MAX && found.is_some() {
+                self.0[index].store(mask, Relaxed);
+            } else {
+                let before = self.0[index].fetch_or(mask, Relaxed) & mask;
+                found = found.or(Some(before));
+            }
         });
-        first_found == Some(0)
+        found == Some(0)
+    }
+
+    /// Marks an object unless it is marked, and says whether this call did. A thread that `is_alone` with the map needs
+    /// no atomic update.
+    #[inline(always)]
+    pub(crate) fn try_mark(&self, object: Region, is_alone: bool) -> bool {
+        if self.is_live(object.start) {
+            return false;
+        }
+        if is_alone {
+            self.mark(object);
+            return true;
+        }
+        self.mark_shared(object)
     }
 
     /// Unmarks words beside which other threads may be marking.

@@ -8,7 +8,7 @@ const PATIENCE: usize = 5;
 
 /// Counts the full collections that cost more than `GCTimeLimit` and leave less than `GCHeapFreeLimit`.
 #[derive(Debug)]
-pub struct OverheadLimit {
+pub(crate) struct OverheadLimit {
     is_on: bool,
     time_percent: usize,
     free_percent: usize,
@@ -17,7 +17,7 @@ pub struct OverheadLimit {
 
 impl OverheadLimit {
     /// Before the first collection.
-    pub fn new(flags: &Flags) -> OverheadLimit {
+    pub(crate) fn new(flags: &Flags) -> OverheadLimit {
         OverheadLimit {
             is_on: flags.is_on(&USE_GC_OVERHEAD_LIMIT),
             time_percent: flags.number(&GC_TIME_LIMIT),
@@ -28,18 +28,18 @@ impl OverheadLimit {
 
     /// Takes in a full collection that left `free` of `capacity`, with a share of `cost` of all time in collections.
     /// A last resort is a second try for the same allocation, so it can end the count but does not add to it.
-    pub fn record(&mut self, cost: f64, free: Bytes, capacity: Bytes, is_last_resort: bool) {
+    pub(crate) fn record(&mut self, cost: f64, free: Bytes, capacity: Bytes, is_last_resort: bool) {
         let is_futile = cost * 100.0 > self.time_percent as f64 && free * 100 < capacity * self.free_percent;
         self.futile = if is_futile { self.futile + usize::from(!is_last_resort) } else { 0 };
     }
 
     /// Whether the allocation that is waiting should fail.
-    pub fn is_exceeded(&self) -> bool {
+    pub(crate) fn is_exceeded(&self) -> bool {
         self.is_on && self.futile >= PATIENCE
     }
 
     /// Starts the count again.
-    pub fn reset(&mut self) {
+    pub(crate) fn reset(&mut self) {
         self.futile = 0;
     }
 }

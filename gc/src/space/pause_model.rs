@@ -18,7 +18,7 @@ const REACH: f64 = 1.5;
 
 /// A pause's *work* is the bytes that it copies and the cards that it reads. Its time is taken to be in proportion.
 #[derive(Clone, Copy, Debug)]
-pub struct PauseModel {
+pub(crate) struct PauseModel {
     seconds_for_work: Average,
     /// Of the young bytes: the share that survives, its last sample, and the cards that each leaves dirty.
     survival: Average,
@@ -39,7 +39,7 @@ impl Default for PauseModel {
 
 impl PauseModel {
     /// Takes in a pause in which `survivors` of `young` bytes survived. A mixed one also read remembered sets.
-    pub fn record(&mut self, young: Bytes, survivors: Bytes, work: Work, time: Duration, is_mixed: bool) {
+    pub(crate) fn record(&mut self, young: Bytes, survivors: Bytes, work: Work, time: Duration, is_mixed: bool) {
         let (young, cards) = (young.get().max(1) as f64, work.cards_scanned as f64);
         let all_work = FIXED_BYTES + work.bytes_copied.get() as f64 + cards * BYTES_FOR_CARD;
         self.seconds_for_work.sample(time.as_secs_f64() / all_work);
@@ -56,22 +56,22 @@ impl PauseModel {
     }
 
     /// The share of the young bytes that the next pause will copy. It rises at once, and falls slowly.
-    pub fn survival(&self) -> f64 {
+    pub(crate) fn survival(&self) -> f64 {
         self.survival.get().max(self.last_survival)
     }
 
     /// For so many young bytes.
-    pub fn young_time(&self, young: Bytes) -> Duration {
+    pub(crate) fn young_time(&self, young: Bytes) -> Duration {
         self.time_of(FIXED_BYTES + young.get() as f64 * self.work_for_young_byte())
     }
 
     /// What an old region adds.
-    pub fn old_time(&self, live: Bytes, cards: usize) -> Duration {
+    pub(crate) fn old_time(&self, live: Bytes, cards: usize) -> Duration {
         self.time_of(live.get() as f64 + cards as f64 * BYTES_FOR_CARD)
     }
 
     /// The most young bytes that a pause is known to take in `goal`: at first none.
-    pub fn young_within(&self, goal: Duration) -> Bytes {
+    pub(crate) fn young_within(&self, goal: Duration) -> Bytes {
         let work = goal.as_secs_f64() / self.seconds_for_work.get() - FIXED_BYTES;
         Bytes::new((work / self.work_for_young_byte()).min(self.largest_young * REACH) as usize)
     }

@@ -8,13 +8,39 @@ use super::young::tenure;
 use super::{Average, Candidate, RegionSpace};
 use crate::events::{RegionCensus, Tenuring};
 use crate::flags::{
-    G1_HEAP_WASTE_PERCENT, G1_MAX_NEW_SIZE_PERCENT, G1_MIXED_GC_COUNT_TARGET, G1_MIXED_GC_LIVE_THRESHOLD_PERCENT,
-    G1_NEW_SIZE_PERCENT, G1_OLD_CSET_REGION_THRESHOLD_PERCENT, G1_RESERVE_PERCENT, GC_TIME_RATIO, MAX_GC_PAUSE_MILLIS,
-    MAX_NEW_SIZE, MAX_TENURING_THRESHOLD, NEW_RATIO, NEW_SIZE, SURVIVOR_RATIO, TARGET_SURVIVOR_RATIO,
+    GC_TIME_RATIO, MAX_GC_PAUSE_MILLIS, MAX_NEW_SIZE, MAX_TENURING_THRESHOLD, NEW_RATIO, NEW_SIZE, SURVIVOR_RATIO,
+    TARGET_SURVIVOR_RATIO,
 };
-use crate::trace::Evacuated;
+use crate::trace::{Evacuated, Thresholds};
 use crate::world::Stopped;
 use crate::{Bytes, Flag, Flags};
+
+pub(crate) static G1_NEW_SIZE_PERCENT: Flag =
+    Flag::integer("G1NewSizePercent", 5, (0, 100), "Least percentage of the heap that is young");
+pub(crate) static G1_MAX_NEW_SIZE_PERCENT: Flag =
+    Flag::integer("G1MaxNewSizePercent", 60, (0, 100), "Greatest percentage of the heap that is young");
+pub(crate) static G1_RESERVE_PERCENT: Flag =
+    Flag::integer("G1ReservePercent", 10, (0, 50), "Percentage of the heap kept free, beyond the expected survivors");
+pub(crate) static G1_MIXED_GC_LIVE_THRESHOLD_PERCENT: Flag = Flag::integer(
+    "G1MixedGCLiveThresholdPercent",
+    85,
+    (0, 100),
+    "An old region with this percentage live is not evacuated",
+);
+pub(crate) static G1_HEAP_WASTE_PERCENT: Flag = Flag::integer(
+    "G1HeapWastePercent",
+    5,
+    (0, 100),
+    "Percentage of the heap that mixed collections may leave as garbage",
+);
+pub(crate) static G1_MIXED_GC_COUNT_TARGET: Flag =
+    Flag::integer("G1MixedGCCountTarget", 8, (1, u32::MAX as u64), "Most mixed collections after one marking");
+pub(crate) static G1_OLD_CSET_REGION_THRESHOLD_PERCENT: Flag = Flag::integer(
+    "G1OldCSetRegionThresholdPercent",
+    10,
+    (0, 100),
+    "Greatest percentage of the heap that is old in one mixed collection",
+);
 
 /// Free regions are kept for so many times the expected survivors.
 const SAFETY: f64 = 1.5;
@@ -22,25 +48,28 @@ const SAFETY: f64 = 1.5;
 const GROWTH: usize = 2;
 
 /// What the evacuations so far mean for the next.
-pub struct RegionPolicy {
+pub(crate) struct RegionPolicy {
     flags: Flags,
     model: PauseModel,
     threshold: usize,
-    /// The share of the time that is spent in pauses, and when the last one ended.
-    overhead: (Average, Duration),
-    /// The tracked regions, the sparsest first, and how many a mixed pause must take at least.
+    /// The share of the time that is spent in pauses.
+    overhead: Average,
+    last_pause_end: Duration,
+    /// The tracked regions, the sparsest first.
     candidates: VecDeque<Candidate>,
+    /// How many of them a mixed pause must take.
     fewest_old: usize,
 }
 
 impl RegionPolicy {
     /// Before the first evacuation.
-    pub fn new(flags: &Flags) -> RegionPolicy {
+    pub(crate) fn new(flags: &Flags) -> RegionPolicy {
         RegionPolicy {
             flags: flags.clone(),
             model: PauseModel::default(),
             threshold: flags.number(&MAX_TENURING_THRESHOLD),
-            overhead: (Average::new(0.25), Duration::ZERO),
+            overhead: Average::new(0.25),
+            last_pause_end: Duration::ZERO,
             candidates: VecDeque::new(),
             fewest_old: 0,
         }
@@ -56,8 +85,8 @@ impl RegionPolicy {
     }
 
     /// The tenuring threshold, and its limit.
-    pub fn thresholds(&self) -> [usize; 2] {
-        [self.threshold, self.flags.number(&MAX_TENURING_THRESHOLD)]
+    pub(crate) fn thresholds(&self) -> Thresholds {
+        Thresholds { current: self.threshold, max: self.flags.number(&MAX_TENURING_THRESHOLD) }
     }
 
     /// The fewest and the most young regions.
@@ -72,7 +101,7 @@ impl RegionPolicy {
     }
 
     /// Lets eden be as large as the goal allows, if that leaves room for its survivors and the reserve.
-    pub fn size_young(&self, space: &RegionSpace, is_mixed_next: bool) {
+    pub(crate) fn size_young(&self, space: &RegionSpace, is_mixed_next: bool) {
         let census = space.census();
         let (fewest, most) = self.young_bounds(census);
         let in_time = self.model.young_within(self.goal()).get().div_ceil(census.size.get());
@@ -87,34 +116,37 @@ impl RegionPolicy {
     }
 
     /// Takes in the evacuation of `young` bytes, and sizes the heap and eden for the next.
-    pub fn record(
+    pub(crate) fn record(
         &mut self,
         world: &Stopped,
         space: &RegionSpace,
         young: Bytes,
         evacuated: &Evacuated,
-        [is_mixed, is_mixed_next]: [bool; 2],
+        is_mixed_next: bool,
     ) -> Tenuring {
         let (time, work) = (world.pause_so_far(), world.report().work);
-        self.model.record(young, evacuated.young_survivors, work, time, is_mixed);
-        let interval = world.now() - std::mem::replace(&mut self.overhead.1, world.now());
-        self.overhead.0.sample((time.as_secs_f64() / interval.as_secs_f64().max(1e-6)).min(1.0));
+        self.model.record(young, evacuated.young_survivors, work, time, evacuated.is_mixed);
+        let now = world.now();
+        let interval = now - self.last_pause_end;
+        self.last_pause_end = now;
+        self.overhead.sample((time.as_secs_f64() / interval.as_secs_f64().max(1e-6)).min(1.0));
         let census = space.census();
-        let is_busy = self.overhead.0.get() * (self.flags.number(&GC_TIME_RATIO) + 1) as f64 > 1.0;
-        if is_busy || census.free < self.share(&G1_RESERVE_PERCENT, census) + self.young_bounds(census).0 {
+        let (fewest_young, _) = self.young_bounds(census);
+        let is_busy = self.overhead.get() * (self.flags.number(&GC_TIME_RATIO) + 1) as f64 > 1.0;
+        if is_busy || census.free < self.share(&G1_RESERVE_PERCENT, census) + fewest_young {
             space.grow_to(space.capacity() + space.capacity() / GROWTH);
         }
         self.size_young(space, is_mixed_next);
 
         let desired = census.size * space.census().survivor_limit * self.flags.number(&TARGET_SURVIVOR_RATIO) / 100;
-        let tenuring = tenure(evacuated.bytes_by_age, desired, self.thresholds()[1]);
+        let tenuring = tenure(evacuated.bytes_by_age, desired, self.thresholds().max);
         self.threshold = tenuring.threshold;
         tenuring
     }
 
     /// After a marking: tracks the old regions that are worth evacuating. The fullest are left, as far as
     /// `G1HeapWastePercent` allows.
-    pub fn choose_candidates(&mut self, world: &Stopped, space: &RegionSpace) {
+    pub(crate) fn choose_candidates(&mut self, world: &Stopped, space: &RegionSpace) {
         let (size, mut candidates) = (space.region_size(), space.candidates());
         candidates.retain(|it| it.live * 100 < size * self.flags.number(&G1_MIXED_GC_LIVE_THRESHOLD_PERCENT));
         let mut waste = space.capacity() * self.flags.number(&G1_HEAP_WASTE_PERCENT) / 100;
@@ -127,27 +159,31 @@ impl RegionPolicy {
     }
 
     /// Whether any region awaits a mixed pause.
-    pub fn has_candidates(&self) -> bool {
+    pub(crate) fn has_candidates(&self) -> bool {
         !self.candidates.is_empty()
     }
 
     /// Forgets them.
-    pub fn drop_candidates(&mut self, world: &Stopped, space: &RegionSpace) {
+    pub(crate) fn drop_candidates(&mut self, world: &Stopped, space: &RegionSpace) {
         self.candidates.clear();
         space.untrack_all(world);
     }
 
     /// Garbage first: the sparsest regions, while the pause is predicted to meet its goal and their objects to find room.
-    pub fn take_candidates(&mut self, space: &RegionSpace, young: Bytes) -> Vec<Candidate> {
+    pub(crate) fn take_candidates(&mut self, space: &RegionSpace, young: Bytes) -> Vec<Candidate> {
         let census = space.census();
         let most = self.share(&G1_OLD_CSET_REGION_THRESHOLD_PERCENT, census).max(self.fewest_old);
         let free = census.size * census.free + (space.reserved().size() - space.capacity());
         let mut copied = Bytes::new((young.get() as f64 * self.model.survival()) as usize);
         let (mut time, mut chosen) = (self.model.young_time(young), Vec::new());
-        while let Some(&next) = self.candidates.front().filter(|_| chosen.len() < most) {
+        while chosen.len() < most
+            && let Some(&next) = self.candidates.front()
+        {
             time += self.model.old_time(next.live, space.remembered_cards(next));
             copied += next.live;
-            if time > self.goal() && chosen.len() >= self.fewest_old || copied > free && !chosen.is_empty() {
+            let is_too_slow = time > self.goal() && chosen.len() >= self.fewest_old;
+            let is_too_large = copied > free && !chosen.is_empty();
+            if is_too_slow || is_too_large {
                 break;
             }
             chosen.extend(self.candidates.pop_front());

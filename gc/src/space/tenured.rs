@@ -36,6 +36,18 @@ impl Tenured {
         })
     }
 
+    /// Reserves the heap, for a collector that has no other space.
+    pub fn whole_heap(setup: &Setup) -> Result<Tenured, StartError> {
+        let memory = setup.reserve()?;
+        let cards = Arc::new(CardTable::new(setup, &memory)?);
+        Tenured::new(setup, memory, setup.initial, cards)
+    }
+
+    /// All that it could grow to.
+    pub fn reserved(&self) -> Region {
+        self.space.reserved()
+    }
+
     /// The card table.
     pub fn cards(&self) -> &Arc<CardTable> {
         &self.cards
@@ -47,7 +59,7 @@ impl Tenured {
     }
 
     /// What is in use.
-    pub fn occupied(&self) -> Region {
+    pub(crate) fn occupied(&self) -> Region {
         self.space.occupied()
     }
 
@@ -73,7 +85,7 @@ impl Tenured {
 
     /// Exactly `size` bytes for one object, if it can grow to have them.
     pub fn grow_and_allocate(&self, size: Bytes) -> Option<Block> {
-        self.space.grow_for(size).then(|| self.allocate(size)).flatten()
+        if self.space.grow_for(size) { self.allocate(size) } else { None }
     }
 
     /// A thread's buffer; see [`BumpSpace::allocate_between`]. Its objects cannot be found from a card until the next
@@ -94,14 +106,15 @@ impl Tenured {
         self.first_buffer.store(self.space.start().get(), Relaxed);
     }
 
-    /// Visits the objects that overlap `cards`, of those in a bitmap. The object-start table has each of them.
+    /// Visits the objects that overlap `cards`, of those in a bitmap. The caller's space keeps the bitmap so that objects
+    /// tile its runs, and the object-start table has each of them (F3 and F4, or E3).
     #[inline(always)]
     pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Region, mut visit: impl FnMut(ObjectRef)) {
         let is_covered = present.is_live(cards.start);
         let mut next =
             if is_covered { self.starts.covering(cards.start) } else { present.next_live(cards.start, cards.end) };
         while next < cards.end {
-            // SAFETY: a run of set bits starts with an object and goes on with others.
+            // SAFETY: `next` is from the table, begins a run, or follows an object in one. So an object starts there.
             let object = unsafe { ObjectRef::at(next) };
             visit(object);
             next = present.next_live(next.plus(object.size()), cards.end);
@@ -142,9 +155,11 @@ impl Tenured {
         }
         // Another worker may take what this one has grown the space by.
         let block = loop {
-            match self.space.allocate_between(size, if is_large { size } else { PROMOTION_BUFFER }) {
-                Some(block) => break block,
-                None => self.space.grow_for(size).then_some(())?,
+            if let Some(block) = self.space.allocate_between(size, if is_large { size } else { PROMOTION_BUFFER }) {
+                break block;
+            }
+            if !self.space.grow_for(size) {
+                return None;
             }
         };
         if is_large {
@@ -191,11 +206,15 @@ impl OldGeneration for Tenured {
     }
 
     fn unpromote(&self, buffer: &mut Block, block: Block) {
-        buffer.put_back(block).into_iter().for_each(|outside| self.retire(outside));
+        if let Some(outside) = buffer.put_back(block) {
+            self.retire(outside);
+        }
     }
 
     fn retire(&self, buffer: Block) {
-        self.space.take_back(buffer).into_iter().for_each(|gap| self.starts.record(gap));
+        if let Some(gap) = self.space.take_back(buffer) {
+            self.starts.record(gap);
+        }
     }
 
     #[inline(always)]
@@ -205,6 +224,7 @@ impl OldGeneration for Tenured {
         while next < region.end {
             // SAFETY: the walk starts at an object or a gap (S1), and they tile the space (B2).
             let object = unsafe { ObjectRef::at(next) };
+            // Other workers may read this mark too, but none writes an old one while cards or a dense prefix are read.
             next = next.plus(object.mark_in_pause().gap_size().unwrap_or_else(|| {
                 let shape = object.shape();
                 shape.each_slot_within(object, region, &mut visit);

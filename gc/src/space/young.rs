@@ -15,6 +15,18 @@ use crate::memory::{Bytes, Memory, Region};
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Usage};
 
+/// What a scavenge came to.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Scavenged {
+    /// The bytes that went to to-space, by their new age.
+    pub bytes_by_age: [Bytes; Mark::MAX_AGE + 1],
+    /// The bytes that went to the old generation.
+    pub promoted: Bytes,
+    /// Whether live objects remain in eden or from-space.
+    pub failed: bool,
+}
+
 /// Eden, from-space and to-space.
 #[derive(Debug)]
 pub struct YoungGeneration {
@@ -111,7 +123,7 @@ impl YoungGeneration {
     }
 
     /// After a compaction: if only one survivor space is empty, makes it to-space.
-    pub fn recover(&self, world: &Stopped) {
+    pub(super) fn recover(&self, world: &Stopped) {
         if self.from().is_empty() && !self.to().is_empty() {
             self.flip(world);
         }
@@ -220,7 +232,7 @@ impl YoungGeneration {
 }
 
 /// The threshold is the first age at which the survivors, counted from the youngest, pass their `desired` size.
-pub(super) fn tenure(bytes_by_age: [Bytes; Mark::MAX_AGE + 1], desired: Bytes, max_threshold: usize) -> Tenuring {
+pub(crate) fn tenure(bytes_by_age: [Bytes; Mark::MAX_AGE + 1], desired: Bytes, max_threshold: usize) -> Tenuring {
     let mut total = Bytes::ZERO;
     let crowded_at = bytes_by_age.iter().position(|&bytes| {
         total += bytes;

@@ -19,7 +19,7 @@ impl Session<'_> {
     pub(super) fn check_stop(&mut self, refused: Option<Bytes>) -> Result<(), String> {
         let pauses = self.rig.take_pauses();
         let Some(last) = pauses.last() else {
-            let collects = self.rig.info().managers.iter().any(|manager| !manager.pauses.is_empty());
+            let collects = self.rig.info().collects();
             ensure!(refused.is_none() || !collects, "out of memory without collecting");
             return Ok(());
         };

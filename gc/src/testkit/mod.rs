@@ -16,6 +16,7 @@ mod turns;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 
 pub use rig::{Rig, Thread, flags_from};
+#[doc(hidden)]
 pub use threads::conformance_under_threads;
 pub use turns::Turns;
 

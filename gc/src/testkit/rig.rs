@@ -140,7 +140,9 @@ impl Thread<'_> {
     /// An object of any shape, as a VM allocates it: from the buffer if it can.
     #[inline]
     pub fn new_object(&self, shape: Shape, length: u32) -> Result<ObjectRef, OutOfMemory> {
-        self.try_allocate_array(shape, length).map_or_else(|| self.rig.allocate(self, shape, length), Ok)
+        assert!(shape.admits(length), "an instance has no length");
+        // SAFETY: that has just been checked.
+        unsafe { self.try_allocate_array(shape, length) }.map_or_else(|| self.rig.allocate(self, shape, length), Ok)
     }
 
     /// An array of bytes.

@@ -15,8 +15,7 @@
 use std::iter;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::mark::{Marked, Reach};
-use super::{Marker, Tracer};
+use super::mark::{Marked, Reach, mark_heap};
 use crate::memory::{Address, Bytes, Region, SideTable};
 use crate::object::write_gap;
 use crate::space::{BumpSpace, LiveMap, OldGeneration, Part, Tenured};
@@ -38,15 +37,10 @@ pub(super) const MOVE: PhaseInfo = PhaseInfo { name: "Phase 4: Move objects and 
 /// The phases of [`mark_compact`].
 pub const MARK_COMPACT_PHASES: [PhaseInfo; 4] = [MARK, PLAN, ADJUST, MOVE];
 
-/// A whole collection of `heap` on one thread. See [`Compaction::plan`] for the rest.
+/// A whole collection of `heap` on one thread. Up to `dead_wood` bytes of garbage may stay at the bottom of the old
+/// generation, if that saves moving what is above them.
 pub fn mark_compact(world: &Stopped, heap: Region, old: &Tenured, young: &[&BumpSpace], dead_wood: Bytes) {
-    let marked = world.phase(MARK, || {
-        let mut marker = Marker::new(world, heap, old.occupied());
-        world.visit_roots(&mut marker);
-        marker.drain();
-        world.process_references(&mut marker);
-        marker.finish(world)
-    });
+    let marked = world.phase(MARK, || mark_heap(world, heap, old.occupied()));
     let compaction = world.phase(PLAN, || Compaction::plan(world, marked, old, young, dead_wood));
     world.phase(ADJUST, || compaction.adjust_pointers());
     world.phase(MOVE, || compaction.move_objects());
@@ -71,7 +65,7 @@ pub(super) struct Relocation<'a> {
 }
 
 /// A plan that gives every live object its new address.
-pub struct Compaction<'a> {
+pub(super) struct Compaction<'a> {
     world: &'a Stopped<'a>,
     young: &'a [&'a BumpSpace],
     pub(super) relocation: Relocation<'a>,
@@ -83,9 +77,8 @@ pub struct Compaction<'a> {
 }
 
 impl<'a> Compaction<'a> {
-    /// Works out the new addresses from a finished trace. Up to `dead_wood` bytes of garbage may stay at the bottom
-    /// of the old generation, if that saves moving what is above them.
-    pub fn plan(
+    /// Works out the new addresses from a finished trace.
+    pub(super) fn plan(
         world: &'a Stopped<'a>,
         marked: Marked,
         old: &'a Tenured,
@@ -138,13 +131,13 @@ impl<'a> Compaction<'a> {
     }
 
     /// Updates the references that do not move themselves: those outside the heap, and in the dense prefix.
-    pub fn adjust_pointers(&self) {
+    fn adjust_pointers(&self) {
         self.adjust_roots();
         self.relocation.adjust_in_prefix(self.relocation.dense_prefix);
     }
 
     /// Slides every other object to its new address, updating its references, and sets each space's top.
-    pub fn move_objects(self) {
+    fn move_objects(self) {
         let moved = self.slides.iter().map(|&slide| self.relocation.slide(slide)).sum();
         self.world.report().work.bytes_compacted += moved;
         self.finish();
@@ -277,6 +270,7 @@ impl<'a> Relocation<'a> {
         Address::expand(self.destinations[self.destinations.index_of(object)]).plus(self.live.live_before(object))
     }
 
+    /// Workers update slots at once, but each has its own range or stripe, so no two have the same slot.
     #[inline(always)]
     fn adjust(&self, slot: Slot) {
         let bits = slot.bits_in_pause();

@@ -15,12 +15,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::mark::Marked;
-use super::parallel_mark::{Marks, Worker};
-use super::{Discovered, ParallelMarker, Tracer};
+use super::parallel_mark::{Marks, ParallelMarker, Remembering, Worker};
+use super::{Discovered, Tracer};
 use crate::beside::Slice;
 use crate::memory::{Address, Bytes, Region, Span};
 use crate::object::write_gap;
-use crate::space::{CardTable, FreeListSpace, OldGeneration, YoungGeneration};
+use crate::space::{FreeListSpace, OldGeneration, YoungGeneration};
 use crate::verify::Fault;
 use crate::workers::Workers;
 use crate::world::Stopped;
@@ -30,16 +30,23 @@ use crate::{ObjectRef, Slot};
 const STRIPE: Bytes = Bytes::kib(256);
 
 /// One cycle's marking.
-pub struct ConcurrentMarker {
+pub(crate) struct ConcurrentMarker {
     marker: ParallelMarker,
     heap: Region,
-    /// How far the pass of precleaning has come, and how many cards it has found.
-    precleaned: (Address, u64),
+    /// How far the pass of precleaning has come.
+    precleaned_to: Address,
+    /// How many cards it has found.
+    precleaned_cards: u64,
 }
 
 impl ConcurrentMarker {
     /// The initial mark: shades the old objects that the roots refer to, directly or through young ones.
-    pub fn start(world: &Stopped, workers: &Workers, young: &YoungGeneration, old: &FreeListSpace) -> ConcurrentMarker {
+    pub(crate) fn start(
+        world: &Stopped,
+        workers: &Workers,
+        young: &YoungGeneration,
+        old: &FreeListSpace,
+    ) -> ConcurrentMarker {
         let heap = Region { start: young.reserved().start, end: old.memory().end };
         let mut marker = ParallelMarker::new(world, workers, heap, Region::at(heap.start, Bytes::ZERO));
         (marker.marks.scope, marker.marks.postponed) = (Span::of(young.reserved()), Span::of(old.memory()));
@@ -54,45 +61,42 @@ impl ConcurrentMarker {
         shaded.into_iter().for_each(|object| marker.team[0].grey.stack.push(object));
         (marker.marks.scope, marker.marks.postponed) = (Span::of(old.memory()), Span::EMPTY);
         old.begin_marking(world);
-        ConcurrentMarker { marker, heap, precleaned: (old.memory().start, 0) }
+        ConcurrentMarker { marker, heap, precleaned_to: old.memory().start, precleaned_cards: 0 }
     }
 
     /// Traces until the slice should end. Returns whether nothing is grey.
-    pub fn mark(&mut self, slice: &Slice, workers: &Workers) -> bool {
+    pub(crate) fn mark(&mut self, slice: &Slice, workers: &Workers) -> bool {
         self.marker.drain_with(workers, slice.interruption())
     }
 
     /// One step of a pass over the modified cards, which leaves the remark less to do. At the end of a pass, returns how
     /// many it found.
-    pub fn preclean(&mut self, slice: &Slice, workers: &Workers, old: &FreeListSpace) -> Option<u64> {
-        self.mark(slice, workers).then_some(())?;
-        let (extent, (start, found)) = (old.extent(), self.precleaned);
-        if start >= extent.end {
-            self.precleaned = (extent.start, 0);
-            return Some(found);
+    pub(crate) fn preclean(&mut self, slice: &Slice, workers: &Workers, old: &FreeListSpace) -> Option<u64> {
+        if !self.mark(slice, workers) {
+            return None;
+        }
+        let extent = old.extent();
+        if self.precleaned_to >= extent.end {
+            self.precleaned_to = extent.start;
+            return Some(take(&mut self.precleaned_cards));
         }
         let ParallelMarker { marks, team, .. } = &mut self.marker;
-        let part = Region { start, end: start.plus(STRIPE).min(extent.end) };
-        self.precleaned = (
-            part.end,
-            found + old.card_table().take_modified(part, false, |cards| rescan(&mut team[0], marks, old, cards)),
-        );
+        let stripe = Region { start: self.precleaned_to, ..extent }.stripe(STRIPE, 0);
+        self.precleaned_to = stripe.end;
+        self.precleaned_cards +=
+            old.card_table().take_modified(stripe, false, |cards| rescan(&mut team[0], marks, old, cards));
         None
     }
 
     /// The first part of the remark: finishes marking the whole heap, from the roots and from black objects' cards.
-    pub fn remark(&mut self, world: &Stopped, old: &FreeListSpace) {
+    pub(crate) fn remark(&mut self, world: &Stopped, old: &FreeListSpace) {
         self.marker.marks.scope = Span::of(self.heap);
         old.end_marking(world);
-        let (ParallelMarker { marks, team, workers }, extent, scanned) =
-            (&mut self.marker, old.extent(), AtomicU64::new(0));
-        workers.share(team, extent.size().get().div_ceil(STRIPE.get()), |worker, number| {
-            let start = extent.start.plus(STRIPE * number);
-            let stripe = Region { start, end: start.plus(STRIPE).min(extent.end) };
-            scanned.fetch_add(
-                old.card_table().take_modified(stripe, true, |cards| rescan(worker, marks, old, cards)),
-                Relaxed,
-            );
+        let ParallelMarker { marks, team, workers } = &mut self.marker;
+        let scanned = AtomicU64::new(0);
+        workers.share_stripes(team, old.extent(), STRIPE, |worker, stripe| {
+            let found = old.card_table().take_modified(stripe, true, |cards| rescan(worker, marks, old, cards));
+            scanned.fetch_add(found, Relaxed);
         });
         world.report().work.cards_scanned += scanned.into_inner();
         let mut anchors: Vec<Slot> = self.marker.team.iter_mut().flat_map(|it| take(&mut it.passed_anchors)).collect();
@@ -104,7 +108,7 @@ impl ConcurrentMarker {
     }
 
     /// The second part: settles references and unloads shapes. Dead young objects become gaps, since theirs may be gone.
-    pub fn finish(mut self, world: &Stopped, young: &YoungGeneration, old: &FreeListSpace) -> Marked {
+    pub(crate) fn finish(mut self, world: &Stopped, young: &YoungGeneration, old: &FreeListSpace) -> Marked {
         world.process_references(&mut Remembering { marker: &mut self.marker, cards: old.cards(), heap: self.heap });
         let marked = self.marker.finish(world);
         for garbage in young.spaces().into_iter().flat_map(|space| marked.live.garbage_in(space.occupied())) {
@@ -118,7 +122,7 @@ impl ConcurrentMarker {
     }
 
     /// Checks I1.
-    pub fn check(&self, _: &Stopped, old: &FreeListSpace) -> Result<(), Fault> {
+    pub(crate) fn check(&self, _: &Stopped, old: &FreeListSpace) -> Result<(), Fault> {
         let ParallelMarker { marks, team, .. } = &self.marker;
         let grey: HashSet<ObjectRef> = team.iter().flat_map(|worker| worker.grey.stack.items()).collect();
         let mut unscanned = HashSet::new();
@@ -153,34 +157,4 @@ fn rescan(worker: &mut Worker, marks: &Marks, old: &FreeListSpace, cards: Region
             }
         });
     });
-}
-
-/// Reference processing stores without the barrier, and no young object has moved, so the cards must be told (C2).
-pub(super) struct Remembering<'a> {
-    pub(super) marker: &'a mut ParallelMarker,
-    pub(super) cards: &'a CardTable,
-    pub(super) heap: Region,
-}
-
-impl Tracer for Remembering<'_> {
-    const WHOLE_HEAP: bool = true;
-
-    fn visit(&mut self, slot: Slot) {
-        if self.heap.contains(slot.address()) {
-            self.cards.dirty(slot);
-        }
-        self.marker.visit(slot);
-    }
-
-    fn drain(&mut self) {
-        self.marker.drain();
-    }
-
-    fn is_alive(&self, object: ObjectRef) -> bool {
-        self.marker.is_alive(object)
-    }
-
-    fn discovered(&mut self) -> &mut Discovered {
-        self.marker.discovered()
-    }
 }

@@ -11,7 +11,7 @@ use super::scavenge::PREFETCH_DEPTH;
 use super::stealing::{Grey, drain_together};
 use super::{Discovered, Tracer};
 use crate::alloc::Block;
-use crate::memory::{Address, Bytes, arch};
+use crate::memory::{Address, Bytes, Region, arch};
 use crate::object::Kind;
 use crate::workers::Workers;
 use crate::world::Stopped;
@@ -38,7 +38,7 @@ pub(super) trait Plan: Send {
     fn room_for(&mut self, object: ObjectRef, size: Bytes, mark: Mark) -> Option<(Block, Mark)>;
 
     /// Undoes the last [`Plan::room_for`]: another worker has won the object.
-    fn give_back(&mut self, block: Block, mark: Mark);
+    fn give_back(&mut self, object: ObjectRef, block: Block, mark: Mark);
 
     /// Notes that a condemned object has found no room.
     fn stay(&mut self, _object: ObjectRef) {}
@@ -117,15 +117,16 @@ impl<P: Plan> Worker<P> {
         let Some((target, new_mark)) = self.plan.room_for(object, size, mark) else {
             return self.leave_in_place(object, mark);
         };
-        // SAFETY: the world is stopped, and the block is this worker's. If another is changing the original, that one
-        // has won the race, and this copy is dropped unread.
+        // SAFETY: the world is stopped, and the block is this worker's. Another worker writes to the original only by
+        // winning the race below, or after it has. Then this worker loses, and drops its copy unread.
         let copy = unsafe { object.copy_to(target.region().start, size) };
+        // No other worker knows of the copy yet.
         copy.set_mark_in_pause(new_mark);
         let forwarding = Mark::forwarding_to(copy);
         if self.is_alone {
             object.set_mark_in_pause(forwarding);
         } else if let Err(found) = propose_forwarding(object.mark_word(), mark.bits(), forwarding.bits()) {
-            self.plan.give_back(target, new_mark);
+            self.plan.give_back(object, target, new_mark);
             return Mark::from_bits(found).forwardee(object).unwrap_or(object);
         }
         self.objects_copied += 1;
@@ -154,7 +155,7 @@ impl<P: Plan> Worker<P> {
         shape.each_mapped_slot(object, |slot| self.visit(slot));
         match shape.kind() {
             Kind::Plain => {}
-            // SAFETY: that is what it is, and it does not move again.
+            // SAFETY: its kind is `ReferenceArray`, and it does not move again.
             Kind::ReferenceArray => unsafe { self.grey.arrays.begin(object) }.each_slot(|slot| self.visit(slot)),
             Kind::Irregular => self.scan_irregular(object),
         }
@@ -192,6 +193,11 @@ impl<'a, P: Plan> Evacuation<'a, P> {
     /// half-made object.
     pub(super) fn share(&mut self, parts: usize, read: impl Fn(&mut Worker<P>, usize) + Sync) {
         self.workers.share(&mut self.team, parts, read);
+    }
+
+    /// The same, for the cards of `region` in stripes of `size`.
+    pub(super) fn share_stripes(&mut self, region: Region, size: Bytes, read: impl Fn(&mut Worker<P>, Region) + Sync) {
+        self.workers.share_stripes(&mut self.team, region, size, read);
     }
 
     /// Traces from the roots, and from what has been shared.
@@ -233,9 +239,7 @@ impl<P: Plan> Tracer for Evacuation<'_, P> {
     }
 
     fn discovered(&mut self) -> &mut Discovered {
-        let (first, others) = self.team.split_first_mut().expect("a team has a worker");
-        others.iter_mut().for_each(|other| first.discovered.absorb(&mut other.discovered));
-        &mut first.discovered
+        Discovered::gather(self.team.iter_mut().map(|worker| &mut worker.discovered))
     }
 
     fn is_young(&self, object: ObjectRef) -> bool {

@@ -7,7 +7,7 @@ use super::queue::{PartialArrays, PrefetchStack};
 use super::{Discovered, Tracer, scan_irregular};
 use crate::memory::{Address, Bytes, Region, SideTable, arch};
 use crate::object::Kind;
-use crate::space::LiveMap;
+use crate::space::{FreeListSpace, LiveMap};
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot};
 
@@ -22,11 +22,28 @@ pub(super) fn prefetch(object: ObjectRef) {
     arch::prefetch(object.address().plus(Bytes::WORD * 3));
 }
 
+/// Marks all that is live in `heap` on one thread, and settles references. `oldest` is the occupied part of the space that
+/// a compaction fills first; if none follows, it may be empty.
+pub fn mark_heap(world: &Stopped, heap: Region, oldest: Region) -> Marked {
+    let mut marker = Marker::new(world, heap, oldest);
+    world.visit_roots(&mut marker);
+    marker.drain();
+    world.process_references(&mut marker);
+    marker.finish(world)
+}
+
 /// What a finished marking has found, for a compaction or a sweep.
 pub struct Marked {
     pub(crate) live: LiveMap,
     pub(super) reach: Reach,
     pub(super) live_bytes: Bytes,
+}
+
+impl Marked {
+    /// Frees all else in `space`. The memory can be reused as it is [swept](FreeListSpace::sweep).
+    pub fn release_unmarked(self, world: &Stopped, space: &FreeListSpace) {
+        space.keep_only(world, self.live);
+    }
 }
 
 /// For each block, the furthest object that a live slot in it refers to. Compaction leaves the bottom of a space
@@ -67,7 +84,7 @@ impl Reach {
 
 /// A [`Tracer`] that finds all live objects and moves none. Its tables are mapped for one collection, so between
 /// collections they take no memory.
-pub struct Marker {
+struct Marker {
     live: LiveMap,
     reach: Reach,
     live_bytes: Bytes,
@@ -79,8 +96,7 @@ pub struct Marker {
 }
 
 impl Marker {
-    /// Starts marking `heap`, in which `oldest` is the occupied part of the space that compaction fills first.
-    pub fn new(world: &Stopped, heap: Region, oldest: Region) -> Marker {
+    fn new(world: &Stopped, heap: Region, oldest: Region) -> Marker {
         Marker {
             live: LiveMap::new(heap).expect(NO_TABLES),
             reach: Reach::new(oldest),
@@ -93,7 +109,7 @@ impl Marker {
     }
 
     /// References have been processed.
-    pub fn finish(self, world: &Stopped) -> Marked {
+    fn finish(self, world: &Stopped) -> Marked {
         world.report().work.objects_marked += self.live_objects;
         Marked { live: self.live, reach: self.reach, live_bytes: self.live_bytes }
     }
@@ -112,7 +128,7 @@ impl Marker {
         shape.each_mapped_slot(object, |slot| self.visit(slot));
         match shape.kind() {
             Kind::Plain => {}
-            // SAFETY: that is what it is, and marking moves nothing.
+            // SAFETY: its kind is `ReferenceArray`, and marking moves nothing.
             Kind::ReferenceArray => unsafe { self.arrays.begin(object) }.each_slot(|slot| self.visit(slot)),
             Kind::Irregular => scan_irregular(self, object),
         }

@@ -9,30 +9,38 @@ use crate::alloc::Block;
 use crate::barrier::LoggingBarrier;
 use crate::memory::{Address, Bytes, Region};
 use crate::space::ImmixSpace;
+use crate::trace::REFERENCE_PHASE;
 use crate::workers::Workers;
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, PhaseInfo, Slot};
 
 const LOGGED: PhaseInfo = PhaseInfo { name: "Scan logged objects", detail: true };
 const TRACE: PhaseInfo = PhaseInfo { name: "Mark and evacuate", detail: true };
-const REFERENCES: PhaseInfo = PhaseInfo { name: "Reference Processing", detail: true };
 
 /// The phases of [`trace_all_blocks`] and [`trace_young_blocks`].
-pub const MARK_REGION_PHASES: [PhaseInfo; 3] = [LOGGED, TRACE, REFERENCES];
+pub(crate) const MARK_REGION_PHASES: [PhaseInfo; 3] = [LOGGED, TRACE, REFERENCE_PHASE];
 
 /// Workers take the log so many objects at a time.
 const LOG_BATCH: usize = 64;
 
 /// Marks all that is reachable. If the space has a `barrier`, every survivor is left armed for it.
-pub fn trace_all_blocks(world: &Stopped, workers: &Workers, space: &ImmixSpace, barrier: Option<&LoggingBarrier>) {
-    barrier.into_iter().for_each(|barrier| drop(barrier.take_logged(world)));
+pub(crate) fn trace_all_blocks(
+    world: &Stopped,
+    workers: &Workers,
+    space: &ImmixSpace,
+    barrier: Option<&LoggingBarrier>,
+) {
+    if let Some(barrier) = barrier {
+        // A trace of everything has no use for the log.
+        barrier.take_logged(world);
+    }
     space.clear_marks(world);
     let plan = || MarkRegion::<true>::new(world, space, workers, barrier.is_some());
     finish(world, space, Evacuation::new(world, workers, plan));
 }
 
 /// Marks the young objects that the roots and the logged objects lead to, which makes them old.
-pub fn trace_young_blocks(world: &Stopped, workers: &Workers, space: &ImmixSpace, barrier: &LoggingBarrier) {
+pub(crate) fn trace_young_blocks(world: &Stopped, workers: &Workers, space: &ImmixSpace, barrier: &LoggingBarrier) {
     let mut evacuation = Evacuation::new(world, workers, || MarkRegion::<false>::new(world, space, workers, true));
     world.phase(LOGGED, || {
         let logged = barrier.take_logged(world);
@@ -54,9 +62,10 @@ fn finish<const WHOLE_HEAP: bool>(
     mut evacuation: Evacuation<MarkRegion<WHOLE_HEAP>>,
 ) {
     world.phase(TRACE, || evacuation.trace(world));
-    world.phase(REFERENCES, || world.process_references(&mut evacuation));
+    world.phase(REFERENCE_PHASE, || world.process_references(&mut evacuation));
     for plan in evacuation.finish(world).0 {
-        plan.buffers.into_iter().for_each(|rest| space.retire(rest));
+        space.retire(plan.hole);
+        space.retire(plan.overflow);
         let work = &mut world.report().work;
         work.bytes_copied += plan.copied;
         work.objects_marked += plan.marked;
@@ -69,8 +78,10 @@ struct MarkRegion<'a, const WHOLE_HEAP: bool> {
     condemned: &'a [AtomicBool],
     is_alone: bool,
     arms: bool,
-    /// A hole, and a piece of a free block for the objects that are too large for it.
-    buffers: [Block; 2],
+    /// Where copies go.
+    hole: Block,
+    /// A piece of a free block, for the objects that are too large for the hole.
+    overflow: Block,
     /// The space has had no room for an object of this size.
     refused: Bytes,
     copied: Bytes,
@@ -85,7 +96,8 @@ impl<'a, const WHOLE_HEAP: bool> MarkRegion<'a, WHOLE_HEAP> {
             condemned: &space.condemned,
             is_alone: workers.count() == 1,
             arms,
-            buffers: [Block::empty(), Block::empty()],
+            hole: Block::empty(),
+            overflow: Block::empty(),
             refused: if world.must_fail_promotion() && !WHOLE_HEAP { Bytes::ZERO } else { Bytes::new(usize::MAX) },
             copied: Bytes::ZERO,
             marked: 0,
@@ -95,7 +107,7 @@ impl<'a, const WHOLE_HEAP: bool> MarkRegion<'a, WHOLE_HEAP> {
     #[inline(never)]
     fn room_slowly(&mut self, size: Bytes) -> Option<Block> {
         let is_small = size <= ImmixSpace::LINE;
-        let buffer = &mut self.buffers[usize::from(!is_small)];
+        let buffer = if is_small { &mut self.hole } else { &mut self.overflow };
         if let Some(block) = buffer.take(size) {
             return Some(block);
         }
@@ -127,12 +139,9 @@ impl<const WHOLE_HEAP: bool> Plan for MarkRegion<'_, WHOLE_HEAP> {
 
     #[inline(always)]
     fn keep(&mut self, object: ObjectRef) -> bool {
-        let (marks, extent) = (&self.space.marks, Region::at(object.address(), object.size()));
-        if marks.is_live(extent.start) || !self.is_alone && !marks.mark_shared(extent) {
+        let extent = Region::at(object.address(), object.size());
+        if !self.space.marks.try_mark(extent, self.is_alone) {
             return false;
-        }
-        if self.is_alone {
-            marks.mark(extent);
         }
         self.marked += 1;
         if self.arms {
@@ -147,19 +156,18 @@ impl<const WHOLE_HEAP: bool> Plan for MarkRegion<'_, WHOLE_HEAP> {
 
     #[inline(always)]
     fn room_for(&mut self, _: ObjectRef, size: Bytes, mark: Mark) -> Option<(Block, Mark)> {
-        let block = self.buffers[0].take(size).or_else(|| self.room_slowly(size))?;
+        let block = self.hole.take(size).or_else(|| self.room_slowly(size))?;
         self.copied += size;
         Some((block, if self.arms { LoggingBarrier::armed(mark, size) } else { mark }))
     }
 
     #[cold]
-    fn give_back(&mut self, block: Block, _: Mark) {
+    fn give_back(&mut self, _: ObjectRef, block: Block, _: Mark) {
         self.copied -= block.region().size();
-        let [hole, overflow] = &mut self.buffers;
-        hole.put_back(block)
-            .and_then(|block| overflow.put_back(block))
-            .into_iter()
-            .for_each(|it| self.space.retire(it));
+        let Some(block) = self.hole.put_back(block) else { return };
+        if let Some(outside) = self.overflow.put_back(block) {
+            self.space.retire(outside);
+        }
     }
 
     fn stay(&mut self, object: ObjectRef) {

@@ -26,7 +26,11 @@
 //!
 //!     fn visit(&mut self, slot: Slot) {
 //!         let Some(object) = slot.load().filter(|&object| !self.to.holds(object)) else { return };
-//!         let copy = object.forwardee().unwrap_or_else(|| *self.grey.push_mut(self.to.evacuate(self.world, object)));
+//!         let copy = object.forwardee().unwrap_or_else(|| {
+//!             let copy = self.to.evacuate(self.world, object);
+//!             self.grey.push(copy);
+//!             copy
+//!         });
 //!         slot.store(Some(copy));
 //!     }
 //!     fn drain(&mut self) {
@@ -71,19 +75,19 @@ mod scavenge;
 mod snapshot_mark;
 mod stealing;
 
-pub use compact::{Compaction, MARK_COMPACT_PHASES, mark_compact};
-pub use concurrent_mark::ConcurrentMarker;
-pub use mark::{Marked, Marker};
-pub use mark_region::{MARK_REGION_PHASES, trace_all_blocks, trace_young_blocks};
+pub use compact::{MARK_COMPACT_PHASES, mark_compact};
+pub(crate) use concurrent_mark::ConcurrentMarker;
+pub use mark::{Marked, mark_heap};
+pub(crate) use mark_region::{MARK_REGION_PHASES, trace_all_blocks, trace_young_blocks};
 pub use parallel_compact::mark_compact_in_parallel;
-pub use parallel_mark::ParallelMarker;
 pub use parallel_scavenge::{PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
 pub(crate) use reachable::Reachable;
-pub use references::Discovered;
-pub use region_compact::compact_regions;
-pub use region_evacuation::{Evacuated, REGION_EVACUATION_PHASES, evacuate_regions};
-pub use scavenge::{Scavenged, Scavenger};
-pub use snapshot_mark::SnapshotMarker;
+pub use references::{Discovered, REFERENCE_PHASE};
+pub use region_compact::compact_free_list;
+pub(crate) use region_compact::{compact_blocks, compact_regions};
+pub(crate) use region_evacuation::{Evacuated, REGION_EVACUATION_PHASES, Thresholds, evacuate_regions};
+pub use scavenge::Scavenger;
+pub(crate) use snapshot_mark::SnapshotMarker;
 
 use crate::handles::Handles;
 use crate::object::Kind;
@@ -159,7 +163,11 @@ impl Stopped<'_> {
         self.heap.runtime.each_root(&mut |root| match root {
             Root::Slot(slot) => tracer.visit(slot),
             Root::Shape(shape) => {
-                shape.anchor().into_iter().filter(|_| T::WHOLE_HEAP).for_each(|slot| tracer.visit(slot))
+                if T::WHOLE_HEAP
+                    && let Some(anchor) = shape.anchor()
+                {
+                    tracer.visit(anchor);
+                }
             }
         });
         self.heap.strong.lock().slots().for_each(|slot| tracer.visit(slot));
@@ -170,7 +178,7 @@ impl Stopped<'_> {
     }
 
     /// Visits, once each, all slots outside the heap, weak ones too: for updating them after a trace.
-    pub fn each_outside_slot(&self, mut visit: impl FnMut(Slot)) {
+    pub(crate) fn each_outside_slot(&self, mut visit: impl FnMut(Slot)) {
         self.heap.runtime.each_root(&mut |root| {
             if let Root::Slot(slot) = root {
                 visit(slot);

@@ -11,8 +11,9 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::compact::{ADJUST, MARK, MOVE, PLAN, Relocation, Slide};
-use super::{Compaction, Marked, ParallelMarker, Tracer};
+use super::compact::{ADJUST, Compaction, MARK, MOVE, PLAN, Relocation, Slide};
+use super::parallel_mark::ParallelMarker;
+use super::{Marked, Tracer};
 use crate::memory::{Address, Bytes, Region};
 use crate::space::{BumpSpace, Tenured};
 use crate::workers::{Step, Workers};
@@ -70,11 +71,8 @@ pub(super) fn carry_out<'a>(
 }
 
 fn adjust_dense_prefix(workers: &Workers, relocation: &Relocation) {
-    let prefix = relocation.dense_prefix;
-    workers.share(&mut vec![(); workers.count()], prefix.size().get().div_ceil(STRIPE.get()), |(), number| {
-        let start = prefix.start.plus(STRIPE * number);
-        relocation.adjust_in_prefix(Region { start, end: start.plus(STRIPE).min(prefix.end) });
-    });
+    let team = &mut vec![(); workers.count()];
+    workers.share_stripes(team, relocation.dense_prefix, STRIPE, |(), stripe| relocation.adjust_in_prefix(stripe));
 }
 
 /// One worker's task: the live objects of `source` go, end to end, to `target`.

@@ -12,7 +12,7 @@ use super::stealing::{Grey, drain_together};
 use super::{Discovered, Tracer};
 use crate::memory::{Bytes, Region, Span};
 use crate::object::Kind;
-use crate::space::LiveMap;
+use crate::space::{CardTable, LiveMap};
 use crate::workers::Workers;
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot};
@@ -57,17 +57,13 @@ impl Worker {
 
     fn step(&mut self, marks: &Marks, items: usize, is_alone: bool) {
         for _ in 0..items {
-            match self.grey.stack.pop(prefetch) {
-                Some(object) => self.blacken(marks, object, is_alone),
-                None => {
-                    return self
-                        .grey
-                        .arrays
-                        .next()
-                        .into_iter()
-                        .for_each(|it| it.each_slot(|slot| self.visit(marks, slot)));
+            let Some(object) = self.grey.stack.pop(prefetch) else {
+                if let Some(chunk) = self.grey.arrays.next() {
+                    chunk.each_slot(|slot| self.visit(marks, slot));
                 }
-            }
+                return;
+            };
+            self.blacken(marks, object, is_alone);
         }
     }
 
@@ -75,11 +71,8 @@ impl Worker {
     fn blacken(&mut self, marks: &Marks, object: ObjectRef, is_alone: bool) {
         let shape = object.shape();
         let extent = Region::at(object.address(), shape.size_for(object.length()));
-        if marks.live.is_live(extent.start) || !is_alone && !marks.live.mark_shared(extent) {
+        if !marks.live.try_mark(extent, is_alone) {
             return;
-        }
-        if is_alone {
-            marks.live.mark(extent);
         }
         self.live_bytes += extent.size();
         self.live_objects += 1;
@@ -90,7 +83,7 @@ impl Worker {
         shape.each_mapped_slot(object, |slot| self.visit(marks, slot));
         match shape.kind() {
             Kind::Plain => {}
-            // SAFETY: that is what it is, and nothing in the scope moves while it is marked.
+            // SAFETY: its kind is `ReferenceArray`, and nothing in the scope moves while it is marked.
             Kind::ReferenceArray => unsafe { self.grey.arrays.begin(object) }.each_slot(|slot| self.visit(marks, slot)),
             Kind::Irregular => self.scan_irregular(marks, object),
         }
@@ -111,8 +104,8 @@ impl Worker {
     }
 }
 
-/// A [`Tracer`] that finds all live objects and moves none, as [`Marker`](super::Marker) does.
-pub struct ParallelMarker {
+/// A [`Tracer`] that finds all live objects and moves none, as [`mark_heap`](super::mark_heap) does on one thread.
+pub(crate) struct ParallelMarker {
     pub(super) marks: Marks,
     /// What it is shown goes to the first.
     pub(super) team: Vec<Worker>,
@@ -122,7 +115,7 @@ pub struct ParallelMarker {
 impl ParallelMarker {
     /// Starts marking `heap`, in which `oldest` is the occupied part of the space that compaction fills first. If none
     /// follows, it may be empty.
-    pub fn new(world: &Stopped, workers: &Workers, heap: Region, oldest: Region) -> ParallelMarker {
+    pub(crate) fn new(world: &Stopped, workers: &Workers, heap: Region, oldest: Region) -> ParallelMarker {
         let (live, reach) = (Arc::new(LiveMap::new(heap).expect(NO_TABLES)), Reach::new(oldest));
         let marks = Marks { live, reach, scope: Span::of(heap), postponed: Span::EMPTY };
         let discovered = Discovered::new(world);
@@ -145,7 +138,7 @@ impl ParallelMarker {
     }
 
     /// References have been processed.
-    pub fn finish(self, world: &Stopped) -> Marked {
+    pub(crate) fn finish(self, world: &Stopped) -> Marked {
         world.report().work.objects_marked += self.team.iter().map(|worker| worker.live_objects).sum::<u64>();
         let live_bytes = self.team.iter().map(|worker| worker.live_bytes).sum();
         let live = Arc::into_inner(self.marks.live).expect("nothing else has the marks any longer");
@@ -169,8 +162,36 @@ impl Tracer for ParallelMarker {
     }
 
     fn discovered(&mut self) -> &mut Discovered {
-        let (first, others) = self.team.split_first_mut().expect("a team has a worker");
-        others.iter_mut().for_each(|other| first.discovered.absorb(&mut other.discovered));
-        &mut first.discovered
+        Discovered::gather(self.team.iter_mut().map(|worker| &mut worker.discovered))
+    }
+}
+
+/// Reference processing stores without the barrier, and no young object has moved, so the cards must be told (C2).
+pub(super) struct Remembering<'a> {
+    pub(super) marker: &'a mut ParallelMarker,
+    pub(super) cards: &'a CardTable,
+    pub(super) heap: Region,
+}
+
+impl Tracer for Remembering<'_> {
+    const WHOLE_HEAP: bool = true;
+
+    fn visit(&mut self, slot: Slot) {
+        if self.heap.contains(slot.address()) {
+            self.cards.dirty(slot);
+        }
+        self.marker.visit(slot);
+    }
+
+    fn drain(&mut self) {
+        self.marker.drain();
+    }
+
+    fn is_alive(&self, object: ObjectRef) -> bool {
+        self.marker.is_alive(object)
+    }
+
+    fn discovered(&mut self) -> &mut Discovered {
+        self.marker.discovered()
     }
 }

@@ -1,21 +1,20 @@
 //! [`Scavenger`](super::Scavenger)'s algorithm as a plan for a [team of workers](super::evacuate).
 
-use super::Scavenged;
 use super::ageing::AgeTables;
 use super::evacuate::{Evacuation, Plan};
 use crate::alloc::Block;
 use crate::memory::{Bytes, Region, Span};
-use crate::space::{BumpSpace, OldGeneration, YoungGeneration};
+use crate::space::{BumpSpace, OldGeneration, Scavenged, YoungGeneration};
+use crate::trace::REFERENCE_PHASE;
 use crate::workers::Workers;
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, PhaseInfo, Slot};
 
 const CARDS: PhaseInfo = PhaseInfo { name: "Scan dirty cards", detail: true };
 const EVACUATE: PhaseInfo = PhaseInfo { name: "Evacuate", detail: true };
-const REFERENCES: PhaseInfo = PhaseInfo { name: "Reference Processing", detail: true };
 
 /// The phases of [`scavenge_in_parallel`].
-pub const PARALLEL_SCAVENGE_PHASES: [PhaseInfo; 3] = [CARDS, EVACUATE, REFERENCES];
+pub const PARALLEL_SCAVENGE_PHASES: [PhaseInfo; 3] = [CARDS, EVACUATE, REFERENCE_PHASE];
 
 /// Workers take the old generation's cards so much at a time.
 const STRIPE: Bytes = Bytes::kib(512);
@@ -50,18 +49,17 @@ pub fn scavenge_in_parallel(
         ages: AgeTables::default(),
     });
     world.phase(CARDS, || {
-        evacuation.share(extent.size().get().div_ceil(STRIPE.get()), |worker, number| {
-            let start = extent.start.plus(STRIPE * number);
-            let stripe = Region { start, end: start.plus(STRIPE).min(extent.end) };
+        evacuation.share_stripes(extent, STRIPE, |worker, stripe| {
             let scanned =
                 old.card_table().take_remembered(stripe, |dirty| old.each_slot_in(dirty, |slot| worker.visit(slot)));
             worker.cards_scanned += scanned;
         });
     });
     world.phase(EVACUATE, || evacuation.trace(world));
-    world.phase(REFERENCES, || world.process_references(&mut evacuation));
+    world.phase(REFERENCE_PHASE, || world.process_references(&mut evacuation));
 
-    let ((plans, stayers), mut ages) = (evacuation.finish(world), AgeTables::default());
+    let (plans, stayers) = evacuation.finish(world);
+    let mut ages = AgeTables::default();
     for plan in plans {
         to.take_back(plan.survivors);
         old.retire(plan.promotions);
@@ -126,20 +124,25 @@ impl<O: OldGeneration> Plan for Scavenge<'_, O> {
             self.ages.survived[mark.older().age()] += size;
             return Some((block, mark.older()));
         }
-        let block = self.may_promote.then(|| self.old.promote(&mut self.promotions, size))??;
+        if !self.may_promote {
+            return None;
+        }
+        let block = self.old.promote(&mut self.promotions, size)?;
         self.ages.promoted[mark.age()] += size;
         Some((block, mark))
     }
 
     #[cold]
-    fn give_back(&mut self, block: Block, mark: Mark) {
+    fn give_back(&mut self, _: ObjectRef, block: Block, mark: Mark) {
         let size = block.region().size();
         if self.old_memory.contains(block.region().start) {
             self.ages.promoted[mark.age()] -= size;
             self.old.unpromote(&mut self.promotions, block);
         } else {
             self.ages.survived[mark.age()] -= size;
-            self.survivors.put_back(block).into_iter().for_each(|outside| _ = self.to.take_back(outside));
+            if let Some(outside) = self.survivors.put_back(block) {
+                self.to.take_back(outside);
+            }
         }
     }
 

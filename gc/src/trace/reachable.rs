@@ -23,7 +23,11 @@ impl Reachable {
         let mut this = Reachable { found, objects: 0, grey: PrefetchStack::new(), arrays: PartialArrays::default() };
         heap.runtime.each_root(&mut |root| match root {
             Root::Slot(slot) => this.visit(slot),
-            Root::Shape(shape) => shape.anchor().into_iter().for_each(|slot| this.visit(slot)),
+            Root::Shape(shape) => {
+                if let Some(anchor) = shape.anchor() {
+                    this.visit(anchor);
+                }
+            }
         });
         heap.strong.lock().slots().for_each(|slot| this.visit(slot));
         loop {
@@ -50,11 +54,13 @@ impl Reachable {
     fn scan(&mut self, object: ObjectRef) {
         let shape = object.shape();
         self.objects += 1;
-        shape.anchor().into_iter().for_each(|slot| self.visit(slot));
+        if let Some(anchor) = shape.anchor() {
+            self.visit(anchor);
+        }
         shape.each_mapped_slot(object, |slot| self.visit(slot));
         match shape.kind() {
             Kind::Plain => {}
-            // SAFETY: that is what it is, and nothing moves.
+            // SAFETY: its kind is `ReferenceArray`, and nothing moves.
             Kind::ReferenceArray => unsafe { self.arrays.begin(object) }.each_slot(|slot| self.visit(slot)),
             Kind::Irregular => {
                 let keeps_referent = matches!(

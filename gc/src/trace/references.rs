@@ -11,7 +11,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Tracer;
 use crate::world::Stopped;
-use crate::{Layout, ObjectRef, Slot, Strength};
+use crate::{Layout, ObjectRef, PhaseInfo, Slot, Strength};
+
+/// The phase for [`Stopped::process_references`].
+pub const REFERENCE_PHASE: PhaseInfo = PhaseInfo { name: "Reference Processing", detail: true };
 
 /// A reference object, at the address where it stays until references have been processed.
 #[derive(Clone, Copy, Debug)]
@@ -66,11 +69,15 @@ impl Discovered {
         Discovered { soft_cutoff: self.soft_cutoff, weak: vec![], finals: vec![], phantom: vec![] }
     }
 
-    /// Takes all that `other` has.
-    pub(super) fn absorb(&mut self, other: &mut Discovered) {
-        self.weak.append(&mut other.weak);
-        self.finals.append(&mut other.finals);
-        self.phantom.append(&mut other.phantom);
+    /// Moves all that a team has found to its first member.
+    pub(super) fn gather<'a>(mut team: impl Iterator<Item = &'a mut Discovered>) -> &'a mut Discovered {
+        let first = team.next().expect("a team has a worker");
+        for other in team {
+            first.weak.append(&mut other.weak);
+            first.finals.append(&mut other.finals);
+            first.phantom.append(&mut other.phantom);
+        }
+        first
     }
 
     /// The slot of a reference object's referent, if that is to be treated as strong. If not, sets the object aside.

@@ -4,7 +4,7 @@ use super::ageing::AgeTables;
 use super::evacuate::{Evacuation, Plan};
 use crate::alloc::Block;
 use crate::memory::{Address, Bytes, Region};
-use crate::space::{Candidate, RegionSpace, Role, Traits, card_number};
+use crate::space::{Candidate, RegionSpace, RememberedCard, Role, Traits};
 use crate::workers::Workers;
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, PhaseInfo, Slot};
@@ -15,44 +15,52 @@ const EVACUATE: PhaseInfo = PhaseInfo { name: "Evacuate Collection Set", detail:
 const RELEASE: PhaseInfo = PhaseInfo { name: "Post Evacuate Collection Set", detail: false };
 
 /// The phases of [`evacuate_regions`].
-pub const REGION_EVACUATION_PHASES: [PhaseInfo; 4] = [PREPARE, CARDS, EVACUATE, RELEASE];
+pub(crate) const REGION_EVACUATION_PHASES: [PhaseInfo; 4] = [PREPARE, CARDS, EVACUATE, RELEASE];
 
 /// A region has room for so many workers' buffers. An object of over an eighth of one goes outside them.
 const BUFFERS_IN_REGION: usize = 32;
 
 /// What an evacuation came to.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Evacuated {
+pub(crate) struct Evacuated {
     /// The bytes that went to survivor regions, by their new age.
-    pub bytes_by_age: [Bytes; Mark::MAX_AGE + 1],
+    pub(crate) bytes_by_age: [Bytes; Mark::MAX_AGE + 1],
     /// The bytes that came from young regions, wherever they went.
-    pub young_survivors: Bytes,
+    pub(crate) young_survivors: Bytes,
+    /// Whether it took old regions too.
+    pub(crate) is_mixed: bool,
 }
 
-/// Empties the young regions and the `old` ones, whose remembered sets are complete. Young objects of the first of the
-/// two thresholds' age are promoted; the second is `MaxTenuringThreshold`. A region whose objects do not all find room
-/// becomes an old one.
-pub fn evacuate_regions(
+/// The ages that decide promotion.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Thresholds {
+    /// Young objects of this age or more are promoted.
+    pub(crate) current: usize,
+    /// `MaxTenuringThreshold`.
+    pub(crate) max: usize,
+}
+
+/// Empties the young regions and the `old` ones, whose remembered sets are complete. A region whose objects do not all
+/// find room becomes an old one.
+pub(crate) fn evacuate_regions(
     world: &Stopped,
     workers: &Workers,
     space: &RegionSpace,
     old: &[Candidate],
-    [threshold, max_threshold]: [usize; 2],
+    thresholds: Thresholds,
 ) -> Evacuated {
-    let parts = world.phase(PREPARE, || space.condemn(world, &old.iter().map(|it| it.index).collect::<Vec<_>>()));
-    let unbounded = Bytes::new(usize::MAX);
+    let parts = world.phase(PREPARE, || space.condemn(world, old));
+    let refused = if world.must_fail_promotion() { Bytes::ZERO } else { Bytes::new(usize::MAX) };
     let mut evacuation = Evacuation::new(world, workers, || Regions {
         space,
         traits: space.traits(),
-        threshold,
+        threshold: thresholds.current,
         moves_old: !old.is_empty(),
         buffers: [Block::empty(), Block::empty()],
-        refused: [if world.must_fail_promotion() { Bytes::ZERO } else { unbounded }; 2],
+        refused: [refused; 2],
         cards: Vec::new(),
         ages: AgeTables::default(),
         old_copied: Bytes::ZERO,
-        last_was_old: false,
     });
     world.phase(CARDS, || {
         evacuation.share(parts.len(), |worker, number| {
@@ -67,7 +75,8 @@ pub fn evacuate_regions(
     world.phase(EVACUATE, || evacuation.trace(world));
     world.phase(RELEASE, || {
         world.process_references(&mut evacuation);
-        let ((plans, stayers), mut ages) = (evacuation.finish(world), AgeTables::default());
+        let (plans, stayers) = evacuation.finish(world);
+        let mut ages = AgeTables::default();
         for plan in plans {
             plan.buffers.into_iter().for_each(|rest| space.retire(rest));
             space.remember(&plan.cards);
@@ -77,8 +86,9 @@ pub fn evacuate_regions(
         let stayed: Bytes = stayers.iter().filter(|it| space.is_young(it.address())).map(|it| it.size()).sum();
         space.release_condemned(world, &stayers);
         world.report().promotion_failed = !stayers.is_empty();
-        let young_survivors = ages.report(world, threshold, max_threshold) + ages.survived.into_iter().sum() + stayed;
-        Evacuated { bytes_by_age: ages.survived, young_survivors }
+        let promoted = ages.report(world, thresholds.current, thresholds.max);
+        let young_survivors = promoted + ages.survived.into_iter().sum() + stayed;
+        Evacuated { bytes_by_age: ages.survived, young_survivors, is_mixed: !old.is_empty() }
     })
 }
 
@@ -94,12 +104,11 @@ struct Regions<'a> {
     buffers: [Block; 2],
     /// For each, the space has had no room for an object of this size.
     refused: [Bytes; 2],
-    /// For the remembered sets: a region and a card.
-    cards: Vec<(u32, u32)>,
+    /// For the remembered sets.
+    cards: Vec<RememberedCard>,
     ages: AgeTables,
-    /// The bytes that came from old regions, and whether the last object did.
+    /// The bytes that came from old regions.
     old_copied: Bytes,
-    last_was_old: bool,
 }
 
 impl Regions<'_> {
@@ -108,17 +117,25 @@ impl Regions<'_> {
         self.traits.at(slot.address()) & (Traits::OLD | Traits::CONDEMNED) == Traits::OLD
     }
 
-    /// Keeps E1 and E2 for a reference to an object that is not condemned.
+    /// Whether a condemned object is in an old region.
+    #[inline(always)]
+    fn was_old(&self, object: ObjectRef) -> bool {
+        self.moves_old && self.traits.at(object.address()) & Traits::OLD != 0
+    }
+
+    /// Keeps E1 and E2 for a reference into a region that is not condemned, but is watched, young or tracked.
     #[inline(never)]
-    fn note(&mut self, slot: Slot, target: Address, traits: u8) {
-        let (index, is_old) = (self.traits.index_of(target), self.stays_old(slot));
-        if traits & Traits::WATCHED != 0 {
-            self.traits.add(index, Traits::REACHED | if is_old { Traits::TENURED } else { 0 });
-        } else if is_old && traits & Traits::YOUNG != 0 {
+    fn note(&mut self, slot: Slot, target: Address, target_traits: u8) {
+        let index = self.traits.index_of(target);
+        let is_from_old = self.stays_old(slot);
+        if target_traits & Traits::WATCHED != 0 {
+            let found = if is_from_old { Traits::REACHED | Traits::TENURED } else { Traits::REACHED };
+            self.traits.add(index, found);
+        } else if is_from_old && target_traits & Traits::YOUNG != 0 {
             self.space.cards().dirty(slot);
-        } else if is_old && index != self.traits.index_of(slot.address()) {
-            let entry = (index as u32, card_number(slot.address()));
-            self.cards.extend(Some(entry).filter(|entry| self.cards.last() != Some(entry)));
+        } else if is_from_old && index != self.traits.index_of(slot.address()) {
+            // The target is in another region, which is tracked.
+            RememberedCard::new(index, slot).add_to(&mut self.cards);
         }
     }
 
@@ -166,9 +183,9 @@ impl Plan for Regions<'_> {
 
     #[inline(always)]
     fn room_for(&mut self, object: ObjectRef, size: Bytes, mark: Mark) -> Option<(Block, Mark)> {
-        self.last_was_old = self.moves_old && self.traits.at(object.address()) & Traits::OLD != 0;
+        let was_old = self.was_old(object);
         if mark.age() < self.threshold
-            && !self.last_was_old
+            && !was_old
             && let Some(block) = self.take(SURVIVOR, size)
         {
             self.ages.survived[mark.older().age()] += size;
@@ -176,20 +193,29 @@ impl Plan for Regions<'_> {
         }
         let block = self.take(OLD, size)?;
         self.space.whole.starts.record(Region::at(block.region().start, size));
-        *if self.last_was_old { &mut self.old_copied } else { &mut self.ages.promoted[mark.age()] } += size;
+        if was_old {
+            self.old_copied += size;
+        } else {
+            self.ages.promoted[mark.age()] += size;
+        }
         Some((block, mark))
     }
 
     #[cold]
-    fn give_back(&mut self, block: Block, mark: Mark) {
-        let is_young = self.traits.at(block.region().start) & Traits::YOUNG != 0;
-        *match is_young {
-            true => &mut self.ages.survived[mark.age()],
-            false if self.last_was_old => &mut self.old_copied,
-            false => &mut self.ages.promoted[mark.age()],
-        } -= block.region().size();
-        let outside = self.buffers[if is_young { SURVIVOR } else { OLD }].put_back(block);
-        outside.into_iter().for_each(|block| self.space.retire(block));
+    fn give_back(&mut self, object: ObjectRef, block: Block, mark: Mark) {
+        let size = block.region().size();
+        let is_survivor = self.traits.at(block.region().start) & Traits::YOUNG != 0;
+        if is_survivor {
+            self.ages.survived[mark.age()] -= size;
+        } else if self.was_old(object) {
+            self.old_copied -= size;
+        } else {
+            self.ages.promoted[mark.age()] -= size;
+        }
+        let buffer = if is_survivor { SURVIVOR } else { OLD };
+        if let Some(outside) = self.buffers[buffer].put_back(block) {
+            self.space.retire(outside);
+        }
     }
 
     /// Keeps E1.

@@ -5,14 +5,14 @@
 //! that every reference is right, and the collector then compacts the whole heap.
 //!
 //! # Invariant
-//! - G1. A slot on the stack refers to a young object, which is in to-space only if the slot was stacked twice.
+//! - Q1. A slot on the stack refers to a young object, which is in to-space only if the slot was stacked twice.
 
 use super::ageing::AgeTables;
 use super::queue::{PartialArrays, PrefetchStack};
 use super::{Discovered, Tracer, scan_irregular};
-use crate::memory::{Address, Bytes, Region, SideTable, Span, arch};
+use crate::memory::{Address, Region, SideTable, Span, arch};
 use crate::object::Kind;
-use crate::space::{OldGeneration, Tenured, YoungGeneration};
+use crate::space::{OldGeneration, Scavenged, Tenured, YoungGeneration};
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Slot};
 
@@ -20,18 +20,6 @@ use crate::{Mark, ObjectRef, Slot};
 const CARD_BATCH: usize = 64;
 /// A deeper queue would hide more misses, and put children further from their parents.
 pub(super) const PREFETCH_DEPTH: usize = 8;
-
-/// What a scavenge came to.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Scavenged {
-    /// The bytes that went to to-space, by their new age.
-    pub bytes_by_age: [Bytes; Mark::MAX_AGE + 1],
-    /// The bytes that went to the old generation.
-    pub promoted: Bytes,
-    /// Whether live objects remain in eden or from-space.
-    pub failed: bool,
-}
 
 /// A [`Tracer`] for one young collection.
 pub struct Scavenger<'a> {
@@ -130,7 +118,7 @@ impl<'a> Scavenger<'a> {
     #[inline(always)]
     fn forward(&mut self, slot: Slot) {
         let bits = slot.bits_in_pause();
-        // SAFETY: the slot refers to an object (G1).
+        // SAFETY: the slot refers to an object (Q1).
         let mut object = unsafe { ObjectRef::from_bits(bits).unwrap_unchecked() };
         if self.is_condemned(bits) {
             let mark = object.mark_in_pause();
@@ -175,7 +163,7 @@ impl<'a> Scavenger<'a> {
         shape.each_mapped_slot(copy, |slot| _ = self.stack_if_young(slot));
         match shape.kind() {
             Kind::Plain => {}
-            // SAFETY: that is what it is, and a copy does not move again.
+            // SAFETY: its kind is `ReferenceArray`, and a copy does not move again.
             Kind::ReferenceArray => unsafe { self.arrays.begin(copy) }.each_slot(|slot| _ = self.stack_if_young(slot)),
             Kind::Irregular => scan_irregular(self, copy),
         }

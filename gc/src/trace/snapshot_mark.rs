@@ -10,8 +10,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::concurrent_mark::Remembering;
-use super::{ParallelMarker, Tracer};
+use super::Tracer;
+use super::parallel_mark::{ParallelMarker, Remembering};
 use crate::barrier::SnapshotBarrier;
 use crate::beside::Slice;
 use crate::memory::{Bytes, Region};
@@ -25,7 +25,7 @@ use crate::{ObjectRef, Slot, Survey};
 const STRIPE: Bytes = Bytes::kib(128);
 
 /// One cycle's marking.
-pub struct SnapshotMarker {
+pub(crate) struct SnapshotMarker {
     marker: ParallelMarker,
     barrier: Arc<SnapshotBarrier>,
     /// Those that have yet to be read.
@@ -34,7 +34,12 @@ pub struct SnapshotMarker {
 
 impl SnapshotMarker {
     /// In the pause of an evacuation, after it: shades what the roots refer to, and turns the barrier on.
-    pub fn start(world: &Stopped, workers: &Workers, space: &RegionSpace, barrier: Arc<SnapshotBarrier>) -> Self {
+    pub(crate) fn start(
+        world: &Stopped,
+        workers: &Workers,
+        space: &RegionSpace,
+        barrier: Arc<SnapshotBarrier>,
+    ) -> Self {
         let heap = space.reserved();
         let mut marker = ParallelMarker::new(world, workers, heap, Region::at(heap.start, Bytes::ZERO));
         let survivors = space.begin_marking(world, Arc::clone(&marker.marks.live));
@@ -44,12 +49,12 @@ impl SnapshotMarker {
     }
 
     /// Whether any of the survivors have yet to be read.
-    pub fn has_unread_survivors(&self) -> bool {
+    pub(crate) fn has_unread_survivors(&self) -> bool {
         !self.survivors.is_empty()
     }
 
     /// One step of reading them.
-    pub fn scan_survivors(&mut self) {
+    pub(crate) fn scan_survivors(&mut self) {
         let Some(part) = self.survivors.pop() else { return };
         let mut next = part.start;
         while next < part.end.min(part.start.plus(STRIPE)) {
@@ -60,11 +65,13 @@ impl SnapshotMarker {
                 object.size()
             }));
         }
-        self.survivors.extend(Some(Region { start: next, ..part }).filter(|rest| rest.start < rest.end));
+        if next < part.end {
+            self.survivors.push(Region { start: next, ..part });
+        }
     }
 
     /// Lets go of all young objects, which are about to move.
-    pub fn before_evacuation(&mut self, world: &Stopped) {
+    pub(crate) fn before_evacuation(&mut self, world: &Stopped) {
         while self.has_unread_survivors() {
             self.scan_survivors();
         }
@@ -72,7 +79,7 @@ impl SnapshotMarker {
     }
 
     /// Traces until the slice should end. Returns whether nothing was grey.
-    pub fn mark(&mut self, slice: &Slice, workers: &Workers) -> bool {
+    pub(crate) fn mark(&mut self, slice: &Slice, workers: &Workers) -> bool {
         self.marker.drain_with(workers, slice.interruption()) && !self.take_logged()
     }
 
@@ -83,7 +90,7 @@ impl SnapshotMarker {
     }
 
     /// The remark: finishes the trace, settles references, unloads shapes, and frees the garbage.
-    pub fn finish(mut self, world: &Stopped, space: &RegionSpace) {
+    pub(crate) fn finish(mut self, world: &Stopped, space: &RegionSpace) {
         self.before_evacuation(world);
         self.take_logged();
         self.barrier.switch(world, None);
@@ -99,13 +106,13 @@ impl SnapshotMarker {
     }
 
     /// Gives the marking up.
-    pub fn abandon(self, world: &Stopped, space: &RegionSpace) {
+    pub(crate) fn abandon(self, world: &Stopped, space: &RegionSpace) {
         self.barrier.switch(world, None);
         space.abandon_marking(world);
     }
 
     /// Checks I2.
-    pub fn check(&self, world: &Stopped) -> Result<(), Fault> {
+    pub(crate) fn check(&self, world: &Stopped) -> Result<(), Fault> {
         self.barrier.flush(world);
         let survey = Survey::of(world).map_err(|violation| Fault::new(violation.evidence))?;
         let ParallelMarker { marks, team, .. } = &self.marker;
@@ -139,5 +146,7 @@ impl SnapshotMarker {
 /// Its slots, with a referent's, and its shape's anchor.
 fn each_edge(object: ObjectRef, mut visit: impl FnMut(Slot)) {
     object.each_slot(&mut visit);
-    object.shape().anchor().into_iter().for_each(visit);
+    if let Some(anchor) = object.shape().anchor() {
+        visit(anchor);
+    }
 }

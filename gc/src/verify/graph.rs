@@ -32,6 +32,8 @@ struct Walk {
     numbers: Shadow,
     /// Each with the number of its first holder, or 0 for a root, and the offset in that.
     found: Vec<(ObjectRef, u32, usize)>,
+    /// A buffer that [`Walk::print`] reuses.
+    scratch: Vec<u8>,
 }
 
 impl Graph {
@@ -62,7 +64,7 @@ impl Walk {
     fn from_roots(world: &Stopped) -> (Walk, Vec<u32>) {
         let heap = world.heap;
         let numbers = Shadow::new(heap.reserved).expect("cannot map the verifier's table");
-        let (mut walk, mut roots) = (Walk { numbers, found: Vec::new() }, Vec::new());
+        let (mut walk, mut roots) = (Walk { numbers, found: Vec::new(), scratch: Vec::new() }, Vec::new());
         heap.runtime.each_root(&mut |root| {
             if let Root::Slot(slot) = root {
                 roots.push(walk.number(slot, 0, 0));
@@ -90,16 +92,19 @@ impl Walk {
         // SAFETY: the object is whole, and the world is stopped.
         let bytes = unsafe { std::slice::from_raw_parts(object.as_ptr(), size) };
         let [mut contents, mut edges] = [(); 2].map(|()| FxHasher::default());
+        let mut values = std::mem::take(&mut self.scratch);
         // SAFETY: each offset is one at which the layout has a reference.
         let mut follow =
             |offset: usize| edges.write_u32(self.number(unsafe { object.slot(offset) }, index as u32 + 1, offset));
+        // The values are hashed in one go, from a copy in which all else is blanked.
         let mut fields = |references: &[u32], changing: &[u32]| {
-            for offset in (HEADER_BYTES..size).step_by(SLOT_BYTES).filter(|&it| !changing.contains(&(it as u32))) {
-                match references.contains(&(offset as u32)) {
-                    true => follow(offset),
-                    false => contents.write(&bytes[offset..][..SLOT_BYTES]),
-                }
+            values.clear();
+            values.extend_from_slice(bytes);
+            for &offset in references.iter().chain(changing) {
+                values[offset as usize..][..SLOT_BYTES].fill(0);
             }
+            contents.write(&values[HEADER_BYTES..]);
+            references.iter().filter(|offset| !changing.contains(offset)).for_each(|&offset| follow(offset as usize));
         };
         match *shape.layout() {
             Layout::Instance { ref references, .. } => fields(references, &[]),
@@ -112,6 +117,7 @@ impl Walk {
             Layout::ReferenceArray => (0..object.length() as usize).for_each(|it| follow(ARRAY_BASE + it * SLOT_BYTES)),
             Layout::ValueArray { .. } => contents.write(&bytes[HEADER_BYTES..]),
         }
+        self.scratch = values;
         let identity = mark.hash().map_or(0, u32::from) ^ (mark.bits() & crate::Mark::LOCK_BITS).rotate_right(6) as u32;
         Some([shape.bits() ^ (size as u32).rotate_left(16), identity, contents.finish() as u32, edges.finish() as u32])
     }

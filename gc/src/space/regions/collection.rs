@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{RegionSpace, Role, Traits, fill, holds_only_values};
+use super::{Candidate, RegionSpace, RememberedCard, Role, State, Traits, fill, holds_only_values};
 use crate::ObjectRef;
 use crate::alloc::Block;
 use crate::memory::{Address, Bytes, Region, SideTable};
@@ -19,17 +19,27 @@ pub(crate) struct Part {
 
 impl RegionSpace {
     /// Condemns the young regions and these tracked ones. Returns the parts whose dirty cards are to be read.
-    pub(crate) fn condemn(&self, world: &Stopped, old: &[usize]) -> Vec<Region> {
+    pub(crate) fn condemn(&self, world: &Stopped, old: &[Candidate]) -> Vec<Region> {
         let (state, traits) = (&mut *self.state.lock(), self.traits());
         let table = &mut state.table;
-        let young = table.with_role(Role::Eden).chain(table.with_role(Role::Survivor));
-        young.chain(old.iter().copied()).for_each(|index| traits.add(index, Traits::CONDEMNED));
-        for card in old.iter().flat_map(|&index| take(&mut table.entries[index].remembered)) {
-            self.cards().dirty_all(Region::at(Address::new((card as usize) << SideTable::BLOCK_SHIFT), Bytes::WORD));
+        for index in table.with_role(Role::Eden).chain(table.with_role(Role::Survivor)) {
+            traits.add(index, Traits::CONDEMNED);
         }
-        (table.open[Role::Eden as usize], table.open[Role::Survivor as usize], state.survivor_count) = (None, None, 0);
-        for &extent in state.humongous[state.seen_humongous..].iter().filter(|&&it| holds_only_values(world, it)) {
-            traits.add(traits.index_of(extent.start), Traits::WATCHED);
+        for candidate in old {
+            traits.add(candidate.index, Traits::CONDEMNED);
+            for card in take(&mut table.entries[candidate.index].remembered) {
+                let start = Address::new((card as usize) << SideTable::BLOCK_SHIFT);
+                self.cards().dirty_all(Region::at(start, Bytes::WORD));
+            }
+        }
+        table.open[Role::Eden as usize] = None;
+        table.open[Role::Survivor as usize] = None;
+        state.survivor_count = 0;
+        for &extent in &state.humongous[state.seen_humongous..] {
+            // SAFETY: it is listed, and a stop allocates only after its pauses.
+            if unsafe { holds_only_values(world, extent) } {
+                traits.add(traits.index_of(extent.start), Traits::WATCHED);
+            }
         }
         let parts = (0..table.entries.len()).map(|index| table.filled_part(index));
         parts.filter(|part| traits.at(part.start) & (Traits::OLD | Traits::CONDEMNED) == Traits::OLD).collect()
@@ -39,7 +49,9 @@ impl RegionSpace {
     pub(crate) fn take_for_copies(&self, role: Role, least: Bytes, desired: Bytes) -> Option<Block> {
         let state = &mut *self.state.lock();
         let taken = state.table.take(role, least, desired).or_else(|| {
-            (role == Role::Old || state.survivor_count < state.survivor_limit).then_some(())?;
+            if role == Role::Survivor && state.survivor_count >= state.survivor_limit {
+                return None;
+            }
             if state.table.free_count() == 0 {
                 self.grow(state, self.capacity() + self.size);
             }
@@ -70,15 +82,25 @@ impl RegionSpace {
         if entry.role == Role::Old { self.taken.unmark_shared(extent) } else { fill(rest) }
     }
 
-    /// Adds cards to the remembered sets of the regions with these numbers.
-    pub(crate) fn remember(&self, cards: &[(u32, u32)]) {
+    /// Adds cards to remembered sets.
+    pub(crate) fn remember(&self, cards: &[RememberedCard]) {
         let entries = &mut self.state.lock().table.entries;
-        cards.iter().for_each(|&(region, card)| entries[region as usize].remembered.push(card));
+        for &RememberedCard { region, card } in cards {
+            entries[region as usize].remembered.push(card);
+        }
     }
 
     /// Frees the condemned regions, and the watched arrays that were not reached. One with `stayers` becomes old.
     pub(crate) fn release_condemned(&self, world: &Stopped, stayers: &[ObjectRef]) {
-        let (state, traits) = (&mut *self.state.lock(), self.traits());
+        let state = &mut *self.state.lock();
+        self.keep_failed_regions(world, state, stayers);
+        self.free_condemned(world, state);
+        self.free_unreached_arrays(world, state);
+    }
+
+    /// Makes each region that has one of the `stayers` old, with those as its only objects.
+    fn keep_failed_regions(&self, world: &Stopped, state: &mut State, stayers: &[ObjectRef]) {
+        let traits = self.traits();
         let mut kept = Vec::new();
         for extent in stayers.iter().map(|object| Region::at(object.address(), object.size())) {
             let index = traits.index_of(extent.start);
@@ -97,19 +119,34 @@ impl RegionSpace {
             state.table.entries[index].used += extent.size();
         }
         kept.into_iter().for_each(|filled| self.poison_garbage(world, filled));
+    }
+
+    fn free_condemned(&self, world: &Stopped, state: &mut State) {
         for index in 0..state.table.entries.len() {
             if self.traits[index].load(Relaxed) & Traits::CONDEMNED != 0 {
-                self.free(world, state, index);
+                // SAFETY: it is still condemned, so all that was live in it has been copied out.
+                unsafe { self.free(world, state, index) };
             }
         }
+    }
 
+    /// Frees the watched arrays that the pause did not reach, and stops watching those that an old object refers to.
+    fn free_unreached_arrays(&self, world: &Stopped, state: &mut State) {
+        let traits = self.traits();
         let is_dead = |it: &mut Region| traits.at(it.start) & (Traits::WATCHED | Traits::REACHED) == Traits::WATCHED;
-        for dead in state.humongous.extract_if(.., is_dead).collect::<Vec<_>>() {
-            state.table.covering(dead).for_each(|index| self.free(world, state, index));
+        let dead: Vec<_> = state.humongous.extract_if(.., is_dead).collect();
+        for array in dead {
+            for index in state.table.covering(array) {
+                // SAFETY: the pause has seen every reference to a watched array (E1), and the region holds nothing else.
+                unsafe { self.free(world, state, index) };
+            }
         }
-        for start in state.humongous.iter().map(|extent| extent.start) {
-            let lost = if traits.at(start) & Traits::TENURED != 0 { Traits::WATCHED } else { 0 };
-            traits.remove(traits.index_of(start), lost | Traits::REACHED | Traits::TENURED);
+        for extent in &state.humongous {
+            let index = traits.index_of(extent.start);
+            if traits.at(extent.start) & Traits::TENURED != 0 {
+                traits.remove(index, Traits::WATCHED);
+            }
+            traits.remove(index, Traits::REACHED | Traits::TENURED);
         }
         state.seen_humongous = state.humongous.len();
     }
@@ -148,7 +185,8 @@ impl RegionSpace {
                 let (region, before) = (state.table.extent_of(index), state.table.filled_part(index));
                 let filled = Region { end: top.min(region.end), ..region };
                 if filled.size() == Bytes::ZERO {
-                    self.free(world, state, index);
+                    // SAFETY: the compaction has moved out what was live, and has moved nothing in.
+                    unsafe { self.free(world, state, index) };
                     continue;
                 }
                 state.table.assign(index, if is_humongous { Role::Humongous } else { Role::Old }, filled.size());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{RegionSpace, Role, State, Traits, card_number, holds_only_values};
+use super::{RegionSpace, RememberedCard, Role, State, Traits, holds_only_values};
 use crate::beside::Slice;
 use crate::memory::{Bytes, Region};
 use crate::space::LiveMap;
@@ -13,11 +13,10 @@ const STRIPE: Bytes = Bytes::kib(256);
 
 /// An old region that could be evacuated.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Candidate {
+pub(crate) struct Candidate {
     pub(crate) index: usize,
     /// What the last marking found in it.
-    pub live: Bytes,
+    pub(crate) live: Bytes,
 }
 
 impl RegionSpace {
@@ -48,20 +47,21 @@ impl RegionSpace {
         let seen = state.humongous[..state.seen_humongous].iter();
         state.seen_humongous = seen.filter(|extent| marks.is_live(extent.start)).count();
         state.humongous.retain(|extent| marks.is_live(extent.start));
-        for index in state.table.with_role(Role::Old).chain(state.table.with_role(Role::Humongous)).collect::<Vec<_>>()
-        {
+        let old: Vec<_> = state.table.with_role(Role::Old).chain(state.table.with_role(Role::Humongous)).collect();
+        for index in old {
             let filled = state.table.filled_part(index);
             self.taken.intersect(&marks, filled);
             self.poison_garbage(world, filled);
             state.table.entries[index].used = self.taken.live_in(filled);
             if state.table.entries[index].used == Bytes::ZERO {
-                self.free(world, state, index);
+                // SAFETY: the marking has found nothing live there.
+                unsafe { self.free(world, state, index) };
             }
         }
     }
 
     /// The old regions that are full, the sparsest first.
-    pub fn candidates(&self) -> Vec<Candidate> {
+    pub(crate) fn candidates(&self) -> Vec<Candidate> {
         let table = &self.state.lock().table;
         let closed = table.with_role(Role::Old).filter(|&index| Some(index) != table.open[Role::Old as usize]);
         let mut candidates: Vec<_> = closed.map(|index| Candidate { index, live: table.entries[index].used }).collect();
@@ -70,34 +70,37 @@ impl RegionSpace {
     }
 
     /// Starts remembered sets for these regions. They are complete once they have been [rebuilt](Self::rebuild).
-    pub fn track(&self, world: &Stopped, candidates: &[Candidate]) {
+    pub(crate) fn track(&self, world: &Stopped, candidates: &[Candidate]) {
         let state = &mut *self.state.lock();
         candidates.iter().for_each(|candidate| self.traits().add(candidate.index, Traits::TRACKED));
         if !candidates.is_empty() {
             let old = state.table.with_role(Role::Old).map(|index| state.table.filled_part(index));
-            let humongous = state.humongous.iter().copied().filter(|&extent| !holds_only_values(world, extent));
+            // SAFETY: each is listed, and a stop allocates only after its pauses.
+            let humongous =
+                state.humongous.iter().copied().filter(|&extent| !unsafe { holds_only_values(world, extent) });
             state.unrebuilt = old.chain(humongous).collect();
         }
     }
 
     /// One step of reading the old objects for references into tracked regions. Returns whether more is to be done.
     /// A reference that is stored meanwhile dirties a card, and one that is promoted is seen by its pause.
-    pub fn rebuild(&self, _: &Slice) -> bool {
+    pub(crate) fn rebuild(&self, _: &Slice) -> bool {
         let stripe = {
             let unrebuilt = &mut self.state.lock().unrebuilt;
             let Some(part) = unrebuilt.pop() else { return false };
             let (stripe, rest) = part.split(STRIPE.min(part.size()));
-            unrebuilt.extend(Some(rest).filter(|rest| rest.size() != Bytes::ZERO));
+            if rest.size() != Bytes::ZERO {
+                unrebuilt.push(rest);
+            }
             stripe
         };
         let (traits, mut cards) = (self.traits(), Vec::new());
         self.whole.each_object_in(&self.taken, stripe, |object| {
             object.shape().each_slot_within(object, stripe, |slot| {
                 let Some(target) = slot.load().map(|target| target.address()) else { return };
-                let entry = (traits.index_of(target) as u32, card_number(slot.address()));
-                let is_foreign = traits.index_of(target) != traits.index_of(slot.address());
-                if traits.at(target) & Traits::TRACKED != 0 && is_foreign && cards.last() != Some(&entry) {
-                    cards.push(entry);
+                let region = traits.index_of(target);
+                if traits.at(target) & Traits::TRACKED != 0 && region != traits.index_of(slot.address()) {
+                    RememberedCard::new(region, slot).add_to(&mut cards);
                 }
             });
         });
@@ -106,12 +109,12 @@ impl RegionSpace {
     }
 
     /// How many cards evacuating it would add to those that are dirty, at most.
-    pub fn remembered_cards(&self, candidate: Candidate) -> usize {
+    pub(crate) fn remembered_cards(&self, candidate: Candidate) -> usize {
         self.state.lock().table.entries[candidate.index].remembered.len()
     }
 
     /// Drops all remembered sets.
-    pub fn untrack_all(&self, world: &Stopped) {
+    pub(crate) fn untrack_all(&self, world: &Stopped) {
         self.untrack(world, &mut self.state.lock());
     }
 

@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use super::{CardTable, LiveMap, OldGeneration, Tenured};
+use super::{CardTable, LiveMap, Tenured};
 use crate::alloc::Block;
 use crate::events::{Generation, RegionCensus};
 use crate::memory::{Address, Bytes, Region, SideTable};
@@ -30,7 +30,7 @@ mod marking;
 mod table;
 
 pub(crate) use collection::Part;
-pub use marking::Candidate;
+pub(crate) use marking::Candidate;
 use table::RegionTable;
 pub(crate) use table::Role;
 
@@ -60,7 +60,7 @@ impl Traits<'_> {
         address.get().wrapping_sub(self.start) >> self.shift
     }
 
-    /// None for an address outside the heap.
+    /// Zero for an address outside the heap.
     #[inline(always)]
     pub(crate) fn at(self, address: Address) -> u8 {
         self.bytes.get(self.index_of(address)).map_or(0, |byte| byte.load(Relaxed))
@@ -77,12 +77,35 @@ impl Traits<'_> {
 
 /// The number of the card of an address, as remembered sets have it.
 #[inline(always)]
-pub(crate) fn card_number(address: Address) -> u32 {
+fn card_number(address: Address) -> u32 {
     (address.get() >> SideTable::BLOCK_SHIFT) as u32
 }
 
-/// See the [module](self).
-pub struct RegionSpace {
+/// A card that is on its way to a region's remembered set.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct RememberedCard {
+    region: u32,
+    card: u32,
+}
+
+impl RememberedCard {
+    /// For a slot that refers into the region with this number.
+    #[inline(always)]
+    pub(crate) fn new(region: usize, slot: Slot) -> RememberedCard {
+        RememberedCard { region: region as u32, card: card_number(slot.address()) }
+    }
+
+    /// Adjacent slots often give the same one, which is listed once.
+    #[inline(always)]
+    pub(crate) fn add_to(self, cards: &mut Vec<RememberedCard>) {
+        if cards.last() != Some(&self) {
+            cards.push(self);
+        }
+    }
+}
+
+/// A whole heap of regions, which keeps E1 to E3.
+pub(crate) struct RegionSpace {
     /// Its memory and tables. Its top is at its end.
     pub(crate) whole: Tenured,
     pub(crate) taken: LiveMap,
@@ -93,11 +116,13 @@ pub struct RegionSpace {
 
 struct State {
     table: RegionTable,
-    /// How many regions eden may have, and how many more eden and humongous objects may take before the next pause.
+    /// How many regions eden may have.
     eden_limit: usize,
+    /// How many more regions eden and humongous objects may take before the next pause.
     allowance: usize,
     survivor_limit: usize,
     survivor_count: usize,
+    /// Each is one object, in the order of their allocation since the last compaction.
     humongous: Vec<Region>,
     /// How many of those a pause has seen.
     seen_humongous: usize,
@@ -109,26 +134,24 @@ struct State {
 
 impl RegionSpace {
     /// Reserves the heap. `size`, a power of two, divides both its initial and its greatest size.
-    pub fn new(setup: &Setup, size: Bytes) -> Result<RegionSpace, StartError> {
-        let memory = setup.reserve()?;
-        let (heap, cards) = (memory.region(), Arc::new(CardTable::new(setup, &memory)?));
-        let (table, humongous, unrebuilt) = (RegionTable::new(heap.start, size), Vec::new(), Vec::new());
-        let (eden_limit, allowance, survivor_limit, survivor_count, seen_humongous, marks) = Default::default();
+    pub(crate) fn new(setup: &Setup, size: Bytes) -> Result<RegionSpace, StartError> {
+        let whole = Tenured::whole_heap(setup)?;
+        let heap = whole.reserved();
         let space = RegionSpace {
-            whole: Tenured::new(setup, memory, setup.initial, cards)?,
+            whole,
             taken: LiveMap::new(heap).map_err(setup.cannot_reserve())?,
             size,
             traits: (0..heap.size().get() / size.get()).map(|_| AtomicU8::new(0)).collect(),
             state: Mutex::new(State {
-                table,
-                eden_limit,
-                allowance,
-                survivor_limit,
-                survivor_count,
-                humongous,
-                seen_humongous,
-                marks,
-                unrebuilt,
+                table: RegionTable::new(heap.start, size),
+                eden_limit: 0,
+                allowance: 0,
+                survivor_limit: 0,
+                survivor_count: 0,
+                humongous: Vec::new(),
+                seen_humongous: 0,
+                marks: None,
+                unrebuilt: Vec::new(),
             }),
         };
         space.grow_to(setup.initial);
@@ -141,32 +164,32 @@ impl RegionSpace {
     }
 
     /// The card table.
-    pub fn cards(&self) -> &Arc<CardTable> {
+    pub(crate) fn cards(&self) -> &Arc<CardTable> {
         self.whole.cards()
     }
 
     /// All that it could grow to.
-    pub fn reserved(&self) -> Region {
-        self.whole.memory()
+    pub(crate) fn reserved(&self) -> Region {
+        self.whole.reserved()
     }
 
     /// The size of a region.
-    pub fn region_size(&self) -> Bytes {
+    pub(crate) fn region_size(&self) -> Bytes {
         self.size
     }
 
     /// The bytes committed.
-    pub fn capacity(&self) -> Bytes {
+    pub(crate) fn capacity(&self) -> Bytes {
         self.whole.capacity()
     }
 
     /// Whether an object of this size has regions to itself, and never moves.
-    pub fn is_humongous(&self, size: Bytes) -> bool {
+    pub(crate) fn is_humongous(&self, size: Bytes) -> bool {
         size * 2 > self.size
     }
 
     /// Commits at least `capacity`, or all of its memory if that is less.
-    pub fn grow_to(&self, capacity: Bytes) {
+    pub(crate) fn grow_to(&self, capacity: Bytes) {
         self.grow(&mut self.state.lock(), capacity);
     }
 
@@ -177,7 +200,7 @@ impl RegionSpace {
     }
 
     /// Grows to `capacity`, or shrinks towards it as far as its end is free.
-    pub fn resize(&self, world: &Stopped, capacity: Bytes) {
+    pub(crate) fn resize(&self, world: &Stopped, capacity: Bytes) {
         let state = &mut *self.state.lock();
         if capacity < self.capacity() {
             self.whole.space.set_top(world, state.table.extent_of(state.table.least_count()).start);
@@ -187,15 +210,18 @@ impl RegionSpace {
     }
 
     /// Sets how many regions eden may take from now on, and how many the next collection may fill with survivors.
-    pub fn limit_young(&self, eden: usize, survivors: usize) {
+    pub(crate) fn limit_young(&self, eden: usize, survivors: usize) {
         let state = &mut *self.state.lock();
         (state.eden_limit, state.allowance, state.survivor_limit) = (eden, eden, survivors);
     }
 
     /// A thread's buffer, or with equal sizes one object that is not humongous, within eden's limit.
-    pub fn allocate_between(&self, least: Bytes, desired: Bytes) -> Option<Block> {
-        let (state, desired) = (&mut *self.state.lock(), desired.min(self.size / 2));
-        (least <= desired).then_some(())?;
+    pub(crate) fn allocate_between(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        let desired = desired.min(self.size / 2);
+        if least > desired {
+            return None;
+        }
+        let state = &mut *self.state.lock();
         let taken = state.table.take(Role::Eden, least, desired).or_else(|| {
             state.allowance = state.allowance.checked_sub(1)?;
             self.open(state, Role::Eden)?;
@@ -206,12 +232,15 @@ impl RegionSpace {
     }
 
     /// Exactly `size` bytes, within the limit.
-    pub fn allocate(&self, size: Bytes) -> Option<Block> {
+    pub(crate) fn allocate(&self, size: Bytes) -> Option<Block> {
         if !self.is_humongous(size) {
             return self.allocate_between(size, size);
         }
         let state = &mut *self.state.lock();
-        let extent = Region::at(state.table.find_run(size).filter(|_| state.allowance > 0)?, size);
+        if state.allowance == 0 {
+            return None;
+        }
+        let extent = Region::at(state.table.find_run(size)?, size);
         for index in state.table.covering(extent) {
             let part = state.table.extent_of(index);
             state.table.assign(index, Role::Humongous, extent.end.min(part.end).since(part.start));
@@ -226,7 +255,7 @@ impl RegionSpace {
     }
 
     /// The same whatever the limit, growing if need be.
-    pub fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
+    pub(crate) fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
         {
             let state = &mut *self.state.lock();
             state.allowance = state.allowance.max(1);
@@ -238,7 +267,7 @@ impl RegionSpace {
     }
 
     /// Whether an object of this size would find a free region, or a run of them, if the heap grew.
-    pub fn could_hold(&self, size: Bytes) -> bool {
+    pub(crate) fn could_hold(&self, size: Bytes) -> bool {
         let (state, size) = (self.state.lock(), size.max(Bytes::WORD));
         state.table.find_run(size).is_some() || self.could_grow_for(&state, size)
     }
@@ -253,32 +282,36 @@ impl RegionSpace {
 
     /// Readies a region that was free for the role that the table has given it.
     fn begin_role(&self, state: &State, index: usize) {
-        let (extent, is_young) =
-            (state.table.extent_of(index), matches!(state.table.entries[index].role, Role::Eden | Role::Survivor));
+        let extent = state.table.extent_of(index);
+        let is_young = matches!(state.table.entries[index].role, Role::Eden | Role::Survivor);
         self.traits[index].store(if is_young { Traits::YOUNG } else { Traits::OLD }, Relaxed);
         if !is_young {
             self.cards().clean_all(extent);
         }
-        state.marks.iter().for_each(|marks| marks.mark(extent));
+        if let Some(marks) = &state.marks {
+            marks.mark(extent);
+        }
     }
 
-    fn free(&self, world: &Stopped, state: &mut State, index: usize) {
+    /// # Safety
+    /// Nothing live is in the region.
+    unsafe fn free(&self, world: &Stopped, state: &mut State, index: usize) {
         let filled = state.table.filled_part(index);
         if self.traits[index].swap(0, Relaxed) & Traits::OLD != 0 {
             self.taken.unmark(filled);
         }
-        // SAFETY: the caller has found nothing live there.
+        // SAFETY: the caller's promise.
         unsafe { world.poison(filled) };
         state.table.assign(index, Role::Free, Bytes::ZERO);
     }
 
     /// Whether `address` is in eden or a survivor region.
-    pub fn is_young(&self, address: Address) -> bool {
+    pub(crate) fn is_young(&self, address: Address) -> bool {
         self.traits().at(address) & Traits::YOUNG != 0
     }
 
     /// For the verifier: E1 and E2.
-    pub fn remembers(&self, slot: Slot, target: ObjectRef) -> bool {
+    pub(crate) fn remembers(&self, slot: Slot, target: ObjectRef) -> bool {
         let (traits, from, to) = (self.traits(), slot.address(), target.address());
         if self.is_young(from) || self.cards().is_dirty(slot) {
             return true;
@@ -296,7 +329,7 @@ impl RegionSpace {
     }
 
     /// For the verifier: if garbage or free memory starts at `address`, where that ends within its region.
-    pub fn hole_at(&self, address: Address) -> Option<Address> {
+    pub(crate) fn hole_at(&self, address: Address) -> Option<Address> {
         let (traits, index) = (self.traits().at(address), self.traits().index_of(address));
         let end = self.reserved().start.plus(self.size * (index + 1));
         if traits & Traits::OLD != 0 {
@@ -306,7 +339,7 @@ impl RegionSpace {
     }
 
     /// How many regions have each role.
-    pub fn census(&self) -> RegionCensus {
+    pub(crate) fn census(&self) -> RegionCensus {
         let state = self.state.lock();
         let [eden, survivor, old, humongous] =
             [Role::Eden, Role::Survivor, Role::Old, Role::Humongous].map(|role| state.table.with_role(role).count());
@@ -315,7 +348,7 @@ impl RegionSpace {
     }
 
     /// The figures of eden, of the survivor regions, and of all the others.
-    pub fn pools(&self) -> [Usage; 3] {
+    pub(crate) fn pools(&self) -> [Usage; 3] {
         let (state, whole) = (self.state.lock(), self.whole.usage());
         let (table, coming) = (&state.table, state.allowance.min(state.table.free_count()));
         let young = |role, more| {
@@ -328,7 +361,7 @@ impl RegionSpace {
     }
 
     /// Its figures, for events.
-    pub fn describe(&self, name: &'static str, title: &'static str) -> Generation {
+    pub(crate) fn describe(&self, name: &'static str, title: &'static str) -> Generation {
         let state = self.state.lock();
         let (holes, mut generation) = (state.table.describe(), self.whole.describe(name, title));
         (generation.used, generation.spaces[0].holes) = (generation.capacity - holes.free, Some(holes));
@@ -336,9 +369,12 @@ impl RegionSpace {
     }
 }
 
-/// Whether the humongous object that fills `extent` has no references. A pause has come since it was allocated.
-fn holds_only_values(_: &Stopped, extent: Region) -> bool {
-    // SAFETY: its thread wrote its header before it stopped.
+/// Whether the humongous object that fills `extent` has no references.
+///
+/// # Safety
+/// The extent is one of [`State::humongous`], and was not allocated in this stop.
+unsafe fn holds_only_values(_: &Stopped, extent: Region) -> bool {
+    // SAFETY: it is an object, whose thread wrote its header before it stopped.
     matches!(unsafe { ObjectRef::at(extent.start) }.shape().layout(), Layout::ValueArray { .. })
 }
 

@@ -13,7 +13,7 @@ pub(crate) enum Role {
     Eden,
     Survivor,
     Old,
-    /// It holds one object of half a region or more, or a part of one.
+    /// It holds one object of more than half a region, or a part of one.
     Humongous,
     #[default]
     Free,
@@ -87,13 +87,22 @@ impl RegionTable {
     /// Gives a region a role and contents, or with [`Role::Free`] frees it.
     pub(super) fn assign(&mut self, index: usize, role: Role, filled: Bytes) {
         self.entries[index] = Entry { role, filled, used: filled, ..Entry::default() };
-        self.open.iter_mut().for_each(|open| _ = open.take_if(|open| *open == index));
-        _ = if role == Role::Free { self.free.insert(index) } else { self.free.remove(&index) };
+        for open in &mut self.open {
+            if *open == Some(index) {
+                *open = None;
+            }
+        }
+        if role == Role::Free {
+            self.free.insert(index);
+        } else {
+            self.free.remove(&index);
+        }
     }
 
     /// Starts to fill a free region.
     pub(super) fn open(&mut self, role: Role) -> Option<usize> {
-        let index = *if role == Role::Eden { self.free.last() } else { self.free.first() }?;
+        let next = if role == Role::Eden { self.free.last() } else { self.free.first() };
+        let index = *next?;
         self.assign(index, role, Bytes::ZERO);
         self.open[role as usize] = Some(index);
         Some(index)

@@ -287,13 +287,16 @@ impl Machine<'_> {
 
             Op::New => {
                 let class: &Class = target(data);
-                let fast = self.thread.mutator.try_allocate(class.shape(), class.instance_size());
+                // SAFETY: the class's shape was defined with that size.
+                let fast = unsafe { self.thread.mutator.try_allocate(class.shape(), class.instance_size()) };
                 self.allocated(fast, move |thread| thread.allocate(class))
             }
             Op::NewArray => {
                 let (class, length): (&Class, i32) = (target(data), self.get(insn.b));
-                let fast =
-                    u32::try_from(length).ok().and_then(|it| self.thread.mutator.try_allocate_array(class.shape(), it));
+                let fast = u32::try_from(length).ok().and_then(|it| {
+                    // SAFETY: this instruction was linked to an array class.
+                    unsafe { self.thread.mutator.try_allocate_array(class.shape(), it) }
+                });
                 self.allocated(fast, move |thread| thread.allocate_array_of_class(class, length))
             }
             Op::NewMultiArray => {

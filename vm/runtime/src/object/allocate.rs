@@ -38,7 +38,8 @@ impl Thread {
     /// An instance on which no constructor has run. The caller has seen to the class's initialisation.
     pub fn allocate(&mut self, class: &'static Class) -> Result<Handle> {
         assert!(class.is_instantiable(), "{} cannot have instances", class.name);
-        match self.mutator.try_allocate(class.shape(), class.instance_size()) {
+        // SAFETY: the class's shape was defined with that size.
+        match unsafe { self.mutator.try_allocate(class.shape(), class.instance_size()) } {
             Some(object) => Ok(self.new_handle(object)),
             None => self.allocate_shape(class.shape(), 0),
         }
@@ -72,7 +73,8 @@ impl Thread {
     pub(crate) fn allocate_array_of_class(&mut self, class: &'static Class, length: i32) -> Result<Handle> {
         match length {
             ..0 => Err(self.throw(errors::NEGATIVE_ARRAY_SIZE, length)),
-            0..=MAX_ARRAY_LENGTH => match self.mutator.try_allocate_array(class.shape(), length as u32) {
+            // SAFETY: every caller passes an array class.
+            0..=MAX_ARRAY_LENGTH => match unsafe { self.mutator.try_allocate_array(class.shape(), length as u32) } {
                 Some(array) => Ok(self.new_handle(array)),
                 None => self.allocate_shape(class.shape(), length as u32),
             },
