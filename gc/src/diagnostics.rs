@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::flags::{DROP_BARRIER_EVERY, VERIFY_BARRIERS};
 use crate::memory::Shadow;
 use crate::object::SLOT_BYTES;
-use crate::{Bytes, Flags, Region, Runtime, Slot};
+use crate::{Bytes, Extent, Flags, Runtime, Slot};
 
 /// What compiled code must do at a store, as a [`Mutator`](crate::Mutator) does.
 pub struct Diagnostics {
@@ -21,7 +21,7 @@ pub struct Diagnostics {
 
 impl Diagnostics {
     /// None if both flags are off.
-    pub(crate) fn new(flags: &Flags, heap: Region, runtime: Arc<dyn Runtime>) -> std::io::Result<Option<Diagnostics>> {
+    pub(crate) fn new(flags: &Flags, heap: Extent, runtime: Arc<dyn Runtime>) -> std::io::Result<Option<Diagnostics>> {
         let sites = flags.is_on(&VERIFY_BARRIERS).then(|| Shadow::new(heap)).transpose()?;
         let drop_every = NonZeroU32::new(flags.number(&DROP_BARRIER_EVERY) as u32);
         Ok((sites.is_some() || drop_every.is_some()).then_some(Diagnostics { sites, drop_every, runtime }))

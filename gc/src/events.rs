@@ -1,6 +1,7 @@
 //! The event stream: everything that logs, histograms and management beans know about the heap.
 //!
-//! Events hold figures, so a collector formats no text. Times count from the start of the heap's [`Scheduler`](crate::Scheduler).
+//! Events hold figures, so a collector formats no text. Times count from the start of the heap's
+//! [`Scheduler`](crate::Scheduler).
 //!
 //! ```
 //! use std::sync::Arc;

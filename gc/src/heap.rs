@@ -24,8 +24,8 @@ use crate::stress::Stress;
 use crate::verify::{Survey, Violation};
 use crate::world::{Stopped, Timeline};
 use crate::{
-    Bytes, COLLECTORS, Cause, CollectorInfo, Diagnostics, Event, EventSink, Flags, Layout, Mutator, ObjectRef,
-    OsScheduler, OutOfMemory, PoolUsage, Region, Runtime, Scheduler, Shape, Slot, StartError, Usage,
+    Bytes, COLLECTORS, Cause, CollectorInfo, Diagnostics, Event, EventSink, Extent, Flags, Layout, Mutator, ObjectRef,
+    OsScheduler, OutOfMemory, PoolUsage, Runtime, Scheduler, Shape, Slot, StartError, Usage,
 };
 
 /// What a heap is made from.
@@ -78,7 +78,7 @@ pub struct Heap {
     pub(crate) stress: Option<Stress>,
     pub(crate) lifetimes: Option<Profiler>,
     /// It covers all the generations.
-    pub(crate) reserved: Region,
+    pub(crate) reserved: Extent,
     pub(crate) diagnostics: Option<Arc<Diagnostics>>,
     pub(crate) shapes: Mutex<Shapes>,
     pub(crate) strong: Mutex<Handles>,
@@ -256,7 +256,7 @@ impl Heap {
             return Ok(object.expect("a new buffer has room for its first object"));
         }
         let block = self.collector.allocate(size).map_or_else(|| self.collect_for(size), Ok)?;
-        if !self.collector.is_young(block.region().start) {
+        if !self.collector.is_young(block.extent().start) {
             self.born_old.fetch_add(size.get(), Ordering::Relaxed);
         }
         Ok(mutator.allocate_in(block, shape, length))

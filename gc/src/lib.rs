@@ -60,7 +60,7 @@ pub use error::{OutOfMemory, StartError};
 pub use events::{Cause, Event, EventSink, PauseKind, PoolUsage, Usage};
 pub use flags::{Flag, Flags, HEAP_FLAGS};
 pub use heap::{Heap, HeapConfig};
-pub use memory::{Address, Bytes, Region};
+pub use memory::{Address, Bytes, Extent};
 pub use mutator::Mutator;
 pub use object::{
     ARRAY_BASE, CLASS_OFFSET, HEADER_BYTES, LENGTH_OFFSET, Layout, Lock, Mark, ObjectRef, Shape, Slot, Strength,

@@ -2,7 +2,7 @@
 
 use crate::events::Space;
 use crate::world::Stopped;
-use crate::{Address, Bytes, ObjectRef, Region, Survey};
+use crate::{Address, Bytes, Extent, ObjectRef, Survey};
 
 /// The spaces of a heap together have about so many cells.
 const CELLS: usize = 1024;
@@ -58,7 +58,7 @@ fn cells(world: &Stopped, space: Space, cell_size: Bytes, objects: impl Iterator
     let index_of = |address: Address| address.since(space.start).get() / cell_size.get();
     let extent = |index: usize| {
         let start = space.start.plus(cell_size * index);
-        Region { start, end: start.plus(cell_size).min(space.end) }
+        Extent { start, end: start.plus(cell_size).min(space.end) }
     };
     let is_young = |address: Address| world.heap.collector.is_young(address);
     let mut sums = vec![Sum::default(); count];

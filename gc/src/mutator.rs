@@ -87,7 +87,7 @@ impl Mutator {
     /// Makes an object that fills `block`.
     pub(crate) fn allocate_in(&self, block: Block, shape: Shape, length: u32) -> ObjectRef {
         let size = shape.size_for(length);
-        assert_eq!(block.region().size(), size, "the collector returned a block of the wrong size");
+        assert_eq!(block.extent().size(), size, "the collector returned a block of the wrong size");
         self.allocated.set(self.allocated.get() + size);
         // SAFETY: the block was this thread's, is of that size, and is now zero.
         unsafe { self.initialize(block.into_zeroed(), shape, length, size) }
@@ -277,7 +277,7 @@ impl Mutator {
         let mut history = self.history.borrow_mut();
         let desired = history.plan_refill(size, self.tlab.free())?;
         let block = collector.allocate_buffer(size.max(collector.least_buffer()).min(desired), desired)?;
-        let taken = block.region().size();
+        let taken = block.extent().size();
         history.note_refill(self.retire_buffer(), taken);
         self.tlab.fill(block);
         Some(taken)
@@ -311,7 +311,7 @@ impl Mutator {
 
 #[inline(always)]
 fn access(holder: ObjectRef, slot: Slot, value: Option<ObjectRef>) -> [usize; 4] {
-    debug_assert!(crate::Region::at(holder.address(), holder.size()).contains(slot.address()));
+    debug_assert!(crate::Extent::at(holder.address(), holder.size()).contains(slot.address()));
     [holder.address().get(), slot.address().get(), Address::expand(bits_of(value)).get(), 0]
 }
 

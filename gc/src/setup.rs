@@ -8,7 +8,7 @@ use crate::flags::{self, Flag, Flags, Value};
 use crate::memory::{COMPRESSIBLE, Memory};
 use crate::object::Shapes;
 use crate::workers::Workers;
-use crate::{Bytes, CollectorInfo, Region, Scheduler, StartError};
+use crate::{Bytes, CollectorInfo, Extent, Scheduler, StartError};
 
 /// Heap sizes round up to this.
 const HEAP_ALIGNMENT: Bytes = Bytes::mib(2);
@@ -30,12 +30,12 @@ pub struct Setup {
     /// Its greatest size, a multiple of 2M.
     pub max: Bytes,
     scheduler: Arc<dyn Scheduler>,
-    pub(crate) reserved: OnceCell<Region>,
+    pub(crate) reserved: OnceCell<Extent>,
 }
 
 impl Setup {
-    /// Checks the flags that all collectors share, and sizes the heap for a machine with `memory`. A flag that only others
-    /// of the `known` collectors read is dropped, with a warning.
+    /// Checks the flags that all collectors share, and sizes the heap for a machine with `memory`. A flag that only
+    /// others of the `known` collectors read is dropped, with a warning.
     pub(crate) fn new(
         mut flags: Flags,
         collector: &CollectorInfo,
@@ -87,7 +87,7 @@ impl Setup {
     pub fn reserve(&self) -> Result<Memory, StartError> {
         let pre_touch = self.flags.is_on(&flags::ALWAYS_PRE_TOUCH);
         let memory = Memory::reserve(self.max, pre_touch).map_err(self.cannot_reserve())?;
-        self.reserved.set(memory.region()).expect("a collector reserves its heap once");
+        self.reserved.set(memory.extent()).expect("a collector reserves its heap once");
         Ok(memory)
     }
 

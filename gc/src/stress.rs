@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::collector::Goal;
 use crate::flags::{Flags, GC_STRESS_INTERVAL};
-use crate::memory::{Bytes, COMPRESSIBLE, Region};
+use crate::memory::{Bytes, COMPRESSIBLE, Extent};
 use crate::world::Stopped;
 
 /// A buffer is at most one part in so many of the interval, or each thread that wakes would start a collection.
@@ -56,8 +56,8 @@ impl Stopped<'_> {
     /// Fills `freed` with poison if the heap is under stress. Every mechanism that frees memory calls this.
     ///
     /// # Safety
-    /// The region is in this heap, word-aligned, and nothing live is in it.
-    pub(crate) unsafe fn poison(&self, freed: Region) {
+    /// The extent is in this heap, word-aligned, and nothing live is in it.
+    pub(crate) unsafe fn poison(&self, freed: Extent) {
         if self.heap.stress.is_some() {
             // SAFETY: the same contract.
             unsafe { poison(freed) }
@@ -69,8 +69,8 @@ impl Stopped<'_> {
 ///
 /// # Safety
 /// As for [`Stopped::poison`].
-pub(crate) unsafe fn poison(freed: Region) {
+pub(crate) unsafe fn poison(freed: Extent) {
     let cells = freed.size().get() / size_of::<u32>();
-    // SAFETY: the region is mapped (M1) and aligned, and no thread can reach anything in it.
+    // SAFETY: the extent is mapped (M1) and aligned, and no thread can reach anything in it.
     unsafe { std::slice::from_raw_parts_mut(freed.start.as_ptr::<u32>(), cells) }.fill(POISON);
 }

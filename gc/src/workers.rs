@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::{Bytes, Region, Scheduler, StartError};
+use crate::{Bytes, Extent, Scheduler, StartError};
 
 /// A worker with nothing to do looks again this often before it gives up its processor.
 const SPINS: usize = 256;
@@ -99,15 +99,15 @@ impl Workers {
         });
     }
 
-    /// The same, with a task for each stripe of `size` in `region`.
+    /// The same, with a task for each stripe of `size` in `extent`.
     pub(crate) fn share_stripes<W: Send>(
         &self,
         states: &mut [W],
-        region: Region,
+        extent: Extent,
         size: Bytes,
-        task: impl Fn(&mut W, Region) + Sync,
+        task: impl Fn(&mut W, Extent) + Sync,
     ) {
-        let stripes = region.size().get().div_ceil(size.get());
-        self.share(states, stripes, |state, number| task(state, region.stripe(size, number)));
+        let stripes = extent.size().get().div_ceil(size.get());
+        self.share(states, stripes, |state, number| task(state, extent.stripe(size, number)));
     }
 }

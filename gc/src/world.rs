@@ -101,7 +101,8 @@ impl Stopped<'_> {
         self.heap.scheduler.now()
     }
 
-    /// How long the pause in progress has collected, checks aside. In logical time that is what its work so far counts as.
+    /// How long the pause in progress has collected, checks aside. In logical time that is what its work so far counts
+    /// as.
     pub(crate) fn pause_so_far(&self) -> Duration {
         let is_logical = self.heap.scheduler.seed().is_some();
         if is_logical { self.report().work.logical_time() } else { self.now() - self.collecting_since.get() }

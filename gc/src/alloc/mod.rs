@@ -6,34 +6,34 @@ mod tlab;
 pub(crate) use sizing::{TlabHistory, TlabPolicy};
 pub(crate) use tlab::Tlab;
 
-use crate::memory::{Address, Bytes, Region};
+use crate::memory::{Address, Bytes, Extent};
 
 /// Heap memory that a space has handed out, and that holds nothing yet. Only a space can make one.
 #[derive(Debug)]
 #[must_use = "a block that is dropped leaves a hole that its space cannot be walked over"]
-pub struct Block(Region);
+pub struct Block(Extent);
 
 impl Block {
     /// # Safety
-    /// The region is word-aligned, in a heap, and used by nothing else until the next collection.
-    pub(crate) unsafe fn new(region: Region) -> Block {
-        Block(region)
+    /// The extent is word-aligned, in a heap, and used by nothing else until the next collection.
+    pub(crate) unsafe fn new(extent: Extent) -> Block {
+        Block(extent)
     }
 
     /// Its addresses.
-    pub fn region(&self) -> Region {
+    pub fn extent(&self) -> Extent {
         self.0
     }
 
     /// One of no size.
     pub(crate) fn empty() -> Block {
-        Block(Region::at(Address::new(0), Bytes::ZERO))
+        Block(Extent::at(Address::new(0), Bytes::ZERO))
     }
 
     /// Cuts `size` bytes off its start, if it has so many.
     #[inline(always)]
     pub(crate) fn take(&mut self, size: Bytes) -> Option<Block> {
-        let first = Region::at(self.0.start, size);
+        let first = Extent::at(self.0.start, size);
         (first.end <= self.0.end).then(|| {
             self.0.start = first.end;
             Block(first)
@@ -51,17 +51,17 @@ impl Block {
 
     /// Fills it with zeros, and gives up the claim on it to the object that will be made there.
     pub(crate) fn into_zeroed(self) -> Address {
-        // SAFETY: the block owns its region.
+        // SAFETY: the block owns its extent.
         unsafe { zero(self.0) };
         self.0.start
     }
 }
 
 /// # Safety
-/// The region is the caller's to overwrite.
-unsafe fn zero(region: Region) {
+/// The extent is the caller's to overwrite.
+unsafe fn zero(extent: Extent) {
     // SAFETY: the caller's promise.
-    unsafe { region.start.as_ptr::<u8>().write_bytes(0, region.size().get()) };
+    unsafe { extent.start.as_ptr::<u8>().write_bytes(0, extent.size().get()) };
 }
 
 /// The space that threads take their buffers from, whose size decides theirs.

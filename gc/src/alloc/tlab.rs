@@ -8,7 +8,7 @@
 use std::cell::Cell;
 
 use super::{Block, zero};
-use crate::memory::{Address, Bytes, Region};
+use crate::memory::{Address, Bytes, Extent};
 use crate::object::write_gap;
 
 /// A buffer is zeroed this far ahead of its cursor, not all at once. Objects are then written to lines that are
@@ -46,7 +46,7 @@ impl Tlab {
         }
         let limit = needed.plus(ZEROING_STEP).min(self.fence.get());
         // SAFETY: the range is between the cursor and the end (T1).
-        unsafe { zero(Region { start: self.limit.replace(limit), end: limit }) };
+        unsafe { zero(Extent { start: self.limit.replace(limit), end: limit }) };
         true
     }
 
@@ -68,23 +68,23 @@ impl Tlab {
     /// Starts on a new block. The buffer must be retired.
     pub(crate) fn fill(&self, block: Block) {
         debug_assert_eq!(self.end.get(), Address::default());
-        self.point_at(block.region());
+        self.point_at(block.extent());
     }
 
     /// Gives the buffer up, and returns how much of it was left.
     pub(crate) fn retire(&self) -> Bytes {
-        let rest = Region { start: self.cursor.get(), end: self.end.get() };
+        let rest = Extent { start: self.cursor.get(), end: self.end.get() };
         // SAFETY: the rest is this thread's, and holds no object (T1).
         unsafe { write_gap(rest) };
-        self.point_at(Region::default());
+        self.point_at(Extent::default());
         rest.size()
     }
 
-    fn point_at(&self, region: Region) {
-        self.start.set(region.start);
-        self.cursor.set(region.start);
-        self.limit.set(region.start);
-        self.end.set(region.end);
-        self.fence.set(region.end);
+    fn point_at(&self, extent: Extent) {
+        self.start.set(extent.start);
+        self.cursor.set(extent.start);
+        self.limit.set(extent.start);
+        self.end.set(extent.end);
+        self.fence.set(extent.end);
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{Access, Barrier, Bulk, Emitter, Needless, Operator, ThreadState, Width, thread_log};
-use crate::memory::{Address, Bytes, Region, SideTable};
+use crate::memory::{Address, Bytes, Extent, SideTable};
 use crate::space::CardTable;
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Slot};
@@ -57,19 +57,19 @@ impl LoggingBarrier {
     /// An object is logged once, and nothing is traced until all are read, so no other worker accesses its mark.
     #[inline(always)]
     pub(crate) fn rescan(&self, object: ObjectRef, mut visit: impl FnMut(Slot)) -> u64 {
-        let (mark, extent) = (object.mark_in_pause(), Region::at(object.address(), object.size()));
+        let (mark, extent) = (object.mark_in_pause(), Extent::at(object.address(), object.size()));
         object.set_mark_in_pause(Self::armed(mark, extent.size()));
         if mark.bits() & Mark::CARDED == 0 {
             object.each_slot(visit);
             return 0;
         }
         // The cards at its ends may be a neighbour's too, so they are read and never cleaned.
-        let card = SideTable::BLOCK.get();
+        let card = SideTable::CARD.get();
         let start = Address::new(extent.start.get().next_multiple_of(card));
-        let own = Region { start, end: Address::new(extent.end.get() / card * card) };
-        let mut read = |part: Region| object.shape().each_slot_within(object, part, &mut visit);
-        read(Region { end: own.start, ..extent });
-        read(Region { start: own.end, ..extent });
+        let own = Extent { start, end: Address::new(extent.end.get() / card * card) };
+        let mut read = |part: Extent| object.shape().each_slot_within(object, part, &mut visit);
+        read(Extent { end: own.start, ..extent });
+        read(Extent { start: own.end, ..extent });
         2 + self.cards.take_remembered(own, read)
     }
 

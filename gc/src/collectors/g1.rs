@@ -2,7 +2,8 @@
 //! as it has time for.
 //!
 //! 1. A *young* pause evacuates eden and the survivor regions. Eden is sized so that this meets `MaxGCPauseMillis`.
-//! 2. Once old regions fill enough of the heap, such a pause also *starts* a cycle, which marks them beside the program.
+//! 2. Once old regions fill enough of the heap, such a pause also *starts* a cycle, which marks them beside the
+//!    program.
 //! 3. The *remark* frees those that hold only garbage, and chooses the sparsest of the rest.
 //! 4. Their remembered sets are rebuilt beside the program, up to the *cleanup*.
 //! 5. The next few pauses are *mixed*: each evacuates some of those regions too.

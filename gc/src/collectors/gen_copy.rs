@@ -21,7 +21,7 @@ use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PoolInfo, Se
 use crate::events::Generation;
 use crate::space::{BumpSpace, ObjectLog, Resizer, SPACE_ALIGNMENT};
 use crate::trace::{Discovered, Tracer};
-use crate::{Address, Bytes, Flag, ObjectRef, PauseKind, Region, Slot, StartError, Usage};
+use crate::{Address, Bytes, Extent, Flag, ObjectRef, PauseKind, Slot, StartError, Usage};
 
 static NURSERY_PERCENT: Flag =
     Flag::integer("GenCopyNurseryPercent", 15, (1, 30), "Percentage of the heap that is GenCopy's nursery");
@@ -49,7 +49,7 @@ struct GenCopy {
 }
 
 struct ObjectBarrier {
-    nursery: Region,
+    nursery: Extent,
     log: ObjectLog,
 }
 
@@ -87,7 +87,7 @@ impl Barrier for ObjectBarrier {
 /// Copies what it reaches into `to`: from the nursery, and in a full collection from all that is not `to`.
 struct Copier<'a, const IS_FULL: bool> {
     world: &'a Stopped<'a>,
-    nursery: Region,
+    nursery: Extent,
     to: &'a BumpSpace,
     grey: Vec<ObjectRef>,
     discovered: Discovered,
@@ -149,7 +149,7 @@ impl GenCopy {
         let (initial_nursery, initial_half) = divide(setup.initial);
 
         let (nursery, mature) = setup.reserve()?.split(max_nursery);
-        let barrier = Arc::new(ObjectBarrier { nursery: nursery.region(), log: ObjectLog::new(setup, &mature)? });
+        let barrier = Arc::new(ObjectBarrier { nursery: nursery.extent(), log: ObjectLog::new(setup, &mature)? });
         let (low, high) = mature.split(max_half);
         Ok(Box::new(GenCopy {
             nursery: BumpSpace::new(nursery, initial_nursery),

@@ -2,7 +2,8 @@
 //!
 //! 1. The nursery is as many free blocks as leave room for its likely survivors (Appel, 1989).
 //! 2. A young collection copies those into the holes of old blocks, and then into free ones. If the guess was too low,
-//!    the rest are marked where they are, and their blocks become old. A logging barrier says which old objects to read.
+//!    the rest are marked where they are, and their blocks become old. A logging barrier says which old objects to
+//!    read.
 //! 3. Once old objects have taken most of what the last full collection left free, the next collection is Immix's.
 
 #![forbid(unsafe_code)]

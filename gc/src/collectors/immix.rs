@@ -1,7 +1,7 @@
 //! Immix (Blackburn and McKinley, 2008): mark-region collection, with opportunistic evacuation.
 //!
-//! 1. Threads bump-allocate into the holes of partly used blocks, and then into free blocks. An object that does not fit
-//!    the next hole goes to an overflow block, and a large one has lines of its own at the top of the heap.
+//! 1. Threads bump-allocate into the holes of partly used blocks, and then into free blocks. An object that does not
+//!    fit the next hole goes to an overflow block, and a large one has lines of its own at the top of the heap.
 //! 2. When only the headroom is left, the sparsest blocks are condemned, as many as the headroom can take in.
 //! 3. One parallel trace marks objects where they are, and moves those of condemned blocks while there is room.
 //! 4. The sweep frees each line that has no mark.

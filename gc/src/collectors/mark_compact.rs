@@ -1,5 +1,5 @@
-//! MarkCompact: allocate by bumping a pointer; when the heap is full, mark what is reachable and slide it to the bottom.
-//! Objects keep the order in which they were allocated, and no memory is held in reserve.
+//! MarkCompact: allocate by bumping a pointer; when the heap is full, mark what is reachable and slide it to the
+//! bottom. Objects keep the order in which they were allocated, and no memory is held in reserve.
 
 #![forbid(unsafe_code)]
 

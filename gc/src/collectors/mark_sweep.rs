@@ -13,7 +13,7 @@ use crate::collector::{Collector, CollectorInfo, Fault, Goal, ManagerInfo, Phase
 use crate::events::Generation;
 use crate::space::{FreeListSpace, Resizer};
 use crate::trace::mark_heap;
-use crate::{Address, Bytes, Flag, PauseKind, Region, StartError, Usage};
+use crate::{Address, Bytes, Extent, Flag, PauseKind, StartError, Usage};
 
 const MARK: PhaseInfo = PhaseInfo { name: "Mark live objects", detail: false };
 const SWEEP: PhaseInfo = PhaseInfo { name: "Sweep", detail: false };
@@ -44,7 +44,7 @@ impl MarkSweep {
 
     fn mark_and_sweep(&self, world: &Stopped) {
         let heap = self.space.reserved();
-        let marked = world.phase(MARK, || mark_heap(world, heap, Region::at(heap.start, Bytes::ZERO)));
+        let marked = world.phase(MARK, || mark_heap(world, heap, Extent::at(heap.start, Bytes::ZERO)));
         world.phase(SWEEP, || {
             marked.release_unmarked(world, &self.space);
             self.space.reset();

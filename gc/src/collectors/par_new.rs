@@ -1,4 +1,5 @@
-//! ParNew: [Serial](super::serial)'s generations and policies, with the young one copied by `ParallelGCThreads` workers.
+//! ParNew: [Serial](super::serial)'s generations and policies, with the young one copied by `ParallelGCThreads`
+//! workers.
 
 #![forbid(unsafe_code)]
 

@@ -152,7 +152,8 @@ impl Parallel {
         })
     }
 
-    /// The bytes that a scavenge promoted for want of room. Only the `aged` bytes of from-space can have been old enough.
+    /// The bytes that a scavenge promoted for want of room. Only the `aged` bytes of from-space can have been old
+    /// enough.
     fn overflow(&self, scavenged: &Scavenged, aged: Bytes) -> Bytes {
         let (young, survivors) = (&self.spaces.young, self.spaces.young.from());
         if young.tenuring_threshold() == 0 {

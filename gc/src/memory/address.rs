@@ -173,16 +173,16 @@ impl fmt::Debug for Address {
 /// The addresses from `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub struct Region {
+pub struct Extent {
     pub start: Address,
     pub end: Address,
 }
 
-impl Region {
+impl Extent {
     /// The `size` bytes from `start`.
     #[inline]
-    pub const fn at(start: Address, size: Bytes) -> Region {
-        Region { start, end: start.plus(size) }
+    pub const fn at(start: Address, size: Bytes) -> Extent {
+        Extent { start, end: start.plus(size) }
     }
 
     /// Its length.
@@ -199,16 +199,16 @@ impl Region {
 
     /// The piece with this number, if it is cut into pieces of `size`. The last may be smaller.
     #[inline]
-    pub(crate) fn stripe(self, size: Bytes, number: usize) -> Region {
+    pub(crate) fn stripe(self, size: Bytes, number: usize) -> Extent {
         let start = self.start.plus(size * number);
-        Region { start, end: start.plus(size).min(self.end) }
+        Extent { start, end: start.plus(size).min(self.end) }
     }
 
     /// The first `size` bytes, and the rest.
-    pub fn split(self, size: Bytes) -> (Region, Region) {
+    pub fn split(self, size: Bytes) -> (Extent, Extent) {
         assert!(size <= self.size(), "cannot take {size:?} from {self:?}");
         let middle = self.start.plus(size);
-        (Region { start: self.start, end: middle }, Region { start: middle, end: self.end })
+        (Extent { start: self.start, end: middle }, Extent { start: middle, end: self.end })
     }
 }
 
@@ -222,8 +222,8 @@ pub(crate) struct Span {
 impl Span {
     pub(crate) const EMPTY: Span = Span { start: 0, len: 0 };
 
-    pub(crate) fn of(region: Region) -> Span {
-        Span { start: region.start.compress(), len: region.end.compress() - region.start.compress() }
+    pub(crate) fn of(extent: Extent) -> Span {
+        Span { start: extent.start.compress(), len: extent.end.compress() - extent.start.compress() }
     }
 
     #[inline(always)]

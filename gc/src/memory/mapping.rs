@@ -8,11 +8,11 @@
 use std::io;
 use std::sync::Arc;
 
-use super::{Address, Bytes, Region};
+use super::{Address, Bytes, Extent};
 
 /// The addresses that a compressed reference can name, less a margin at each end.
-pub(crate) const COMPRESSIBLE: Region =
-    Region { start: Address::new(64 << 20), end: Address::new((32 << 30) - (2 << 20)) };
+pub(crate) const COMPRESSIBLE: Extent =
+    Extent { start: Address::new(64 << 20), end: Address::new((32 << 30) - (2 << 20)) };
 
 /// A multiple of every page size that Linux uses for ordinary pages.
 const GRAIN: Bytes = Bytes::kib(64);
@@ -23,7 +23,7 @@ const SEARCH_STEP: usize = 16 << 20;
 /// Anonymous memory, zero at first, that is unmapped when dropped.
 #[derive(Debug)]
 pub(crate) struct Mapping {
-    region: Region,
+    extent: Extent,
 }
 
 impl Mapping {
@@ -36,7 +36,7 @@ impl Mapping {
         for start in (COMPRESSIBLE.start.get()..=COMPRESSIBLE.end.get().saturating_sub(size.get())).step_by(SEARCH_STEP)
         {
             match Mapping::map(Address::new(start), size, libc::MAP_FIXED_NOREPLACE) {
-                Ok(mapping) if mapping.region.start.get() == start => return Ok(mapping),
+                Ok(mapping) if mapping.extent.start.get() == start => return Ok(mapping),
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
                 _ => {}
             }
@@ -52,25 +52,25 @@ impl Mapping {
         if start == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
-        Ok(Mapping { region: Region::at(Address::of(start), size) })
+        Ok(Mapping { extent: Extent::at(Address::of(start), size) })
     }
 
     #[inline]
-    pub(crate) fn region(&self) -> Region {
-        self.region
+    pub(crate) fn extent(&self) -> Extent {
+        self.extent
     }
 
     /// Asks for transparent huge pages. A kernel that has none refuses, which only costs speed.
     pub(crate) fn prefer_huge_pages(&self) {
         // SAFETY: the range is this mapping, and the advice changes no contents.
-        unsafe { libc::madvise(self.region.start.as_ptr(), self.region.size().get(), libc::MADV_HUGEPAGE) };
+        unsafe { libc::madvise(self.extent.start.as_ptr(), self.extent.size().get(), libc::MADV_HUGEPAGE) };
     }
 }
 
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the range is this mapping, and whatever points into it holds it alive.
-        unsafe { libc::munmap(self.region.start.as_ptr(), self.region.size().get()) };
+        unsafe { libc::munmap(self.extent.start.as_ptr(), self.extent.size().get()) };
     }
 }
 
@@ -78,7 +78,7 @@ impl Drop for Mapping {
 #[derive(Debug)]
 pub struct Memory {
     mapping: Arc<Mapping>,
-    region: Region,
+    extent: Extent,
     pretouch: bool,
 }
 
@@ -86,20 +86,20 @@ impl Memory {
     pub(crate) fn reserve(size: Bytes, pretouch: bool) -> io::Result<Memory> {
         let mapping = Mapping::low(size)?;
         mapping.prefer_huge_pages();
-        Ok(Memory { region: mapping.region, mapping: Arc::new(mapping), pretouch })
+        Ok(Memory { extent: mapping.extent, mapping: Arc::new(mapping), pretouch })
     }
 
     /// Its addresses.
     #[inline]
-    pub fn region(&self) -> Region {
-        self.region
+    pub fn extent(&self) -> Extent {
+        self.extent
     }
 
     /// The first `size` bytes, a multiple of 64K, and the rest.
     pub fn split(self, size: Bytes) -> (Memory, Memory) {
         assert_eq!(size, size.round_down(GRAIN), "shares are multiples of {GRAIN:?}");
-        let (low, high) = self.region.split(size);
-        (Memory { region: low, ..self.alias() }, Memory { region: high, ..self })
+        let (low, high) = self.extent.split(size);
+        (Memory { extent: low, ..self.alias() }, Memory { extent: high, ..self })
     }
 
     /// The same share again, for spaces that divide it between them as they go.
@@ -108,7 +108,7 @@ impl Memory {
     }
 
     /// Notes that `part` may now be used, and touches its pages if `AlwaysPreTouch` asks for that.
-    pub(crate) fn commit(&self, part: Region) {
+    pub(crate) fn commit(&self, part: Extent) {
         self.assert_owns(part);
         if self.pretouch {
             for page in (part.start.get()..part.end.get()).step_by(SMALLEST_PAGE) {
@@ -120,13 +120,13 @@ impl Memory {
     }
 
     /// Gives the pages of `part`, which holds no objects, back to the kernel.
-    pub(crate) fn uncommit(&self, part: Region) {
+    pub(crate) fn uncommit(&self, part: Extent) {
         self.assert_owns(part);
         // SAFETY: the range is inside the mapping, and stays mapped (M1).
         unsafe { libc::madvise(part.start.as_ptr(), part.size().get(), libc::MADV_DONTNEED) };
     }
 
-    fn assert_owns(&self, part: Region) {
-        assert!(self.region.start <= part.start && part.end <= self.region.end, "{part:?} is not in {:?}", self.region);
+    fn assert_owns(&self, part: Extent) {
+        assert!(self.extent.start <= part.start && part.end <= self.extent.end, "{part:?} is not in {:?}", self.extent);
     }
 }

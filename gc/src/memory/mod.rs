@@ -8,7 +8,7 @@ mod shadow;
 mod table;
 
 pub(crate) use address::Span;
-pub use address::{Address, Bytes, Region};
+pub use address::{Address, Bytes, Extent};
 pub use mapping::Memory;
 pub(crate) use mapping::{COMPRESSIBLE, Mapping};
 pub(crate) use shadow::Shadow;

@@ -3,22 +3,22 @@
 use std::io;
 use std::sync::atomic::AtomicU32;
 
-use super::{Address, Mapping, Region};
+use super::{Address, Extent, Mapping};
 
 #[derive(Debug)]
 pub(crate) struct Shadow {
     mapping: Mapping,
-    covered: Region,
+    covered: Extent,
 }
 
 impl Shadow {
-    pub(crate) fn new(covered: Region) -> io::Result<Shadow> {
+    pub(crate) fn new(covered: Extent) -> io::Result<Shadow> {
         Ok(Shadow { mapping: Mapping::anywhere(covered.size())?, covered })
     }
 
     /// What to add to an address to get that of its cell.
     pub(crate) fn bias(&self) -> usize {
-        self.mapping.region().start.get().wrapping_sub(self.covered.start.get())
+        self.mapping.extent().start.get().wrapping_sub(self.covered.start.get())
     }
 
     /// None outside the heap.
@@ -30,8 +30,8 @@ impl Shadow {
 
     /// Makes every cell zero. No other thread is using it.
     pub(crate) fn clear(&self) {
-        let region = self.mapping.region();
+        let extent = self.mapping.extent();
         // SAFETY: the range is the mapping, which stays mapped.
-        unsafe { libc::madvise(region.start.as_ptr(), region.size().get(), libc::MADV_DONTNEED) };
+        unsafe { libc::madvise(extent.start.as_ptr(), extent.size().get(), libc::MADV_DONTNEED) };
     }
 }

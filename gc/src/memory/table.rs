@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
-use super::{Address, Bytes, Mapping, Region};
+use super::{Address, Bytes, Extent, Mapping};
 
 /// A type whose every value, zero included, is just its bytes.
 ///
@@ -22,7 +22,7 @@ unsafe impl Entry for AtomicU8 {}
 // SAFETY: laid out as an integer.
 unsafe impl Entry for AtomicU32 {}
 
-/// A slice with an entry for each block of a region. It is zero at first, and only the pages of it that are written
+/// A slice with an entry for each card of an extent. It is zero at first, and only the pages of it that are written
 /// take memory, so a table for a vast `-Xmx` is free.
 #[derive(Debug)]
 pub(crate) struct SideTable<T> {
@@ -33,36 +33,36 @@ pub(crate) struct SideTable<T> {
 }
 
 impl SideTable<()> {
-    pub(crate) const BLOCK_SHIFT: usize = 9;
-    /// A card; and the heap words that one `u64` of a bitmap covers.
-    pub(crate) const BLOCK: Bytes = Bytes::new(1 << Self::BLOCK_SHIFT);
+    pub(crate) const CARD_SHIFT: usize = 9;
+    /// What one entry covers: in a bitmap, the heap words of one `u64`.
+    pub(crate) const CARD: Bytes = Bytes::new(1 << Self::CARD_SHIFT);
 }
 
 impl<T: Entry> SideTable<T> {
-    pub(crate) fn new(covered: Region) -> io::Result<SideTable<T>> {
-        assert_eq!(covered.start.get() % SideTable::BLOCK.get(), 0, "tables start at a block");
-        // One spare entry lets the end of the region be looked up too.
-        let len = (covered.size().get() >> SideTable::BLOCK_SHIFT) + 1;
+    pub(crate) fn new(covered: Extent) -> io::Result<SideTable<T>> {
+        assert_eq!(covered.start.get() % SideTable::CARD.get(), 0, "tables start at a card");
+        // One spare entry lets the end of the extent be looked up too.
+        let len = (covered.size().get() >> SideTable::CARD_SHIFT) + 1;
         let mapping = Mapping::anywhere(Bytes::new(len * size_of::<T>()))?;
         Ok(SideTable { mapping, covered: covered.start, len, entries: PhantomData })
     }
 
-    /// The block that holds `address`.
+    /// The card that holds `address`.
     #[inline(always)]
     pub(crate) fn index_of(&self, address: Address) -> usize {
-        address.get().wrapping_sub(self.covered.get()) >> SideTable::BLOCK_SHIFT
+        address.get().wrapping_sub(self.covered.get()) >> SideTable::CARD_SHIFT
     }
 
-    /// The blocks that overlap `region`.
+    /// The cards that overlap `extent`.
     #[inline]
-    pub(crate) fn indices_of(&self, region: Region) -> Range<usize> {
-        self.index_of(region.start)..self.index_of(region.end.plus(SideTable::BLOCK - Bytes::new(1)))
+    pub(crate) fn indices_of(&self, extent: Extent) -> Range<usize> {
+        self.index_of(extent.start)..self.index_of(extent.end.plus(SideTable::CARD - Bytes::new(1)))
     }
 
-    /// Where a block starts.
+    /// Where a card starts.
     #[inline(always)]
     pub(crate) fn address_of(&self, index: usize) -> Address {
-        self.covered.plus(SideTable::BLOCK * index)
+        self.covered.plus(SideTable::CARD * index)
     }
 }
 
@@ -72,7 +72,7 @@ impl<T: Entry> Deref for SideTable<T> {
     #[inline(always)]
     fn deref(&self) -> &[T] {
         // SAFETY: the mapping is page-aligned, holds `len` entries (M1), and zeros are entries.
-        unsafe { std::slice::from_raw_parts(self.mapping.region().start.as_ptr(), self.len) }
+        unsafe { std::slice::from_raw_parts(self.mapping.extent().start.as_ptr(), self.len) }
     }
 }
 
@@ -80,6 +80,6 @@ impl<T: Entry> DerefMut for SideTable<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as for `deref`, and the table owns the mapping, so `&mut self` excludes all other access.
-        unsafe { std::slice::from_raw_parts_mut(self.mapping.region().start.as_ptr(), self.len) }
+        unsafe { std::slice::from_raw_parts_mut(self.mapping.extent().start.as_ptr(), self.len) }
     }
 }

@@ -24,7 +24,7 @@ pub(crate) use shape::Kind;
 pub use shape::{Layout, Shape, Strength};
 pub(crate) use shapes::Shapes;
 
-use crate::memory::{Address, Bytes, Region};
+use crate::memory::{Address, Bytes, Extent};
 
 /// Where the class word is.
 pub const CLASS_OFFSET: usize = 8;
@@ -151,7 +151,7 @@ impl ObjectRef {
     pub fn each_slot(self, visit: impl FnMut(Slot)) {
         self.shape().each_slot_within(
             self,
-            Region { start: self.address(), end: Address::new(usize::MAX >> 1) },
+            Extent { start: self.address(), end: Address::new(usize::MAX >> 1) },
             visit,
         );
     }
@@ -162,8 +162,9 @@ impl ObjectRef {
     /// `size` is its size, the world is stopped, and the target is free memory of a space. If another worker writes
     /// to the object meanwhile, the copy is never read.
     ///
-    /// That case is a data race by Rust's rules, which have no bytewise atomic copy yet. It rests on LLVM's, under which
-    /// a racing load gives undefined bytes and nothing worse. So the bytes are only moved, and never given a type.
+    /// That case is a data race by Rust's rules, which have no bytewise atomic copy yet. It rests on LLVM's, under
+    /// which a racing load gives undefined bytes and nothing worse. So the bytes are only moved, and never given a
+    /// type.
     #[inline(always)]
     pub(crate) unsafe fn copy_to(self, target: Address, size: Bytes) -> ObjectRef {
         /// Copies from `N` to `2 * N` bytes as a head and a tail that overlap, which needs no loop and no call.
@@ -198,14 +199,14 @@ impl fmt::Debug for ObjectRef {
     }
 }
 
-/// Marks `region` as holding no object, so that a walk of its space steps over it.
+/// Marks `extent` as holding no object, so that a walk of its space steps over it.
 ///
 /// # Safety
-/// The region is in a heap, word-aligned, and nothing live is in it.
-pub(crate) unsafe fn write_gap(region: Region) {
-    if region.start < region.end {
-        // SAFETY: the region has a first word, which is the caller's to overwrite.
-        unsafe { region.start.as_ptr::<Mark>().write(Mark::gap(region.size())) };
+/// The extent is in a heap, word-aligned, and nothing live is in it.
+pub(crate) unsafe fn write_gap(extent: Extent) {
+    if extent.start < extent.end {
+        // SAFETY: the extent has a first word, which is the caller's to overwrite.
+        unsafe { extent.start.as_ptr::<Mark>().write(Mark::gap(extent.size())) };
     }
 }
 

@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::{ARRAY_BASE, HEADER_BYTES, ObjectRef, SLOT_BYTES, Slot};
-use crate::memory::{Address, Bytes, Region};
+use crate::memory::{Address, Bytes, Extent};
 
 /// What a VM says about a kind of object. Offsets are in bytes from the start of the object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -235,7 +235,7 @@ impl Shape {
     /// Visits the slots of `object`, which has this shape and overlaps `within`, that lie inside `within`.
     /// A referent is one of them.
     #[inline(always)]
-    pub(crate) fn each_slot_within(self, object: ObjectRef, within: Region, mut visit: impl FnMut(Slot)) {
+    pub(crate) fn each_slot_within(self, object: ObjectRef, within: Extent, mut visit: impl FnMut(Slot)) {
         let start = object.address().get();
         let first = within.start.get().saturating_sub(start) / SLOT_BYTES;
         let end = (within.end.get() - start) / SLOT_BYTES;

@@ -65,13 +65,13 @@ impl Shapes {
     }
 
     fn index_of(&self, bits: u32) -> Option<usize> {
-        let offset = Address::expand(bits).get().checked_sub(self.mapping.region().start.get())?;
+        let offset = Address::expand(bits).get().checked_sub(self.mapping.extent().start.get())?;
         let index = offset / RECORD.get();
         (offset.is_multiple_of(RECORD.get()) && *self.defined.get(index)?).then_some(index)
     }
 
     fn address_of(&self, index: usize) -> Address {
-        self.mapping.region().start.plus(RECORD * index)
+        self.mapping.extent().start.plus(RECORD * index)
     }
 }
 

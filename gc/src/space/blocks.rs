@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::{Range, RangeInclusive};
 
 use crate::events::Fragmentation;
-use crate::memory::{Address, Bytes, Region};
+use crate::memory::{Address, Bytes, Extent};
 
 pub(super) const BLOCK: Bytes = Bytes::kib(32);
 pub(super) const LINE: Bytes = Bytes::new(256);
@@ -83,12 +83,12 @@ impl Blocks {
         }
     }
 
-    pub(super) fn extent_of(&self, block: usize) -> Region {
-        Region::at(self.start.plus(BLOCK * block), BLOCK)
+    pub(super) fn extent_of(&self, block: usize) -> Extent {
+        Extent::at(self.start.plus(BLOCK * block), BLOCK)
     }
 
-    fn lines_of(&self, block: usize, lines: Range<usize>) -> Region {
-        Region::at(self.extent_of(block).start.plus(LINE * lines.start), LINE * lines.len())
+    fn lines_of(&self, block: usize, lines: Range<usize>) -> Extent {
+        Extent::at(self.extent_of(block).start.plus(LINE * lines.start), LINE * lines.len())
     }
 
     /// The block and the line in it.
@@ -170,7 +170,7 @@ impl Blocks {
         size: RangeInclusive<Bytes>,
         uses_holes: bool,
         headroom: Bytes,
-    ) -> Option<Region> {
+    ) -> Option<Extent> {
         let [lines, most] = [size.start(), size.end()].map(|size| size.get().div_ceil(LINE.get()));
         while uses_holes && let Some(&block) = self.recyclable.last() {
             if let Some(hole) = self.take_hole(block, lines, most) {
@@ -186,14 +186,14 @@ impl Blocks {
     }
 
     /// When no block is free. The block that it finds is tried first from then on, so few searches go far.
-    fn take_any_hole(&mut self, least: usize, most: usize) -> Option<Region> {
+    fn take_any_hole(&mut self, least: usize, most: usize) -> Option<Extent> {
         let has_hole = |&block: &usize| holes(self.table[block].busy).any(|hole| hole.len() >= least);
         let found = self.recyclable.iter().rposition(has_hole)?;
         self.recyclable.rotate_left(found + 1);
         self.take_hole(*self.recyclable.last()?, least, most)
     }
 
-    fn take_overflow(&mut self, least: usize, most: usize, headroom: Bytes) -> Option<Region> {
+    fn take_overflow(&mut self, least: usize, most: usize, headroom: Bytes) -> Option<Extent> {
         if let Some(block) = self.overflow
             && let Some(piece) = self.take_hole(block, least, most)
         {
@@ -219,7 +219,7 @@ impl Blocks {
         Some(block)
     }
 
-    fn take_hole(&mut self, block: usize, least: usize, most: usize) -> Option<Region> {
+    fn take_hole(&mut self, block: usize, least: usize, most: usize) -> Option<Extent> {
         let hole = holes(self.table[block].busy).find(|hole| hole.len() >= least)?;
         let lines = hole.start..hole.end.min(hole.start + most);
         self.table[block].busy |= mask(lines.clone());
@@ -228,13 +228,13 @@ impl Blocks {
     }
 
     /// Whole lines for a large object: the best fit among such objects, or else the highest blocks that will do.
-    pub(super) fn take_large(&mut self, size: Bytes, headroom: Bytes) -> Option<Region> {
+    pub(super) fn take_large(&mut self, size: Bytes, headroom: Bytes) -> Option<Extent> {
         let size = size.round_up(LINE);
         let fit = self.large_holes.range((size, Address::new(0))..).next().copied();
         let hole = match fit {
             Some((room, start)) => {
                 self.large_holes.remove(&(room, start));
-                Region::at(start, room)
+                Extent::at(start, room)
             }
             None => self.open_large_blocks(size, headroom)?,
         };
@@ -247,7 +247,7 @@ impl Blocks {
     }
 
     /// Makes the lines of a large object busy, in each block that has some.
-    fn occupy_large(&mut self, object: Region) {
+    fn occupy_large(&mut self, object: Extent) {
         let (first_block, first_line) = self.place_of(object.start);
         let (last_block, last_line) = self.place_of(object.start.plus(object.size() - LINE));
         for block in first_block..=last_block {
@@ -261,7 +261,7 @@ impl Blocks {
     }
 
     /// Free blocks, joined to any hole that begins the block above them, so that large objects lie end to end.
-    fn open_large_blocks(&mut self, size: Bytes, headroom: Bytes) -> Option<Region> {
+    fn open_large_blocks(&mut self, size: Bytes, headroom: Bytes) -> Option<Extent> {
         let index = self.free.iter().rposition(|run| BLOCK * run.len() + self.large_hole_at(run.end) >= size)?;
         let end = self.free[index].end;
         let joined = self.large_hole_at(end);
@@ -275,7 +275,7 @@ impl Blocks {
         if self.free[index].is_empty() {
             self.free.remove(index);
         }
-        Some(Region::at(self.extent_of(end - count).start, BLOCK * count + joined))
+        Some(Extent::at(self.extent_of(end - count).start, BLOCK * count + joined))
     }
 
     /// The size of the listed hole that begins this block, or zero if none does.

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::SPACE_ALIGNMENT;
 use crate::alloc::{Block, BufferSpace};
 use crate::events::{Generation, Space};
-use crate::memory::{Address, Bytes, Memory, Region};
+use crate::memory::{Address, Bytes, Extent, Memory};
 use crate::object::write_gap;
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Usage};
@@ -32,7 +32,7 @@ pub struct BumpSpace {
 impl BumpSpace {
     /// An empty space with `capacity` committed, which can grow to fill `memory`.
     pub fn new(memory: Memory, capacity: Bytes) -> BumpSpace {
-        let start = || AtomicUsize::new(memory.region().start.get());
+        let start = || AtomicUsize::new(memory.extent().start.get());
         let space = BumpSpace {
             initial: capacity,
             start: start(),
@@ -65,14 +65,14 @@ impl BumpSpace {
 
     /// What is in use.
     #[inline]
-    pub fn occupied(&self) -> Region {
-        Region { start: self.start(), end: self.top() }
+    pub fn occupied(&self) -> Extent {
+        Extent { start: self.start(), end: self.top() }
     }
 
     /// All that it could grow to.
     #[inline]
-    pub fn reserved(&self) -> Region {
-        self.memory.region()
+    pub fn reserved(&self) -> Extent {
+        self.memory.extent()
     }
 
     /// The bytes in use.
@@ -118,7 +118,7 @@ impl BumpSpace {
             if free < least {
                 return None;
             }
-            let block = Region::at(top, desired.min(free));
+            let block = Extent::at(top, desired.min(free));
             match self.top.compare_exchange_weak(top.get(), block.end.get(), Release, Acquire) {
                 // SAFETY: this thread alone moved the top past the block, which is below the end (B1).
                 Ok(_) => return Some(unsafe { Block::new(block) }),
@@ -128,8 +128,8 @@ impl BumpSpace {
     }
 
     /// Takes back the unused end of a worker's buffer, in a pause. Unless it is at the top, it becomes a gap.
-    pub(crate) fn take_back(&self, rest: Block) -> Option<Region> {
-        let rest = rest.region();
+    pub(crate) fn take_back(&self, rest: Block) -> Option<Extent> {
+        let rest = rest.extent();
         let is_gap = rest.start < rest.end
             && self.top.compare_exchange(rest.end.get(), rest.start.get(), Release, Relaxed).is_err();
         // SAFETY: the block held nothing.
@@ -151,7 +151,7 @@ impl BumpSpace {
         let _resizing = self.resizing.lock();
         let end = self.start().plus(capacity.min(self.reserved().size()).round_up(SPACE_ALIGNMENT));
         if end > self.end() {
-            self.memory.commit(Region { start: self.end(), end });
+            self.memory.commit(Extent { start: self.end(), end });
             self.end.store(end.get(), Release);
         }
     }
@@ -161,7 +161,7 @@ impl BumpSpace {
         self.grow_to(capacity);
         let end = self.start().plus(capacity.max(self.used()).min(self.capacity()).round_up(SPACE_ALIGNMENT));
         if end < self.end() {
-            self.memory.uncommit(Region { start: end, end: self.end() });
+            self.memory.uncommit(Extent { start: end, end: self.end() });
             self.end.store(end.get(), Release);
         }
     }
@@ -207,23 +207,23 @@ impl BumpSpace {
         assert!(self.start() <= top && top <= self.end());
         if top < self.top() {
             // SAFETY: the range is in the space (B1) and starts at a word (B2), and the collection has emptied it.
-            unsafe { world.poison(Region { start: top, end: self.top() }) };
+            unsafe { world.poison(Extent { start: top, end: self.top() }) };
         }
         self.top.store(top.get(), Release);
     }
 
-    /// Whether it could have `region` in place of what it has, and leave its objects where they are.
-    pub(super) fn can_have(&self, region: Region) -> bool {
-        self.is_empty() || region.start == self.start() && self.top() <= region.end
+    /// Whether it could have `extent` in place of what it has, and leave its objects where they are.
+    pub(super) fn can_have(&self, extent: Extent) -> bool {
+        self.is_empty() || extent.start == self.start() && self.top() <= extent.end
     }
 
-    /// Gives it a region that it [can have](BumpSpace::can_have), in memory that its owner commits.
-    pub(super) fn place(&self, region: Region) {
-        assert!(self.can_have(region) && self.reserved().start <= region.start && region.end <= self.reserved().end);
+    /// Gives it an extent that it [can have](BumpSpace::can_have), in memory that its owner commits.
+    pub(super) fn place(&self, extent: Extent) {
+        assert!(self.can_have(extent) && self.reserved().start <= extent.start && extent.end <= self.reserved().end);
         let used = self.used();
-        self.start.store(region.start.get(), Relaxed);
-        self.top.store(region.start.plus(used).get(), Release);
-        self.end.store(region.end.get(), Release);
+        self.start.store(extent.start.get(), Relaxed);
+        self.top.store(extent.start.plus(used).get(), Release);
+        self.end.store(extent.end.get(), Release);
     }
 
     /// Its figures, as the source of threads' buffers.

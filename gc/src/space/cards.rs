@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use crate::barrier::{Access, Barrier, Bulk, Emitter, Needless, Operator, Width};
-use crate::memory::{Address, Memory, Region, SideTable, arch};
+use crate::memory::{Address, Extent, Memory, SideTable, arch};
 use crate::setup::Setup;
 use crate::world::Stopped;
 use crate::{Slot, StartError};
@@ -46,8 +46,8 @@ pub struct CardTable {
 impl CardTable {
     /// Clean cards for `heap`, which must be the whole reservation.
     pub fn new(setup: &Setup, heap: &Memory) -> Result<CardTable, StartError> {
-        let cards = SideTable::<AtomicU8>::new(heap.region()).map_err(setup.cannot_reserve())?;
-        let bias = Address::of(cards.as_ptr()).get().wrapping_sub(heap.region().start.get() >> SideTable::BLOCK_SHIFT);
+        let cards = SideTable::<AtomicU8>::new(heap.extent()).map_err(setup.cannot_reserve())?;
+        let bias = Address::of(cards.as_ptr()).get().wrapping_sub(heap.extent().start.get() >> SideTable::CARD_SHIFT);
         Ok(CardTable { cards, bias, scanned: AtomicU8::new(CLEAN) })
     }
 
@@ -72,42 +72,42 @@ impl CardTable {
         self.cards[self.cards.index_of(slot.address())].store(DIRTY, Relaxed);
     }
 
-    /// Dirties every card that overlaps `region`.
-    pub(crate) fn dirty_all(&self, region: Region) {
-        self.cards[self.cards.indices_of(region)].iter().for_each(|card| card.store(DIRTY, Relaxed));
+    /// Dirties every card that overlaps `extent`.
+    pub(crate) fn dirty_all(&self, extent: Extent) {
+        self.cards[self.cards.indices_of(extent)].iter().for_each(|card| card.store(DIRTY, Relaxed));
     }
 
-    /// Cleans every card that overlaps `region`, which holds no object.
-    pub(crate) fn clean_all(&self, region: Region) {
-        self.cards[self.cards.indices_of(region)].iter().for_each(|card| card.store(CLEAN, Relaxed));
+    /// Cleans every card that overlaps `extent`, which holds no object.
+    pub(crate) fn clean_all(&self, extent: Extent) {
+        self.cards[self.cards.indices_of(extent)].iter().for_each(|card| card.store(CLEAN, Relaxed));
     }
 
-    /// Cleans the dirty cards that overlap `region`, and visits each run of them, clipped to the region, from the
+    /// Cleans the dirty cards that overlap `extent`, and visits each run of them, clipped to the extent, from the
     /// bottom up. The visitor may dirty cards again that it has been shown. Returns how many were dirty.
     #[inline(always)]
-    pub(crate) fn take_dirty(&self, _: &Stopped, region: Region, visit: impl FnMut(Region)) -> u64 {
-        self.take_remembered(region, visit)
+    pub(crate) fn take_dirty(&self, _: &Stopped, extent: Extent, visit: impl FnMut(Extent)) -> u64 {
+        self.take_remembered(extent, visit)
     }
 
     /// The same, for a worker in a pause, which has these cards to itself.
     #[inline(always)]
-    pub(crate) fn take_remembered(&self, region: Region, visit: impl FnMut(Region)) -> u64 {
+    pub(crate) fn take_remembered(&self, extent: Extent, visit: impl FnMut(Extent)) -> u64 {
         let scanned = self.scanned.load(Relaxed);
-        self.each_run(region, REMEMBERED, |card| card.store(scanned, Relaxed), visit)
+        self.each_run(extent, REMEMBERED, |card| card.store(scanned, Relaxed), visit)
     }
 
     /// The same for the modified cards, which stay remembered; with `or_remembered`, for those too.
     ///
     /// Mutators may run. One stores a reference and then its card, and this changes the card and then reads. So a
     /// reference that the visitor does not see leaves its card modified.
-    pub(crate) fn take_modified(&self, region: Region, or_remembered: bool, visit: impl FnMut(Region)) -> u64 {
+    pub(crate) fn take_modified(&self, extent: Extent, or_remembered: bool, visit: impl FnMut(Extent)) -> u64 {
         let bits = if or_remembered { DIRTY } else { MODIFIED };
-        self.each_run(region, bits, |card| _ = card.fetch_and(!MODIFIED, SeqCst), visit)
+        self.each_run(extent, bits, |card| _ = card.fetch_and(!MODIFIED, SeqCst), visit)
     }
 
     #[inline(always)]
-    fn each_run(&self, region: Region, bits: u8, clean: impl Fn(&AtomicU8), mut visit: impl FnMut(Region)) -> u64 {
-        let all = self.cards.indices_of(region);
+    fn each_run(&self, extent: Extent, bits: u8, clean: impl Fn(&AtomicU8), mut visit: impl FnMut(Extent)) -> u64 {
+        let all = self.cards.indices_of(extent);
         let (mut next, mut count) = (all.start, 0);
         let (mut waiting, mut found) = ([None; RUNS_AHEAD], 0);
         while let Some(first) = self.find(bits, next, all.end) {
@@ -118,9 +118,9 @@ impl CardTable {
             }
             count += (next - first) as u64;
             let (start, end) = (self.cards.address_of(first), self.cards.address_of(next));
-            let lines = (start.get() - CACHE_LINE..).step_by(CACHE_LINE).take(1 + SideTable::BLOCK.get() / CACHE_LINE);
+            let lines = (start.get() - CACHE_LINE..).step_by(CACHE_LINE).take(1 + SideTable::CARD.get() / CACHE_LINE);
             lines.for_each(|line| arch::prefetch(Address::new(line)));
-            let run = Region { start: start.max(region.start), end: end.min(region.end) };
+            let run = Extent { start: start.max(extent.start), end: end.min(extent.end) };
             waiting[found % RUNS_AHEAD].replace(run).into_iter().for_each(&mut visit);
             found += 1;
         }
@@ -140,7 +140,7 @@ impl CardTable {
     /// The address of the card for `address`.
     #[inline(always)]
     fn card_of<E: Emitter>(&self, emit: &mut E, address: E::Word) -> E::Word {
-        let index = emit.apply_constant(Operator::ShiftRight, address, SideTable::BLOCK_SHIFT);
+        let index = emit.apply_constant(Operator::ShiftRight, address, SideTable::CARD_SHIFT);
         emit.apply_constant(Operator::Add, index, self.bias)
     }
 }
@@ -160,7 +160,7 @@ impl Barrier for CardTable {
     #[inline(always)]
     fn after_copy<E: Emitter>(&self, emit: &mut E, copy: Bulk<E::Word>) {
         let end = emit.apply(Operator::Add, copy.to, copy.bytes);
-        let end = emit.apply_constant(Operator::Add, end, SideTable::BLOCK.get() - 1);
+        let end = emit.apply_constant(Operator::Add, end, SideTable::CARD.get() - 1);
         let (first, past_last) = (self.card_of(emit, copy.to), self.card_of(emit, end));
         let dirty = emit.constant(DIRTY.into());
         emit.repeat(first, past_last, 1, |emit, card| emit.store(Width::U8, card, dirty));

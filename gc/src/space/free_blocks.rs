@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use crate::events::Fragmentation;
-use crate::memory::{Address, Bytes, Region};
+use crate::memory::{Address, Bytes, Extent};
 
 /// Blocks of fewer words than this have a size class.
 pub(super) const CLASSES: usize = u128::BITS as usize;
@@ -25,7 +25,7 @@ pub(super) struct FreeBlocks {
     large: BTreeSet<(Bytes, Address)>,
     count: usize,
     /// A block that is on no list, and is kept for large objects.
-    reserve: Option<Region>,
+    reserve: Option<Extent>,
 }
 
 impl FreeBlocks {
@@ -39,7 +39,7 @@ impl FreeBlocks {
         }
     }
 
-    pub(super) fn add(&mut self, block: Region) {
+    pub(super) fn add(&mut self, block: Extent) {
         let class = words(block.size());
         if block.size() < SMALLEST {
             return;
@@ -58,24 +58,24 @@ impl FreeBlocks {
     }
 
     /// A block of a size class.
-    pub(super) fn take_small(&mut self, class: usize) -> Option<Region> {
+    pub(super) fn take_small(&mut self, class: usize) -> Option<Extent> {
         let start = Address::expand(self.small[class].pop()?);
         self.stocked &= !(u128::from(self.small[class].is_empty()) << class);
         self.count -= 1;
-        Some(Region::at(start, Bytes::WORD * class))
+        Some(Extent::at(start, Bytes::WORD * class))
     }
 
     /// The smallest block of at least `size`.
-    fn take_best(&mut self, size: Bytes) -> Option<Region> {
+    fn take_best(&mut self, size: Bytes) -> Option<Extent> {
         let large_enough = self.stocked.checked_shr(words(size) as u32).unwrap_or(0);
         if large_enough != 0 {
             return self.take_small(words(size) + large_enough.trailing_zeros() as usize);
         }
         let &(size, start) = self.large.range((size, Address::new(0))..).next()?;
-        Some(self.take_large(Region::at(start, size)))
+        Some(self.take_large(Extent::at(start, size)))
     }
 
-    fn take_large(&mut self, block: Region) -> Region {
+    fn take_large(&mut self, block: Extent) -> Extent {
         self.large.remove(&(block.size(), block.start));
         self.count -= 1;
         block
@@ -83,7 +83,7 @@ impl FreeBlocks {
 
     /// At least `least` bytes and at most `desired`, split off the best fit. For a buffer that is the smallest block
     /// that has no size class, so that the largest stay whole; or else the largest block there is.
-    pub(super) fn take(&mut self, least: Bytes, desired: Bytes) -> Option<Region> {
+    pub(super) fn take(&mut self, least: Bytes, desired: Bytes) -> Option<Extent> {
         let wanted = desired.min(Bytes::WORD * CLASSES).min(self.largest()).max(least);
         let block = self.take_best(wanted)?;
         let (taken, rest) = block.split(desired.min(block.size()));
@@ -94,13 +94,13 @@ impl FreeBlocks {
     /// Takes at most `size` bytes off the end of the largest block, for [`FreeBlocks::take_reserved`] alone.
     pub(super) fn hold_back(&mut self, size: Bytes) {
         if let Some(&(largest, start)) = self.large.last().filter(|_| self.reserve.is_none()) {
-            let (rest, reserve) = self.take_large(Region::at(start, largest)).split(largest.saturating_sub(size));
+            let (rest, reserve) = self.take_large(Extent::at(start, largest)).split(largest.saturating_sub(size));
             self.add(rest);
             self.reserve = Some(reserve);
         }
     }
 
-    pub(super) fn take_reserved(&mut self, size: Bytes) -> Option<Region> {
+    pub(super) fn take_reserved(&mut self, size: Bytes) -> Option<Extent> {
         let (taken, rest) = self.reserve.filter(|reserve| reserve.size() >= size)?.split(size);
         self.reserve = Some(rest);
         Some(taken)
@@ -111,14 +111,14 @@ impl FreeBlocks {
         self.reserve.take().map(|reserve| self.add_after_neighbour(reserve)).is_some()
     }
 
-    pub(super) fn add_after_neighbour(&mut self, block: Region) {
+    pub(super) fn add_after_neighbour(&mut self, block: Extent) {
         let start = self.take_ending_at(block.start).map_or(block.start, |neighbour| neighbour.start);
-        self.add(Region { start, ..block });
+        self.add(Extent { start, ..block });
     }
 
     /// Takes the large block that ends at `end`, if there is one.
-    pub(super) fn take_ending_at(&mut self, end: Address) -> Option<Region> {
-        let mut blocks = self.large.iter().rev().map(|&(size, start)| Region::at(start, size));
+    pub(super) fn take_ending_at(&mut self, end: Address) -> Option<Extent> {
+        let mut blocks = self.large.iter().rev().map(|&(size, start)| Extent::at(start, size));
         blocks.find(|block| block.end == end).map(|block| self.take_large(block))
     }
 
@@ -127,15 +127,15 @@ impl FreeBlocks {
         self.large.last().map_or_else(small, |&(size, _)| size)
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = Region> {
+    pub(super) fn all(&self) -> impl Iterator<Item = Extent> {
         let small = self.small.iter().enumerate().flat_map(|(class, starts)| {
-            starts.iter().map(move |&start| Region::at(Address::expand(start), Bytes::WORD * class))
+            starts.iter().map(move |&start| Extent::at(Address::expand(start), Bytes::WORD * class))
         });
-        small.chain(self.large.iter().map(|&(size, start)| Region::at(start, size))).chain(self.reserve)
+        small.chain(self.large.iter().map(|&(size, start)| Extent::at(start, size))).chain(self.reserve)
     }
 
     pub(super) fn describe(&self, free: Bytes) -> Fragmentation {
-        let largest = self.reserve.map_or(Bytes::ZERO, Region::size).max(self.largest());
+        let largest = self.reserve.map_or(Bytes::ZERO, Extent::size).max(self.largest());
         Fragmentation { free, blocks: self.count + usize::from(self.reserve.is_some()), largest }
     }
 }

@@ -1,8 +1,8 @@
 //! A space whose objects stay where they are, and whose holes are reused through [free lists](super::free_blocks).
 //!
-//! A bitmap says which words are taken. After a marking, its bitmap becomes that one, so the garbage is gone at once and
-//! is never read. A sweep then makes new lists from the runs of clear bits, which coalesces them. It goes in steps, and
-//! an allocation that finds no block takes the next step itself.
+//! A bitmap says which words are taken. After a marking, its bitmap becomes that one, so the garbage is gone at once
+//! and is never read. A sweep then makes new lists from the runs of clear bits, which coalesces them. It goes in steps,
+//! and an allocation that finds no block takes the next step itself.
 //!
 //! # Invariants ([`FreeListSpace::check`])
 //! - F1. The blocks on the lists do not overlap, and no word of one is taken.
@@ -20,7 +20,7 @@ use super::{CardTable, LiveMap, Tenured};
 use crate::alloc::Block;
 use crate::events::Generation;
 use crate::flags::GC_STRESS_INTERVAL;
-use crate::memory::{Address, Bytes, Memory, Region};
+use crate::memory::{Address, Bytes, Extent, Memory};
 use crate::setup::Setup;
 use crate::verify::Fault;
 use crate::world::Stopped;
@@ -51,12 +51,12 @@ struct State {
     /// Garbage counts until it has been swept.
     used: Bytes,
     /// What the sweep has yet to pass.
-    unswept: Region,
+    unswept: Extent,
     /// The bitmap from before the marking, until it is reset.
     previous: Option<LiveMap>,
     /// During a concurrent marking, the instances that mutators have allocated here. Compiled code initialises one
     /// without the barrier, perhaps after it has been marked.
-    newborn: Option<Vec<Region>>,
+    newborn: Option<Vec<Extent>>,
 }
 
 /// One worker's share of the free memory.
@@ -94,7 +94,7 @@ impl FreeListSpace {
     }
 
     /// All that it could grow to.
-    pub fn reserved(&self) -> Region {
+    pub fn reserved(&self) -> Extent {
         self.whole.reserved()
     }
 
@@ -141,9 +141,9 @@ impl FreeListSpace {
     fn allocate_object(&self, size: Bytes, may_grow: bool) -> Option<Block> {
         let state = &mut *self.state.write();
         let block = self.take(state, size, size, may_grow)?;
-        self.whole.starts.record(block.region());
+        self.whole.starts.record(block.extent());
         if let Some(newborn) = state.newborn.as_mut().filter(|_| size <= LARGEST_INSTANCE) {
-            newborn.push(block.region());
+            newborn.push(block.extent());
         }
         Some(block)
     }
@@ -198,7 +198,7 @@ impl FreeListSpace {
     /// Puts what lies above the top on the lists, joined to a free block that ends there, and says if there was any.
     fn annex(&self, state: &mut State) -> bool {
         let free = self.whole.space.free();
-        let Some(new) = self.whole.space.allocate(free).filter(|_| free != Bytes::ZERO).map(|it| it.region()) else {
+        let Some(new) = self.whole.space.allocate(free).filter(|_| free != Bytes::ZERO).map(|it| it.extent()) else {
             return false;
         };
         state.blocks.add_after_neighbour(new);
@@ -223,7 +223,7 @@ impl FreeListSpace {
         let (start, goal) = (unswept.start, unswept.start.plus(SWEEP_STEP).min(unswept.end));
         while unswept.start < goal {
             let start = taken.next_dead(unswept.start, goal);
-            let hole = Region { start, end: taken.next_live(start, unswept.end) };
+            let hole = Extent { start, end: taken.next_live(start, unswept.end) };
             let garbage = previous.live_in(hole);
             if self.poisons && garbage != Bytes::ZERO {
                 // SAFETY: nothing in the hole was marked, and it is not yet on a list.
@@ -272,7 +272,7 @@ impl FreeListSpace {
 
     /// Visits the objects that overlap `cards`, of those in a bitmap: this space's own, or a marking's.
     #[inline(always)]
-    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Region, visit: impl FnMut(ObjectRef)) {
+    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Extent, visit: impl FnMut(ObjectRef)) {
         self.whole.each_object_in(present, cards, visit);
     }
 
@@ -345,12 +345,12 @@ impl FreeListSpace {
 }
 
 impl State {
-    fn new(memory: Region) -> std::io::Result<State> {
-        let (taken, unswept) = (LiveMap::new(memory)?, Region::at(memory.start, Bytes::ZERO));
+    fn new(memory: Extent) -> std::io::Result<State> {
+        let (taken, unswept) = (LiveMap::new(memory)?, Extent::at(memory.start, Bytes::ZERO));
         Ok(State { taken, blocks: FreeBlocks::new(), used: Bytes::ZERO, unswept, previous: None, newborn: None })
     }
 
-    fn occupy(&mut self, free: Region) -> Block {
+    fn occupy(&mut self, free: Extent) -> Block {
         self.taken.mark(free);
         self.used += free.size();
         // SAFETY: it has just been taken off a list (F1).
@@ -358,11 +358,11 @@ impl State {
     }
 
     fn vacate(&mut self, block: Block) {
-        let region = block.region();
-        if region.start < region.end {
-            self.taken.unmark(region);
-            self.used -= region.size();
-            self.blocks.add(region);
+        let extent = block.extent();
+        if extent.start < extent.end {
+            self.taken.unmark(extent);
+            self.used -= extent.size();
+            self.blocks.add(extent);
         }
     }
 }
@@ -382,15 +382,15 @@ impl OldGeneration for FreeListSpace {
         self.cards()
     }
 
-    fn memory(&self) -> Region {
+    fn memory(&self) -> Extent {
         self.whole.memory()
     }
 
-    fn extent(&self) -> Region {
+    fn extent(&self) -> Extent {
         self.whole.occupied()
     }
 
-    fn each_slot_in(&self, cards: Region, mut visit: impl FnMut(Slot)) {
+    fn each_slot_in(&self, cards: Extent, mut visit: impl FnMut(Slot)) {
         let taken = &self.state.read().taken;
         self.each_object_in(taken, cards, |object| object.shape().each_slot_within(object, cards, &mut visit));
     }
@@ -406,7 +406,7 @@ impl OldGeneration for FreeListSpace {
         let is_stocked = class < CLASSES && buffer.stocked >> class & 1 != 0;
         let exact = buffer.exact.get_mut(class).and_then(Vec::pop);
         let block = exact.or_else(|| if is_stocked { None } else { buffer.linear.take(size) });
-        block.or_else(|| self.promote_slowly(buffer, size)).inspect(|block| self.whole.starts.record(block.region()))
+        block.or_else(|| self.promote_slowly(buffer, size)).inspect(|block| self.whole.starts.record(block.extent()))
     }
 
     fn unpromote(&self, buffer: &mut PromotionBuffer, block: Block) {
@@ -432,8 +432,8 @@ mod planted {
         static SWALLOWS_NEIGHBOUR: Cell<bool> = const { Cell::new(false) };
     }
 
-    pub(super) fn coalesce(hole: Region, end: Address) -> Region {
-        if SWALLOWS_NEIGHBOUR.get() { Region { end: hole.end.plus(Bytes::new(16)).min(end), ..hole } } else { hole }
+    pub(super) fn coalesce(hole: Extent, end: Address) -> Extent {
+        if SWALLOWS_NEIGHBOUR.get() { Extent { end: hole.end.plus(Bytes::new(16)).min(end), ..hole } } else { hole }
     }
 
     #[test]

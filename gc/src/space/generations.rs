@@ -10,12 +10,12 @@ use crate::events::Guarantee;
 use crate::flags::PRETENURE_SIZE_THRESHOLD;
 use crate::setup::Setup;
 use crate::world::Stopped;
-use crate::{Bytes, ObjectRef, Region, Slot, StartError, Usage};
+use crate::{Bytes, Extent, ObjectRef, Slot, StartError, Usage};
 
 /// Two generations. The old one is a [`Tenured`](super::Tenured) or a [`FreeListSpace`](super::FreeListSpace).
 pub struct Generations<Old> {
     /// The whole reservation.
-    pub heap: Region,
+    pub heap: Extent,
     /// Where objects are born.
     pub young: YoungGeneration,
     /// Where they are promoted to.
@@ -34,7 +34,7 @@ impl<Old: OldGeneration> Generations<Old> {
         new_old: fn(&Setup, Memory, Bytes, Arc<CardTable>) -> Result<Old, StartError>,
     ) -> Result<Self, StartError> {
         let memory = setup.reserve()?;
-        let (heap, cards) = (memory.region(), Arc::new(CardTable::new(setup, &memory)?));
+        let (heap, cards) = (memory.extent(), Arc::new(CardTable::new(setup, &memory)?));
         let (young, old) = memory.split(geometry.max_young);
         Ok(Generations {
             heap,

@@ -18,7 +18,7 @@ use super::blocks::{BLOCK, BlockState, Blocks, LARGE, LINE, Role};
 use super::{CardTable, LiveMap, Tenured};
 use crate::alloc::Block;
 use crate::events::Generation;
-use crate::memory::{Address, Bytes, Region, SideTable};
+use crate::memory::{Address, Bytes, Extent, SideTable};
 use crate::object::write_gap;
 use crate::setup::Setup;
 use crate::verify::Fault;
@@ -67,7 +67,7 @@ struct State {
     old: Bytes,
     young: Bytes,
     /// What is left of the run that small objects outside buffers are cut from.
-    loose: Region,
+    loose: Extent,
 }
 
 impl ImmixSpace {
@@ -89,7 +89,7 @@ impl ImmixSpace {
                 allowance: Allowance { bytes: heap.size(), headroom: Bytes::ZERO, uses_holes: true },
                 old: Bytes::ZERO,
                 young: Bytes::ZERO,
-                loose: Region::default(),
+                loose: Extent::default(),
             }),
         };
         space.match_capacity(&mut space.state.lock());
@@ -102,7 +102,7 @@ impl ImmixSpace {
     }
 
     /// All that it could grow to.
-    pub(crate) fn reserved(&self) -> Region {
+    pub(crate) fn reserved(&self) -> Extent {
         self.whole.reserved()
     }
 
@@ -235,8 +235,8 @@ impl ImmixSpace {
 
     /// Takes back what is left of such a buffer.
     pub(crate) fn retire(&self, rest: Block) {
-        if rest.region().size() != Bytes::ZERO {
-            self.marks.unmark_shared(rest.region());
+        if rest.extent().size() != Bytes::ZERO {
+            self.marks.unmark_shared(rest.extent());
         }
     }
 
@@ -262,7 +262,7 @@ impl ImmixSpace {
                 self.marks.garbage_in(extent).for_each(|garbage| unsafe { world.poison(garbage) });
             }
         }
-        (state.young, state.loose) = (Bytes::ZERO, Region::default());
+        (state.young, state.loose) = (Bytes::ZERO, Extent::default());
         state.blocks.relist(|_| false);
     }
 
@@ -303,7 +303,7 @@ impl ImmixSpace {
 
     /// Whether nothing on the line of `address` has survived a collection.
     pub(crate) fn is_young(&self, address: Address) -> bool {
-        let line = Region::at(Address::new(address.get() / LINE.get() * LINE.get()), LINE);
+        let line = Extent::at(Address::new(address.get() / LINE.get() * LINE.get()), LINE);
         self.marks.live_in(line) == Bytes::ZERO
     }
 
@@ -376,7 +376,7 @@ impl State {
     }
 }
 
-const _: () = assert!(LINE.get() * 2 == SideTable::BLOCK.get(), "`LiveMap::lines_in` takes a line as half a word");
+const _: () = assert!(LINE.get() * 2 == SideTable::CARD.get(), "`LiveMap::lines_in` takes a line as half a word");
 
 #[cfg(test)]
 mod tests {
@@ -390,7 +390,7 @@ mod tests {
         let space = ImmixSpace::new(&setup).unwrap();
         let check = || Stopped::run(&rig, |world| space.check(world));
         check().unwrap();
-        space.marks.mark(Region::at(space.reserved().start, LINE));
+        space.marks.mark(Extent::at(space.reserved().start, LINE));
         let fault = format!("{:?}", check().unwrap_err());
         assert!(fault.contains("X1"), "{fault}");
     }

@@ -4,9 +4,9 @@ use std::io;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::memory::{Address, Bytes, Region, SideTable, arch};
+use crate::memory::{Address, Bytes, Extent, SideTable, arch};
 
-/// One `u64` covers one block of a [`SideTable`]. Because whole objects are marked, counting bits measures live
+/// One `u64` covers one card of a [`SideTable`]. Because whole objects are marked, counting bits measures live
 /// bytes, and runs of clear bits are exactly the garbage.
 pub(crate) struct LiveMap(SideTable<AtomicU64>);
 
@@ -16,12 +16,12 @@ fn bit_of(address: Address) -> usize {
 }
 
 impl LiveMap {
-    pub(crate) fn new(heap: Region) -> io::Result<LiveMap> {
+    pub(crate) fn new(heap: Extent) -> io::Result<LiveMap> {
         SideTable::new(heap).map(LiveMap)
     }
 
-    pub(crate) fn covered(&self) -> Region {
-        Region { start: self.0.address_of(0), end: self.0.address_of(self.0.len() - 1) }
+    pub(crate) fn covered(&self) -> Extent {
+        Extent { start: self.0.address_of(0), end: self.0.address_of(self.0.len() - 1) }
     }
 
     #[inline(always)]
@@ -34,11 +34,11 @@ impl LiveMap {
         self.0[index].load(Relaxed)
     }
 
-    /// Calls `visit` with the index and the bits of each word that a region has a part of.
+    /// Calls `visit` with the index and the bits of each word that an extent has a part of.
     #[inline(always)]
-    fn each_mask(&self, region: Region, mut visit: impl FnMut(usize, u64)) {
-        let (first, last) = (self.0.index_of(region.start), self.0.index_of(region.end));
-        let (from_start, before_end) = (u64::MAX << bit_of(region.start), !(u64::MAX << bit_of(region.end)));
+    fn each_mask(&self, extent: Extent, mut visit: impl FnMut(usize, u64)) {
+        let (first, last) = (self.0.index_of(extent.start), self.0.index_of(extent.end));
+        let (from_start, before_end) = (u64::MAX << bit_of(extent.start), !(u64::MAX << bit_of(extent.end)));
         if first == last {
             visit(first, from_start & before_end);
         } else {
@@ -65,14 +65,14 @@ impl LiveMap {
 
     /// Marks every word of an object. No other thread is writing to the map.
     #[inline(always)]
-    pub(crate) fn mark(&self, object: Region) {
+    pub(crate) fn mark(&self, object: Extent) {
         self.each_mask(object, |index, mask| self.0[index].store(self.word(index) | mask, Relaxed));
     }
 
     /// Marks every word of an object, and says whether this thread was the first to. It takes one atomic update,
-    /// unless the object runs on into another block.
+    /// unless the object runs on into another card.
     #[inline(always)]
-    pub(crate) fn mark_shared(&self, object: Region) -> bool {
+    pub(crate) fn mark_shared(&self, object: Extent) -> bool {
         // The bits that were set already in its first word of the map, which decides the race.
         let mut found = None;
         self.each_mask(object, |index, mask| {
@@ -89,7 +89,7 @@ impl LiveMap {
     /// Marks an object unless it is marked, and says whether this call did. A thread that `is_alone` with the map needs
     /// no atomic update.
     #[inline(always)]
-    pub(crate) fn try_mark(&self, object: Region, is_alone: bool) -> bool {
+    pub(crate) fn try_mark(&self, object: Extent, is_alone: bool) -> bool {
         if self.is_live(object.start) {
             return false;
         }
@@ -101,20 +101,20 @@ impl LiveMap {
     }
 
     /// Unmarks words beside which other threads may be marking.
-    pub(crate) fn unmark_shared(&self, region: Region) {
-        self.each_mask(region, |index, mask| _ = self.0[index].fetch_and(!mask, Relaxed));
+    pub(crate) fn unmark_shared(&self, extent: Extent) {
+        self.each_mask(extent, |index, mask| _ = self.0[index].fetch_and(!mask, Relaxed));
     }
 
-    /// Unmarks the words of a region that `other` has not marked.
-    pub(crate) fn intersect(&self, other: &LiveMap, region: Region) {
-        self.each_mask(region, |index, mask| {
+    /// Unmarks the words of an extent that `other` has not marked.
+    pub(crate) fn intersect(&self, other: &LiveMap, extent: Extent) {
+        self.each_mask(extent, |index, mask| {
             self.0[index].store(self.word(index) & (other.word(index) | !mask), Relaxed)
         });
     }
 
     /// For a block of Immix: a bit for each line of 256 bytes that has a mark, and the live bytes.
-    pub(crate) fn lines_in(&self, region: Region) -> (u128, Bytes) {
-        let words = || self.0[self.0.indices_of(region)].iter().map(|word| word.load(Relaxed));
+    pub(crate) fn lines_in(&self, extent: Extent) -> (u128, Bytes) {
+        let words = || self.0[self.0.indices_of(extent)].iter().map(|word| word.load(Relaxed));
         // Most blocks of a nursery are empty.
         if words().fold(0, |all, word| all | word) == 0 {
             return (0, Bytes::ZERO);
@@ -128,33 +128,33 @@ impl LiveMap {
     }
 
     /// No other thread is writing to the map.
-    pub(crate) fn unmark(&self, region: Region) {
-        self.each_mask(region, |index, mask| self.0[index].store(self.word(index) & !mask, Relaxed));
+    pub(crate) fn unmark(&self, extent: Extent) {
+        self.each_mask(extent, |index, mask| self.0[index].store(self.word(index) & !mask, Relaxed));
     }
 
-    /// The live bytes in a block.
+    /// The live bytes in a card.
     #[inline(always)]
-    pub(crate) fn live_in_block(&self, index: usize) -> Bytes {
+    pub(crate) fn live_in_card(&self, index: usize) -> Bytes {
         Bytes::WORD * arch::count_ones(self.word(index))
     }
 
-    /// The live bytes between the start of its block and `address`.
+    /// The live bytes between the start of its card and `address`.
     #[inline(always)]
     pub(crate) fn live_before(&self, address: Address) -> Bytes {
         Bytes::WORD * arch::count_ones(self.word(self.0.index_of(address)) & !(u64::MAX << bit_of(address)))
     }
 
-    /// The live bytes in a region.
-    pub(crate) fn live_in(&self, region: Region) -> Bytes {
+    /// The live bytes in an extent.
+    pub(crate) fn live_in(&self, extent: Extent) -> Bytes {
         let mut words = 0;
-        self.each_mask(region, |index, mask| words += arch::count_ones(self.word(index) & mask));
+        self.each_mask(extent, |index, mask| words += arch::count_ones(self.word(index) & mask));
         Bytes::WORD * words
     }
 
-    /// The runs of garbage in a region.
-    pub(crate) fn garbage_in(&self, region: Region) -> impl Iterator<Item = Region> {
-        let after = move |address| Some(self.next_garbage(address, region.end)).filter(|run| run.start < run.end);
-        std::iter::successors(after(region.start), move |run| after(run.end))
+    /// The runs of garbage in an extent.
+    pub(crate) fn garbage_in(&self, extent: Extent) -> impl Iterator<Item = Extent> {
+        let after = move |address| Some(self.next_garbage(address, extent.end)).filter(|run| run.start < run.end);
+        std::iter::successors(after(extent.start), move |run| after(run.end))
     }
 
     /// The first live word from `from` on, or `end` if that comes sooner.
@@ -170,9 +170,9 @@ impl LiveMap {
     }
 
     /// The first run of garbage from `from` on. It is empty, at `end`, if there is none.
-    pub(crate) fn next_garbage(&self, from: Address, end: Address) -> Region {
+    pub(crate) fn next_garbage(&self, from: Address, end: Address) -> Extent {
         let start = self.next_dead(from, end);
-        Region { start, end: self.next_live(start, end) }
+        Extent { start, end: self.next_live(start, end) }
     }
 
     #[inline(always)]

@@ -37,7 +37,7 @@ pub(crate) use old::OldGeneration;
 pub(crate) use overhead::OverheadLimit;
 pub(crate) use region_policy::RegionPolicy;
 pub(crate) use regions::{Candidate, RegionSpace};
-pub(crate) use regions::{Part, RememberedCard, Role, Traits};
+pub(crate) use regions::{Part, RegionFlags, RememberedCard, Role};
 pub use resize::Resizer;
 pub use tenured::Tenured;
 pub use young::{Scavenged, YoungGeneration};

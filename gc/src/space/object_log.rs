@@ -28,8 +28,8 @@ fn squeezed(address: Address) -> Address {
 impl ObjectLog {
     /// An empty log for the objects in `memory`.
     pub fn new(setup: &Setup, memory: &Memory) -> Result<ObjectLog, StartError> {
-        let crate::Region { start, end } = memory.region();
-        let flags = Shadow::new(crate::Region { start: squeezed(start), end: squeezed(end) });
+        let crate::Extent { start, end } = memory.extent();
+        let flags = Shadow::new(crate::Extent { start: squeezed(start), end: squeezed(end) });
         Ok(ObjectLog { flags: flags.map_err(setup.cannot_reserve())?, logged: Mutex::default() })
     }
 

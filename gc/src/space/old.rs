@@ -2,7 +2,7 @@
 
 use super::CardTable;
 use crate::alloc::Block;
-use crate::memory::{Bytes, Region};
+use crate::memory::{Bytes, Extent};
 use crate::{Slot, Usage};
 
 /// Workers promote into buffers of about this size. An object of over an eighth of it goes outside them.
@@ -21,14 +21,14 @@ pub(crate) trait OldGeneration: Sync {
     fn card_table(&self) -> &CardTable;
 
     /// All that it could grow to.
-    fn memory(&self) -> Region;
+    fn memory(&self) -> Extent;
 
     /// The part that may hold objects.
-    fn extent(&self) -> Region;
+    fn extent(&self) -> Extent;
 
-    /// Visits the slots in `cards`, referents included. The region starts at a card and is within the extent, and nothing
+    /// Visits the slots in `cards`, referents included. They start at a card and are within the extent, and nothing
     /// is half promoted there.
-    fn each_slot_in(&self, cards: Region, visit: impl FnMut(Slot));
+    fn each_slot_in(&self, cards: Extent, visit: impl FnMut(Slot));
 
     /// An empty one.
     fn buffer(&self) -> Self::Buffer;

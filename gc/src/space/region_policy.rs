@@ -169,7 +169,8 @@ impl RegionPolicy {
         space.untrack_all(world);
     }
 
-    /// Garbage first: the sparsest regions, while the pause is predicted to meet its goal and their objects to find room.
+    /// Garbage first: the sparsest regions, while the pause is predicted to meet its goal and their objects to find
+    /// room.
     pub(crate) fn take_candidates(&mut self, space: &RegionSpace, young: Bytes) -> Vec<Candidate> {
         let census = space.census();
         let most = self.share(&G1_OLD_CSET_REGION_THRESHOLD_PERCENT, census).max(self.fewest_old);

@@ -7,7 +7,7 @@ use std::io;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::memory::{Address, Region, SideTable};
+use crate::memory::{Address, Extent, SideTable};
 
 /// A whole compressed address for each card costs 0.8% of what is in use, and makes a look-up one load however
 /// large the object is.
@@ -15,22 +15,22 @@ use crate::memory::{Address, Region, SideTable};
 pub(crate) struct ObjectStarts(SideTable<AtomicU32>);
 
 impl ObjectStarts {
-    pub(crate) fn new(space: Region) -> io::Result<ObjectStarts> {
+    pub(crate) fn new(space: Extent) -> io::Result<ObjectStarts> {
         SideTable::new(space).map(ObjectStarts)
     }
 
     /// Notes that one object or gap now fills `extent`.
     #[inline(always)]
-    pub(crate) fn record(&self, extent: Region) {
+    pub(crate) fn record(&self, extent: Extent) {
         // Most objects cover no card's first byte: their last byte is on the card of the byte before them.
-        if (extent.start.get() - 1) ^ (extent.end.get() - 1) >= SideTable::BLOCK.get() {
+        if (extent.start.get() - 1) ^ (extent.end.get() - 1) >= SideTable::CARD.get() {
             self.record_crossing(extent);
         }
     }
 
     #[inline(never)]
-    fn record_crossing(&self, extent: Region) {
-        let card_from = |address: Address| self.0.indices_of(Region { start: address, end: address }).end;
+    fn record_crossing(&self, extent: Extent) {
+        let card_from = |address: Address| self.0.indices_of(Extent { start: address, end: address }).end;
         for entry in &self.0[card_from(extent.start)..card_from(extent.end)] {
             entry.store(extent.start.compress(), Relaxed);
         }

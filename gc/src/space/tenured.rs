@@ -9,7 +9,7 @@ use super::starts::ObjectStarts;
 use super::{BumpSpace, CardTable, LiveMap};
 use crate::alloc::Block;
 use crate::events::Generation;
-use crate::memory::{Address, Bytes, Memory, Region};
+use crate::memory::{Address, Bytes, Extent, Memory};
 use crate::setup::Setup;
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot, StartError, Usage};
@@ -27,7 +27,7 @@ pub struct Tenured {
 impl Tenured {
     /// An empty generation with `capacity` committed, which can grow to fill `memory`.
     pub fn new(setup: &Setup, memory: Memory, capacity: Bytes, cards: Arc<CardTable>) -> Result<Tenured, StartError> {
-        let starts = ObjectStarts::new(memory.region()).map_err(setup.cannot_reserve())?;
+        let starts = ObjectStarts::new(memory.extent()).map_err(setup.cannot_reserve())?;
         Ok(Tenured {
             space: BumpSpace::new(memory, capacity),
             starts,
@@ -44,7 +44,7 @@ impl Tenured {
     }
 
     /// All that it could grow to.
-    pub fn reserved(&self) -> Region {
+    pub fn reserved(&self) -> Extent {
         self.space.reserved()
     }
 
@@ -59,7 +59,7 @@ impl Tenured {
     }
 
     /// What is in use.
-    pub(crate) fn occupied(&self) -> Region {
+    pub(crate) fn occupied(&self) -> Extent {
         self.space.occupied()
     }
 
@@ -80,7 +80,7 @@ impl Tenured {
 
     /// Exactly `size` bytes for one object, if they are free.
     pub fn allocate(&self, size: Bytes) -> Option<Block> {
-        self.space.allocate(size).inspect(|block| self.starts.record(block.region()))
+        self.space.allocate(size).inspect(|block| self.starts.record(block.extent()))
     }
 
     /// Exactly `size` bytes for one object, if it can grow to have them.
@@ -92,7 +92,7 @@ impl Tenured {
     /// compaction, so this is only for a heap with no young generation.
     pub fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
         let buffer = self.space.allocate_between(least, desired)?;
-        self.first_buffer.fetch_min(buffer.region().start.get(), Relaxed);
+        self.first_buffer.fetch_min(buffer.extent().start.get(), Relaxed);
         Some(buffer)
     }
 
@@ -106,10 +106,10 @@ impl Tenured {
         self.first_buffer.store(self.space.start().get(), Relaxed);
     }
 
-    /// Visits the objects that overlap `cards`, of those in a bitmap. The caller's space keeps the bitmap so that objects
-    /// tile its runs, and the object-start table has each of them (F3 and F4, or E3).
+    /// Visits the objects that overlap `cards`, of those in a bitmap. The caller's space keeps the bitmap so that
+    /// objects tile its runs, and the object-start table has each of them (F3 and F4, or E3).
     #[inline(always)]
-    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Region, mut visit: impl FnMut(ObjectRef)) {
+    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Extent, mut visit: impl FnMut(ObjectRef)) {
         let is_covered = present.is_live(cards.start);
         let mut next =
             if is_covered { self.starts.covering(cards.start) } else { present.next_live(cards.start, cards.end) };
@@ -185,11 +185,11 @@ impl OldGeneration for Tenured {
         &self.cards
     }
 
-    fn memory(&self) -> Region {
+    fn memory(&self) -> Extent {
         self.space.reserved()
     }
 
-    fn extent(&self) -> Region {
+    fn extent(&self) -> Extent {
         self.occupied()
     }
 
@@ -202,7 +202,7 @@ impl OldGeneration for Tenured {
         buffer
             .take(size)
             .or_else(|| self.promote_slowly(buffer, size))
-            .inspect(|block| self.starts.record(block.region()))
+            .inspect(|block| self.starts.record(block.extent()))
     }
 
     fn unpromote(&self, buffer: &mut Block, block: Block) {
@@ -218,16 +218,16 @@ impl OldGeneration for Tenured {
     }
 
     #[inline(always)]
-    fn each_slot_in(&self, region: Region, mut visit: impl FnMut(Slot)) {
-        debug_assert!(region.start < region.end && region.end <= self.space.top());
-        let mut next = self.starts.covering(region.start);
-        while next < region.end {
+    fn each_slot_in(&self, extent: Extent, mut visit: impl FnMut(Slot)) {
+        debug_assert!(extent.start < extent.end && extent.end <= self.space.top());
+        let mut next = self.starts.covering(extent.start);
+        while next < extent.end {
             // SAFETY: the walk starts at an object or a gap (S1), and they tile the space (B2).
             let object = unsafe { ObjectRef::at(next) };
             // Other workers may read this mark too, but none writes an old one while cards or a dense prefix are read.
             next = next.plus(object.mark_in_pause().gap_size().unwrap_or_else(|| {
                 let shape = object.shape();
-                shape.each_slot_within(object, region, &mut visit);
+                shape.each_slot_within(object, extent, &mut visit);
                 shape.size_for(object.length())
             }));
         }

@@ -2,7 +2,8 @@
 //!
 //! # Invariants
 //! - Y1. Eden and the two survivor spaces lie end to end from the bottom of the generation's memory. In an
-//!   [adaptable](Geometry::adaptable) one eden is in the middle, so all can be resized while the lower survivor is in use.
+//!   [adaptable](Geometry::adaptable) one eden is in the middle, so all can be resized while the lower survivor is in
+//!   use.
 //! - Y2. A scavenge starts with to-space empty. Only a failed promotion leaves objects in both survivor spaces.
 
 use std::sync::atomic::AtomicUsize;
@@ -11,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{BumpSpace, Geometry};
 use crate::events::{Generation, Tenuring};
 use crate::flags::{Flags, MAX_TENURING_THRESHOLD, TARGET_SURVIVOR_RATIO};
-use crate::memory::{Bytes, Memory, Region};
+use crate::memory::{Bytes, Extent, Memory};
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Usage};
 
@@ -76,8 +77,8 @@ impl YoungGeneration {
     }
 
     /// All that it could grow to.
-    pub fn reserved(&self) -> Region {
-        self.memory.region()
+    pub fn reserved(&self) -> Extent {
+        self.memory.extent()
     }
 
     /// Whether `object` is in it.
@@ -155,7 +156,7 @@ impl YoungGeneration {
     /// If they do not fit its memory, or are not multiples of the geometry's alignment.
     pub fn reshape(&self, _: &Stopped, eden: Bytes, survivor: Bytes) {
         assert!([eden, survivor].iter().all(|size| size.round_down(self.geometry.alignment) == *size));
-        if self.places((eden, survivor)).iter().all(|&(space, region)| space.can_have(region)) {
+        if self.places((eden, survivor)).iter().all(|&(space, extent)| space.can_have(extent)) {
             self.lay_out((eden, survivor));
         }
     }
@@ -169,12 +170,12 @@ impl YoungGeneration {
         self.reserved().size() - self.to().capacity() * 2
     }
 
-    fn committed(&self) -> Region {
-        Region { start: self.reserved().start, end: self.survivors[1].end() }
+    fn committed(&self) -> Extent {
+        Extent { start: self.reserved().start, end: self.survivors[1].end() }
     }
 
     /// Where each space would be, with these sizes of eden and of a survivor space (Y1).
-    fn places(&self, (eden, survivor): (Bytes, Bytes)) -> [(&BumpSpace, Region); 3] {
+    fn places(&self, (eden, survivor): (Bytes, Bytes)) -> [(&BumpSpace, Extent); 3] {
         let [lower, upper] = &self.survivors;
         let mut order = [(&self.eden, eden), (lower, survivor), (upper, survivor)];
         if self.geometry.is_adaptable {
@@ -182,21 +183,21 @@ impl YoungGeneration {
         }
         let mut rest = self.reserved();
         order.map(|(space, size)| {
-            let region;
-            (region, rest) = rest.split(size);
-            (space, region)
+            let extent;
+            (extent, rest) = rest.split(size);
+            (space, extent)
         })
     }
 
     fn lay_out(&self, sizes: (Bytes, Bytes)) {
         let (before, places) = (self.committed(), self.places(sizes));
-        let after = Region { end: places[2].1.end, ..before };
+        let after = Extent { end: places[2].1.end, ..before };
         if after.end > before.end {
-            self.memory.commit(Region { start: before.end, end: after.end });
+            self.memory.commit(Extent { start: before.end, end: after.end });
         } else {
-            self.memory.uncommit(Region { start: after.end, end: before.end });
+            self.memory.uncommit(Extent { start: after.end, end: before.end });
         }
-        places.into_iter().for_each(|(space, region)| space.place(region));
+        places.into_iter().for_each(|(space, extent)| space.place(extent));
     }
 
     /// The figures of eden and of from-space, as pools.

@@ -1,6 +1,6 @@
 //! Sliding compaction in one pass over the heap (Kermany and Petrank's Compressor, 2006).
 //!
-//! An object's new address is its block's, from a table, plus the live words before it in the block, from the
+//! An object's new address is its card's, from a table, plus the live words before it in the card, from the
 //! bitmap. So the addresses are worked out without reading the heap, no forwarding pointer displaces a mark word,
 //! and an object's references are updated in the pass that moves it.
 //!
@@ -10,13 +10,13 @@
 //! # Invariants
 //! - K1. Objects keep their order, and none goes to a later space or further up its own. So a move overwrites only
 //!   garbage, or what has already moved.
-//! - K2. Objects that start in one block go to one space.
+//! - K2. Objects that start in one card go to one space.
 
 use std::iter;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::mark::{Marked, Reach, mark_heap};
-use crate::memory::{Address, Bytes, Region, SideTable};
+use crate::memory::{Address, Bytes, Extent, SideTable};
 use crate::object::write_gap;
 use crate::space::{BumpSpace, LiveMap, OldGeneration, Part, Tenured};
 use crate::world::Stopped;
@@ -39,7 +39,7 @@ pub const MARK_COMPACT_PHASES: [PhaseInfo; 4] = [MARK, PLAN, ADJUST, MOVE];
 
 /// A whole collection of `heap` on one thread. Up to `dead_wood` bytes of garbage may stay at the bottom of the old
 /// generation, if that saves moving what is above them.
-pub fn mark_compact(world: &Stopped, heap: Region, old: &Tenured, young: &[&BumpSpace], dead_wood: Bytes) {
+pub fn mark_compact(world: &Stopped, heap: Extent, old: &Tenured, young: &[&BumpSpace], dead_wood: Bytes) {
     let marked = world.phase(MARK, || mark_heap(world, heap, old.occupied()));
     let compaction = world.phase(PLAN, || Compaction::plan(world, marked, old, young, dead_wood));
     world.phase(ADJUST, || compaction.adjust_pointers());
@@ -49,7 +49,7 @@ pub fn mark_compact(world: &Stopped, heap: Region, old: &Tenured, young: &[&Bump
 /// The live objects of `source` go, end to end, to `target`.
 #[derive(Clone, Copy)]
 pub(super) struct Slide {
-    pub(super) source: Region,
+    pub(super) source: Extent,
     pub(super) target: Address,
 }
 
@@ -59,8 +59,8 @@ pub(super) struct Relocation<'a> {
     pub(super) live: LiveMap,
     reach: Reach,
     /// The bottom of the old generation, where nothing moves.
-    pub(super) dense_prefix: Region,
-    /// For each block, the compressed address that its objects count their new ones from.
+    pub(super) dense_prefix: Extent,
+    /// For each card, the compressed address that its objects count their new ones from.
     destinations: SideTable<u32>,
 }
 
@@ -70,7 +70,7 @@ pub(super) struct Compaction<'a> {
     young: &'a [&'a BumpSpace],
     pub(super) relocation: Relocation<'a>,
     /// What is free in the old generation and in each young space, once the plan is carried out.
-    rooms: Vec<Region>,
+    rooms: Vec<Extent>,
     /// The one of those that is being filled.
     filling: usize,
     pub(super) slides: Vec<Slide>,
@@ -90,10 +90,10 @@ impl<'a> Compaction<'a> {
         let dead_wood = dead_wood.min(old_memory.size().saturating_sub(live_bytes));
         let dense_prefix = find_dense_prefix(&live, old.space.occupied(), dead_wood);
 
-        let young_rooms = young.iter().map(|space| Region { start: space.start(), end: space.end() });
-        let rooms: Vec<_> = iter::once(Region { start: dense_prefix.end, ..old_memory }).chain(young_rooms).collect();
+        let young_rooms = young.iter().map(|space| Extent { start: space.start(), end: space.end() });
+        let rooms: Vec<_> = iter::once(Extent { start: dense_prefix.end, ..old_memory }).chain(young_rooms).collect();
         let mut plan = Compaction::new(world, Relocation::new(old, live, reach, dense_prefix), young, rooms);
-        plan.place_together(Region { start: dense_prefix.end, end: old.space.top() });
+        plan.place_together(Extent { start: dense_prefix.end, end: old.space.top() });
         young.iter().for_each(|space| plan.place(space.occupied()));
         plan
     }
@@ -105,7 +105,7 @@ impl<'a> Compaction<'a> {
         whole: &'a Tenured,
         parts: &[Part],
     ) -> Compaction<'a> {
-        let no_prefix = Region::at(whole.space.start(), Bytes::ZERO);
+        let no_prefix = Extent::at(whole.space.start(), Bytes::ZERO);
         let rooms = parts.iter().map(|part| part.extent).collect();
         let mut plan = Compaction::new(world, Relocation::new(whole, marked.live, marked.reach, no_prefix), &[], rooms);
         for (index, part) in parts.iter().enumerate() {
@@ -121,7 +121,7 @@ impl<'a> Compaction<'a> {
         plan
     }
 
-    fn new(world: &'a Stopped<'a>, relocation: Relocation<'a>, young: &'a [&'a BumpSpace], rooms: Vec<Region>) -> Self {
+    fn new(world: &'a Stopped<'a>, relocation: Relocation<'a>, young: &'a [&'a BumpSpace], rooms: Vec<Extent>) -> Self {
         Compaction { world, young, relocation, rooms, filling: 0, slides: Vec::new() }
     }
 
@@ -165,7 +165,7 @@ impl<'a> Compaction<'a> {
     }
 
     /// Plans for objects that all fit the space being filled, from the bitmap alone.
-    fn place_together(&mut self, source: Region) {
+    fn place_together(&mut self, source: Extent) {
         if source.start == source.end {
             return;
         }
@@ -175,31 +175,31 @@ impl<'a> Compaction<'a> {
         let mut next = room.start.get() - live.live_before(source.start).get();
         for index in destinations.indices_of(source) {
             destinations[index] = Address::new(next).compress();
-            next += live.live_in_block(index).get();
+            next += live.live_in_card(index).get();
         }
         room.start = Address::new(next);
     }
 
     /// Plans for objects that may overflow into later rooms. At worst they reach their own, which holds them (K1).
-    fn place(&mut self, mut source: Region) {
+    fn place(&mut self, mut source: Extent) {
         while self.relocation.live.live_in(source) > self.rooms[self.filling].size() {
             let cut = self.clean_cut(source);
-            self.place_together(Region { end: cut, ..source });
-            source.start = self.fill_room(Region { start: cut, ..source });
+            self.place_together(Extent { end: cut, ..source });
+            source.start = self.fill_room(Extent { start: cut, ..source });
             self.filling += 1;
         }
         self.place_together(source);
     }
 
-    /// The last start of a block that no object crosses, as far as the bitmap shows, and up to which all fit the room.
-    fn clean_cut(&self, source: Region) -> Address {
+    /// The last start of a card that no object crosses, as far as the bitmap shows, and up to which all fit the room.
+    fn clean_cut(&self, source: Extent) -> Address {
         let Relocation { live, destinations, .. } = &self.relocation;
         let (mut cut, mut room) = (source.start, self.rooms[self.filling].size() + live.live_before(source.start));
         for index in destinations.indices_of(source) {
-            if live.live_in_block(index) > room {
+            if live.live_in_card(index) > room {
                 break;
             }
-            room -= live.live_in_block(index);
+            room -= live.live_in_card(index);
             let end = destinations.address_of(index + 1);
             if !live.is_live(end) || !live.is_live(Address::new(end.get() - Bytes::WORD.get())) {
                 cut = end;
@@ -208,15 +208,15 @@ impl<'a> Compaction<'a> {
         cut
     }
 
-    /// Plans for as many blocks' objects as fit the room, which takes their sizes (K2). Returns the first that does not.
-    fn fill_room(&mut self, source: Region) -> Address {
+    /// Plans for as many cards' objects as fit the room, which takes their sizes (K2). Returns the first that does not.
+    fn fill_room(&mut self, source: Extent) -> Address {
         let Relocation { live, destinations, .. } = &mut self.relocation;
         let room = &mut self.rooms[self.filling];
         let (target, mut first) = (room.start, live.next_live(source.start, source.end));
         while first < source.end {
-            let block = destinations.index_of(first);
+            let card = destinations.index_of(first);
             let (mut next, mut size) = (first, Bytes::ZERO);
-            while next < source.end && destinations.index_of(next) == block {
+            while next < source.end && destinations.index_of(next) == card {
                 // SAFETY: the first live word after an object, or in a space, starts an object.
                 let object = unsafe { ObjectRef::at(next) };
                 size += object.size();
@@ -225,11 +225,11 @@ impl<'a> Compaction<'a> {
             if size > room.size() {
                 break;
             }
-            destinations[block] = Address::new(room.start.get() - live.live_before(first).get()).compress();
+            destinations[card] = Address::new(room.start.get() - live.live_before(first).get()).compress();
             room.start = room.start.plus(size);
             first = next;
         }
-        self.slides.push(Slide { source: Region { end: first, ..source }, target });
+        self.slides.push(Slide { source: Extent { end: first, ..source }, target });
         first
     }
 
@@ -252,7 +252,7 @@ impl<'a> Compaction<'a> {
         let mut next = live.next_live(old.take_first_buffer(self.world).min(dense_prefix.end), dense_prefix.end);
         while next < dense_prefix.end {
             // SAFETY: the first live word after an object, or in a buffer, starts an object.
-            let extent = Region::at(next, unsafe { ObjectRef::at(next) }.size());
+            let extent = Extent::at(next, unsafe { ObjectRef::at(next) }.size());
             old.starts.record(extent);
             next = live.next_live(extent.end, dense_prefix.end);
         }
@@ -260,7 +260,7 @@ impl<'a> Compaction<'a> {
 }
 
 impl<'a> Relocation<'a> {
-    fn new(old: &'a Tenured, live: LiveMap, reach: Reach, dense_prefix: Region) -> Self {
+    fn new(old: &'a Tenured, live: LiveMap, reach: Reach, dense_prefix: Extent) -> Self {
         let destinations = SideTable::new(live.covered()).expect("cannot map the tables for a full collection");
         Relocation { old, live, reach, dense_prefix, destinations }
     }
@@ -281,13 +281,13 @@ impl<'a> Relocation<'a> {
         }
     }
 
-    /// Updates the references in a part of the dense prefix that starts at a block.
-    pub(super) fn adjust_in_prefix(&self, part: Region) {
+    /// Updates the references in a part of the dense prefix that starts at a card.
+    pub(super) fn adjust_in_prefix(&self, part: Extent) {
         let first_moved = self.reach.distance(self.dense_prefix.end);
-        let blocks = &self.reach.furthest;
-        for index in blocks.indices_of(part).filter(|&index| blocks[index].load(Relaxed) >= first_moved) {
-            let end = blocks.address_of(index + 1).min(part.end);
-            self.old.each_slot_in(Region { start: blocks.address_of(index), end }, |slot| self.adjust(slot));
+        let cards = &self.reach.furthest;
+        for index in cards.indices_of(part).filter(|&index| cards[index].load(Relaxed) >= first_moved) {
+            let end = cards.address_of(index + 1).min(part.end);
+            self.old.each_slot_in(Extent { start: cards.address_of(index), end }, |slot| self.adjust(slot));
         }
     }
 
@@ -298,7 +298,7 @@ impl<'a> Relocation<'a> {
         let mut start = self.live.next_live(source.start, source.end);
         while start < source.end {
             let limit = self.live.next_dead(start, source.end.min(start.plus(BATCH)));
-            let batch = self.adjust_run(Region { start, end: limit }, target);
+            let batch = self.adjust_run(Extent { start, end: limit }, target);
             // SAFETY: nothing that has yet to move is in the target (K1).
             moved += unsafe { Relocation::move_run(batch, target) };
             target = target.plus(batch.size());
@@ -310,7 +310,7 @@ impl<'a> Relocation<'a> {
     /// Updates, where they are, the objects that start in a run of live words and will go to `target`. The run starts
     /// with an object. Returns what they fill.
     #[inline(always)]
-    pub(super) fn adjust_run(&self, run: Region, target: Address) -> Region {
+    pub(super) fn adjust_run(&self, run: Extent, target: Address) -> Extent {
         let into_old = self.old.space.reserved().contains(target);
         let mut done = Bytes::ZERO;
         while done < run.size() {
@@ -319,11 +319,11 @@ impl<'a> Relocation<'a> {
             let size = object.size();
             object.each_slot(|slot| self.adjust(slot));
             if into_old {
-                self.old.starts.record(Region::at(target.plus(done), size));
+                self.old.starts.record(Extent::at(target.plus(done), size));
             }
             done += size;
         }
-        Region::at(run.start, done)
+        Extent::at(run.start, done)
     }
 
     /// Moves adjacent objects as one, and returns how many bytes changed address.
@@ -331,7 +331,7 @@ impl<'a> Relocation<'a> {
     /// # Safety
     /// The world is stopped, the target is theirs in the plan, and no other object that has yet to move is in it.
     #[inline(always)]
-    pub(super) unsafe fn move_run(run: Region, target: Address) -> Bytes {
+    pub(super) unsafe fn move_run(run: Extent, target: Address) -> Bytes {
         if target == run.start {
             return Bytes::ZERO;
         }
@@ -342,8 +342,8 @@ impl<'a> Relocation<'a> {
 }
 
 /// The longest start of `occupied` that ends with a live object and holds little enough garbage to be left alone.
-fn find_dense_prefix(live: &LiveMap, occupied: Region, dead_wood: Bytes) -> Region {
-    let (mut prefix, mut dead) = (Region::at(occupied.start, Bytes::ZERO), Bytes::ZERO);
+fn find_dense_prefix(live: &LiveMap, occupied: Extent, dead_wood: Bytes) -> Extent {
+    let (mut prefix, mut dead) = (Extent::at(occupied.start, Bytes::ZERO), Bytes::ZERO);
     let mut from = occupied.start;
     while from < occupied.end && dead <= dead_wood {
         let garbage = live.next_garbage(from, occupied.end);

@@ -18,7 +18,7 @@ use super::mark::Marked;
 use super::parallel_mark::{Marks, ParallelMarker, Remembering, Worker};
 use super::{Discovered, Tracer};
 use crate::beside::Slice;
-use crate::memory::{Address, Bytes, Region, Span};
+use crate::memory::{Address, Bytes, Extent, Span};
 use crate::object::write_gap;
 use crate::space::{FreeListSpace, OldGeneration, YoungGeneration};
 use crate::verify::Fault;
@@ -32,7 +32,7 @@ const STRIPE: Bytes = Bytes::kib(256);
 /// One cycle's marking.
 pub(crate) struct ConcurrentMarker {
     marker: ParallelMarker,
-    heap: Region,
+    heap: Extent,
     /// How far the pass of precleaning has come.
     precleaned_to: Address,
     /// How many cards it has found.
@@ -47,8 +47,8 @@ impl ConcurrentMarker {
         young: &YoungGeneration,
         old: &FreeListSpace,
     ) -> ConcurrentMarker {
-        let heap = Region { start: young.reserved().start, end: old.memory().end };
-        let mut marker = ParallelMarker::new(world, workers, heap, Region::at(heap.start, Bytes::ZERO));
+        let heap = Extent { start: young.reserved().start, end: old.memory().end };
+        let mut marker = ParallelMarker::new(world, workers, heap, Extent::at(heap.start, Bytes::ZERO));
         (marker.marks.scope, marker.marks.postponed) = (Span::of(young.reserved()), Span::of(old.memory()));
         world.visit_roots(&mut marker);
         marker.drain();
@@ -69,8 +69,8 @@ impl ConcurrentMarker {
         self.marker.drain_with(workers, slice.interruption())
     }
 
-    /// One step of a pass over the modified cards, which leaves the remark less to do. At the end of a pass, returns how
-    /// many it found.
+    /// One step of a pass over the modified cards, which leaves the remark less to do. At the end of a pass, returns
+    /// how many it found.
     pub(crate) fn preclean(&mut self, slice: &Slice, workers: &Workers, old: &FreeListSpace) -> Option<u64> {
         if !self.mark(slice, workers) {
             return None;
@@ -81,7 +81,7 @@ impl ConcurrentMarker {
             return Some(take(&mut self.precleaned_cards));
         }
         let ParallelMarker { marks, team, .. } = &mut self.marker;
-        let stripe = Region { start: self.precleaned_to, ..extent }.stripe(STRIPE, 0);
+        let stripe = Extent { start: self.precleaned_to, ..extent }.stripe(STRIPE, 0);
         self.precleaned_to = stripe.end;
         self.precleaned_cards +=
             old.card_table().take_modified(stripe, false, |cards| rescan(&mut team[0], marks, old, cards));
@@ -107,7 +107,8 @@ impl ConcurrentMarker {
         self.marker.drain();
     }
 
-    /// The second part: settles references and unloads shapes. Dead young objects become gaps, since theirs may be gone.
+    /// The second part: settles references and unloads shapes. Dead young objects become gaps, since theirs may be
+    /// gone.
     pub(crate) fn finish(mut self, world: &Stopped, young: &YoungGeneration, old: &FreeListSpace) -> Marked {
         world.process_references(&mut Remembering { marker: &mut self.marker, cards: old.cards(), heap: self.heap });
         let marked = self.marker.finish(world);
@@ -147,7 +148,7 @@ impl ConcurrentMarker {
 }
 
 /// Visits the slots that black objects have on these cards.
-fn rescan(worker: &mut Worker, marks: &Marks, old: &FreeListSpace, cards: Region) {
+fn rescan(worker: &mut Worker, marks: &Marks, old: &FreeListSpace, cards: Extent) {
     old.each_object_in(&marks.live, cards, |object| {
         let shape = object.shape();
         let referent = shape.referent_slot(object);

@@ -11,7 +11,7 @@ use super::scavenge::PREFETCH_DEPTH;
 use super::stealing::{Grey, drain_together};
 use super::{Discovered, Tracer};
 use crate::alloc::Block;
-use crate::memory::{Address, Bytes, Region, arch};
+use crate::memory::{Address, Bytes, Extent, arch};
 use crate::object::Kind;
 use crate::workers::Workers;
 use crate::world::Stopped;
@@ -119,7 +119,7 @@ impl<P: Plan> Worker<P> {
         };
         // SAFETY: the world is stopped, and the block is this worker's. Another worker writes to the original only by
         // winning the race below, or after it has. Then this worker loses, and drops its copy unread.
-        let copy = unsafe { object.copy_to(target.region().start, size) };
+        let copy = unsafe { object.copy_to(target.extent().start, size) };
         // No other worker knows of the copy yet.
         copy.set_mark_in_pause(new_mark);
         let forwarding = Mark::forwarding_to(copy);
@@ -195,9 +195,9 @@ impl<'a, P: Plan> Evacuation<'a, P> {
         self.workers.share(&mut self.team, parts, read);
     }
 
-    /// The same, for the cards of `region` in stripes of `size`.
-    pub(super) fn share_stripes(&mut self, region: Region, size: Bytes, read: impl Fn(&mut Worker<P>, Region) + Sync) {
-        self.workers.share_stripes(&mut self.team, region, size, read);
+    /// The same, for the cards of `extent` in stripes of `size`.
+    pub(super) fn share_stripes(&mut self, extent: Extent, size: Bytes, read: impl Fn(&mut Worker<P>, Extent) + Sync) {
+        self.workers.share_stripes(&mut self.team, extent, size, read);
     }
 
     /// Traces from the roots, and from what has been shared.

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::queue::{PartialArrays, PrefetchStack};
 use super::{Discovered, Tracer, scan_irregular};
-use crate::memory::{Address, Bytes, Region, SideTable, arch};
+use crate::memory::{Address, Bytes, Extent, SideTable, arch};
 use crate::object::Kind;
 use crate::space::{FreeListSpace, LiveMap};
 use crate::world::Stopped;
@@ -22,9 +22,9 @@ pub(super) fn prefetch(object: ObjectRef) {
     arch::prefetch(object.address().plus(Bytes::WORD * 3));
 }
 
-/// Marks all that is live in `heap` on one thread, and settles references. `oldest` is the occupied part of the space that
-/// a compaction fills first; if none follows, it may be empty.
-pub fn mark_heap(world: &Stopped, heap: Region, oldest: Region) -> Marked {
+/// Marks all that is live in `heap` on one thread, and settles references. `oldest` is the occupied part of the space
+/// that a compaction fills first; if none follows, it may be empty.
+pub fn mark_heap(world: &Stopped, heap: Extent, oldest: Extent) -> Marked {
     let mut marker = Marker::new(world, heap, oldest);
     world.visit_roots(&mut marker);
     marker.drain();
@@ -46,15 +46,15 @@ impl Marked {
     }
 }
 
-/// For each block, the furthest object that a live slot in it refers to. Compaction leaves the bottom of a space
-/// in place, and need not read those blocks there whose references stay below the first object that moves.
+/// For each card, the furthest object that a live slot in it refers to. Compaction leaves the bottom of a space
+/// in place, and need not read those cards there whose references stay below the first object that moves.
 pub(super) struct Reach {
     pub(super) furthest: SideTable<AtomicU32>,
     origin: u32,
 }
 
 impl Reach {
-    pub(super) fn new(space: Region) -> Reach {
+    pub(super) fn new(space: Extent) -> Reach {
         Reach { furthest: SideTable::new(space).expect(NO_TABLES), origin: space.start.compress() }
     }
 
@@ -76,7 +76,7 @@ impl Reach {
     pub(super) fn note_shared(&self, slot: Slot, target: ObjectRef) {
         let (index, distance) = (self.furthest.index_of(slot.address()), self.distance(target.address()));
         if let Some(furthest) = self.furthest.get(index).filter(|furthest| furthest.load(Relaxed) < distance) {
-            // Each atomic update goes well past what it must, so that a block needs few.
+            // Each atomic update goes well past what it must, so that a card needs few.
             furthest.fetch_max(distance.saturating_add(1 << 13), Relaxed);
         }
     }
@@ -96,7 +96,7 @@ struct Marker {
 }
 
 impl Marker {
-    fn new(world: &Stopped, heap: Region, oldest: Region) -> Marker {
+    fn new(world: &Stopped, heap: Extent, oldest: Extent) -> Marker {
         Marker {
             live: LiveMap::new(heap).expect(NO_TABLES),
             reach: Reach::new(oldest),
@@ -118,7 +118,7 @@ impl Marker {
     fn blacken(&mut self, object: ObjectRef) {
         let shape = object.shape();
         let size = shape.size_for(object.length());
-        self.live.mark(Region::at(object.address(), size));
+        self.live.mark(Extent::at(object.address(), size));
         self.live_bytes += size;
         self.live_objects += 1;
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::evacuate::{Evacuation, Plan};
 use crate::alloc::Block;
 use crate::barrier::LoggingBarrier;
-use crate::memory::{Address, Bytes, Region};
+use crate::memory::{Address, Bytes, Extent};
 use crate::space::ImmixSpace;
 use crate::trace::REFERENCE_PHASE;
 use crate::workers::Workers;
@@ -139,7 +139,7 @@ impl<const WHOLE_HEAP: bool> Plan for MarkRegion<'_, WHOLE_HEAP> {
 
     #[inline(always)]
     fn keep(&mut self, object: ObjectRef) -> bool {
-        let extent = Region::at(object.address(), object.size());
+        let extent = Extent::at(object.address(), object.size());
         if !self.space.marks.try_mark(extent, self.is_alone) {
             return false;
         }
@@ -163,7 +163,7 @@ impl<const WHOLE_HEAP: bool> Plan for MarkRegion<'_, WHOLE_HEAP> {
 
     #[cold]
     fn give_back(&mut self, _: ObjectRef, block: Block, _: Mark) {
-        self.copied -= block.region().size();
+        self.copied -= block.extent().size();
         let Some(block) = self.hole.put_back(block) else { return };
         if let Some(outside) = self.overflow.put_back(block) {
             self.space.retire(outside);

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use super::compact::{ADJUST, Compaction, MARK, MOVE, PLAN, Relocation, Slide};
 use super::parallel_mark::ParallelMarker;
 use super::{Marked, Tracer};
-use crate::memory::{Address, Bytes, Region};
+use crate::memory::{Address, Bytes, Extent};
 use crate::space::{BumpSpace, Tenured};
 use crate::workers::{Step, Workers};
 use crate::world::Stopped;
@@ -28,7 +28,7 @@ const STRIPE: Bytes = Bytes::kib(256);
 pub fn mark_compact_in_parallel(
     world: &Stopped,
     workers: &Workers,
-    heap: Region,
+    heap: Extent,
     old: &Tenured,
     young: &[&BumpSpace],
     dead_wood: Bytes,
@@ -37,7 +37,7 @@ pub fn mark_compact_in_parallel(
     carry_out(world, workers, || Compaction::plan(world, marked, old, young, dead_wood), Compaction::finish);
 }
 
-pub(super) fn mark_in_parallel(world: &Stopped, workers: &Workers, heap: Region, oldest: Region) -> Marked {
+pub(super) fn mark_in_parallel(world: &Stopped, workers: &Workers, heap: Extent, oldest: Extent) -> Marked {
     world.phase(MARK, || {
         let mut marker = ParallelMarker::new(world, workers, heap, oldest);
         world.visit_roots(&mut marker);
@@ -77,8 +77,8 @@ fn adjust_dense_prefix(workers: &Workers, relocation: &Relocation) {
 
 /// One worker's task: the live objects of `source` go, end to end, to `target`.
 struct Move {
-    source: Region,
-    target: Region,
+    source: Extent,
+    target: Extent,
     /// Set with `Release`, so that whoever sees it may overwrite the source.
     is_done: AtomicBool,
 }
@@ -104,8 +104,8 @@ impl Schedule {
         for &Slide { source: whole, mut target } in slides {
             let mut start = live.next_live(whole.start, whole.end);
             while start < whole.end {
-                let source = Region { start, end: end_of_range(relocation, Region { start, ..whole }, size) };
-                let placed = Region::at(target, live.live_in(source));
+                let source = Extent { start, end: end_of_range(relocation, Extent { start, ..whole }, size) };
+                let placed = Extent::at(target, live.live_in(source));
                 moves.push(Move { source, target: placed, is_done: AtomicBool::new(false) });
                 (start, target) = (live.next_live(source.end, whole.end), placed.end);
             }
@@ -116,7 +116,7 @@ impl Schedule {
     }
 
     /// The part of `by_address` whose sources overlap `target`.
-    fn lying_in(&self, target: Region) -> Range<usize> {
+    fn lying_in(&self, target: Extent) -> Range<usize> {
         let below = self.by_address.partition_point(|&number| self.moves[number].source.end <= target.start);
         below..self.by_address.partition_point(|&number| self.moves[number].source.start < target.end)
     }
@@ -154,11 +154,11 @@ impl Schedule {
 }
 
 /// Visits each run of adjacent live objects, with its new address.
-fn each_run(relocation: &Relocation, range: &Move, mut visit: impl FnMut(Region, Address)) {
+fn each_run(relocation: &Relocation, range: &Move, mut visit: impl FnMut(Extent, Address)) {
     let (live, end) = (&relocation.live, range.source.end);
     let (mut start, mut target) = (range.source.start, range.target.start);
     while start < end {
-        let run = Region { start, end: live.next_dead(start, end) };
+        let run = Extent { start, end: live.next_dead(start, end) };
         visit(run, target);
         (start, target) = (live.next_live(run.end, end), target.plus(run.size()));
     }
@@ -166,7 +166,7 @@ fn each_run(relocation: &Relocation, range: &Move, mut visit: impl FnMut(Region,
 
 /// An address about `size` into `rest` that is inside no live object. The bitmap shows one only where there is garbage,
 /// but the old generation also knows where its objects start.
-fn end_of_range(relocation: &Relocation, rest: Region, size: Bytes) -> Address {
+fn end_of_range(relocation: &Relocation, rest: Extent, size: Bytes) -> Address {
     let mut cut = rest.start.plus(size);
     while cut < rest.end {
         match relocation.old.start_before(cut) {

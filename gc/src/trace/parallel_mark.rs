@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::mark::{Marked, NO_TABLES, PREFETCH_DEPTH, Reach, prefetch};
 use super::stealing::{Grey, drain_together};
 use super::{Discovered, Tracer};
-use crate::memory::{Bytes, Region, Span};
+use crate::memory::{Bytes, Extent, Span};
 use crate::object::Kind;
 use crate::space::{CardTable, LiveMap};
 use crate::workers::Workers;
@@ -70,7 +70,7 @@ impl Worker {
     #[inline(always)]
     fn blacken(&mut self, marks: &Marks, object: ObjectRef, is_alone: bool) {
         let shape = object.shape();
-        let extent = Region::at(object.address(), shape.size_for(object.length()));
+        let extent = Extent::at(object.address(), shape.size_for(object.length()));
         if !marks.live.try_mark(extent, is_alone) {
             return;
         }
@@ -115,7 +115,7 @@ pub(crate) struct ParallelMarker {
 impl ParallelMarker {
     /// Starts marking `heap`, in which `oldest` is the occupied part of the space that compaction fills first. If none
     /// follows, it may be empty.
-    pub(crate) fn new(world: &Stopped, workers: &Workers, heap: Region, oldest: Region) -> ParallelMarker {
+    pub(crate) fn new(world: &Stopped, workers: &Workers, heap: Extent, oldest: Extent) -> ParallelMarker {
         let (live, reach) = (Arc::new(LiveMap::new(heap).expect(NO_TABLES)), Reach::new(oldest));
         let marks = Marks { live, reach, scope: Span::of(heap), postponed: Span::EMPTY };
         let discovered = Discovered::new(world);
@@ -170,7 +170,7 @@ impl Tracer for ParallelMarker {
 pub(super) struct Remembering<'a> {
     pub(super) marker: &'a mut ParallelMarker,
     pub(super) cards: &'a CardTable,
-    pub(super) heap: Region,
+    pub(super) heap: Extent,
 }
 
 impl Tracer for Remembering<'_> {

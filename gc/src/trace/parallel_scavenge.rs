@@ -3,7 +3,7 @@
 use super::ageing::AgeTables;
 use super::evacuate::{Evacuation, Plan};
 use crate::alloc::Block;
-use crate::memory::{Bytes, Region, Span};
+use crate::memory::{Bytes, Extent, Span};
 use crate::space::{BumpSpace, OldGeneration, Scavenged, YoungGeneration};
 use crate::trace::REFERENCE_PHASE;
 use crate::workers::Workers;
@@ -37,7 +37,7 @@ pub fn scavenge_in_parallel(
     let threshold = if world.must_fail_promotion() { 0 } else { young.tenuring_threshold() };
     let mut evacuation = Evacuation::new(world, workers, || Scavenge {
         young: Span::of(young.reserved()),
-        to_span: Span::of(Region { start: to.start(), end: to.end() }),
+        to_span: Span::of(Extent { start: to.start(), end: to.end() }),
         old_memory: old.memory(),
         to,
         old,
@@ -73,7 +73,7 @@ pub fn scavenge_in_parallel(
 struct Scavenge<'a, O: OldGeneration> {
     young: Span,
     to_span: Span,
-    old_memory: Region,
+    old_memory: Extent,
     to: &'a BumpSpace,
     old: &'a O,
     threshold: usize,
@@ -134,8 +134,8 @@ impl<O: OldGeneration> Plan for Scavenge<'_, O> {
 
     #[cold]
     fn give_back(&mut self, _: ObjectRef, block: Block, mark: Mark) {
-        let size = block.region().size();
-        if self.old_memory.contains(block.region().start) {
+        let size = block.extent().size();
+        if self.old_memory.contains(block.extent().start) {
             self.ages.promoted[mark.age()] -= size;
             self.old.unpromote(&mut self.promotions, block);
         } else {

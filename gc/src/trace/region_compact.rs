@@ -2,16 +2,16 @@
 
 use super::compact::{Compaction, mark_compact};
 use super::parallel_compact::{carry_out, mark_compact_in_parallel, mark_in_parallel};
-use crate::memory::{Bytes, Region};
+use crate::memory::{Bytes, Extent};
 use crate::space::{BumpSpace, FreeListSpace, ImmixSpace, RegionSpace};
 use crate::workers::Workers;
 use crate::world::Stopped;
 
-/// Collects the whole heap by [`mark_compact`], and leaves `old` with one free block. `resize` is given the bytes in use
-/// and the capacity, and returns the new capacity. Any marking or sweep in progress is abandoned.
+/// Collects the whole heap by [`mark_compact`], and leaves `old` with one free block. `resize` is given the bytes in
+/// use and the capacity, and returns the new capacity. Any marking or sweep in progress is abandoned.
 pub fn compact_free_list(
     world: &Stopped,
-    heap: Region,
+    heap: Extent,
     old: &FreeListSpace,
     young: &[&BumpSpace],
     resize: impl FnOnce(Bytes, Bytes) -> Bytes,
@@ -29,11 +29,11 @@ pub(crate) fn compact_blocks(world: &Stopped, workers: &Workers, space: &ImmixSp
     });
 }
 
-/// Leaves only old and humongous regions, and no object across a region's end. Humongous objects do not move. Those of a
-/// region with at most `dead_wood` bytes of garbage stay within it.
+/// Leaves only old and humongous regions, and no object across a region's end. Humongous objects do not move. Those of
+/// a region with at most `dead_wood` bytes of garbage stay within it.
 pub(crate) fn compact_regions(world: &Stopped, workers: &Workers, space: &RegionSpace, dead_wood: Bytes) {
     let heap = space.reserved();
-    let marked = mark_in_parallel(world, workers, heap, Region::at(heap.start, Bytes::ZERO));
+    let marked = mark_in_parallel(world, workers, heap, Extent::at(heap.start, Bytes::ZERO));
     let parts = space.parts(world, &marked.live, dead_wood);
     space.whole.forget_starts();
     carry_out(

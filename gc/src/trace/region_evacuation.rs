@@ -3,8 +3,8 @@
 use super::ageing::AgeTables;
 use super::evacuate::{Evacuation, Plan};
 use crate::alloc::Block;
-use crate::memory::{Address, Bytes, Region};
-use crate::space::{Candidate, RegionSpace, RememberedCard, Role, Traits};
+use crate::memory::{Address, Bytes, Extent};
+use crate::space::{Candidate, RegionFlags, RegionSpace, RememberedCard, Role};
 use crate::workers::Workers;
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, PhaseInfo, Slot};
@@ -53,7 +53,7 @@ pub(crate) fn evacuate_regions(
     let refused = if world.must_fail_promotion() { Bytes::ZERO } else { Bytes::new(usize::MAX) };
     let mut evacuation = Evacuation::new(world, workers, || Regions {
         space,
-        traits: space.traits(),
+        flags: space.flags(),
         threshold: thresholds.current,
         moves_old: !old.is_empty(),
         buffers: [Block::empty(), Block::empty()],
@@ -97,7 +97,7 @@ const OLD: usize = 1;
 
 struct Regions<'a> {
     space: &'a RegionSpace,
-    traits: Traits<'a>,
+    flags: RegionFlags<'a>,
     threshold: usize,
     moves_old: bool,
     /// In a survivor region, and in an old one.
@@ -114,26 +114,26 @@ struct Regions<'a> {
 impl Regions<'_> {
     #[inline(always)]
     fn stays_old(&self, slot: Slot) -> bool {
-        self.traits.at(slot.address()) & (Traits::OLD | Traits::CONDEMNED) == Traits::OLD
+        self.flags.at(slot.address()) & (RegionFlags::OLD | RegionFlags::CONDEMNED) == RegionFlags::OLD
     }
 
     /// Whether a condemned object is in an old region.
     #[inline(always)]
     fn was_old(&self, object: ObjectRef) -> bool {
-        self.moves_old && self.traits.at(object.address()) & Traits::OLD != 0
+        self.moves_old && self.flags.at(object.address()) & RegionFlags::OLD != 0
     }
 
     /// Keeps E1 and E2 for a reference into a region that is not condemned, but is watched, young or tracked.
     #[inline(never)]
-    fn note(&mut self, slot: Slot, target: Address, target_traits: u8) {
-        let index = self.traits.index_of(target);
+    fn note(&mut self, slot: Slot, target: Address, target_flags: u8) {
+        let index = self.flags.index_of(target);
         let is_from_old = self.stays_old(slot);
-        if target_traits & Traits::WATCHED != 0 {
-            let found = if is_from_old { Traits::REACHED | Traits::TENURED } else { Traits::REACHED };
-            self.traits.add(index, found);
-        } else if is_from_old && target_traits & Traits::YOUNG != 0 {
+        if target_flags & RegionFlags::WATCHED != 0 {
+            let found = if is_from_old { RegionFlags::REACHED | RegionFlags::TENURED } else { RegionFlags::REACHED };
+            self.flags.add(index, found);
+        } else if is_from_old && target_flags & RegionFlags::YOUNG != 0 {
             self.space.cards().dirty(slot);
-        } else if is_from_old && index != self.traits.index_of(slot.address()) {
+        } else if is_from_old && index != self.flags.index_of(slot.address()) {
             // The target is in another region, which is tracked.
             RememberedCard::new(index, slot).add_to(&mut self.cards);
         }
@@ -166,19 +166,19 @@ impl Regions<'_> {
 impl Plan for Regions<'_> {
     #[inline(always)]
     fn concerns(&mut self, slot: Slot, bits: u32) -> bool {
-        let traits = self.traits.at(Address::expand(bits));
-        if traits & Traits::CONDEMNED != 0 {
+        let flags = self.flags.at(Address::expand(bits));
+        if flags & RegionFlags::CONDEMNED != 0 {
             return true;
         }
-        if traits & (Traits::YOUNG | Traits::TRACKED | Traits::WATCHED) != 0 {
-            self.note(slot, Address::expand(bits), traits);
+        if flags & (RegionFlags::YOUNG | RegionFlags::TRACKED | RegionFlags::WATCHED) != 0 {
+            self.note(slot, Address::expand(bits), flags);
         }
         false
     }
 
     #[inline(always)]
     fn is_condemned(&self, bits: u32) -> bool {
-        self.traits.at(Address::expand(bits)) & Traits::CONDEMNED != 0
+        self.flags.at(Address::expand(bits)) & RegionFlags::CONDEMNED != 0
     }
 
     #[inline(always)]
@@ -192,7 +192,7 @@ impl Plan for Regions<'_> {
             return Some((block, mark.older()));
         }
         let block = self.take(OLD, size)?;
-        self.space.whole.starts.record(Region::at(block.region().start, size));
+        self.space.whole.starts.record(Extent::at(block.extent().start, size));
         if was_old {
             self.old_copied += size;
         } else {
@@ -203,8 +203,8 @@ impl Plan for Regions<'_> {
 
     #[cold]
     fn give_back(&mut self, object: ObjectRef, block: Block, mark: Mark) {
-        let size = block.region().size();
-        let is_survivor = self.traits.at(block.region().start) & Traits::YOUNG != 0;
+        let size = block.extent().size();
+        let is_survivor = self.flags.at(block.extent().start) & RegionFlags::YOUNG != 0;
         if is_survivor {
             self.ages.survived[mark.age()] -= size;
         } else if self.was_old(object) {
@@ -221,17 +221,17 @@ impl Plan for Regions<'_> {
     /// Keeps E1.
     #[inline(always)]
     fn remember(&mut self, slot: Slot, object: ObjectRef) {
-        if self.traits.at(object.address()) & Traits::YOUNG != 0 && self.stays_old(slot) {
+        if self.flags.at(object.address()) & RegionFlags::YOUNG != 0 && self.stays_old(slot) {
             self.space.cards().dirty(slot);
         }
     }
 
     fn is_kept(&self, object: ObjectRef) -> bool {
-        self.traits.at(object.address()) & (Traits::WATCHED | Traits::REACHED) != Traits::WATCHED
+        self.flags.at(object.address()) & (RegionFlags::WATCHED | RegionFlags::REACHED) != RegionFlags::WATCHED
     }
 
     fn is_young(&self, object: ObjectRef) -> bool {
-        self.traits.at(object.address()) & (Traits::YOUNG | Traits::WATCHED) != 0
+        self.flags.at(object.address()) & (RegionFlags::YOUNG | RegionFlags::WATCHED) != 0
     }
 
     fn moves_old(&self) -> bool {

@@ -10,7 +10,7 @@
 use super::ageing::AgeTables;
 use super::queue::{PartialArrays, PrefetchStack};
 use super::{Discovered, Tracer, scan_irregular};
-use crate::memory::{Address, Region, SideTable, Span, arch};
+use crate::memory::{Address, Extent, SideTable, Span, arch};
 use crate::object::Kind;
 use crate::space::{OldGeneration, Scavenged, Tenured, YoungGeneration};
 use crate::world::Stopped;
@@ -29,9 +29,9 @@ pub struct Scavenger<'a> {
     young_span: Span,
     to_span: Span,
     /// All of the old generation's memory. Promotion may run past what is committed, which `finish` then grows.
-    old_memory: Region,
+    old_memory: Extent,
     /// What is free in to-space.
-    survivor_room: Region,
+    survivor_room: Extent,
     old_top: Address,
     /// How far promotion may go.
     old_limit: Address,
@@ -48,7 +48,7 @@ impl<'a> Scavenger<'a> {
     /// Starts a scavenge. To-space must be empty.
     pub fn new(world: &'a Stopped<'a>, young: &'a YoungGeneration, old: &'a Tenured) -> Scavenger<'a> {
         assert!(young.to().is_empty(), "a scavenge needs an empty to-space");
-        let survivor_room = Region { start: young.to().start(), end: young.to().end() };
+        let survivor_room = Extent { start: young.to().start(), end: young.to().end() };
         Scavenger {
             world,
             young,
@@ -76,7 +76,7 @@ impl<'a> Scavenger<'a> {
         let occupied = old.space.occupied();
         assert_eq!(occupied.end, self.old_top, "cards are scanned before anything is promoted");
         // The last card goes first: promoted objects will share it, and cleaning it later would forget theirs.
-        let (whole_cards, last_card) = occupied.split(occupied.size().round_down(SideTable::BLOCK));
+        let (whole_cards, last_card) = occupied.split(occupied.size().round_down(SideTable::CARD));
         for part in [last_card, whole_cards] {
             let scanned = old.cards.take_dirty(world, part, |dirty| {
                 old.each_slot_in(dirty, |slot| {
@@ -146,7 +146,7 @@ impl<'a> Scavenger<'a> {
             self.ages.survived[mark.age()] += size;
             (target, mark)
         } else if size <= self.old_limit.since(self.old_top) {
-            let extent = Region::at(self.old_top, size);
+            let extent = Extent::at(self.old_top, size);
             self.old_top = extent.end;
             self.old.starts.record(extent);
             self.ages.promoted[mark.age()] += size;

@@ -14,7 +14,7 @@ use super::Tracer;
 use super::parallel_mark::{ParallelMarker, Remembering};
 use crate::barrier::SnapshotBarrier;
 use crate::beside::Slice;
-use crate::memory::{Bytes, Region};
+use crate::memory::{Bytes, Extent};
 use crate::space::RegionSpace;
 use crate::verify::Fault;
 use crate::workers::Workers;
@@ -29,7 +29,7 @@ pub(crate) struct SnapshotMarker {
     marker: ParallelMarker,
     barrier: Arc<SnapshotBarrier>,
     /// Those that have yet to be read.
-    survivors: Vec<Region>,
+    survivors: Vec<Extent>,
 }
 
 impl SnapshotMarker {
@@ -41,7 +41,7 @@ impl SnapshotMarker {
         barrier: Arc<SnapshotBarrier>,
     ) -> Self {
         let heap = space.reserved();
-        let mut marker = ParallelMarker::new(world, workers, heap, Region::at(heap.start, Bytes::ZERO));
+        let mut marker = ParallelMarker::new(world, workers, heap, Extent::at(heap.start, Bytes::ZERO));
         let survivors = space.begin_marking(world, Arc::clone(&marker.marks.live));
         barrier.switch(world, Some(Arc::clone(&marker.marks.live)));
         world.visit_roots(&mut marker);
@@ -66,7 +66,7 @@ impl SnapshotMarker {
             }));
         }
         if next < part.end {
-            self.survivors.push(Region { start: next, ..part });
+            self.survivors.push(Extent { start: next, ..part });
         }
     }
 

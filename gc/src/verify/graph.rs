@@ -1,7 +1,7 @@
 //! V6: the graph is the same after a collection as before it.
 //!
-//! Both times, objects are numbered breadth first from the roots. Addresses differ but numbers do not, so the graphs are
-//! the same exactly if each object has the same [`Print`], in which a reference is a number.
+//! Both times, objects are numbered breadth first from the roots. Addresses differ but numbers do not, so the graphs
+//! are the same exactly if each object has the same [`Print`], in which a reference is a number.
 
 use std::hash::Hasher;
 use std::sync::atomic::Ordering::Relaxed;

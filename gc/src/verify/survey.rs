@@ -5,7 +5,7 @@ use fixedbitset::FixedBitSet;
 use super::Violation;
 use crate::events::Space;
 use crate::world::Stopped;
-use crate::{ARRAY_BASE, Address, Bytes, CLASS_OFFSET, Mark, ObjectRef, Region, Shape};
+use crate::{ARRAY_BASE, Address, Bytes, CLASS_OFFSET, Extent, Mark, ObjectRef, Shape};
 
 /// The objects of a stopped heap, reachable or not: see [`Heap::survey`](crate::Heap::survey).
 ///
@@ -19,7 +19,7 @@ pub struct Survey<'world> {
 /// One space, with a bit for each word in use.
 pub(super) struct Surveyed {
     pub(super) name: String,
-    pub(super) occupied: Region,
+    pub(super) occupied: Extent,
     pub(super) starts: FixedBitSet,
 }
 
@@ -79,7 +79,7 @@ impl<'world> Survey<'world> {
     /// Walks a space, and notes where its objects start.
     fn walk(&mut self, name: String, space: Space) -> Result<(), Violation> {
         let broken = |problem: String| Err(Violation { invariant: 1, evidence: format!("in {name}, {problem}") });
-        let occupied = Region { start: space.start, end: space.top };
+        let occupied = Extent { start: space.start, end: space.top };
         if space.top < space.start || space.end < space.top {
             return broken(format!("the top is out of bounds: {space:?}"));
         }
@@ -149,6 +149,6 @@ impl<'world> Survey<'world> {
     }
 }
 
-fn word_index(space: Region, address: Address) -> usize {
+fn word_index(space: Extent, address: Address) -> usize {
     address.since(space.start).get() / Bytes::WORD.get()
 }

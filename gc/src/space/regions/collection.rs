@@ -3,33 +3,33 @@
 use std::mem::take;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Candidate, RegionSpace, RememberedCard, Role, State, Traits, fill, holds_only_values};
+use super::{Candidate, RegionFlags, RegionSpace, RememberedCard, Role, State, fill, holds_only_values};
 use crate::ObjectRef;
 use crate::alloc::Block;
-use crate::memory::{Address, Bytes, Region, SideTable};
+use crate::memory::{Address, Bytes, Extent, SideTable};
 use crate::space::LiveMap;
 use crate::world::Stopped;
 
 /// A region, or a humongous object, in a compaction.
 pub(crate) struct Part {
-    pub(crate) extent: Region,
+    pub(crate) extent: Extent,
     /// Whether its objects stay within it.
     pub(crate) is_closed: bool,
 }
 
 impl RegionSpace {
     /// Condemns the young regions and these tracked ones. Returns the parts whose dirty cards are to be read.
-    pub(crate) fn condemn(&self, world: &Stopped, old: &[Candidate]) -> Vec<Region> {
-        let (state, traits) = (&mut *self.state.lock(), self.traits());
+    pub(crate) fn condemn(&self, world: &Stopped, old: &[Candidate]) -> Vec<Extent> {
+        let (state, flags) = (&mut *self.state.lock(), self.flags());
         let table = &mut state.table;
         for index in table.with_role(Role::Eden).chain(table.with_role(Role::Survivor)) {
-            traits.add(index, Traits::CONDEMNED);
+            flags.add(index, RegionFlags::CONDEMNED);
         }
         for candidate in old {
-            traits.add(candidate.index, Traits::CONDEMNED);
+            flags.add(candidate.index, RegionFlags::CONDEMNED);
             for card in take(&mut table.entries[candidate.index].remembered) {
-                let start = Address::new((card as usize) << SideTable::BLOCK_SHIFT);
-                self.cards().dirty_all(Region::at(start, Bytes::WORD));
+                let start = Address::new((card as usize) << SideTable::CARD_SHIFT);
+                self.cards().dirty_all(Extent::at(start, Bytes::WORD));
             }
         }
         table.open[Role::Eden as usize] = None;
@@ -38,11 +38,13 @@ impl RegionSpace {
         for &extent in &state.humongous[state.seen_humongous..] {
             // SAFETY: it is listed, and a stop allocates only after its pauses.
             if unsafe { holds_only_values(world, extent) } {
-                traits.add(traits.index_of(extent.start), Traits::WATCHED);
+                flags.add(flags.index_of(extent.start), RegionFlags::WATCHED);
             }
         }
         let parts = (0..table.entries.len()).map(|index| table.filled_part(index));
-        parts.filter(|part| traits.at(part.start) & (Traits::OLD | Traits::CONDEMNED) == Traits::OLD).collect()
+        parts
+            .filter(|part| flags.at(part.start) & (RegionFlags::OLD | RegionFlags::CONDEMNED) == RegionFlags::OLD)
+            .collect()
     }
 
     /// A worker's buffer in a survivor region or an old one, growing the heap if need be.
@@ -68,11 +70,11 @@ impl RegionSpace {
 
     /// Takes back what is left of such a buffer.
     pub(crate) fn retire(&self, rest: Block) {
-        let extent = rest.region();
+        let extent = rest.extent();
         if extent.size() == Bytes::ZERO {
             return;
         }
-        let (table, index) = (&mut self.state.lock().table, self.traits().index_of(extent.start));
+        let (table, index) = (&mut self.state.lock().table, self.flags().index_of(extent.start));
         let is_at_top = table.filled_part(index).end == extent.end;
         let entry = &mut table.entries[index];
         entry.used -= extent.size();
@@ -100,13 +102,13 @@ impl RegionSpace {
 
     /// Makes each region that has one of the `stayers` old, with those as its only objects.
     fn keep_failed_regions(&self, world: &Stopped, state: &mut State, stayers: &[ObjectRef]) {
-        let traits = self.traits();
+        let flags = self.flags();
         let mut kept = Vec::new();
-        for extent in stayers.iter().map(|object| Region::at(object.address(), object.size())) {
-            let index = traits.index_of(extent.start);
-            if traits.at(extent.start) & Traits::CONDEMNED != 0 {
+        for extent in stayers.iter().map(|object| Extent::at(object.address(), object.size())) {
+            let index = flags.index_of(extent.start);
+            if flags.at(extent.start) & RegionFlags::CONDEMNED != 0 {
                 let filled = state.table.filled_part(index);
-                self.traits[index].store(Traits::OLD, Relaxed);
+                self.flags[index].store(RegionFlags::OLD, Relaxed);
                 self.taken.unmark(filled);
                 // Its slots were not remembered while it was condemned.
                 self.cards().dirty_all(filled);
@@ -123,7 +125,7 @@ impl RegionSpace {
 
     fn free_condemned(&self, world: &Stopped, state: &mut State) {
         for index in 0..state.table.entries.len() {
-            if self.traits[index].load(Relaxed) & Traits::CONDEMNED != 0 {
+            if self.flags[index].load(Relaxed) & RegionFlags::CONDEMNED != 0 {
                 // SAFETY: it is still condemned, so all that was live in it has been copied out.
                 unsafe { self.free(world, state, index) };
             }
@@ -132,26 +134,29 @@ impl RegionSpace {
 
     /// Frees the watched arrays that the pause did not reach, and stops watching those that an old object refers to.
     fn free_unreached_arrays(&self, world: &Stopped, state: &mut State) {
-        let traits = self.traits();
-        let is_dead = |it: &mut Region| traits.at(it.start) & (Traits::WATCHED | Traits::REACHED) == Traits::WATCHED;
+        let flags = self.flags();
+        let is_dead = |it: &mut Extent| {
+            flags.at(it.start) & (RegionFlags::WATCHED | RegionFlags::REACHED) == RegionFlags::WATCHED
+        };
         let dead: Vec<_> = state.humongous.extract_if(.., is_dead).collect();
         for array in dead {
             for index in state.table.covering(array) {
-                // SAFETY: the pause has seen every reference to a watched array (E1), and the region holds nothing else.
+                // SAFETY: the pause has seen every reference to a watched array (E1), and the region holds nothing
+                // else.
                 unsafe { self.free(world, state, index) };
             }
         }
         for extent in &state.humongous {
-            let index = traits.index_of(extent.start);
-            if traits.at(extent.start) & Traits::TENURED != 0 {
-                traits.remove(index, Traits::WATCHED);
+            let index = flags.index_of(extent.start);
+            if flags.at(extent.start) & RegionFlags::TENURED != 0 {
+                flags.remove(index, RegionFlags::WATCHED);
             }
-            traits.remove(index, Traits::REACHED | Traits::TENURED);
+            flags.remove(index, RegionFlags::REACHED | RegionFlags::TENURED);
         }
         state.seen_humongous = state.humongous.len();
     }
 
-    pub(super) fn poison_garbage(&self, world: &Stopped, part: Region) {
+    pub(super) fn poison_garbage(&self, world: &Stopped, part: Extent) {
         if world.heap.stress.is_some() {
             // SAFETY: what is not in the bitmap is garbage.
             self.taken.garbage_in(part).for_each(|garbage| unsafe { world.poison(garbage) });
@@ -183,7 +188,7 @@ impl RegionSpace {
             let is_humongous = state.humongous.binary_search_by_key(&part.extent.start, |it| it.start).is_ok();
             for index in state.table.covering(part.extent) {
                 let (region, before) = (state.table.extent_of(index), state.table.filled_part(index));
-                let filled = Region { end: top.min(region.end), ..region };
+                let filled = Extent { end: top.min(region.end), ..region };
                 if filled.size() == Bytes::ZERO {
                     // SAFETY: the compaction has moved out what was live, and has moved nothing in.
                     unsafe { self.free(world, state, index) };

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{RegionSpace, RememberedCard, Role, State, Traits, holds_only_values};
+use super::{RegionFlags, RegionSpace, RememberedCard, Role, State, holds_only_values};
 use crate::beside::Slice;
-use crate::memory::{Bytes, Region};
+use crate::memory::{Bytes, Extent};
 use crate::space::LiveMap;
 use crate::world::Stopped;
 
@@ -21,16 +21,19 @@ pub(crate) struct Candidate {
 
 impl RegionSpace {
     /// Just after an evacuation. Blackens all but the old objects, and returns the survivors, which are roots.
-    pub(crate) fn begin_marking(&self, world: &Stopped, marks: Arc<LiveMap>) -> Vec<Region> {
+    pub(crate) fn begin_marking(&self, world: &Stopped, marks: Arc<LiveMap>) -> Vec<Extent> {
         let state = &mut *self.state.lock();
         self.untrack(world, state);
         let table = &state.table;
         table.with_role(Role::Survivor).for_each(|index| marks.mark(table.extent_of(index)));
         if let Some(index) = table.open[Role::Old as usize] {
-            marks.mark(Region { start: table.filled_part(index).end, ..table.extent_of(index) });
+            marks.mark(Extent { start: table.filled_part(index).end, ..table.extent_of(index) });
         }
         // A marker may have one on its stack, so no young collection may free it now.
-        state.humongous.iter().for_each(|it| self.traits().remove(self.traits().index_of(it.start), Traits::WATCHED));
+        state
+            .humongous
+            .iter()
+            .for_each(|it| self.flags().remove(self.flags().index_of(it.start), RegionFlags::WATCHED));
         state.marks = Some(marks);
         table.with_role(Role::Survivor).map(|index| table.filled_part(index)).collect()
     }
@@ -72,7 +75,7 @@ impl RegionSpace {
     /// Starts remembered sets for these regions. They are complete once they have been [rebuilt](Self::rebuild).
     pub(crate) fn track(&self, world: &Stopped, candidates: &[Candidate]) {
         let state = &mut *self.state.lock();
-        candidates.iter().for_each(|candidate| self.traits().add(candidate.index, Traits::TRACKED));
+        candidates.iter().for_each(|candidate| self.flags().add(candidate.index, RegionFlags::TRACKED));
         if !candidates.is_empty() {
             let old = state.table.with_role(Role::Old).map(|index| state.table.filled_part(index));
             // SAFETY: each is listed, and a stop allocates only after its pauses.
@@ -94,12 +97,12 @@ impl RegionSpace {
             }
             stripe
         };
-        let (traits, mut cards) = (self.traits(), Vec::new());
+        let (flags, mut cards) = (self.flags(), Vec::new());
         self.whole.each_object_in(&self.taken, stripe, |object| {
             object.shape().each_slot_within(object, stripe, |slot| {
                 let Some(target) = slot.load().map(|target| target.address()) else { return };
-                let region = traits.index_of(target);
-                if traits.at(target) & Traits::TRACKED != 0 && region != traits.index_of(slot.address()) {
+                let region = flags.index_of(target);
+                if flags.at(target) & RegionFlags::TRACKED != 0 && region != flags.index_of(slot.address()) {
                     RememberedCard::new(region, slot).add_to(&mut cards);
                 }
             });
@@ -120,7 +123,7 @@ impl RegionSpace {
 
     pub(super) fn untrack(&self, _: &Stopped, state: &mut State) {
         for (index, entry) in state.table.entries.iter_mut().enumerate() {
-            self.traits().remove(index, Traits::TRACKED);
+            self.flags().remove(index, RegionFlags::TRACKED);
             (entry.remembered, entry.sorted) = (Vec::new(), 0);
         }
         state.unrebuilt.clear();

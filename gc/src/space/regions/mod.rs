@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use super::{CardTable, LiveMap, Tenured};
 use crate::alloc::Block;
 use crate::events::{Generation, RegionCensus};
-use crate::memory::{Address, Bytes, Region, SideTable};
+use crate::memory::{Address, Bytes, Extent, SideTable};
 use crate::object::write_gap;
 use crate::setup::Setup;
 use crate::world::Stopped;
@@ -36,13 +36,13 @@ pub(crate) use table::Role;
 
 /// A byte for each region, with all that a trace asks about it.
 #[derive(Clone, Copy)]
-pub(crate) struct Traits<'a> {
+pub(crate) struct RegionFlags<'a> {
     bytes: &'a [AtomicU8],
     start: usize,
     shift: u32,
 }
 
-impl Traits<'_> {
+impl RegionFlags<'_> {
     pub(crate) const YOUNG: u8 = 1;
     /// Old or humongous: its cards are read.
     pub(crate) const OLD: u8 = 1 << 1;
@@ -66,19 +66,19 @@ impl Traits<'_> {
         self.bytes.get(self.index_of(address)).map_or(0, |byte| byte.load(Relaxed))
     }
 
-    pub(crate) fn add(self, index: usize, traits: u8) {
-        self.bytes[index].fetch_or(traits, Relaxed);
+    pub(crate) fn add(self, index: usize, flags: u8) {
+        self.bytes[index].fetch_or(flags, Relaxed);
     }
 
-    fn remove(self, index: usize, traits: u8) {
-        self.bytes[index].fetch_and(!traits, Relaxed);
+    fn remove(self, index: usize, flags: u8) {
+        self.bytes[index].fetch_and(!flags, Relaxed);
     }
 }
 
 /// The number of the card of an address, as remembered sets have it.
 #[inline(always)]
 fn card_number(address: Address) -> u32 {
-    (address.get() >> SideTable::BLOCK_SHIFT) as u32
+    (address.get() >> SideTable::CARD_SHIFT) as u32
 }
 
 /// A card that is on its way to a region's remembered set.
@@ -110,7 +110,7 @@ pub(crate) struct RegionSpace {
     pub(crate) whole: Tenured,
     pub(crate) taken: LiveMap,
     size: Bytes,
-    traits: Box<[AtomicU8]>,
+    flags: Box<[AtomicU8]>,
     state: Mutex<State>,
 }
 
@@ -123,13 +123,13 @@ struct State {
     survivor_limit: usize,
     survivor_count: usize,
     /// Each is one object, in the order of their allocation since the last compaction.
-    humongous: Vec<Region>,
+    humongous: Vec<Extent>,
     /// How many of those a pause has seen.
     seen_humongous: usize,
     /// Those of the marking in progress. What is allocated meanwhile is black.
     marks: Option<Arc<LiveMap>>,
     /// What has yet to be read for references into tracked regions.
-    unrebuilt: Vec<Region>,
+    unrebuilt: Vec<Extent>,
 }
 
 impl RegionSpace {
@@ -141,7 +141,7 @@ impl RegionSpace {
             whole,
             taken: LiveMap::new(heap).map_err(setup.cannot_reserve())?,
             size,
-            traits: (0..heap.size().get() / size.get()).map(|_| AtomicU8::new(0)).collect(),
+            flags: (0..heap.size().get() / size.get()).map(|_| AtomicU8::new(0)).collect(),
             state: Mutex::new(State {
                 table: RegionTable::new(heap.start, size),
                 eden_limit: 0,
@@ -159,8 +159,8 @@ impl RegionSpace {
     }
 
     #[inline(always)]
-    pub(crate) fn traits(&self) -> Traits<'_> {
-        Traits { bytes: &self.traits, start: self.reserved().start.get(), shift: self.size.get().trailing_zeros() }
+    pub(crate) fn flags(&self) -> RegionFlags<'_> {
+        RegionFlags { bytes: &self.flags, start: self.reserved().start.get(), shift: self.size.get().trailing_zeros() }
     }
 
     /// The card table.
@@ -169,7 +169,7 @@ impl RegionSpace {
     }
 
     /// All that it could grow to.
-    pub(crate) fn reserved(&self) -> Region {
+    pub(crate) fn reserved(&self) -> Extent {
         self.whole.reserved()
     }
 
@@ -240,7 +240,7 @@ impl RegionSpace {
         if state.allowance == 0 {
             return None;
         }
-        let extent = Region::at(state.table.find_run(size)?, size);
+        let extent = Extent::at(state.table.find_run(size)?, size);
         for index in state.table.covering(extent) {
             let part = state.table.extent_of(index);
             state.table.assign(index, Role::Humongous, extent.end.min(part.end).since(part.start));
@@ -284,7 +284,7 @@ impl RegionSpace {
     fn begin_role(&self, state: &State, index: usize) {
         let extent = state.table.extent_of(index);
         let is_young = matches!(state.table.entries[index].role, Role::Eden | Role::Survivor);
-        self.traits[index].store(if is_young { Traits::YOUNG } else { Traits::OLD }, Relaxed);
+        self.flags[index].store(if is_young { RegionFlags::YOUNG } else { RegionFlags::OLD }, Relaxed);
         if !is_young {
             self.cards().clean_all(extent);
         }
@@ -297,7 +297,7 @@ impl RegionSpace {
     /// Nothing live is in the region.
     unsafe fn free(&self, world: &Stopped, state: &mut State, index: usize) {
         let filled = state.table.filled_part(index);
-        if self.traits[index].swap(0, Relaxed) & Traits::OLD != 0 {
+        if self.flags[index].swap(0, Relaxed) & RegionFlags::OLD != 0 {
             self.taken.unmark(filled);
         }
         // SAFETY: the caller's promise.
@@ -307,20 +307,20 @@ impl RegionSpace {
 
     /// Whether `address` is in eden or a survivor region.
     pub(crate) fn is_young(&self, address: Address) -> bool {
-        self.traits().at(address) & Traits::YOUNG != 0
+        self.flags().at(address) & RegionFlags::YOUNG != 0
     }
 
     /// For the verifier: E1 and E2.
     pub(crate) fn remembers(&self, slot: Slot, target: ObjectRef) -> bool {
-        let (traits, from, to) = (self.traits(), slot.address(), target.address());
+        let (flags, from, to) = (self.flags(), slot.address(), target.address());
         if self.is_young(from) || self.cards().is_dirty(slot) {
             return true;
         }
-        if traits.at(to) & Traits::TRACKED == 0 || traits.index_of(from) == traits.index_of(to) {
-            return traits.at(to) & (Traits::YOUNG | Traits::WATCHED) == 0;
+        if flags.at(to) & RegionFlags::TRACKED == 0 || flags.index_of(from) == flags.index_of(to) {
+            return flags.at(to) & (RegionFlags::YOUNG | RegionFlags::WATCHED) == 0;
         }
         let state = &mut *self.state.lock();
-        let entry = &mut state.table.entries[traits.index_of(to)];
+        let entry = &mut state.table.entries[flags.index_of(to)];
         if entry.sorted < entry.remembered.len() {
             entry.remembered.sort_unstable();
             entry.sorted = entry.remembered.len();
@@ -330,9 +330,9 @@ impl RegionSpace {
 
     /// For the verifier: if garbage or free memory starts at `address`, where that ends within its region.
     pub(crate) fn hole_at(&self, address: Address) -> Option<Address> {
-        let (traits, index) = (self.traits().at(address), self.traits().index_of(address));
+        let (flags, index) = (self.flags().at(address), self.flags().index_of(address));
         let end = self.reserved().start.plus(self.size * (index + 1));
-        if traits & Traits::OLD != 0 {
+        if flags & RegionFlags::OLD != 0 {
             return (!self.taken.is_live(address)).then(|| self.taken.next_live(address, end));
         }
         (address >= self.state.lock().table.filled_part(index).end).then_some(end)
@@ -373,7 +373,7 @@ impl RegionSpace {
 ///
 /// # Safety
 /// The extent is one of [`State::humongous`], and was not allocated in this stop.
-unsafe fn holds_only_values(_: &Stopped, extent: Region) -> bool {
+unsafe fn holds_only_values(_: &Stopped, extent: Extent) -> bool {
     // SAFETY: it is an object, whose thread wrote its header before it stopped.
     matches!(unsafe { ObjectRef::at(extent.start) }.shape().layout(), Layout::ValueArray { .. })
 }
@@ -381,5 +381,5 @@ unsafe fn holds_only_values(_: &Stopped, extent: Region) -> bool {
 /// Makes a gap of what is left of a buffer.
 fn fill(rest: Block) {
     // SAFETY: the block holds nothing.
-    unsafe { write_gap(rest.region()) };
+    unsafe { write_gap(rest.extent()) };
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::events::Fragmentation;
-use crate::memory::{Address, Bytes, Region};
+use crate::memory::{Address, Bytes, Extent};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -53,16 +53,16 @@ impl RegionTable {
         self.entries.resize_with(count, Entry::default);
     }
 
-    pub(super) fn extent_of(&self, index: usize) -> Region {
-        Region::at(self.start.plus(self.size * index), self.size)
+    pub(super) fn extent_of(&self, index: usize) -> Extent {
+        Extent::at(self.start.plus(self.size * index), self.size)
     }
 
-    pub(super) fn filled_part(&self, index: usize) -> Region {
-        Region::at(self.extent_of(index).start, self.entries[index].filled)
+    pub(super) fn filled_part(&self, index: usize) -> Extent {
+        Extent::at(self.extent_of(index).start, self.entries[index].filled)
     }
 
     /// The regions that `extent` overlaps.
-    pub(super) fn covering(&self, extent: Region) -> Range<usize> {
+    pub(super) fn covering(&self, extent: Extent) -> Range<usize> {
         let [start, end] = [extent.start, extent.end].map(|address| address.since(self.start).get());
         start / self.size.get()..end.div_ceil(self.size.get())
     }
@@ -109,9 +109,9 @@ impl RegionTable {
     }
 
     /// `desired` bytes of the open region, or else all that it has left if that is at least `least`.
-    pub(super) fn take(&mut self, role: Role, least: Bytes, desired: Bytes) -> Option<Region> {
+    pub(super) fn take(&mut self, role: Role, least: Bytes, desired: Bytes) -> Option<Extent> {
         let index = self.open[role as usize].filter(|&index| self.entries[index].filled + least <= self.size)?;
-        let taken = Region::at(self.filled_part(index).end, desired.min(self.size - self.entries[index].filled));
+        let taken = Extent::at(self.filled_part(index).end, desired.min(self.size - self.entries[index].filled));
         self.entries[index].filled += taken.size();
         self.entries[index].used += taken.size();
         Some(taken)
