@@ -58,12 +58,13 @@
 
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::Barriers;
-pub use crate::beside::{Beside, Concurrent, Next, Slice};
+pub use crate::concurrent::{Beside, Concurrent, Next, Slice};
 use crate::events::{Generation, PauseKind, RegionCensus};
+pub use crate::events::{Goal, PhaseInfo};
 use crate::flags::Flag;
+pub use crate::sched::Workers;
 pub use crate::setup::Setup;
 pub use crate::verify::Fault;
-pub use crate::workers::Workers;
 pub use crate::world::Stopped;
 use crate::{Address, Bytes, ObjectRef, Slot, StartError, Usage};
 
@@ -139,17 +140,6 @@ pub trait Collector: Send + Sync {
     }
 }
 
-/// What a collection is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Goal {
-    /// Make room for an object of this size, as cheaply as possible.
-    Room(Bytes),
-    /// Collect the whole heap.
-    WholeHeap,
-    /// Free all that can be freed: the next step is `OutOfMemoryError`. The heap has soft references cleared.
-    LastResort,
-}
-
 /// A collector's entry in the registry: all that a VM or a launcher knows about it.
 #[derive(Debug)]
 pub struct CollectorInfo {
@@ -204,13 +194,4 @@ pub struct ManagerInfo {
     pub pools: &'static [usize],
     /// The pauses that count as its collections. A remark stands for its whole cycle.
     pub pauses: &'static [PauseKind],
-}
-
-/// A kind of [`Phase`](crate::events::Phase).
-#[derive(Clone, Copy, Debug)]
-pub struct PhaseInfo {
-    /// Its name in events and logs.
-    pub name: &'static str,
-    /// Whether logs show it only at debug level, as HotSpot does for the parts of a young collection.
-    pub detail: bool,
 }

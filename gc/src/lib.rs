@@ -4,8 +4,8 @@
 //! **A VM** needs only the crate's root, [`flags`] and [`events`]. It implements [`Runtime`], makes a [`Heap`],
 //! describes its objects as [`Shape`]s, and allocates and stores through a [`Mutator`] for each thread.
 //!
-//! **A collector** implements [`collector::Collector`] by composing the parts in [`space`], [`trace`], [`barrier`]
-//! and [`alloc`]. No collector has any unsafe code.
+//! **A collector** implements [`collector::Collector`] by composing the parts in [`space`], [`trace`], [`barrier`],
+//! [`policy`] and [`alloc`]. No collector has any unsafe code.
 //!
 //! The `testkit` feature has a small runtime, with which a heap can be driven by hand:
 //!
@@ -26,36 +26,32 @@
 pub mod alloc;
 mod average;
 pub mod barrier;
-mod beside;
 pub mod collector;
 mod collectors;
-mod diagnostics;
+mod concurrent;
+mod debug;
 mod error;
 pub mod events;
 pub mod flags;
-mod handles;
 mod heap;
 pub mod lifetimes;
-mod map;
 mod memory;
 mod mutator;
 mod object;
+pub mod policy;
 mod runtime;
-mod scheduler;
-mod seeded;
+mod sched;
 mod setup;
 pub mod space;
-mod stress;
 #[cfg(feature = "testkit")]
 pub mod testkit;
 pub mod trace;
 mod verify;
-mod workers;
 mod world;
 
 pub use collector::{CollectorInfo, ManagerInfo, PhaseInfo, PoolInfo};
 pub use collectors::COLLECTORS;
-pub use diagnostics::Diagnostics;
+pub use debug::Diagnostics;
 pub use error::{OutOfMemory, StartError};
 pub use events::{Cause, Event, EventSink, PauseKind, PoolUsage, Usage};
 pub use flags::{Flag, Flags, HEAP_FLAGS};
@@ -66,6 +62,5 @@ pub use object::{
     ARRAY_BASE, CLASS_OFFSET, HEADER_BYTES, LENGTH_OFFSET, Layout, Lock, Mark, ObjectRef, Shape, Slot, Strength,
 };
 pub use runtime::{Root, Runtime};
-pub use scheduler::{OsScheduler, Scheduler};
-pub use seeded::SeededScheduler;
+pub use sched::{OsScheduler, Scheduler, SeededScheduler};
 pub use verify::{Survey, Violation};

@@ -59,8 +59,8 @@ pub unsafe trait Runtime: Send + Sync {
         format!("site {site}")
     }
 
-    /// For [`lifetimes`](crate::lifetimes): where the calling thread has just allocated an object of this shape. It must
-    /// not let a pause run.
+    /// For [`lifetimes`](crate::lifetimes): where the calling thread has just allocated an object of this shape. It
+    /// must not let a pause run.
     fn allocation_site(&self, shape: Shape) -> Arc<AllocationSite> {
         Arc::new(AllocationSite { class: self.describe(shape), ..AllocationSite::default() })
     }

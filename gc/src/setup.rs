@@ -7,7 +7,7 @@ use crate::events::Warning;
 use crate::flags::{self, Flag, Flags, Value};
 use crate::memory::{COMPRESSIBLE, Memory};
 use crate::object::Shapes;
-use crate::workers::Workers;
+use crate::sched::Workers;
 use crate::{Bytes, CollectorInfo, Extent, Scheduler, StartError};
 
 /// Heap sizes round up to this.

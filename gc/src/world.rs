@@ -5,12 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::collector::Goal;
+use crate::debug::map;
 use crate::events::{CpuTime, Pause, Phase, Trigger, Work};
 use crate::flags::{
     COLLECT_WHOLE_HEAP_ONLY, FAIL_CONCURRENT_MODE_EVERY, FAIL_PROMOTION_EVERY, RECORD_HEAP_MAPS,
     SOFT_REF_LRU_POLICY_MS_PER_MB, VERIFY_AFTER_GC, VERIFY_BARRIERS, VERIFY_BEFORE_GC,
 };
-use crate::{Bytes, Cause, Event, Flag, Heap, Mutator, PauseKind, PhaseInfo, Violation, map, verify};
+use crate::{Bytes, Cause, Event, Flag, Heap, Mutator, PauseKind, PhaseInfo, Violation, verify};
 
 /// What a heap remembers from one stop to the next.
 #[derive(Clone, Copy, Default)]

@@ -10,9 +10,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Access, Barrier, Bulk, Emitter, Needless, Operator, ThreadState, Width, thread_log};
+use super::{Access, Barrier, Bulk, CardTable, Emitter, Needless, Operator, ThreadState, Width, thread_log};
 use crate::memory::{Address, Bytes, Extent, SideTable};
-use crate::space::CardTable;
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Slot};
 

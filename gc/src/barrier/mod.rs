@@ -34,9 +34,11 @@
 //! assert_eq!(hooks.map(|hook| barriers.program(hook).is_some()), [true, true, false]);
 //! ```
 
+mod cards;
 mod emitter;
 mod execute;
 mod logging;
+mod object_log;
 mod record;
 mod snapshot;
 mod thread_log;
@@ -44,9 +46,11 @@ mod thread_log;
 use std::cell::Cell;
 use std::sync::Arc;
 
+pub use cards::CardTable;
 pub use emitter::{Emitter, Operator, Width};
 pub(crate) use execute::{Counted, Hooks};
 pub(crate) use logging::LoggingBarrier;
+pub use object_log::ObjectLog;
 pub use record::{Program, Step, Var};
 pub(crate) use snapshot::SnapshotBarrier;
 

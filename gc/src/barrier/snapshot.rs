@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Access, Barrier, Bulk, Emitter, Needless, Operator, ThreadState, Width, thread_log};
+use super::{Access, Barrier, Bulk, CardTable, Emitter, Needless, Operator, ThreadState, Width, thread_log};
 use crate::ObjectRef;
+use crate::memory::LiveMap;
 use crate::object::SLOT_BYTES;
-use crate::space::{CardTable, LiveMap};
 use crate::world::Stopped;
 
 /// The word of a thread's state that is 1 during a marking.

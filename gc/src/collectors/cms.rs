@@ -19,15 +19,16 @@ use parking_lot::Mutex;
 
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::Barriers;
-use crate::beside::Advance;
 use crate::collector::{
     Beside, Collector, CollectorInfo, Concurrent, Fault, Goal, ManagerInfo, Next, PhaseInfo, PoolInfo, Setup, Slice,
     Stopped, Workers,
 };
+use crate::concurrent::Advance;
 use crate::events::{Generation, Guarantee, Trigger, Warning};
 use crate::flags::{self, Flag, Flags, Value};
-use crate::space::cycle_start::{self, CycleStart};
-use crate::space::{FreeListSpace, Generations, Geometry, PromotionEstimate, Resizer};
+use crate::policy::cycle_start;
+use crate::policy::{CycleStart, PromotionEstimate, Resizer};
+use crate::space::{FreeListSpace, Generations, Geometry};
 use crate::trace::{
     ConcurrentMarker, MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, REFERENCE_PHASE, compact_free_list,
     scavenge_in_parallel,

@@ -19,14 +19,15 @@ use parking_lot::Mutex;
 
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::{Barriers, SnapshotBarrier};
-use crate::beside::Advance;
 use crate::collector::{
     Beside, Collector, CollectorInfo, Concurrent, Fault, Goal, ManagerInfo, Next, PhaseInfo, PoolInfo, Setup, Slice,
     Stopped, Workers,
 };
+use crate::concurrent::Advance;
 use crate::events::{Generation, RegionCensus, Trigger, YoungKind};
 use crate::flags::{self, Flag, Flags, Value};
-use crate::space::{RegionPolicy, RegionSpace, Resizer, region_policy};
+use crate::policy::{RegionPolicy, Resizer, region_policy};
+use crate::space::RegionSpace;
 use crate::trace::{MARK_COMPACT_PHASES, REGION_EVACUATION_PHASES, SnapshotMarker, compact_regions, evacuate_regions};
 use crate::{Address, Bytes, Cause, ObjectRef, PauseKind, Slot, StartError, Usage};
 

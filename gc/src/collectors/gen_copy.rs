@@ -16,10 +16,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use crate::alloc::{Block, BufferSpace};
-use crate::barrier::{Access, Barrier, Barriers, Emitter, Needless, Operator, ThreadState};
+use crate::barrier::{Access, Barrier, Barriers, Emitter, Needless, ObjectLog, Operator, ThreadState};
 use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
-use crate::space::{BumpSpace, ObjectLog, Resizer, SPACE_ALIGNMENT};
+use crate::policy::Resizer;
+use crate::space::{BumpSpace, SPACE_ALIGNMENT};
 use crate::trace::{Discovered, Tracer};
 use crate::{Address, Bytes, Extent, Flag, ObjectRef, PauseKind, Slot, StartError, Usage};
 

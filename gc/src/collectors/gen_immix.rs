@@ -18,7 +18,8 @@ use crate::barrier::{Barriers, LoggingBarrier};
 use crate::collector::{Collector, CollectorInfo, Fault, Goal, ManagerInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
 use crate::flags::{self, Flag};
-use crate::space::{Allowance, Average, ImmixSpace};
+use crate::policy::Average;
+use crate::space::{Allowance, ImmixSpace};
 use crate::trace::trace_young_blocks;
 use crate::{Address, Bytes, ObjectRef, PauseKind, Slot, StartError, Usage};
 

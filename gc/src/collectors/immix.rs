@@ -21,7 +21,8 @@ use crate::collector::{
 };
 use crate::events::Generation;
 use crate::flags::{self, Flag};
-use crate::space::{Allowance, ImmixSpace, Resizer};
+use crate::policy::Resizer;
+use crate::space::{Allowance, ImmixSpace};
 use crate::trace::{MARK_COMPACT_PHASES, MARK_REGION_PHASES, compact_blocks, trace_all_blocks};
 use crate::{Address, Bytes, PauseKind, StartError, Usage};
 

@@ -11,7 +11,8 @@ use crate::alloc::{Block, BufferSpace};
 use crate::barrier::{Barriers, NoBarrier};
 use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
-use crate::space::{Resizer, Tenured};
+use crate::policy::Resizer;
+use crate::space::Tenured;
 use crate::trace::{MARK_COMPACT_PHASES, mark_compact};
 use crate::{Bytes, Flag, PauseKind, StartError, Usage};
 

@@ -11,7 +11,8 @@ use crate::alloc::{Block, BufferSpace};
 use crate::barrier::{Barriers, NoBarrier};
 use crate::collector::{Collector, CollectorInfo, Fault, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
-use crate::space::{FreeListSpace, Resizer};
+use crate::policy::Resizer;
+use crate::space::FreeListSpace;
 use crate::trace::mark_heap;
 use crate::{Address, Bytes, Extent, Flag, PauseKind, StartError, Usage};
 

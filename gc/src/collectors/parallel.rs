@@ -17,9 +17,8 @@ use crate::barrier::Barriers;
 use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PoolInfo, Setup, Stopped, Workers};
 use crate::events::{Generation, Guarantee, Tenuring};
 use crate::flags::{self, Flag, Value};
-use crate::space::{
-    DeadWood, Generations, Geometry, OverheadLimit, PromotionEstimate, Resizer, Scavenged, SizePolicy, Tenured,
-};
+use crate::policy::{DeadWood, OverheadLimit, PromotionEstimate, Resizer, SizePolicy};
+use crate::space::{Generations, Geometry, Scavenged, Tenured};
 use crate::trace::{
     MARK_COMPACT_PHASES, PARALLEL_SCAVENGE_PHASES, mark_compact, mark_compact_in_parallel, scavenge_in_parallel,
 };

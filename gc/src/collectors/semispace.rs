@@ -12,7 +12,8 @@ use crate::alloc::{Block, BufferSpace};
 use crate::barrier::{Barriers, NoBarrier};
 use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
-use crate::space::{BumpSpace, Resizer};
+use crate::policy::Resizer;
+use crate::space::BumpSpace;
 use crate::trace::{Discovered, REFERENCE_PHASE, Tracer};
 use crate::{Bytes, Flag, ObjectRef, PauseKind, Slot, StartError, Usage};
 

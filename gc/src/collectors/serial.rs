@@ -18,7 +18,8 @@ use crate::barrier::Barriers;
 use crate::collector::{Collector, CollectorInfo, Goal, ManagerInfo, PhaseInfo, PoolInfo, Setup, Stopped};
 use crate::events::Generation;
 use crate::flags::{self, Flag};
-use crate::space::{DeadWood, Generations, Geometry, PromotionEstimate, Resizer, Scavenged, Tenured, YoungGeneration};
+use crate::policy::{DeadWood, PromotionEstimate, Resizer};
+use crate::space::{Generations, Geometry, Scavenged, Tenured, YoungGeneration};
 use crate::trace::{MARK_COMPACT_PHASES, REFERENCE_PHASE, Scavenger, Tracer, mark_compact};
 use crate::{Address, Bytes, ObjectRef, PauseKind, Slot, StartError, Usage};
 

@@ -25,13 +25,12 @@
 //! ```
 
 mod pace;
-mod profile;
 mod profiler;
 
-pub use profile::{AllocationSite, Cohort, Fate, Profile, Tenure};
 pub(crate) use profiler::Profiler;
 
 use crate::Bytes;
+pub use crate::events::lifetimes::{AllocationSite, Cohort, Fate, Profile, Tenure};
 
 /// How closely to look.
 #[derive(Clone, Copy, Debug)]

@@ -7,9 +7,9 @@
 use parking_lot::Mutex;
 
 use super::pace::{Moment, Pace};
-use super::profile::{Cohorts, Specimen};
 use super::{Fate, Options, Profile, Tenure};
 use crate::events::Work;
+use crate::events::lifetimes::{Cohorts, Specimen};
 use crate::trace::Reachable;
 use crate::world::Stopped;
 use crate::{Bytes, Event, Heap, Mutator, ObjectRef, OutOfMemory, Shape, Slot};

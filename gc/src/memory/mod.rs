@@ -2,6 +2,7 @@
 
 mod address;
 pub(crate) mod arch;
+mod live_map;
 mod mapping;
 pub(crate) mod os;
 mod shadow;
@@ -9,6 +10,7 @@ mod table;
 
 pub(crate) use address::Span;
 pub use address::{Address, Bytes, Extent};
+pub(crate) use live_map::LiveMap;
 pub use mapping::Memory;
 pub(crate) use mapping::{COMPRESSIBLE, Mapping};
 pub(crate) use shadow::Shadow;

@@ -5,7 +5,21 @@ use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 use super::Bytes;
-use crate::events::CpuTime;
+
+/// Processor time, over all threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CpuTime {
+    /// In the program.
+    pub user: Duration,
+    /// In the kernel.
+    pub system: Duration,
+}
+
+impl CpuTime {
+    pub(crate) fn since(self, earlier: CpuTime) -> CpuTime {
+        CpuTime { user: self.user.saturating_sub(earlier.user), system: self.system.saturating_sub(earlier.system) }
+    }
+}
 
 /// The machine's memory, or the container's limit if that is lower.
 pub(crate) fn physical_memory() -> Bytes {
@@ -49,7 +63,8 @@ pub(crate) fn thread_id() -> i32 {
     unsafe { libc::gettid() }
 }
 
-/// Whether a thread of this process is waiting for an event, or is gone. One that waits for a processor or a disk is not.
+/// Whether a thread of this process is waiting for an event, or is gone. One that waits for a processor or a disk is
+/// not.
 pub(crate) fn is_asleep(thread: i32) -> bool {
     let status = std::fs::read_to_string(format!("/proc/self/task/{thread}/stat"));
     // The state follows the name, which is in brackets and may hold anything.

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{CardTable, Geometry, Memory, OldGeneration, PromotionEstimate, Scavenged, YoungGeneration};
+use super::{Geometry, Memory, OldGeneration, Scavenged, YoungGeneration};
 use crate::alloc::Block;
+use crate::average::PromotionEstimate;
+use crate::barrier::CardTable;
 use crate::events::Guarantee;
 use crate::flags::PRETENURE_SIZE_THRESHOLD;
 use crate::setup::Setup;

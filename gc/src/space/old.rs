@@ -1,7 +1,7 @@
 //! What a scavenge needs of the generation that it promotes into.
 
-use super::CardTable;
 use crate::alloc::Block;
+use crate::barrier::CardTable;
 use crate::memory::{Bytes, Extent};
 use crate::{Slot, Usage};
 

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::BumpSpace;
 use super::old::{OldGeneration, PROMOTION_BUFFER};
 use super::starts::ObjectStarts;
-use super::{BumpSpace, CardTable, LiveMap};
 use crate::alloc::Block;
+use crate::barrier::CardTable;
 use crate::events::Generation;
-use crate::memory::{Address, Bytes, Extent, Memory};
+use crate::memory::{Address, Bytes, Extent, LiveMap, Memory};
 use crate::setup::Setup;
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot, StartError, Usage};

@@ -56,40 +56,26 @@
 //! }
 //! ```
 
-mod ageing;
 mod compact;
-mod concurrent_mark;
-mod evacuate;
+mod copy;
 mod mark;
-mod mark_region;
-mod parallel_compact;
-mod parallel_mark;
-mod parallel_scavenge;
 mod protocols;
 mod queue;
-mod reachable;
 mod references;
-mod region_compact;
-mod region_evacuation;
-mod scavenge;
-mod snapshot_mark;
 mod stealing;
 
-pub use compact::{MARK_COMPACT_PHASES, mark_compact};
-pub(crate) use concurrent_mark::ConcurrentMarker;
+pub use compact::{MARK_COMPACT_PHASES, compact_free_list, mark_compact, mark_compact_in_parallel};
+pub(crate) use compact::{compact_blocks, compact_regions};
+pub(crate) use copy::{
+    Evacuated, MARK_REGION_PHASES, REGION_EVACUATION_PHASES, Thresholds, evacuate_regions, trace_all_blocks,
+    trace_young_blocks,
+};
+pub use copy::{PARALLEL_SCAVENGE_PHASES, Scavenger, scavenge_in_parallel};
+pub(crate) use mark::{ConcurrentMarker, Reachable, SnapshotMarker};
 pub use mark::{Marked, mark_heap};
-pub(crate) use mark_region::{MARK_REGION_PHASES, trace_all_blocks, trace_young_blocks};
-pub use parallel_compact::mark_compact_in_parallel;
-pub use parallel_scavenge::{PARALLEL_SCAVENGE_PHASES, scavenge_in_parallel};
-pub(crate) use reachable::Reachable;
 pub use references::{Discovered, REFERENCE_PHASE};
-pub use region_compact::compact_free_list;
-pub(crate) use region_compact::{compact_blocks, compact_regions};
-pub(crate) use region_evacuation::{Evacuated, REGION_EVACUATION_PHASES, Thresholds, evacuate_regions};
-pub use scavenge::Scavenger;
-pub(crate) use snapshot_mark::SnapshotMarker;
 
-use crate::handles::Handles;
+use crate::heap::Handles;
 use crate::object::Kind;
 use crate::world::Stopped;
 use crate::{ObjectRef, Root, Slot};

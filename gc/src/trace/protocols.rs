@@ -5,7 +5,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, SeqCst};
 
-use crate::workers::Step;
+use crate::sched::Step;
 
 /// What the protocols need of an atomic word.
 pub(super) trait Word {

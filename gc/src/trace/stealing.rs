@@ -1,13 +1,13 @@
 //! Sharing the grey part of a trace among workers.
 //!
-//! A worker keeps its grey items on a private stack, which costs no atomic operation. Only while another is idle does it
-//! put a packet of them in its deque, to be stolen (Chase and Lev, 2005; Acar, Charguéraud and Rainey, 2013).
+//! A worker keeps its grey items on a private stack, which costs no atomic operation. Only while another is idle does
+//! it put a packet of them in its deque, to be stolen (Chase and Lev, 2005; Acar, Charguéraud and Rainey, 2013).
 
 use crossbeam_deque::{Stealer, Worker as Deque};
 
 use super::protocols::Termination;
 use super::queue::{Chunk, PartialArrays, PrefetchStack};
-use crate::workers::{Step, Workers};
+use crate::sched::{Step, Workers};
 
 /// The most items in one packet.
 const PACKET: usize = 1024;
@@ -52,8 +52,8 @@ impl<T: Copy, const N: usize> Grey<T, N> {
     }
 }
 
-/// Has a team drain what is grey, by `step`s of at most so many items. Returns true when nothing is, or false soon after
-/// `should_stop` does; all that is left is then private again.
+/// Has a team drain what is grey, by `step`s of at most so many items. Returns true when nothing is, or false soon
+/// after `should_stop` does; all that is left is then private again.
 pub(super) fn drain_together<W: Send, T: Copy + Send, const N: usize>(
     (workers, team): (&Workers, &mut [W]),
     grey_of: fn(&mut W) -> &mut Grey<T, N>,

@@ -6,8 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{Candidate, RegionFlags, RegionSpace, RememberedCard, Role, State, fill, holds_only_values};
 use crate::ObjectRef;
 use crate::alloc::Block;
-use crate::memory::{Address, Bytes, Extent, SideTable};
-use crate::space::LiveMap;
+use crate::memory::{Address, Bytes, Extent, LiveMap, SideTable};
 use crate::world::Stopped;
 
 /// A region, or a humongous object, in a compaction.

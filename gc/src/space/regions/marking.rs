@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::{RegionFlags, RegionSpace, RememberedCard, Role, State, holds_only_values};
-use crate::beside::Slice;
-use crate::memory::{Bytes, Extent};
-use crate::space::LiveMap;
+use crate::concurrent::Slice;
+use crate::memory::{Bytes, Extent, LiveMap};
 use crate::world::Stopped;
 
 /// One step of rebuilding reads so much.

@@ -15,11 +15,13 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
+use table::RegionTable;
 
-use super::{CardTable, LiveMap, Tenured};
+use super::Tenured;
 use crate::alloc::Block;
+use crate::barrier::CardTable;
 use crate::events::{Generation, RegionCensus};
-use crate::memory::{Address, Bytes, Extent, SideTable};
+use crate::memory::{Address, Bytes, Extent, LiveMap, SideTable};
 use crate::object::write_gap;
 use crate::setup::Setup;
 use crate::world::Stopped;
@@ -31,7 +33,6 @@ mod table;
 
 pub(crate) use collection::Part;
 pub(crate) use marking::Candidate;
-use table::RegionTable;
 pub(crate) use table::Role;
 
 /// A byte for each region, with all that a trace asks about it.

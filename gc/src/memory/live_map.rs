@@ -1,0 +1,191 @@
+//! A bit for each word of the heap, set for every word of a live object.
+
+use std::io;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Address, Bytes, Extent, SideTable, arch};
+
+/// One `u64` covers one card of a [`SideTable`]. Because whole objects are marked, counting bits measures live
+/// bytes, and runs of clear bits are exactly the garbage.
+pub(crate) struct LiveMap(SideTable<AtomicU64>);
+
+#[inline(always)]
+fn bit_of(address: Address) -> usize {
+    address.get() / Bytes::WORD.get() % 64
+}
+
+impl LiveMap {
+    pub(crate) fn new(heap: Extent) -> io::Result<LiveMap> {
+        SideTable::new(heap).map(LiveMap)
+    }
+
+    pub(crate) fn covered(&self) -> Extent {
+        Extent { start: self.0.address_of(0), end: self.0.address_of(self.0.len() - 1) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_live(&self, address: Address) -> bool {
+        self.word(self.0.index_of(address)) >> bit_of(address) & 1 != 0
+    }
+
+    #[inline(always)]
+    fn word(&self, index: usize) -> u64 {
+        self.0[index].load(Relaxed)
+    }
+
+    /// Calls `visit` with the index and the bits of each word that an extent has a part of.
+    #[inline(always)]
+    fn each_mask(&self, extent: Extent, mut visit: impl FnMut(usize, u64)) {
+        let (first, last) = (self.0.index_of(extent.start), self.0.index_of(extent.end));
+        let (from_start, before_end) = (u64::MAX << bit_of(extent.start), !(u64::MAX << bit_of(extent.end)));
+        if first == last {
+            visit(first, from_start & before_end);
+        } else {
+            visit(first, from_start);
+            (first + 1..last).for_each(|index| visit(index, u64::MAX));
+            // The next word may be another thread's.
+            if before_end != 0 {
+                visit(last, before_end);
+            }
+        }
+    }
+
+    /// Marks one word, and says whether it was unmarked.
+    #[inline(always)]
+    pub(crate) fn claim(&mut self, address: Address) -> bool {
+        let (index, bit) = (self.0.index_of(address), 1 << bit_of(address));
+        let word = self.0[index].get_mut();
+        let unmarked = *word & bit == 0;
+        if unmarked {
+            *word |= bit;
+        }
+        unmarked
+    }
+
+    /// Marks every word of an object. No other thread is writing to the map.
+    #[inline(always)]
+    pub(crate) fn mark(&self, object: Extent) {
+        self.each_mask(object, |index, mask| self.0[index].store(self.word(index) | mask, Relaxed));
+    }
+
+    /// Marks every word of an object, and says whether this thread was the first to. It takes one atomic update,
+    /// unless the object runs on into another card.
+    #[inline(always)]
+    pub(crate) fn mark_shared(&self, object: Extent) -> bool {
+        // The bits that were set already in its first word of the map, which decides the race.
+        let mut found = None;
+        self.each_mask(object, |index, mask| {
+            if mask == u64::MAX && found.is_some() {
+                self.0[index].store(mask, Relaxed);
+            } else {
+                let before = self.0[index].fetch_or(mask, Relaxed) & mask;
+                found = found.or(Some(before));
+            }
+        });
+        found == Some(0)
+    }
+
+    /// Marks an object unless it is marked, and says whether this call did. A thread that `is_alone` with the map needs
+    /// no atomic update.
+    #[inline(always)]
+    pub(crate) fn try_mark(&self, object: Extent, is_alone: bool) -> bool {
+        if self.is_live(object.start) {
+            return false;
+        }
+        if is_alone {
+            self.mark(object);
+            return true;
+        }
+        self.mark_shared(object)
+    }
+
+    /// Unmarks words beside which other threads may be marking.
+    pub(crate) fn unmark_shared(&self, extent: Extent) {
+        self.each_mask(extent, |index, mask| _ = self.0[index].fetch_and(!mask, Relaxed));
+    }
+
+    /// Unmarks the words of an extent that `other` has not marked.
+    pub(crate) fn intersect(&self, other: &LiveMap, extent: Extent) {
+        self.each_mask(extent, |index, mask| {
+            self.0[index].store(self.word(index) & (other.word(index) | !mask), Relaxed)
+        });
+    }
+
+    /// For a block of Immix: a bit for each line of 256 bytes that has a mark, and the live bytes.
+    pub(crate) fn lines_in(&self, extent: Extent) -> (u128, Bytes) {
+        let words = || self.0[self.0.indices_of(extent)].iter().map(|word| word.load(Relaxed));
+        // Most blocks of a nursery are empty.
+        if words().fold(0, |all, word| all | word) == 0 {
+            return (0, Bytes::ZERO);
+        }
+        let (mut lines, mut live) = (0, 0);
+        for word in words().rev() {
+            lines = lines << 2 | u128::from(word >> 32 != 0) << 1 | u128::from(word as u32 != 0);
+            live += arch::count_ones(word);
+        }
+        (lines, Bytes::WORD * live)
+    }
+
+    /// No other thread is writing to the map.
+    pub(crate) fn unmark(&self, extent: Extent) {
+        self.each_mask(extent, |index, mask| self.0[index].store(self.word(index) & !mask, Relaxed));
+    }
+
+    /// The live bytes in a card.
+    #[inline(always)]
+    pub(crate) fn live_in_card(&self, index: usize) -> Bytes {
+        Bytes::WORD * arch::count_ones(self.word(index))
+    }
+
+    /// The live bytes between the start of its card and `address`.
+    #[inline(always)]
+    pub(crate) fn live_before(&self, address: Address) -> Bytes {
+        Bytes::WORD * arch::count_ones(self.word(self.0.index_of(address)) & !(u64::MAX << bit_of(address)))
+    }
+
+    /// The live bytes in an extent.
+    pub(crate) fn live_in(&self, extent: Extent) -> Bytes {
+        let mut words = 0;
+        self.each_mask(extent, |index, mask| words += arch::count_ones(self.word(index) & mask));
+        Bytes::WORD * words
+    }
+
+    /// The runs of garbage in an extent.
+    pub(crate) fn garbage_in(&self, extent: Extent) -> impl Iterator<Item = Extent> {
+        let after = move |address| Some(self.next_garbage(address, extent.end)).filter(|run| run.start < run.end);
+        std::iter::successors(after(extent.start), move |run| after(run.end))
+    }
+
+    /// The first live word from `from` on, or `end` if that comes sooner.
+    #[inline(always)]
+    pub(crate) fn next_live(&self, from: Address, end: Address) -> Address {
+        self.next_set(from, end, |word| word)
+    }
+
+    /// The first dead word from `from` on, or `end` if that comes sooner.
+    #[inline(always)]
+    pub(crate) fn next_dead(&self, from: Address, end: Address) -> Address {
+        self.next_set(from, end, |word| !word)
+    }
+
+    /// The first run of garbage from `from` on. It is empty, at `end`, if there is none.
+    pub(crate) fn next_garbage(&self, from: Address, end: Address) -> Extent {
+        let start = self.next_dead(from, end);
+        Extent { start, end: self.next_live(start, end) }
+    }
+
+    #[inline(always)]
+    fn next_set(&self, from: Address, end: Address, view: impl Fn(u64) -> u64) -> Address {
+        let mut index = self.0.index_of(from);
+        let mut word = view(self.word(index)) & u64::MAX << bit_of(from);
+        while word == 0 {
+            index += 1;
+            if self.0.address_of(index) >= end {
+                return end;
+            }
+            word = view(self.word(index));
+        }
+        self.0.address_of(index).plus(Bytes::WORD * word.trailing_zeros() as usize).min(end)
+    }
+}

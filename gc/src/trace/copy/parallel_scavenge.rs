@@ -1,0 +1,160 @@
+//! [`Scavenger`](super::Scavenger)'s algorithm as a plan for a [team of workers](super::evacuate).
+
+use super::ageing::AgeTables;
+use super::evacuate::{Evacuation, Plan};
+use crate::alloc::Block;
+use crate::memory::{Bytes, Extent, Span};
+use crate::sched::Workers;
+use crate::space::{BumpSpace, OldGeneration, Scavenged, YoungGeneration};
+use crate::trace::REFERENCE_PHASE;
+use crate::world::Stopped;
+use crate::{Mark, ObjectRef, PhaseInfo, Slot};
+
+const CARDS: PhaseInfo = PhaseInfo { name: "Scan dirty cards", detail: true };
+const EVACUATE: PhaseInfo = PhaseInfo { name: "Evacuate", detail: true };
+
+/// The phases of [`scavenge_in_parallel`].
+pub const PARALLEL_SCAVENGE_PHASES: [PhaseInfo; 3] = [CARDS, EVACUATE, REFERENCE_PHASE];
+
+/// Workers take the old generation's cards so much at a time.
+const STRIPE: Bytes = Bytes::kib(512);
+/// A survivor buffer is so small that all workers' last ones waste at most one part in this many of to-space.
+const BUFFERS_IN_SPACE: usize = 32;
+const LARGEST_BUFFER: Bytes = Bytes::kib(32);
+
+/// Copies what is live in eden and from-space to to-space, which must be empty, or into `old`: a
+/// [`Tenured`](crate::space::Tenured) or a [`FreeListSpace`](crate::space::FreeListSpace). It frees nothing.
+/// An old reference object's referent counts as strong.
+#[allow(private_bounds, reason = "only a mechanism can be promoted into")]
+pub fn scavenge_in_parallel(
+    world: &Stopped,
+    workers: &Workers,
+    young: &YoungGeneration,
+    old: &impl OldGeneration,
+) -> Scavenged {
+    assert!(young.to().is_empty(), "a scavenge needs an empty to-space");
+    let (to, extent) = (young.to(), old.extent());
+    let threshold = if world.must_fail_promotion() { 0 } else { young.tenuring_threshold() };
+    let mut evacuation = Evacuation::new(world, workers, || Scavenge {
+        young: Span::of(young.reserved()),
+        to_span: Span::of(Extent { start: to.start(), end: to.end() }),
+        old_memory: old.memory(),
+        to,
+        old,
+        threshold,
+        may_promote: !world.must_fail_promotion(),
+        buffer_size: (to.capacity() / (workers.count() * BUFFERS_IN_SPACE)).min(LARGEST_BUFFER).round_down(Bytes::WORD),
+        survivors: Block::empty(),
+        promotions: old.buffer(),
+        ages: AgeTables::default(),
+    });
+    world.phase(CARDS, || {
+        evacuation.share_stripes(extent, STRIPE, |worker, stripe| {
+            let scanned =
+                old.card_table().take_remembered(stripe, |dirty| old.each_slot_in(dirty, |slot| worker.visit(slot)));
+            worker.cards_scanned += scanned;
+        });
+    });
+    world.phase(EVACUATE, || evacuation.trace(world));
+    world.phase(REFERENCE_PHASE, || world.process_references(&mut evacuation));
+
+    let (plans, stayers) = evacuation.finish(world);
+    let mut ages = AgeTables::default();
+    for plan in plans {
+        to.take_back(plan.survivors);
+        old.retire(plan.promotions);
+        ages.add(&plan.ages);
+    }
+    let promoted = ages.report(world, threshold, young.max_threshold());
+    world.report().promotion_failed = !stayers.is_empty();
+    Scavenged { bytes_by_age: ages.survived, promoted, failed: !stayers.is_empty() }
+}
+
+struct Scavenge<'a, O: OldGeneration> {
+    young: Span,
+    to_span: Span,
+    old_memory: Extent,
+    to: &'a BumpSpace,
+    old: &'a O,
+    threshold: usize,
+    may_promote: bool,
+    buffer_size: Bytes,
+    survivors: Block,
+    promotions: O::Buffer,
+    ages: AgeTables,
+}
+
+impl<O: OldGeneration> Scavenge<'_, O> {
+    #[inline(always)]
+    fn survive(&mut self, size: Bytes) -> Option<Block> {
+        match self.survivors.take(size) {
+            None if self.to.free() >= size => self.survive_slowly(size),
+            block => block,
+        }
+    }
+
+    /// An object that is large beside a buffer goes outside it, so that little of one is ever given up.
+    #[cold]
+    fn survive_slowly(&mut self, size: Bytes) -> Option<Block> {
+        if size * 8 > self.buffer_size {
+            return self.to.allocate(size);
+        }
+        self.to.take_back(std::mem::replace(&mut self.survivors, Block::empty()));
+        self.survivors = self.to.allocate_between(size, self.buffer_size)?;
+        self.survivors.take(size)
+    }
+}
+
+impl<O: OldGeneration> Plan for Scavenge<'_, O> {
+    #[inline(always)]
+    fn concerns(&mut self, _: Slot, bits: u32) -> bool {
+        self.young.holds(bits)
+    }
+
+    #[inline(always)]
+    fn is_condemned(&self, bits: u32) -> bool {
+        self.young.holds(bits) && !self.to_span.holds(bits)
+    }
+
+    #[inline(always)]
+    fn room_for(&mut self, _: ObjectRef, size: Bytes, mark: Mark) -> Option<(Block, Mark)> {
+        if mark.age() < self.threshold
+            && let Some(block) = self.survive(size)
+        {
+            self.ages.survived[mark.older().age()] += size;
+            return Some((block, mark.older()));
+        }
+        if !self.may_promote {
+            return None;
+        }
+        let block = self.old.promote(&mut self.promotions, size)?;
+        self.ages.promoted[mark.age()] += size;
+        Some((block, mark))
+    }
+
+    #[cold]
+    fn give_back(&mut self, _: ObjectRef, block: Block, mark: Mark) {
+        let size = block.extent().size();
+        if self.old_memory.contains(block.extent().start) {
+            self.ages.promoted[mark.age()] -= size;
+            self.old.unpromote(&mut self.promotions, block);
+        } else {
+            self.ages.survived[mark.age()] -= size;
+            if let Some(outside) = self.survivors.put_back(block) {
+                self.to.take_back(outside);
+            }
+        }
+    }
+
+    /// Keeps C2.
+    #[inline(always)]
+    fn remember(&mut self, slot: Slot, object: ObjectRef) {
+        if self.young.holds(object.bits()) && self.old_memory.contains(slot.address()) {
+            self.old.card_table().dirty(slot);
+        }
+    }
+
+    fn is_young(&self, object: ObjectRef) -> bool {
+        self.young.holds(object.bits())
+    }
+}

@@ -1,0 +1,175 @@
+//! Marking the whole heap, into a side bitmap. It reads each live object once, and leaves mark words alone.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::memory::{Address, Bytes, Extent, LiveMap, SideTable, arch};
+use crate::object::Kind;
+use crate::space::FreeListSpace;
+use crate::trace::queue::{PartialArrays, PrefetchStack};
+use crate::trace::{Discovered, Tracer, scan_irregular};
+use crate::world::Stopped;
+use crate::{ObjectRef, Slot};
+
+/// About as many cache misses as a core can have in flight.
+pub(super) const PREFETCH_DEPTH: usize = 16;
+pub(super) const NO_TABLES: &str = "cannot map the tables for marking";
+
+/// An object may start at the end of a cache line, and have its class word and first fields in the next.
+#[inline(always)]
+pub(crate) fn prefetch(object: ObjectRef) {
+    arch::prefetch(object.address().plus(Bytes::WORD));
+    arch::prefetch(object.address().plus(Bytes::WORD * 3));
+}
+
+/// Marks all that is live in `heap` on one thread, and settles references. `oldest` is the occupied part of the space
+/// that a compaction fills first; if none follows, it may be empty.
+pub fn mark_heap(world: &Stopped, heap: Extent, oldest: Extent) -> Marked {
+    let mut marker = Marker::new(world, heap, oldest);
+    world.visit_roots(&mut marker);
+    marker.drain();
+    world.process_references(&mut marker);
+    marker.finish(world)
+}
+
+/// What a finished marking has found, for a compaction or a sweep.
+pub struct Marked {
+    pub(crate) live: LiveMap,
+    pub(crate) reach: Reach,
+    pub(crate) live_bytes: Bytes,
+}
+
+impl Marked {
+    /// Frees all else in `space`. The memory can be reused as it is [swept](FreeListSpace::sweep).
+    pub fn release_unmarked(self, world: &Stopped, space: &FreeListSpace) {
+        space.keep_only(world, self.live);
+    }
+}
+
+/// For each card, the furthest object that a live slot in it refers to. Compaction leaves the bottom of a space
+/// in place, and need not read those cards there whose references stay below the first object that moves.
+pub(crate) struct Reach {
+    pub(crate) furthest: SideTable<AtomicU32>,
+    origin: u32,
+}
+
+impl Reach {
+    pub(super) fn new(space: Extent) -> Reach {
+        Reach { furthest: SideTable::new(space).expect(NO_TABLES), origin: space.start.compress() }
+    }
+
+    /// How far above the bottom of the space an address is. Those below it wrap round, and count as beyond its top.
+    #[inline(always)]
+    pub(crate) fn distance(&self, address: Address) -> u32 {
+        address.compress().wrapping_sub(self.origin)
+    }
+
+    #[inline(always)]
+    fn note(&mut self, slot: Slot, target: ObjectRef) {
+        let (index, distance) = (self.furthest.index_of(slot.address()), self.distance(target.address()));
+        if let Some(furthest) = self.furthest.get_mut(index) {
+            *furthest.get_mut() = distance.max(*furthest.get_mut());
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn note_shared(&self, slot: Slot, target: ObjectRef) {
+        let (index, distance) = (self.furthest.index_of(slot.address()), self.distance(target.address()));
+        if let Some(furthest) = self.furthest.get(index).filter(|furthest| furthest.load(Relaxed) < distance) {
+            // Each atomic update goes well past what it must, so that a card needs few.
+            furthest.fetch_max(distance.saturating_add(1 << 13), Relaxed);
+        }
+    }
+}
+
+/// A [`Tracer`] that finds all live objects and moves none. Its tables are mapped for one collection, so between
+/// collections they take no memory.
+struct Marker {
+    live: LiveMap,
+    reach: Reach,
+    live_bytes: Bytes,
+    live_objects: u64,
+    /// Objects whose first word is marked, and that have yet to be scanned.
+    grey: PrefetchStack<ObjectRef, PREFETCH_DEPTH>,
+    arrays: PartialArrays,
+    discovered: Discovered,
+}
+
+impl Marker {
+    fn new(world: &Stopped, heap: Extent, oldest: Extent) -> Marker {
+        Marker {
+            live: LiveMap::new(heap).expect(NO_TABLES),
+            reach: Reach::new(oldest),
+            live_bytes: Bytes::ZERO,
+            live_objects: 0,
+            grey: PrefetchStack::new(),
+            arrays: PartialArrays::default(),
+            discovered: Discovered::new(world),
+        }
+    }
+
+    /// References have been processed.
+    fn finish(self, world: &Stopped) -> Marked {
+        world.report().work.objects_marked += self.live_objects;
+        Marked { live: self.live, reach: self.reach, live_bytes: self.live_bytes }
+    }
+
+    #[inline(always)]
+    fn blacken(&mut self, object: ObjectRef) {
+        let shape = object.shape();
+        let size = shape.size_for(object.length());
+        self.live.mark(Extent::at(object.address(), size));
+        self.live_bytes += size;
+        self.live_objects += 1;
+
+        if let Some(anchor) = shape.anchor().and_then(Slot::load) {
+            self.shade(anchor);
+        }
+        shape.each_mapped_slot(object, |slot| self.visit(slot));
+        match shape.kind() {
+            Kind::Plain => {}
+            // SAFETY: its kind is `ReferenceArray`, and marking moves nothing.
+            Kind::ReferenceArray => unsafe { self.arrays.begin(object) }.each_slot(|slot| self.visit(slot)),
+            Kind::Irregular => scan_irregular(self, object),
+        }
+    }
+
+    #[inline(always)]
+    fn shade(&mut self, object: ObjectRef) {
+        if self.live.claim(object.address()) {
+            self.grey.push(object);
+        }
+    }
+}
+
+impl Tracer for Marker {
+    const WHOLE_HEAP: bool = true;
+
+    #[inline(always)]
+    fn visit(&mut self, slot: Slot) {
+        // SAFETY: the bits were in a slot (O2).
+        if let Some(object) = unsafe { ObjectRef::from_bits(slot.bits_in_pause()) } {
+            self.reach.note(slot, object);
+            self.shade(object);
+        }
+    }
+
+    #[inline(never)]
+    fn drain(&mut self) {
+        loop {
+            while let Some(object) = self.grey.pop(prefetch) {
+                self.blacken(object);
+            }
+            let Some(chunk) = self.arrays.next() else { break };
+            chunk.each_slot(|slot| self.visit(slot));
+        }
+    }
+
+    fn is_alive(&self, object: ObjectRef) -> bool {
+        self.live.is_live(object.address())
+    }
+
+    fn discovered(&mut self) -> &mut Discovered {
+        &mut self.discovered
+    }
+}
