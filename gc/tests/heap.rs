@@ -134,12 +134,12 @@ fn a_long_list_and_a_wide_array_are_traced_without_recursion() {
         let (thread, link) = (rig.thread(), rig.instance_shape(1, 16));
         rig.root(1).store(thread.new_array(LENGTH).ok());
         for index in 0..LENGTH {
-            let [head, element] = [(); 2].map(|()| thread.new_object(link, 0).unwrap());
+            let head = thread.new_object(link, 0).unwrap();
             thread.set(head, 0, rig.root(0).load());
             rig.root(0).store(Some(head));
+            let element = thread.new_object(link, 0).unwrap();
             thread.set(rig.root(1).load().unwrap(), index, Some(element));
         }
-        assert!(rig.take_pauses().is_empty(), "the loop holds references outside the roots");
         rig.collect(Cause::AllocationFailure);
         rig.collect(Cause::SystemGc);
         assert_eq!(std::iter::successors(rig.root(0).load(), |&link| thread.get(link, 0)).count(), LENGTH);
@@ -196,4 +196,11 @@ fn without_barriers_every_collection_is_full_and_loses_nothing() {
         let kinds: Vec<_> = rig.take_pauses().iter().map(|pause| pause.kind).collect();
         assert!(kinds.len() > 5 && kinds.iter().all(|&kind| kind == PauseKind::Full), "{}", collector.name);
     }
+}
+
+#[test]
+#[should_panic(expected = "an instance has no length")]
+fn an_instance_cannot_be_given_a_length() {
+    let rig = Rig::new("-Xmx4m").unwrap();
+    _ = rig.allocate(&rig.thread(), rig.instance_shape(1, 16), 1);
 }

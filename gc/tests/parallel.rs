@@ -1,5 +1,7 @@
 //! Parallel's policies, and its compaction beside the serial one.
 
+mod common;
+
 use std::io;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -7,9 +9,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
+use common::{collect, keep};
 use midden_gc::events::{CpuTime, Pause};
 use midden_gc::testkit::{Rig, Turns, flags_from};
-use midden_gc::{ARRAY_BASE, Bytes, Cause, HeapConfig, OsScheduler, OutOfMemory, PauseKind, Scheduler};
+use midden_gc::{Bytes, Cause, HeapConfig, OsScheduler, OutOfMemory, PauseKind, Scheduler};
 
 /// Eden is 6M, each survivor space 1M, and the old generation 12M.
 const SMALL: &str = "-Xms20m -Xmx20m -Xmn8m";
@@ -51,23 +54,9 @@ fn heap(flags: &str) -> Rig {
     heap_on(Arc::new(Clock::default()), flags)
 }
 
-/// Puts an object of exactly `kib` kilobytes in each of the roots.
-fn keep(rig: &Rig, roots: impl IntoIterator<Item = usize>, kib: usize) {
-    let thread = rig.thread();
-    for root in roots {
-        rig.root(root).store(Some(thread.new_bytes(kib * 1024 - ARRAY_BASE).unwrap()));
-    }
-}
-
 /// Of eden, the survivor space and the old generation, in kilobytes.
 fn sizes(rig: &Rig) -> [usize; 3] {
     [0, 1, 2].map(|pool| rig.pools()[pool].usage.committed.get() / 1024)
-}
-
-fn collect(rig: &Rig, cause: Cause) -> Vec<Pause> {
-    rig.take_pauses();
-    rig.collect(cause);
-    rig.take_pauses()
 }
 
 fn young(rig: &Rig, times: usize) {

@@ -2,18 +2,20 @@
 //! public API alone, or in a heap directly.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use midden_gc::alloc::{Block, BufferSpace};
 use midden_gc::barrier::{Barriers, NoBarrier};
 use midden_gc::collector::{Collector, Goal, Setup, Stopped};
-use midden_gc::events::Generation;
+use midden_gc::events::{Generation, Warning};
+use midden_gc::flags::{BadValue, Value};
 use midden_gc::space::BumpSpace;
-use midden_gc::testkit::{Rig, conformance, conformance_with};
+use midden_gc::testkit::{Rig, conformance, conformance_with, flags_from};
 use midden_gc::trace::{Discovered, Tracer};
 use midden_gc::{
-    Bytes, COLLECTORS, Cause, CollectorInfo, Flag, Lock, ManagerInfo, ObjectRef, PauseKind, PoolInfo, Slot, StartError,
-    Usage,
+    Bytes, COLLECTORS, Cause, CollectorInfo, Event, Flag, HeapConfig, Lock, ManagerInfo, ObjectRef, PauseKind,
+    PoolInfo, Slot, StartError, Usage,
 };
 
 const NONE: u8 = 0;
@@ -178,6 +180,19 @@ fn assert_caught<const BUG: u8>(complaints: &[&str]) {
 #[test]
 fn with_no_bug_a_collector_from_outside_the_crate_conforms() {
     conformance(Copying::<NONE>::INFO, 16).unwrap();
+}
+
+#[test]
+fn the_flags_of_a_collector_from_outside_are_treated_like_any_other() {
+    static OWN: Flag = Flag::integer("CopyingDepth", 1, (0, 9), "A flag of its own");
+    static OUTSIDER: CollectorInfo = CollectorInfo { flags: &[&OWN], ..*Copying::<NONE>::INFO };
+    let mut config = HeapConfig::new(flags_from("-Xmx4m"));
+    config.flags.set(&OWN, Value::Number(2)).unwrap();
+    config.collectors.push(&OUTSIDER);
+    let rig = Rig::with_config(config).unwrap();
+    let ignored = Warning::IgnoredFlag { flag: OWN.name, collector: "Serial" };
+    assert!(matches!(rig.take_events()[0], Event::Warning(warning) if warning == ignored));
+    assert_eq!(rig.change_flag(&OWN, Value::Number(3)), Err(BadValue::Fixed { name: OWN.name }));
 }
 
 #[test]

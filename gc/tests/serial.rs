@@ -1,23 +1,18 @@
 //! Serial's policies, as its events and pools show them.
 
+mod common;
+
+use common::{collect, keep};
 use midden_gc::barrier::{Hook, Step, Width};
 use midden_gc::events::Pause;
 use midden_gc::testkit::Rig;
-use midden_gc::{ARRAY_BASE, Bytes, Cause, PauseKind};
+use midden_gc::{Bytes, Cause, PauseKind};
 
 /// Eden is 8M, each survivor space 1M, and the old generation 10M.
 const SMALL: &str = "-Xms20m -Xmx20m -Xmn10m -XX:+VerifyAfterGC";
 
 fn heap(flags: &str) -> Rig {
     Rig::new(&format!("{SMALL} {flags}")).unwrap()
-}
-
-/// Puts an object of exactly `kib` kilobytes in each of the roots.
-fn keep(rig: &Rig, roots: impl IntoIterator<Item = usize>, kib: usize) {
-    let thread = rig.thread();
-    for root in roots {
-        rig.root(root).store(Some(thread.new_bytes(kib * 1024 - ARRAY_BASE).unwrap()));
-    }
 }
 
 fn forget(rig: &Rig, roots: impl IntoIterator<Item = usize>) {
@@ -27,12 +22,6 @@ fn forget(rig: &Rig, roots: impl IntoIterator<Item = usize>) {
 /// In eden, the survivor space and the old generation, in kilobytes.
 fn used(rig: &Rig) -> [usize; 3] {
     [0, 1, 2].map(|pool| rig.pools()[pool].usage.used.get() / 1024)
-}
-
-fn collect(rig: &Rig, cause: Cause) -> Vec<Pause> {
-    rig.take_pauses();
-    rig.collect(cause);
-    rig.take_pauses()
 }
 
 fn young(rig: &Rig) -> Vec<Pause> {

@@ -69,7 +69,7 @@ impl Pause {
     }
 }
 
-/// A kind of [`Phase`](crate::events::Phase).
+/// A kind of [`Phase`].
 #[derive(Clone, Copy, Debug)]
 pub struct PhaseInfo {
     /// Its name in events and logs.

@@ -146,7 +146,7 @@ pub struct Fragmentation {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SpaceMap {
-    /// The [name](crate::events::Generation::name) of its generation.
+    /// The [name](Generation::name) of its generation.
     pub generation: &'static str,
     /// Its bounds.
     pub space: Space,

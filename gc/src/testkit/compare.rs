@@ -23,7 +23,8 @@ impl Session<'_> {
             ensure!(refused.is_none() || !collects, "out of memory without collecting");
             return Ok(());
         };
-        self.check_events(&pauses)?;
+        // A request for a concurrent cycle returns after all the stops of that cycle.
+        pauses.split_inclusive(|pause| pause.followed_by.is_none()).try_for_each(|stop| self.check_events(stop))?;
 
         // Allocation's last resort is the second full collection of its stop.
         let full = pauses.iter().filter(|pause| pause.kind == PauseKind::Full).count();

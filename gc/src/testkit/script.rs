@@ -116,7 +116,7 @@ pub(super) enum Grip {
 }
 
 pub(super) fn scripts() -> impl Strategy<Value = Script> {
-    let choices: [&'static [&'static str]; 12] = [
+    let choices: [&'static [&'static str]; 13] = [
         &["-Xms2m -Xmx2m", "-Xms2m -Xmx4m", "-Xms4m -Xmx4m -Xmn1m", "-Xms2m -Xmx2m -XX:NewRatio=1"],
         &["", "-XX:SurvivorRatio=1", "-XX:TargetSurvivorRatio=5"],
         &["", "-XX:MaxTenuringThreshold=0", "-XX:MaxTenuringThreshold=2", "-XX:MaxTenuringThreshold=16"],
@@ -137,6 +137,7 @@ pub(super) fn scripts() -> impl Strategy<Value = Script> {
         ],
         &["", "", "-XX:-UseCMSCompactAtFullCollection", "-XX:CMSFullGCsBeforeCompaction=2"],
         &["", "", "", "-XX:FailPromotionEvery=3", "-XX:FailConcurrentModeEvery=2"],
+        &["", "", "", "-XX:+ExplicitGCInvokesConcurrent"],
     ];
     let flags = choices.map(prop::sample::select).prop_map(|chosen| chosen.join(" "));
     let actions = prop::collection::vec((0..MUTATORS, actions()), 0..160);
