@@ -3,13 +3,12 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use crate::collectors::merge_pairs;
 use crate::events::Warning;
 use crate::flags::{self, Flag, Flags, Value};
 use crate::memory::{COMPRESSIBLE, Memory};
 use crate::object::Shapes;
-use crate::workers::Workers;
-use crate::{Bytes, COLLECTORS, CollectorInfo, Region, Scheduler, StartError};
+use crate::sched::Workers;
+use crate::{Bytes, CollectorInfo, Extent, Scheduler, StartError};
 
 /// Heap sizes round up to this.
 const HEAP_ALIGNMENT: Bytes = Bytes::mib(2);
@@ -31,14 +30,16 @@ pub struct Setup {
     /// Its greatest size, a multiple of 2M.
     pub max: Bytes,
     scheduler: Arc<dyn Scheduler>,
-    pub(crate) reserved: OnceCell<Region>,
+    pub(crate) reserved: OnceCell<Extent>,
 }
 
 impl Setup {
-    /// Checks the flags that all collectors share, and sizes the heap for a machine with `memory`.
+    /// Checks the flags that all collectors share, and sizes the heap for a machine with `memory`. A flag that only
+    /// others of the `known` collectors read is dropped, with a warning.
     pub(crate) fn new(
         mut flags: Flags,
         collector: &CollectorInfo,
+        known: &[&CollectorInfo],
         memory: Bytes,
         scheduler: Arc<dyn Scheduler>,
     ) -> Result<Setup, StartError> {
@@ -49,9 +50,8 @@ impl Setup {
         flags.unshare();
         flags.settle(collector.flag, Value::Bool(true));
         let mut warnings = Vec::new();
-        let never_collects = collector.managers.iter().all(|manager| manager.pauses.is_empty());
-        let needless_stress = never_collects.then_some(&flags::GC_STRESS_INTERVAL);
-        for flag in COLLECTORS.iter().flat_map(|other| other.flags).copied().chain(needless_stress) {
+        let needless_stress = (!collector.collects()).then_some(&flags::GC_STRESS_INTERVAL);
+        for flag in known.iter().flat_map(|other| other.flags).copied().chain(needless_stress) {
             if flags.is_given(flag) && !collector.flags.contains(&flag) {
                 warnings.push(Warning::IgnoredFlag { flag: flag.name, collector: collector.name });
                 flags.forget(flag);
@@ -87,29 +87,13 @@ impl Setup {
     pub fn reserve(&self) -> Result<Memory, StartError> {
         let pre_touch = self.flags.is_on(&flags::ALWAYS_PRE_TOUCH);
         let memory = Memory::reserve(self.max, pre_touch).map_err(self.cannot_reserve())?;
-        self.reserved.set(memory.region()).expect("a collector reserves its heap once");
+        self.reserved.set(memory.extent()).expect("a collector reserves its heap once");
         Ok(memory)
     }
 
     pub(crate) fn cannot_reserve(&self) -> impl FnOnce(std::io::Error) -> StartError + use<> {
         let size = self.max;
         move |cause| StartError::CannotReserve { size, cause }
-    }
-}
-
-/// The collector whose flag is on, or else the first of `candidates`.
-pub(crate) fn choose_collector(
-    flags: &Flags,
-    candidates: &[&'static CollectorInfo],
-) -> Result<&'static CollectorInfo, StartError> {
-    let flags = merge_pairs(flags.clone());
-    let mut chosen = candidates.iter().filter(|info| flags.is_on(info.flag));
-    match (chosen.next(), chosen.next()) {
-        (Some(_), Some(_)) => Err(StartError::MultipleCollectors),
-        (Some(info), None) => Ok(info),
-        (None, _) => {
-            candidates.first().copied().filter(|info| !flags.is_given(info.flag)).ok_or(StartError::NoCollector)
-        }
     }
 }
 

@@ -8,7 +8,7 @@ const EDEN_8M: &str = "-Xms20m -Xmx20m -Xmn10m";
 
 /// The flag of each collector that reclaims memory.
 fn reclaiming() -> impl Iterator<Item = String> {
-    let reclaims = COLLECTORS.iter().filter(|it| it.managers.iter().any(|it| it.pauses.contains(&PauseKind::Full)));
+    let reclaims = COLLECTORS.iter().filter(|it| it.collects());
     reclaims.map(|collector| format!("-XX:+{}", collector.flag.name))
 }
 
@@ -134,12 +134,12 @@ fn a_long_list_and_a_wide_array_are_traced_without_recursion() {
         let (thread, link) = (rig.thread(), rig.instance_shape(1, 16));
         rig.root(1).store(thread.new_array(LENGTH).ok());
         for index in 0..LENGTH {
-            let [head, element] = [(); 2].map(|()| thread.new_object(link, 0).unwrap());
+            let head = thread.new_object(link, 0).unwrap();
             thread.set(head, 0, rig.root(0).load());
             rig.root(0).store(Some(head));
+            let element = thread.new_object(link, 0).unwrap();
             thread.set(rig.root(1).load().unwrap(), index, Some(element));
         }
-        assert!(rig.take_pauses().is_empty(), "the loop holds references outside the roots");
         rig.collect(Cause::AllocationFailure);
         rig.collect(Cause::SystemGc);
         assert_eq!(std::iter::successors(rig.root(0).load(), |&link| thread.get(link, 0)).count(), LENGTH);
@@ -170,8 +170,7 @@ fn a_survey_finds_garbage_too_unless_it_collects_first() {
         let thread = rig.thread();
         rig.root(0).store(thread.new_bytes(1).ok());
         (2..=4).for_each(|length| _ = thread.new_bytes(length).unwrap());
-        let mut lengths = Vec::new();
-        rig.each_object(|object| lengths.push(object.length())).unwrap();
+        let lengths: Vec<_> = rig.survey(None, |survey| survey.objects().map(|it| it.length()).collect()).unwrap();
         assert_eq!(lengths, [1, 2, 3, 4], "{flag}");
 
         let live = rig.survey(Some(Cause::HeapDump), |survey| survey.objects().collect::<Vec<_>>()).unwrap();
@@ -182,7 +181,7 @@ fn a_survey_finds_garbage_too_unless_it_collects_first() {
 
 #[test]
 fn without_barriers_every_collection_is_full_and_loses_nothing() {
-    for collector in COLLECTORS.iter().filter(|it| it.managers.iter().any(|it| !it.pauses.is_empty())) {
+    for collector in COLLECTORS.iter().filter(|it| it.collects()) {
         let rig = Rig::new(&format!("-XX:+{} -Xmx8m -XX:-UseBarriers", collector.flag.name)).unwrap();
         assert!(rig.barriers().program(midden_gc::barrier::Hook::AfterWrite).is_none());
         let thread = rig.thread();
@@ -197,4 +196,11 @@ fn without_barriers_every_collection_is_full_and_loses_nothing() {
         let kinds: Vec<_> = rig.take_pauses().iter().map(|pause| pause.kind).collect();
         assert!(kinds.len() > 5 && kinds.iter().all(|&kind| kind == PauseKind::Full), "{}", collector.name);
     }
+}
+
+#[test]
+#[should_panic(expected = "an instance has no length")]
+fn an_instance_cannot_be_given_a_length() {
+    let rig = Rig::new("-Xmx4m").unwrap();
+    _ = rig.allocate(&rig.thread(), rig.instance_shape(1, 16), 1);
 }

@@ -4,24 +4,23 @@
 //! array has its cards dirtied as well, so that one write does not cost a scan of all of it.
 //!
 //! # Invariant (the verifier's V4)
-//! - R3. An old object that refers to a young one is in a log; and if it is carded, the slot's card is dirty.
+//! - W1. An old object that refers to a young one is in a log; and if it is carded, the slot's card is dirty.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Access, Barrier, Bulk, Emitter, Needless, Operator, ThreadState, Width, thread_log};
-use crate::memory::{Address, Bytes, Region, SideTable};
-use crate::space::CardTable;
+use super::{Access, Barrier, Bulk, CardTable, Emitter, Needless, Operator, ThreadState, Width, thread_log};
+use crate::memory::{Address, Bytes, Extent, SideTable};
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Slot};
 
 /// An object of this size is carded.
 const LARGE: Bytes = Bytes::kib(4);
 
-/// See the [module](self). It uses the bits of the mark word that otherwise hold an age.
+/// Keeps W1. It uses the bits of the mark word that otherwise hold an age.
 #[derive(Debug)]
-pub struct LoggingBarrier {
+pub(crate) struct LoggingBarrier {
     cards: Arc<CardTable>,
     /// The logs of threads that have exited.
     orphans: Mutex<Vec<ObjectRef>>,
@@ -29,12 +28,12 @@ pub struct LoggingBarrier {
 
 impl LoggingBarrier {
     /// One with nothing logged.
-    pub fn new(cards: Arc<CardTable>) -> LoggingBarrier {
+    pub(crate) fn new(cards: Arc<CardTable>) -> LoggingBarrier {
         LoggingBarrier { cards, orphans: Mutex::default() }
     }
 
     /// Whether a young collection would read this slot of an old object.
-    pub fn remembers(&self, holder: ObjectRef, slot: Slot) -> bool {
+    pub(crate) fn remembers(&self, holder: ObjectRef, slot: Slot) -> bool {
         let bits = holder.mark().bits();
         bits & Mark::UNLOGGED == 0 && (bits & Mark::CARDED == 0 || self.cards.is_dirty(slot))
     }
@@ -53,21 +52,23 @@ impl LoggingBarrier {
     }
 
     /// Arms a logged object again, and visits the slots that may have been written. Returns how many cards it read.
+    ///
+    /// An object is logged once, and nothing is traced until all are read, so no other worker accesses its mark.
     #[inline(always)]
     pub(crate) fn rescan(&self, object: ObjectRef, mut visit: impl FnMut(Slot)) -> u64 {
-        let (mark, extent) = (object.mark_in_pause(), Region::at(object.address(), object.size()));
+        let (mark, extent) = (object.mark_in_pause(), Extent::at(object.address(), object.size()));
         object.set_mark_in_pause(Self::armed(mark, extent.size()));
         if mark.bits() & Mark::CARDED == 0 {
             object.each_slot(visit);
             return 0;
         }
         // The cards at its ends may be a neighbour's too, so they are read and never cleaned.
-        let card = SideTable::BLOCK.get();
+        let card = SideTable::CARD.get();
         let start = Address::new(extent.start.get().next_multiple_of(card));
-        let own = Region { start, end: Address::new(extent.end.get() / card * card) };
-        let mut read = |part: Region| object.shape().each_slot_within(object, part, &mut visit);
-        read(Region { end: own.start, ..extent });
-        read(Region { start: own.end, ..extent });
+        let own = Extent { start, end: Address::new(extent.end.get() / card * card) };
+        let mut read = |part: Extent| object.shape().each_slot_within(object, part, &mut visit);
+        read(Extent { end: own.start, ..extent });
+        read(Extent { start: own.end, ..extent });
         2 + self.cards.take_remembered(own, read)
     }
 
@@ -85,7 +86,7 @@ impl LoggingBarrier {
 }
 
 impl Barrier for LoggingBarrier {
-    /// R3 is about old objects that refer to others, and every object is born young.
+    /// W1 is about old objects that refer to others, and every object is born young.
     const NEEDLESS: Needless = Needless::NONE.and_null_value().and_fresh_holder();
 
     #[inline(always)]

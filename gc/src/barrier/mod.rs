@@ -34,9 +34,11 @@
 //! assert_eq!(hooks.map(|hook| barriers.program(hook).is_some()), [true, true, false]);
 //! ```
 
+mod cards;
 mod emitter;
 mod execute;
 mod logging;
+mod object_log;
 mod record;
 mod snapshot;
 mod thread_log;
@@ -44,13 +46,17 @@ mod thread_log;
 use std::cell::Cell;
 use std::sync::Arc;
 
+pub use cards::CardTable;
 pub use emitter::{Emitter, Operator, Width};
 pub(crate) use execute::{Counted, Hooks};
-pub use logging::LoggingBarrier;
+pub(crate) use logging::LoggingBarrier;
+pub use object_log::ObjectLog;
 pub use record::{Program, Step, Var};
-pub use snapshot::SnapshotBarrier;
+pub(crate) use snapshot::SnapshotBarrier;
 
 /// Words that each thread keeps for its collector's barrier, zero at first: a log's cursor and limit, say.
+///
+/// They are that barrier's alone, and are trusted as it is: a built-in one keeps an owning pointer in the last.
 pub type ThreadState = [Cell<usize>; 4];
 
 /// One access to a reference in the heap. All three are addresses; null is 0.

@@ -2,13 +2,15 @@
 
 mod address;
 pub(crate) mod arch;
+mod live_map;
 mod mapping;
 pub(crate) mod os;
 mod shadow;
 mod table;
 
 pub(crate) use address::Span;
-pub use address::{Address, Bytes, Region};
+pub use address::{Address, Bytes, Extent};
+pub(crate) use live_map::LiveMap;
 pub use mapping::Memory;
 pub(crate) use mapping::{COMPRESSIBLE, Mapping};
 pub(crate) use shadow::Shadow;

@@ -4,19 +4,20 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{CardTable, Geometry, Memory, OldGeneration, PromotionEstimate, YoungGeneration};
+use super::{Geometry, Memory, OldGeneration, Scavenged, YoungGeneration};
 use crate::alloc::Block;
+use crate::average::PromotionEstimate;
+use crate::barrier::CardTable;
 use crate::events::Guarantee;
 use crate::flags::PRETENURE_SIZE_THRESHOLD;
 use crate::setup::Setup;
-use crate::trace::Scavenged;
 use crate::world::Stopped;
-use crate::{Bytes, ObjectRef, Region, Slot, StartError, Usage};
+use crate::{Bytes, Extent, ObjectRef, Slot, StartError, Usage};
 
 /// Two generations. The old one is a [`Tenured`](super::Tenured) or a [`FreeListSpace`](super::FreeListSpace).
 pub struct Generations<Old> {
     /// The whole reservation.
-    pub heap: Region,
+    pub heap: Extent,
     /// Where objects are born.
     pub young: YoungGeneration,
     /// Where they are promoted to.
@@ -35,7 +36,7 @@ impl<Old: OldGeneration> Generations<Old> {
         new_old: fn(&Setup, Memory, Bytes, Arc<CardTable>) -> Result<Old, StartError>,
     ) -> Result<Self, StartError> {
         let memory = setup.reserve()?;
-        let (heap, cards) = (memory.region(), Arc::new(CardTable::new(setup, &memory)?));
+        let (heap, cards) = (memory.extent(), Arc::new(CardTable::new(setup, &memory)?));
         let (young, old) = memory.split(geometry.max_young);
         Ok(Generations {
             heap,
@@ -59,7 +60,7 @@ impl<Old: OldGeneration> Generations<Old> {
 
     /// The same, but only if the heap is so full that any free space is better than another full collection.
     pub fn allocate_if_crowded(&self, size: Bytes) -> Option<Block> {
-        self.is_crowded.load(Relaxed).then(|| self.allocate_anywhere(size))?
+        if self.is_crowded.load(Relaxed) { self.allocate_anywhere(size) } else { None }
     }
 
     /// What decides whether a scavenge is likely to succeed, if the old generation has `available` bytes for it.

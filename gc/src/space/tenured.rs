@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::BumpSpace;
 use super::old::{OldGeneration, PROMOTION_BUFFER};
 use super::starts::ObjectStarts;
-use super::{BumpSpace, CardTable, LiveMap};
 use crate::alloc::Block;
+use crate::barrier::CardTable;
 use crate::events::Generation;
-use crate::memory::{Address, Bytes, Memory, Region};
+use crate::memory::{Address, Bytes, Extent, LiveMap, Memory};
 use crate::setup::Setup;
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot, StartError, Usage};
@@ -27,13 +28,25 @@ pub struct Tenured {
 impl Tenured {
     /// An empty generation with `capacity` committed, which can grow to fill `memory`.
     pub fn new(setup: &Setup, memory: Memory, capacity: Bytes, cards: Arc<CardTable>) -> Result<Tenured, StartError> {
-        let starts = ObjectStarts::new(memory.region()).map_err(setup.cannot_reserve())?;
+        let starts = ObjectStarts::new(memory.extent()).map_err(setup.cannot_reserve())?;
         Ok(Tenured {
             space: BumpSpace::new(memory, capacity),
             starts,
             cards,
             first_buffer: AtomicUsize::new(usize::MAX),
         })
+    }
+
+    /// Reserves the heap, for a collector that has no other space.
+    pub fn whole_heap(setup: &Setup) -> Result<Tenured, StartError> {
+        let memory = setup.reserve()?;
+        let cards = Arc::new(CardTable::new(setup, &memory)?);
+        Tenured::new(setup, memory, setup.initial, cards)
+    }
+
+    /// All that it could grow to.
+    pub fn reserved(&self) -> Extent {
+        self.space.reserved()
     }
 
     /// The card table.
@@ -47,7 +60,7 @@ impl Tenured {
     }
 
     /// What is in use.
-    pub fn occupied(&self) -> Region {
+    pub(crate) fn occupied(&self) -> Extent {
         self.space.occupied()
     }
 
@@ -68,19 +81,19 @@ impl Tenured {
 
     /// Exactly `size` bytes for one object, if they are free.
     pub fn allocate(&self, size: Bytes) -> Option<Block> {
-        self.space.allocate(size).inspect(|block| self.starts.record(block.region()))
+        self.space.allocate(size).inspect(|block| self.starts.record(block.extent()))
     }
 
     /// Exactly `size` bytes for one object, if it can grow to have them.
     pub fn grow_and_allocate(&self, size: Bytes) -> Option<Block> {
-        self.space.grow_for(size).then(|| self.allocate(size)).flatten()
+        if self.space.grow_for(size) { self.allocate(size) } else { None }
     }
 
     /// A thread's buffer; see [`BumpSpace::allocate_between`]. Its objects cannot be found from a card until the next
     /// compaction, so this is only for a heap with no young generation.
     pub fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
         let buffer = self.space.allocate_between(least, desired)?;
-        self.first_buffer.fetch_min(buffer.region().start.get(), Relaxed);
+        self.first_buffer.fetch_min(buffer.extent().start.get(), Relaxed);
         Some(buffer)
     }
 
@@ -94,14 +107,15 @@ impl Tenured {
         self.first_buffer.store(self.space.start().get(), Relaxed);
     }
 
-    /// Visits the objects that overlap `cards`, of those in a bitmap. The object-start table has each of them.
+    /// Visits the objects that overlap `cards`, of those in a bitmap. The caller's space keeps the bitmap so that
+    /// objects tile its runs, and the object-start table has each of them (F3 and F4, or E3).
     #[inline(always)]
-    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Region, mut visit: impl FnMut(ObjectRef)) {
+    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Extent, mut visit: impl FnMut(ObjectRef)) {
         let is_covered = present.is_live(cards.start);
         let mut next =
             if is_covered { self.starts.covering(cards.start) } else { present.next_live(cards.start, cards.end) };
         while next < cards.end {
-            // SAFETY: a run of set bits starts with an object and goes on with others.
+            // SAFETY: `next` is from the table, begins a run, or follows an object in one. So an object starts there.
             let object = unsafe { ObjectRef::at(next) };
             visit(object);
             next = present.next_live(next.plus(object.size()), cards.end);
@@ -142,9 +156,11 @@ impl Tenured {
         }
         // Another worker may take what this one has grown the space by.
         let block = loop {
-            match self.space.allocate_between(size, if is_large { size } else { PROMOTION_BUFFER }) {
-                Some(block) => break block,
-                None => self.space.grow_for(size).then_some(())?,
+            if let Some(block) = self.space.allocate_between(size, if is_large { size } else { PROMOTION_BUFFER }) {
+                break block;
+            }
+            if !self.space.grow_for(size) {
+                return None;
             }
         };
         if is_large {
@@ -170,11 +186,11 @@ impl OldGeneration for Tenured {
         &self.cards
     }
 
-    fn memory(&self) -> Region {
+    fn memory(&self) -> Extent {
         self.space.reserved()
     }
 
-    fn extent(&self) -> Region {
+    fn extent(&self) -> Extent {
         self.occupied()
     }
 
@@ -187,27 +203,32 @@ impl OldGeneration for Tenured {
         buffer
             .take(size)
             .or_else(|| self.promote_slowly(buffer, size))
-            .inspect(|block| self.starts.record(block.region()))
+            .inspect(|block| self.starts.record(block.extent()))
     }
 
     fn unpromote(&self, buffer: &mut Block, block: Block) {
-        buffer.put_back(block).into_iter().for_each(|outside| self.retire(outside));
+        if let Some(outside) = buffer.put_back(block) {
+            self.retire(outside);
+        }
     }
 
     fn retire(&self, buffer: Block) {
-        self.space.take_back(buffer).into_iter().for_each(|gap| self.starts.record(gap));
+        if let Some(gap) = self.space.take_back(buffer) {
+            self.starts.record(gap);
+        }
     }
 
     #[inline(always)]
-    fn each_slot_in(&self, region: Region, mut visit: impl FnMut(Slot)) {
-        debug_assert!(region.start < region.end && region.end <= self.space.top());
-        let mut next = self.starts.covering(region.start);
-        while next < region.end {
+    fn each_slot_in(&self, extent: Extent, mut visit: impl FnMut(Slot)) {
+        debug_assert!(extent.start < extent.end && extent.end <= self.space.top());
+        let mut next = self.starts.covering(extent.start);
+        while next < extent.end {
             // SAFETY: the walk starts at an object or a gap (S1), and they tile the space (B2).
             let object = unsafe { ObjectRef::at(next) };
+            // Other workers may read this mark too, but none writes an old one while cards or a dense prefix are read.
             next = next.plus(object.mark_in_pause().gap_size().unwrap_or_else(|| {
                 let shape = object.shape();
-                shape.each_slot_within(object, region, &mut visit);
+                shape.each_slot_within(object, extent, &mut visit);
                 shape.size_for(object.length())
             }));
         }

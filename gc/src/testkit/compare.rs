@@ -19,11 +19,12 @@ impl Session<'_> {
     pub(super) fn check_stop(&mut self, refused: Option<Bytes>) -> Result<(), String> {
         let pauses = self.rig.take_pauses();
         let Some(last) = pauses.last() else {
-            let collects = self.rig.info().managers.iter().any(|manager| !manager.pauses.is_empty());
+            let collects = self.rig.info().collects();
             ensure!(refused.is_none() || !collects, "out of memory without collecting");
             return Ok(());
         };
-        self.check_events(&pauses)?;
+        // A request for a concurrent cycle returns after all the stops of that cycle.
+        pauses.split_inclusive(|pause| pause.followed_by.is_none()).try_for_each(|stop| self.check_events(stop))?;
 
         // Allocation's last resort is the second full collection of its stop.
         let full = pauses.iter().filter(|pause| pause.kind == PauseKind::Full).count();

@@ -15,11 +15,13 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
+use table::RegionTable;
 
-use super::{CardTable, LiveMap, OldGeneration, Tenured};
+use super::Tenured;
 use crate::alloc::Block;
+use crate::barrier::CardTable;
 use crate::events::{Generation, RegionCensus};
-use crate::memory::{Address, Bytes, Region, SideTable};
+use crate::memory::{Address, Bytes, Extent, LiveMap, SideTable};
 use crate::object::write_gap;
 use crate::setup::Setup;
 use crate::world::Stopped;
@@ -30,19 +32,18 @@ mod marking;
 mod table;
 
 pub(crate) use collection::Part;
-pub use marking::Candidate;
-use table::RegionTable;
+pub(crate) use marking::Candidate;
 pub(crate) use table::Role;
 
 /// A byte for each region, with all that a trace asks about it.
 #[derive(Clone, Copy)]
-pub(crate) struct Traits<'a> {
+pub(crate) struct RegionFlags<'a> {
     bytes: &'a [AtomicU8],
     start: usize,
     shift: u32,
 }
 
-impl Traits<'_> {
+impl RegionFlags<'_> {
     pub(crate) const YOUNG: u8 = 1;
     /// Old or humongous: its cards are read.
     pub(crate) const OLD: u8 = 1 << 1;
@@ -60,75 +61,98 @@ impl Traits<'_> {
         address.get().wrapping_sub(self.start) >> self.shift
     }
 
-    /// None for an address outside the heap.
+    /// Zero for an address outside the heap.
     #[inline(always)]
     pub(crate) fn at(self, address: Address) -> u8 {
         self.bytes.get(self.index_of(address)).map_or(0, |byte| byte.load(Relaxed))
     }
 
-    pub(crate) fn add(self, index: usize, traits: u8) {
-        self.bytes[index].fetch_or(traits, Relaxed);
+    pub(crate) fn add(self, index: usize, flags: u8) {
+        self.bytes[index].fetch_or(flags, Relaxed);
     }
 
-    fn remove(self, index: usize, traits: u8) {
-        self.bytes[index].fetch_and(!traits, Relaxed);
+    fn remove(self, index: usize, flags: u8) {
+        self.bytes[index].fetch_and(!flags, Relaxed);
     }
 }
 
 /// The number of the card of an address, as remembered sets have it.
 #[inline(always)]
-pub(crate) fn card_number(address: Address) -> u32 {
-    (address.get() >> SideTable::BLOCK_SHIFT) as u32
+fn card_number(address: Address) -> u32 {
+    (address.get() >> SideTable::CARD_SHIFT) as u32
 }
 
-/// See the [module](self).
-pub struct RegionSpace {
+/// A card that is on its way to a region's remembered set.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct RememberedCard {
+    region: u32,
+    card: u32,
+}
+
+impl RememberedCard {
+    /// For a slot that refers into the region with this number.
+    #[inline(always)]
+    pub(crate) fn new(region: usize, slot: Slot) -> RememberedCard {
+        RememberedCard { region: region as u32, card: card_number(slot.address()) }
+    }
+
+    /// Adjacent slots often give the same one, which is listed once.
+    #[inline(always)]
+    pub(crate) fn add_to(self, cards: &mut Vec<RememberedCard>) {
+        if cards.last() != Some(&self) {
+            cards.push(self);
+        }
+    }
+}
+
+/// A whole heap of regions, which keeps E1 to E3.
+pub(crate) struct RegionSpace {
     /// Its memory and tables. Its top is at its end.
     pub(crate) whole: Tenured,
     pub(crate) taken: LiveMap,
     size: Bytes,
-    traits: Box<[AtomicU8]>,
+    flags: Box<[AtomicU8]>,
     state: Mutex<State>,
 }
 
 struct State {
     table: RegionTable,
-    /// How many regions eden may have, and how many more eden and humongous objects may take before the next pause.
+    /// How many regions eden may have.
     eden_limit: usize,
+    /// How many more regions eden and humongous objects may take before the next pause.
     allowance: usize,
     survivor_limit: usize,
     survivor_count: usize,
-    humongous: Vec<Region>,
+    /// Each is one object, in the order of their allocation since the last compaction.
+    humongous: Vec<Extent>,
     /// How many of those a pause has seen.
     seen_humongous: usize,
     /// Those of the marking in progress. What is allocated meanwhile is black.
     marks: Option<Arc<LiveMap>>,
     /// What has yet to be read for references into tracked regions.
-    unrebuilt: Vec<Region>,
+    unrebuilt: Vec<Extent>,
 }
 
 impl RegionSpace {
     /// Reserves the heap. `size`, a power of two, divides both its initial and its greatest size.
-    pub fn new(setup: &Setup, size: Bytes) -> Result<RegionSpace, StartError> {
-        let memory = setup.reserve()?;
-        let (heap, cards) = (memory.region(), Arc::new(CardTable::new(setup, &memory)?));
-        let (table, humongous, unrebuilt) = (RegionTable::new(heap.start, size), Vec::new(), Vec::new());
-        let (eden_limit, allowance, survivor_limit, survivor_count, seen_humongous, marks) = Default::default();
+    pub(crate) fn new(setup: &Setup, size: Bytes) -> Result<RegionSpace, StartError> {
+        let whole = Tenured::whole_heap(setup)?;
+        let heap = whole.reserved();
         let space = RegionSpace {
-            whole: Tenured::new(setup, memory, setup.initial, cards)?,
+            whole,
             taken: LiveMap::new(heap).map_err(setup.cannot_reserve())?,
             size,
-            traits: (0..heap.size().get() / size.get()).map(|_| AtomicU8::new(0)).collect(),
+            flags: (0..heap.size().get() / size.get()).map(|_| AtomicU8::new(0)).collect(),
             state: Mutex::new(State {
-                table,
-                eden_limit,
-                allowance,
-                survivor_limit,
-                survivor_count,
-                humongous,
-                seen_humongous,
-                marks,
-                unrebuilt,
+                table: RegionTable::new(heap.start, size),
+                eden_limit: 0,
+                allowance: 0,
+                survivor_limit: 0,
+                survivor_count: 0,
+                humongous: Vec::new(),
+                seen_humongous: 0,
+                marks: None,
+                unrebuilt: Vec::new(),
             }),
         };
         space.grow_to(setup.initial);
@@ -136,37 +160,37 @@ impl RegionSpace {
     }
 
     #[inline(always)]
-    pub(crate) fn traits(&self) -> Traits<'_> {
-        Traits { bytes: &self.traits, start: self.reserved().start.get(), shift: self.size.get().trailing_zeros() }
+    pub(crate) fn flags(&self) -> RegionFlags<'_> {
+        RegionFlags { bytes: &self.flags, start: self.reserved().start.get(), shift: self.size.get().trailing_zeros() }
     }
 
     /// The card table.
-    pub fn cards(&self) -> &Arc<CardTable> {
+    pub(crate) fn cards(&self) -> &Arc<CardTable> {
         self.whole.cards()
     }
 
     /// All that it could grow to.
-    pub fn reserved(&self) -> Region {
-        self.whole.memory()
+    pub(crate) fn reserved(&self) -> Extent {
+        self.whole.reserved()
     }
 
     /// The size of a region.
-    pub fn region_size(&self) -> Bytes {
+    pub(crate) fn region_size(&self) -> Bytes {
         self.size
     }
 
     /// The bytes committed.
-    pub fn capacity(&self) -> Bytes {
+    pub(crate) fn capacity(&self) -> Bytes {
         self.whole.capacity()
     }
 
     /// Whether an object of this size has regions to itself, and never moves.
-    pub fn is_humongous(&self, size: Bytes) -> bool {
+    pub(crate) fn is_humongous(&self, size: Bytes) -> bool {
         size * 2 > self.size
     }
 
     /// Commits at least `capacity`, or all of its memory if that is less.
-    pub fn grow_to(&self, capacity: Bytes) {
+    pub(crate) fn grow_to(&self, capacity: Bytes) {
         self.grow(&mut self.state.lock(), capacity);
     }
 
@@ -177,7 +201,7 @@ impl RegionSpace {
     }
 
     /// Grows to `capacity`, or shrinks towards it as far as its end is free.
-    pub fn resize(&self, world: &Stopped, capacity: Bytes) {
+    pub(crate) fn resize(&self, world: &Stopped, capacity: Bytes) {
         let state = &mut *self.state.lock();
         if capacity < self.capacity() {
             self.whole.space.set_top(world, state.table.extent_of(state.table.least_count()).start);
@@ -187,15 +211,18 @@ impl RegionSpace {
     }
 
     /// Sets how many regions eden may take from now on, and how many the next collection may fill with survivors.
-    pub fn limit_young(&self, eden: usize, survivors: usize) {
+    pub(crate) fn limit_young(&self, eden: usize, survivors: usize) {
         let state = &mut *self.state.lock();
         (state.eden_limit, state.allowance, state.survivor_limit) = (eden, eden, survivors);
     }
 
     /// A thread's buffer, or with equal sizes one object that is not humongous, within eden's limit.
-    pub fn allocate_between(&self, least: Bytes, desired: Bytes) -> Option<Block> {
-        let (state, desired) = (&mut *self.state.lock(), desired.min(self.size / 2));
-        (least <= desired).then_some(())?;
+    pub(crate) fn allocate_between(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        let desired = desired.min(self.size / 2);
+        if least > desired {
+            return None;
+        }
+        let state = &mut *self.state.lock();
         let taken = state.table.take(Role::Eden, least, desired).or_else(|| {
             state.allowance = state.allowance.checked_sub(1)?;
             self.open(state, Role::Eden)?;
@@ -206,12 +233,15 @@ impl RegionSpace {
     }
 
     /// Exactly `size` bytes, within the limit.
-    pub fn allocate(&self, size: Bytes) -> Option<Block> {
+    pub(crate) fn allocate(&self, size: Bytes) -> Option<Block> {
         if !self.is_humongous(size) {
             return self.allocate_between(size, size);
         }
         let state = &mut *self.state.lock();
-        let extent = Region::at(state.table.find_run(size).filter(|_| state.allowance > 0)?, size);
+        if state.allowance == 0 {
+            return None;
+        }
+        let extent = Extent::at(state.table.find_run(size)?, size);
         for index in state.table.covering(extent) {
             let part = state.table.extent_of(index);
             state.table.assign(index, Role::Humongous, extent.end.min(part.end).since(part.start));
@@ -226,7 +256,7 @@ impl RegionSpace {
     }
 
     /// The same whatever the limit, growing if need be.
-    pub fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
+    pub(crate) fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
         {
             let state = &mut *self.state.lock();
             state.allowance = state.allowance.max(1);
@@ -238,7 +268,7 @@ impl RegionSpace {
     }
 
     /// Whether an object of this size would find a free region, or a run of them, if the heap grew.
-    pub fn could_hold(&self, size: Bytes) -> bool {
+    pub(crate) fn could_hold(&self, size: Bytes) -> bool {
         let (state, size) = (self.state.lock(), size.max(Bytes::WORD));
         state.table.find_run(size).is_some() || self.could_grow_for(&state, size)
     }
@@ -253,41 +283,45 @@ impl RegionSpace {
 
     /// Readies a region that was free for the role that the table has given it.
     fn begin_role(&self, state: &State, index: usize) {
-        let (extent, is_young) =
-            (state.table.extent_of(index), matches!(state.table.entries[index].role, Role::Eden | Role::Survivor));
-        self.traits[index].store(if is_young { Traits::YOUNG } else { Traits::OLD }, Relaxed);
+        let extent = state.table.extent_of(index);
+        let is_young = matches!(state.table.entries[index].role, Role::Eden | Role::Survivor);
+        self.flags[index].store(if is_young { RegionFlags::YOUNG } else { RegionFlags::OLD }, Relaxed);
         if !is_young {
             self.cards().clean_all(extent);
         }
-        state.marks.iter().for_each(|marks| marks.mark(extent));
+        if let Some(marks) = &state.marks {
+            marks.mark(extent);
+        }
     }
 
-    fn free(&self, world: &Stopped, state: &mut State, index: usize) {
+    /// # Safety
+    /// Nothing live is in the region.
+    unsafe fn free(&self, world: &Stopped, state: &mut State, index: usize) {
         let filled = state.table.filled_part(index);
-        if self.traits[index].swap(0, Relaxed) & Traits::OLD != 0 {
+        if self.flags[index].swap(0, Relaxed) & RegionFlags::OLD != 0 {
             self.taken.unmark(filled);
         }
-        // SAFETY: the caller has found nothing live there.
+        // SAFETY: the caller's promise.
         unsafe { world.poison(filled) };
         state.table.assign(index, Role::Free, Bytes::ZERO);
     }
 
     /// Whether `address` is in eden or a survivor region.
-    pub fn is_young(&self, address: Address) -> bool {
-        self.traits().at(address) & Traits::YOUNG != 0
+    pub(crate) fn is_young(&self, address: Address) -> bool {
+        self.flags().at(address) & RegionFlags::YOUNG != 0
     }
 
     /// For the verifier: E1 and E2.
-    pub fn remembers(&self, slot: Slot, target: ObjectRef) -> bool {
-        let (traits, from, to) = (self.traits(), slot.address(), target.address());
+    pub(crate) fn remembers(&self, slot: Slot, target: ObjectRef) -> bool {
+        let (flags, from, to) = (self.flags(), slot.address(), target.address());
         if self.is_young(from) || self.cards().is_dirty(slot) {
             return true;
         }
-        if traits.at(to) & Traits::TRACKED == 0 || traits.index_of(from) == traits.index_of(to) {
-            return traits.at(to) & (Traits::YOUNG | Traits::WATCHED) == 0;
+        if flags.at(to) & RegionFlags::TRACKED == 0 || flags.index_of(from) == flags.index_of(to) {
+            return flags.at(to) & (RegionFlags::YOUNG | RegionFlags::WATCHED) == 0;
         }
         let state = &mut *self.state.lock();
-        let entry = &mut state.table.entries[traits.index_of(to)];
+        let entry = &mut state.table.entries[flags.index_of(to)];
         if entry.sorted < entry.remembered.len() {
             entry.remembered.sort_unstable();
             entry.sorted = entry.remembered.len();
@@ -296,17 +330,17 @@ impl RegionSpace {
     }
 
     /// For the verifier: if garbage or free memory starts at `address`, where that ends within its region.
-    pub fn hole_at(&self, address: Address) -> Option<Address> {
-        let (traits, index) = (self.traits().at(address), self.traits().index_of(address));
+    pub(crate) fn hole_at(&self, address: Address) -> Option<Address> {
+        let (flags, index) = (self.flags().at(address), self.flags().index_of(address));
         let end = self.reserved().start.plus(self.size * (index + 1));
-        if traits & Traits::OLD != 0 {
+        if flags & RegionFlags::OLD != 0 {
             return (!self.taken.is_live(address)).then(|| self.taken.next_live(address, end));
         }
         (address >= self.state.lock().table.filled_part(index).end).then_some(end)
     }
 
     /// How many regions have each role.
-    pub fn census(&self) -> RegionCensus {
+    pub(crate) fn census(&self) -> RegionCensus {
         let state = self.state.lock();
         let [eden, survivor, old, humongous] =
             [Role::Eden, Role::Survivor, Role::Old, Role::Humongous].map(|role| state.table.with_role(role).count());
@@ -315,7 +349,7 @@ impl RegionSpace {
     }
 
     /// The figures of eden, of the survivor regions, and of all the others.
-    pub fn pools(&self) -> [Usage; 3] {
+    pub(crate) fn pools(&self) -> [Usage; 3] {
         let (state, whole) = (self.state.lock(), self.whole.usage());
         let (table, coming) = (&state.table, state.allowance.min(state.table.free_count()));
         let young = |role, more| {
@@ -328,7 +362,7 @@ impl RegionSpace {
     }
 
     /// Its figures, for events.
-    pub fn describe(&self, name: &'static str, title: &'static str) -> Generation {
+    pub(crate) fn describe(&self, name: &'static str, title: &'static str) -> Generation {
         let state = self.state.lock();
         let (holes, mut generation) = (state.table.describe(), self.whole.describe(name, title));
         (generation.used, generation.spaces[0].holes) = (generation.capacity - holes.free, Some(holes));
@@ -336,14 +370,17 @@ impl RegionSpace {
     }
 }
 
-/// Whether the humongous object that fills `extent` has no references. A pause has come since it was allocated.
-fn holds_only_values(_: &Stopped, extent: Region) -> bool {
-    // SAFETY: its thread wrote its header before it stopped.
+/// Whether the humongous object that fills `extent` has no references.
+///
+/// # Safety
+/// The extent is one of [`State::humongous`], and was not allocated in this stop.
+unsafe fn holds_only_values(_: &Stopped, extent: Extent) -> bool {
+    // SAFETY: it is an object, whose thread wrote its header before it stopped.
     matches!(unsafe { ObjectRef::at(extent.start) }.shape().layout(), Layout::ValueArray { .. })
 }
 
 /// Makes a gap of what is left of a buffer.
 fn fill(rest: Block) {
     // SAFETY: the block holds nothing.
-    unsafe { write_gap(rest.region()) };
+    unsafe { write_gap(rest.extent()) };
 }
