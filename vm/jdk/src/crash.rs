@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use midden_runtime::fatal;
+use midden_runtime::{fatal, report_panic};
 
 use crate::arch::bus_error;
 
@@ -10,8 +10,7 @@ const FAULTS: [(c_int, &str); 4] =
     [(libc::SIGSEGV, "SIGSEGV"), (libc::SIGBUS, "SIGBUS"), (libc::SIGILL, "SIGILL"), (libc::SIGFPE, "SIGFPE")];
 
 pub(crate) fn report_crashes() {
-    // Unwinding only one thread would leave the others to hang at their next pause.
-    std::panic::set_hook(Box::new(|panic| fatal(panic)));
+    std::panic::set_hook(Box::new(report_panic));
     for (signal, _) in FAULTS {
         // SAFETY: all zeroes is an action with no flags and an empty mask, and the handler has SA_SIGINFO's signature.
         unsafe {

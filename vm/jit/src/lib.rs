@@ -25,12 +25,14 @@ use backend::Backend;
 pub use escape::Eliminations;
 use midden_runtime::compiled::layout::OPERAND_COUNT;
 use midden_runtime::compiled::{Artifact, Compiler, Request};
-use midden_runtime::{Method, Thread};
+use midden_runtime::{Method, Thread, contain_panic};
 use parking_lot::Mutex;
 use size::{MAX_LOOPS, MAX_SIZE, size_of_code};
 
 /// The most registers of a method and all that it inlines, so that a side exit can pass each as an operand.
 const MAX_REGISTERS: usize = OPERAND_COUNT;
+
+const INTERNAL_ERROR: &str = "the compiler has a fault";
 
 /// Says whether a method must stay interpreted. Such a method is not inlined either.
 pub type Exclusion = Box<dyn Fn(&Method) -> bool + Send + Sync>;
@@ -61,14 +63,22 @@ unsafe impl Compiler for Jit {
         if graph.header_count() > MAX_LOOPS {
             return Err("it has too many loops".to_owned());
         }
-        let used = thread.outside_heap(|| {
+        let optimize = || {
             escape::optimize(&mut graph, self.eliminations);
             loops::optimize(&mut graph);
             prune::prune(&mut graph)
-        });
+        };
+        let used = thread.outside_heap(|| contain_panic(optimize)).ok_or(INTERNAL_ERROR)?;
         let mut artifact = Artifact::default();
         let slots = constants.settle(thread, &used, &mut artifact);
-        thread.outside_heap(|| self.backend.lock().emit(graph, &slots, &mut artifact)).map(|()| artifact)
+        thread.outside_heap(|| {
+            let backend = &mut *self.backend.lock();
+            contain_panic(|| backend.emit(graph, &slots, &mut artifact)).unwrap_or_else(|| {
+                *backend = Backend::new()?;
+                Err(INTERNAL_ERROR.to_owned())
+            })
+        })?;
+        Ok(artifact)
     }
 
     fn accepts(&self, method: &'static Method) -> bool {

@@ -174,6 +174,9 @@ impl Case {
         if outcome.status.code() != Some(status) {
             return Err(format!("expected status {status}\n{outcome}").into());
         }
+        if outcome.stderr.contains("after an internal error") {
+            return Err(outcome.to_string().into());
+        }
         let [wanted, printed] = [&expected, &outcome.stdout].map(|text| text.lines().chain(["<end>"]));
         match (1..).zip(wanted.zip(printed)).find(|(_, (wanted, printed))| wanted != printed) {
             Some((line, (wanted, printed))) => {

@@ -30,6 +30,7 @@ mod late;
 mod null_message;
 mod object;
 mod options;
+mod panics;
 mod sched;
 mod store_sites;
 mod thread;
@@ -45,6 +46,7 @@ pub use class::{
 pub use exception::{Result, Thrown};
 pub use object::{FieldValue, Global, Handle, JavaValue, Object, Primitive, Value, Weak, element_size};
 pub use options::{ClassEvent, ClassStage, FieldLayout, MetaspaceLimits, Observer, Options, Verification};
+pub use panics::{contain_panic, report_panic};
 pub use sched::{SEEDED_START, Sched};
 pub use thread::{
     HandleMark, MAX_STACK_SIZE, MIN_STACK_SIZE, NewThread, StackFrame, Stalls, Tally, Thread, ThreadState, ThreadStatus,

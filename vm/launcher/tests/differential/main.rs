@@ -81,7 +81,11 @@ impl Program {
         let ending = format!("It ended with {}.\n{}", outcome.status, outcome.stderr);
         self.compare(&self.interpreted, options, &outcome.stdout)
             .map_err(|difference| format!("{difference}\n{ending}"))?;
-        if outcome.status.success() { Ok(()) } else { Err(ending.into()) }
+        if outcome.status.success() && !outcome.stderr.contains("after an internal error") {
+            Ok(())
+        } else {
+            Err(ending.into())
+        }
     }
 
     /// This checks the generator, and the interpreter. The two VMs do not always describe a null alike.

@@ -1,0 +1,40 @@
+//! What a panic means. Nearly always it ends the process, because unwinding only one thread would leave the others to
+//! hang at their next pause.
+
+use std::cell::Cell;
+use std::io::{Write, stderr};
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
+
+use crate::fatal;
+
+thread_local! {
+    static IS_CONTAINED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The process's panic hook.
+pub fn report_panic(panic: &PanicHookInfo<'_>) {
+    if !IS_CONTAINED.get() {
+        fatal(panic);
+    }
+    _ = writeln!(stderr(), "Midden warning: going on after an internal error: {panic}");
+}
+
+/// Runs work that the program can do without, and gives `None` if it panics. The caller then drops all that it changed.
+pub fn contain_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let was_contained = IS_CONTAINED.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CONTAINED.set(was_contained);
+    outcome.ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_panic_inside_the_work_is_contained() {
+        assert_eq!(contain_panic(|| IS_CONTAINED.get()), Some(true));
+        assert_eq!(contain_panic(|| panic!("a fault")), None);
+        assert!(!IS_CONTAINED.get());
+    }
+}
