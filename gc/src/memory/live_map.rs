@@ -51,6 +51,21 @@ impl LiveMap {
         }
     }
 
+    /// Readies it for marking a heap in which so much is `used`. Past the reach of the TLB, a miss there costs more than
+    /// the huge pages that prevent it.
+    pub(crate) fn expecting(self, used: Bytes) -> LiveMap {
+        if used >= Bytes::mib(256) {
+            self.0.prefer_huge_pages();
+        }
+        self
+    }
+
+    /// Starts to bring the bit of `address` into the cache.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, address: Address) {
+        arch::prefetch(Address::of(self.0.as_ptr().wrapping_add(self.0.index_of(address))));
+    }
+
     /// Marks one word, and says whether it was unmarked.
     #[inline(always)]
     pub(crate) fn claim(&mut self, address: Address) -> bool {

@@ -47,6 +47,11 @@ impl<T: Entry> SideTable<T> {
         Ok(SideTable { mapping, covered: covered.start, len, entries: PhantomData })
     }
 
+    /// For a table that is read at random, and of which much will be written.
+    pub(crate) fn prefer_huge_pages(&self) {
+        self.mapping.prefer_huge_pages();
+    }
+
     /// The card that holds `address`.
     #[inline(always)]
     pub(crate) fn index_of(&self, address: Address) -> usize {

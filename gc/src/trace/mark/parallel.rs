@@ -116,7 +116,8 @@ impl ParallelMarker {
     /// Starts marking `heap`, in which `oldest` is the occupied part of the space that compaction fills first. If none
     /// follows, it may be empty.
     pub(crate) fn new(world: &Stopped, workers: &Workers, heap: Extent, oldest: Extent) -> ParallelMarker {
-        let (live, reach) = (Arc::new(LiveMap::new(heap).expect(NO_TABLES)), Reach::new(oldest));
+        let used = world.report().before.used();
+        let (live, reach) = (Arc::new(LiveMap::new(heap).expect(NO_TABLES).expecting(used)), Reach::new(oldest));
         let marks = Marks { live, reach, scope: Span::of(heap), postponed: Span::EMPTY };
         let discovered = Discovered::new(world);
         let worker = |_| Worker {

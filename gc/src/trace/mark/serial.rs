@@ -13,6 +13,8 @@ use crate::{ObjectRef, Slot};
 
 /// About as many cache misses as a core can have in flight.
 pub(super) const PREFETCH_DEPTH: usize = 16;
+/// A large heap's bitmap misses the cache too, so an object's bit is tested only when so many more have been found.
+const CLAIM_DELAY: usize = 8;
 pub(super) const NO_TABLES: &str = "cannot map the tables for marking";
 
 /// An object may start at the end of a cache line, and have its class word and first fields in the next.
@@ -89,6 +91,9 @@ struct Marker {
     reach: Reach,
     live_bytes: Bytes,
     live_objects: u64,
+    /// The last objects to be found, whose bits are on their way to the cache.
+    found: [Option<ObjectRef>; CLAIM_DELAY],
+    found_count: usize,
     /// Objects whose first word is marked, and that have yet to be scanned.
     grey: PrefetchStack<ObjectRef, PREFETCH_DEPTH>,
     arrays: PartialArrays,
@@ -97,11 +102,14 @@ struct Marker {
 
 impl Marker {
     fn new(world: &Stopped, heap: Extent, oldest: Extent) -> Marker {
+        let used = world.report().before.used();
         Marker {
-            live: LiveMap::new(heap).expect(NO_TABLES),
+            live: LiveMap::new(heap).expect(NO_TABLES).expecting(used),
             reach: Reach::new(oldest),
             live_bytes: Bytes::ZERO,
             live_objects: 0,
+            found: [None; CLAIM_DELAY],
+            found_count: 0,
             grey: PrefetchStack::new(),
             arrays: PartialArrays::default(),
             discovered: Discovered::new(world),
@@ -136,6 +144,19 @@ impl Marker {
 
     #[inline(always)]
     fn shade(&mut self, object: ObjectRef) {
+        // In a list there is nothing to do meanwhile.
+        if self.grey.len() == 0 {
+            return self.claim(object);
+        }
+        self.live.prefetch(object.address());
+        self.found_count += 1;
+        if let Some(earlier) = self.found[self.found_count % CLAIM_DELAY].replace(object) {
+            self.claim(earlier);
+        }
+    }
+
+    #[inline(always)]
+    fn claim(&mut self, object: ObjectRef) {
         if self.live.claim(object.address()) {
             self.grey.push(object);
         }
@@ -160,8 +181,14 @@ impl Tracer for Marker {
             while let Some(object) = self.grey.pop(prefetch) {
                 self.blacken(object);
             }
-            let Some(chunk) = self.arrays.next() else { break };
-            chunk.each_slot(|slot| self.visit(slot));
+            if let Some(chunk) = self.arrays.next() {
+                chunk.each_slot(|slot| self.visit(slot));
+                continue;
+            }
+            std::mem::take(&mut self.found).into_iter().flatten().for_each(|object| self.claim(object));
+            if self.grey.len() == 0 {
+                break;
+            }
         }
     }
 
