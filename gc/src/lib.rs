@@ -35,6 +35,7 @@ pub mod events;
 pub mod flags;
 mod heap;
 pub mod lifetimes;
+pub mod machine;
 mod memory;
 mod mutator;
 mod object;

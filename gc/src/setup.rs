@@ -8,7 +8,7 @@ use crate::flags::{self, Flag, Flags, Value};
 use crate::memory::{COMPRESSIBLE, Memory};
 use crate::object::Shapes;
 use crate::sched::Workers;
-use crate::{Bytes, CollectorInfo, Extent, Scheduler, StartError};
+use crate::{Bytes, CollectorInfo, Extent, Scheduler, StartError, machine};
 
 /// Heap sizes round up to this.
 const HEAP_ALIGNMENT: Bytes = Bytes::mib(2);
@@ -64,7 +64,7 @@ impl Setup {
     /// The team for parallel pauses. It settles `ParallelGCThreads`, which by default is HotSpot's: a worker for each
     /// processor up to eight, and five for every eight beyond.
     pub fn parallel_workers(&mut self) -> Result<Workers, StartError> {
-        let processors = std::thread::available_parallelism().map_or(1, usize::from);
+        let processors = machine::processors(&self.flags);
         let by_default = processors.min(8) + processors.saturating_sub(8) * 5 / 8;
         self.workers(&flags::PARALLEL_GC_THREADS, by_default, "GC Thread")
     }

@@ -23,6 +23,8 @@ flags! {
     MIN_HEAP_SIZE = size("MinHeapSize", 0; "Least heap size (-Xms); the initial size is never below it");
     MAX_HEAP_SIZE = size("MaxHeapSize", 0; "Greatest heap size (-Xmx); by default 1/4 of memory");
     MAX_RAM = size("MaxRAM", 0; "Memory from which default heap sizes are worked out; by default the machine's");
+    ACTIVE_PROCESSOR_COUNT = integer("ActiveProcessorCount", 0, (0, i32::MAX as u64);
+        "Processors that the collector and the program are told of; by default those that the process may use");
     INITIAL_RAM_PERCENTAGE = percentage("InitialRAMPercentage", 1.5625; "Default of -Xms, as a share of memory");
     MAX_RAM_PERCENTAGE = percentage("MaxRAMPercentage", 25.0; "Default of -Xmx, as a share of memory");
     MIN_RAM_PERCENTAGE = percentage("MinRAMPercentage", 50.0;

@@ -23,7 +23,6 @@ use crate::flags::{
     USE_BARRIERS, Value,
 };
 use crate::lifetimes::{self, Profiler};
-use crate::memory::os;
 use crate::object::Shapes;
 use crate::setup::Setup;
 use crate::verify::{Survey, Violation};
@@ -65,7 +64,7 @@ impl HeapConfig {
         TlabPolicy::new(&self.flags)?;
         let info = choose_collector(&self.flags, &self.collectors)?;
         let (known, scheduler) = (self.known_collectors(), Arc::clone(&self.scheduler));
-        Setup::new(self.flags.clone(), info, &known, os::physical_memory(), scheduler).map(drop)
+        Setup::new(self.flags.clone(), info, &known, crate::machine::memory(), scheduler).map(drop)
     }
 
     /// Those whose flags may have been given: the built-in collectors, and the candidates.
@@ -112,7 +111,7 @@ impl Heap {
     pub fn new(config: HeapConfig, runtime: Arc<dyn Runtime>) -> Result<Arc<Heap>, StartError> {
         let known = config.known_collectors();
         let HeapConfig { flags, sinks, scheduler, collectors, lifetimes } = config;
-        let memory = os::physical_memory();
+        let memory = crate::machine::memory();
         let mut tlabs = TlabPolicy::new(&flags)?;
         let info = choose_collector(&flags, &collectors)?;
         let mut setup = Setup::new(flags, info, &known, memory, Arc::clone(&scheduler))?;

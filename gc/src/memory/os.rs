@@ -4,8 +4,6 @@ use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-use super::Bytes;
-
 /// Processor time, over all threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CpuTime {
@@ -19,14 +17,6 @@ impl CpuTime {
     pub(crate) fn since(self, earlier: CpuTime) -> CpuTime {
         CpuTime { user: self.user.saturating_sub(earlier.user), system: self.system.saturating_sub(earlier.system) }
     }
-}
-
-/// The machine's memory, or the container's limit if that is lower.
-pub(crate) fn physical_memory() -> Bytes {
-    // SAFETY: `sysconf` only reads system constants.
-    let machine = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-    let limit = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
-    Bytes::new(machine.min(limit.unwrap_or(usize::MAX)))
 }
 
 pub(crate) fn cpu_time() -> CpuTime {

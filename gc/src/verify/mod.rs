@@ -17,7 +17,7 @@ mod survey;
 use std::collections::VecDeque;
 use std::fmt::Write;
 
-use fixedbitset::FixedBitSet;
+use bitvec::vec::BitVec;
 
 pub(crate) use graph::Graph;
 pub use survey::Survey;
@@ -82,7 +82,7 @@ struct Checker<'a> {
     world: &'a Stopped<'a>,
     survey: Survey<'a>,
     /// For each of its spaces, a bit for each word.
-    reached: Vec<FixedBitSet>,
+    reached: Vec<BitVec>,
     /// In breadth-first order, so that the path to each is a shortest one.
     visits: Vec<Visit>,
 }
@@ -94,7 +94,7 @@ pub(crate) fn check(world: &Stopped) -> Result<(), Violation> {
 /// Checks the heap, and lists the objects that the check reached.
 pub(crate) fn reachable(world: &Stopped) -> Result<impl Iterator<Item = ObjectRef>, Violation> {
     let survey = Survey::of(world)?;
-    let reached = survey.spaces.iter().map(|space| FixedBitSet::with_capacity(space.starts.len())).collect();
+    let reached = survey.spaces.iter().map(|space| BitVec::repeat(false, space.starts.len())).collect();
     let mut checker = Checker { world, survey, reached, visits: Vec::new() };
     for (origin, slot) in checker.outside_slots() {
         checker.follow(slot, Edge::Outside(origin))?;
@@ -172,7 +172,7 @@ impl Checker<'_> {
             let problem = format!("{address:?} is in {}, but no object starts there", space.name);
             return Err(self.report(2, via, &problem));
         }
-        if !self.reached[index].put(word) {
+        if !self.reached[index].replace(word, true) {
             if !object.mark().is_plain() {
                 let problem = format!("has {:x?}, from an evacuation", object.mark());
                 return Err(self.report(3, via, &format!("{} {problem}", self.describe(object))));

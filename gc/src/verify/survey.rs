@@ -1,6 +1,6 @@
 //! A walk of every space, which finds where objects start and checks V1. It follows no reference.
 
-use fixedbitset::FixedBitSet;
+use bitvec::vec::BitVec;
 
 use super::Violation;
 use crate::events::Space;
@@ -20,7 +20,7 @@ pub struct Survey<'world> {
 pub(super) struct Surveyed {
     pub(super) name: String,
     pub(super) occupied: Extent,
-    pub(super) starts: FixedBitSet,
+    pub(super) starts: BitVec,
 }
 
 impl Surveyed {
@@ -50,7 +50,7 @@ impl<'world> Survey<'world> {
     pub(crate) fn objects_in(&self, index: usize) -> impl Iterator<Item = ObjectRef> {
         let Surveyed { occupied, starts, .. } = &self.spaces[index];
         // SAFETY: the walk found a whole object at each of these words.
-        starts.ones().map(|word| unsafe { ObjectRef::at(occupied.start.plus(Bytes::WORD * word)) })
+        starts.iter_ones().map(|word| unsafe { ObjectRef::at(occupied.start.plus(Bytes::WORD * word)) })
     }
 
     /// Whether `object` is one of them.
@@ -90,7 +90,7 @@ impl<'world> Survey<'world> {
         }
 
         let shapes = self.world.heap.shapes.lock();
-        let mut starts = FixedBitSet::with_capacity(word_index(occupied, occupied.end));
+        let mut starts = BitVec::repeat(false, word_index(occupied, occupied.end));
         let after = |previous: Option<ObjectRef>| match previous {
             Some(object) => format!("after the {} at {object:?}", self.world.heap.runtime.describe(object.shape())),
             None => "before any object".to_owned(),
@@ -139,7 +139,7 @@ impl<'world> Survey<'world> {
                 ));
             }
             if object.is_some() {
-                starts.insert(word_index(occupied, next));
+                starts.set(word_index(occupied, next), true);
                 previous = object;
             }
             next = next.plus(size);
