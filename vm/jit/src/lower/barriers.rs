@@ -71,8 +71,6 @@ impl Lowering<'_> {
                 Some((out, self.out.ins().atomic_load(width_type(width), flags(), words.get(address))))
             }
             Step::Store { width, address, value } => {
-                // Cranelift drops a store of what it last stored there, but a collector may have cleaned the card.
-                self.out.ins().sequence_point();
                 let value = self.cut_to(width, words.get(value));
                 self.out.ins().store(flags(), value, words.get(address), 0);
                 None

@@ -11,6 +11,7 @@ mod calls;
 mod conditions;
 mod locks;
 mod memory;
+mod pinning;
 mod references;
 
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, StackSlotData, StackSlotKind, TrapCode, types};
@@ -103,7 +104,9 @@ pub fn lower(
     lowering.out.seal_all_blocks();
     lowering.lower_failures();
     lowering.out.finalize(isa.frontend_config());
-    lowering.lowered
+    let lowered = lowering.lowered;
+    pinning::pin_accesses(function);
+    lowered
 }
 
 fn machine_type(ty: Type) -> clif::Type {
