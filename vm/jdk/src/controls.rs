@@ -1,5 +1,6 @@
 //! What tools ask of the launcher while the program runs, and the flags that this crate reads as they change.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use midden_gc::Flag;
@@ -15,6 +16,15 @@ pub static PRINT_CONCURRENT_LOCKS: Flag =
 /// Read at each SIGQUIT.
 pub static PRINT_CLASS_HISTOGRAM: Flag =
     Flag::boolean("PrintClassHistogram", false, "On SIGQUIT, also collect the heap and count its objects by class");
+/// Read at each OutOfMemoryError for the heap or metadata.
+pub static EXIT_ON_OUT_OF_MEMORY_ERROR: Flag = Flag::boolean(
+    "ExitOnOutOfMemoryError",
+    false,
+    "Exit with status 3 when the heap or Metaspace first runs out; on if the collector never collects",
+);
+/// The same.
+pub static CRASH_ON_OUT_OF_MEMORY_ERROR: Flag =
+    Flag::boolean("CrashOnOutOfMemoryError", false, "Make it a fatal error when the heap or Metaspace first runs out");
 
 /// The launcher owns the table of flags, the calendar and the layouts of logs.
 pub trait Controls: Send + Sync {
@@ -31,11 +41,23 @@ pub trait Controls: Send + Sync {
     /// the working directory.
     fn heap_dump_path(&self) -> Option<PathBuf>;
 
+    /// What to run when things go wrong. A crashing thread asks, so this takes no lock.
+    fn error_commands(&self) -> &ErrorCommands;
+
     /// The lines that the GC log has under `Heap` at exit.
     fn heap_summary(&self, heap: &Snapshot) -> String;
 
     /// The local time, in a `strftime` format.
     fn local_time(&self, format: &str) -> String;
+}
+
+/// Shell commands, as the user wrote them.
+#[derive(Debug)]
+pub struct ErrorCommands {
+    /// `OnError`
+    pub on_error: Option<String>,
+    /// `OnOutOfMemoryError`
+    pub on_out_of_memory: Option<String>,
 }
 
 /// A flag of the running VM.
@@ -56,9 +78,22 @@ pub struct FlagState {
 #[allow(missing_docs, reason = "the names say it")]
 pub enum FlagValue {
     Switch(bool),
-    Integer(u64),
+    /// Wide enough for the signed and the unsigned types.
+    Integer(i128),
     Fraction(f64),
     Text(String),
+}
+
+/// As `PrintFlagsFinal` shows it.
+impl fmt::Display for FlagValue {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Switch(is_on) => write!(out, "{is_on}"),
+            Self::Integer(number) => write!(out, "{number}"),
+            Self::Fraction(number) => write!(out, "{number:.6}"),
+            Self::Text(text) => write!(out, "{text}"),
+        }
+    }
 }
 
 impl FlagState {
@@ -68,10 +103,8 @@ impl FlagState {
         match &self.value {
             FlagValue::Switch(true) => format!("-XX:+{name}"),
             FlagValue::Switch(false) => format!("-XX:-{name}"),
-            FlagValue::Integer(number) => format!("-XX:{name}={number}"),
-            FlagValue::Fraction(number) => format!("-XX:{name}={number:.6}"),
-            FlagValue::Text(text) => {
-                let options: Vec<String> = text.split('\n').map(|line| format!("-XX:{name}={line}")).collect();
+            value => {
+                let options: Vec<_> = value.to_string().split('\n').map(|line| format!("-XX:{name}={line}")).collect();
                 options.join(" ")
             }
         }

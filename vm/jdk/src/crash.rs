@@ -1,13 +1,22 @@
-//! Turns a panic, or a fault in the VM or in native code, into a fatal error with a report.
+//! Turns a panic, or a fault in the VM or in native code, into a fatal error with a report, and runs `OnError`'s commands.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
+use std::io::{Write, stdout};
 
 use midden_runtime::{fatal, report_panic};
+use parking_lot::ReentrantMutex;
 
 use crate::arch::bus_error;
+use crate::error_commands;
+use crate::settings::installed_settings;
 
 const FAULTS: [(c_int, &str); 4] =
     [(libc::SIGSEGV, "SIGSEGV"), (libc::SIGBUS, "SIGBUS"), (libc::SIGILL, "SIGILL"), (libc::SIGFPE, "SIGFPE")];
+
+/// Whether `OnError`'s commands have begun. The thread that runs them keeps the lock until it has aborted the process, so
+/// that no other ends the process under them. It is reentrant because that thread may fail again.
+static COMMANDS: ReentrantMutex<Cell<bool>> = ReentrantMutex::new(Cell::new(false));
 
 pub(crate) fn report_crashes() {
     std::panic::set_hook(Box::new(report_panic));
@@ -21,6 +30,27 @@ pub(crate) fn report_crashes() {
             libc::sigaction(signal, &action, std::ptr::null_mut());
         }
     }
+}
+
+/// The last step of a fatal error.
+pub(crate) fn run_error_commands() {
+    let Some(commands) = installed_settings().and_then(|it| it.controls.error_commands().on_error.as_ref()) else {
+        return;
+    };
+    // A command, such as a debugger, may take any time; and the report, which the alarm guards, has been made.
+    // SAFETY: `alarm` has no preconditions.
+    unsafe { libc::alarm(0) };
+    let have_begun = COMMANDS.lock();
+    if !have_begun.replace(true) {
+        _ = writeln!(stdout(), "#");
+        error_commands::run("OnError", commands, " ...");
+    }
+    std::mem::forget(have_begun);
+}
+
+/// Never returns if another thread is running `OnError`'s commands.
+pub(crate) fn await_error_commands() {
+    drop(COMMANDS.lock());
 }
 
 /// The report allocates, which a signal handler should not; but the process is lost anyway, and a second fault ends it,

@@ -3,7 +3,7 @@
 use midden_runtime::{Thread, vm};
 use parking_lot::Mutex;
 
-use crate::AtExit;
+use crate::{AtExit, crash};
 
 static AT_EXIT: Mutex<Option<AtExit>> = Mutex::new(None);
 
@@ -21,5 +21,6 @@ pub(crate) fn exit(thread: &Thread, status: i32) -> ! {
     if let Some(report) = at_exit.take() {
         report(&vm().metadata_by_loader(thread));
     }
+    crash::await_error_commands();
     std::process::exit(status)
 }

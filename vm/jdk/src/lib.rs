@@ -12,6 +12,7 @@ mod controls;
 mod crash;
 mod diagnostics;
 mod entry;
+mod error_commands;
 mod exit;
 mod heap_dump;
 mod image;
@@ -24,6 +25,7 @@ mod library;
 mod locks;
 mod management;
 mod native;
+mod out_of_memory;
 mod perf_data;
 mod program;
 mod settings;
@@ -36,7 +38,10 @@ mod warning;
 mod words;
 
 pub use boot::run;
-pub use controls::{Controls, FlagState, FlagValue, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
+pub use controls::{
+    CRASH_ON_OUT_OF_MEMORY_ERROR, Controls, EXIT_ON_OUT_OF_MEMORY_ERROR, ErrorCommands, FlagState, FlagValue,
+    PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS,
+};
 pub use launch::{Assertion, AssertionScope, AtExit, BootError, Launch, Program, Stream, Verbose};
 pub use warning::warn;
 pub use words::split_words;

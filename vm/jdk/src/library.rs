@@ -4,8 +4,7 @@ use midden_classfile::Name;
 use midden_runtime::{Builtin, Class, Library, Loader, Method, Result, Thread, Value, vm};
 
 use crate::image::Image;
-use crate::settings::settings;
-use crate::{exit, heap_dump, invoke, jni, jvm, native, unsafe_access};
+use crate::{crash, exit, invoke, jni, jvm, native, out_of_memory, unsafe_access};
 
 pub(crate) struct Jdk(pub Image);
 
@@ -38,9 +37,11 @@ impl Library for Jdk {
     }
 
     fn report_out_of_memory(&self, thread: &mut Thread, message: &str) {
-        if let Some(path) = &settings().controls.heap_dump_path() {
-            heap_dump::dump_once(thread, path, message);
-        }
+        out_of_memory::report(thread, message);
+    }
+
+    fn report_fatal_error(&self) {
+        crash::run_error_commands();
     }
 
     fn exit(&self, thread: &Thread, status: i32) -> ! {

@@ -34,6 +34,11 @@ impl Settings {
     }
 }
 
+/// The settings, unless the VM is still being made.
+pub(crate) fn installed_settings() -> Option<&'static Settings> {
+    SETTINGS.get()
+}
+
 pub(crate) fn settings() -> &'static Settings {
     SETTINGS.get().expect("the settings are installed before any Java code runs")
 }

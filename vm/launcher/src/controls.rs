@@ -5,42 +5,34 @@ use std::path::PathBuf;
 use midden_gc::events::Snapshot;
 use midden_gc::flags::{BadValue, FlagKind, Value};
 use midden_gc::{Flag, Scheduler};
-use midden_jdk::{Controls, FlagState};
+use midden_jdk::{Controls, ErrorCommands, FlagState};
 use midden_runtime::vm;
 use parking_lot::Mutex;
 
 use crate::clock::Epoch;
 use crate::flags::runtime_flags::HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR;
-use crate::flags::{self, HEAP_DUMP_PATH, MANAGEABLE, Settings};
+use crate::flags::{HEAP_DUMP_PATH, MANAGEABLE, ON_ERROR, ON_OUT_OF_MEMORY_ERROR, Settings};
 use crate::reports::gc_log;
 
-/// Midden has no choice in these, but libraries that work out the sizes of objects ask for them.
-static OBJECT_FORMAT: [Flag; 4] = [
-    Flag::boolean("UseCompressedOops", true, "References have 32 bits"),
-    Flag::boolean("UseCompressedClassPointers", true, "The class word has 32 bits"),
-    Flag::boolean("CompactStrings", true, "Latin-1 strings take a byte for each character"),
-    Flag::integer("ObjectAlignmentInBytes", 8, (8, 8), "Every object's size is a multiple of this"),
-];
-
 pub struct RunControls {
-    /// For the flags that take text. The heap has the values of the others.
+    /// For the flags that take text, and HotSpot's. The heap has the values of the others.
     settings: Mutex<Settings>,
+    error_commands: ErrorCommands,
     epoch: Epoch,
 }
 
 impl RunControls {
     pub fn new(settings: Settings, clock: &dyn Scheduler) -> Self {
-        Self { settings: Mutex::new(settings), epoch: Epoch::of(clock) }
+        let commands = |flag| settings.text(flag).map(str::to_owned);
+        let error_commands =
+            ErrorCommands { on_error: commands(&ON_ERROR), on_out_of_memory: commands(&ON_OUT_OF_MEMORY_ERROR) };
+        Self { settings: Mutex::new(settings), error_commands, epoch: Epoch::of(clock) }
     }
 }
 
 impl Controls for RunControls {
     fn flags(&self) -> Vec<FlagState> {
-        let values = vm().heap.flags();
-        let mut states = self.settings.lock().states(values);
-        states.extend(OBJECT_FORMAT.iter().map(|flag| flags::state(flag, values)));
-        states.sort_by_key(|state| state.name);
-        states
+        self.settings.lock().states(vm().heap.flags())
     }
 
     fn flag_listing(&self) -> String {
@@ -67,6 +59,10 @@ impl Controls for RunControls {
     fn heap_dump_path(&self) -> Option<PathBuf> {
         let is_wanted = vm().heap.flags().is_on(&HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR);
         is_wanted.then(|| self.settings.lock().text(&HEAP_DUMP_PATH).unwrap_or_default().into())
+    }
+
+    fn error_commands(&self) -> &ErrorCommands {
+        &self.error_commands
     }
 
     fn heap_summary(&self, heap: &Snapshot) -> String {

@@ -3,19 +3,21 @@
 use std::sync::Arc;
 
 use midden_gc::Flag;
-use midden_gc::flags::{INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MAX_NEW_SIZE, MIN_HEAP_SIZE, NEW_SIZE, Value};
+use midden_gc::flags::{
+    ACTIVE_PROCESSOR_COUNT, INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MAX_NEW_SIZE, MIN_HEAP_SIZE, NEW_SIZE, Value,
+};
 use midden_jdk::{Assertion, AssertionScope};
 use midden_runtime::{MAX_STACK_SIZE, MIN_STACK_SIZE, Observer, Verification};
 
+use crate::command_line::options_file;
 use crate::compiler::{self, Commands, Mode};
-use crate::flags::foreign::{self, Verdict};
-use crate::flags::runtime_flags::{self, EXIT_ON_OUT_OF_MEMORY_ERROR};
+use crate::flags::foreign::Ignored;
+use crate::flags::runtime_flags::{self, THREAD_STACK_SIZE};
 use crate::flags::{self, COMPILE_COMMAND, IGNORE_UNRECOGNIZED, Settings};
 use crate::refusal::Refusal;
 use crate::{console, spelling};
 
 const OFF: midden_gc::flags::Value = midden_gc::flags::Value::Bool(false);
-const DEFAULT_STACK: u64 = 1 << 20;
 const LEAST_STACK: u64 = MIN_STACK_SIZE as u64;
 const GREATEST_STACK: u64 = MAX_STACK_SIZE as u64;
 
@@ -37,7 +39,7 @@ pub struct Options {
     pub given: Vec<String>,
     pub settings: Settings,
     pub properties: Vec<(String, String)>,
-    stack_size: usize,
+    ignored: Ignored,
     pub assertions: Vec<Assertion>,
     enable_preview: bool,
     verification: Option<Verification>,
@@ -51,7 +53,8 @@ pub struct Options {
 
 impl Options {
     pub fn parse(options: &[String]) -> Result<Self, Refusal> {
-        let mut parsed = Self { given: options.to_vec(), stack_size: DEFAULT_STACK as usize, ..Self::default() };
+        let options = options_file::expand(options)?;
+        let mut parsed = Self { given: options.clone(), ..Self::default() };
         // This flag also covers the options before it.
         let mut flags = options.iter().filter_map(|option| option.strip_prefix("-XX:"));
         if let Some(flag) = flags.rfind(|flag| flag.ends_with(IGNORE_UNRECOGNIZED.name) && flags::is_known(flag)) {
@@ -59,6 +62,10 @@ impl Options {
         }
         let is_lenient = parsed.settings.values.is_on(&IGNORE_UNRECOGNIZED);
         options.iter().try_for_each(|option| parsed.apply(option, is_lenient))?;
+        if let Some(warning) = parsed.ignored.warning() {
+            console::warn(&warning);
+        }
+        flags::settle_memory_shares(&mut parsed.settings.values);
         runtime_flags::settle(&mut parsed.settings.values);
         compiler::flags::settle(&mut parsed.settings.values, parsed.mode)?;
         if runtime_flags::seed(&parsed.settings.values).is_some() {
@@ -70,19 +77,19 @@ impl Options {
             parsed.settings.values.settle_default(&compiler::flags::DO_ESCAPE_ANALYSIS, OFF);
         }
         parsed.compile_commands = Arc::new(Commands::read(parsed.settings.text(&COMPILE_COMMAND).unwrap_or_default()));
-        parsed.properties.extend(runtime_flags::direct_memory_property(&parsed.settings.values));
+        parsed.properties.extend(runtime_flags::properties(&parsed.settings.values));
         Ok(parsed)
     }
 
     pub fn for_runtime(&self, observer: Arc<dyn Observer>) -> Result<midden_runtime::Options, Refusal> {
         let flags = &self.settings.values;
         Ok(midden_runtime::Options {
-            stack_size: self.stack_size,
+            stack_size: runtime_flags::stack_size(flags),
+            max_trace_depth: runtime_flags::max_trace_depth(flags),
             enable_preview: self.enable_preview,
             verification: self.verification.unwrap_or(Verification::Remote),
             metaspace: runtime_flags::metaspace(flags),
             field_layout: runtime_flags::field_layout(flags),
-            exits_on_out_of_memory: flags.is_on(&EXIT_ON_OUT_OF_MEMORY_ERROR),
             compilation: compiler::compilation(flags, &self.compile_commands)?,
             observer,
         })
@@ -97,13 +104,18 @@ impl Options {
             self.set_size(option, size, "initial young generation size", 1, &[&NEW_SIZE, &MAX_NEW_SIZE])?;
         } else if let Some(size) = compiler::flags::code_cache_size_in(option) {
             compiler::flags::set_code_cache_size(&mut self.settings.values, option, size)?;
+        } else if let Some(size) = option.strip_prefix("-Xss") {
+            self.set_stack_size(option, spelling::number(size))?;
+        } else if let Some(kilobytes) = option.strip_prefix("-XX:ThreadStackSize=") {
+            self.set_stack_size(
+                option,
+                spelling::number(kilobytes).map(|kilobytes| kilobytes.saturating_mul(1 << 10)),
+            )?;
+        } else if option.strip_prefix("-XX:ActiveProcessorCount=-").and_then(spelling::number).is_some() {
+            // To HotSpot, any count under one leaves it to the machine.
+            self.settings.apply(&format!("{}=0", ACTIVE_PROCESSOR_COUNT.name))?;
         } else if let Some(flag) = option.strip_prefix("-XX:").filter(|flag| flags::is_known(flag)) {
             self.settings.apply(flag)?;
-        } else if let Some(size) = option.strip_prefix("-Xss") {
-            self.stack_size = stack_size(option, spelling::number(size)).map_err(Refusal::Option)?;
-        } else if let Some(kilobytes) = option.strip_prefix("-XX:ThreadStackSize=") {
-            let size = spelling::number(kilobytes).map(|kilobytes| kilobytes.saturating_mul(1 << 10));
-            self.stack_size = stack_size(option, size).map_err(Refusal::Option)?;
         } else if let Some(mode) = Mode::of(option) {
             self.mode = mode;
             mode.enter(&mut self.settings.values);
@@ -130,7 +142,7 @@ impl Options {
         } else if option == "--enable-preview" {
             self.enable_preview = true;
         } else {
-            judge_foreign(option, is_lenient)?;
+            self.ignored.judge(option, &mut self.settings, is_lenient)?;
         }
         Ok(())
     }
@@ -139,6 +151,11 @@ impl Options {
         let invalid = || Refusal::Option(format!("Invalid {what}: {option}"));
         let size = spelling::number(size).filter(|&size| size >= least).ok_or_else(invalid)?;
         flags.iter().try_for_each(|flag| self.settings.values.set(flag, Value::Number(size)).map_err(|_| invalid()))
+    }
+
+    fn set_stack_size(&mut self, option: &str, size: Option<u64>) -> Result<(), Refusal> {
+        let kilobytes = checked_stack_size(option, size).map_err(Refusal::Option)?.div_ceil(1 << 10);
+        self.settings.apply(&format!("{}={kilobytes}", THREAD_STACK_SIZE.name))
     }
 
     fn define(&mut self, definition: &str) {
@@ -158,29 +175,9 @@ impl Options {
     }
 }
 
-/// Leniency excuses what is unknown. What is known to be unsupported it excuses only if that is a flag, and aloud.
-fn judge_foreign(option: &str, is_lenient: bool) -> Result<(), Refusal> {
-    let flag = option.strip_prefix("-XX:");
-    match foreign::verdict(option) {
-        Some(Verdict::AlreadyTrue) => {}
-        Some(Verdict::Unsupported(reason)) if !is_lenient || flag.is_none() => {
-            return Err(Refusal::Option(format!("Unsupported option {option}: {reason}")));
-        }
-        Some(Verdict::Ignored(reason) | Verdict::Unsupported(reason)) => {
-            console::warn(&format!("ignoring option {}; {reason}", flag.unwrap_or(option)));
-        }
-        None if is_lenient => {}
-        None => {
-            return Err(flag.map_or(Refusal::Option(format!("Unrecognized option: {option}")), flags::unrecognized));
-        }
-    }
-    Ok(())
-}
-
-fn stack_size(option: &str, size: Option<u64>) -> Result<usize, String> {
+fn checked_stack_size(option: &str, size: Option<u64>) -> Result<u64, String> {
     match size {
-        Some(0) => Ok(DEFAULT_STACK as usize),
-        Some(size @ LEAST_STACK..=GREATEST_STACK) => Ok(size as usize),
+        Some(size @ (0 | LEAST_STACK..=GREATEST_STACK)) => Ok(size),
         Some(..LEAST_STACK) => {
             Err(format!("The Java thread stack size specified is too small. Specify at least {}k", LEAST_STACK >> 10))
         }
@@ -233,13 +230,13 @@ mod tests {
 
     #[test]
     fn short_sizes_set_their_flags() {
-        let options = parse("-Xms1m -Xmx4M -Xmn3k -XX:MaxNewSize=2m -Xss512k").unwrap();
+        let options = parse("-Xms1m -Xmx4M -Xmn3k -XX:MaxNewSize=2m").unwrap();
         let sizes = [&MIN_HEAP_SIZE, &INITIAL_HEAP_SIZE, &MAX_HEAP_SIZE, &NEW_SIZE, &MAX_NEW_SIZE]
             .map(|flag| options.settings.values.number(flag) >> 10);
         assert_eq!(sizes, [1024, 1024, 4096, 3, 2048]);
-        assert_eq!(options.stack_size, 512 << 10);
-        assert_eq!(parse("-Xss2m -XX:ThreadStackSize=256").unwrap().stack_size, 256 << 10);
-        assert_eq!(parse("-Xss2m -Xss0").unwrap().stack_size, 1 << 20);
+        for (line, kilobytes) in [("-Xss512k", 512), ("-Xss2m -XX:ThreadStackSize=256", 256), ("-Xss2m -Xss0", 1024)] {
+            assert_eq!(runtime_flags::stack_size(&parse(line).unwrap().settings.values), kilobytes << 10);
+        }
     }
 
     #[test]

@@ -6,12 +6,13 @@
 use midden_classfile::BasicType;
 
 use crate::known::{OBJECT, throwable};
-use crate::{Class, Handle, Method, Result, StackFrame, Thread};
+use crate::{Class, Handle, Method, Result, StackFrame, Thread, vm};
 
 /// Records and reads stack traces.
 pub struct Backtrace;
 
-/// The unloadable classes that a trace made without allocating can mention; it ends before any more.
+/// The frames, and the unloadable classes, that a trace made without allocating can mention; it ends before any more.
+const RESERVED_FRAMES: usize = 1024;
 const RESERVED_CLASSES: usize = 64;
 /// A user-space address fits below this bit, and a bytecode index above it.
 const BCI_SHIFT: u32 = 48;
@@ -19,9 +20,6 @@ const BCI_SHIFT: u32 = 48;
 const UNDER_HIDDEN: u64 = 1;
 
 impl Backtrace {
-    /// The most frames in a trace: HotSpot's MaxJavaStackTraceDepth.
-    pub const MAX_DEPTH: usize = 1024;
-
     /// Stores the current stack in `throwable`, without the frames that are busy making it.
     pub fn record(thread: &mut Thread, throwable: Handle) -> Result<()> {
         let class = throwable.class(thread);
@@ -29,7 +27,7 @@ impl Backtrace {
             |frame: &StackFrame, name: &str| frame.method.name == name && class.is_subtype_of(frame.method.holder);
         let frames =
             thread.frames().skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
-        let (entries, classes) = encode(frames, Self::MAX_DEPTH);
+        let (entries, classes) = encode(frames, vm().options.max_trace_depth, usize::MAX);
         Self::allocate(thread, throwable, entries.len(), classes.len())?;
         Self::fill(thread, throwable, &entries, &classes);
         Ok(())
@@ -37,11 +35,12 @@ impl Backtrace {
 
     /// Gives `throwable` room for a trace that will be recorded when the heap is full.
     pub(crate) fn reserve(thread: &mut Thread, throwable: Handle) -> Result<()> {
-        Self::allocate(thread, throwable, Self::MAX_DEPTH, RESERVED_CLASSES)
+        Self::allocate(thread, throwable, RESERVED_FRAMES, RESERVED_CLASSES)
     }
 
     pub(crate) fn record_in_reserve(thread: &Thread, throwable: Handle) {
-        let (entries, classes) = encode(thread.frames(), RESERVED_CLASSES);
+        let max_frames = vm().options.max_trace_depth.min(RESERVED_FRAMES);
+        let (entries, classes) = encode(thread.frames(), max_frames, RESERVED_CLASSES);
         Self::fill(thread, throwable, &entries, &classes);
     }
 
@@ -86,9 +85,13 @@ impl Backtrace {
 }
 
 /// The entries for the visible frames, and the unloadable classes among them.
-fn encode(frames: impl Iterator<Item = StackFrame>, max_classes: usize) -> (Vec<i64>, Vec<&'static Class>) {
+fn encode(
+    frames: impl Iterator<Item = StackFrame>,
+    max_frames: usize,
+    max_classes: usize,
+) -> (Vec<i64>, Vec<&'static Class>) {
     let (mut entries, mut classes) = (Vec::new(), Vec::new());
-    for (depth, frame) in frames.enumerate().filter(|(_, frame)| !frame.method.is_hidden()).take(Backtrace::MAX_DEPTH) {
+    for (depth, frame) in frames.enumerate().filter(|(_, frame)| !frame.method.is_hidden()).take(max_frames) {
         let holder = frame.method.holder;
         if holder.is_unloadable() && !classes.contains(&holder) {
             if classes.len() == max_classes {

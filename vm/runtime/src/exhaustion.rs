@@ -117,10 +117,6 @@ fn report_exhaustion(thread: &mut Thread, message: &str) {
     if vm().spares.are_made() {
         vm().library.report_out_of_memory(thread, message);
     }
-    if vm().options.exits_on_out_of_memory {
-        _ = writeln!(stdout(), "Terminating due to java.lang.OutOfMemoryError: {message}");
-        vm().library.exit(thread, 3);
-    }
 }
 
 /// For a failure so early that no exception can be made to describe it.

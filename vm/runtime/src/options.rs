@@ -10,6 +10,8 @@ use crate::compiled::{CodeEvent, Compilation};
 pub struct Options {
     /// The size in bytes of a thread's stack, unless the thread asks for another.
     pub stack_size: usize,
+    /// The most frames in a stack trace.
+    pub max_trace_depth: usize,
     /// Whether class files may depend on preview features.
     pub enable_preview: bool,
     /// Which classes are verified.
@@ -18,8 +20,6 @@ pub struct Options {
     pub metaspace: MetaspaceLimits,
     /// The rules that place fields in objects.
     pub field_layout: FieldLayout,
-    /// Whether the first OutOfMemoryError for the heap or for metadata ends the process, with status 3.
-    pub exits_on_out_of_memory: bool,
     /// How hot code is compiled; `None` to interpret everything.
     pub compilation: Option<Compilation>,
     /// Hears of classes and compiled code as they come and go.

@@ -36,6 +36,9 @@ pub trait Library: Send + Sync {
     /// The heap or metadata has run out, and an OutOfMemoryError with this message is about to be thrown.
     fn report_out_of_memory(&self, thread: &mut Thread, message: &str);
 
+    /// A fatal error has been reported, and the process is about to abort. It is called in any state.
+    fn report_fatal_error(&self);
+
     /// Ends the process, with the reports that are due at exit.
     fn exit(&self, thread: &Thread, status: i32) -> !;
 
@@ -115,6 +118,9 @@ pub fn fatal(cause: impl Display) -> ! {
             thread.frames().take(MAX_FRAMES).for_each(|frame| _ = writeln!(stderr(), "\tat {frame}"));
         }
         _ = write!(stderr(), "{}", started_vm().map(|vm| vm.options.observer.last_words()).unwrap_or_default());
+    }
+    if let Some(vm) = started_vm() {
+        vm.library.report_fatal_error();
     }
     std::process::abort()
 }

@@ -5,7 +5,7 @@
 use std::ptr;
 
 use midden_runtime::known::{CLASS, OBJECT, thread as fields};
-use midden_runtime::{Backtrace, Class, Handle, StackFrame, Thread, ThreadState, ThreadStatus, vm};
+use midden_runtime::{Class, Handle, StackFrame, Thread, ThreadState, ThreadStatus, vm};
 
 use super::module_label;
 use crate::locks::{self, Awaited};
@@ -96,7 +96,7 @@ impl<'a> Entry<'a> {
             |object: Handle| self.state.holds_lock(object.get(self.asker)) || is_in_wait && is_awaited(object);
         let mut monitors = self.state.entered_monitors(self.asker).into_iter().filter(|it| is_shown(it.0)).peekable();
         let mut text = String::new();
-        for (depth, frame) in self.state.frames().enumerate().take(Backtrace::MAX_DEPTH) {
+        for (depth, frame) in self.state.frames().enumerate().take(vm().options.max_trace_depth) {
             text += &frame_line(frame);
             if let Some(Awaited { lock, .. }) = self.awaited.filter(|_| depth == 0) {
                 let verb = match self.status {

@@ -9,7 +9,6 @@ use std::fs::{File, OpenOptions, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 use midden_gc::Cause;
 use midden_runtime::{Handle, Result, Thread, errors, vm};
@@ -59,24 +58,13 @@ fn reason(error: &io::Error) -> String {
     error.to_string().split(" (os error").next().unwrap_or_default().to_owned()
 }
 
-/// `HeapDumpOnOutOfMemoryError`. Another thread that runs out meanwhile waits for the dump, since its next step may
-/// be to end the process.
-pub(crate) fn dump_once(thread: &mut Thread, place: &Path, message: &str) {
-    const NOT_YET: u32 = 0;
-    const WRITING: u32 = 1;
-    const DONE: u32 = 2;
-    static STATE: AtomicU32 = AtomicU32::new(NOT_YET);
-
-    if STATE.compare_exchange(NOT_YET, WRITING, SeqCst, SeqCst).is_err() {
-        return thread.outside_heap(|| vm().sched.wait_while(&STATE, WRITING));
-    }
+/// `HeapDumpOnOutOfMemoryError`, to a file or a folder.
+pub(crate) fn dump_on_out_of_memory(thread: &mut Thread, place: &Path, message: &str) {
     let is_folder = place.as_os_str().is_empty() || place.is_dir();
     let path = if is_folder { place.join(format!("java_pid{}.hprof", std::process::id())) } else { place.to_owned() };
     _ = writeln!(io::stdout(), "java.lang.OutOfMemoryError: {message}");
     // The messages tell of a failure, and the program goes on.
     _ = dump(thread, &path, DumpOptions::default(), &mut io::stdout());
-    STATE.store(DONE, SeqCst);
-    vm().sched.wake(&STATE);
 }
 
 entry! {

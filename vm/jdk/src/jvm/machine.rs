@@ -32,10 +32,10 @@ extern "C" fn JVM_GetNanoTimeAdjustment(_env: Env, _class: Jobject, epoch_second
     seconds.map_or(-1, |seconds| seconds * NANOS_PER_SECOND + i64::from(now.subsec_nanos()))
 }
 
-/// The processors that the process's affinity and control group allow it.
+/// The processors that the process's affinity and control group allow it, unless `ActiveProcessorCount` says otherwise.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_ActiveProcessorCount() -> i32 {
-    std::thread::available_parallelism().map_or(1, |count| count.get() as i32)
+    midden_gc::machine::processors(vm().heap.flags()) as i32
 }
 
 /// Lets the library's own metrics read the control group's limits.

@@ -97,7 +97,7 @@ fn lasting_string(thread: &mut Thread, text: &str) -> Result<Jobject> {
 fn describe(thread: &mut Thread, flag: &FlagState) -> Result<Description> {
     let (ty, value) = match &flag.value {
         FlagValue::Switch(is_on) => (BOOLEAN, u64::from(*is_on)),
-        FlagValue::Integer(number) => (LONG, *number),
+        FlagValue::Integer(number) => (LONG, *number as u64),
         FlagValue::Fraction(number) => (DOUBLE, number.to_bits()),
         FlagValue::Text(text) => (TEXT, lasting_string(thread, text)?.expose_provenance() as u64),
     };

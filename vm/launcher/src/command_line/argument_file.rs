@@ -9,8 +9,13 @@ use crate::console;
 
 const GREATEST_SIZE: u64 = 64 << 20;
 
-/// The words of a file in UTF-8.
+/// The words of a file.
 pub fn read(name: &str) -> Result<Vec<String>, String> {
+    read_text(name).map(|text| split(&text))
+}
+
+/// The text of a file in UTF-8.
+pub fn read_text(name: &str) -> Result<String, String> {
     let file = File::open(name).map_err(|error| format!("could not open `{name}': {error}"))?;
     let unreadable = |why: &str| format!("loading: {name}: {why}");
     let text = io::read_to_string(file.take(GREATEST_SIZE + 1)).map_err(|error| unreadable(&error.to_string()))?;
@@ -20,7 +25,7 @@ pub fn read(name: &str) -> Result<Vec<String>, String> {
     if text.contains('\0') {
         return Err(unreadable("it has zero bytes, so it is not text in UTF-8"));
     }
-    Ok(split(text.trim_start_matches('\u{feff}')))
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 fn split(text: &str) -> Vec<String> {

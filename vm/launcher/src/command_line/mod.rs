@@ -2,6 +2,7 @@
 
 mod argument_file;
 mod class_path;
+pub mod options_file;
 pub mod words;
 
 use std::ffi::OsString;

@@ -1,10 +1,13 @@
 //! HotSpot's options that Midden does not have, and what becomes of each.
 //!
 //! One that asks for what Midden does anyway is accepted in silence. One whose absence would make a run something
-//! other than what was asked for is refused. The rest only tune or report, and are ignored with a warning.
+//! other than what was asked for is refused. The rest only tune or report, and are ignored with one line of warning.
+
+use super::Settings;
+use crate::refusal::Refusal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+enum Verdict {
     AlreadyTrue,
     /// With the reason.
     Ignored(&'static str),
@@ -20,18 +23,19 @@ struct Group {
     flags: &'static str,
 }
 
-/// The first group that matches decides.
+/// The first group that matches decides. A flag of HotSpot 17's that is in none is ignored, so these name only the
+/// exceptions, the flags with a better reason, and those of older releases.
 const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::AlreadyTrue,
         options: "-Xshare:auto -Xshare:off -Xdebug -Xnoagent --illegal-access=deny",
         flags: "+UseCompressedOops +UseCompressedClassPointers ObjectAlignmentInBytes=8 +CompactStrings \
-                +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages -UseTransparentHugePages \
+                +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages +MaxFDLimit \
                 -UseNUMA -UseStringDeduplication -UseZGC -UseShenandoahGC \
                 -UseSharedSpaces -FlightRecorder NativeMemoryTracking=off \
                 ±TieredCompilation CICompilerCount=1 +UseInterpreter +UseOnStackReplacement +Inline \
                 +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \
-                -EnableJVMCI -UseJVMCICompiler",
+                -EnableJVMCI -UseJVMCICompiler AllocateHeapAt= ArchiveClassesAtExit= DumpLoadedClassList=",
     },
     Group {
         verdict: Verdict::AlreadyTrue,
@@ -49,7 +53,7 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Unsupported("Midden has no Flight Recorder; use -Xlog:gc* or -XX:PauseHistogramFile"),
         options: "",
-        flags: "+FlightRecorder StartFlightRecording* FlightRecorderOptions*",
+        flags: "StartFlightRecording*",
     },
     Group {
         verdict: Verdict::Unsupported("Midden has one object format, with compressed references and 8-byte alignment"),
@@ -62,6 +66,18 @@ const GROUPS: &[Group] = &[
         flags: "+UseZGC +UseShenandoahGC",
     },
     Group {
+        verdict: Verdict::Unsupported(
+            "it chooses a collector and sizes the heap; use -XX:+UseParallelGC, -Xms and -Xmx",
+        ),
+        options: "",
+        flags: "+AggressiveHeap",
+    },
+    Group {
+        verdict: Verdict::Unsupported("Midden cannot keep its heap in a file"),
+        options: "",
+        flags: "AllocateHeapAt=*",
+    },
+    Group {
         verdict: Verdict::Unsupported("Midden's boot loader reads only the JDK's image, and modules are not patched"),
         options: "-Xbootclasspath* --patch-module=*",
         flags: "",
@@ -69,33 +85,28 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Unsupported(NO_ARCHIVES),
         options: "-Xshare:on -Xshare:dump",
-        flags: "ArchiveClassesAtExit=* DumpLoadedClassList=*",
+        flags: "ArchiveClassesAtExit=* DumpLoadedClassList=* +DumpSharedSpaces +DynamicDumpSharedSpaces \
+                +RequireSharedSpaces +PrintSharedArchiveAndExit",
     },
     Group {
         verdict: Verdict::Unsupported("Midden has no ahead-of-time compiler, and no interface for other compilers"),
         options: "",
-        flags: "+UseAOT AOTLibrary=* +EnableJVMCI +UseJVMCICompiler",
+        flags: "+UseAOT AOTLibrary=* +EnableJVMCI +EnableJVMCIProduct +UseJVMCICompiler",
     },
     Group {
         verdict: Verdict::Unsupported("put the options in a file and name it as @file"),
         options: "",
-        flags: "Flags=* VMOptionsFile=*",
+        flags: "Flags=*",
     },
     Group { verdict: Verdict::Ignored(NO_ARCHIVES), options: "", flags: "+UseSharedSpaces SharedArchiveFile=*" },
     Group {
-        verdict: Verdict::Ignored("it tunes HotSpot's compilers, and Midden's has no such setting"),
+        verdict: Verdict::Ignored("Midden has no Flight Recorder"),
         options: "",
-        flags: "InitialCodeCacheSize=* NonNMethodCodeHeapSize=* ProfiledCodeHeapSize=* NonProfiledCodeHeapSize=* \
-                CICompilerCount=* Tier0* Tier2* Tier3* Tier4* CompileThresholdScaling=* OnStackReplacePercentage=* \
-                MaxInlineLevel=* MaxInlineSize=* FreqInlineSize=* InlineSmallCode=* TypeProfileWidth=* \
-                LoopUnrollLimit=* AutoBoxCacheMax=* -UseOnStackReplacement -Inline -PreserveFramePointer \
-                +UseCodeCacheFlushing +SegmentedCodeCache ±UseDynamicNumberOfCompilerThreads ±OptimizeStringConcat \
-                ±UseCountedLoopSafepoints ±UseSuperWord ±DontCompileHugeMethods ±DebugNonSafepoints \
-                +OmitStackTraceInFastThrow",
+        flags: "+FlightRecorder FlightRecorderOptions*",
     },
     Group { verdict: Verdict::Ignored("use -Xcomp"), options: "", flags: "-UseInterpreter" },
     Group {
-        verdict: Verdict::Ignored("use -XX:CompileCommand with exclude, compileonly or print"),
+        verdict: Verdict::Ignored("use -XX:CompileCommand"),
         options: "",
         flags: "CompileCommandFile=* CompileOnly=* CompilerDirectivesFile=* ±PrintAssembly",
     },
@@ -115,59 +126,96 @@ const GROUPS: &[Group] = &[
         options: "",
         flags: "+AlwaysTenure +NeverTenure",
     },
+    Group { verdict: Verdict::Ignored("use -XX:MaxRAMPercentage"), options: "", flags: "DefaultMaxRAMFraction=*" },
     Group {
-        verdict: Verdict::Ignored("Midden's collectors have no such setting"),
+        verdict: Verdict::Ignored("Midden asks only for transparent huge pages"),
         options: "",
-        flags: "CMS* ±CMS* ±UseCMS* ParGC* ±ParGC* +ParallelRefProcEnabled +ResizePLAB +ResizeOldPLAB YoungPLABSize=* \
-                OldPLABSize=* PLABWeight=* TargetPLABWastePct=* ParallelGCBufferWastePct=* MarkStackSize=* \
-                MarkStackSizeMax=* ±UseCondCardMark +BindGCTaskThreadsToCPUs +UseGCTaskAffinity \
-                +UseDynamicNumberOfGCThreads AdaptiveSize* MaxGCMinorPauseMillis=* YoungGenerationSizeIncrement=* \
-                TenuredGenerationSizeIncrement=* G1* ±G1* GCPauseIntervalMillis=* +UseStringDeduplication",
-    },
-    Group {
-        verdict: Verdict::Ignored("Midden maps its heap in ordinary pages, wherever the system puts them"),
-        options: "",
-        flags: "+UseLargePages +UseTransparentHugePages LargePageSizeInBytes=* +UseNUMA",
+        flags: "+UseLargePages +UseHugeTLBFS +UseSHM LargePageSizeInBytes=*",
     },
     Group {
         verdict: Verdict::Ignored("Midden does not make that report"),
         options: "-verbose:jni -verbose:module -Xcheck:jni -Xdiag",
-        flags: "ErrorFile=* NativeMemoryTracking=* \
+        flags: "ErrorFile=* NativeMemoryTracking=* ±DebugNonSafepoints \
                 ±PrintCommandLineFlags ±PrintVMOptions ±PrintGCApplicationStoppedTime \
                 ±PrintHeapAtGC ±PrintPromotionFailure ±PrintInlining ±PrintCodeCache ±LogCompilation \
                 PrintCMSStatistics=* ±PrintCMSInitiationStatistics PrintFLSCensus=* ±PrintAdaptiveSizePolicy \
                 ±PrintReferenceGC ±PrintPLAB ±PrintOldPLAB ±PrintGCApplicationConcurrentTime",
     },
     Group {
-        verdict: Verdict::Ignored("Midden's heap dumps and counters have no such setting"),
-        options: "",
-        flags: "±HeapDumpBeforeFullGC ±HeapDumpAfterFullGC HeapDumpGzipLevel=* PerfDataSamplingInterval=* \
-                PerfDataMemorySize=* ±PerfDataSaveToFile PerfDataSaveFile=*",
-    },
-    Group {
         verdict: Verdict::Ignored("only -Xlog rotates its files"),
         options: "",
         flags: "±UseGCLogFileRotation NumberOfGCLogFiles=* GCLogFileSize=*",
     },
-    Group {
-        verdict: Verdict::Ignored("Midden does nothing on an error but dump the heap or exit, when memory runs out"),
-        options: "",
-        flags: "OnError=* OnOutOfMemoryError=* ±CrashOnOutOfMemoryError",
-    },
     Group { verdict: Verdict::Ignored("support was removed in 8.0"), options: "", flags: "PermSize=* MaxPermSize=*" },
-    Group { verdict: Verdict::Ignored("support was removed in 17.0"), options: "--illegal-access=*", flags: "" },
     Group {
-        verdict: Verdict::Ignored("Midden has no such setting"),
+        verdict: Verdict::Ignored("support was removed in 17.0"),
+        options: "--illegal-access=*",
+        flags: "±AssertOnSuspendWaitFailure ±TraceSuspendWaitFailures SuspendRetryCount=* SuspendRetryDelay=*",
+    },
+    Group {
+        verdict: Verdict::Ignored(NO_SUCH_SETTING),
         options: "-Xrs -Xnoclassgc -splash:*",
-        flags: "+UseBiasedLocking BiasedLockingStartupDelay=* -ClassUnloading -UseContainerSupport \
-                ActiveProcessorCount=* StringTableSize=* MaxJavaStackTraceDepth=* ±UseThreadPriorities \
-                ThreadPriorityPolicy=* MinMetaspaceFreeRatio=* MaxMetaspaceFreeRatio=* GuaranteedSafepointInterval=*",
+        flags: "CMS* ±CMS* ±UseCMS* ParGC* ±ParGC* +ResizeOldPLAB +BindGCTaskThreadsToCPUs +UseGCTaskAffinity \
+                ±CreateMinidumpOnCrash GuaranteedSafepointInterval=*",
     },
 ];
 
 const NO_ARCHIVES: &str = "Midden has no class data archives";
+const NO_SUCH_SETTING: &str = "Midden has no such setting";
 
-pub fn verdict(option: &str) -> Option<Verdict> {
+/// The options of one launch that are ignored, gathered by reason in the order given.
+#[derive(Debug, Default)]
+pub struct Ignored(Vec<(&'static str, Vec<String>)>);
+
+impl Ignored {
+    /// Accepts, ignores or refuses an option that Midden does not have. If it is a flag of HotSpot 17's, its value is
+    /// checked and kept in `settings`.
+    ///
+    /// Leniency excuses what is unknown. What is known to be unsupported it excuses only if that is a flag, and aloud;
+    /// the value is then dropped, so that no program is told of a collector or an object format that is not in use.
+    pub fn judge(&mut self, option: &str, settings: &mut Settings, is_lenient: bool) -> Result<(), Refusal> {
+        let flag = option.strip_prefix("-XX:");
+        let verdict = match (verdict(option), flag) {
+            (Some(verdict), _) => verdict,
+            (None, Some(flag)) if super::is_hotspots(flag) => {
+                settings.check_unlocked(flag)?;
+                Verdict::Ignored(NO_SUCH_SETTING)
+            }
+            (None, _) if is_lenient => return Ok(()),
+            (None, Some(flag)) => return Err(super::unrecognized(flag)),
+            (None, None) => return Err(Refusal::Option(format!("Unrecognized option: {option}"))),
+        };
+        match (verdict, flag) {
+            (Verdict::Unsupported(_), Some(_)) if is_lenient => {}
+            (Verdict::Unsupported(reason), _) => {
+                return Err(Refusal::Option(format!("Unsupported option {option}: {reason}")));
+            }
+            (_, Some(flag)) if super::is_hotspots(flag) => settings.apply(flag)?,
+            _ => {}
+        }
+        if let Verdict::Ignored(reason) | Verdict::Unsupported(reason) = verdict {
+            self.add(flag.unwrap_or(option), reason);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, option: &str, reason: &'static str) {
+        match self.0.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, options)) => options.push(option.to_owned()),
+            None => self.0.push((reason, vec![option.to_owned()])),
+        }
+    }
+
+    /// The one line that names them all.
+    pub fn warning(&self) -> Option<String> {
+        let noun = if self.0.first()?.1.len() == 1 { "option" } else { "options" };
+        let parts: Vec<_> =
+            self.0.iter().map(|(reason, options)| format!("{}; {reason}", options.join(", "))).collect();
+        Some(format!("ignoring {noun} {}", parts.join(". Also ")))
+    }
+}
+
+fn verdict(option: &str) -> Option<Verdict> {
     let has_it = |group: &&Group| match option.strip_prefix("-XX:") {
         Some(flag) => group.flags.split_whitespace().any(|pattern| matches(pattern, flag)),
         None => group.options.split_whitespace().any(|pattern| matches(pattern, option)),
@@ -190,7 +238,7 @@ mod tests {
     fn the_value_can_decide() {
         assert_eq!(verdict("-XX:ObjectAlignmentInBytes=8"), Some(Verdict::AlreadyTrue));
         assert!(matches!(verdict("-XX:ObjectAlignmentInBytes=16"), Some(Verdict::Unsupported(_))));
-        assert!(matches!(verdict("-XX:-Inline"), Some(Verdict::Ignored(_))));
+        assert!(matches!(verdict("-XX:-UseInterpreter"), Some(Verdict::Ignored(_))));
         for unknown in ["-XX:Inline", "-XX:+Inlined", "-UseNUMA", "-XX:-Xint", "-XX:", ""] {
             assert_eq!(verdict(unknown), None, "{unknown}");
         }

@@ -1,11 +1,13 @@
 //! The flags as they are shown: to tools, by `PrintFlagsFinal` and by `--help-extra`.
 
-use midden_gc::flags::{FlagKind, MAX_HEAP_FREE_RATIO, MIN_HEAP_FREE_RATIO, ONE_PERCENT, Origin, Value};
+use midden_gc::flags::{
+    ACTIVE_PROCESSOR_COUNT, FlagKind, MAX_HEAP_FREE_RATIO, MIN_HEAP_FREE_RATIO, ONE_PERCENT, Origin, Value,
+};
 use midden_gc::{Flag, Flags};
 use midden_jdk::{FlagState, FlagValue, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
 
 use super::runtime_flags::HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR;
-use super::{Entry, HEAP_DUMP_PATH, Settings, TextFlag, table};
+use super::{Entry, HEAP_DUMP_PATH, Settings, table, whole_table};
 
 /// Those that HotSpot 17 calls manageable, besides `HeapDumpPath`. Whatever uses one reads it afresh each time.
 pub static MANAGEABLE: [&Flag; 6] = [
@@ -21,31 +23,45 @@ fn is_manageable(name: &str) -> bool {
     name == HEAP_DUMP_PATH.name || MANAGEABLE.iter().any(|flag| flag.name == name)
 }
 
-impl Settings {
-    fn text_and_origin(&self, flag: &TextFlag) -> (String, Origin) {
-        self.texts.get(flag.name).cloned().unwrap_or((String::new(), Origin::Default))
-    }
+/// HotSpot declares these off and turns them on for a heap under 32 GB, as all of Midden's are. Libraries that work out
+/// the sizes of objects ask for them.
+const COMPRESSION: [&str; 2] = ["UseCompressedOops", "UseCompressedClassPointers"];
 
+impl Settings {
     /// Every flag as tools see it, given the heap's `values`.
     pub fn states(&self, values: &Flags) -> Vec<FlagState> {
-        let describe = |(name, entry)| match entry {
-            Entry::Value(flag) => state(flag, values),
-            Entry::Text(flag) => {
-                let (text, origin) = self.text_and_origin(flag);
-                FlagState { name, value: FlagValue::Text(text), origin, is_manageable: is_manageable(name) }
+        self.visible(values).map(|(name, entry)| self.state(name, entry, values)).collect()
+    }
+
+    /// As in HotSpot, tools do not see a flag that is locked.
+    fn visible(&self, values: &Flags) -> impl Iterator<Item = (&'static str, Entry)> {
+        whole_table().into_iter().filter(|(name, entry)| match entry {
+            Entry::Foreign(flag) => flag.lock(values).is_none() || self.foreign.contains_key(name),
+            _ => true,
+        })
+    }
+
+    fn state(&self, name: &'static str, entry: Entry, values: &Flags) -> FlagState {
+        let (value, origin) = match entry {
+            Entry::Value(flag) => (shown(flag, values.value(flag)), values.origin(flag)),
+            Entry::Text(_) => {
+                let (text, origin) = self.texts.get(name).cloned().unwrap_or((String::new(), Origin::Default));
+                (FlagValue::Text(text), origin)
             }
+            Entry::Foreign(flag) => match self.foreign.get(name) {
+                Some(value) => (value.clone(), Origin::Given),
+                None if COMPRESSION.contains(&name) => (FlagValue::Switch(true), Origin::Ergonomic),
+                None => (flag.default(), Origin::Default),
+            },
         };
-        table().into_iter().map(describe).collect()
+        FlagState { name, value, origin, is_manageable: is_manageable(name) }
     }
 
     /// What PrintFlagsFinal prints, given the `values` that the heap settled on.
     pub fn listing(&self, values: &Flags) -> String {
         let mut listing = "[Global flags]\n".to_owned();
-        for (name, entry) in table() {
-            let (value, origin) = match entry {
-                Entry::Value(flag) => (show(flag, values.value(flag)), values.origin(flag)),
-                Entry::Text(flag) => self.text_and_origin(flag),
-            };
+        for (name, entry) in self.visible(values) {
+            let FlagState { value, origin, is_manageable, .. } = self.state(name, entry, values);
             let origin = match origin {
                 Origin::Default => "default",
                 Origin::Given => "command line",
@@ -53,7 +69,12 @@ impl Settings {
                 Origin::Adjusted => "command line, ergonomic",
                 Origin::Changed => "management",
             };
-            let kind = if is_manageable(name) { "{manageable}" } else { "{product}" };
+            let kind = match entry {
+                Entry::Foreign(flag) => flag.kind,
+                _ if is_manageable => "manageable",
+                _ => "product",
+            };
+            let (kind, value) = (format!("{{{kind}}}"), value.to_string());
             let mut start = format!("{:>9} {name:<40} =", entry.type_name());
             let mut lines = value.split('\n');
             let last = lines.next_back().unwrap_or_default();
@@ -67,24 +88,15 @@ impl Settings {
     }
 }
 
-pub fn state(flag: &Flag, values: &Flags) -> FlagState {
-    let value = match values.value(flag) {
+fn shown(flag: &Flag, value: Value) -> FlagValue {
+    match value {
         Value::Bool(is_on) => FlagValue::Switch(is_on),
         Value::Number(parts) if flag.kind == FlagKind::Percentage => {
             FlagValue::Fraction(parts as f64 / ONE_PERCENT as f64)
         }
-        Value::Number(number) => FlagValue::Integer(number),
-    };
-    FlagState { name: flag.name, value, origin: values.origin(flag), is_manageable: is_manageable(flag.name) }
-}
-
-fn show(flag: &Flag, value: Value) -> String {
-    match value {
-        Value::Bool(on) => on.to_string(),
-        Value::Number(parts) if flag.kind == FlagKind::Percentage => {
-            format!("{:.6}", parts as f64 / ONE_PERCENT as f64)
-        }
-        Value::Number(number) => number.to_string(),
+        // HotSpot's way to say that no count was given.
+        Value::Number(0) if *flag == ACTIVE_PROCESSOR_COUNT => FlagValue::Integer(-1),
+        Value::Number(number) => FlagValue::Integer(number.into()),
     }
 }
 
@@ -95,9 +107,10 @@ pub fn help() -> String {
     let mut help = String::new();
     for (name, entry) in table() {
         let (usage, meaning) = match entry {
+            Entry::Foreign(_) => continue,
             Entry::Text(flag) => (format!("{name}=<{}>", flag.placeholder), flag.help.to_owned()),
             Entry::Value(flag) => {
-                let with_default = format!("{} [{}]", flag.help, show(flag, flag.default));
+                let with_default = format!("{} [{}]", flag.help, shown(flag, flag.default));
                 match flag.kind {
                     FlagKind::Bool => (format!("±{name}"), with_default),
                     FlagKind::Integer { min, max: UNBOUNDED.. } => (format!("{name}=<{min}..>"), with_default),

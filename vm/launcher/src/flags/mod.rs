@@ -1,6 +1,8 @@
-//! The `-XX:` flags: one table of the heap's, each collector's and the launcher's own, and how they are spelt.
+//! The `-XX:` flags: one table of the heap's, each collector's and the launcher's own, and how they are spelt. Behind it
+//! stands the table of HotSpot's, whose values are checked and kept, but do nothing.
 
 pub mod foreign;
+mod hotspot;
 mod listing;
 mod own;
 pub mod runtime_flags;
@@ -9,8 +11,10 @@ use std::collections::BTreeMap;
 
 use midden_gc::flags::{FlagKind, ONE_PERCENT, Origin, Value};
 use midden_gc::{Flag, Flags};
+use midden_jdk::FlagValue;
 
-pub use self::listing::{MANAGEABLE, help, state};
+use self::hotspot::{HotSpotFlag, Unfit};
+pub use self::listing::{MANAGEABLE, help};
 pub use self::own::*;
 use crate::refusal::Refusal;
 use crate::{compiler, spelling};
@@ -19,22 +23,34 @@ use crate::{compiler, spelling};
 enum Entry {
     Value(&'static Flag),
     Text(&'static TextFlag),
+    /// One that only HotSpot has.
+    Foreign(&'static HotSpotFlag),
 }
 
 impl Entry {
+    fn find(name: &str) -> Option<Self> {
+        table().get(name).copied().or_else(|| hotspot::find(name).map(Self::Foreign))
+    }
+
     fn type_name(self) -> &'static str {
         match self {
             Self::Value(Flag { kind: FlagKind::Bool, .. }) => "bool",
-            Self::Value(Flag { kind: FlagKind::Integer { .. }, .. }) => "uintx",
+            Self::Value(Flag { kind: FlagKind::Integer { .. }, name, .. }) => {
+                hotspot::find(name).map_or("uintx", |flag| flag.type_name)
+            }
             Self::Value(Flag { kind: FlagKind::Size { .. }, .. }) => "size_t",
             Self::Value(Flag { kind: FlagKind::Percentage, .. }) => "double",
             Self::Text(TextFlag { is_list: true, .. }) => "ccstrlist",
             Self::Text(_) => "ccstr",
+            Self::Foreign(flag) => flag.type_name,
         }
     }
 
     fn is_switch(self) -> bool {
-        matches!(self, Self::Value(Flag { kind: FlagKind::Bool, .. }))
+        matches!(
+            self,
+            Self::Value(Flag { kind: FlagKind::Bool, .. }) | Self::Foreign(HotSpotFlag { type_name: "bool", .. })
+        )
     }
 }
 
@@ -43,9 +59,17 @@ fn with_values() -> Vec<&'static Flag> {
     [&midden_gc::flags::all(), OWN_FLAGS, runtime_flags::ALL, compiler::flags::ALL].concat()
 }
 
+/// Midden's flags.
 fn table() -> BTreeMap<&'static str, Entry> {
     let texts = TEXT_FLAGS.iter().map(|flag| (flag.name, Entry::Text(flag)));
     with_values().into_iter().map(|flag| (flag.name, Entry::Value(flag))).chain(texts).collect()
+}
+
+/// Midden's flags, and those of HotSpot's that it lacks.
+fn whole_table() -> BTreeMap<&'static str, Entry> {
+    let mut whole: BTreeMap<_, _> = hotspot::ALL.iter().map(|flag| (flag.name, Entry::Foreign(flag))).collect();
+    whole.extend(table());
+    whole
 }
 
 /// The parts of what follows `-XX:`.
@@ -69,54 +93,86 @@ pub fn is_known(option: &str) -> bool {
     table().contains_key(Spelt::of(option).name)
 }
 
+/// Whether what follows `-XX:` names one of HotSpot 17's flags.
+fn is_hotspots(option: &str) -> bool {
+    hotspot::find(Spelt::of(option).name).is_some()
+}
+
 /// The flags of one run.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub values: Flags,
     texts: BTreeMap<&'static str, (String, Origin)>,
+    /// What was given to flags that only HotSpot has.
+    foreign: BTreeMap<&'static str, FlagValue>,
 }
 
 impl Settings {
     /// Applies what follows `-XX:`: `+Name`, `-Name` or `Name=value`.
     pub fn apply(&mut self, option: &str) -> Result<(), Refusal> {
         let Spelt { setting, name, value } = Spelt::of(option);
+        let entry = Entry::find(name).ok_or_else(|| unrecognized(option))?;
         let has_sign = setting.len() < option.len();
-        let entry = *table().get(name).ok_or_else(|| unrecognized(option))?;
+        if entry.is_switch() && !has_sign {
+            return Err(Refusal::Option(format!("Missing +/- setting for VM option '{setting}'")));
+        }
+        if has_sign && !entry.is_switch() {
+            return Err(Refusal::Option(format!("Unexpected +/- setting in VM option '{setting}'")));
+        }
 
-        let improper = || format!("Improperly specified VM option '{setting}'");
+        let is_on = option.starts_with('+');
         let outcome = match (entry, value) {
-            _ if entry.is_switch() && !has_sign => Err(format!("Missing +/- setting for VM option '{setting}'")),
-            _ if has_sign && !entry.is_switch() => Err(format!("Unexpected +/- setting in VM option '{setting}'")),
-            (Entry::Value(flag), None) if has_sign => {
-                self.values.set(flag, Value::Bool(option.starts_with('+'))).map_err(|_| improper())
-            }
-            (Entry::Value(flag @ Flag { kind: FlagKind::Percentage, .. }), Some(value)) => match value.parse::<f64>() {
-                Ok(percent @ 0.0..=100.0) => {
-                    let parts = (percent * ONE_PERCENT as f64).round() as u64;
-                    self.values.set(flag, Value::Number(parts)).map_err(|_| improper())
-                }
-                Ok(percent) => Err(format!(
-                    "double {name}={percent:.6} is outside the allowed range [ 0.000000 ... 100.000000 ]\n{}",
-                    improper()
-                )),
-                Err(_) => Err(improper()),
-            },
-            (Entry::Value(flag), Some(value)) if !has_sign => match spelling::number(value) {
-                Some(number) => self
-                    .values
-                    .set(flag, Value::Number(number))
-                    .map_err(|bad| format!("{} {bad}\n{}", entry.type_name(), improper())),
-                None => Err(improper()),
-            },
-            (Entry::Text(flag), Some(value)) => {
-                let earlier = self.text(flag).filter(|_| flag.is_list);
-                let text = earlier.map_or_else(|| value.to_owned(), |earlier| format!("{earlier}\n{value}"));
+            (Entry::Value(flag), None) if has_sign => self.set(flag, Value::Bool(is_on)),
+            (Entry::Value(flag), Some(text)) if !has_sign => parse(flag, text).and_then(|value| self.set(flag, value)),
+            (Entry::Text(flag), Some(text)) => {
+                let text = match self.text(flag) {
+                    Some(earlier) if flag.is_list => format!("{earlier}\n{text}"),
+                    _ => text.to_owned(),
+                };
                 self.texts.insert(flag.name, (text, Origin::Given));
                 Ok(())
             }
-            _ => Err(improper()),
+            (Entry::Foreign(flag), None) if has_sign => {
+                self.keep(flag, FlagValue::Switch(is_on));
+                Ok(())
+            }
+            (Entry::Foreign(flag), Some(text)) => flag.parse(text).map(|value| self.keep(flag, value)),
+            _ => Err(Unfit::Malformed),
         };
-        outcome.map_err(Refusal::Option)
+        outcome.map_err(|unfit| {
+            let improper = format!("Improperly specified VM option '{setting}'");
+            Refusal::Option(match unfit {
+                Unfit::Malformed => improper,
+                Unfit::OutOfRange(complaint) => format!("{complaint}\n{improper}"),
+            })
+        })
+    }
+
+    fn set(&mut self, flag: &'static Flag, value: Value) -> Result<(), Unfit> {
+        self.values
+            .set(flag, value)
+            .map_err(|bad| Unfit::OutOfRange(format!("{} {bad}", Entry::Value(flag).type_name())))
+    }
+
+    fn keep(&mut self, flag: &HotSpotFlag, mut value: FlagValue) {
+        if let ("ccstrlist", Some(FlagValue::Text(earlier))) = (flag.type_name, self.foreign.get(flag.name)) {
+            value = FlagValue::Text(format!("{earlier}\n{value}"));
+        }
+        self.foreign.insert(flag.name, value);
+    }
+
+    /// Refuses what follows `-XX:` if HotSpot wants an option before it that unlocks it.
+    fn check_unlocked(&self, option: &str) -> Result<(), Refusal> {
+        if let Some(flag @ HotSpotFlag { name, kind, .. }) = hotspot::find(Spelt::of(option).name)
+            && let Some(switch) = flag.lock(&self.values)
+        {
+            return Err(Refusal::Option(format!(
+                "Error: VM option '{name}' is {kind} and must be enabled via -XX:+{}.\n\
+                 Error: The unlock option must precede '{name}'.",
+                switch.name
+            )));
+        }
+        Ok(())
     }
 
     /// The flag's value, unless that is empty.
@@ -130,13 +186,28 @@ impl Settings {
     }
 }
 
+/// Reads the value of one of Midden's flags that take a number.
+fn parse(flag: &Flag, text: &str) -> Result<Value, Unfit> {
+    if flag.kind != FlagKind::Percentage {
+        return spelling::number(text).map(Value::Number).ok_or(Unfit::Malformed);
+    }
+    match text.parse::<f64>() {
+        Ok(percent @ 0.0..=100.0) => Ok(Value::Number((percent * ONE_PERCENT as f64).round() as u64)),
+        Ok(percent) => Err(Unfit::OutOfRange(format!(
+            "double {}={percent:.6} is outside the allowed range [ 0.000000 ... 100.000000 ]",
+            flag.name
+        ))),
+        Err(_) => Err(Unfit::Malformed),
+    }
+}
+
 /// The refusal of what follows `-XX:`, if it names no flag.
-pub fn unrecognized(option: &str) -> Refusal {
-    let (Spelt { setting, name, .. }, table) = (Spelt::of(option), table());
+fn unrecognized(option: &str) -> Refusal {
+    let (Spelt { setting, name, .. }, table) = (Spelt::of(option), whole_table());
     let advice = match spelling::nearest(name, table.keys().copied()) {
         Some(near) if table[near].is_switch() => format!("Did you mean '(+/-){near}'?"),
         Some(near) => format!("Did you mean '{near}=<value>'?"),
-        None => "Midden has only some of HotSpot's flags: --help-extra lists them.".to_owned(),
+        None => "--help-extra lists Midden's flags.".to_owned(),
     };
     Refusal::Option(format!("Unrecognized VM option '{setting}'\n{advice}"))
 }
@@ -171,6 +242,10 @@ mod tests {
             ("NewRatio=-1", "Improperly specified VM option 'NewRatio=-1'"),
             ("PauseHistogramFile", "Improperly specified VM option 'PauseHistogramFile'"),
             ("SurviveRatio=8", "Unrecognized VM option 'SurviveRatio=8'\nDid you mean 'SurvivorRatio=<value>'?"),
+            ("MaxInlineLevl=3", "Unrecognized VM option 'MaxInlineLevl=3'\nDid you mean 'MaxInlineLevel=<value>'?"),
+            ("+MaxInlineLevel", "Unexpected +/- setting in VM option 'MaxInlineLevel'"),
+            ("UseAES=1", "Missing +/- setting for VM option 'UseAES=1'"),
+            ("+UseAES=1", "Improperly specified VM option 'UseAES=1'"),
             ("+UseTlab", "Unrecognized VM option 'UseTlab'\nDid you mean '(+/-)UseTLAB'?"),
             (
                 "TargetSurvivorRatio=101",

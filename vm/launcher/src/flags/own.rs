@@ -1,7 +1,7 @@
 //! The flags that the launcher acts on itself, and all that take text.
 
-use midden_gc::Flag;
-use midden_gc::flags::FlagKind;
+use midden_gc::flags::{FlagKind, INITIAL_RAM_PERCENTAGE, MAX_RAM_PERCENTAGE, MIN_RAM_PERCENTAGE, ONE_PERCENT, Value};
+use midden_gc::{Flag, Flags};
 
 pub static PRINT_FLAGS_FINAL: Flag = Flag::boolean("PrintFlagsFinal", false, "Print every flag's final value at start");
 pub static PRINT_GC: Flag = Flag::boolean("PrintGC", false, "Log each pause in JDK 8's format (-verbose:gc)");
@@ -31,11 +31,17 @@ pub static LIFETIME_SAMPLE_INTERVAL: Flag = distance(
     "For LifetimeFile: mean bytes allocated between two samples; 0 follows every object",
 );
 pub static IGNORE_UNRECOGNIZED: Flag =
-    Flag::boolean("IgnoreUnrecognizedVMOptions", false, "Pass over options that Midden does not know");
-static UNLOCK_DIAGNOSTIC: Flag =
-    Flag::boolean("UnlockDiagnosticVMOptions", true, "Needed by HotSpot before some flags; Midden locks none");
-static UNLOCK_EXPERIMENTAL: Flag =
-    Flag::boolean("UnlockExperimentalVMOptions", true, "Needed by HotSpot before some flags; Midden locks none");
+    Flag::boolean("IgnoreUnrecognizedVMOptions", false, "Pass over options that neither Midden nor HotSpot knows");
+pub(super) static UNLOCK_DIAGNOSTIC: Flag =
+    Flag::boolean("UnlockDiagnosticVMOptions", false, "Accept HotSpot's diagnostic flags; none listed here needs it");
+pub(super) static UNLOCK_EXPERIMENTAL: Flag = Flag::boolean(
+    "UnlockExperimentalVMOptions",
+    false,
+    "Accept HotSpot's experimental flags; none listed here needs it",
+);
+static INITIAL_RAM_FRACTION: Flag = fraction("InitialRAMFraction", 64, "InitialRAMPercentage, as one part in so many");
+static MAX_RAM_FRACTION: Flag = fraction("MaxRAMFraction", 4, "MaxRAMPercentage, as one part in so many");
+static MIN_RAM_FRACTION: Flag = fraction("MinRAMFraction", 2, "MinRAMPercentage, as one part in so many");
 
 pub(super) static OWN_FLAGS: &[&Flag] = &[
     &PRINT_FLAGS_FINAL,
@@ -52,7 +58,27 @@ pub(super) static OWN_FLAGS: &[&Flag] = &[
     &IGNORE_UNRECOGNIZED,
     &UNLOCK_DIAGNOSTIC,
     &UNLOCK_EXPERIMENTAL,
+    &INITIAL_RAM_FRACTION,
+    &MAX_RAM_FRACTION,
+    &MIN_RAM_FRACTION,
 ];
+
+const fn fraction(name: &'static str, default: u64, help: &'static str) -> Flag {
+    Flag::integer(name, default, (1, u64::MAX), help)
+}
+
+/// A fraction of memory stands for the percentage that replaced it, unless that is given too.
+pub fn settle_memory_shares(flags: &mut Flags) {
+    for (fraction, percentage) in [
+        (&INITIAL_RAM_FRACTION, &INITIAL_RAM_PERCENTAGE),
+        (&MAX_RAM_FRACTION, &MAX_RAM_PERCENTAGE),
+        (&MIN_RAM_FRACTION, &MIN_RAM_PERCENTAGE),
+    ] {
+        if flags.is_given(fraction) {
+            flags.settle_default(percentage, Value::Number(100 * ONE_PERCENT / flags.number(fraction) as u64));
+        }
+    }
+}
 
 /// At most a terabyte, so that it can be added to the count of bytes allocated.
 const fn distance(name: &'static str, default: u64, help: &'static str) -> Flag {
@@ -89,6 +115,18 @@ pub static HEAP_DUMP_PATH: TextFlag = TextFlag {
     is_list: false,
     help: "The file or folder for HeapDumpOnOutOfMemoryError; by default java_pid<pid>.hprof",
 };
+pub static ON_ERROR: TextFlag = TextFlag {
+    name: "OnError",
+    placeholder: "commands",
+    is_list: true,
+    help: "Shell commands, separated by semicolons, to run after a fatal error; %p is the process's id",
+};
+pub static ON_OUT_OF_MEMORY_ERROR: TextFlag = TextFlag {
+    name: "OnOutOfMemoryError",
+    placeholder: "commands",
+    is_list: true,
+    help: "Shell commands, as for OnError, to run when the heap or Metaspace first runs out",
+};
 pub static LIFETIME_FILE: TextFlag = TextFlag {
     name: "LifetimeFile",
     placeholder: "file",
@@ -102,5 +140,12 @@ pub static COMPILE_COMMAND: TextFlag = TextFlag {
     help: "exclude, compileonly or print, then a comma and Class::method; or quiet. It may be repeated",
 };
 
-pub(super) static TEXT_FLAGS: &[&TextFlag] =
-    &[&PAUSE_HISTOGRAM_FILE, &GC_EVENT_FILE, &HEAP_DUMP_PATH, &LIFETIME_FILE, &COMPILE_COMMAND];
+pub(super) static TEXT_FLAGS: &[&TextFlag] = &[
+    &PAUSE_HISTOGRAM_FILE,
+    &GC_EVENT_FILE,
+    &HEAP_DUMP_PATH,
+    &ON_ERROR,
+    &ON_OUT_OF_MEMORY_ERROR,
+    &LIFETIME_FILE,
+    &COMPILE_COMMAND,
+];

@@ -1,10 +1,29 @@
-//! The flags that are the runtime's business and not the heap's: metadata, direct memory, layout, errors and the seed.
+//! The flags that are the runtime's business and not the heap's: metadata, stacks, layout, errors and the seed.
 
-use midden_gc::flags::FlagKind;
-use midden_gc::{Flag, Flags};
-use midden_jdk::{PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
-use midden_runtime::{FieldLayout, MetaspaceLimits};
+use midden_gc::flags::{FlagKind, Value};
+use midden_gc::{COLLECTORS, Flag, Flags};
+use midden_jdk::{
+    CRASH_ON_OUT_OF_MEMORY_ERROR, EXIT_ON_OUT_OF_MEMORY_ERROR, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS,
+    SHOW_CODE_DETAILS,
+};
+use midden_runtime::{FieldLayout, MAX_STACK_SIZE, MetaspaceLimits};
 
+const DEFAULT_STACK_KILOBYTES: u64 = 1024;
+
+pub static THREAD_STACK_SIZE: Flag = Flag::integer(
+    "ThreadStackSize",
+    DEFAULT_STACK_KILOBYTES,
+    (0, MAX_STACK_SIZE as u64 >> 10),
+    "Each thread's stack in kilobytes (-Xss): at least 136, or 0 for the default",
+);
+static MAX_JAVA_STACK_TRACE_DEPTH: Flag = Flag::integer(
+    "MaxJavaStackTraceDepth",
+    1024,
+    (0, i32::MAX as u64 / 2),
+    "Most frames in an exception's stack trace or a thread dump; 0 is no limit",
+);
+static AUTO_BOX_CACHE_MAX: Flag =
+    Flag::integer("AutoBoxCacheMax", 128, (0, i32::MAX as u64), "If given, Integer.valueOf caches values up to this");
 static METASPACE_SIZE: Flag =
     Flag::size("MetaspaceSize", 21 << 20, "Class metadata that starts the first collection for metadata; 21m");
 static MAX_METASPACE_SIZE: Flag = Flag::size("MaxMetaspaceSize", u64::MAX, "Most class metadata; by default no limit");
@@ -33,8 +52,6 @@ pub static PRINT_METASPACE_STATISTICS: Flag = Flag::boolean(
     false,
     "Print the classes and metadata of each live loader at exit",
 );
-pub static EXIT_ON_OUT_OF_MEMORY_ERROR: Flag =
-    Flag::boolean("ExitOnOutOfMemoryError", false, "Exit with status 3 when the heap or Metaspace first runs out");
 pub static HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR: Flag =
     Flag::boolean("HeapDumpOnOutOfMemoryError", false, "Dump the heap when it or Metaspace first runs out");
 pub static DISABLE_ATTACH_MECHANISM: Flag =
@@ -49,6 +66,9 @@ pub static SEED: Flag = Flag::integer(
 );
 
 pub static ALL: &[&Flag] = &[
+    &THREAD_STACK_SIZE,
+    &MAX_JAVA_STACK_TRACE_DEPTH,
+    &AUTO_BOX_CACHE_MAX,
     &METASPACE_SIZE,
     &MAX_METASPACE_SIZE,
     &COMPRESSED_CLASS_SPACE_SIZE,
@@ -58,6 +78,7 @@ pub static ALL: &[&Flag] = &[
     &PRINT_FIELD_LAYOUT,
     &PRINT_METASPACE_STATISTICS,
     &EXIT_ON_OUT_OF_MEMORY_ERROR,
+    &CRASH_ON_OUT_OF_MEMORY_ERROR,
     &HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR,
     &DISABLE_ATTACH_MECHANISM,
     &USE_PERF_DATA,
@@ -68,9 +89,29 @@ pub static ALL: &[&Flag] = &[
     &SEED,
 ];
 
-/// As in HotSpot, the threshold comes down to the limit.
+/// Makes the flags say what will happen, once every option has been read.
 pub fn settle(flags: &mut Flags) {
+    // As in HotSpot, the threshold comes down to the limit.
     flags.settle_size(&METASPACE_SIZE, flags.size(&METASPACE_SIZE).min(flags.size(&MAX_METASPACE_SIZE)));
+    // No program can recover from a full heap that is never collected.
+    if COLLECTORS.iter().any(|collector| flags.is_on(collector.flag) && !collector.collects()) {
+        flags.settle_default(&EXIT_ON_OUT_OF_MEMORY_ERROR, Value::Bool(true));
+    }
+}
+
+/// In bytes.
+pub fn stack_size(flags: &Flags) -> usize {
+    match flags.number(&THREAD_STACK_SIZE) {
+        0 => (DEFAULT_STACK_KILOBYTES as usize) << 10,
+        kilobytes => kilobytes << 10,
+    }
+}
+
+pub fn max_trace_depth(flags: &Flags) -> usize {
+    match flags.number(&MAX_JAVA_STACK_TRACE_DEPTH) {
+        0 => usize::MAX,
+        depth => depth,
+    }
 }
 
 pub fn seed(flags: &Flags) -> Option<u64> {
@@ -99,10 +140,16 @@ pub fn field_layout(flags: &Flags) -> FieldLayout {
     }
 }
 
-/// The class library enforces the limit on direct memory, and hears of it through a property.
-pub fn direct_memory_property(flags: &Flags) -> Option<(String, String)> {
-    let size = flags.is_given(&MAX_DIRECT_MEMORY_SIZE).then(|| flags.number(&MAX_DIRECT_MEMORY_SIZE))?;
-    Some(("sun.nio.MaxDirectMemorySize".to_owned(), size.to_string()))
+/// The flags that the class library acts on. It hears of them through properties.
+pub fn properties(flags: &Flags) -> Vec<(String, String)> {
+    [
+        (&MAX_DIRECT_MEMORY_SIZE, "sun.nio.MaxDirectMemorySize"),
+        (&AUTO_BOX_CACHE_MAX, "java.lang.Integer.IntegerCache.high"),
+    ]
+    .into_iter()
+    .filter(|(flag, _)| flags.is_given(flag))
+    .map(|(flag, property)| (property.to_owned(), flags.number(flag).to_string()))
+    .collect()
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
 //! Flags, against tables of what HotSpot 17 does with them.
 
+use std::fs;
+
 use crate::support::Vm;
-use crate::{assert_has, churn, run};
+use crate::{assert_has, churn, programs, run};
 
 fn rows<const COLUMNS: usize>(table: &str) -> Vec<[&str; COLUMNS]> {
     table.lines().skip(1).map(|row| row.split('\t').collect::<Vec<_>>().try_into().unwrap()).collect()
@@ -50,7 +52,7 @@ fn midden_has_one_collector_at_a_time() {
 #[test]
 fn midden_names_the_hotspot_options_that_it_lacks() {
     for (option, message) in [
-        ("-XX:+UseFastStosb", "Unrecognized VM option 'UseFastStosb'"),
+        ("-XX:+AggressiveHeap", "Unsupported option -XX:+AggressiveHeap: "),
         ("-agentlib:jdwp", "Unsupported option -agentlib:jdwp: Midden has no JVMTI"),
         ("-XX:StartFlightRecording", "Unsupported option -XX:StartFlightRecording: Midden has no Flight Recorder"),
         ("-XX:-UseCompressedOops", "Unsupported option -XX:-UseCompressedOops: "),
@@ -104,11 +106,10 @@ fn midden_warns_of_what_it_ignores() {
     let outcome = run("-XX:MaxInlineLevel=9 -XX:MaxPermSize=64m -XX:+UseStringDeduplication Probe arguments");
     let outcome = outcome.exits_with(0);
     assert_eq!(outcome.stdout, "[]\n");
-    assert_has(
-        &outcome.stderr,
-        "warning: ignoring option MaxInlineLevel=9; …\
-         warning: ignoring option MaxPermSize=64m; support was removed in 8.0\n…\
-         warning: ignoring option +UseStringDeduplication; ",
+    assert_eq!(
+        outcome.stderr,
+        "Midden warning: ignoring options MaxInlineLevel=9, +UseStringDeduplication; Midden has no such setting. \
+         Also MaxPermSize=64m; support was removed in 8.0\n"
     );
 }
 
@@ -148,6 +149,8 @@ fn default_heap_sizes_are_shares_of_memory() {
         ("-XX:MaxRAM=1g", 16, 256),
         ("-XX:MaxRAM=1g -XX:InitialRAMPercentage=12.5 -XX:MaxRAMPercentage=75", 128, 768),
         ("-XX:MaxRAM=1g -XX:MaxRAMPercentage=75 -Xmx64m", 16, 64),
+        ("-XX:MaxRAM=1g -XX:InitialRAMFraction=8 -XX:MaxRAMFraction=2", 128, 512),
+        ("-XX:MaxRAM=1g -XX:MaxRAMPercentage=75 -XX:MaxRAMFraction=2", 16, 768),
         ("-XX:MaxRAM=300m", 8, 126),
         ("-XX:MaxRAM=100m", 8, 50),
     ] {
@@ -160,6 +163,50 @@ fn default_heap_sizes_are_shares_of_memory() {
 fn direct_memory_has_a_limit() {
     assert_eq!(run("-XX:MaxDirectMemorySize=2m Probe direct").exits_with(0).stdout, "1048576\n");
     assert_has(&run("-XX:MaxDirectMemorySize=512k Probe direct").exits_with(1).stderr, "limit: 524288");
+}
+
+fn flagged(line: &str) -> String {
+    run(line).exits_with(0).stdout
+}
+
+#[test]
+fn the_program_is_told_of_the_active_processors() {
+    assert_eq!(flagged("-XX:ActiveProcessorCount=77 Flagged processors"), "77");
+    let undone = flagged("-XX:ActiveProcessorCount=77 -XX:ActiveProcessorCount=-1 Flagged processors");
+    assert_eq!(undone, flagged("Flagged processors"));
+}
+
+#[test]
+fn the_cache_of_integers_can_grow() {
+    assert_eq!(flagged("Flagged boxes"), "127");
+    assert_eq!(flagged("-XX:AutoBoxCacheMax=20000 Flagged boxes"), "20000");
+}
+
+#[test]
+fn stack_traces_have_a_greatest_depth() {
+    assert_eq!(flagged("Flagged frames"), "1024");
+    for (depth, frames) in [(5, "5"), (1500, "1500"), (0, "2000")] {
+        assert_eq!(flagged(&format!("-XX:MaxJavaStackTraceDepth={depth} Flagged frames")), frames);
+    }
+}
+
+#[test]
+fn midden_keeps_the_trace_of_a_full_heap_within_its_reserve() {
+    for (depth, frames) in [(5, "5"), (0, "1024")] {
+        assert_eq!(flagged(&format!("-Xmx16m -XX:MaxJavaStackTraceDepth={depth} Flagged exhausted-frames")), frames);
+    }
+}
+
+#[test]
+fn an_options_file_stands_in_its_place() {
+    let with_file = |text: &str| {
+        let vm = Vm::new().arguments(["-cp", &programs()]);
+        fs::write(vm.folder().join("options"), text).unwrap();
+        vm.line("-Da=before -XX:VMOptionsFile=options -Db=after Probe properties a b").run()
+    };
+    assert_eq!(with_file("'-Da=in file'\n-Db=lost\n").exits_with(0).stdout, "in file\nafter\n");
+    assert_has(&with_file("-XX:VMOptionsFile=options").exits_with(1).stderr, "options file");
+    assert_has(&run("-XX:VMOptionsFile=missing Probe").exits_with(1).stderr, "Could not open options file 'missing'");
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod explain;
 mod failures;
 mod flags;
 mod histogram;
+mod hotspot_flags;
 mod jdk;
 mod launching;
 mod logs;

@@ -17,6 +17,18 @@ fn jinfo_reads_flags_and_properties() {
 }
 
 #[test]
+fn tools_read_the_flags_that_only_hotspot_acts_on() {
+    let vm = Running::start("-Xss512k -XX:PerMethodRecompilationCutoff=-1 -XX:-UseSuperWord Resident");
+    assert_eq!(vm.tool("jinfo -flag MaxInlineLevel PID"), "-XX:MaxInlineLevel=15\n");
+    assert_has(
+        &vm.tool("jcmd PID VM.flags"),
+        "-XX:PerMethodRecompilationCutoff=-1 …-XX:ThreadStackSize=512 …-XX:-UseSuperWord ",
+    );
+    assert_has(&vm.tool("jcmd PID VM.flags -all"), "bool UseSuperWord~= false …product} {command line}\n");
+    assert_has(&vm.try_tool("jinfo -flag MaxInlineLevel=3 PID").1, "flag 'MaxInlineLevel' cannot be changed");
+}
+
+#[test]
 fn midden_jcmd_describes_the_vm_and_itself() {
     let vm = Running::start("Resident");
     assert_has(&vm.tool("jcmd PID VM.version"), "Midden 64-Bit VM version #.#.#\nJDK 17");
