@@ -175,9 +175,19 @@ impl<'a> Attributes<'a> {
 
     /// Whether a run-time annotation of the type with this descriptor is present.
     pub fn has_annotation(self, pool: &ConstantPool<'a>, descriptor: &str) -> bool {
-        let Some(bytes) = self.find(pool, "RuntimeVisibleAnnotations") else { return false };
-        let types = Reader::new(bytes).list(|reader| read_annotation(reader, 0)).unwrap_or_default();
-        types.into_iter().any(|index| pool.utf8(index).is_ok_and(|name| name == descriptor))
+        self.annotation_text(pool, descriptor).is_some()
+    }
+
+    /// If such an annotation is present: its `value` if that is a string and its only element, or else an empty name.
+    pub fn annotation_text(self, pool: &ConstantPool<'a>, descriptor: &str) -> Option<Name<'a>> {
+        let bytes = self.find(pool, "RuntimeVisibleAnnotations")?;
+        let annotations = Reader::new(bytes).list(|reader| read_annotation(reader, 0)).ok()?;
+        let is = |index: u16, text: &str| pool.utf8(index).is_ok_and(|name| name == text);
+        let annotation = annotations.into_iter().find(|annotation| is(annotation.ty, descriptor))?;
+        match annotation.elements[..] {
+            [(name, Some(text))] if is(name, "value") => Some(pool.utf8(text).unwrap_or_default()),
+            _ => Some(Name::default()),
+        }
     }
 }
 
@@ -226,20 +236,29 @@ fn read_attribute<'a>(reader: &mut Reader<'a>, pool: &ConstantPool<'a>) -> Resul
     Ok((name, reader.take(length as usize)?))
 }
 
-/// Reads past one annotation, and returns the index of its type.
-fn read_annotation(reader: &mut Reader<'_>, depth: u32) -> Result<u16> {
-    let annotation_type = reader.u16()?;
-    reader.list(|pair| pair.u16().and_then(|_name| skip_element_value(pair, depth + 1)))?;
-    Ok(annotation_type)
+/// As much of an annotation as the VM needs, as indices into the pool.
+struct Annotation {
+    ty: u16,
+    /// Each one's name, and its value if that is a string.
+    elements: Vec<(u16, Option<u16>)>,
 }
 
-fn skip_element_value(reader: &mut Reader<'_>, depth: u32) -> Result<()> {
+fn read_annotation(reader: &mut Reader<'_>, depth: u32) -> Result<Annotation> {
+    let ty = reader.u16()?;
+    let elements = reader.list(|pair| Ok((pair.u16()?, read_element_value(pair, depth + 1)?)))?;
+    Ok(Annotation { ty, elements })
+}
+
+/// Reads past one value, and returns its index if it is a string.
+fn read_element_value(reader: &mut Reader<'_>, depth: u32) -> Result<Option<u16>> {
     const MAX_DEPTH: u32 = 64;
     match reader.u8()? {
-        _ if depth > MAX_DEPTH => Err(FormatError::new("Annotations are nested too deeply")),
-        b'@' => read_annotation(reader, depth).map(drop),
-        b'[' => reader.list(|element| skip_element_value(element, depth + 1)).map(drop),
-        b'e' => reader.take(4).map(drop),
-        _ => reader.take(2).map(drop),
+        _ if depth > MAX_DEPTH => return Err(FormatError::new("Annotations are nested too deeply")),
+        b's' => return reader.u16().map(Some),
+        b'@' => _ = read_annotation(reader, depth)?,
+        b'[' => _ = reader.list(|element| read_element_value(element, depth + 1))?,
+        b'e' => _ = reader.take(4)?,
+        _ => _ = reader.take(2)?,
     }
+    Ok(None)
 }

@@ -90,6 +90,7 @@ impl Options {
             verification: self.verification.unwrap_or(Verification::Remote),
             metaspace: runtime_flags::metaspace(flags),
             field_layout: runtime_flags::field_layout(flags),
+            contended: midden_runtime::Contended::default(),
             compilation: compiler::compilation(flags, &self.compile_commands)?,
             observer,
         })

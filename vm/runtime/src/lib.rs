@@ -40,8 +40,8 @@ pub use backtrace::Backtrace;
 pub use builtin::{Builtin, IntoBuiltin, Parameter};
 pub use census::{Census, Hold};
 pub use class::{
-    Class, ClassCounts, Definition, Field, Hidden, Loader, LoaderUsage, MemberKind, MemberTarget, Method, Module,
-    Polymorphic,
+    Class, ClassCounts, Contended, Definition, Field, Hidden, Loader, LoaderUsage, MemberKind, MemberTarget, Method,
+    Module, Polymorphic,
 };
 pub use exception::{Result, Thrown};
 pub use object::{FieldValue, Global, Handle, JavaValue, Object, Primitive, Value, Weak, element_size};

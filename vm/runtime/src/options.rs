@@ -20,6 +20,8 @@ pub struct Options {
     pub metaspace: MetaspaceLimits,
     /// The rules that place fields in objects.
     pub field_layout: FieldLayout,
+    /// What is made of `@Contended`.
+    pub contended: crate::Contended,
     /// How hot code is compiled; `None` to interpret everything.
     pub compilation: Option<Compilation>,
     /// Hears of classes and compiled code as they come and go.

@@ -22,14 +22,27 @@ const REFERENCE_SIZE: usize = element_size(BasicType::Reference);
 #[derive(Clone)]
 pub(super) struct InstanceLayout {
     end: usize,
+    /// Less than `end` only if there is padding after the fields.
+    fields_end: usize,
     gaps: Vec<Range<usize>>,
+    /// Padding closes all gaps, and no later one is filled either.
+    is_padded: bool,
+    /// Whether the class or a superclass uses `@Contended`.
+    pub is_contended: bool,
     /// The offsets of the references, rising.
     pub references: Vec<u32>,
 }
 
 impl Default for InstanceLayout {
     fn default() -> Self {
-        Self { end: HEADER_BYTES, gaps: Vec::new(), references: Vec::new() }
+        Self {
+            end: HEADER_BYTES,
+            fields_end: HEADER_BYTES,
+            gaps: Vec::new(),
+            is_padded: false,
+            is_contended: false,
+            references: Vec::new(),
+        }
     }
 }
 
@@ -41,7 +54,20 @@ impl InstanceLayout {
 
     /// The start of a `Class` object's layout: its own fields are closed, and statics follow them.
     pub fn for_statics(&self) -> Self {
-        Self { end: self.size().get(), gaps: Vec::new(), references: self.references.clone() }
+        Self { end: self.size().get(), references: self.references.clone(), ..Self::default() }
+    }
+
+    /// Leaves `width` bytes unused at the end.
+    pub fn pad(&mut self, width: usize) {
+        self.end += width;
+        self.is_padded = true;
+    }
+
+    /// Replaces any padding at the end by `width` bytes. If there is no field yet, later gaps are filled as usual.
+    pub fn pad_after_last_field(&mut self, width: usize) {
+        self.gaps.clear();
+        self.end = self.fields_end + width;
+        self.is_padded = self.fields_end > HEADER_BYTES;
     }
 
     /// Places one class's fields, and returns their offsets in the order of `types`.
@@ -62,7 +88,7 @@ impl InstanceLayout {
         });
         let mut offsets = vec![0; types.len()];
         for field in order {
-            if !fills_gaps {
+            if !fills_gaps || self.is_padded {
                 self.gaps.clear();
             }
             offsets[field] = self.place(element_size(types[field]));
@@ -82,6 +108,7 @@ impl InstanceLayout {
             None => {
                 let start = self.end;
                 self.end = start.next_multiple_of(size) + size;
+                self.fields_end = self.end;
                 start..self.end
             }
         };

@@ -8,6 +8,7 @@ use midden_classfile::{
     Attributes, BasicType, ClassFile, FieldType, FormatError, Member, MethodDescriptor, Name, flags,
 };
 
+use super::contended::Isolation;
 use super::dispatch;
 use super::layout::{InstanceLayout, injected_fields};
 use crate::compiled::interpreter_entry;
@@ -306,19 +307,7 @@ impl Members {
         for field in declared {
             fields.push((field, FieldType::parse(field.descriptor).ok_or_else(|| illegal("Field", &field))?, 0));
         }
-        let mut place = |layout: &mut InstanceLayout, is_static: bool| {
-            let group = fields.iter_mut().filter(|(field, ..)| (field.flags & flags::STATIC != 0) == is_static);
-            let (types, offsets): (Vec<BasicType>, Vec<&mut usize>) =
-                group.map(|(_, ty, offset)| (ty.basic(), offset)).unzip();
-            offsets
-                .into_iter()
-                .zip(layout.add(&types, vm().options.field_layout))
-                .for_each(|(offset, placed)| *offset = placed);
-        };
-        let mut layout = superclass.map(|superclass| superclass.layout.clone()).unwrap_or_default();
-        place(&mut layout, false);
-        // Of the classes that are made before `java.lang.Class` is known, only it has statics.
-        place(&mut CLASS.loaded().map_or(&layout, |class| &class.layout).for_statics(), true);
+        let layout = place_fields(&mut fields, file, loader, superclass);
 
         let methods = std::mem::take(&mut file.methods);
         let descriptor = |method: &Member<'static>| {
@@ -356,4 +345,30 @@ impl Members {
         }
         dispatch::install_methods(holder, methods);
     }
+}
+
+/// Sets the offset of each field, and returns the layout of an instance.
+fn place_fields(
+    fields: &mut [(Member<'static>, FieldType<'static>, usize)],
+    file: &ClassFile<'static>,
+    loader: &Loader,
+    superclass: Option<&Class>,
+) -> InstanceLayout {
+    let is_static = |field: &Member<'_>| field.flags & flags::STATIC != 0;
+    let isolation =
+        Isolation::read(file, loader, fields.iter().map(|(field, ..)| (field.attributes, is_static(field))));
+    let types = |of_statics: bool| -> Vec<BasicType> {
+        fields.iter().filter(|(field, ..)| is_static(field) == of_statics).map(|(_, ty, _)| ty.basic()).collect()
+    };
+    let (rules, padding) = (vm().options.field_layout, vm().options.contended.padding);
+    let mut layout = superclass.map(|superclass| superclass.layout.clone()).unwrap_or_default();
+    let mut in_instance = isolation.place(&mut layout, &types(false), rules, padding).into_iter();
+    // Of the classes that are made before `java.lang.Class` is known, only it has statics.
+    let mut mirror_layout = CLASS.loaded().map_or(&layout, |class| &class.layout).for_statics();
+    let mut in_mirror = mirror_layout.add(&types(true), rules).into_iter();
+    for (field, _, offset) in fields {
+        let placed = if is_static(field) { in_mirror.next() } else { in_instance.next() };
+        *offset = placed.expect("each field has been placed");
+    }
+    layout
 }

@@ -3,6 +3,7 @@
 mod access;
 mod array;
 mod constraints;
+mod contended;
 mod define;
 mod describe;
 mod dispatch;
@@ -26,6 +27,7 @@ use std::sync::atomic::AtomicBool;
 use midden_classfile::{BasicType, ClassFile, Name, flags};
 use midden_gc::{Bytes, Layout, Shape};
 
+pub use contended::Contended;
 pub use define::{Definition, Hidden};
 pub(crate) use dispatch::Implemented;
 pub(crate) use dynamic::LinkedCall;
