@@ -12,11 +12,20 @@ use std::time::{Duration, SystemTime};
 use midden_gc::Scheduler;
 use parking_lot::Mutex;
 
+use crate::{Thread, vm};
+
 /// The wall clock's time when a seeded run starts: midnight before the first of January, 2024.
 pub const SEEDED_START: Duration = Duration::from_secs(1_704_067_200);
 /// What a call or a turn of a loop counts as, in logical time.
 const TIME_OF_POLL: Duration = Duration::from_nanos(4);
 const MOST_POLLS_IN_STEP: i32 = 8000;
+/// Allocating so much counts as a poll.
+const BYTES_IN_POLL: usize = 16;
+
+thread_local! {
+    /// Under a seed, how many polls this thread's allocation has been counted as.
+    static ALLOCATION_POLLS: Cell<usize> = const { Cell::new(0) };
+}
 
 /// The VM's view of time and of other threads.
 pub struct Sched {
@@ -92,6 +101,26 @@ impl Sched {
     pub(crate) fn hash_stream(&self) -> HashStream {
         let number = self.hash_streams.fetch_add(1, SeqCst);
         HashStream(Cell::new((number + 1).wrapping_mul(0x9e37_79b9) | 1))
+    }
+}
+
+impl Thread {
+    /// Under a seed, counts what the thread has allocated as time, in which others may have their turns. Otherwise a
+    /// thread could fill the heap in one turn, with objects that only another's work, such as a finalizer's, can free.
+    ///
+    /// It may collect, so it comes before an allocation: compiled code takes a new object to be young.
+    pub(crate) fn spend_allocation(&mut self) {
+        if !vm().sched.is_seeded() || self.is_in_critical_region() {
+            return;
+        }
+        let total = self.mutator.allocated().get() / BYTES_IN_POLL;
+        // A native thread that attaches again starts from zero.
+        let polls = total.saturating_sub(ALLOCATION_POLLS.replace(total));
+        let mut allowance = i64::from(self.allowance.get()) - polls as i64;
+        while allowance <= 0 {
+            allowance += i64::from(self.outside_heap(|| vm().sched.end_step()));
+        }
+        self.allowance.set(allowance as i32);
     }
 }
 

@@ -3,7 +3,7 @@
 use midden_classfile::Name;
 use midden_gc::{Cause, Layout, Shape};
 
-use crate::known::{CLONEABLE, KnownMethod};
+use crate::known::{CLASS, CLONEABLE, KnownMethod};
 use crate::{Class, Handle, Primitive, Result, Thread, Value, errors, vm};
 
 static REGISTER_FINALIZER: KnownMethod =
@@ -27,6 +27,7 @@ impl Thread {
 
     /// Allocates zeroed memory of a shape, collecting if need be.
     pub(crate) fn allocate_shape(&mut self, shape: Shape, length: u32) -> Result<Handle> {
+        self.spend_allocation();
         let object = vm().heap.allocate(&self.mutator, shape, length);
         let object = object.map_err(|cause| self.throw_heap_exhausted(cause))?;
         let object = self.new_handle(object);
@@ -49,6 +50,9 @@ impl Thread {
     pub fn instantiate(&mut self, class: &'static Class) -> Result<Handle> {
         if !class.is_instantiable() {
             return Err(self.throw(errors::INSTANTIATION, class.java_name()));
+        }
+        if class == CLASS.get() {
+            return Err(self.throw("java/lang/IllegalAccessException", class.java_name()));
         }
         class.initialize(self)?;
         self.allocate(class)
