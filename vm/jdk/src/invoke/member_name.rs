@@ -1,6 +1,6 @@
 //! Tying a `MemberName` to a method or a field, and filling in its symbolic parts from one.
 
-use midden_classfile::{BasicType, Name, ReferenceKind};
+use midden_classfile::{BasicType, Name, ReferenceKind, flags};
 use midden_runtime::known::{self, KnownClass, member_name, resolved_method_name};
 use midden_runtime::{
     Class, Field, Handle, MemberKind, MemberTarget, Method, Polymorphic, Result, Thread, errors, known_fields,
@@ -23,6 +23,9 @@ const IS_FIELD: i32 = 0x4_0000;
 const CALLER_SENSITIVE: i32 = 0x10_0000;
 const TRUSTED_FINAL: i32 = 0x20_0000;
 const KIND_SHIFT: u32 = 24;
+
+/// The mode of `MethodHandles.publicLookup`.
+const UNCONDITIONAL: i32 = 0x20;
 
 /// The `vmindex` of a method that is called without dispatch.
 const NO_DISPATCH: i64 = -2;
@@ -48,6 +51,8 @@ fn bind_call(
     };
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
     let sensitivity = if method.is_caller_sensitive() { CALLER_SENSITIVE } else { 0 };
+    // A signature-polymorphic method has been resolved for one descriptor, so its arity is fixed.
+    let access = if method.polymorphic().is_some() { method.flags & !flags::VARARGS } else { method.flags };
 
     let resolved = RESOLVED_METHOD_NAME.load(thread).and_then(|class| thread.instantiate(class))?;
     resolved_method_name::VM_HOLDER.set(thread, resolved, Some(method.holder.mirror(thread)));
@@ -55,7 +60,7 @@ fn bind_call(
     member_name::METHOD.set(thread, name, Some(resolved));
     member_name::CLASS.set(thread, name, Some(class.mirror(thread)));
     member_name::VM_INDEX.set(thread, name, if dispatches { method.index.into() } else { NO_DISPATCH });
-    member_name::FLAGS.set(thread, name, i32::from(method.flags) | sort | sensitivity | (kind as i32) << KIND_SHIFT);
+    member_name::FLAGS.set(thread, name, i32::from(access) | sort | sensitivity | (kind as i32) << KIND_SHIFT);
     Ok(())
 }
 
@@ -90,20 +95,28 @@ pub(super) fn resolve(
     thread: &mut Thread,
     name: Handle,
     caller: Option<Handle>,
-    _lookup_mode: i32,
+    lookup_mode: i32,
     is_speculative: bool,
 ) -> Result<Option<Handle>> {
     if member_name::METHOD.get(thread, name).is_some() {
         return Ok(Some(name));
     }
-    match resolve_symbols(thread, name, caller.map(|caller| Class::from_mirror(thread, caller))) {
+    let caller = caller.map(|caller| Class::from_mirror(thread, caller));
+    // A public lookup names Object as its caller, which must not bind the boot loader.
+    let client = if lookup_mode & UNCONDITIONAL == 0 { caller } else { None };
+    match resolve_symbols(thread, name, caller, client) {
         Ok(()) => Ok(Some(name)),
         Err(thrown) if is_speculative => thread.catch_only(thrown, errors::LINKAGE).map(|_| None),
         Err(thrown) => Err(thrown),
     }
 }
 
-fn resolve_symbols(thread: &mut Thread, name: Handle, caller: Option<&'static Class>) -> Result<()> {
+fn resolve_symbols(
+    thread: &mut Thread,
+    name: Handle,
+    caller: Option<&'static Class>,
+    client: Option<&'static Class>,
+) -> Result<()> {
     use ReferenceKind::*;
     let parts = [&member_name::CLASS, &member_name::NAME, &member_name::TYPE].map(|part| part.get(thread, name));
     let ([Some(class), Some(text), Some(ty)], Some(kind)) = (parts, reference_kind(thread, name)) else {
@@ -112,7 +125,7 @@ fn resolve_symbols(thread: &mut Thread, name: Handle, caller: Option<&'static Cl
     let (class, text, descriptor) =
         (Class::from_mirror(thread, class), text.modified_utf8(thread), descriptor_of(thread, ty));
     class.link(thread)?;
-    let target = MemberTarget { class, name: Name(&text), descriptor: Name(&descriptor), accessor: caller };
+    let target = MemberTarget { class, name: Name(&text), descriptor: Name(&descriptor), accessor: caller, client };
     if kind.is_field() {
         // The library makes its own check of a field's access, with its own message.
         let field = MemberTarget { accessor: None, ..target }.resolve_field(thread, None)?;

@@ -10,7 +10,7 @@ use midden_classfile::{FieldType, Name};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::{Class, Loader, Method, Result, Thread, errors, vm};
+use crate::{Class, Field, Loader, Method, Result, Thread, Thrown, errors, vm};
 
 /// A loader's side of the constraints. It dies with the loader, so there is no table to purge.
 #[derive(Default)]
@@ -41,6 +41,11 @@ impl Set {
 
     fn definer(&self) -> Option<Arc<()>> {
         self.0.lock().definer.upgrade()
+    }
+
+    /// The definer, if it is not that of `class`.
+    fn rival_of(&self, class: &Class) -> Option<Arc<()>> {
+        self.definer().filter(|definer| !Arc::ptr_eq(definer, &class.loader.constraints.identity))
     }
 }
 
@@ -80,63 +85,187 @@ impl Loader {
         true
     }
 
-    /// Whether this loader may give `class` for its name. If so, all that must agree with it are bound to the same.
-    /// The caller holds `Classes::constraining` until it has recorded the class.
-    pub(super) fn commit_to(&self, class: &Class) -> bool {
-        let Some(set) = self.set_for(class.name) else { return true };
-        let definer = &class.loader.constraints.identity;
-        let is_allowed = agree(&set.definer(), &Some(Arc::clone(definer)));
-        if is_allowed {
-            set.0.lock().definer = Arc::downgrade(definer);
+    /// Binds this loader and `other` to agree on `types`. Returns the first on which they already disagree.
+    fn disputed_type<'a>(&self, other: &Self, types: impl IntoIterator<Item = FieldType<'a>>) -> Option<Name<'a>> {
+        if self == other {
+            return None;
         }
-        is_allowed
+        let is_disputed = |&ty: &FieldType<'_>| constrained_name(ty).is_some_and(|name| !self.constrain(other, name));
+        types.into_iter().find(is_disputed)?.class_name()
+    }
+
+    /// Throws LinkageError if this loader is bound to give another class than `class` for its name.
+    pub(super) fn check_constraints(&self, thread: &mut Thread, class: &Class) -> Result<()> {
+        match self.set_for(class.name).and_then(|set| set.rival_of(class)) {
+            Some(rival) => Err(self.throw_bound_to(thread, &rival, class)),
+            None => Ok(()),
+        }
+    }
+
+    /// Binds all that must agree with this loader to `class`, and runs `record` before any new constraint is imposed.
+    pub(super) fn commit_to<T>(&self, thread: &mut Thread, class: &Class, record: impl FnOnce() -> T) -> Result<T> {
+        let exclusive = vm().classes.constraining.lock();
+        if let Some(set) = self.set_for(class.name) {
+            if let Some(rival) = set.rival_of(class) {
+                drop(exclusive);
+                return Err(self.throw_bound_to(thread, &rival, class));
+            }
+            set.0.lock().definer = Arc::downgrade(&class.loader.constraints.identity);
+        }
+        Ok(record())
+    }
+
+    /// The loader that has this identity, unless it has died. A handle in the caller's scope keeps it alive.
+    fn with_identity(thread: &Thread, identity: &Arc<()>) -> Option<&'static Self> {
+        let loaders = vm().classes.loaders.lock();
+        let mut all = [Self::boot()].into_iter().chain(loaders.all.iter().copied());
+        let found = all.find(|loader| Arc::ptr_eq(&loader.constraints.identity, identity))?;
+        (found.is_boot() || found.object(thread).is_some()).then_some(found)
+    }
+
+    fn throw_bound_to(&self, thread: &mut Thread, rival: &Arc<()>, class: &Class) -> Thrown {
+        let detail = match Self::with_identity(thread, rival).and_then(|rival| rival.find(class.name)) {
+            Some(other) if other.loader != self => format!(
+                "A different {} with the same name was previously loaded by {}. ({})",
+                other.describe_kind(),
+                other.loader.describe(thread),
+                other.describe_origin(thread),
+            ),
+            _ => format!("({})", class.describe_origin(thread)),
+        };
+        let (loader, kind, name) = (self.describe(thread), class.describe_kind(), class.java_name());
+        let message = format!("loader constraint violation: loader {loader} wants to load {kind} {name}. {detail}");
+        thread.throw(errors::LINKAGE, message)
     }
 }
 
+/// The name on which loaders must agree if they are to agree on `ty`.
+fn constrained_name(mut ty: FieldType<'_>) -> Option<Name<'_>> {
+    while let Some(component) = ty.component() {
+        ty = component;
+    }
+    // Only the boot and platform loaders can define a class under `java/`, and they share no package.
+    ty.class_name().filter(|name| !name.starts_with("java/"))
+}
+
+fn throw_violation(thread: &mut Thread, complaint: &str, one: &Class, other: &Class) -> Thrown {
+    let (one, other) = (one.describe_origin(thread), other.describe_origin(thread));
+    thread.throw(errors::LINKAGE, format_args!("loader constraint violation{complaint} ({one}; {other})"))
+}
+
+/// The constraints of resolution (JVMS 5.4.3.2 to 5.4.3.4), between a class and the holder of a member that it uses.
 impl Class {
-    /// Binds the loaders of this class and `other` to agree on `types`, or throws LinkageError. `occasion` completes
-    /// the words "loader constraint violation: when".
-    pub(super) fn constrain_with<'a>(
-        &self,
-        thread: &mut Thread,
-        other: &Self,
-        types: impl IntoIterator<Item = FieldType<'a>>,
-        occasion: impl FnOnce() -> String,
-    ) -> Result<()> {
-        if self.loader == other.loader {
-            return Ok(());
-        }
-        let elements = types.into_iter().filter_map(|ty| std::iter::successors(Some(ty), |ty| ty.component()).last());
-        // Only the boot and platform loaders can define a class under `java/`, and they share no package.
-        let mut names = elements.filter_map(FieldType::class_name).filter(|name| !name.starts_with("java/"));
-        let Some(name) = names.find(|&name| !self.loader.constrain(other.loader, name)) else { return Ok(()) };
-        let [(one_loader, one), (other_loader, another)] =
-            [self, other].map(|it| (it.loader.describe(thread), it.java_name()));
-        let message = format!(
-            "loader constraint violation: when {} the class loader {one_loader} of {one} and the class loader \
-             {other_loader} of {another} have different Class objects for the type {} ({})",
-            occasion(),
-            name.dotted(),
-            self.describe_places(thread, other),
+    pub(super) fn constrain_field_use(&self, thread: &mut Thread, field: &Field) -> Result<()> {
+        let holder = field.holder;
+        let Some(ty) = self.loader.disputed_type(holder.loader, [field.ty]) else { return Ok(()) };
+        let complaint = format!(
+            ": when resolving field \"{}\" of type {ty}, the class loader {} of the current class, {}, and the class \
+             loader {} for the field's defining {}, {}, have different Class objects for type {ty}",
+            field.name,
+            self.loader.describe(thread),
+            self.java_name(),
+            holder.loader.describe(thread),
+            holder.describe_kind(),
+            holder.java_name(),
+            ty = ty.dotted(),
         );
-        Err(thread.throw(errors::LINKAGE, message))
+        Err(throw_violation(thread, &complaint, self, holder))
     }
 
-    /// Imposes the constraints of preparation (JVMS 5.4.2) for the methods of superclasses that this class overrides.
-    /// Those for an interface's method are imposed when it is first selected.
-    pub(super) fn constrain_overrides(&'static self, thread: &mut Thread) -> Result<()> {
-        let inherited = self.superclass.map_or(&[][..], |superclass| &superclass.vtable);
-        inherited.iter().zip(self.vtable.iter()).try_for_each(|(old, new)| new.constrain_as_override_of(thread, old))
+    /// The method is named through `referenced`.
+    pub(super) fn constrain_method_use(&self, thread: &mut Thread, referenced: &Self, method: &Method) -> Result<()> {
+        let holder = method.holder;
+        let Some(ty) = self.loader.disputed_type(holder.loader, method.types()) else { return Ok(()) };
+        let complaint = format!(
+            ": when resolving {} '{}' the class loader {} of the current class, {}, and the class loader {} for the \
+             method's defining class, {}, have different Class objects for the type {ty} used in the signature",
+            if referenced.is_interface() { "interface method" } else { "method" },
+            method.descriptor.source_form(&format!("{}.{}", referenced.java_name(), method.name)),
+            self.loader.describe(thread),
+            self.name,
+            holder.loader.describe(thread),
+            holder.name,
+        );
+        Err(throw_violation(thread, &complaint, self, holder))
+    }
+}
+
+/// The constraints of preparation (JVMS 5.4.2), between each method that a call can select and those it stands for.
+///
+/// Like HotSpot, this leaves out an interface's methods until a class selects them: only then can they be dispatched to.
+impl Class {
+    pub(super) fn constrain_selections(&'static self, thread: &mut Thread) -> Result<()> {
+        let Some(superclass) = self.superclass else { return Ok(()) };
+        for (overridden, selected) in superclass.vtable.iter().zip(self.vtable.iter()) {
+            self.constrain_override(thread, selected, overridden)?;
+        }
+        if self.is_interface() || self.loader.is_boot() {
+            return Ok(());
+        }
+        for (name, descriptor) in self.signatures_across_loaders() {
+            let Some(selected) = self.implementation_of(name, descriptor) else { continue };
+            // A method that the superclass has from an interface is overridden too, though it is in no vtable.
+            if let Some(inherited) = superclass.find_method(name, descriptor).filter(|it| it.holder.is_interface()) {
+                self.constrain_override(thread, selected, inherited)?;
+            }
+            if selected.is_public() && !selected.is_abstract() {
+                let declared = self.superinterfaces().filter_map(|it| it.declared_method(name, descriptor));
+                for implemented in declared.filter(|method| method.can_override()) {
+                    self.constrain_implementation(thread, selected, implemented)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The only signatures that can need a constraint: of two holders with different loaders, one has not this class's.
+    /// Most classes have none, so that linking need not select a method for each of their interfaces'.
+    fn signatures_across_loaders(&'static self) -> impl Iterator<Item = (Name<'static>, Name<'static>)> {
+        let superclasses = if self.itable.is_empty() { &[][..] } else { &self.ancestors };
+        let supertypes = self.superinterfaces().chain(superclasses.iter().copied());
+        let methods = supertypes.filter(|supertype| supertype.loader != self.loader).flat_map(Self::methods);
+        let exposed = methods.filter(|it| it.can_override() && it.types().any(|ty| constrained_name(ty).is_some()));
+        exposed.map(|method| (method.name, method.descriptor.text()))
+    }
+
+    fn constrain_override(&self, thread: &mut Thread, selected: &Method, overridden: &Method) -> Result<()> {
+        let (holder, supertype) = (selected.holder, overridden.holder);
+        let Some(ty) = holder.loader.disputed_type(supertype.loader, selected.types()) else { return Ok(()) };
+        let complaint = format!(
+            " for class {}: when selecting overriding method '{selected}' the class loader {} of the selected method's \
+             type {}, and the class loader {} for its super type {} have different Class objects for the type {} used \
+             in the signature",
+            self.java_name(),
+            holder.loader.describe(thread),
+            holder.java_name(),
+            supertype.loader.describe(thread),
+            supertype.java_name(),
+            ty.dotted(),
+        );
+        Err(throw_violation(thread, &complaint, holder, supertype))
+    }
+
+    fn constrain_implementation(&self, thread: &mut Thread, selected: &Method, implemented: &Method) -> Result<()> {
+        let (holder, interface) = (selected.holder, implemented.holder);
+        let Some(ty) = holder.loader.disputed_type(interface.loader, selected.types()) else { return Ok(()) };
+        let complaint = format!(
+            " in interface itable initialization for class {}: when selecting method '{implemented}' the class loader \
+             {} for super interface {}, and the class loader {} of the selected method's {}, {} have different Class \
+             objects for the type {} used in the signature",
+            self.java_name(),
+            interface.loader.describe(thread),
+            interface.java_name(),
+            holder.loader.describe(thread),
+            holder.describe_kind(),
+            holder.java_name(),
+            ty.dotted(),
+        );
+        Err(throw_violation(thread, &complaint, interface, holder))
     }
 }
 
 impl Method {
-    pub(super) fn types(&self) -> impl Iterator<Item = FieldType<'static>> + use<> {
+    fn types(&self) -> impl Iterator<Item = FieldType<'static>> + use<> {
         self.descriptor.parameters().chain([self.descriptor.result()])
-    }
-
-    pub(super) fn constrain_as_override_of(&self, thread: &mut Thread, overridden: &Self) -> Result<()> {
-        let occasion = || format!("selecting overriding method '{self}'");
-        self.holder.constrain_with(thread, overridden.holder, self.types(), occasion)
     }
 }

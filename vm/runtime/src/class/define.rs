@@ -48,49 +48,55 @@ impl<'a> Definition<'a> {
 impl Loader {
     /// `ClassLoader.defineClass`. A handle in the caller's scope keeps the new class alive.
     pub fn define(&'static self, thread: &mut Thread, definition: Definition<'_>) -> Result<&'static Class> {
-        // Checked first as well, so that a refused definition leaves no class behind.
-        let existing = definition.name.filter(|_| definition.hidden.is_none()).and_then(|name| self.find(name));
-        let class = match existing {
-            Some(existing) => existing,
-            None => match self.derive_and_record(thread, definition)? {
-                (class, true) => return Ok(class),
-                (existing, false) => existing,
-            },
-        };
-        let (loader, name, place) = (self.describe(thread), class.java_name(), class.describe_place(thread));
-        let message =
-            format!("loader {loader} attempted duplicate {} definition for {name}. ({place})", class.describe_kind());
-        Err(thread.throw(errors::LINKAGE, message))
+        self.derive_and_record(thread, definition, |thread, class, _| {
+            let (loader, kind, name) = (class.loader.describe(thread), class.describe_kind(), class.java_name());
+            let origin = class.describe_origin(thread);
+            let message = format!("loader {loader} attempted duplicate {kind} definition for {name}. ({origin})");
+            Err(thread.throw(errors::LINKAGE, message))
+        })
     }
 
-    /// Returns the class that the loader now gives for the name, and whether that is the one just derived: another
-    /// thread may have been quicker.
+    /// If the loader already gives a class for the name, `on_duplicate` gets the new class and that one.
+    ///
+    /// A class of a permanent loader can never be freed, so every refusal comes before the class is created. Only
+    /// threads that race to load a boot class, or to give a loader two meanings for a name, can leave a spare one.
     pub(super) fn derive_and_record(
         &'static self,
         thread: &mut Thread,
         definition: Definition<'_>,
-    ) -> Result<(&'static Class, bool)> {
-        let source = definition.source;
-        let class = self.derive(thread, definition)?;
-        let recorded = if class.is_hidden { class } else { self.record(thread, class)? };
-        if recorded == class {
-            class.report(ClassStage::Loaded, || match (source, class.named_module()) {
-                (Some(source), _) => source.to_string(),
-                (None, module) if self.is_boot() => {
-                    format!("jrt:/{}", module.as_ref().map_or("java.base", |it| &it.name))
-                }
-                (None, _) => "__JVM_DefineClass__".to_owned(),
-            });
-            if !class.is_interface() {
-                class.report(ClassStage::LaidOut, || class.describe_layout());
-            }
+        on_duplicate: fn(&mut Thread, &Class, &'static Class) -> Result<&'static Class>,
+    ) -> Result<&'static Class> {
+        let Definition { name, bytes, protection_domain, source, hidden } = definition;
+        let (class, members) = self.derive(thread, name, bytes, hidden)?;
+        if class.is_hidden {
+            let class = class.create(thread, members, protection_domain, hidden)?;
+            class.report_loaded(source);
+            return Ok(class);
         }
-        Ok((recorded, recorded == class))
+        self.exclusively(thread, |thread| {
+            if let Some(existing) = self.find(class.name) {
+                return on_duplicate(thread, &class, existing);
+            }
+            self.check_constraints(thread, &class)?;
+            let class = class.create(thread, members, protection_domain, None)?;
+            let recorded = self.record(thread, class)?;
+            if recorded != class {
+                return on_duplicate(thread, class, recorded);
+            }
+            class.report_loaded(source);
+            Ok(class)
+        })
     }
 
-    fn derive(&'static self, thread: &mut Thread, definition: Definition<'_>) -> Result<&'static Class> {
+    /// Parses and checks a class, and loads its supertypes. Dropping the result leaves no trace of it.
+    fn derive(
+        &'static self,
+        thread: &mut Thread,
+        expected: Option<Name<'_>>,
+        bytes: Vec<u8>,
+        hidden: Option<Hidden>,
+    ) -> Result<(Class, Members)> {
         vm().classes.free_dead();
-        let Definition { name: expected, bytes, protection_domain, hidden, .. } = definition;
         // SAFETY: the slice is used only by `file` and `name`, which go into the class together with the owner.
         let (owner, bytes) = unsafe { OwnedBytes::new(bytes) };
         let mut storage = vec![owner];
@@ -132,21 +138,15 @@ impl Loader {
             class.nest_host = OnceLock::from(host);
         }
         class.check_supertypes(thread, &members.methods)?;
+        Ok((class, members))
+    }
 
-        let class = class.move_to_metaspace(thread, members.fields.len(), members.methods.len())?;
-        members.install(class);
-        class.complete(thread, class.heap_layout())?;
-        if let Some(mirror) = class.mirror.get().map(|_| class.mirror(thread)) {
-            known::class::PROTECTION_DOMAIN.set(thread, mirror, protection_domain);
-            known::class::CLASS_DATA.set(thread, mirror, hidden.and_then(|hidden| hidden.class_data));
+    /// A thread that needs a class while it loads that class's supertypes has found a cycle (JVMS 5.3.5).
+    pub(super) fn check_not_deriving(&self, thread: &mut Thread, name: Name<'_>) -> Result<()> {
+        if thread.deriving.borrow().iter().any(|(loader, deriving)| *loader == self && deriving == name.0) {
+            return Err(thread.throw(errors::CLASS_CIRCULARITY, name));
         }
-        if let Some(host) = class.nest_host.get().filter(|host| host.is_hidden) {
-            class.keep_alive(thread, host.mirror(thread))?;
-        }
-        if hidden.is_some_and(|hidden| hidden.is_strong) {
-            self.keep_alive(thread, class)?;
-        }
-        Ok(class)
+        Ok(())
     }
 
     fn resolve_supertypes(
@@ -154,15 +154,12 @@ impl Loader {
         thread: &mut Thread,
         file: &ClassFile<'_>,
     ) -> Result<(Option<&'static Class>, Vec<&'static Class>)> {
-        let this = (self, file.name.0.to_vec());
-        if thread.deriving.borrow().contains(&this) {
-            return Err(thread.throw(errors::CLASS_CIRCULARITY, file.name));
-        }
+        self.check_not_deriving(thread, file.name)?;
         if file.superclass.is_none() && !(self.is_boot() && file.name == "java/lang/Object") {
             return Err(thread
                 .throw(errors::CLASS_FORMAT, format_args!("Invalid superclass index 0 in class file {}", file.name)));
         }
-        thread.deriving.borrow_mut().push(this);
+        thread.deriving.borrow_mut().push((self, file.name.0.to_vec()));
         let interfaces: Result<Vec<&Class>> = file.interfaces.iter().map(|&name| self.resolve(thread, name)).collect();
         let supertypes = interfaces.and_then(|interfaces| {
             Ok((file.superclass.map(|name| self.resolve(thread, name)).transpose()?, interfaces))
@@ -256,6 +253,43 @@ impl Class {
             resolutions: Default::default(),
             charge: Charge::default(),
             storage: Vec::new(),
+        }
+    }
+
+    /// Turns a derived class into one that the heap and other threads may know of.
+    fn create(
+        self,
+        thread: &mut Thread,
+        members: Members,
+        protection_domain: Option<Handle>,
+        hidden: Option<Hidden>,
+    ) -> Result<&'static Self> {
+        let class = self.move_to_metaspace(thread, members.fields.len(), members.methods.len())?;
+        members.install(class);
+        class.complete(thread, class.heap_layout())?;
+        if let Some(mirror) = class.mirror.get().map(|_| class.mirror(thread)) {
+            known::class::PROTECTION_DOMAIN.set(thread, mirror, protection_domain);
+            known::class::CLASS_DATA.set(thread, mirror, hidden.and_then(|hidden| hidden.class_data));
+        }
+        if let Some(host) = class.nest_host.get().filter(|host| host.is_hidden) {
+            class.keep_alive(thread, host.mirror(thread))?;
+        }
+        if hidden.is_some_and(|hidden| hidden.is_strong) {
+            class.loader.keep_alive(thread, class)?;
+        }
+        Ok(class)
+    }
+
+    fn report_loaded(&'static self, source: Option<Name<'_>>) {
+        self.report(ClassStage::Loaded, || match (source, self.named_module()) {
+            (Some(source), _) => source.to_string(),
+            (None, module) if self.loader.is_boot() => {
+                format!("jrt:/{}", module.as_ref().map_or("java.base", |it| &it.name))
+            }
+            (None, _) => "__JVM_DefineClass__".to_owned(),
+        });
+        if !self.is_interface() {
+            self.report(ClassStage::LaidOut, || self.describe_layout());
         }
     }
 

@@ -28,8 +28,17 @@ impl Class {
     }
 
     /// `java.lang.String is in module java.base of loader 'bootstrap'`
-    pub(crate) fn describe_place(&self, thread: &Thread) -> String {
+    fn describe_place(&self, thread: &Thread) -> String {
         format!("{} is in {}", self.java_name(), self.describe_home(thread))
+    }
+
+    /// The same, with the parent of a loader that is not built in.
+    pub(super) fn describe_origin(&self, thread: &Thread) -> String {
+        let place = self.describe_place(thread);
+        if self.loader.is_permanent() {
+            return place;
+        }
+        format!("{place}, parent loader {}", self.loader.parent(thread).describe(thread))
     }
 
     /// Where two classes are, as HotSpot's messages put it.

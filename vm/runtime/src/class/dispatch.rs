@@ -34,6 +34,12 @@ fn can_override(flags: u16, name: Name<'_>) -> bool {
     flags & (flags::STATIC | flags::PRIVATE) == 0 && !name.starts_with("<")
 }
 
+impl Method {
+    pub(super) fn can_override(&self) -> bool {
+        can_override(self.flags, self.name)
+    }
+}
+
 /// Whether a method of the same name and descriptor in `class` overrides `inherited`.
 fn is_overridable_from(inherited: &Method, class: &Class) -> bool {
     inherited.flags & (flags::PUBLIC | flags::PROTECTED) != 0 || inherited.holder.is_in_package_of(class)
@@ -42,7 +48,7 @@ fn is_overridable_from(inherited: &Method, class: &Class) -> bool {
 /// Gives a class its methods and its vtable.
 pub(super) fn install_methods(class: &'static Class, mut methods: Vec<Method>) {
     let inherited: &[&Method] = class.superclass.map_or(&[], |superclass| &superclass.vtable);
-    let is_virtual = |method: &&Method| !class.is_interface() && can_override(method.flags, method.name);
+    let is_virtual = |method: &&Method| !class.is_interface() && method.can_override();
     let virtuals = methods.iter().filter(is_virtual).map(|it| ((it.name, it.descriptor.text()), usize::from(it.index)));
     let by_signature: FxHashMap<_, usize> = virtuals.collect();
 
@@ -135,8 +141,7 @@ impl Class {
 
     fn select_for_interface(&'static self, thread: &mut Thread, resolved: &'static Method) -> Result<&'static Method> {
         let (name, descriptor) = (resolved.name, resolved.descriptor.text());
-        let mut declared = self.lineage().filter_map(|class| class.declared_method(name, descriptor));
-        let selected = match declared.find(|method| can_override(method.flags, name)) {
+        let selected = match self.overrider_in_classes(name, descriptor) {
             Some(method) if !method.is_public() => {
                 return Err(thread.throw(errors::ILLEGAL_ACCESS, format_args!("'{method}'")));
             }
@@ -145,20 +150,37 @@ impl Class {
                 .default_method(thread, name, descriptor)?
                 .ok_or_else(|| self.throw_abstract(thread, resolved, None))?,
         };
-        selected.constrain_as_override_of(thread, resolved)?;
         if let Some(cell) = self.itable_cell(resolved).filter(|_| !selected.is_abstract()) {
             cell.store(std::ptr::from_ref(selected).cast_mut(), Release);
         }
         Ok(selected)
     }
 
+    fn overrider_in_classes(&'static self, name: Name<'_>, descriptor: Name<'_>) -> Option<&'static Method> {
+        self.lineage().filter_map(|class| class.declared_method(name, descriptor)).find(|method| method.can_override())
+    }
+
+    /// The method that a call of an interface's method finds, though it may then refuse to run it.
+    pub(super) fn implementation_of(&'static self, name: Name<'_>, descriptor: Name<'_>) -> Option<&'static Method> {
+        self.overrider_in_classes(name, descriptor).or_else(|| match self.default_methods(name, descriptor)[..] {
+            [only] => Some(only),
+            _ => None,
+        })
+    }
+
     /// The maximally specific superinterface methods with this signature (JVMS 5.4.3.3).
     pub(super) fn maximally_specific(&self, name: Name<'_>, descriptor: Name<'_>) -> Vec<&'static Method> {
         let declared = self.superinterfaces().filter_map(|interface| interface.declared_method(name, descriptor));
-        let all: Vec<&Method> = declared.filter(|method| can_override(method.flags, name)).collect();
+        let all: Vec<&Method> = declared.filter(|method| method.can_override()).collect();
         let is_refined =
             |method: &Method| all.iter().any(|&other| other != method && other.holder.is_subtype_of(method.holder));
         all.iter().copied().filter(|method| !is_refined(method)).collect()
+    }
+
+    fn default_methods(&self, name: Name<'_>, descriptor: Name<'_>) -> Vec<&'static Method> {
+        let mut defaults = self.maximally_specific(name, descriptor);
+        defaults.retain(|method| !method.is_abstract());
+        defaults
     }
 
     /// The one default method that it inherits for this signature, if any; several are an error.
@@ -168,8 +190,7 @@ impl Class {
         name: Name<'_>,
         descriptor: Name<'_>,
     ) -> Result<Option<&'static Method>> {
-        let mut defaults = self.maximally_specific(name, descriptor);
-        defaults.retain(|method| !method.is_abstract());
+        let mut defaults = self.default_methods(name, descriptor);
         if defaults.len() > 1 {
             let names: Vec<String> = defaults.iter().map(|method| format!("{}.{name}", method.holder.name)).collect();
             return Err(thread.throw(

@@ -41,7 +41,7 @@ impl Class {
             self.report(ClassStage::Verified, || error().unwrap_or_default());
             verdict?;
         }
-        self.constrain_overrides(thread)?;
+        self.constrain_selections(thread)?;
         self.is_linked.store(true, Release);
         Ok(())
     }

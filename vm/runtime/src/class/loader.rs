@@ -8,12 +8,14 @@ use rustc_hash::FxHashMap;
 
 use super::constraints::Constraints;
 use super::metaspace::LoaderAccount;
-use crate::known::{KnownMethod, class_loader};
+use crate::known::{KnownField, KnownMethod, class_loader};
 use crate::{Class, Definition, Handle, Module, Object, Result, Thread, Weak, errors, vm};
 
 static LOAD_CLASS: KnownMethod =
     KnownMethod::new("java/lang/ClassLoader", "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
 static ADD_CLASS: KnownMethod = KnownMethod::new("java/lang/ClassLoader", "addClass", "(Ljava/lang/Class;)V");
+static PARENT: KnownField<Option<Handle>> = KnownField::new("java/lang/ClassLoader", "parent");
+static CLASS_LIST: KnownField<Option<Handle>> = KnownField::new("java/lang/ClassLoader", "classes");
 
 /// The VM's side of a `ClassLoader`, or the boot loader.
 #[derive(Default)]
@@ -34,6 +36,8 @@ enum Role {
     Boot,
     Platform,
     Application,
+    /// It defines one of reflection's accessors, which must see classes exactly as the parent's code does.
+    Reflection,
     Custom,
 }
 
@@ -59,6 +63,7 @@ impl Loader {
                 _ if !class.loader.is_boot() => Role::Custom,
                 b"jdk/internal/loader/ClassLoaders$PlatformClassLoader" => Role::Platform,
                 b"jdk/internal/loader/ClassLoaders$AppClassLoader" => Role::Application,
+                b"jdk/internal/reflect/DelegatingClassLoader" => Role::Reflection,
                 _ => Role::Custom,
             };
             let made = Box::leak(Box::new(Self { role, object: Some(Weak::new(thread, object)), ..Self::default() }));
@@ -75,6 +80,10 @@ impl Loader {
         self.object.as_ref()?.get(thread).map(Object::handle)
     }
 
+    pub(super) fn parent(&self, thread: &Thread) -> &'static Self {
+        Self::of(thread, self.object(thread).and_then(|object| PARENT.get(thread, object)))
+    }
+
     /// Whether it is the boot loader.
     pub fn is_boot(&self) -> bool {
         self.role == Role::Boot
@@ -87,7 +96,7 @@ impl Loader {
 
     /// Whether it lives as long as the VM, as the three built-in loaders do.
     pub(super) fn is_permanent(&self) -> bool {
-        self.role != Role::Custom
+        matches!(self.role, Role::Boot | Role::Platform | Role::Application)
     }
 
     pub(super) fn is_dead(&self) -> bool {
@@ -116,21 +125,19 @@ impl Loader {
 
     /// Records that it gives `class`, unless it already gives another of that name; returns the one it gives.
     pub(super) fn record(&self, thread: &mut Thread, class: &'static Class) -> Result<&'static Class> {
+        // Checked first as well, so that a class which is refused again and again does not fill the loader's list.
+        self.check_constraints(thread, class)?;
         self.keep_alive(thread, class)?;
-        let exclusive = vm().classes.constraining.lock();
-        if self.find(class.name).is_some() || self.commit_to(class) {
-            return Ok(*self.classes.lock().entry(class.name.0.into()).or_insert(class));
+        self.commit_to(thread, class, || *self.classes.lock().entry(class.name.0.into()).or_insert(class))
+    }
+
+    /// Runs `body` while no other thread defines a class in this loader, unless it is the boot loader. The lock is the
+    /// library's list of the loader's classes, which no program can see. So `body` must not call the program's code.
+    pub(super) fn exclusively<T>(&self, thread: &mut Thread, body: impl FnOnce(&mut Thread) -> Result<T>) -> Result<T> {
+        match self.object(thread).and_then(|object| CLASS_LIST.get(thread, object)) {
+            Some(list) => thread.synchronized(list, body),
+            None => body(thread),
         }
-        drop(exclusive);
-        let message = format!(
-            "loader constraint violation: loader {} wants to load {} {}. A different one with the same name was \
-             previously loaded by a loader that it must agree with. ({})",
-            self.describe(thread),
-            class.describe_kind(),
-            class.java_name(),
-            class.describe_place(thread),
-        );
-        Err(thread.throw(errors::LINKAGE, message))
     }
 
     /// Makes `class` live as long as this loader, by adding it to the library's list of the loader's classes.
@@ -147,8 +154,10 @@ impl Loader {
         if let Some(class) = self.find(name) {
             return Ok(Some(class));
         }
+        self.check_not_deriving(thread, name)?;
         thread.check_machine_stack()?;
         thread.scope(|thread| match self.object(thread) {
+            _ if self.role == Role::Reflection => self.parent(thread).load(thread, name),
             _ if name.starts_with("[") => self.load_array(thread, name),
             None => self.load_from_boot_path(thread, name),
             Some(object) => self.load_through_java(thread, object, name),
@@ -180,8 +189,8 @@ impl Loader {
     }
 
     fn load_from_boot_path(&'static self, thread: &mut Thread, name: Name<'_>) -> Result<Option<&'static Class>> {
-        let bytes = vm().library.boot_class(name);
-        bytes.map(|bytes| Ok(self.derive_and_record(thread, Definition::new(Some(name), bytes))?.0)).transpose()
+        let Some(bytes) = vm().library.boot_class(name) else { return Ok(None) };
+        self.derive_and_record(thread, Definition::new(Some(name), bytes), |_, _, existing| Ok(existing)).map(Some)
     }
 
     fn load_through_java(&self, thread: &mut Thread, object: Handle, name: Name<'_>) -> Result<Option<&'static Class>> {

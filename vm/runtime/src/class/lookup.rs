@@ -16,6 +16,8 @@ pub struct MemberTarget<'a> {
     pub descriptor: Name<'a>,
     /// The class that makes the reference; `None` to skip access checks.
     pub accessor: Option<&'static Class>,
+    /// The class whose loader must agree with the holder's on the member's types; `None` to impose no constraint.
+    pub client: Option<&'static Class>,
 }
 
 /// Whether a member must be static.
@@ -74,15 +76,20 @@ impl Class {
     ) -> Result<&'static Method> {
         let (name, descriptor) = (resolved.name, resolved.descriptor.text());
         let names_superclass = !referenced.is_interface() && self != referenced && self.is_subclass_of(referenced);
-        let start = self.superclass.filter(|_| names_superclass && !resolved.is_constructor()).unwrap_or(referenced);
-        let selected = if start == referenced { Some(resolved) } else { start.find_method(name, descriptor) };
-        let selected = match selected.filter(|method| !method.is_static()) {
-            Some(method) if method.holder.is_interface() && method.holder != start => {
-                start.default_method(thread, name, descriptor)?
+        let (start, found) = match self.superclass {
+            Some(superclass) if names_superclass && !resolved.is_constructor() => {
+                let mut declared = superclass.lineage().filter_map(|class| class.declared_method(name, descriptor));
+                (superclass, declared.find(|method| !method.is_static()))
             }
-            selected => selected,
+            _ => (referenced, Some(resolved)),
         };
-        selected.map_or(Ok(()), |selected| selected.constrain_as_override_of(thread, resolved))?;
+        let selected = match found {
+            Some(method) if !method.holder.is_interface() || method.holder == start => Some(method),
+            _ => start.default_method(thread, name, descriptor)?,
+        };
+        if let Some(other) = selected.filter(|&selected| selected != resolved) {
+            self.constrain_method_use(thread, referenced, other)?;
+        }
         selected
             .filter(|method| !method.is_abstract())
             .ok_or_else(|| thread.throw(errors::ABSTRACT_METHOD, format_args!("'{resolved}'")))
@@ -104,9 +111,8 @@ impl MemberTarget<'_> {
             let message = format!("Expected {expected} field {}.{}", self.class.java_name(), field.name);
             return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, message));
         }
-        if let Some(accessor) = self.accessor {
-            accessor
-                .constrain_with(thread, field.holder, [field.ty], || format!("resolving field \"{}\"", field.name))?;
+        if let Some(client) = self.client {
+            client.constrain_field_use(thread, field)?;
         }
         Ok(field)
     }
@@ -128,13 +134,12 @@ impl MemberTarget<'_> {
         if !(self.class.is_array() && self.name == "clone") {
             self.check_access(thread, method.holder, method.flags, || format!("method '{method}'"))?;
         }
+        if let Some(client) = self.client {
+            client.constrain_method_use(thread, self.class, method)?;
+        }
         if kind != MemberKind::of(method.flags) {
             let expected = if kind == MemberKind::Static { "Expected static" } else { "Expecting non-static" };
             return Err(thread.throw(errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("{expected} method '{method}'")));
-        }
-        if let Some(accessor) = self.accessor {
-            accessor
-                .constrain_with(thread, method.holder, method.types(), || format!("resolving method '{method}'"))?;
         }
         Ok(match method.polymorphic() {
             None | Some(Polymorphic::Generic) => method,

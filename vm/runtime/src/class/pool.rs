@@ -4,13 +4,15 @@
 
 use std::sync::Arc;
 
-use midden_classfile::{Constant, FormatError};
+use midden_classfile::{Constant, FormatError, Name};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::LinkedCall;
 use crate::known::throwable;
 use crate::{Class, Field, Handle, MemberKind, MemberTarget, Method, Result, Thread, Value, Weak, errors};
+
+const WITH_MESSAGE: &str = "(Ljava/lang/String;)V";
 
 /// What a class has resolved so far.
 #[derive(Default)]
@@ -45,8 +47,51 @@ pub(super) enum Resolution {
 
 /// The LinkageError that a reference gives, every time.
 pub(super) struct Failure {
+    error: Likeness,
+    cause: Option<Likeness>,
+}
+
+/// Enough of a throwable to make another like it.
+struct Likeness {
     class: &'static Class,
     message: Option<String>,
+}
+
+impl Likeness {
+    /// It can be used for as long as `keeper` lives.
+    fn of(thread: &mut Thread, original: Handle, keeper: &Class) -> Result<Self> {
+        let class = original.class(thread);
+        if class.is_unloadable() {
+            keeper.keep_alive(thread, class.mirror(thread))?;
+        }
+        Ok(Self { class, message: throwable::MESSAGE.get(thread, original).map(|it| it.text(thread)) })
+    }
+
+    fn make(&self, thread: &mut Thread) -> Result<Handle> {
+        let message = self.message.as_ref().map(|message| thread.new_string(message)).transpose()?;
+        thread.construct(self.class, WITH_MESSAGE, &[message.into()])
+    }
+}
+
+impl Failure {
+    fn of(thread: &mut Thread, error: Handle, keeper: &Class) -> Result<Self> {
+        // A throwable without a cause has itself there.
+        let cause = throwable::CAUSE.get(thread, error).filter(|cause| {
+            let constructor = cause.class(thread).declared_method(Name::of("<init>"), Name::of(WITH_MESSAGE));
+            !cause.is_same(thread, error) && constructor.is_some()
+        });
+        let cause = cause.map(|cause| Likeness::of(thread, cause, keeper)).transpose()?;
+        Ok(Self { error: Likeness::of(thread, error, keeper)?, cause })
+    }
+
+    fn make(&self, thread: &mut Thread) -> Result<Handle> {
+        let error = self.error.make(thread)?;
+        if let Some(cause) = &self.cause {
+            let cause = cause.make(thread)?;
+            throwable::CAUSE.set(thread, error, Some(cause));
+        }
+        Ok(error)
+    }
 }
 
 /// The value of a loadable constant.
@@ -82,11 +127,7 @@ impl Class {
                 Ok(resolution) => Ok(settle(resolution)),
                 Err(thrown) => {
                     let error = thread.catch_only(thrown, errors::LINKAGE)?;
-                    let (class, message) = (error.class(thread), throwable::MESSAGE.get(thread, error));
-                    if class.is_unloadable() {
-                        self.keep_alive(thread, class.mirror(thread))?;
-                    }
-                    let failure = Failure { class, message: message.map(|it| it.text(thread)) };
+                    let failure = Failure::of(thread, error, self)?;
                     match settle(Resolution::Failed(Arc::new(failure))) {
                         Resolution::Failed(_) => Err(thread.throw_object(error)),
                         resolved => Ok(resolved),
@@ -95,8 +136,7 @@ impl Class {
             })?,
         };
         let Resolution::Failed(failure) = outcome else { return Ok(outcome) };
-        let message = failure.message.as_ref().map(|message| thread.new_string(message)).transpose()?;
-        let error = thread.construct(failure.class, "(Ljava/lang/String;)V", &[message.into()])?;
+        let error = failure.make(thread)?;
         Err(thread.throw_object(error))
     }
 
@@ -123,10 +163,8 @@ impl Class {
     ) -> Result<(MemberTarget<'static>, bool)> {
         let member = thread.well_formed(self.file.pool.member(index))?;
         let class = self.resolve_class(thread, member.class)?;
-        Ok((
-            MemberTarget { class, name: member.name, descriptor: member.descriptor, accessor: Some(self) },
-            member.in_interface,
-        ))
+        let (name, descriptor) = (member.name, member.descriptor);
+        Ok((MemberTarget { class, name, descriptor, accessor: Some(self), client: Some(self) }, member.in_interface))
     }
 
     /// The class of a Class entry, if that has been resolved.

@@ -6,7 +6,7 @@ use midden_gc::Slot;
 
 use super::code::{Code, Op};
 use crate::class::ConstantValue;
-use crate::known::OBJECT;
+use crate::known::{CLASS, OBJECT};
 use crate::{Class, Field, MemberKind, Method, Polymorphic, Result, Thread, errors};
 
 /// What to run in place of an [`Op::Link`].
@@ -108,6 +108,7 @@ pub(super) fn link(thread: &mut Thread, method: &'static Method, at: u32, operan
         }
         Instruction::Invoke(invocation, index) => call(thread, class, code, invocation, index),
         Instruction::New(index) => match class.resolve_class(thread, index)? {
+            created if created == CLASS.get() => Err(thread.throw(errors::ILLEGAL_ACCESS, created.java_name())),
             created if created.is_instantiable() => once_initialized(thread, created, Op::New, address(created)),
             created => Err(thread.throw(errors::INSTANTIATION_ERROR, created.java_name())),
         },
