@@ -1,5 +1,6 @@
 //! `StackWalker`. The VM hands the library a first batch of frames and calls it back; during that call the library
 //! asks for more. The frames being walked lie under the call, so they stay as they are and keep their classes alive.
+//! A walk reads only as far down as it is asked to, so the top frame costs the same at any depth.
 
 use std::cell::RefCell;
 
@@ -29,7 +30,7 @@ known_fields! {
 
 thread_local! {
     /// The frames that each open walk has yet to give. Walks nest, and a walk's *anchor* is its place here, from 1.
-    static WALKS: RefCell<Vec<std::vec::IntoIter<StackFrame>>> = const { RefCell::new(Vec::new()) };
+    static WALKS: RefCell<Vec<Box<dyn Iterator<Item = StackFrame>>>> = const { RefCell::new(Vec::new()) };
 }
 
 /// A request for up to `count` frames, to go into `buffer` from `start`.
@@ -66,10 +67,10 @@ fn walk(thread: &mut Thread, walker: Handle, skip: i32, first: Batch) -> Result<
         return Err(unsupported(thread, "JVM_CallStackWalk", "reading the locals of a frame"));
     }
     let shows_hidden = first.mode & (SHOW_HIDDEN_FRAMES | GET_CALLER_CLASS) == SHOW_HIDDEN_FRAMES;
-    let frames = thread.frames().skip_while(|frame| is_walker(frame.method.holder)).skip(skip as usize);
-    let frames: Vec<StackFrame> = frames.filter(|frame| shows_hidden || !frame.method.is_hidden()).collect();
+    let frames = thread.state().frames().skip_while(|frame| is_walker(frame.method.holder)).skip(skip as usize);
+    let frames = frames.filter(move |frame| shows_hidden || !frame.method.is_hidden());
     let anchor = WALKS.with_borrow_mut(|walks| {
-        walks.push(frames.into_iter());
+        walks.push(Box::new(frames));
         walks.len() as i64
     });
     let result = fill(thread, anchor, first).and_then(|end| {
