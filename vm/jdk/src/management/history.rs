@@ -26,6 +26,9 @@ pub(super) struct History {
     pub after_collection: Vec<Usage>,
     /// In the order of the registry entry's managers.
     pub collectors: Vec<Collections>,
+    /// How many pauses of any kind there have been, and how long they took together.
+    pub pauses: u64,
+    pub paused: Duration,
     /// How many threads work in a pause.
     threads: usize,
     /// The initial mark of the last concurrent cycle, unless that cycle has been counted.
@@ -81,6 +84,8 @@ impl History {
             peaks: Vec::new(),
             after_collection: Vec::new(),
             collectors: Vec::new(),
+            pauses: 0,
+            paused: Duration::ZERO,
             threads: 1,
             cycle_start: None,
         }
@@ -90,7 +95,12 @@ impl History {
     /// for code that a pause frees, and objects that are allocated in a pool while it is being swept.
     pub fn raise_peaks(&mut self, usages: &[Usage]) {
         for (peak, now) in self.peaks.iter_mut().zip(usages) {
-            *peak = Usage { used: peak.used.max(now.used), committed: peak.committed.max(now.committed), ..*now };
+            *peak = Usage {
+                initial: now.initial,
+                used: peak.used.max(now.used),
+                committed: peak.committed.max(now.committed),
+                max: peak.max.max(now.max),
+            };
         }
     }
 
@@ -109,7 +119,7 @@ impl History {
                     after_collection: startup.heap.pools.iter().map(never_collected).collect(),
                     collectors: startup.collector.managers.iter().map(idle).collect(),
                     threads: if is_parallel { startup.flags.number(&PARALLEL_GC_THREADS) } else { 1 },
-                    cycle_start: None,
+                    ..Self::new()
                 };
             }
             Event::Pause(pause) => self.record_pause(pause),
@@ -122,6 +132,8 @@ impl History {
         let (before, after) = (usages_in(&pause.before), usages_in(&pause.after));
         self.observe(&before);
         self.observe(&after);
+        self.pauses += 1;
+        self.paused += pause.duration;
         let owner = if pause.kind == PauseKind::InitialMark { PauseKind::Remark } else { pause.kind };
         for collector in self.collectors.iter_mut().filter(|it| it.manager.pauses.contains(&owner)) {
             collector.time += pause.duration;

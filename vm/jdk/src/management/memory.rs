@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use midden_gc::{Bytes, Usage};
 use midden_runtime::known::KnownClass;
-use midden_runtime::{Handle, Result, Thread, errors, vm};
+use midden_runtime::{Handle, Result, Thread, Value, errors, vm};
 
 use super::beans::{MANAGERS, POOLS, manages};
 use super::history::{self, Collections, HISTORY};
@@ -106,10 +106,16 @@ fn usage_outside_heap() -> Usage {
 }
 
 pub(super) fn usage_object(thread: &mut Thread, usage: Usage) -> Result<Handle> {
-    let figures = [Some(usage.initial), Some(usage.used), Some(usage.committed), usage.max];
-    let long = |figure: Option<Bytes>| figure.map_or(-1, |bytes| bytes.get() as i64).into();
     let class = MEMORY_USAGE.load(thread)?;
-    thread.construct(class, "(JJJJ)V", &figures.map(long))
+    thread.construct(class, "(JJJJ)V", &valid_figures(usage).map(Value::Long))
+}
+
+/// The library insists that `used <= committed <= max`. Figures that are read while threads allocate need not agree,
+/// and a space may hold more than a limit that has just been lowered.
+fn valid_figures(usage: Usage) -> [i64; 4] {
+    let long = |bytes: Bytes| i64::try_from(bytes.get()).unwrap_or(i64::MAX);
+    let committed = usage.committed.max(usage.used);
+    [long(usage.initial), long(usage.used), long(committed), usage.max.map_or(-1, |max| long(max.max(committed)))]
 }
 
 pub(super) fn reset_peak(thread: &mut Thread, pool: Handle) -> Result<()> {
@@ -149,4 +155,22 @@ unsafe fn describe_last_collection(thread: &mut Thread, collector: Handle, stat:
     (stat.start_millis, stat.end_millis) = (last.start.as_millis() as i64, last.end.as_millis() as i64);
     stat.number = last.number as i64;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_usage_becomes_one_that_the_library_accepts() {
+        let figures = |used, committed, max: Option<usize>| {
+            let [initial, used, committed] = [1, used, committed].map(Bytes::new);
+            valid_figures(Usage { initial, used, committed, max: max.map(Bytes::new) })
+        };
+        assert_eq!(figures(2, 3, Some(4)), [1, 2, 3, 4]);
+        assert_eq!(figures(2, 5, Some(4)), [1, 2, 5, 5]);
+        assert_eq!(figures(6, 3, Some(4)), [1, 6, 6, 6]);
+        assert_eq!(figures(6, 3, None), [1, 6, 6, -1]);
+        assert_eq!(figures(2, 3, Some(usize::MAX - 7)), [1, 2, 3, i64::MAX]);
+    }
 }
