@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 use midden_classfile::Name;
 use midden_runtime::known::{self, KnownClass, KnownMethod};
-use midden_runtime::{Class, Handle, Loader, NewThread, Result, Thread, Vm, known_fields, vm};
+use midden_runtime::{Class, Handle, Loader, NewThread, Options, Result, Thread, Vm, known_fields, vm};
 
 use crate::exit::{self, exit};
 use crate::image::Image;
@@ -42,8 +42,9 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let image = Image::open(&java_home).map_err(BootError::Library)?;
     native::load_base_libraries(&java_home).map_err(BootError::Library)?;
     heap.sinks.push(management::sink());
-    heap.sinks.extend(launch.shares_counters.then(perf_data::open).flatten());
-    let vm = Vm::create(launch.options, heap, Box::new(Jdk(image)))?;
+    heap.sinks.extend(launch.shares_counters.then(perf_data::open));
+    let options = Options { observer: perf_data::observe(launch.options.observer), ..launch.options };
+    let vm = Vm::create(options, heap, Box::new(Jdk(image)))?;
     let started = vm.sched.wall_clock() - vm.sched.now();
     Settings { java_home, properties, vm_arguments, controls, assertions, verbose, is_attachable, started }.install();
     attach::remove_stale_socket();

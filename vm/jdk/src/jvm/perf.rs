@@ -1,14 +1,26 @@
-//! `jdk.internal.perf.Perf`. The library keeps its counters in buffers that it gets here, beside the VM's own.
+//! `jdk.internal.perf.Perf`. The library keeps its counters in buffers that it gets here, beside the VM's own,
+//! and reads those of any VM through a buffer over its whole table.
 
+use std::collections::BTreeMap;
+use std::io;
+
+use memmap2::MmapRaw;
 use midden_classfile::Name;
-use midden_runtime::known::KnownClass;
+use midden_runtime::known::{KnownClass, KnownField};
 use midden_runtime::{Handle, Result, Thread, errors};
+use parking_lot::Mutex;
+use rustix::process::{Pid, getpid};
 
 use super::machine::{NANOS_PER_SECOND, nano_time};
-use super::unsupported;
 use crate::perf_data::{self, Description, Units, Variability};
 
 static DIRECT_BUFFER: KnownClass = KnownClass::new("java/nio/DirectByteBuffer");
+static BUFFER_ADDRESS: KnownField<i64> = KnownField::new("java/nio/Buffer", "address");
+
+/// The tables of other VMs that are mapped, by address.
+static ATTACHED: Mutex<BTreeMap<usize, MmapRaw>> = Mutex::new(BTreeMap::new());
+
+const READ_ONLY: i32 = 0;
 
 pub(super) fn create_long(
     thread: &mut Thread,
@@ -46,28 +58,53 @@ pub(super) fn create_byte_array(
     create(thread, name, Description { units: Units::Text, variability, length: capacity + 1 }, &bytes)
 }
 
-/// Returns a direct buffer that is never freed, and that does not count against the program's direct memory.
 fn create(thread: &mut Thread, name: Handle, description: Description, value: &[u8]) -> Result<Handle> {
-    let (class, name) = (DIRECT_BUFFER.load(thread)?, name.modified_utf8(thread));
+    let name = name.modified_utf8(thread);
     let Some(memory) = perf_data::add(&name, description, value) else {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, format_args!("the counter {} already exists", Name(&name))));
     };
-    let (address, size) = (memory.as_ptr().expose_provenance() as i64, value.len() as i32);
-    thread.construct(class, "(JI)V", &[address.into(), size.into()])
+    buffer_over(thread, memory.as_ptr().expose_provenance(), value.len())
 }
 
+/// A direct buffer that does not free its memory, nor count against the program's direct memory.
+fn buffer_over(thread: &mut Thread, address: usize, size: usize) -> Result<Handle> {
+    let class = DIRECT_BUFFER.load(thread)?;
+    thread.construct(class, "(JI)V", &[(address as i64).into(), i32::try_from(size).unwrap_or(i32::MAX).into()])
+}
+
+/// Process 0 is this one.
 pub(super) fn attach(
     thread: &mut Thread,
     _perf: Handle,
-    _user: Option<Handle>,
-    _vm: i32,
-    _mode: i32,
+    user: Option<Handle>,
+    process: i32,
+    mode: i32,
 ) -> Result<Handle> {
-    Err(unsupported(thread, "Perf.attach", "reading the counters of a VM"))
+    if process < 0 {
+        return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Process not found"));
+    }
+    let Some(process) = Pid::from_raw(process).filter(|&process| process != getpid()) else {
+        let table = perf_data::own();
+        return buffer_over(thread, table.as_ptr().expose_provenance(), size_of_val(table));
+    };
+    if mode != READ_ONLY {
+        return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Unsupported access mode"));
+    }
+    let user = user.map(|user| user.text(thread));
+    let table = thread.outside_heap(|| perf_data::map_other(user.as_deref().map(str::as_bytes), process));
+    let table = table.map_err(|error| {
+        let class = if error.kind() == io::ErrorKind::NotFound { errors::ILLEGAL_ARGUMENT } else { errors::IO };
+        thread.throw(class, error)
+    })?;
+    let address = table.as_ptr().expose_provenance();
+    let buffer = buffer_over(thread, address, table.len())?;
+    ATTACHED.lock().insert(address, table);
+    Ok(buffer)
 }
 
-/// Only a buffer that came from `attach` has anything to release.
-pub(super) fn detach(_: &mut Thread, _perf: Handle, _buffer: Handle) -> Result<()> {
+/// The library calls this once the program's view of the buffer has died.
+pub(super) fn detach(thread: &mut Thread, _perf: Handle, buffer: Handle) -> Result<()> {
+    ATTACHED.lock().remove(&(BUFFER_ADDRESS.get(thread, buffer) as usize));
     Ok(())
 }
 

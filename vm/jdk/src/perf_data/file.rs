@@ -1,4 +1,4 @@
-//! Making the counters' file in a place where every user can write.
+//! Making the counters' file in a place where every user can write, and finding another VM's there.
 //!
 //! The folder is opened once, without following a link, and is used only if nobody but its user can change it. All
 //! else is done relative to that descriptor, so nothing can be swapped in afterwards.
@@ -15,14 +15,15 @@ use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::{mem, ptr};
 
-use memmap2::MmapRaw;
+use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 use rustix::process::{Pid, Uid};
 
 use crate::settings::MEETING_PLACE;
 
 /// HotSpot's PerfDataMemorySize.
-const SIZE: usize = 32 << 10;
+pub(super) const SIZE: usize = 32 << 10;
+const FOLDER_PREFIX: &[u8] = b"hsperfdata_";
 
 pub(super) struct CounterFile {
     folder: OwnedFd,
@@ -34,12 +35,14 @@ pub(super) struct CounterFile {
 impl CounterFile {
     pub fn for_this_process() -> io::Result<Self> {
         let user = rustix::process::geteuid();
-        let name = [b"hsperfdata_", user_name(user).ok_or(io::ErrorKind::NotFound)?.as_bytes()].concat();
+        let name = [FOLDER_PREFIX, user_name(user).ok_or(io::ErrorKind::NotFound)?.as_bytes()].concat();
         Self::create(&Path::new(MEETING_PLACE).join(OsStr::from_bytes(&name)), user)
     }
 
     fn create(folder: &Path, user: Uid) -> io::Result<Self> {
-        let (folder, process) = (open_folder(folder, user)?, rustix::process::getpid());
+        // Whether or not this makes it, what counts is what is then there.
+        _ = rustix::fs::mkdir(folder, Mode::RWXU);
+        let (folder, process) = (open_folder(folder, Some(user))?, rustix::process::getpid());
         remove_stale_files(&folder, process)?;
         let name = CString::new(process.as_raw_nonzero().to_string())?;
         let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
@@ -77,14 +80,42 @@ fn user_name(user: Uid) -> Option<CString> {
     }
 }
 
-fn open_folder(path: &Path, user: Uid) -> io::Result<OwnedFd> {
-    // Whether or not this makes it, what counts is what is then there.
-    _ = rustix::fs::mkdir(path, Mode::RWXU);
+/// Maps the counters of another VM for reading. They are in the folder of `user`, or of any user.
+pub(crate) fn map_other(user: Option<&[u8]>, process: Pid) -> io::Result<MmapRaw> {
+    // A killed VM leaves its file behind.
+    if rustix::process::test_kill_process(process) == Err(rustix::io::Errno::SRCH) {
+        return Err(io::Error::new(io::ErrorKind::NotFound, "Process not found"));
+    }
+    let reader = rustix::process::geteuid();
+    let owner = if reader.is_root() { None } else { Some(reader) };
+    for entry in std::fs::read_dir(MEETING_PLACE)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        let Some(its_user) = name.as_bytes().strip_prefix(FOLDER_PREFIX) else { continue };
+        if user.is_some_and(|user| user != its_user) {
+            continue;
+        }
+        let Ok(folder) = open_folder(&entry.path(), owner) else { continue };
+        if let Ok(file) = open_for_reading(&folder, process.as_raw_nonzero().to_string()) {
+            return MmapOptions::new().map_raw_read_only(&file);
+        }
+    }
+    Err(io::Error::new(io::ErrorKind::NotFound, "Could not map vmid to user Name"))
+}
+
+fn open_for_reading(folder: &OwnedFd, name: impl rustix::path::Arg) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat(folder, name, flags, Mode::empty())?.into())
+}
+
+/// Refuses a folder that any but its owner can change, or whose owner is not the one given.
+fn open_folder(path: &Path, owner: Option<Uid>) -> io::Result<OwnedFd> {
     let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let folder = rustix::fs::open(path, flags, Mode::empty())?;
     let status = rustix::fs::fstat(&folder)?;
     let is_loose = Mode::from_raw_mode(status.st_mode).intersects(Mode::WGRP | Mode::WOTH);
-    if status.st_uid != user.as_raw() || is_loose { Err(io::ErrorKind::PermissionDenied.into()) } else { Ok(folder) }
+    let is_foreign = owner.is_some_and(|owner| status.st_uid != owner.as_raw());
+    if is_foreign || is_loose { Err(io::ErrorKind::PermissionDenied.into()) } else { Ok(folder) }
 }
 
 /// Removes what VMs that were killed have left, an earlier holder of this process's number among them.
@@ -97,8 +128,7 @@ fn remove_stale_files(folder: &OwnedFd, this_process: Pid) -> io::Result<()> {
         if process != this_process && rustix::process::test_kill_process(process).is_ok() {
             continue;
         }
-        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let Ok(file) = rustix::fs::openat(folder, name, flags, Mode::empty()).map(File::from) else { continue };
+        let Ok(file) = open_for_reading(folder, name) else { continue };
         if !matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
             _ = rustix::fs::unlinkat(folder, name, AtFlags::empty());
         }

@@ -1,8 +1,9 @@
 //! The counters that `jps` and `jstat` read from `/tmp/hsperfdata_<user>/<pid>`.
 //!
 //! The [file] is mapped, and holds a [table] of named values. The [heap]'s come from its events, and a sampler renews
-//! those and the [runtime]'s between collections.
+//! those and the [runtime]'s between collections. The [compiler]'s come from its events.
 
+mod compiler;
 mod file;
 mod heap;
 mod runtime;
@@ -17,7 +18,9 @@ use midden_runtime::vm;
 use parking_lot::Mutex;
 
 use crate::cleanup;
+pub(crate) use compiler::observe;
 use file::CounterFile;
+pub(crate) use file::map_other;
 use heap::HeapCounters;
 use table::Table;
 pub(crate) use table::{Description, Units, Variability};
@@ -32,23 +35,32 @@ static COUNTERS: LazyLock<Mutex<Counters>> = LazyLock::new(Mutex::default);
 #[derive(Default)]
 struct Counters {
     table: Table,
-    /// Once the heap has started, if there is a file.
+    /// Once the heap has started, unless counters are off.
     heap: Option<HeapCounters>,
     /// Counts the heap's events, so that a sample from before one does not overwrite it.
     events: u64,
 }
 
-/// Makes the file, and returns the sink that the heap must have from the start. A VM runs as well without counters,
-/// so if the file cannot be made safely nothing is said.
-pub(crate) fn open() -> Option<Arc<dyn EventSink>> {
+/// Makes the table, and returns the sink that the heap must have from the start. If the file cannot be made safely,
+/// nothing is said, and only this VM can read its counters.
+pub(crate) fn open() -> Arc<dyn EventSink> {
+    let private = || &*Vec::leak((0..file::SIZE / size_of::<u64>()).map(|_| AtomicU64::new(0)).collect());
+    COUNTERS.lock().table = Table::new(shared_words().unwrap_or_else(private));
+    Arc::new(Recorder)
+}
+
+fn shared_words() -> Option<&'static [AtomicU64]> {
     static FILE: OnceLock<CounterFile> = OnceLock::new();
     let file = CounterFile::for_this_process().ok()?;
     let file = FILE.get_or_init(|| file);
     // SAFETY: reading the cell does not block, and a signal handler may call `remove`.
     unsafe { cleanup::at_end(|| FILE.get().into_iter().for_each(CounterFile::remove)) };
-    let words = file.map().ok()?;
-    COUNTERS.lock().table = Table::new(words);
-    Some(Arc::new(Recorder))
+    file.map().ok()
+}
+
+/// This VM's own table, as another would map it. It is empty if counters are off.
+pub(crate) fn own() -> &'static [AtomicU64] {
+    COUNTERS.lock().table.words()
 }
 
 /// The VM has booted: tells readers that the counters are ready, and starts the sampler.
@@ -57,6 +69,7 @@ pub(crate) fn publish(is_attachable: bool) {
         return;
     }
     runtime::describe(&mut COUNTERS.lock().table, is_attachable);
+    compiler::describe(&mut COUNTERS.lock().table);
     sample();
     COUNTERS.lock().table.set_ready();
     // A thread outside the scheduler could hold a lock for long enough to cost a seeded thread its turn, and one
@@ -81,6 +94,7 @@ fn sample() {
         heap.show(table, &snapshot);
     }
     runtime::show(table);
+    compiler::show(table);
 }
 
 /// Adds a counter of the class library's, and returns the memory of its value; or `None` if the name is taken.
@@ -99,6 +113,7 @@ impl EventSink for Recorder {
             (Event::Pause(pause), Some(heap)) => {
                 heap.count(table, pause);
                 runtime::show(table);
+                compiler::show(table);
             }
             (Event::CycleEnd(cycle), Some(heap)) => heap.show(table, &cycle.heap),
             _ => {}

@@ -1,4 +1,4 @@
-//! The counters that are not the heap's: the command line, the clock, classes, threads and the compiler.
+//! The counters that are not the heap's: the command line, the clock, classes and threads.
 
 use std::time::Duration;
 
@@ -55,11 +55,6 @@ pub(super) fn show(table: &mut Table) {
     for (name, count) in [("live", threads.live), ("livePeak", threads.peak), ("daemon", threads.daemon)] {
         table.number(("java.threads", name), Units::None, Variability::Variable, count);
     }
-
-    let code = vm.compilation_counts();
-    table.count(("sun.ci", "totalCompiles"), code.installed);
-    table.count(("sun.ci", "totalBailouts"), code.failed);
-    table.time(("java.ci", "totalTime"), vm.compilation_time());
 }
 
 fn show_metadata(table: &mut Table, space: &'static str, usage: Usage) {

@@ -64,7 +64,7 @@ pub(super) type Key = (&'static str, &'static str);
 /// Each of the VM's counters is added when it is first set.
 #[derive(Default)]
 pub(super) struct Table {
-    /// Empty if there is no file.
+    /// Empty if counters are off.
     words: &'static [AtomicU64],
     used_words: usize,
     entries: u32,
@@ -81,6 +81,10 @@ impl Table {
         table.write_signature(false);
         table.write_extent();
         table
+    }
+
+    pub fn words(&self) -> &'static [AtomicU64] {
+        self.words
     }
 
     /// Until this is done, a reader waits.

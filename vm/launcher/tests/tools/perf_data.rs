@@ -158,6 +158,24 @@ fn midden_samples_eden_classes_and_code_between_collections() {
 }
 
 #[test]
+fn jps_and_jstat_run_on_the_vm_itself() {
+    let vm = Running::start("-Xbatch Resident one");
+    vm.obey("keep 100000");
+    // A pause renews the counters.
+    vm.obey("gc");
+    let pid = vm.pid();
+    let listing = Vm::new().line("-m jdk.jcmd/sun.tools.jps.Jps -m").run().exits_with(0).stdout;
+    assert!(listing.lines().any(|line| line == format!("{pid} Resident one")), "{listing}");
+
+    let jstat = |arguments: String| Vm::new().line(&format!("-m jdk.jcmd/sun.tools.jstat.Jstat {arguments}")).run();
+    support::assert_has(&jstat(format!("-gccause {pid}")).exits_with(0).stdout, "System.gc()");
+    let last = jstat(format!("-printcompilation {pid}")).exits_with(0).stdout;
+    assert!(Regex::new(r"\n *[1-9]\d* +[1-9]\d* +[12] \S+ \S+").unwrap().is_match(&last), "{last}");
+    // Above the kernel's limit, so no process has it.
+    support::assert_has(&jstat("-gc 2000000001".to_owned()).exits_with(1).stderr, "2000000001 not found");
+}
+
+#[test]
 fn the_librarys_counters_are_in_the_file() {
     let exports = "--add-exports=java.base/jdk.internal.perf=ALL-UNNAMED";
     let classes = support::compile(&[support::path("tests/tools/internal/Tally.java")], &[exports.to_owned()]);
