@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use fixedbitset::FixedBitSet;
 use midden_runtime::Method;
 use midden_runtime::compiled::{Code, Writes};
 use smallvec::SmallVec;
+
+use crate::bit_set::BitSet;
 
 /// A basic block, or the search for a handler that some of them share.
 #[derive(Default)]
@@ -17,7 +18,7 @@ pub struct Stage {
     /// Of a search: the first instruction of each handler, and the pool index of its class or 0.
     pub handlers: Vec<(u32, u16)>,
     /// If it heads a loop, the registers that the loop may write.
-    pub written: Option<FixedBitSet>,
+    pub written: Option<BitSet>,
     successors: SmallVec<[usize; 3]>,
     predecessors: SmallVec<[usize; 3]>,
 }
@@ -31,7 +32,7 @@ pub struct Flow {
     /// Of each instruction.
     stage_of: Vec<usize>,
     /// The live registers before each instruction, and then before each stage.
-    live: Vec<FixedBitSet>,
+    live: Vec<BitSet>,
 }
 
 impl Flow {
@@ -51,18 +52,18 @@ impl Flow {
         self.stage_of[index as usize]
     }
 
-    pub fn live_before(&self, index: u32) -> &FixedBitSet {
+    pub fn live_before(&self, index: u32) -> &BitSet {
         &self.live[index as usize]
     }
 
-    pub fn live_into(&self, stage: usize) -> &FixedBitSet {
+    pub fn live_into(&self, stage: usize) -> &BitSet {
         &self.live[self.stage_of.len() + stage]
     }
 
     fn find_blocks(&mut self, code: &Code, entry: u32) {
         let count = code.insns().len() as u32;
-        let mut starts = FixedBitSet::with_capacity(count as usize + 1);
-        let mut start = |index: u32| starts.insert(index as usize);
+        let mut starts = BitSet::with_capacity(count as usize + 1);
+        let mut start = |index: u32| _ = starts.insert(index as usize);
         for (index, insn) in (0..).zip(code.insns()) {
             let op = insn.fetch().0;
             if op.is_jump() || !op.falls_through() {
@@ -72,7 +73,7 @@ impl Flow {
         }
         let edges = code.handlers().iter().flat_map(|it| [it.covers.start, it.covers.end, it.target]);
         edges.chain([entry, count]).for_each(start);
-        for end in starts.ones().filter(|&end| end != 0) {
+        for end in starts.iter().filter(|&end| end != 0) {
             let insns = self.stage_of.len() as u32..end as u32;
             self.stage_of.resize(end, self.stages.len());
             self.stages.push(Stage { insns, ..Stage::default() });
@@ -100,7 +101,7 @@ impl Flow {
 
     /// Reverse postorder. Returns the jumps back, as latch and head.
     fn sort(&mut self, entry: usize) -> Vec<(usize, usize)> {
-        let mut is_seen = FixedBitSet::with_capacity(self.stages.len());
+        let mut is_seen = BitSet::with_capacity(self.stages.len());
         let mut is_open = is_seen.clone();
         let (mut path, mut back_edges) = (vec![(entry, 0)], Vec::new());
         while let Some((stage, next)) = path.pop() {
@@ -125,18 +126,18 @@ impl Flow {
 
     fn find_loops(&mut self, code: &Code, back_edges: &[(usize, usize)]) {
         for &(latch, head) in back_edges {
-            let none = || FixedBitSet::with_capacity(code.register_count() + 1);
+            let none = || BitSet::with_capacity(code.register_count() + 1);
             let mut written = self.stages[head].written.take().unwrap_or_else(none);
-            let mut body = FixedBitSet::with_capacity(self.stages.len());
+            let mut body = BitSet::with_capacity(self.stages.len());
             body.insert(head);
             let mut pending = vec![latch];
             while let Some(stage) = pending.pop() {
-                if !body.put(stage) {
+                if body.insert(stage) {
                     self.is_reducible &= stage != self.order[0];
                     pending.extend(&self.stages[stage].predecessors);
                 }
             }
-            let insns = body.ones().flat_map(|stage| self.stages[stage].insns.clone());
+            let insns = body.iter().flat_map(|stage| self.stages[stage].insns.clone());
             let writers = insns.filter(|&index| code.writes(index) != Writes::Nothing);
             written.extend(writers.map(|index| usize::from(code.insns()[index as usize].a)));
             // A search puts the exception there.
@@ -146,7 +147,7 @@ impl Flow {
     }
 
     fn find_live(&mut self, method: &Method, code: &Code) {
-        let (count, none) = (self.stage_of.len(), FixedBitSet::with_capacity(code.register_count() + 1));
+        let (count, none) = (self.stage_of.len(), BitSet::with_capacity(code.register_count() + 1));
         self.live = vec![none.clone(); count + self.stages.len()];
         let mut reads = vec![SmallVec::<[u16; 8]>::new(); count];
         (0..).zip(&mut reads).for_each(|(index, reads)| method.each_read(index, |register| reads.push(register)));
@@ -158,18 +159,20 @@ impl Flow {
                 live.clear();
                 stage.successors.iter().for_each(|&next| live.union_with(&self.live[count + next]));
                 if stage.insns.is_empty() {
-                    live.remove_range(usize::from(code.stack_base())..);
+                    live.remove_from(code.stack_base().into());
                 }
                 for index in stage.insns.clone().rev() {
                     if code.writes(index) != Writes::Nothing {
                         live.remove(code.insns()[index as usize].a.into());
                     }
-                    reads[index as usize].iter().for_each(|&register| live.insert(register.into()));
-                    stage.search.iter().for_each(|&search| live.union_with(&self.live[count + search]));
-                    self.live[index as usize].clone_from(&live);
+                    live.extend(reads[index as usize].iter().map(|&register| usize::from(register)));
+                    if let Some(search) = stage.search {
+                        live.union_with(&self.live[count + search]);
+                    }
+                    self.live[index as usize].copy_from(&live);
                 }
                 has_changed |= goes_back && self.live[count + number] != live;
-                self.live[count + number].clone_from(&live);
+                self.live[count + number].copy_from(&live);
             }
         }
     }

@@ -11,6 +11,7 @@
 //! running. This crate is the inside of the `midden` executable, and not a stable interface.
 
 mod backend;
+mod bit_set;
 mod build;
 mod escape;
 mod flow;

@@ -3,10 +3,10 @@
 //! A check that moves before its loop may fail where the loop would not have, so it becomes a guess: it leaves the loop
 //! to the interpreter, and the method is compiled again without guesses about that loop.
 
-use fixedbitset::FixedBitSet;
 use midden_classfile::BasicType;
 use rustc_hash::FxHashSet;
 
+use crate::bit_set::BitSet;
 use crate::ir::{Alias, Binary, BlockId, Condition, End, Graph, Node, Op, SiteId, Test, Type, Unary, Value};
 
 pub fn optimize(graph: &mut Graph) {
@@ -38,11 +38,11 @@ struct Body<'a> {
     index: usize,
     preheader: BlockId,
     wrong_guess: Option<SiteId>,
-    members: FixedBitSet,
+    members: BitSet,
     /// The blocks that run on every turn.
-    spine: FixedBitSet,
+    spine: BitSet,
     /// The values that are defined in the loop.
-    inner: FixedBitSet,
+    inner: BitSet,
     clobbered: FxHashSet<Alias>,
     /// The values that a test which stays in the loop has looked at. A load from one may be safe only after that.
     tested: FxHashSet<Value>,
@@ -53,27 +53,29 @@ impl<'a> Body<'a> {
     fn find(graph: &'a mut Graph, index: usize, predecessors: &[Vec<BlockId>]) -> Self {
         let it = &graph.loops[index];
         let (preheader, header, wrong_guess) = (it.preheader, it.header, it.wrong_guess);
-        let mut members = FixedBitSet::with_capacity(graph.blocks.len());
+        let mut members = BitSet::with_capacity(graph.blocks.len());
         members.insert(header);
         let mut pending = it.latches.clone();
         while let Some(block) = pending.pop() {
-            if !members.put(block) {
+            if members.insert(block) {
                 pending.extend(&predecessors[block]);
             }
         }
 
         // By G1, a block is on every way to the latches exactly if no edge passes over it and no latch comes before.
-        let (mut spine, mut reach) = (FixedBitSet::with_capacity(graph.blocks.len()), header);
-        let (mut inner, mut clobbered) = (FixedBitSet::with_capacity(graph.nodes.len()), FxHashSet::default());
-        for block in members.ones() {
+        let (mut spine, mut reach) = (BitSet::with_capacity(graph.blocks.len()), header);
+        let (mut inner, mut clobbered) = (BitSet::with_capacity(graph.nodes.len()), FxHashSet::default());
+        for block in members.iter() {
             let content = &graph.blocks[block];
-            spine.set(block, reach <= block);
+            if reach <= block {
+                spine.insert(block);
+            }
             let successors = content.end.successors().into_iter().filter(|&next| members[next]);
             reach = successors.map(|next| if next == header { usize::MAX } else { next }).fold(reach, usize::max);
             inner.extend(content.parameters.iter().chain(&content.body).map(|value| value.index()));
             clobbered.extend(content.body.iter().filter_map(|&value| graph[value].op.clobbers()));
         }
-        graph.loops[index].blocks = members.ones().collect();
+        graph.loops[index].blocks = members.iter().collect();
         let (tested, counters) = Default::default();
         Self { graph, index, preheader, wrong_guess, members, spine, inner, clobbered, tested, counters }
     }

@@ -1,12 +1,12 @@
 //! Dropping the nodes and parameters that nothing needs.
 
-use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
+use crate::bit_set::BitSet;
 use crate::ir::{End, Graph, Op, Value};
 
 /// Returns the values that are left.
-pub fn prune(graph: &mut Graph) -> FixedBitSet {
+pub fn prune(graph: &mut Graph) -> BitSet {
     // Without a call, the stack cannot grow, and a pause waits no longer than for a loop's turn.
     if !graph.nodes.iter().any(|node| node.op == Op::Invoke) {
         graph.blocks[0].body.retain(|value| graph.nodes[value.index()].op != Op::CheckStack);
@@ -28,7 +28,7 @@ pub fn prune(graph: &mut Graph) -> FixedBitSet {
     used
 }
 
-fn find_used(graph: &Graph) -> FixedBitSet {
+fn find_used(graph: &Graph) -> BitSet {
     let (mut pending, mut arguments_for) = (Vec::new(), FxHashMap::<Value, Vec<Value>>::default());
     for (index, block) in graph.blocks.iter().enumerate() {
         pending.extend(block.body.iter().filter(|&&value| !graph[value].op.is_removable()));
@@ -40,9 +40,9 @@ fn find_used(graph: &Graph) -> FixedBitSet {
             arguments_for.entry(parameter).or_default().push(argument);
         }
     }
-    let mut used = FixedBitSet::with_capacity(graph.nodes.len());
+    let mut used = BitSet::with_capacity(graph.nodes.len());
     while let Some(value) = pending.pop() {
-        if !used.put(value.index()) {
+        if used.insert(value.index()) {
             graph.each_use(value, |input| pending.push(input));
             pending.extend(arguments_for.remove(&value).unwrap_or_default());
         }

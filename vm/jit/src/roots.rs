@@ -6,17 +6,16 @@
 
 use std::ops::Range;
 
-use fixedbitset::FixedBitSet;
-
+use crate::bit_set::BitSet;
 use crate::ir::{Alias, BlockId, Graph, Op, Type, Value};
 
 pub struct Roots {
     /// For each site, the references that are live across it.
     pub across: Vec<Vec<Value>>,
     /// For each block, those that are live at its start, parameters aside.
-    pub live_into: Vec<FixedBitSet>,
+    pub live_into: Vec<BitSet>,
     /// Those that are live across any site.
-    pub movable: FixedBitSet,
+    pub movable: BitSet,
     /// For each value, the number of its slot.
     pub homes: Vec<Option<u16>>,
     /// The numbers of the spare slots, which come last.
@@ -30,19 +29,19 @@ pub fn is_hot_call(graph: &Graph, block: BlockId, value: Value) -> bool {
 
 /// Marks the reference that a use of `value` needs, if any. The address of a class, or one read from a class, needs
 /// the object that it was found through, without which the class could be unloaded.
-fn note_use(graph: &Graph, live: &mut FixedBitSet, value: Value) {
+fn note_use(graph: &Graph, live: &mut BitSet, value: Value) {
     let node = &graph[value];
     match (node.op, node.ty) {
         (Op::ClassOf, _) => note_use(graph, live, node.inputs[0]),
         (Op::Load(access), Type::Long) if access.alias == Alias::Fixed => note_use(graph, live, node.inputs[0]),
-        (op, Type::Reference) if !op.is_constant() => live.insert(value.index()),
+        (op, Type::Reference) if !op.is_constant() => _ = live.insert(value.index()),
         _ => {}
     }
 }
 
 impl Roots {
     pub fn of(graph: &Graph) -> Self {
-        let none = FixedBitSet::with_capacity(graph.nodes.len());
+        let none = BitSet::with_capacity(graph.nodes.len());
         let mut roots = Self {
             across: vec![Vec::new(); graph.sites.len()],
             live_into: vec![none.clone(); graph.blocks.len()],
@@ -65,21 +64,23 @@ impl Roots {
         roots
     }
 
-    fn live_out_of(&self, graph: &Graph, block: BlockId) -> FixedBitSet {
-        let mut live = FixedBitSet::with_capacity(graph.nodes.len());
-        graph.blocks[block].end.successors().into_iter().for_each(|next| live.union_with(&self.live_into[next]));
+    fn live_out_of(&self, graph: &Graph, block: BlockId) -> BitSet {
+        let mut live = BitSet::with_capacity(graph.nodes.len());
+        for next in graph.blocks[block].end.successors() {
+            live.union_with(&self.live_into[next]);
+        }
         graph.each_final_use(block, |value| note_use(graph, &mut live, value));
         live
     }
 
     /// Goes up a block, and returns what is live at its start.
-    fn scan(&mut self, graph: &Graph, block: BlockId, homed: &mut FixedBitSet) -> FixedBitSet {
+    fn scan(&mut self, graph: &Graph, block: BlockId, homed: &mut BitSet) -> BitSet {
         let mut live = self.live_out_of(graph, block);
         for &value in graph.blocks[block].body.iter().rev() {
             live.remove(value.index());
             if let Some(site) = graph[value].site.filter(|_| graph[value].is_safepoint()) {
                 graph.site_uses(site).for_each(|watched| note_use(graph, &mut live, watched));
-                self.across[site as usize] = live.ones().map(|index| Value(index as u32)).collect();
+                self.across[site as usize] = live.iter().map(|index| Value(index as u32)).collect();
                 self.movable.union_with(&live);
                 if is_hot_call(graph, block, value) {
                     homed.union_with(&live);
@@ -92,10 +93,12 @@ impl Roots {
     }
 
     /// Linear scan, with blocks as the unit of time. Returns how many slots it took.
-    fn assign_homes(&mut self, graph: &Graph, homed: &FixedBitSet) -> u16 {
+    fn assign_homes(&mut self, graph: &Graph, homed: &BitSet) -> u16 {
         let mut last_block = vec![0; graph.nodes.len()];
         for (block, live) in self.live_into.iter().enumerate() {
-            live.intersection(homed).for_each(|index| last_block[index] = block);
+            for index in live.iter().filter(|&index| homed[index]) {
+                last_block[index] = block;
+            }
         }
         let mut taken_until: Vec<BlockId> = Vec::new();
         for (block, content) in graph.blocks.iter().enumerate() {

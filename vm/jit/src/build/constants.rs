@@ -2,7 +2,6 @@
 //!
 //! The builder gives each one node, so two constants are equal exactly if they are the same value.
 
-use fixedbitset::FixedBitSet;
 use midden_classfile::BasicType;
 use midden_gc::{ARRAY_BASE, Slot};
 use midden_runtime::compiled::Artifact;
@@ -10,6 +9,7 @@ use midden_runtime::{Class, Field, Global, Handle, Method, Object, Thread, Weak,
 use rustc_hash::FxHashMap;
 
 use super::Builder;
+use crate::bit_set::BitSet;
 use crate::ir::{Graph, Node, Op, Same, Type, Value};
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl Constants {
     }
 
     /// Gives the artifact all that it must keep, and returns the slot of each object that is `used`.
-    pub fn settle(self, thread: &Thread, used: &FixedBitSet, artifact: &mut Artifact) -> Vec<Option<Slot>> {
+    pub fn settle(self, thread: &Thread, used: &BitSet, artifact: &mut Artifact) -> Vec<Option<Slot>> {
         artifact.classes = self.classes;
         let mut slot = |object: &ConstantObject| match object.slot {
             Some(slot) => slot,

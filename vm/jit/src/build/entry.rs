@@ -65,7 +65,7 @@ impl Builder<'_> {
         let (method, flow) = (self.request.method, Rc::clone(&self.frame().flow));
         let registers = self.graph.add_parameter(0, Type::Long);
         let types = self.register_types(code, index);
-        for register in flow.live_before(index).ones() {
+        for register in flow.live_before(index).iter() {
             let ty = types[register];
             // One that the collector has not kept current is half of a long or a double.
             let is_stale = ty == BasicType::Reference && !code.holds_reference(method, index, register);

@@ -3,15 +3,15 @@
 //! Each fact gets a number when it is first found, and a path has a set of numbers. Where paths meet, the sets are
 //! intersected. So a value that is in the set was computed on every path, and needs no test of dominance.
 
-use fixedbitset::FixedBitSet;
 use midden_runtime::Class;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::bit_set::BitSet;
 use crate::ir::{Alias, Condition, Node, Value};
 
 /// The numbers of the facts that hold.
-pub type Known = FixedBitSet;
+pub type Known = BitSet;
 
 /// What is known of the class of an object, unless it is null.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +48,7 @@ impl Facts {
     }
 
     pub fn assume(&mut self, known: &mut Known, condition: Condition) {
-        known.grow_and_insert(*self.conditions.entry(condition).or_insert_with(|| next(&mut self.count)));
+        known.insert(*self.conditions.entry(condition).or_insert_with(|| next(&mut self.count)));
     }
 
     pub fn value_of(&self, known: &Known, node: &Node) -> Option<Value> {
@@ -58,15 +58,19 @@ impl Facts {
     /// Notes that `node` would give `value`, until something writes `reads`.
     pub fn remember(&mut self, known: &mut Known, node: Node, reads: Alias, value: Value) {
         let fact = next(&mut self.count);
-        known.grow_and_insert(fact);
+        known.insert(fact);
         self.values.entry(node).or_default().push((fact, value));
         if reads != Alias::Fixed {
-            [reads, Alias::Any].into_iter().for_each(|it| self.fragile.entry(it).or_default().grow_and_insert(fact));
+            for alias in [reads, Alias::Any] {
+                self.fragile.entry(alias).or_default().insert(fact);
+            }
         }
     }
 
     pub fn forget(&self, known: &mut Known, written: Alias) {
-        self.fragile.get(&written).into_iter().for_each(|facts| known.difference_with(facts));
+        if let Some(facts) = self.fragile.get(&written) {
+            known.difference_with(facts);
+        }
     }
 
     pub fn bounds_of<'a>(&'a self, known: &'a Known, object: Value) -> impl Iterator<Item = Bound> + 'a {
@@ -79,7 +83,7 @@ impl Facts {
             bounds.push((self.count, bound));
             next(&mut self.count)
         });
-        known.grow_and_insert(fact);
+        known.insert(fact);
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use fixedbitset::FixedBitSet;
 use midden_runtime::Method;
 use midden_runtime::compiled::{Action, Code, Exit, ExitReason, Insn, Position};
 
 use super::paths::Arrival;
 use super::{Builder, Ended};
+use crate::bit_set::BitSet;
 use crate::flow::Flow;
 use crate::ir::{End, Register, Site, SiteId, Type, Value};
 
@@ -34,7 +34,7 @@ impl Frame {
     }
 
     /// Its registers, with all that are not `live` emptied.
-    pub fn only(&self, live: &FixedBitSet) -> Vec<Option<Value>> {
+    pub fn only(&self, live: &BitSet) -> Vec<Option<Value>> {
         self.registers.iter().enumerate().map(|(number, value)| value.filter(|_| live[number])).collect()
     }
 }
@@ -86,7 +86,7 @@ impl Builder<'_> {
     }
 
     /// A side exit at the current instruction, for which these registers of the innermost frame are live.
-    pub(super) fn exit_site(&mut self, reason: ExitReason, live: &FixedBitSet) -> SiteId {
+    pub(super) fn exit_site(&mut self, reason: ExitReason, live: &BitSet) -> SiteId {
         let mut registers = Vec::new();
         for (depth, frame) in (0..).zip(&self.frames) {
             // A caller's arguments have become its callee's registers.
@@ -94,7 +94,7 @@ impl Builder<'_> {
                 true => (frame.flow.live_before(frame.index), frame.insn().b),
                 false => (live, u16::MAX),
             };
-            let numbers = live.ones().map(|number| number as u16).take_while(|&number| number < end);
+            let numbers = live.iter().map(|number| number as u16).take_while(|&number| number < end);
             let register = |number: u16| Some(Register { depth, number, value: frame.registers[usize::from(number)]? });
             registers.extend(numbers.filter_map(register));
         }

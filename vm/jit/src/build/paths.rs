@@ -17,7 +17,7 @@ pub struct Path {
 
 impl Path {
     pub fn new(block: BlockId) -> Self {
-        Self { block, known: Known::new(), checkpoint: None, fresh: None }
+        Self { block, known: Known::default(), checkpoint: None, fresh: None }
     }
 }
 

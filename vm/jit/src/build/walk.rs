@@ -129,7 +129,7 @@ impl Builder<'_> {
         self.graph.blocks[block].is_header = true;
         let written = flow.stages[stage].written.as_ref().filter(|_| flow.is_reducible).unwrap_or(live);
         let (mut registers, mut arguments) = (Vec::new(), Vec::new());
-        for register in written.ones() {
+        for register in written.iter() {
             if let Some(value) = self.frame().registers[register] {
                 self.frame_mut().registers[register] = Some(self.graph.add_parameter(block, self.graph[value].ty));
                 registers.push(register);

@@ -1,8 +1,7 @@
 //! Changes to a whole graph.
 
-use fixedbitset::FixedBitSet;
-
 use super::{Block, End, Graph, Value};
+use crate::bit_set::BitSet;
 
 impl Graph {
     /// Makes every use of a value one of its `substitute`.
@@ -26,7 +25,7 @@ impl Graph {
 
     /// Empties the blocks that nothing leads to any more. Each loop must have one entry.
     pub fn clear_unreachable(&mut self) {
-        let mut reached = FixedBitSet::with_capacity(self.blocks.len());
+        let mut reached = BitSet::with_capacity(self.blocks.len());
         reached.insert(0);
         for (index, block) in self.blocks.iter_mut().enumerate() {
             match reached[index] {

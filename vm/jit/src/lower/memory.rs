@@ -112,10 +112,15 @@ impl Lowering<'_> {
 
     fn write_barrier(&mut self, hook: Hook, Place { holder, address, keeps_barrier }: Place, value: Value) {
         let Some(holder) = holder else { return };
-        let (value, dropped) = (self.read(value), keeps_barrier.map(|keeps| (keeps, self.cold_block())));
-        dropped.into_iter().for_each(|(keeps, block)| self.proceed_if(keeps, block));
-        self.barrier(hook, &[holder, address, value]);
-        dropped.into_iter().for_each(|(_, block)| _ = self.or_else(None, block, |_| None));
+        let inputs = [holder, address, self.read(value)];
+        if let Some(keeps_barrier) = keeps_barrier {
+            let dropped = self.cold_block();
+            self.proceed_if(keeps_barrier, dropped);
+            self.barrier(hook, &inputs);
+            self.or_else(None, dropped, |_| None);
+        } else {
+            self.barrier(hook, &inputs);
+        }
     }
 
     pub(super) fn store(&mut self, access: Access, inputs: &[Value]) {

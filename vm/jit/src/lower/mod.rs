@@ -17,13 +17,13 @@ mod references;
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, StackSlotData, StackSlotKind, TrapCode, types};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch, Variable};
-use fixedbitset::FixedBitSet;
 use midden_gc::Slot;
 use midden_runtime::compiled::Source;
 use rustc_hash::FxHashMap;
 
 use references::SLOT_BYTES;
 
+use crate::bit_set::BitSet;
 use crate::ir::{BlockId, End, Graph, Op, SiteId, Type, Value};
 use crate::roots::Roots;
 
@@ -59,9 +59,9 @@ struct Lowering<'a> {
     values: Vec<Option<clif::Value>>,
     variables: FxHashMap<Value, Variable>,
     /// The references with homes whose variables are current.
-    loaded: FixedBitSet,
+    loaded: BitSet,
     /// The same at the start of each block, as far as its predecessors have been lowered.
-    loaded_into: Vec<Option<FixedBitSet>>,
+    loaded_into: Vec<Option<BitSet>>,
     /// The blocks of the sites that never return.
     failures: FxHashMap<SiteId, clif::Block>,
     /// Where an exception from the current node goes.
@@ -92,7 +92,7 @@ pub fn lower(
         blocks: graph.blocks.iter().map(|_| out.create_block()).collect(),
         values: vec![None; graph.nodes.len()],
         variables: FxHashMap::default(),
-        loaded: FixedBitSet::with_capacity(graph.nodes.len()),
+        loaded: BitSet::with_capacity(graph.nodes.len()),
         loaded_into: vec![None; graph.blocks.len()],
         failures: FxHashMap::default(),
         landing: None,
@@ -128,7 +128,9 @@ impl Lowering<'_> {
         if !content.is_header {
             self.out.seal_block(block);
         }
-        self.loaded_into[index].iter().for_each(|loaded| self.loaded.clone_from(loaded));
+        if let Some(loaded) = &self.loaded_into[index] {
+            self.loaded.copy_from(loaded);
+        }
         if index == 0 {
             self.receive_arguments();
         } else {

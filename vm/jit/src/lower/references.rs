@@ -1,10 +1,10 @@
 //! Reading and defining values, and keeping the references among them where the collector can move them.
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData, Opcode, ValueDef, types};
-use fixedbitset::FixedBitSet;
 use midden_runtime::compiled::Source;
 
 use super::{Lowering, Placement, machine_type, memory};
+use crate::bit_set::BitSet;
 use crate::ir::{BlockId, Op, SiteId, Type, Value};
 use crate::roots::is_hot_call;
 
@@ -56,7 +56,9 @@ impl Lowering<'_> {
             }
             _ if !self.roots.movable[value.index()] => self.values[value.index()].expect("a value is defined first"),
             _ => {
-                if let Some(home) = self.roots.homes[value.index()].filter(|_| !self.loaded.put(value.index())) {
+                if let Some(home) = self.roots.homes[value.index()]
+                    && self.loaded.insert(value.index())
+                {
                     self.restore(value, home);
                 }
                 self.out.use_var(self.variables[&value])
@@ -123,11 +125,18 @@ impl Lowering<'_> {
     /// after any other, all is as it was.
     pub(super) fn safepoint<T>(&mut self, site: SiteId, is_hot: bool, call: impl FnOnce(&mut Self) -> T) -> T {
         let live = std::mem::take(&mut self.roots.across[site as usize]);
-        let mut spares = self.roots.spares.clone();
-        let slot_for = |value: &Value| self.roots.homes[value.index()].or_else(|| spares.next());
-        let slots: Vec<(Value, u16)> = live.iter().copied().zip(live.iter().filter_map(slot_for)).collect();
         let first_spare = self.roots.spares.start;
-        slots.iter().filter(|(_, slot)| *slot >= first_spare).for_each(|&(value, slot)| self.save(value, slot));
+        let mut next_spare = first_spare;
+        let mut slots: Vec<(Value, u16)> = Vec::with_capacity(live.len());
+        for value in live {
+            if let Some(home) = self.roots.homes[value.index()] {
+                slots.push((value, home));
+            } else {
+                self.save(value, next_spare);
+                slots.push((value, next_spare));
+                next_spare += 1;
+            }
+        }
 
         let in_frame = |value: Value| slots.iter().find(|it| it.0 == value).map(|it| Source::Frame(it.1 * SLOT_BYTES));
         let watched = self.graph.sites[site as usize].registers.iter();
@@ -150,20 +159,22 @@ impl Lowering<'_> {
     /// Before a jump to a header. A loop that makes no call keeps the references that it uses in registers.
     pub(super) fn load_for_loop(&mut self, header: BlockId) {
         let wanted = self.loaded_into[header].clone().unwrap_or_else(|| self.worth_loading(header));
-        wanted.ones().for_each(|index| _ = self.read(Value(index as u32)));
+        for index in wanted.iter() {
+            self.read(Value(index as u32));
+        }
         self.loaded = wanted;
     }
 
-    fn worth_loading(&self, header: BlockId) -> FixedBitSet {
+    fn worth_loading(&self, header: BlockId) -> BitSet {
         let graph = self.graph;
-        let mut used = FixedBitSet::with_capacity(graph.nodes.len());
-        let mut note = |value: Value| used.set(value.index(), self.roots.homes[value.index()].is_some());
+        let mut used = BitSet::with_capacity(graph.nodes.len());
         for &block in graph.loops.iter().filter(|it| it.header == header).flat_map(|it| &it.blocks) {
             if graph.blocks[block].body.iter().any(|&value| is_hot_call(graph, block, value)) {
-                return FixedBitSet::with_capacity(graph.nodes.len());
+                return BitSet::with_capacity(graph.nodes.len());
             }
             if !graph.blocks[block].is_cold {
-                graph.blocks[block].body.iter().flat_map(|&it| graph[it].inputs.iter().copied()).for_each(&mut note);
+                let inputs = graph.blocks[block].body.iter().flat_map(|&it| &graph[it].inputs);
+                used.extend(inputs.map(|input| input.index()).filter(|&index| self.roots.homes[index].is_some()));
             }
         }
         used.intersect_with(&self.roots.live_into[header]);
