@@ -35,20 +35,31 @@ const MAX_REGISTERS: usize = OPERAND_COUNT;
 
 const INTERNAL_ERROR: &str = "the compiler has a fault";
 
-/// Says whether a method must stay interpreted. Such a method is not inlined either.
-pub type Exclusion = Box<dyn Fn(&Method) -> bool + Send + Sync>;
+/// What the user has said of a method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Directive {
+    /// It stays interpreted, and is not inlined either.
+    Exclude,
+    /// Every call of it stays a call.
+    DontInline,
+    /// It is inlined whatever its size, and however seldom it is called.
+    Inline,
+}
+
+/// Gives a method's directive, if it has one.
+pub type Directives = Box<dyn Fn(&Method) -> Option<Directive> + Send + Sync>;
 
 /// The compiler.
 pub struct Jit {
-    excludes: Exclusion,
+    directives: Directives,
     eliminations: Eliminations,
     backend: Mutex<Backend>,
 }
 
 impl Jit {
     /// A compiler for this machine. The error says why there can be none.
-    pub fn new(excludes: Exclusion, eliminations: Eliminations) -> Result<Self, String> {
-        Ok(Self { excludes, eliminations, backend: Mutex::new(Backend::new()?) })
+    pub fn new(directives: Directives, eliminations: Eliminations) -> Result<Self, String> {
+        Ok(Self { directives, eliminations, backend: Mutex::new(Backend::new()?) })
     }
 }
 
@@ -60,7 +71,7 @@ unsafe impl Compiler for Jit {
         if size_of_code(code) > MAX_SIZE || code.register_count() >= MAX_REGISTERS {
             return Err("the method is too large".to_owned());
         }
-        let (mut graph, constants) = build::build(thread, &self.excludes, request);
+        let (mut graph, constants) = build::build(thread, &self.directives, request);
         if graph.header_count() > MAX_LOOPS {
             return Err("it has too many loops".to_owned());
         }
@@ -83,6 +94,6 @@ unsafe impl Compiler for Jit {
     }
 
     fn accepts(&self, method: &'static Method) -> bool {
-        !(self.excludes)(method)
+        (self.directives)(method) != Some(Directive::Exclude)
     }
 }

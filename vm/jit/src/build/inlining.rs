@@ -10,10 +10,10 @@ use super::calls::Call;
 use super::facts::Bound;
 use super::intrinsics::Intrinsic;
 use super::{Builder, Built};
-use crate::MAX_REGISTERS;
 use crate::flow::Flow;
 use crate::ir::{Same, Value};
 use crate::size::{MAX_SIZE, size_of_code};
+use crate::{Directive, MAX_REGISTERS};
 
 // Sizes of methods are in the interpreter's instructions, of which one stands for some four bytes of bytecode.
 /// No larger than its call.
@@ -31,6 +31,8 @@ const LAST_BUDGET: usize = 6000;
 /// Frames, without and with those of methods that ask to be inlined.
 const MAX_DEPTH: usize = 8;
 const LAST_DEPTH: usize = 40;
+/// A method is not inlined where more frames than this are its own.
+const MAX_RECURSIONS: usize = 1;
 
 fn asks_to_be_inlined(method: &Method) -> bool {
     method.is_lambda_form() || method.has_jdk_annotation("Ljdk/internal/vm/annotation/ForceInline;")
@@ -77,12 +79,13 @@ impl Builder<'_> {
     }
 
     fn code_worth_inlining(&self, callee: &'static Method) -> Option<&'static Code> {
-        let code = callee.code().filter(|_| !(self.excludes)(callee))?;
+        let (code, directive) = (callee.code()?, (self.directives)(callee));
         let (size, nodes) = (code.insns().len(), self.graph.nodes.len());
         let registers: usize = self.frames.iter().map(|frame| frame.registers.len()).sum();
         let is_possible = registers + code.register_count() < MAX_REGISTERS && self.frames.len() < LAST_DEPTH;
         if !is_possible
             || nodes + size > LAST_BUDGET
+            || matches!(directive, Some(Directive::Exclude | Directive::DontInline))
             || callee.has_jdk_annotation("Ljdk/internal/vm/annotation/DontInline;")
         {
             return None;
@@ -91,11 +94,22 @@ impl Builder<'_> {
         if size <= TRIVIAL && recursions == 0 || !self.is_cold() && asks_to_be_inlined(callee) {
             return Some(code);
         }
+        if directive == Some(Directive::Inline) && recursions <= MAX_RECURSIONS {
+            return Some(code);
+        }
         let depth = self.frames.iter().filter(|frame| !frame.method.is_hidden()).count();
         let is_throwing = callee.is_constructor() && callee.holder.is_subclass_of(THROWABLE.get());
         let is_big = code.compiled_size().is_some_and(|bytes| bytes > ALREADY_BIG);
         let limit = match self.frame().insn().call_count() {
-            _ if self.is_cold() || is_throwing || is_big || recursions > 1 || depth >= MAX_DEPTH || nodes > BUDGET => 0,
+            _ if self.is_cold()
+                || is_throwing
+                || is_big
+                || recursions > MAX_RECURSIONS
+                || depth >= MAX_DEPTH
+                || nodes > BUDGET =>
+            {
+                0
+            }
             u8::MAX => MEDIUM,
             WARM.. => SMALL,
             _ => 0,

@@ -31,7 +31,7 @@ use midden_runtime::{Method, Thread};
 use paths::Path;
 use rustc_hash::FxHashMap;
 
-use crate::Exclusion;
+use crate::Directives;
 use crate::flow::Flow;
 use crate::ir::{Alias, Graph, Node, Op, Same, Type, Value};
 
@@ -45,7 +45,7 @@ type Built<T = ()> = Result<T, Ended>;
 
 struct Builder<'a> {
     thread: &'a mut Thread,
-    excludes: &'a Exclusion,
+    directives: &'a Directives,
     request: Request,
     graph: Graph,
     constants: Constants,
@@ -60,12 +60,12 @@ struct Builder<'a> {
 }
 
 /// The graph for a request, and the objects and classes that it mentions, which the current scope keeps alive.
-pub fn build(thread: &mut Thread, excludes: &Exclusion, request: Request) -> (Graph, Constants) {
+pub fn build(thread: &mut Thread, directives: &Directives, request: Request) -> (Graph, Constants) {
     let mut graph = Graph::default();
     let path = Path::new(graph.add_block(false));
     let (constants, facts, finals, frames, flows) = Default::default();
     let mut builder =
-        Builder { thread, excludes, request, graph, constants, facts, finals, path, frames, flows, inlined: 0 };
+        Builder { thread, directives, request, graph, constants, facts, finals, path, frames, flows, inlined: 0 };
     builder.enter();
     (builder.graph, builder.constants)
 }

@@ -1,31 +1,51 @@
 //! `-XX:CompileCommand`: what the user has said of particular methods.
 
+use std::cell::LazyCell;
+use std::cmp::Ordering;
+
 use midden_jdk::Stream;
+use midden_jit::Directive;
 use midden_runtime::Method;
 
 use super::pattern::Pattern;
 use crate::console;
 
 const USAGE: &str = "\
-Usage: -XX:CompileCommand=exclude|compileonly|print,<pattern>[,true|false] or -XX:CompileCommand=quiet
+Usage: -XX:CompileCommand=exclude|compileonly|inline|dontinline|print,<pattern>[,true|false] or -XX:CompileCommand=quiet
 A pattern is package/Class.method or package.Class::method, and then perhaps a signature such as (I)V.
 The class and the method may each begin or end with *.
 ";
 
 /// HotSpot 17's other commands, so that a misspelt one is an error and one that Midden lacks is not.
 const IGNORED: &str = "\
-    blackhole break dontinline inline log option BackgroundCompilation BlockLayoutByFrequency BreakAtCompile \
+    blackhole break log option BackgroundCompilation BlockLayoutByFrequency BreakAtCompile \
     BreakAtExecute CloneMapDebug CompileThresholdScaling ControlIntrinsic DisableIntrinsic DumpInline DumpReplay \
     IGVPrintLevel IncrementalInlineForceCleanup MaxNodeLimit NoRTMLockEliding PrintAssembly PrintDebugInfo \
     PrintDependencies PrintIdeal PrintInlining PrintIntrinsics PrintNMethods PrintOptoAssembly PrintRelocations \
     RepeatCompilation ReplayInline TraceOptoOutput TraceOptoPipelining TraceSpilling UseRTMLockEliding Vectorize \
     VectorizeDebug";
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Command {
+    Exclude,
+    CompileOnly,
+    Inline,
+    DontInline,
+    Print,
+}
+
+#[derive(Debug)]
+struct Rule {
+    command: Command,
+    pattern: Pattern,
+    /// False if it takes its methods out of the command again.
+    holds: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct Commands {
-    exclude: Rules,
-    compile_only: Rules,
-    print: Rules,
+    /// In the order in which they were given.
+    rules: Vec<Rule>,
     /// Whether the commands from here on go without an echo.
     is_quiet: bool,
 }
@@ -49,10 +69,12 @@ impl Commands {
         let mut words = spaced.split_whitespace().peekable();
         let Some(spelt) = words.next() else { return Ok(()) };
         let name = spelt.to_ascii_lowercase();
-        let rules = match name.as_str() {
-            "exclude" => &mut self.exclude,
-            "compileonly" => &mut self.compile_only,
-            "print" => &mut self.print,
+        let command = match name.as_str() {
+            "exclude" => Command::Exclude,
+            "compileonly" => Command::CompileOnly,
+            "inline" => Command::Inline,
+            "dontinline" => Command::DontInline,
+            "print" => Command::Print,
             _ => return self.add_without_pattern(spelt, line),
         };
         let pattern = Pattern::parse(&mut words)?;
@@ -64,7 +86,7 @@ impl Commands {
         if !self.is_quiet {
             console::print(Stream::Stdout, &format!("CompileCommand: {name} {pattern} bool {name} = {holds}\n"));
         }
-        rules.0.push((pattern, holds));
+        self.rules.push(Rule { command, pattern, holds });
         Ok(())
     }
 
@@ -75,7 +97,7 @@ impl Commands {
         } else if is("help") {
             console::print(Stream::Stdout, USAGE);
         } else if IGNORED.split_whitespace().any(is) {
-            let reason = "Midden's commands are exclude, compileonly, print and quiet";
+            let reason = "Midden's commands are exclude, compileonly, inline, dontinline, print and quiet";
             console::warn(&format!("ignoring option CompileCommand={line}; {reason}"));
         } else {
             return Err(format!("Unrecognized option '{name}'"));
@@ -83,33 +105,34 @@ impl Commands {
         Ok(())
     }
 
-    /// Whether the method is to be neither compiled nor inlined.
-    pub fn excludes(&self, method: &Method) -> bool {
-        self.exclude.hold_for(method)
+    /// What the compiler is to do with the method. Of `inline` and `dontinline`, the later decides.
+    pub fn directive(&self, method: &Method) -> Option<Directive> {
+        if self.position(Command::Exclude, method).is_some() {
+            return Some(Directive::Exclude);
+        }
+        match self.position(Command::Inline, method).cmp(&self.position(Command::DontInline, method)) {
+            Ordering::Greater => Some(Directive::Inline),
+            Ordering::Less => Some(Directive::DontInline),
+            Ordering::Equal => None,
+        }
     }
 
     /// Whether `compileonly` lets the method be compiled.
     pub fn selects(&self, method: &Method) -> bool {
-        self.compile_only.0.is_empty() || self.compile_only.hold_for(method)
+        let is_restricted = self.rules.iter().any(|rule| rule.command == Command::CompileOnly);
+        !is_restricted || self.position(Command::CompileOnly, method).is_some()
     }
 
     /// Whether the method's machine code is to be shown.
     pub fn prints(&self, method: &Method) -> bool {
-        self.print.hold_for(method)
+        self.position(Command::Print, method).is_some()
     }
-}
 
-/// The patterns and values of one command. The last that matches decides.
-#[derive(Debug, Default)]
-struct Rules(Vec<(Pattern, bool)>);
-
-impl Rules {
-    fn hold_for(&self, method: &Method) -> bool {
-        if self.0.is_empty() {
-            return false;
-        }
-        let [class, name, descriptor] =
-            [method.holder.name, method.name, method.descriptor.text()].map(|name| name.to_string());
-        self.0.iter().rfind(|(pattern, _)| pattern.matches(&class, &name, &descriptor)).is_some_and(|&(_, holds)| holds)
+    /// Where the rule is that applies a command to the method, if one does. The last that matches decides.
+    fn position(&self, command: Command, method: &Method) -> Option<usize> {
+        let names =
+            LazyCell::new(|| [method.holder.name, method.name, method.descriptor.text()].map(|it| it.to_string()));
+        let matches = |rule: &Rule| rule.command == command && rule.pattern.matches(&names[0], &names[1], &names[2]);
+        self.rules.iter().rposition(matches).filter(|&position| self.rules[position].holds)
     }
 }

@@ -27,8 +27,8 @@ pub fn compilation(flags: &Flags, commands: &Arc<Commands>) -> Result<Option<Com
     if !flags.is_on(&USE_COMPILER) {
         return Ok(None);
     }
-    let exclusions = commands.clone();
-    let jit = Jit::new(Box::new(move |method| exclusions.excludes(method)), flags::eliminations(flags))
+    let directives = commands.clone();
+    let jit = Jit::new(Box::new(move |method| directives.directive(method)), flags::eliminations(flags))
         .map_err(|reason| Refusal::Initialization(format!("Cannot make a compiler: {reason}. -Xint needs none.")))?;
     Ok(Some(Compilation {
         compiler: Box::new(Selective { jit, commands: commands.clone() }),

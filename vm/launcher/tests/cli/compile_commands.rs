@@ -25,6 +25,8 @@ fn commands_are_echoed_until_quiet() {
         "Exclude a/B c (I)V",
         "compileonly,*B.<init>,(La/B;)V,false",
         "print,a.*::*c*(La.B;",
+        "dontinline,a.B::c",
+        "inline,a.B::e",
         "quiet",
         "exclude,a.B::d",
     ]);
@@ -33,7 +35,9 @@ fn commands_are_echoed_until_quiet() {
         "CompileCommand: exclude a/B.c bool exclude = true\n\
          CompileCommand: exclude a/B.c(I)V bool exclude = true\n\
          CompileCommand: compileonly *B.<init>(La/B;)V bool compileonly = false\n\
-         CompileCommand: print a/*.*c*(La/B; bool print = true\n[]\n"
+         CompileCommand: print a/*.*c*(La/B; bool print = true\n\
+         CompileCommand: dontinline a/B.c bool dontinline = true\n\
+         CompileCommand: inline a/B.e bool inline = true\n[]\n"
     );
 }
 
@@ -52,9 +56,9 @@ fn midden_reports_a_bad_command_and_goes_on() {
 
 #[test]
 fn midden_warns_of_a_command_that_it_lacks() {
-    let outcome = run("-XX:CompileCommand=dontinline,A::b Probe arguments").exits_with(0);
+    let outcome = run("-XX:CompileCommand=break,A::b Probe arguments").exits_with(0);
     assert_eq!(outcome.stdout, "[]\n");
-    assert_has(&outcome.stderr, "warning: ignoring option CompileCommand=dontinline,A::b; ");
+    assert_has(&outcome.stderr, "warning: ignoring option CompileCommand=break,A::b; ");
 }
 
 #[test]
@@ -63,4 +67,22 @@ fn midden_compiles_only_what_is_chosen() {
     assert_eq!(compiled(&["compileonly,Hot::*re", "compileonly,Hot::turn", "exclude,*::square"]), ["Hot::turn 13"]);
     assert_eq!(compiled(&["compileonly,Hot::turn(J)I", "compileonly,Hot::make()"]), ["Hot::make 8"]);
     assert_eq!(compiled(&["compileonly,Hot::turn", "exclude,*::*", "exclude,Hot::turn,false"]), ["Hot::turn 13"]);
+}
+
+/// An object that is passed to a call is allocated, and one that is passed to an inlined method is not.
+#[test]
+fn midden_inlines_as_it_is_told() {
+    let cases: [(&[&str], &str); 7] = [
+        (&[], "small inlined, large called"),
+        (&["dontinline,Callees::small"], "small called, large called"),
+        (&["inline,Callees::large"], "small inlined, large inlined"),
+        (&["dontinline,Callees::*", "inline,Callees::large"], "small called, large inlined"),
+        (&["inline,Callees::*", "dontinline,Callees::small"], "small called, large inlined"),
+        (&["dontinline,Callees::*", "dontinline,Callees::small,false"], "small inlined, large called"),
+        (&["exclude,Callees::large", "inline,Callees::*"], "small inlined, large called"),
+    ];
+    for (commands, expected) in cases {
+        let outcome = run(&format!("-Xbatch -XX:CompileCommand=quiet {} Callees", options(commands))).exits_with(0);
+        assert_eq!((outcome.stdout.trim_end(), &*outcome.stderr), (expected, ""), "{commands:?}");
+    }
 }
