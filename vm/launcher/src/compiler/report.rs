@@ -1,6 +1,6 @@
 //! Passes the runtime's news of compiled code to the reports that are on, and writes PrintCompilation's lines.
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use midden_gc::Flags;
@@ -19,6 +19,8 @@ pub struct CodeReport {
     is_blocking: bool,
     commands: Arc<Commands>,
     perf_map: Option<PerfMap>,
+    /// The cache may fill again and again, as code is freed. As on HotSpot, only the first time is worth a warning.
+    cache_warning: Once,
 }
 
 impl CodeReport {
@@ -28,6 +30,7 @@ impl CodeReport {
             is_blocking: !flags.is_on(&BACKGROUND_COMPILATION),
             commands,
             perf_map: flags.is_on(&DUMP_PERF_MAP).then(PerfMap::of_this_process).transpose()?,
+            cache_warning: Once::new(),
         })
     }
 
@@ -48,10 +51,10 @@ impl CodeReport {
                     console::print(Stream::Stdout, &text);
                 }
             }
-            CodeOutcome::CacheFull => {
+            CodeOutcome::CacheFull => self.cache_warning.call_once(|| {
                 console::warn("CodeCache is full. Compiler has been disabled.");
                 console::warn("Try increasing the code cache size using -XX:ReservedCodeCacheSize=");
-            }
+            }),
             CodeOutcome::Retired | CodeOutcome::Failed(_) => {}
         }
     }

@@ -104,6 +104,22 @@ fn midden_goes_on_when_the_code_cache_is_full() {
 }
 
 #[test]
+fn midden_compiles_again_when_unloading_has_made_room() {
+    let only = "-XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Crowd*::work";
+    let options = format!("-Xbatch -XX:+PrintCompilation -XX:ReservedCodeCacheSize=64k {only}");
+    let outcome = run(&format!("{options} Crowd")).exits_with(0);
+    let stretches: Vec<&str> = outcome.stdout.split("unloaded\n").collect();
+    assert_eq!(stretches.len(), 3, "{outcome}");
+    for stretch in &stretches[..2] {
+        assert_has(stretch, "::work (# bytes)\n…COMPILE SKIPPED: code cache is full\n");
+    }
+    // It was the first that did not fit, and has been hot since.
+    assert_has(stretches[0], "Crowd::work (# bytes)   COMPILE SKIPPED");
+    assert_has(stretches[1], "Crowd::work (# bytes)\n");
+    assert_eq!(outcome.stderr.matches("CodeCache is full").count(), 1, "{outcome}");
+}
+
+#[test]
 fn midden_has_beans_for_a_compiler_only_if_it_has_one() {
     let beans = |options: &str| run(&format!("-Xbatch {options} Hot beans")).exits_with(0).stdout;
     assert_eq!(beans("-Xint"), "no compiler\nin the total: true\n");

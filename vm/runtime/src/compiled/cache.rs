@@ -13,6 +13,11 @@ use super::{Artifact, CallSite, Request, arch};
 /// Code begins at a multiple of this, so that each granule belongs to one method.
 const GRANULE: usize = 64;
 
+/// With one more byte, so that the return address of a final call is inside.
+fn granules_for(size: usize) -> usize {
+    (size + 1).div_ceil(GRANULE)
+}
+
 /// An artifact in its place.
 pub(super) struct Installed {
     pub id: u32,
@@ -81,8 +86,7 @@ impl CodeCache {
     /// Copies the code in, at the lowest address that has room; `None` if none has.
     pub fn install(&self, id: u32, request: Request, mut artifact: Artifact) -> Option<&'static Installed> {
         let mut code = std::mem::take(&mut artifact.code);
-        // One more byte, so that the return address of a final call is inside.
-        let needed = (code.len() + 1).div_ceil(GRANULE);
+        let needed = granules_for(code.len());
         let mut free = self.free.lock();
         let (first, count) = free.iter().map(|(&first, &count)| (first, count)).find(|&(_, count)| count >= needed)?;
         free.remove(&first);
@@ -106,7 +110,7 @@ impl CodeCache {
     /// # Safety
     /// Nothing can enter the code, no thread has a frame of it, and the reference is not used again.
     pub unsafe fn free(&self, code: &'static Installed) {
-        let (mut first, mut count) = (self.granule_of(code.start), (code.size + 1).div_ceil(GRANULE));
+        let (mut first, mut count) = (self.granule_of(code.start), granules_for(code.size));
         self.owners()[first..][..count].iter().for_each(|owner| owner.store(std::ptr::null_mut(), Release));
         let mut free = self.free.lock();
         count += free.remove(&(first + count)).unwrap_or(0);
@@ -116,6 +120,11 @@ impl CodeCache {
         free.insert(first, count);
         // SAFETY: `install` leaked the box; and the caller's promise.
         drop(unsafe { Box::from_raw(std::ptr::from_ref(code).cast_mut()) });
+    }
+
+    /// Whether code of this size could be installed.
+    pub fn has_room(&self, size: usize) -> bool {
+        self.free.lock().values().any(|&count| count >= granules_for(size))
     }
 
     /// The bytes in use.

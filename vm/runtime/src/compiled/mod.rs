@@ -108,6 +108,6 @@ pub enum CodeOutcome<'a> {
     Retired,
     /// The compiler gave up, for this reason.
     Failed(&'a str),
-    /// It did not fit the code cache, and nothing more will be compiled.
+    /// It did not fit the code cache, and nothing more is compiled until some code has been freed.
     CacheFull,
 }

@@ -72,7 +72,7 @@ struct Version {
     attempts: u32,
     /// Of `code`.
     exits: u32,
-    /// Whether it is in the queue, is being compiled, or has been given up.
+    /// Whether it is in the queue, is being compiled, waits for room in the code cache, or has been given up.
     is_requested: bool,
 }
 
@@ -175,6 +175,11 @@ impl Tier {
         let version = history.version(resumes_at);
         let is_new = !std::mem::replace(&mut version.is_requested, true);
         is_new.then_some(Request { method, resumes_at, attempt: version.attempts })
+    }
+
+    /// Forgets a request that has not been served. It is made again if the method goes on running.
+    pub(super) fn withdraw(&self, request: Request) {
+        self.history.lock().version(request.resumes_at).is_requested = false;
     }
 
     /// Puts code into use, and returns what it replaces.

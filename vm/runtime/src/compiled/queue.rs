@@ -52,6 +52,8 @@ pub struct CompilationCounts {
 struct Queue {
     waiting: Vec<Request>,
     current: Option<Request>,
+    /// Those that found the cache full, each with the size of its code, or 0 if it was not compiled.
+    deferred: Vec<(Request, usize)>,
 }
 
 impl Request {
@@ -140,6 +142,8 @@ impl Tiers {
                     let start = vm().sched.now();
                     self.compile(thread, compilation, id, request);
                     *self.time.lock() += vm().sched.now() - start;
+                } else {
+                    self.queue.lock().deferred.push((request, 0));
                 }
                 self.queue.lock().current = None;
             });
@@ -166,8 +170,10 @@ impl Tiers {
         let mut seen = FxHashSet::default();
         artifact.classes.retain(|class| class.is_unloadable() && seen.insert(class.number));
         artifact.classes.shrink_to_fit();
+        let size = artifact.code.len();
         let Some(code) = self.cache.get().and_then(|cache| cache.install(id, request, artifact)) else {
             self.is_open.store(false, SeqCst);
+            self.queue.lock().deferred.push((request, size));
             return request.report(id, CodeOutcome::CacheFull);
         };
         let (sites, positions) = (&code.artifact.sites, &code.artifact.positions);
@@ -190,7 +196,10 @@ impl Tiers {
         self.seen_classes.forget(dead);
         let dead: FxHashSet<Shape> = dead.iter().copied().collect();
         let is_dead = |class: &Class| dead.contains(&class.shape());
-        self.queue.lock().waiting.retain(|request| !is_dead(request.method.holder));
+        let mut queue = self.queue.lock();
+        queue.waiting.retain(|request| !is_dead(request.method.holder));
+        queue.deferred.retain(|(request, _)| !is_dead(request.method.holder));
+        drop(queue);
         self.discard(|code| code.artifact.classes.iter().any(|class| is_dead(class)));
     }
 
@@ -206,10 +215,28 @@ impl Tiers {
         // Such a constant dies before its class only if Unsafe or a race has overwritten the field that it came from.
         self.discard(|code| code.artifact.weak_constants.iter().any(Weak::is_cleared));
         let mut retired = self.retired.lock();
-        let Some(cache) = self.cache.get().filter(|_| !retired.is_empty()) else { return };
+        let Some(cache) = self.cache.get() else { return };
+        if retired.is_empty() {
+            return;
+        }
         let mut running = FxHashSet::default();
         vm().threads.each_stopped(|thread| running.extend(thread.linkage.frames().map(|frame| frame.code.id)));
-        // SAFETY: it is retired, so nothing can enter it or refers to it, and no thread has a frame of it.
-        retired.extract_if(.., |code| !running.contains(&code.id)).for_each(|code| unsafe { cache.free(code) });
+        let count = retired.len();
+        for code in retired.extract_if(.., |code| !running.contains(&code.id)) {
+            // SAFETY: it is retired, so nothing can enter it or refers to it, and no thread has a frame of it.
+            unsafe { cache.free(code) };
+        }
+        if retired.len() < count {
+            self.reopen(cache);
+        }
+    }
+
+    /// Takes requests again, now that code has been freed. One that still cannot fit stays deferred, or it would close
+    /// the cache to all the others each time.
+    fn reopen(&self, cache: &CodeCache) {
+        for (request, _) in self.queue.lock().deferred.extract_if(.., |(_, size)| cache.has_room(*size)) {
+            request.tier().withdraw(request);
+        }
+        self.is_open.store(true, SeqCst);
     }
 }
