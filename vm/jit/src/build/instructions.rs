@@ -2,7 +2,9 @@
 
 use midden_classfile::BasicType;
 use midden_classfile::bytecode::Instruction;
-use midden_runtime::compiled::{Action, Insn, Op, Target, Writes};
+use midden_runtime::Class;
+use midden_runtime::compiled::layout::CLASS_INITIALIZER;
+use midden_runtime::compiled::{Action, Decoded, Insn, Op, Target, Writes};
 
 use super::{Builder, Built};
 use crate::ir::{self, Binary, Condition, Node, Test, Type, Unary, Value};
@@ -17,14 +19,28 @@ impl Builder<'_> {
     pub(super) fn instruction(&mut self) -> Built {
         let frame = self.frame();
         let (insn, writes) = (frame.insn(), frame.code.writes(frame.index));
-        let Some((op, data, target)) = frame.method.decode(frame.index) else { return Err(self.give_up()) };
+        let Some(Decoded { op, data, target, uninitialized }) = frame.method.decode(frame.index) else {
+            return Err(self.give_up());
+        };
+        if let Some(class) = uninitialized {
+            self.check_initializer(class)?;
+        }
         let result = match writes {
-            Writes::Copy => frame.registers[usize::from(insn.b)],
+            Writes::Copy => self.frame().registers[usize::from(insn.b)],
             Writes::Value(ty) => self.produce(op, data, target, ty)?.filter(|_| ty != BasicType::Void),
             Writes::Nothing => return self.perform(op, data, target),
         };
         self.frame_mut().registers[usize::from(insn.a)] = result;
         Ok(())
+    }
+
+    /// A class initialisation barrier, which only the initialising thread passes. For that thread the answer is fixed,
+    /// since the initialisation outlasts the activation. Once the class is initialised every thread takes the exit,
+    /// and so the method is compiled again, with no barrier and with the class's finals as constants.
+    fn check_initializer(&mut self, class: &'static Class) -> Built {
+        let (class, thread) = (self.class(class), self.thread_state());
+        let initializer = self.load_fixed(BasicType::Long, class, CLASS_INITIALIZER);
+        self.guess(Test::Equal.of(initializer, thread))
     }
 
     /// An instruction with a result of type `ty`, which is void if nothing will read it.

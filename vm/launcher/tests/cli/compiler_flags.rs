@@ -40,6 +40,13 @@ fn a_hot_loop_allocates_nothing_for_the_objects_that_it_drops() {
     }
 }
 
+/// Only compiled code does without the objects, and a side exit makes them.
+#[test]
+fn midden_runs_a_hot_static_initializer_as_compiled_code() {
+    let outcome = run("-Xbatch HotTable").exits_with(0);
+    assert_eq!(outcome.stdout, "while initialising: 0 bytes a turn\nafterwards: 0 bytes a turn\n");
+}
+
 #[test]
 fn tiers_are_accepted_in_silence() {
     for options in ["-XX:+TieredCompilation -XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"] {

@@ -1,7 +1,8 @@
 //! Class initialisation, by the steps of JVMS 5.5.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::mem::offset_of;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use midden_classfile::{BasicType, Constant, Name};
 use parking_lot::Mutex;
@@ -14,6 +15,9 @@ static INITIALIZER_ERROR: KnownClass = KnownClass::new(errors::INITIALIZER);
 
 pub(super) struct Initialization {
     is_done: AtomicBool,
+    /// The address of the state of the thread that is initialising the class, or 0. A thread only asks whether that
+    /// is its own, which no other can make or unmake, so it needs no ordering.
+    initializer: AtomicUsize,
     /// The specification's initialisation lock.
     state: Mutex<State>,
 }
@@ -40,6 +44,7 @@ impl Initialization {
     pub fn new(is_done: bool) -> Self {
         Self {
             is_done: AtomicBool::new(is_done),
+            initializer: AtomicUsize::new(0),
             state: Mutex::new(if is_done { State::Done } else { State::NotBegun }),
         }
     }
@@ -63,6 +68,7 @@ impl Initialization {
 
     /// Steps 10 and 12.
     fn finish(&self, outcome: State) {
+        self.initializer.store(0, Relaxed);
         self.is_done.store(matches!(outcome, State::Done), Release);
         if let State::Running { waiters, .. } = std::mem::replace(&mut *self.state.lock(), outcome) {
             waiters.into_iter().for_each(Parker::wake);
@@ -70,7 +76,14 @@ impl Initialization {
     }
 }
 
+fn address_of(thread: &Thread) -> usize {
+    std::ptr::from_ref(thread.state()).addr()
+}
+
 impl Class {
+    /// Where compiled code finds the thread that is initialising a class.
+    pub(crate) const INITIALIZER_OFFSET: usize = offset_of!(Class, initialization.initializer);
+
     /// Whether its initialiser has run to the end.
     #[inline]
     pub fn is_initialized(&self) -> bool {
@@ -80,7 +93,10 @@ impl Class {
     /// Initialises it, unless that is done or this thread is already doing it.
     #[inline]
     pub fn initialize(&'static self, thread: &mut Thread) -> Result<()> {
-        if self.is_initialized() { Ok(()) } else { thread.scope(|thread| self.initialize_slowly(thread)) }
+        if self.is_initialized() || self.initialization.initializer.load(Relaxed) == address_of(thread) {
+            return Ok(());
+        }
+        thread.scope(|thread| self.initialize_slowly(thread))
     }
 
     fn initialize_slowly(&'static self, thread: &mut Thread) -> Result<()> {
@@ -110,6 +126,7 @@ impl Class {
 
     /// Steps 6 to 9.
     fn run_initializers(&'static self, thread: &mut Thread) -> Result<()> {
+        self.initialization.initializer.store(address_of(thread), Relaxed);
         self.fields()
             .iter()
             .filter(|field| field.is_static())

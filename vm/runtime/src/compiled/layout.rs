@@ -61,6 +61,8 @@ pub const METHOD_IS_OVERRIDDEN: usize = offset_of!(Method, is_overridden);
 pub const CLASS_FLAGS: usize = offset_of!(Class, flags);
 /// In a class: a byte that is set if its instances have a finalizer.
 pub const CLASS_HAS_FINALIZER: usize = offset_of!(Class, has_finalizer);
+/// In a class: the address of the state of the thread that is initialising it, or 0.
+pub const CLASS_INITIALIZER: usize = Class::INITIALIZER_OFFSET;
 /// In a class: the addresses of its superclasses and itself, by depth.
 pub const CLASS_DISPLAY: usize = TABLES + offset_of!(Tables, display);
 /// In a class: the offset at which any of its subtypes is likely to have its address.

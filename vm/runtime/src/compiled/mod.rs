@@ -35,7 +35,7 @@ pub(crate) use policy::{Tier, TierEvent};
 pub use queue::CompilationCounts;
 pub(crate) use queue::Tiers;
 
-pub use crate::interpreter::{BranchCounts, Code, Handler, Insn, Op, Receivers, Switch, Target, Writes};
+pub use crate::interpreter::{BranchCounts, Code, Decoded, Handler, Insn, Op, Receivers, Switch, Target, Writes};
 use crate::{Method, Thread};
 
 /// Turns methods into machine code.

@@ -70,6 +70,8 @@ pub enum Op {
 
     /// Not yet resolved: becomes one of those below, or a constant.
     Link,
+    // Those below, behind a class initialisation barrier: see `early`.
+    EarlyGetStatic, EarlyGetStaticReference, EarlyPutStatic, EarlyInvokeStatic, EarlyNew,
     // The field at offset `data` in `b`. A put takes its value from `a`.
     GetByte, GetChar, GetShort, GetWord, GetLong, GetReference,
     PutBoolean, PutByte, PutShort, PutWord, PutLong, PutReference,
@@ -116,7 +118,7 @@ impl Op {
     }
 }
 
-/// One instruction. Linking changes `op` and `data` once, while other threads may be running it.
+/// One instruction. Linking changes its `op`, and its `data` once, while other threads may be running it.
 #[repr(C)]
 #[allow(missing_docs, reason = "`Op` describes the registers")]
 pub struct Insn {

@@ -3,11 +3,11 @@
 use midden_classfile::BasicType::{Boolean, Byte, Char, Int, Long, Reference, Short};
 use midden_gc::Slot;
 
-use super::Receivers;
 use super::code::{Op, Switch};
 use super::link::{Linked, link};
 use super::machine::{Break, Machine, Step};
 use super::unwind::unwind;
+use super::{Receivers, early};
 use crate::class::LinkedCall;
 use crate::object::reference_bits;
 use crate::thread::Frame;
@@ -70,7 +70,7 @@ unsafe fn dispatch(thread: &mut Thread, outermost: *mut Frame, is_call: bool) {
     }
 }
 
-/// Links the top frame's instruction, and leaves the frame ready to go on.
+/// Links the top frame's instruction, or takes an early one through its barrier, and leaves the frame ready to go on.
 ///
 /// # Safety
 /// As for [`Machine::resume`].
@@ -79,11 +79,24 @@ unsafe fn dispatch(thread: &mut Thread, outermost: *mut Frame, is_call: bool) {
 unsafe fn link_instruction(thread: &mut Thread, outermost: *mut Frame) -> Step {
     // SAFETY: the same contract.
     let mut machine = unsafe { Machine::resume(thread, outermost) };
-    let operand_is_null = machine.get::<i32>(machine.insn().b) == 0;
-    let (method, index) = (machine.method(), machine.index());
-    let Linked { op, data, is_lasting } = machine.slowly(|thread| link(thread, method, index, operand_is_null))?;
+    let insn = machine.insn();
+    let (op, data) = insn.fetch();
+    let Linked { op, data, is_lasting } = if let Some((op, class)) = early::split(op, data) {
+        machine.slowly(|thread| class.initialize(thread))?;
+        Linked { op, data, is_lasting: class.is_initialized() }
+    } else {
+        let operand_is_null = machine.get::<i32>(insn.b) == 0;
+        let (method, index) = (machine.method(), machine.index());
+        let linked = machine.slowly(|thread| link(thread, method, index, operand_is_null))?;
+        if !linked.is_lasting
+            && let Some(early) = early::form_of(linked.op)
+        {
+            insn.rewrite(early, linked.data);
+        }
+        linked
+    };
     if is_lasting {
-        machine.insn().rewrite(op, data);
+        insn.rewrite(op, data);
     } else {
         machine.execute(op, data)?;
         machine.save();
@@ -214,7 +227,12 @@ impl Machine<'_> {
                 self.result_bits(array.length().into())
             }
 
-            Op::Link => {
+            Op::Link
+            | Op::EarlyGetStatic
+            | Op::EarlyGetStaticReference
+            | Op::EarlyPutStatic
+            | Op::EarlyInvokeStatic
+            | Op::EarlyNew => {
                 self.save();
                 // SAFETY: the frames are this machine's own, and all are saved.
                 unsafe { link_instruction(self.thread, self.outermost) }.map(|()| self.reload())

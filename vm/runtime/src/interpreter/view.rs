@@ -5,7 +5,7 @@ use midden_classfile::bytecode::Instruction;
 use midden_gc::Slot;
 
 use super::execute::target;
-use super::{Code, Insn, Op, Receivers, Switch, Writes};
+use super::{Code, Insn, Op, Receivers, Switch, Writes, early};
 use crate::class::LinkedCall;
 use crate::{Class, Field, Method};
 
@@ -31,6 +31,17 @@ pub enum Target {
     Switch(&'static Switch),
 }
 
+/// An instruction, and what its data stands for.
+#[allow(missing_docs, reason = "`Op` describes them")]
+pub struct Decoded {
+    /// Never an early one.
+    pub op: Op,
+    pub data: u64,
+    pub target: Target,
+    /// A class that it uses, and that only the thread which is initialising that class may use so far.
+    pub uninitialized: Option<&'static Class>,
+}
+
 impl Method {
     /// The bytecode that an instruction of its [`Code`] came from.
     pub fn source_of(&self, index: u32) -> Option<Instruction> {
@@ -38,10 +49,15 @@ impl Method {
         decoded.ok().map(|(instruction, _)| instruction)
     }
 
-    /// An instruction of its [`Code`] as it stands: the operation, its data and what that stands for.
-    pub fn decode(&self, index: u32) -> Option<(Op, u64, Target)> {
+    /// An instruction of its [`Code`] as it stands.
+    pub fn decode(&self, index: u32) -> Option<Decoded> {
         use Op::*;
-        let (op, data) = self.code()?.insns.get(index as usize)?.fetch();
+        let (mut op, data) = self.code()?.insns.get(index as usize)?.fetch();
+        let mut uninitialized = None;
+        if let Some((plain, class)) = early::split(op, data) {
+            op = plain;
+            uninitialized = (!class.is_initialized()).then_some(class);
+        }
         let meaning = match op {
             GetByte | GetChar | GetShort | GetWord | GetLong | GetReference | PutBoolean | PutByte | PutShort
             | PutWord | PutLong | PutReference => match self.source_of(index)? {
@@ -63,7 +79,7 @@ impl Method {
             Switch => Target::Switch(target(data)),
             _ => Target::None,
         };
-        Some((op, data, meaning))
+        Some(Decoded { op, data, target: meaning, uninitialized })
     }
 
     /// Calls `visit` with each register that an instruction of its [`Code`] reads, linked or not.
@@ -71,7 +87,8 @@ impl Method {
         use Op::*;
         let Some(insn) = self.code().map(|code| &code.insns[index as usize]) else { return };
         let &Insn { a, b, c, .. } = insn;
-        let op = match insn.fetch().0 {
+        let (op, data) = insn.fetch();
+        let op = match op {
             Link => match self.source_of(index) {
                 Some(Instruction::PutField(_)) => PutWord,
                 Some(Instruction::PutStatic(_)) => PutStatic,
@@ -79,7 +96,7 @@ impl Method {
                 Some(Instruction::PushConstant { .. } | Instruction::GetStatic(_) | Instruction::New(_)) => Constant,
                 _ => Move,
             },
-            op => op,
+            _ => early::split(op, data).map_or(op, |(plain, _)| plain),
         };
         let is_within = |first: Op, last: Op| (first as u8..=last as u8).contains(&(op as u8));
         let registers: &[u16] = match op {
