@@ -2,13 +2,14 @@
 
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::ir::{ExternalName, LibCall};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
 use midden_gc::Slot;
 use midden_runtime::compiled::{Action, Artifact, CallSite, ExitFrame, Recipe, Source, Watched};
+use midden_runtime::math;
 
 use crate::ir::{Graph, Site, Virtual};
 use crate::lower::{BARRIER_SITE, Lowered, Placement, lower};
@@ -49,15 +50,31 @@ impl Backend {
         let lowered = lower(&graph, roots, slots, &*self.isa, &mut self.context.func, &mut self.builder);
         let code = self.context.compile(&*self.isa, &mut ControlPlane::default());
         let code = code.map_err(|error| format!("{:?}", error.inner))?;
+        artifact.code = code.code_buffer().to_vec();
         for relocation in code.buffer.relocs() {
             match (relocation.kind, &relocation.target) {
-                (Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(ExternalName::User(_))) => {}
+                (Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(ExternalName::User(_))) => {
+                    artifact.runtime_calls.push(relocation.offset);
+                }
+                (Reloc::Abs8, &FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)))
+                    if let Some(function) = stand_in(call) =>
+                {
+                    let address = function.addr().to_le_bytes();
+                    artifact.code[relocation.offset as usize..][..address.len()].copy_from_slice(&address);
+                }
                 _ => return Err("it needs an instruction that this processor lacks".to_owned()),
             }
-            artifact.runtime_calls.push(relocation.offset);
         }
-        artifact.code = code.code_buffer().to_vec();
         describe_frames(graph, lowered, code, artifact)
+    }
+}
+
+/// The function that Cranelift calls in place of an instruction that the processor lacks.
+fn stand_in(call: LibCall) -> Option<*const ()> {
+    match call {
+        LibCall::FmaF32 => Some(math::fma_float as *const ()),
+        LibCall::FmaF64 => Some(math::fma_double as *const ()),
+        _ => None,
     }
 }
 

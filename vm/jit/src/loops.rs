@@ -125,7 +125,7 @@ impl<'a> Body<'a> {
         let can_go = node.inputs.iter().all(|&input| self.is_outer(input))
             && match node.op {
                 Op::Binary(Binary::Divide | Binary::Remainder) => false,
-                Op::Unary(_) | Op::Binary(_) | Op::Compare(_) => true,
+                Op::Unary(_) | Op::Binary(_) | Op::FusedMultiplyAdd | Op::Compare(_) => true,
                 Op::ClassOf => is_untested(),
                 Op::Guard(test, _) => self.wrong_guess.is_some() && (test != Test::Exactly || is_untested()),
                 // An address outside the heap may be good only for the class that a test has found.

@@ -27,6 +27,7 @@ mod host;
 mod interpreter;
 pub mod known;
 mod late;
+pub mod math;
 mod null_message;
 mod object;
 mod options;

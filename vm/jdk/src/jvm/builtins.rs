@@ -2,7 +2,7 @@
 //!
 //! Some have no C side. Others are hot, and would go out to `libjava` only to come straight back.
 
-use midden_runtime::{Builtin, IntoBuiltin, JavaValue, Method, Parameter, Result, Thread};
+use midden_runtime::{Builtin, IntoBuiltin, JavaValue, Method, Parameter, Result, Thread, math};
 
 use super::{arrays, callers, classes, machine, memory, objects, perf, threads, trace};
 
@@ -10,8 +10,7 @@ use super::{arrays, callers, classes, machine, memory, objects, perf, threads, t
 pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
     let key = (method.holder.name.0, method.name.0);
     if !method.is_native() {
-        // Its bytecode is a plain read of a field, but the collector must hear of that read.
-        return matches!(key, (b"java/lang/ref/Reference", b"get")).then(|| memory::referent.into_builtin());
+        return replacement(method);
     }
     // None of these classes has two native methods of one name.
     Some(match key {
@@ -63,6 +62,22 @@ pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
         (b"jdk/internal/perf/Perf" | b"jdk/internal/invoke/NativeEntryPoint", b"registerNatives") => nullary(|| ()),
         (b"jdk/internal/vm/vector/VectorSupport", b"registerNatives") => nullary(|| 0),
         (b"jdk/internal/vm/vector/VectorSupport", b"getMaxLaneCount") => machine::max_vector_lanes.into_builtin(),
+        _ => return None,
+    })
+}
+
+/// The same for a method that has bytecode.
+fn replacement(method: &Method) -> Option<Builtin> {
+    Some(match (method.holder.name.0, method.name.0) {
+        // Its bytecode is a plain read of a field, but the collector must hear of that read.
+        (b"java/lang/ref/Reference", b"get") => memory::referent.into_builtin(),
+        (b"java/lang/Math", b"fma") if method.descriptor.text() == "(FFF)F" => {
+            (|_: &mut Thread, x: f32, y: f32, z: f32| Ok(math::fma_float(x, y, z))).into_builtin()
+        }
+        (b"java/lang/Math", b"fma") => {
+            (|_: &mut Thread, x: f64, y: f64, z: f64| Ok(math::fma_double(x, y, z))).into_builtin()
+        }
+        (b"java/lang/Math", b"pow") => (|_: &mut Thread, x: f64, y: f64| Ok(math::pow(x, y))).into_builtin(),
         _ => return None,
     })
 }

@@ -114,6 +114,8 @@ pub enum Op {
     Unary(Unary),
     /// A divisor is not zero.
     Binary(Binary),
+    /// The product of two inputs plus a third, rounded once.
+    FusedMultiplyAdd,
     /// -1, 0 or 1 as the first input is below, at or above the second; or this if they are unordered.
     Compare(i8),
     /// 1 if a [`Condition`] on the inputs holds, or else 0.
@@ -162,7 +164,13 @@ impl Op {
     /// Whether it can be dropped if nothing uses its result.
     pub fn is_removable(self) -> bool {
         match self {
-            Op::Parameter | Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Truth(..) | Op::ClassOf => true,
+            Op::Parameter
+            | Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Compare(_)
+            | Op::Truth(..)
+            | Op::ClassOf
+            | Op::FusedMultiplyAdd => true,
             Op::Load(access) => !access.is_volatile,
             Op::Leaf(_, writes) => writes.is_none(),
             _ => self.is_constant(),

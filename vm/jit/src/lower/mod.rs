@@ -155,6 +155,10 @@ impl Lowering<'_> {
             }
             Op::Unary(operator) => return Some(self.unary(operator, node.ty, node.inputs[0])),
             Op::Binary(operator) => return Some(self.binary(operator, node.inputs[0], node.inputs[1])),
+            Op::FusedMultiplyAdd => {
+                let [x, y, z] = [0, 1, 2].map(|input| self.read(node.inputs[input]));
+                return Some(self.out.ins().fma(x, y, z));
+            }
             Op::Compare(unordered) => return Some(self.compare(node.inputs[0], node.inputs[1], unordered)),
             Op::Truth(..) => return node.condition().map(|condition| self.truth(condition)),
             Op::ClassOf => {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Acquire;
 
-use midden_runtime::Method;
+use midden_runtime::{Method, math};
 
 use super::FastPath;
 use crate::build::Built;
@@ -12,6 +12,8 @@ use crate::ir::{Binary, Op, Test, Type, Unary, Value};
 pub enum Formula {
     Unary(Unary),
     Binary(Binary),
+    FusedMultiplyAdd,
+    Power,
     /// The library's own C function, which needs none of JNI. So both tiers give the same bits.
     Foreign,
     /// `checkIndex(index, length, formatter)`.
@@ -21,6 +23,8 @@ pub enum Formula {
 pub(super) fn find(method: &Method) -> Option<Formula> {
     let is_integral = matches!(method.descriptor.result().basic().into(), Type::Int | Type::Long);
     Some(match (method.holder.name.0, method.name.0) {
+        (b"java/lang/Math", b"fma") => Formula::FusedMultiplyAdd,
+        (b"java/lang/Math", b"pow") => Formula::Power,
         (b"java/lang/Math" | b"java/lang/StrictMath", name) => match name {
             b"abs" => Formula::Unary(Unary::Absolute),
             b"sqrt" => Formula::Unary(Unary::SquareRoot),
@@ -59,6 +63,14 @@ impl FastPath<'_, '_> {
             Formula::Binary(operator) => {
                 let [left, right] = self.arguments();
                 Ok(self.builder.binary(operator, left, right))
+            }
+            Formula::FusedMultiplyAdd => {
+                let operands: [Value; 3] = self.arguments();
+                Ok(self.builder.pure(Op::FusedMultiplyAdd, ty, operands))
+            }
+            Formula::Power => {
+                let operands: [Value; 2] = self.arguments();
+                Ok(self.builder.pure(Op::Leaf(math::pow as *const () as usize, None), ty, operands))
             }
             Formula::Foreign => {
                 let function = self.method.foreign_code.load(Acquire);
