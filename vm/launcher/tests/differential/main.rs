@@ -2,6 +2,7 @@
 //!
 //! Each seed gives one program, whose output has a line for each method and round of inputs. What `-Xint` prints is
 //! compared with each of [`MODES`], and with HotSpot. `MIDDEN_SEEDS=100..200` runs other seeds, or more.
+//! Seeds are taken in batches, which share one run of javac and one start of the VM for each mode.
 
 mod generator;
 #[path = "../support/mod.rs"]
@@ -17,6 +18,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use support::{Outcome, Vm};
 
 const SEEDS: Range<u64> = 0..3;
+const BATCH_SIZE: u64 = 25;
 
 const INTERPRETED: &str = "-Xint";
 
@@ -28,25 +30,29 @@ const MODES: &[(&str, &str)] = &[
 ];
 
 /// Exceptions are compared by message and trace, which HotSpot's compiler would leave out.
-const ALWAYS: &str = "-Xmx64m -XX:-OmitStackTraceInFastThrow";
+const ALWAYS: &str =
+    "-Xmx64m -XX:-OmitStackTraceInFastThrow -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Witness::*";
 
-type Check = Box<dyn Fn(&Program) -> Result<(), Failed> + Send>;
+type Check = Arc<dyn Fn(&Batch) -> Result<(), Failed> + Send + Sync>;
 
 fn main() -> ExitCode {
+    let seeds = seeds();
+    let firsts = seeds.clone().step_by(BATCH_SIZE as usize);
+    let batches: Vec<_> =
+        firsts.map(|first| (first..seeds.end.min(first + BATCH_SIZE), Arc::new(OnceLock::new()))).collect();
+    // One check for all batches, and then the next, so that two threads do not wait for one batch to be made.
     let mut trials = Vec::new();
-    for seed in seeds() {
-        let shared = Arc::new(OnceLock::new());
-        let mut add = |name: &str, check: Check| {
-            let shared = Arc::clone(&shared);
-            let run = move || check(shared.get_or_init(|| Program::new(seed)));
-            trials.push(Trial::test(format!("seed_{seed}::{name}"), run));
-        };
-        add("interpreted_as_on_hotspot", Box::new(Program::agrees_with_hotspot));
-        add("most_calls_return_and_some_throw", Box::new(Program::is_balanced));
-        for &(name, options) in MODES {
-            add(name, Box::new(move |program| program.agrees_under(options)));
+    let mut add = |name: &str, check: Check| {
+        for (seeds, batch) in batches.clone() {
+            let (title, check) = (format!("seeds_{}_to_{}::{name}", seeds.start, seeds.end - 1), Arc::clone(&check));
+            trials.push(Trial::test(title, move || check(batch.get_or_init(|| Batch::new(seeds)))));
         }
+    };
+    for &(name, options) in MODES {
+        add(name, Arc::new(move |batch| batch.agrees_under(options)));
     }
+    add("interpreted_as_on_hotspot", Arc::new(Batch::agrees_with_hotspot));
+    add("most_calls_return_and_some_throw", Arc::new(Batch::is_balanced));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
@@ -56,28 +62,41 @@ fn seeds() -> Range<u64> {
     range.filter(|range| !range.is_empty()).unwrap_or_else(|| panic!("MIDDEN_SEEDS={text} is not a range like 10..20"))
 }
 
-struct Program {
-    seed: u64,
+struct Batch {
+    seeds: Range<u64>,
     /// The generated sources, which stay after the run.
     folder: PathBuf,
     classes: String,
     interpreted: String,
 }
 
-impl Program {
-    fn new(seed: u64) -> Program {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("differential/seed-{seed}"));
+impl Batch {
+    fn new(seeds: Range<u64>) -> Batch {
+        let folder =
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("differential/seeds-{}-{}", seeds.start, seeds.end));
         fs::create_dir_all(&folder).unwrap();
-        fs::write(folder.join("Generated.java"), generator::methods(seed)).unwrap();
+        for seed in seeds.clone() {
+            fs::write(folder.join(format!("Seed{seed}.java")), generator::methods(seed)).unwrap();
+        }
         fs::write(folder.join("State.java"), generator::state()).unwrap();
         let sources = [&folder, &support::path("tests/differential/java")].map(|it| support::files(it, "*.java"));
         let classes = support::compile(&sources.concat(), &[]);
-        let interpreted = run(&classes, INTERPRETED).exits_with(0).stdout;
-        Program { seed, folder, classes, interpreted }
+        let mut batch = Batch { seeds, folder, classes, interpreted: String::new() };
+        batch.interpreted = batch.run(INTERPRETED).exits_with(0).stdout;
+        batch
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        let program = ["-cp", &self.classes, "Batch"].map(str::to_owned);
+        program.into_iter().chain(self.seeds.clone().map(|seed| seed.to_string())).collect()
+    }
+
+    fn run(&self, options: &str) -> Outcome {
+        Vm::new().line(ALWAYS).line(options).arguments(self.arguments()).run()
     }
 
     fn agrees_under(&self, options: &str) -> Result<(), Failed> {
-        let outcome = run(&self.classes, options);
+        let outcome = self.run(options);
         let ending = format!("It ended with {}.\n{}", outcome.status, outcome.stderr);
         self.compare(&self.interpreted, options, &outcome.stdout)
             .map_err(|difference| format!("{difference}\n{ending}"))?;
@@ -91,8 +110,9 @@ impl Program {
     /// This checks the generator, and the interpreter. The two VMs do not always describe a null alike.
     fn agrees_with_hotspot(&self) -> Result<(), Failed> {
         let terse = "-XX:-ShowCodeDetailsInExceptionMessages";
-        let expected = run(&self.classes, &format!("{INTERPRETED} {terse}")).exits_with(0).stdout;
-        let printed = support::jdk_tool("java", [INTERPRETED, terse, "-cp", &self.classes, "Driver"]);
+        let expected = self.run(&format!("{INTERPRETED} {terse}")).exits_with(0).stdout;
+        let options = [INTERPRETED, "-XX:+UseSerialGC", terse].map(str::to_owned);
+        let printed = support::jdk_tool("java", options.into_iter().chain(self.arguments()));
         Ok(self.compare(&expected, "HotSpot", &printed)?)
     }
 
@@ -105,28 +125,27 @@ impl Program {
         let (returned, threw) = (count("returned="), count("threw="));
         match returned > threw && threw > returned / 50 {
             true => Ok(()),
-            false => Err(format!("seed {}: {returned} calls returned and {threw} threw", self.seed).into()),
+            false => Err(format!("{returned} calls returned and {threw} threw").into()),
         }
     }
 
-    /// A crash shows as the first line that is missing, so it too names its method.
+    /// A line begins with its seed and its method. A crash shows as the first line that is missing, so it too names them.
     fn compare(&self, expected: &str, mode: &str, printed: &str) -> Result<(), String> {
-        let [expected, printed] = [expected, printed].map(|text| text.lines().chain(["<end>"]));
+        let [expected, printed] = [expected, printed].map(|text| text.lines().chain(["<end> <end>"]));
         let differences: Vec<_> = expected.zip(printed).filter(|(expected, printed)| expected != printed).collect();
         let Some((expected, printed)) = differences.first() else { return Ok(()) };
-        let method = expected.split(' ').next().unwrap();
-        let Program { seed, folder, classes, .. } = self;
+        let word = |line: &str, index: usize| line.split(' ').nth(index).unwrap().to_owned();
+        let (seed, method) = (word(expected, 0), word(expected, 1));
+        let mut seeds: Vec<_> = differences.iter().map(|(expected, _)| word(expected, 0)).collect();
+        seeds.dedup();
+        let Batch { folder, classes, .. } = self;
         Err(format!(
-            "seed {seed}: {method} differs, in the first of {} lines that do\n\
-             {INTERPRETED}: {expected}\n{mode}: {printed}\n\
-             Source: {}/Generated.java\n\
-             To see each of its calls: midden {ALWAYS} OPTIONS -cp {classes} Driver {method}",
-            differences.len(),
+            "seeds that differ: {}\n\
+             The first is {method} of seed {seed}:\n{INTERPRETED}: {expected}\n{mode}: {printed}\n\
+             Source: {}/Seed{seed}.java\n\
+             To see each of its calls: midden {ALWAYS} OPTIONS -cp {classes} Driver {seed} {method}",
+            seeds.join(" "),
             folder.display(),
         ))
     }
-}
-
-fn run(classes: &str, options: &str) -> Outcome {
-    Vm::new().line(ALWAYS).line(options).arguments(["-cp", classes, "Driver"]).run()
 }

@@ -1,4 +1,4 @@
-//! The class `Generated`: its methods, and a switch through which the driver calls them.
+//! The class of a seed: its methods, and a switch through which the driver calls them.
 
 use std::ops::RangeInclusive;
 
@@ -32,12 +32,12 @@ impl Signature {
     }
 }
 
-/// The source of `Generated.java`.
+/// The source of `SeedN.java`.
 pub fn methods(seed: u64) -> String {
     let random = fastrand::Rng::with_seed(seed);
     let scope = method_scope(Type::Int, 0);
     let mut generator = Generator { random, callees: Vec::new(), names_used: 0, statements_left: 0, scope };
-    let (mut source, mut signatures) = (format!("// Seed {seed}\nclass Generated {{\n"), Vec::new());
+    let (mut source, mut signatures) = (format!("public class Seed{seed} implements Generated {{\n"), Vec::new());
     for tier in &TIERS {
         generator.callees.clone_from(&signatures);
         for _ in 0..tier.methods {
@@ -46,12 +46,13 @@ pub fn methods(seed: u64) -> String {
             signatures.push(signature);
         }
     }
-    source += &format!("static final int METHODS = {};\n\n", signatures.len());
-    source += "static long call(int method) {\nreturn switch (method) {\n";
+    source += &format!("public int methods() {{\nreturn {};\n}}\n\n", signatures.len());
+    source += "public long call(int method) {\nreturn switch (method) {\n";
     for (index, signature) in signatures.iter().enumerate() {
         source += &format!("case {index} -> {};\n", signature.result.digest(&signature.call(Type::input)));
     }
-    indent(&(source + "default -> throw new AssertionError(method);\n};\n}\n}\n"))
+    source += "default -> throw new AssertionError(method);\n};\n}\n}\n";
+    indent(&source.replace("Generated.class", &format!("Seed{seed}.class")))
 }
 
 fn method_scope(result: Type, most_loops: usize) -> Scope {

@@ -1,8 +1,9 @@
 //! Writes random Java that always compiles, always ends, and has one right result.
 //!
-//! The grammar is data: weighted templates in [`expressions`], [`statements`] and [`loops`], whose holes
-//! [`template`] fills. The classes that the code uses are in `../java`, and in [`state`].
+//! The grammar is data: weighted templates in [`expressions`], [`statements`], [`loops`] and [`effects`], whose
+//! holes [`template`] fills. The classes that the code uses are in `../java`, and in [`state`].
 
+mod effects;
 mod expressions;
 mod literals;
 mod loops;

@@ -18,6 +18,11 @@ const CLASSES: &str = "\
         static long digest() {
             long h = 0;
             $digestArrays
+            return h * 31 + digestStatics();
+        }
+
+        static long digestStatics() {
+            long h = 0;
             $digestVariables
             return h;
         }

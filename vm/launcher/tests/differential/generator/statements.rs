@@ -141,7 +141,7 @@ impl Generator {
         self.statements_left = self.statements_left.saturating_sub(1);
         let may_nest = self.statements_left > 0 && self.scope.block_depth < DEEPEST;
         let may_loop = may_nest && self.scope.loops.len() < self.scope.most_loops;
-        let kinds: [(u32, Writer); 9] = [
+        let kinds: [(u32, Writer); 10] = [
             (16, Self::declaration),
             (24, |this| this.about(ANY, |_| true)),
             (12, |this| this.about(NUMERIC, Type::is_numeric)),
@@ -151,6 +151,7 @@ impl Generator {
             (2, |this| this.about(DYNAMIC, |_| true)),
             (if may_nest { 30 } else { 0 }, |this| this.about(COMPOUND, |_| true)),
             (if may_loop { 24 } else { 0 }, Self::any_loop),
+            (if may_loop { 10 } else { 0 }, Self::loop_of_effects),
         ];
         self.pick_weighted(&kinds)(self) + "\n"
     }

@@ -26,7 +26,9 @@ class Digest {
 
     /** The class, the message, and the line of each frame that is not the library's. */
     static long ofThrown(RuntimeException thrown) {
-        long h = thrown.toString().hashCode();
+        // A failed cast names the class loader, with its identity hash.
+        String text = thrown.toString();
+        long h = (text.indexOf('@') < 0 ? text : text.substring(0, text.indexOf('@'))).hashCode();
         for (StackTraceElement frame : thrown.getStackTrace()) {
             if (frame.getModuleName() == null) h = h * 31 + frame.getLineNumber();
         }
