@@ -7,9 +7,24 @@ pub extern "C" fn fma_double(x: f64, y: f64, z: f64) -> f64 {
     x.mul_add(y, z)
 }
 
-/// The same for floats.
+/// `Math.fma` of floats. On a processor without FMA, `f32::mul_add` rounds some subnormal results twice.
+///
+/// The product is exact as a double. The sum is rounded to odd, after which rounding it again to a float gives the same
+/// as rounding once (Boldo and Melquiond, 2008).
 pub extern "C" fn fma_float(x: f32, y: f32, z: f32) -> f32 {
-    x.mul_add(y, z)
+    let (product, addend) = (f64::from(x) * f64::from(y), f64::from(z));
+    let sum = product + addend;
+    // Knuth's TwoSum. The error is NaN, and so neither positive nor negative, if the sum is not finite.
+    let addend_part = sum - product;
+    let error = (product - (sum - addend_part)) + (addend - addend_part);
+    let is_even = sum.to_bits() & 1 == 0;
+    if is_even && error > 0.0 {
+        sum.next_up() as f32
+    } else if is_even && error < 0.0 {
+        sum.next_down() as f32
+    } else {
+        sum as f32
+    }
 }
 
 /// `Math.pow`, with the results of `StrictMath.pow`: both that and `libm` follow fdlibm.

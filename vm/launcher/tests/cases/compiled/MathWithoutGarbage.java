@@ -50,6 +50,9 @@ public class MathWithoutGarbage {
         bytesForEachCall(20_000);
         System.out.println("hot: " + bytesForEachCall(20_000) + " bytes");
         System.out.println("fma at the edges: " + fusedEdges() + " " + fusedEdges());
+        // Each sum is nearly halfway between two floats, and exactly halfway once it is rounded to a double.
+        System.out.println("rounded once: " + Float.toHexString(Math.fma(-0x1.001p-81f, 0x1.ffe002p-70f, 0x0.020004p-126f))
+                + " " + Float.toHexString(Math.fma(0x1.001p0f, 0x1.ffe002p-25f, 1f)));
 
         Random random = new Random(1);
         int wrongProducts = 0, wrongPowers = 0;
