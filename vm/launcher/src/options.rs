@@ -66,7 +66,7 @@ impl Options {
             console::warn(&warning);
         }
         flags::settle_memory_shares(&mut parsed.settings.values);
-        runtime_flags::settle(&mut parsed.settings.values);
+        runtime_flags::settle(&mut parsed.settings.values)?;
         compiler::flags::settle(&mut parsed.settings.values, parsed.mode)?;
         if runtime_flags::seed(&parsed.settings.values).is_some() {
             // Code then comes into use at the call that asked for it, however long it takes to make.
@@ -90,7 +90,7 @@ impl Options {
             verification: self.verification.unwrap_or(Verification::Remote),
             metaspace: runtime_flags::metaspace(flags),
             field_layout: runtime_flags::field_layout(flags),
-            contended: midden_runtime::Contended::default(),
+            contended: runtime_flags::contended(flags),
             compilation: compiler::compilation(flags, &self.compile_commands)?,
             observer,
         })

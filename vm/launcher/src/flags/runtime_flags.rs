@@ -6,7 +6,9 @@ use midden_jdk::{
     CRASH_ON_OUT_OF_MEMORY_ERROR, EXIT_ON_OUT_OF_MEMORY_ERROR, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS,
     SHOW_CODE_DETAILS,
 };
-use midden_runtime::{FieldLayout, MAX_STACK_SIZE, MetaspaceLimits};
+use midden_runtime::{Contended, FieldLayout, MAX_STACK_SIZE, MetaspaceLimits};
+
+use crate::refusal::Refusal;
 
 const DEFAULT_STACK_KILOBYTES: u64 = 1024;
 
@@ -45,6 +47,11 @@ static COMPACT_FIELDS: Flag = Flag::boolean(
     true,
     "If given, lay out fields as JDK 8 does, filling the gap before a long or not",
 );
+static ENABLE_CONTENDED: Flag = Flag::boolean("EnableContended", true, "Pad classes and fields that are @Contended");
+static RESTRICT_CONTENDED: Flag =
+    Flag::boolean("RestrictContended", true, "Heed @Contended only in classes of the boot and platform loaders");
+static CONTENDED_PADDING_WIDTH: Flag =
+    Flag::integer("ContendedPaddingWidth", 128, (0, 8192), "Bytes of padding for @Contended; a multiple of 8");
 pub static PRINT_FIELD_LAYOUT: Flag =
     Flag::boolean("PrintFieldLayout", false, "Print the header, fields and padding of each class as it is loaded");
 pub static PRINT_METASPACE_STATISTICS: Flag = Flag::boolean(
@@ -75,6 +82,9 @@ pub static ALL: &[&Flag] = &[
     &MAX_DIRECT_MEMORY_SIZE,
     &FIELDS_ALLOCATION_STYLE,
     &COMPACT_FIELDS,
+    &ENABLE_CONTENDED,
+    &RESTRICT_CONTENDED,
+    &CONTENDED_PADDING_WIDTH,
     &PRINT_FIELD_LAYOUT,
     &PRINT_METASPACE_STATISTICS,
     &EXIT_ON_OUT_OF_MEMORY_ERROR,
@@ -90,13 +100,18 @@ pub static ALL: &[&Flag] = &[
 ];
 
 /// Makes the flags say what will happen, once every option has been read.
-pub fn settle(flags: &mut Flags) {
+pub fn settle(flags: &mut Flags) -> Result<(), Refusal> {
+    let padding = flags.number(&CONTENDED_PADDING_WIDTH);
+    if !padding.is_multiple_of(8) {
+        return Err(Refusal::Option(format!("ContendedPaddingWidth ({padding}) must be a multiple of 8")));
+    }
     // As in HotSpot, the threshold comes down to the limit.
     flags.settle_size(&METASPACE_SIZE, flags.size(&METASPACE_SIZE).min(flags.size(&MAX_METASPACE_SIZE)));
     // No program can recover from a full heap that is never collected.
     if COLLECTORS.iter().any(|collector| flags.is_on(collector.flag) && !collector.collects()) {
         flags.settle_default(&EXIT_ON_OUT_OF_MEMORY_ERROR, Value::Bool(true));
     }
+    Ok(())
 }
 
 /// In bytes.
@@ -140,6 +155,14 @@ pub fn field_layout(flags: &Flags) -> FieldLayout {
     }
 }
 
+pub fn contended(flags: &Flags) -> Contended {
+    Contended {
+        is_enabled: flags.is_on(&ENABLE_CONTENDED),
+        is_restricted: flags.is_on(&RESTRICT_CONTENDED),
+        padding: flags.number(&CONTENDED_PADDING_WIDTH),
+    }
+}
+
 /// The flags that the class library acts on. It hears of them through properties.
 pub fn properties(flags: &Flags) -> Vec<(String, String)> {
     [
@@ -162,7 +185,7 @@ mod tests {
     fn flags(options: &[&str]) -> Flags {
         let mut settings = Settings::default();
         options.iter().for_each(|option| settings.apply(option).unwrap());
-        settle(&mut settings.values);
+        settle(&mut settings.values).unwrap();
         settings.values
     }
 

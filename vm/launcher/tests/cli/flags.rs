@@ -183,6 +183,15 @@ fn the_cache_of_integers_can_grow() {
 }
 
 #[test]
+fn contended_padding_follows_its_flags() {
+    // HotSpot's archive of classes has the default layouts.
+    let offset = |option| flagged(&format!("-Xshare:off {option} Flagged padding"));
+    assert_eq!(["", "-XX:ContendedPaddingWidth=64", "-XX:-EnableContended"].map(offset), ["144", "80", "16"]);
+    let outcome = run("-XX:ContendedPaddingWidth=12 Flagged padding").exits_with(1);
+    assert_has(&outcome.stderr, "ContendedPaddingWidth (12) must be a multiple of 8");
+}
+
+#[test]
 fn stack_traces_have_a_greatest_depth() {
     assert_eq!(flagged("Flagged frames"), "1024");
     for (depth, frames) in [(5, "5"), (1500, "1500"), (0, "2000")] {

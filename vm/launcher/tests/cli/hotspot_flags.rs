@@ -135,7 +135,7 @@ fn start_scripts_start_with_one_line_of_warning() {
          -XX:G1MixedGCCountTarget=4 -XX:G1MixedGCLiveThresholdPercent=90 -XX:G1RSetUpdatingPauseTimePercent=5 \
          -XX:SurvivorRatio=32 -XX:MaxTenuringThreshold=1",
     ] {
-        let outcome = run(&format!("-Xmx128m {options} Probe arguments")).exits_with(0);
+        let outcome = run(&format!("-Xmx256m {options} Probe arguments")).exits_with(0);
         assert!(outcome.stdout == "[]\n" && outcome.stderr.lines().count() <= 1, "{outcome}");
     }
 }

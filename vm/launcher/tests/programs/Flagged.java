@@ -35,6 +35,12 @@ public class Flagged {
                 while (Integer.valueOf(greatest + 1) == Integer.valueOf(greatest + 1)) greatest++;
                 System.out.print(greatest);
             }
+            case "padding" -> {
+                var unsafe = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+                unsafe.setAccessible(true);
+                var value = Class.forName("java.util.concurrent.atomic.Striped64$Cell").getDeclaredField("value");
+                System.out.print(((sun.misc.Unsafe) unsafe.get(null)).objectFieldOffset(value));
+            }
             case "frames" -> System.out.print(framesAt(2000));
             case "exhausted-frames" -> System.out.print(framesOfExhaustionAt(2000));
             case "exhaust-together" -> {
