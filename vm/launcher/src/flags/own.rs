@@ -137,7 +137,7 @@ pub static COMPILE_COMMAND: TextFlag = TextFlag {
     name: "CompileCommand",
     placeholder: "command",
     is_list: true,
-    help: "exclude, compileonly or print, then a comma and Class::method; or quiet. It may be repeated",
+    help: "exclude, compileonly, inline, dontinline or print, then a comma and Class::method; or quiet",
 };
 
 pub(super) static TEXT_FLAGS: &[&TextFlag] = &[
