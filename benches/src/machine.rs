@@ -1,17 +1,18 @@
 //! Describes the machine that makes a run.
 
-use std::{env, fs, thread};
+use std::{env, fs};
+
+use midden_gc::machine;
 
 use crate::record::Machine;
 
-/// What the system does not tell is left empty.
+/// The cores and memory are those that the run may use. What the system does not tell is left empty.
 pub fn describe(vm_version: &str) -> Machine {
-    let kilobytes = field("/proc/meminfo", "MemTotal").and_then(|it| it.strip_suffix(" kB")?.parse::<u64>().ok());
     let kernel = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     Machine {
         processor: field("/proc/cpuinfo", "model name").unwrap_or_else(|| env::consts::ARCH.to_owned()),
-        cores: thread::available_parallelism().map_or(0, usize::from),
-        memory_bytes: kilobytes.unwrap_or(0) * 1024,
+        cores: machine::allowed_processors(),
+        memory_bytes: machine::memory().get() as u64,
         system: format!("Linux {} {}", kernel.trim(), env::consts::ARCH),
         vm_version: vm_version.to_owned(),
         lab_version: env!("CARGO_PKG_VERSION").to_owned(),
