@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use super::{CURRENT, HandleStack, Parker, Stack, Thread, ThreadState, ThreadStatus, root_slot};
+use super::{CURRENT, HandleStack, Parker, Stack, Thread, ThreadState, ThreadStatus, machine_stack, root_slot};
 use crate::compiled::Linkage;
 use crate::{Handle, known, vm};
 
@@ -26,7 +26,7 @@ impl NewThread {
     /// unattached, or [outside the heap](Thread::outside_heap).
     pub fn register(stack_size: usize) -> io::Result<Self> {
         let stack_size = stack_size.clamp(MIN_STACK_SIZE, MAX_STACK_SIZE);
-        let (stack, handles, parker) = (Stack::new(stack_size)?, HandleStack::new()?, Parker::acquire()?);
+        let (stack, parker) = (Stack::new(stack_size)?, Parker::acquire()?);
         let threads = &vm().threads;
         threads.exclude();
         let state = Box::leak(Box::new(ThreadState {
@@ -38,7 +38,7 @@ impl NewThread {
             allowance: Cell::new(0),
             running: AtomicBool::new(false),
             critical_regions: Cell::new(0),
-            handles,
+            handles: HandleStack::new(),
             exception: AtomicU32::new(0),
             blocker: AtomicU32::new(0),
             foreign_monitors: RefCell::default(),
@@ -63,6 +63,7 @@ impl NewThread {
     pub fn spawn(self, body: impl FnOnce(&mut Thread) + Send + 'static) -> io::Result<()> {
         let state = self.state;
         let spawned = vm().sched.spawn(self.stack_size + NATIVE_STACK_RESERVE, move || {
+            machine_stack::avoid_huge_pages();
             let usable_stack = self.stack_size;
             // SAFETY: the thread is newly attached; afterwards it has no frame and is not running.
             unsafe {

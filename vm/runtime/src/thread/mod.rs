@@ -4,6 +4,7 @@ mod activations;
 mod handles;
 mod held;
 mod lifecycle;
+mod machine_stack;
 mod monitor;
 mod safepoint;
 mod stack;

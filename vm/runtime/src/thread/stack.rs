@@ -8,10 +8,11 @@
 use std::cell::Cell;
 use std::io;
 
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::{Advice, MmapMut, MmapOptions};
 use midden_classfile::BasicType;
 use midden_gc::{Root, Slot};
 
+use super::machine_stack;
 use crate::Method;
 use crate::compiled::layout::MAX_EXIT_REGISTERS;
 use crate::interpreter::Insn;
@@ -44,15 +45,12 @@ pub(crate) struct Stack {
     machine_limit: Cell<usize>,
 }
 
-fn machine_stack_address() -> usize {
-    let local = 0u8;
-    std::ptr::from_ref(std::hint::black_box(&local)) as usize
-}
-
 impl Stack {
     pub fn new(size: usize) -> io::Result<Self> {
         let size = size.next_multiple_of(align_of::<Frame>()) + MAX_EXIT_REGISTERS * size_of::<u64>();
         let mut memory = MmapOptions::new().len(size).no_reserve_swap().map_anon()?;
+        // Only a few pages at each end are ever touched. A kernel that has no huge pages refuses the advice.
+        _ = memory.advise(Advice::NoHugePage);
         let range = memory.as_mut_ptr_range();
         let (first_register, end) = (range.start.cast(), range.end.cast());
         Ok(Self { _memory: memory, first_register, end, top: Cell::new(end), machine_limit: Cell::new(0) })
@@ -60,7 +58,7 @@ impl Stack {
 
     /// Allows the machine stack to grow by `usable` bytes from where the caller is.
     pub fn limit_machine_stack(&self, usable: usize) {
-        self.machine_limit.set(machine_stack_address().saturating_sub(usable));
+        self.machine_limit.set(machine_stack::pointer().saturating_sub(usable));
     }
 
     pub fn machine_limit(&self) -> usize {
@@ -68,7 +66,7 @@ impl Stack {
     }
 
     pub fn is_machine_stack_exhausted(&self) -> bool {
-        machine_stack_address() < self.machine_limit.get()
+        machine_stack::pointer() < self.machine_limit.get()
     }
 
     /// The frames, innermost first.
