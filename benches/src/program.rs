@@ -142,7 +142,7 @@ fn find_jars(workload: &Workload, folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// Returns the folder of classes. It appears by one rename, so another lab sees all of it or none.
 fn compile(workload: &Workload, jars: &[PathBuf], java_home: &Path) -> Result<PathBuf> {
-    let mut content = [workload.source.as_bytes(), &fs::read(java_home.join("release"))?].concat();
+    let mut content = [workload.source.as_bytes(), java_home.as_os_str().as_encoded_bytes()].concat();
     for jar in jars {
         content.extend(fs::read(jar).with_context(|| format!("cannot read {}", jar.display()))?);
     }
@@ -175,8 +175,7 @@ fn compile(workload: &Workload, jars: &[PathBuf], java_home: &Path) -> Result<Pa
 }
 
 fn cache_folder() -> Result<PathBuf> {
-    let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    let root = named.or_else(|| Some(env::home_dir()?.join(".cache")));
+    let root = midden_home::cache_folder();
     Ok(root.context("there is no home folder for compiled workloads: set XDG_CACHE_HOME")?.join("midden/workloads"))
 }
 

@@ -9,6 +9,7 @@ use std::{env, iter};
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use midden_gc::{COLLECTORS, CollectorInfo};
+use midden_home::StandIn;
 use serde::{Deserialize, Serialize};
 
 use crate::process;
@@ -66,13 +67,16 @@ impl Vm {
         let chosen = options.iter().filter_map(|option| chosen_collector(option)).join("+");
         let mut vm = Self {
             name: name.clone(),
-            executable: path::absolute(which::which(name).with_context(|| format!("cannot find {name}"))?)?,
+            executable: peer_executable(name)?,
             collector: if chosen.is_empty() { "default".to_owned() } else { chosen },
             options: options.to_vec(),
             java_home: None,
             version: String::new(),
         };
         vm.version = vm.ask_version(&Setting::new())?;
+        // Another build of Midden is a fair peer, but not under a name that a reader takes for HotSpot.
+        let is_disguised = vm.executable.ends_with("java") && vm.version.lines().any(|it| it.starts_with("Midden "));
+        ensure!(!is_disguised, "{} is Midden: name the java of a real JDK by its path", vm.executable.display());
         Ok(vm)
     }
 
@@ -126,6 +130,15 @@ impl Vm {
         // A line of -Xlog begins with the time, which would make each answer differ.
         Ok(text.lines().filter(|line| !line.starts_with('[')).join("\n"))
     }
+}
+
+/// The `java` of a stand-in is Midden, so the peer is that of the JDK behind it.
+fn peer_executable(name: &str) -> Result<PathBuf> {
+    let found = path::absolute(which::which(name).with_context(|| format!("cannot find {name}"))?)?;
+    let Some(stand_in) = StandIn::behind(&found) else { return Ok(found) };
+    let real = stand_in.jdk.join("bin/java");
+    eprintln!("{} is Midden, so the peer is {}", found.display(), real.display());
+    Ok(real)
 }
 
 pub fn collector_name(collector: &CollectorInfo) -> &'static str {

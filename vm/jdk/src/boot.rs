@@ -6,6 +6,7 @@ use std::sync::mpsc;
 use midden_classfile::Name;
 use midden_runtime::known::{self, KnownClass, KnownMethod};
 use midden_runtime::{Class, Handle, Loader, NewThread, Options, Result, Thread, Vm, known_fields, vm};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::exit::{self, exit};
 use crate::image::Image;
@@ -35,18 +36,20 @@ known_fields! {
 pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } =
         launch;
-    let Launch { show_settings, controls, verbose, is_attachable, .. } = launch;
+    let Launch { jdk, show_settings, controls, verbose, is_attachable, .. } = launch;
     crash::report_crashes();
+    allow_most_open_files();
     signals::catch().map_err(|error| BootError::Library(format!("Cannot open the signal pipe: {error}")))?;
 
-    let image = Image::open(&java_home).map_err(BootError::Library)?;
-    native::load_base_libraries(&java_home).map_err(BootError::Library)?;
+    let image = Image::open(&jdk).map_err(BootError::Library)?;
+    native::load_base_libraries(&jdk).map_err(BootError::Library)?;
     heap.sinks.push(management::sink());
     heap.sinks.extend(launch.shares_counters.then(perf_data::open));
     let options = Options { observer: perf_data::observe(launch.options.observer), ..launch.options };
     let vm = Vm::create(options, heap, Box::new(Jdk(image)))?;
     let started = vm.sched.wall_clock() - vm.sched.now();
-    Settings { java_home, properties, vm_arguments, controls, assertions, verbose, is_attachable, started }.install();
+    Settings { jdk, java_home, properties, vm_arguments, controls, assertions, verbose, is_attachable, started }
+        .install();
     attach::remove_stale_socket();
     exit::set_last_reports(launch.at_exit);
 
@@ -72,6 +75,13 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     started.map_err(|error| BootError::Library(format!("Cannot start the main thread: {error}")))?;
     vm.sched.leave();
     Err(BootError::Library(failure.recv().expect("the main thread reports a failure, or exits the process")))
+}
+
+/// The usual soft limit of 1,024 protects programs that call `select`, and is too low for a server. If it cannot be
+/// raised, the program runs within it.
+fn allow_most_open_files() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
 }
 
 /// The order is the library's own: each step uses only what those before it have set up.

@@ -16,6 +16,18 @@ type FindResource = unsafe extern "C" fn(
 ) -> i64;
 type GetResource = unsafe extern "C" fn(image: *mut c_void, location: i64, buffer: *mut u8, size: i64) -> i64;
 
+/// The Java version of the class library in `jdk`, such as 17, from the class-file version of its `Object`.
+pub fn feature_release(jdk: &Path) -> Result<u16, String> {
+    /// Java 17 writes class files of version 61.
+    const VERSION_OF_JAVA_0: u16 = 44;
+    match Image::open(jdk)?.read("java.base", b"java/lang/Object.class".to_vec()).as_deref() {
+        Some(&[0xca, 0xfe, 0xba, 0xbe, _, _, high, low, ..]) => {
+            Ok(u16::from_be_bytes([high, low]).saturating_sub(VERSION_OF_JAVA_0))
+        }
+        _ => Err("its run-time image has no java.lang.Object".to_owned()),
+    }
+}
+
 /// An open image. It is never closed.
 pub(crate) struct Image {
     file: *mut c_void,
@@ -29,10 +41,10 @@ unsafe impl Send for Image {}
 unsafe impl Sync for Image {}
 
 impl Image {
-    pub fn open(java_home: &Path) -> Result<Self, String> {
-        let library = native::open(&java_home.join("lib/libjimage.so"))?;
+    pub fn open(jdk: &Path) -> Result<Self, String> {
+        let library = native::open(&jdk.join("lib/libjimage.so"))?;
         let symbol = |name: &CStr| library.symbol(name).ok_or_else(|| format!("libjimage has no {name:?}"));
-        let path = java_home.join("lib/modules");
+        let path = jdk.join("lib/modules");
         let c_path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
         // SAFETY: the types are those that `jimage.hpp` declares in JDK 17, and the library stays loaded.
         let image = unsafe {

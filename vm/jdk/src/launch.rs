@@ -11,6 +11,8 @@ use crate::Controls;
 /// A command line, checked and resolved: all that the VM needs to run a program.
 pub struct Launch {
     /// The root of a JDK 17: absolute, and free of symbolic links.
+    pub jdk: PathBuf,
+    /// What the program is told is the JDK: a folder with the same files, but with Midden as its `bin/java`.
     pub java_home: PathBuf,
     /// What to run.
     pub program: Program,

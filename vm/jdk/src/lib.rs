@@ -42,6 +42,7 @@ pub use controls::{
     CRASH_ON_OUT_OF_MEMORY_ERROR, Controls, EXIT_ON_OUT_OF_MEMORY_ERROR, ErrorCommands, FlagState, FlagValue,
     PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS,
 };
+pub use image::feature_release;
 pub use launch::{Assertion, AssertionScope, AtExit, BootError, Launch, Program, Stream, Verbose};
 pub use warning::warn;
 pub use words::split_words;

@@ -10,6 +10,7 @@ use crate::{Assertion, Controls, Verbose};
 pub(crate) const MEETING_PLACE: &str = "/tmp";
 
 pub(crate) struct Settings {
+    pub jdk: PathBuf,
     pub java_home: PathBuf,
     pub properties: Vec<(String, String)>,
     pub vm_arguments: Vec<String>,

@@ -126,7 +126,21 @@ pub(crate) fn catch() -> io::Result<()> {
         swap_handler(libc::SIGXFSZ, Some(address(ignore)));
         swap_handler(libc::SIGQUIT, Some(address(forward)));
     }
+    unblock();
     Ok(())
+}
+
+/// Lets the signals that the VM handles reach the calling thread, and the threads that it starts. A mask is inherited,
+/// and a parent that blocks SIGTERM would otherwise make the VM deaf to it. A fault that is blocked kills the process.
+pub(crate) fn unblock() {
+    // SAFETY: all zeros is an empty set, and the calls read and write only that.
+    unsafe {
+        let mut handled: libc::sigset_t = mem::zeroed();
+        for signal in RESERVED.into_iter().chain(SHUTDOWN).chain([libc::SIGBUS]) {
+            libc::sigaddset(&mut handled, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &handled, ptr::null_mut());
+    }
 }
 
 /// Installs `handler` for each signal that would now end the process.

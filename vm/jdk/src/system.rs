@@ -105,12 +105,11 @@ pub(crate) fn default_properties() -> Vec<(String, String)> {
     const SYSTEM_LIBRARIES: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
                                     /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
     let user_libraries = std::env::var("LD_LIBRARY_PATH").map(|path| path + ":").unwrap_or_default();
-    let home = settings().java_home.display();
     let compilation = vm().options.compilation.as_ref();
     // The library makes a `CompilationMXBean` if it finds this.
     let compiler = compilation.map(|_| ("sun.management.compiler", "Midden Cranelift".into()));
     let properties = [
-        ("java.home", home.to_string()),
+        ("java.home", settings().java_home.display().to_string()),
         ("java.library.path", user_libraries + SYSTEM_LIBRARIES),
         ("java.vm.name", VM_NAME.into()),
         ("java.vm.vendor", "Midden".into()),
@@ -121,7 +120,7 @@ pub(crate) fn default_properties() -> Vec<(String, String)> {
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
         ("java.vm.specification.version", "17".into()),
         ("jdk.debug", "release".into()),
-        ("sun.boot.library.path", format!("{home}/lib")),
+        ("sun.boot.library.path", settings().jdk.join("lib").display().to_string()),
     ];
     properties.into_iter().chain(compiler).map(|(name, value)| (name.to_owned(), value)).collect()
 }

@@ -8,6 +8,7 @@ mod controls;
 mod destination;
 mod flags;
 mod jdk;
+mod jdk_command;
 mod options;
 mod refusal;
 mod reports;
@@ -18,12 +19,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use midden_gc::{HeapConfig, OsScheduler, Scheduler, SeededScheduler, StartError};
+use midden_home::StandIn;
 use midden_jdk::{BootError, Launch, Program, Stream};
 
 use crate::command_line::words::{self, Words};
 use crate::command_line::{CommandLine, Request};
 use crate::controls::RunControls;
 use crate::flags::runtime_flags;
+use crate::jdk::Jdk;
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::reports::{Reports, lifetime_file, xlog};
@@ -31,10 +34,14 @@ use crate::reports::{Reports, lifetime_file, xlog};
 const USAGE: &str = include_str!("usage.txt");
 
 fn main() -> ExitCode {
-    if env::args_os().nth(1).is_some_and(|first| first == "lab") {
-        return midden_lab::main(env::args_os().skip(2));
-    }
-    match serve() {
+    // Started as a JDK's `java`, it has no commands of its own: `lab` and `jdk` are then the names of classes.
+    let command = if StandIn::of_this_process().is_some() { None } else { env::args_os().nth(1) };
+    let outcome = match command {
+        Some(command) if command == "lab" => return midden_lab::main(env::args_os().skip(2)),
+        Some(command) if command == "jdk" => jdk_command::run(env::args_os().skip(2)),
+        _ => serve(),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(refusal) => {
             refusal.report();
@@ -77,12 +84,15 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
     heap.sinks = sinks;
     heap.lifetimes = lifetime_file::options(&options.settings);
     heap.scheduler = scheduler;
+    let runtime_options = options.for_runtime(observer)?;
+    let jdk = Jdk::find(line.java_home.as_deref())?;
     let Err(error) = midden_jdk::run(Launch {
-        options: options.for_runtime(observer)?,
+        options: runtime_options,
         shares_counters: runtime_flags::shares_counters(&heap.flags),
         is_attachable: !heap.flags.is_on(&runtime_flags::DISABLE_ATTACH_MECHANISM),
         properties: [line.properties(), options.properties].concat(),
-        java_home: jdk::find(line.java_home)?,
+        java_home: jdk.java_home(),
+        jdk: jdk.root,
         program: line.program,
         arguments: line.arguments,
         vm_arguments: line.vm_options,

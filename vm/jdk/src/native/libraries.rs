@@ -35,8 +35,8 @@ pub(crate) fn open(path: &Path) -> Result<NativeLibrary, String> {
 }
 
 /// Loads libjava, whose natives are needed before Java code is able to load a library.
-pub(crate) fn load_base_libraries(java_home: &Path) -> Result<(), String> {
-    let library = open(&java_home.join("lib/libjava.so"))?;
+pub(crate) fn load_base_libraries(jdk: &Path) -> Result<(), String> {
+    let library = open(&jdk.join("lib/libjava.so"))?;
     LIBJAVA.get_or_init(|| library);
     Ok(())
 }

@@ -27,7 +27,7 @@ const MALFORMED: u8 = 3;
 const NOT_DECLARED: i32 = -1;
 
 static LIBVERIFY: LazyLock<std::result::Result<NativeLibrary, String>> =
-    LazyLock::new(|| libraries::open(&settings().java_home.join("lib/libverify.so")));
+    LazyLock::new(|| libraries::open(&settings().jdk.join("lib/libverify.so")));
 
 thread_local! {
     /// The strings that libverify has been lent for the class that this thread is verifying.

@@ -10,6 +10,8 @@ use midden_runtime::{Global, Handle, NewThread, Result, Thread, ThreadStatus, er
 
 use super::counts::{MEMBERSHIP, Membership};
 use super::{cpu_clocks, name_of};
+use crate::entry::exports;
+use crate::signals;
 
 const NORMAL_PRIORITY: i32 = 5;
 const SERVICE_PRIORITY: i32 = 9;
@@ -29,6 +31,13 @@ known_fields! {
 
 /// The group of the first thread.
 static MAIN_GROUP: OnceLock<Global> = OnceLock::new();
+
+exports! {
+    /// Early patch releases ask this. Later ones read the field themselves.
+    fn JVM_IsThreadAlive(thread, java_thread: Handle) -> bool {
+        Ok(fields::EETOP.get(thread, java_thread) != 0)
+    }
+}
 
 /// Names the calling thread for `top` and debuggers. The kernel keeps the first 15 bytes.
 pub(crate) fn set_native_name(name: &str) {
@@ -94,6 +103,7 @@ pub(crate) fn attach_current(
     name: Option<&str>,
     daemon: bool,
 ) -> Result<Handle> {
+    signals::unblock();
     let is_main = MAIN_GROUP.get().is_none();
     let group = thread.non_null(group.or_else(|| MAIN_GROUP.get().map(|main| main.handle(thread))))?;
     MAIN_GROUP.get_or_init(|| Global::new(thread, group));

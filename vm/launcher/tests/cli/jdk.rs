@@ -52,6 +52,37 @@ fn midden_follows_the_links_of_java_on_path() {
 #[test]
 fn midden_prefers_the_option_to_the_environment() {
     let vm = Vm::new().env("JAVA_HOME", "missing").env("PATH", "").line("--java-home").arguments([java_home()]);
-    let outcome = vm.arguments(["-cp", &programs()]).line("Probe properties java.home").run().exits_with(0);
-    assert_eq!(Path::new(outcome.stdout.trim()), java_home().canonicalize().unwrap());
+    let outcome = vm.arguments(["-cp", &programs()]).line("Probe properties sun.boot.library.path").run().exits_with(0);
+    assert_eq!(Path::new(outcome.stdout.trim()), java_home().canonicalize().unwrap().join("lib"));
+}
+
+#[test]
+fn midden_needs_no_release_file() {
+    let vm = Vm::new();
+    for part in ["conf", "lib"] {
+        symlink(java_home().join(part), vm.folder().join(part)).unwrap();
+    }
+    assert_has(&vm.line("--java-home . --version").run().exits_with(0).stdout, "Midden");
+}
+
+#[test]
+fn midden_names_a_damaged_class_library() {
+    let vm = Vm::new();
+    fs::create_dir(vm.folder().join("lib")).unwrap();
+    for library in ["lib/libjava.so", "lib/libjimage.so"] {
+        symlink(java_home().join(library), vm.folder().join(library)).unwrap();
+    }
+    fs::write(vm.folder().join("lib/modules"), "not an image").unwrap();
+    let outcome = vm.line("--java-home . Main").run().exits_with(1);
+    assert_has(&outcome.stderr, "--java-home is ., which is not a JDK 17: it cannot be read: …/lib/modules.");
+}
+
+#[test]
+#[ignore = "needs an early patch release of JDK 17, such as 17.0.3, in the folder that EARLY_JDK names"]
+fn midden_runs_on_an_early_patch_release() {
+    let early = std::env::var_os("EARLY_JDK").expect("EARLY_JDK is not set");
+    let run = |line| Vm::new().env("JAVA_HOME", &early).arguments(["-cp", &programs()]).line(line).run().exits_with(0);
+    assert_eq!(run("Surroundings alive").stdout, "false true false\n");
+    assert_eq!(run("-Da=1 Probe options").stdout, "[-Da=1]\n");
+    assert_eq!(run("Surroundings library").stdout, "true true true true\n");
 }

@@ -13,12 +13,14 @@ mod histogram;
 mod hotspot_flags;
 mod jdk;
 mod launching;
+mod limits;
 mod logs;
 mod logs_cms;
 mod logs_g1;
 mod logs_parallel;
 mod modules;
 mod sources;
+mod stand_in;
 #[path = "../support/mod.rs"]
 mod support;
 mod tour;

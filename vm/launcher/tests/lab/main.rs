@@ -3,13 +3,14 @@
 mod compare;
 mod lifetimes;
 mod movie;
+mod peers;
 mod searches;
 mod seeds;
 mod slurm;
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
 
 use assert_cmd::assert::{Assert, OutputAssertExt};
 use serde_json::Value;
@@ -56,8 +57,7 @@ impl Lab {
 }
 
 fn jdk_tool(name: &str) -> PathBuf {
-    let home = env::var_os("JAVA_HOME").filter(|home| !home.is_empty());
-    home.map_or_else(|| name.into(), |home| Path::new(&home).join("bin").join(name))
+    midden_home::Choice::find(None).unwrap().real_jdk().join("bin").join(name)
 }
 
 fn stdout(assert: &Assert) -> String {

@@ -30,12 +30,9 @@ pub fn files(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     glob::glob(&pattern).unwrap().map(Result::unwrap).collect()
 }
 
-/// The JDK that the VM finds when it is not told of one.
+/// The JDK that the VM finds when it is not told of one. Its `java` is HotSpot, even if JAVA_HOME is a stand-in.
 pub fn java_home() -> PathBuf {
-    env::var_os("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from).unwrap_or_else(|| {
-        let java = which::which("java").expect("the tests need JDK 17: set JAVA_HOME, or put its java on PATH");
-        java.canonicalize().unwrap().ancestors().nth(2).unwrap().to_owned()
-    })
+    midden_home::Choice::find(None).expect("the tests need JDK 17").real_jdk()
 }
 
 /// Runs one of the JDK's tools, on HotSpot, and returns what it printed.
@@ -102,17 +99,23 @@ impl Vm {
         Self::limited("-f", bytes / 512)
     }
 
-    fn limited(option: &str, limit: u64) -> Self {
+    /// A run under a `ulimit`.
+    pub fn limited(option: &str, limit: u64) -> Self {
         let mut shell = assert_cmd::Command::new("sh");
         shell.args(["-c", &format!(r#"ulimit {option} {limit} && exec "$@""#), "sh"]).arg(Self::executable());
         Self::of(shell)
     }
 
     pub fn executable() -> OsString {
-        env::var_os("MIDDEN_TEST_VM").unwrap_or(env!("CARGO_BIN_EXE_midden").into())
+        match env::var_os("MIDDEN_TEST_VM") {
+            Some(name) if name == "java" => java_home().join("bin/java").into(),
+            Some(name) => name,
+            None => env!("CARGO_BIN_EXE_midden").into(),
+        }
     }
 
-    fn of(mut command: assert_cmd::Command) -> Self {
+    /// A run of a command that starts the VM in some other way.
+    pub fn of(mut command: assert_cmd::Command) -> Self {
         let folder = TempDir::new().unwrap();
         command.current_dir(&folder).timeout(TIME_LIMIT);
         for name in OPTION_VARIABLES {
