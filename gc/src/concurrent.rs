@@ -24,6 +24,12 @@ const LOGICAL_SLICE: Duration = Duration::from_micros(10);
 pub trait Concurrent: Sync {
     /// Takes one bounded step. The heap's own thread calls this again and again.
     fn step(&self, beside: &Beside) -> Next;
+
+    /// Class metadata has passed its threshold. Sees to it that a cycle starts soon, unless one is running, and says
+    /// whether that will unload classes. If not, the whole heap is collected at once.
+    fn start_unloading(&self, _world: &Stopped) -> bool {
+        false
+    }
 }
 
 /// When to take the next step.
@@ -66,10 +72,13 @@ pub(crate) struct Background {
 }
 
 impl Background {
-    /// Asks the slice in progress to end, runs `stop_mutators`, and then keeps slices out until the guard is dropped.
-    pub(crate) fn exclude(&self, stop_mutators: impl FnOnce()) -> MutexGuard<'_, ()> {
+    /// Asks the slice in progress to end, and no other to begin until [`Heap::admit_slices`].
+    pub(crate) fn interrupt_slices(&self) {
         self.stoppers.fetch_add(1, SeqCst);
-        stop_mutators();
+    }
+
+    /// Waits for the slice in progress, and keeps slices out until the guard is dropped.
+    pub(crate) fn exclude_slices(&self) -> MutexGuard<'_, ()> {
         self.turn.lock()
     }
 
@@ -135,7 +144,8 @@ impl Heap {
         loop {
             let endings = background.endings.load(SeqCst);
             if background.ended.load(SeqCst) >= awaited {
-                return;
+                // The caller must find the cycle in the logs and beans.
+                return self.deliver_events();
             }
             match background.has_thread.load(SeqCst) {
                 true => self.runtime.while_stopped(&mut || self.scheduler.block(&background.endings, endings, None)),
@@ -148,7 +158,7 @@ impl Heap {
         if let Some((mut phase, cpu_at_start)) = self.background.phase.lock().take() {
             phase.duration = self.scheduler.now() - phase.start;
             phase.cpu = self.scheduler.cpu_time().since(cpu_at_start);
-            self.emit(Event::ConcurrentEnd(phase));
+            self.outbox.post(Event::ConcurrentEnd(phase));
         }
     }
 }
@@ -181,19 +191,21 @@ pub struct Beside<'heap> {
 impl Beside<'_> {
     /// Runs `work` with no pause in progress.
     pub fn slice<R>(&self, work: impl FnOnce(&Slice) -> R) -> R {
-        let (heap, _turn) = (self.heap, self.heap.background.turn.lock());
+        let (heap, turn) = (self.heap, self.heap.background.turn.lock());
         let start = heap.scheduler.now();
         let result = work(&Slice { heap });
         heap.scheduler.spend(LOGICAL_SLICE);
         if let Some((phase, _)) = &mut *heap.background.phase.lock() {
             phase.busy += heap.scheduler.now() - start.max(phase.start);
         }
+        drop(turn);
+        heap.deliver_events();
         result
     }
 
     /// Stops the world. Another thread's pause may come first, and change what was due.
     pub fn stop<R>(&self, cause: Cause, work: impl FnOnce(&Stopped) -> R) -> R {
-        Stopped::run(self.heap, |world| {
+        Stopped::run(self.heap, "ConcurrentCycle", |world| {
             world.set_request(cause, Goal::WholeHeap);
             work(world)
         })
@@ -214,7 +226,7 @@ impl Slice<'_> {
             let (start, zero, cpu) = (heap.scheduler.now(), Duration::ZERO, CpuTime::default());
             let begun =
                 ConcurrentPhase { id: background.cycle_id(), name: phase.name, start, duration: zero, busy: zero, cpu };
-            heap.emit(Event::ConcurrentStart(begun));
+            heap.outbox.post(Event::ConcurrentStart(begun));
             *background.phase.lock() = Some((begun, heap.scheduler.cpu_time()));
         }
     }
@@ -227,9 +239,8 @@ impl Slice<'_> {
     /// Ends the phase in progress, and with it the cycle.
     pub fn end_cycle(&self) {
         self.leave();
-        // A thread that waits for this cycle must find it in the logs and beans when it wakes.
         let (id, heap) = (self.heap.background.cycle_id(), self.heap.snapshot());
-        self.heap.emit(Event::CycleEnd(CycleEnd { id, time: self.now(), heap }));
+        self.heap.outbox.post(Event::CycleEnd(CycleEnd { id, time: self.now(), heap }));
         self.heap.end_cycles();
     }
 
@@ -241,6 +252,11 @@ impl Slice<'_> {
     /// The time since the heap started.
     pub fn now(&self) -> Duration {
         self.heap.scheduler.now()
+    }
+
+    /// How long the program has run with no pause.
+    pub fn since_last_pause(&self) -> Duration {
+        self.now().saturating_sub(self.heap.timeline.lock().last_pause_end)
     }
 
     /// Says whether the slice should end. Without a thread of its own, a slice is always one step.

@@ -50,6 +50,8 @@ pub enum StartError {
     MinimumAboveInitial,
     #[error("Incompatible minimum and maximum heap sizes specified")]
     MinimumAboveMaximum,
+    #[error("SoftMaxHeapSize must be less than or equal to the maximum heap size")]
+    SoftAboveMaximum,
     #[error("Invalid young gen ratio specified")]
     ZeroNewRatio,
     #[error("SurvivorRatio ({given}) must be less than or equal to ergonomic SurvivorRatio maximum ({most})")]
@@ -59,6 +61,10 @@ pub enum StartError {
          MaxHeapFreeRatio ({max}) must be greater than or equal to MinHeapFreeRatio ({min})"
     )]
     FreeRatiosCross { min: usize, max: usize },
+    #[error("MinTLABSize ({}) must be greater than or equal to reserved area in TLAB (16)", .0.get())]
+    MinTlabTooSmall(Bytes),
+    #[error("MinTLABSize ({}) must be less than or equal to ergonomic TLAB maximum ({})", .given.get(), .most.get())]
+    MinTlabTooLarge { given: Bytes, most: Bytes },
     #[error("TLABSize ({}) must be greater than or equal to MinTLABSize ({})", .given.get(), .least.get())]
     TlabTooSmall { given: Bytes, least: Bytes },
     #[error("TLABSize ({}) must be less than or equal to ergonomic TLAB maximum size ({})", .given.get(), .most.get())]
@@ -82,6 +88,9 @@ impl StartError {
             self,
             Self::FreeRatiosCross { .. }
                 | Self::SurvivorRatioTooLarge { .. }
+                | Self::SoftAboveMaximum
+                | Self::MinTlabTooSmall(_)
+                | Self::MinTlabTooLarge { .. }
                 | Self::TlabTooSmall { .. }
                 | Self::TlabTooLarge { .. }
         )

@@ -127,6 +127,12 @@ impl Mutator {
         self.run(Hook::AfterWeakRead, inputs).map_or(value, returned_reference)
     }
 
+    /// Clears a referent. A weak reference is no part of the graph that a marker preserves, so no barrier is told of
+    /// the object, which would keep it alive.
+    pub fn clear_weak(&self, slot: Slot) {
+        slot.cell().store(0, Ordering::Release);
+    }
+
     /// Writes a reference, with release ordering.
     #[inline(always)]
     pub fn store(&self, holder: ObjectRef, slot: Slot, value: Option<ObjectRef>) {
@@ -273,8 +279,9 @@ impl Mutator {
 
     /// Takes a new buffer that has room for `size`, unless the old one is worth keeping or there is none to be had.
     /// Returns the size of the new one.
-    pub(crate) fn refill(&self, size: Bytes, collector: &dyn Collector) -> Option<Bytes> {
+    pub(crate) fn refill(&self, size: Bytes, policy: &TlabPolicy, collector: &dyn Collector) -> Option<Bytes> {
         let mut history = self.history.borrow_mut();
+        history.stretch(policy, self.allocated());
         let desired = history.plan_refill(size, self.tlab.free())?;
         let block = collector.allocate_buffer(size.max(collector.least_buffer()).min(desired), desired)?;
         let taken = block.extent().size();

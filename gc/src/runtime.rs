@@ -16,6 +16,10 @@ pub unsafe trait Runtime: Send + Sync {
     /// pause, the caller counts as stopped. It may be a mutator, or a thread of the collector's.
     fn stop_mutators(&self);
 
+    /// The runtime's own work at the end of a stop of the heap's, such as freeing code. It counts as part of the last
+    /// pause.
+    fn clean_up(&self) {}
+
     /// Ends the pause. A caller that is a mutator counts as running from here on.
     fn resume_mutators(&self);
 

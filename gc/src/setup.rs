@@ -49,6 +49,9 @@ impl Setup {
         }
         flags.unshare();
         flags.settle(collector.flag, Value::Bool(true));
+        if !flags.is_on(&flags::USE_BARRIERS) {
+            flags.settle(&flags::COLLECT_WHOLE_HEAP_ONLY, Value::Bool(true));
+        }
         let mut warnings = Vec::new();
         let needless_stress = (!collector.collects()).then_some(&flags::GC_STRESS_INTERVAL);
         for flag in known.iter().flat_map(|other| other.flags).copied().chain(needless_stress) {
@@ -65,7 +68,7 @@ impl Setup {
     /// processor up to eight, and five for every eight beyond.
     pub fn parallel_workers(&mut self) -> Result<Workers, StartError> {
         let processors = machine::processors(&self.flags);
-        let by_default = processors.min(8) + processors.saturating_sub(8) * 5 / 8;
+        let by_default = (processors.min(8) + processors.saturating_sub(8) * 5 / 8).min(flags::MOST_WORKERS as usize);
         self.workers(&flags::PARALLEL_GC_THREADS, by_default, "GC Thread")
     }
 
@@ -86,7 +89,8 @@ impl Setup {
     /// On a second call. [Split](Memory::split) the memory among several spaces.
     pub fn reserve(&self) -> Result<Memory, StartError> {
         let pre_touch = self.flags.is_on(&flags::ALWAYS_PRE_TOUCH);
-        let memory = Memory::reserve(self.max, pre_touch).map_err(self.cannot_reserve())?;
+        let huge_pages = self.flags.is_on(&flags::USE_TRANSPARENT_HUGE_PAGES);
+        let memory = Memory::reserve(self.max, pre_touch, huge_pages).map_err(self.cannot_reserve())?;
         self.reserved.set(memory.extent()).expect("a collector reserves its heap once");
         Ok(memory)
     }
@@ -132,7 +136,12 @@ fn size_heap(flags: &mut Flags, memory: Bytes) -> Result<(Bytes, Bytes), StartEr
         return Err(StartError::BeyondCompressedReferences { asked: max, most });
     }
     let both_generations = flags.size(&flags::NEW_SIZE).min(max) + DEFAULT_OLD_SIZE;
-    let share = flags.share(&flags::INITIAL_RAM_PERCENTAGE, memory);
+    let soft_max =
+        if flags.is_given(&flags::SOFT_MAX_HEAP_SIZE) { flags.size(&flags::SOFT_MAX_HEAP_SIZE) } else { max };
+    if soft_max > max.round_up(HEAP_ALIGNMENT) {
+        return Err(StartError::SoftAboveMaximum);
+    }
+    let share = flags.share(&flags::INITIAL_RAM_PERCENTAGE, memory).min(soft_max);
     let initial = initial.unwrap_or(share.max(both_generations).max(floor).min(max));
     let min = min.unwrap_or(both_generations.min(initial));
 
@@ -140,5 +149,6 @@ fn size_heap(flags: &mut Flags, memory: Bytes) -> Result<(Bytes, Bytes), StartEr
     flags.settle_size(&flags::MIN_HEAP_SIZE, min);
     flags.settle_size(&flags::INITIAL_HEAP_SIZE, initial);
     flags.settle_size(&flags::MAX_HEAP_SIZE, max);
+    flags.settle_default(&flags::SOFT_MAX_HEAP_SIZE, Value::Number(max.get() as u64));
     Ok((initial, max))
 }

@@ -11,7 +11,7 @@ use crate::flags::{
     COLLECT_WHOLE_HEAP_ONLY, FAIL_CONCURRENT_MODE_EVERY, FAIL_PROMOTION_EVERY, RECORD_HEAP_MAPS,
     SOFT_REF_LRU_POLICY_MS_PER_MB, VERIFY_AFTER_GC, VERIFY_BARRIERS, VERIFY_BEFORE_GC,
 };
-use crate::{Bytes, Cause, Event, Flag, Heap, Mutator, PauseKind, PhaseInfo, Violation, verify};
+use crate::{Bytes, Cause, Flag, Heap, Mutator, PauseKind, PhaseInfo, Violation, verify};
 
 /// What a heap remembers from one stop to the next.
 #[derive(Clone, Copy, Default)]
@@ -21,6 +21,7 @@ pub(crate) struct Timeline {
     full_pauses: usize,
     cycles: usize,
     used_after_last_pause: Bytes,
+    pub(crate) last_pause_end: Duration,
 }
 
 /// Proof that every mutator is stopped.
@@ -32,34 +33,39 @@ pub struct Stopped<'heap> {
     accounted: Cell<(Duration, CpuTime)>,
     collecting_since: Cell<Duration>,
     current: RefCell<Option<Pause>>,
-    finished: RefCell<Vec<Pause>>,
 }
 
 impl Stopped<'_> {
-    /// Stops the world, runs `work`, reports its pauses, and lets the world go on.
-    pub(crate) fn run<R>(heap: &Heap, work: impl FnOnce(&Stopped) -> R) -> R {
-        let turn = heap.background.exclude(|| heap.runtime.stop_mutators());
-        let mut timeline = heap.timeline.lock();
-        let world = Stopped {
-            heap,
-            timeline: Cell::new(*timeline),
-            request: Cell::new((Cause::AllocationFailure, Goal::WholeHeap)),
-            accounted: Cell::new((heap.scheduler.now(), heap.scheduler.cpu_time())),
-            collecting_since: Cell::default(),
-            current: RefCell::default(),
-            finished: RefCell::default(),
-        };
-        if let Some(profiler) = &heap.lifetimes {
-            profiler.observe(&world);
-        }
-        let result = work(&world);
-        *timeline = world.timeline.get();
-        for pause in world.finished.take() {
-            heap.emit(Event::Pause(Box::new(pause)));
-        }
-        drop((timeline, turn));
-        heap.runtime.resume_mutators();
+    /// Stops the world, runs `work`, lets the world go on, and then reports its pauses.
+    pub(crate) fn run<R>(heap: &Heap, operation: &'static str, work: impl FnOnce(&Stopped) -> R) -> R {
+        heap.background.interrupt_slices();
+        let result = heap.safepoint(operation, || {
+            // The program waits for the slice in progress too, so the clock starts first.
+            let start = (heap.scheduler.now(), heap.scheduler.cpu_time());
+            let _turn = heap.background.exclude_slices();
+            let mut timeline = heap.timeline.lock();
+            let world = Stopped {
+                heap,
+                timeline: Cell::new(*timeline),
+                request: Cell::new((Cause::AllocationFailure, Goal::WholeHeap)),
+                accounted: Cell::new(start),
+                collecting_since: Cell::default(),
+                current: RefCell::default(),
+            };
+            if let Some(profiler) = &heap.lifetimes {
+                profiler.observe(&world);
+            }
+            let result = work(&world);
+            heap.runtime.clean_up();
+            if let Some(last) = heap.outbox.held_pauses().last_mut() {
+                world.account(last);
+            }
+            heap.outbox.post_held_pauses();
+            *timeline = world.timeline.get();
+            result
+        });
         heap.admit_slices();
+        heap.deliver_events();
         result
     }
 
@@ -181,7 +187,7 @@ impl Stopped<'_> {
     }
 
     fn begin_pause(&self, kind: PauseKind) {
-        let follows = self.finished.borrow_mut().last_mut().map(|previous| {
+        let follows = self.heap.outbox.held_pauses().last_mut().map(|previous| {
             previous.followed_by = Some(kind);
             previous.kind
         });
@@ -242,13 +248,19 @@ impl Stopped<'_> {
 
         let mut pause = self.current.take().expect("a pause was begun");
         pause.after = heap.snapshot();
-        self.timeline.set(Timeline { used_after_last_pause: pause.after.used(), ..self.timeline.get() });
         heap.scheduler.spend(pause.work.logical_time());
-        let (cpu, end) = (heap.scheduler.cpu_time(), heap.scheduler.now());
+        self.account(&mut pause);
+        let (used_after_last_pause, last_pause_end) = (pause.after.used(), pause.end());
+        self.timeline.set(Timeline { used_after_last_pause, last_pause_end, ..self.timeline.get() });
+        heap.outbox.held_pauses().push(pause);
+    }
+
+    /// Adds to a pause all the time that is not yet accounted for.
+    fn account(&self, pause: &mut Pause) {
+        let (cpu, end) = (self.heap.scheduler.cpu_time(), self.heap.scheduler.now());
         let (start, cpu_at_start) = self.accounted.replace((end, cpu));
-        pause.duration = end - start;
-        pause.cpu = cpu.since(cpu_at_start);
-        self.finished.borrow_mut().push(pause);
+        pause.duration += end - start;
+        pause.cpu += cpu.since(cpu_at_start);
     }
 
     /// A broken heap cannot be run on, so a violation is a panic.

@@ -128,7 +128,8 @@ fn extreme_values_never_panic() {
                 continue;
             }
             // A thousand threads take seconds to start.
-            if [&flags::PARALLEL_GC_THREADS, &flags::CONC_GC_THREADS].contains(&flag) && value == max {
+            let counts_threads = [&flags::PARALLEL_GC_THREADS, &flags::CONC_GC_THREADS, &flags::ACTIVE_PROCESSOR_COUNT];
+            if counts_threads.contains(&flag) && value == max {
                 continue;
             }
             let Ok(rig) = Rig::new(&format!("{sizes} -XX:{}={value}", flag.name)) else { continue };
@@ -144,7 +145,7 @@ fn extreme_values_never_panic() {
 }
 
 #[test]
-fn only_the_free_ratios_change_in_a_running_heap() {
+fn only_manageable_flags_change_in_a_running_heap() {
     let rig = Rig::new("").unwrap();
     let copy = rig.flags().clone();
     rig.change_flag(&flags::MAX_HEAP_FREE_RATIO, Value::Number(50)).unwrap();

@@ -3,18 +3,25 @@
 //! At a collection a thread has, on average, half a buffer left. If it refills `R` times between collections, that
 //! wastes `1 / 2R` of what it takes, so `TLABWasteTargetPercent` fixes `R`, and a thread's buffer is its share of
 //! eden divided by `R`.
+//!
+//! With no collections, nothing would ever take back what an idle or a dead thread had left. A buffer is then a share
+//! of what its thread has allocated so far.
 
 use parking_lot::Mutex;
 
 use super::BufferSpace;
 use crate::average::Average;
 use crate::events::TlabUse;
-use crate::flags::{Flags, RESIZE_TLAB, TLAB_SIZE, TLAB_WASTE_TARGET_PERCENT, USE_TLAB};
+use crate::flags::{Flags, MIN_TLAB_SIZE, RESIZE_TLAB, TLAB_SIZE, TLAB_WASTE_TARGET_PERCENT, USE_TLAB};
 use crate::{Bytes, StartError};
 
-const LEAST: Bytes = Bytes::kib(2);
+/// The smallest object.
+const LEAST: Bytes = Bytes::new(16);
 /// HotSpot's limit, which is the size of its largest `int[]`.
 const MOST: Bytes = Bytes::new((8 << 30) - 16);
+/// An elastic buffer is one part in so many of what its thread has allocated, up to HotSpot's `EpsilonMaxTLABSize`.
+const ELASTIC_SHARE: usize = 8;
+const LARGEST_ELASTIC: Bytes = Bytes::mib(4);
 const AVERAGE_WEIGHT: f64 = 0.35;
 /// A thread refills only if that throws away at most one part in so many of a buffer.
 const REFILL_WASTE_FRACTION: usize = 64;
@@ -26,17 +33,24 @@ pub(crate) struct TlabPolicy {
     pub(crate) enabled: bool,
     /// Overrules every other bound on the size of a buffer.
     pub(crate) largest: Bytes,
+    least: Bytes,
     resize: bool,
+    is_elastic: bool,
     first_size: Option<Bytes>,
     target_refills: usize,
     allocating_threads: Mutex<Average>,
 }
 
 impl TlabPolicy {
-    pub(crate) fn new(flags: &Flags) -> Result<TlabPolicy, StartError> {
+    pub(crate) fn new(flags: &Flags, collects: bool) -> Result<TlabPolicy, StartError> {
+        let least = match flags.size(&MIN_TLAB_SIZE) {
+            given if given < LEAST => return Err(StartError::MinTlabTooSmall(given)),
+            given if given > MOST => return Err(StartError::MinTlabTooLarge { given, most: MOST }),
+            given => given,
+        };
         let first_size = match flags.size(&TLAB_SIZE) {
             Bytes::ZERO => None,
-            given if given < LEAST => return Err(StartError::TlabTooSmall { given, least: LEAST }),
+            given if given < least => return Err(StartError::TlabTooSmall { given, least }),
             given if given > MOST => return Err(StartError::TlabTooLarge { given, most: MOST }),
             given => Some(given),
         };
@@ -45,7 +59,9 @@ impl TlabPolicy {
         Ok(TlabPolicy {
             enabled: flags.is_on(&USE_TLAB),
             largest: MOST,
+            least: least.round_up(Bytes::WORD),
             resize: flags.is_on(&RESIZE_TLAB),
+            is_elastic: !collects && first_size.is_none(),
             first_size,
             target_refills: (100 / (2 * flags.number(&TLAB_WASTE_TARGET_PERCENT))).max(2),
             allocating_threads: Mutex::new(allocating_threads),
@@ -80,19 +96,28 @@ impl TlabHistory {
             share: Average::new(AVERAGE_WEIGHT),
             allocated_at_last_collection: Bytes::ZERO,
         };
-        history.set_size(policy, policy.first_size.unwrap_or_else(|| policy.size_for(1.0 / threads, capacity)));
+        let fair_share = if policy.is_elastic { Bytes::ZERO } else { policy.size_for(1.0 / threads, capacity) };
+        history.set_size(policy, policy.first_size.unwrap_or(fair_share));
         let per_collection = history.current.desired_size * policy.target_refills;
         history.share.sample(per_collection.get() as f64 / capacity.get() as f64);
         history
     }
 
     fn set_size(&mut self, policy: &TlabPolicy, size: Bytes) {
-        self.current.desired_size = size.round_down(Bytes::WORD).max(LEAST).min(policy.largest);
+        self.current.desired_size = size.round_down(Bytes::WORD).max(policy.least).min(policy.largest);
         self.reset_waste_limit();
     }
 
     fn reset_waste_limit(&mut self) {
         self.current.refill_waste_limit = (self.current.desired_size / REFILL_WASTE_FRACTION).round_down(Bytes::WORD);
+    }
+
+    /// Lets an elastic buffer follow all that the thread has `allocated`.
+    pub(crate) fn stretch(&mut self, policy: &TlabPolicy, allocated: Bytes) {
+        let size = (allocated / ELASTIC_SHARE).min(LARGEST_ELASTIC).round_down(Bytes::WORD);
+        if policy.is_elastic && policy.resize && size > self.current.desired_size {
+            self.set_size(policy, size);
+        }
     }
 
     /// Decides for an object that does not fit the `free` bytes of the buffer: the desired size of a new

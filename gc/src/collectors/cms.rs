@@ -77,6 +77,7 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
         &flags::NEW_RATIO,
         &flags::SURVIVOR_RATIO,
         &flags::MAX_TENURING_THRESHOLD,
+        &flags::SCAVENGE_BEFORE_FULL_GC,
         &flags::TARGET_SURVIVOR_RATIO,
         &flags::PRETENURE_SIZE_THRESHOLD,
         &flags::PARALLEL_GC_THREADS,
@@ -138,6 +139,8 @@ struct Policy {
     resizer: Resizer,
     full_collections: usize,
     cycle_start: CycleStart,
+    /// Class metadata has passed its threshold since the last marking began.
+    must_unload: bool,
 }
 
 impl Cms {
@@ -161,9 +164,10 @@ impl Cms {
             cycle: Mutex::new(Cycle::Idle),
             policy: Mutex::new(Policy {
                 promotions: PromotionEstimate::default(),
-                resizer: Resizer::new(&flags, geometry.initial_old),
+                resizer: Resizer::of_old_generation(&flags, geometry),
                 full_collections: 0,
                 cycle_start: CycleStart::new(&flags),
+                must_unload: false,
             }),
             flags,
         }))
@@ -192,7 +196,7 @@ impl Cms {
         })
     }
 
-    /// Whether a full collection should leave old objects where they are. After a failed promotion it cannot.
+    /// Whether a full collection should leave old objects where they are.
     fn only_sweeps(&self, world: &Stopped, goal: Goal) -> bool {
         let count = {
             let policy = &mut *self.policy.lock();
@@ -200,7 +204,9 @@ impl Cms {
             policy.full_collections
         };
         let is_early = count <= self.flags.number(&SWEEPS_FIRST) && !world.cause().is_requested();
-        (is_early || !self.flags.is_on(&COMPACT)) && goal != Goal::LastResort && self.spaces.young.to().is_empty()
+        // A sweep leaves eden full, for a young collection to empty.
+        let can_scavenge = self.spaces.young.to().is_empty() && !self.flags.is_on(&flags::COLLECT_WHOLE_HEAP_ONLY);
+        (is_early || !self.flags.is_on(&COMPACT)) && goal != Goal::LastResort && can_scavenge
     }
 
     /// A pause that does a whole cycle's work, or that compacts.
@@ -227,6 +233,9 @@ impl Cms {
             return Some(Trigger::Request);
         }
         let (policy, old) = (self.policy.lock(), &self.spaces.old);
+        if policy.must_unload {
+            return Some(Trigger::Metadata);
+        }
         policy.cycle_start.trigger(old.used(), old.capacity(), policy.promotions.padded())
     }
 
@@ -274,6 +283,7 @@ impl Cms {
 
     fn initial_mark(&self, world: &Stopped, trigger: Trigger) {
         self.policy.lock().cycle_start.begin_cycle(world.now());
+        self.policy.lock().must_unload = false;
         world.pause(PauseKind::InitialMark, || {
             world.report().trigger = Some(trigger);
             *self.cycle.lock() =
@@ -329,6 +339,11 @@ impl Concurrent for Cms {
             }
         }
     }
+
+    fn start_unloading(&self, _: &Stopped) -> bool {
+        self.policy.lock().must_unload = true;
+        true
+    }
 }
 
 impl Collector for Cms {
@@ -349,8 +364,8 @@ impl Collector for Cms {
         block.or_else(|| self.spaces.allocate_if_crowded(size))
     }
 
-    fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
-        self.spaces.allocate_anywhere(size)
+    fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block> {
+        self.spaces.allocate_anywhere(world, size)
     }
 
     fn collect(&self, world: &Stopped, goal: Goal) {
@@ -361,6 +376,9 @@ impl Collector for Cms {
         let young_may_do = wants_cycle || matches!(goal, Goal::Room(size) if !self.spaces.is_born_old(size));
         if young_may_do && self.collect_young(world) {
             return;
+        }
+        if !wants_cycle && world.cause().is_explicit() && self.flags.is_on(&flags::SCAVENGE_BEFORE_FULL_GC) {
+            self.collect_young(world);
         }
         let only_sweeps = self.only_sweeps(world, goal);
         self.collect_full(world, only_sweeps);

@@ -43,6 +43,18 @@ static OCCUPANCY: Flag = Flag::integer(
     (0, 100),
     "Percentage of the heap that is old when a cycle starts",
 );
+static PERIODIC_INTERVAL: Flag = Flag::integer(
+    "G1PeriodicGCInterval",
+    0,
+    (0, u64::MAX),
+    "Collect after so many milliseconds with no collection, to give memory back; 0 is off",
+)
+.manageable();
+static PERIODIC_IS_CONCURRENT: Flag = Flag::boolean(
+    "G1PeriodicGCInvokesConcurrent",
+    true,
+    "A periodic collection is a concurrent cycle, and not a full one",
+);
 
 const ROOT_REGIONS: PhaseInfo = PhaseInfo { name: "Concurrent Scan Root Regions", detail: false };
 const MARK: PhaseInfo = PhaseInfo { name: "Concurrent Mark", detail: false };
@@ -60,6 +72,8 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
     flags: &[
         &REGION_SIZE,
         &OCCUPANCY,
+        &PERIODIC_INTERVAL,
+        &PERIODIC_IS_CONCURRENT,
         &flags::MAX_GC_PAUSE_MILLIS,
         &flags::GC_TIME_RATIO,
         &region_policy::G1_NEW_SIZE_PERCENT,
@@ -120,6 +134,7 @@ enum Cycle {
 enum Due {
     /// A young pause, to start the cycle that a thread waits for.
     RequestedStart,
+    Periodic,
     Remark,
     Cleanup,
 }
@@ -137,6 +152,7 @@ fn settle_region_size(setup: &mut Setup) -> Bytes {
     setup.initial = setup.initial.round_up(size).min(setup.max);
     setup.flags.settle_size(&REGION_SIZE, size);
     setup.flags.settle_size(&flags::MAX_HEAP_SIZE, setup.max);
+    setup.flags.settle_default(&flags::SOFT_MAX_HEAP_SIZE, Value::Number(setup.max.get() as u64));
     setup.flags.settle_size(&flags::INITIAL_HEAP_SIZE, setup.initial);
     size
 }
@@ -144,10 +160,15 @@ fn settle_region_size(setup: &mut Setup) -> Bytes {
 impl G1 {
     fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
         let workers = setup.parallel_workers()?;
+        if setup.flags.number(&flags::CONC_GC_THREADS) == 0 {
+            setup.flags.settle(&flags::CONC_GC_THREADS, Value::Number(((workers.count() + 2) / 4).max(1) as u64));
+        }
         let concurrent_workers = setup.concurrent_workers(&workers)?;
         let size = settle_region_size(setup);
         setup.flags.settle_default(&flags::MAX_GC_PAUSE_MILLIS, Value::Number(200));
         setup.flags.settle_default(&flags::GC_TIME_RATIO, Value::Number(12));
+        setup.flags.settle_default(&flags::SHRINK_HEAP_IN_STEPS, Value::Bool(false));
+        let least = setup.flags.size(&flags::MIN_HEAP_SIZE);
         let space = RegionSpace::new(setup, size)?;
         let policy = RegionPolicy::new(&setup.flags);
         policy.size_young(&space, false);
@@ -159,7 +180,7 @@ impl G1 {
             flags: setup.flags.clone(),
             cycle: Mutex::new(Cycle::Idle),
             policy: Mutex::new(policy),
-            resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial)),
+            resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial).down_to(least)),
         }))
     }
 
@@ -174,7 +195,9 @@ impl G1 {
         world.pause(PauseKind::Young, || {
             let (cycle, policy) = (&mut *self.cycle.lock(), &mut *self.policy.lock());
             let kind = match (&mut *cycle, trigger) {
-                (Cycle::Idle, Some(_)) | (Cycle::PrepareMixed | Cycle::Mixed, Some(Trigger::Request)) => {
+                (Cycle::Idle, Some(_)) => YoungKind::ConcurrentStart,
+                // Occupancy alone does not cut the mixed pauses short, since they are what lowers it.
+                (Cycle::PrepareMixed | Cycle::Mixed, Some(trigger)) if !matches!(trigger, Trigger::Occupancy(_)) => {
                     YoungKind::ConcurrentStart
                 }
                 (Cycle::PrepareMixed, _) => YoungKind::PrepareMixed,
@@ -224,10 +247,39 @@ impl G1 {
             let dead_percent =
                 if goal == Goal::LastResort { 0 } else { self.flags.number(&flags::MARK_SWEEP_DEAD_RATIO) };
             compact_regions(world, &self.workers, space, space.region_size() * dead_percent / 100);
-            let used = space.census().old_bytes();
-            space.resize(world, self.resizer.lock().next_capacity(used, space.capacity()));
+            self.resize(world);
             policy.size_young(space, false);
         });
+    }
+
+    /// Applies the free ratios, once a trace has freed what it can. Returns whether the heap has changed.
+    fn resize(&self, world: &Stopped) -> bool {
+        let (census, capacity) = (self.space.census(), self.space.capacity());
+        let used = capacity - census.size * census.free;
+        // Whatever the ratios say, eden needs a region, and its survivors another.
+        let least = used + census.size * 2;
+        self.space.resize(world, self.resizer.lock().next_capacity(used, capacity).max(least.min(capacity)));
+        self.space.capacity() != capacity
+    }
+
+    /// Whether no cycle is running. Mixed pauses may still be due.
+    fn can_start_cycle(&self) -> bool {
+        matches!(*self.cycle.lock(), Cycle::Idle | Cycle::PrepareMixed | Cycle::Mixed)
+    }
+
+    /// What is due between cycles.
+    fn idle(&self, slice: &Slice) -> Advance<Due> {
+        if slice.is_cycle_requested() {
+            return Advance::Pause(Due::RequestedStart);
+        }
+        let interval = match self.flags.number(&PERIODIC_INTERVAL) {
+            0 => Duration::MAX,
+            milliseconds => Duration::from_millis(milliseconds as u64),
+        };
+        match interval.saturating_sub(slice.since_last_pause()) {
+            Duration::ZERO => Advance::Pause(Due::Periodic),
+            left => Advance::Continue(Next::AfterPause(left)),
+        }
     }
 
     /// One slice of the cycle.
@@ -257,8 +309,7 @@ impl G1 {
                 outcome = match waiting {
                     Cycle::Remark(_) => Advance::Pause(Due::Remark),
                     Cycle::Cleanup => Advance::Pause(Due::Cleanup),
-                    _ if slice.is_cycle_requested() => Advance::Pause(Due::RequestedStart),
-                    _ => Advance::Continue(Next::AfterPause(Duration::MAX)),
+                    _ => self.idle(slice),
                 };
                 waiting
             }
@@ -274,6 +325,14 @@ impl G1 {
                 world.blame(Cause::SystemGc);
                 self.collect_young(world, Some(Trigger::Request));
             }
+            Due::Periodic if self.can_start_cycle() => {
+                world.blame(Cause::Periodic);
+                if self.flags.is_on(&PERIODIC_IS_CONCURRENT) {
+                    self.collect_young(world, Some(Trigger::Idle(&PERIODIC_INTERVAL)));
+                } else {
+                    self.collect_full(world, Goal::WholeHeap);
+                }
+            }
             Due::Remark if !is_dropped => self.remark(world),
             Due::Cleanup if !is_dropped => world.pause(PauseKind::Cleanup, || *self.cycle.lock() = Cycle::End),
             _ => {}
@@ -288,7 +347,11 @@ impl G1 {
         world.pause(PauseKind::Remark, || {
             if let Cycle::Remark(marker) = std::mem::replace(&mut *self.cycle.lock(), Cycle::Rebuild) {
                 marker.finish(world, &self.space);
-                self.policy.lock().choose_candidates(world, &self.space);
+                let policy = &mut *self.policy.lock();
+                policy.choose_candidates(world, &self.space);
+                if self.resize(world) {
+                    policy.size_young(&self.space, false);
+                }
             }
         });
     }
@@ -303,6 +366,13 @@ impl Concurrent for G1 {
                 Next::Now
             }
         }
+    }
+
+    fn start_unloading(&self, world: &Stopped) -> bool {
+        if self.can_start_cycle() {
+            self.collect_young(world, Some(Trigger::Metadata));
+        }
+        true
     }
 }
 

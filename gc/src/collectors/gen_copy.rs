@@ -229,7 +229,9 @@ impl Collector for GenCopy {
         // One thread at a time, for R2.
         let _alone = self.resizer.lock();
         let fits = size + self.nursery.capacity() <= self.mature().free();
-        if self.is_large(size) && fits { self.mature().allocate(size) } else { None }
+        // With no room left for a nursery, small objects go there too.
+        let is_born_mature = self.is_large(size) || self.nursery.capacity() == Bytes::ZERO;
+        if is_born_mature && fits { self.mature().allocate(size) } else { None }
     }
 
     fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block> {

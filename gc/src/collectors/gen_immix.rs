@@ -155,7 +155,8 @@ impl Collector for GenImmix {
 
     fn collect(&self, world: &Stopped, goal: Goal) {
         let (policy, space) = (&mut *self.policy.lock(), &self.immix.space);
-        let is_full_due = (self.free() + space.young()) * EXHAUSTED <= policy.free_after_full;
+        let usable = self.free().saturating_sub(self.immix.declined_holes(goal)) + space.young();
+        let is_full_due = usable * EXHAUSTED <= policy.free_after_full;
         if let Goal::Room(size) = goal
             && !is_full_due
         {

@@ -80,27 +80,39 @@ impl Immix {
     /// The work of a full pause. The generational collectors give their barrier.
     pub(super) fn collect_whole(&self, world: &Stopped, goal: Goal, barrier: Option<&LoggingBarrier>) {
         let space = &self.space;
+        let declined = self.declined_holes(goal);
         let headroom = self.headroom().max(space.allowance().headroom);
         space.condemn_fragmented(world, headroom.min(space.room().in_blocks));
         trace_all_blocks(world, &self.workers, space, barrier);
         world.phase(SWEEP, || space.sweep(world));
 
-        let capacity = self.resizer.lock().next_capacity(space.old(), space.capacity());
-        if self.should_compact(goal, capacity) {
+        let room = space.room();
+        let usable = room.total() - declined.min(room.in_holes);
+        let is_scattered = usable * LEAST_USABLE < space.capacity() - space.old();
+        let mut capacity = self.resizer.lock().next_capacity(space.old(), space.capacity());
+        if is_scattered || self.should_compact(goal, capacity) {
             compact_blocks(world, &self.workers, space);
+        } else {
+            // The least step is of memory that can be used.
+            capacity = capacity.max(space.capacity() - usable + Resizer::step(space.old()));
         }
         space.resize(world, capacity);
     }
 
+    /// The bytes in the holes that the program had the use of, and found too small.
+    pub(super) fn declined_holes(&self, goal: Goal) -> Bytes {
+        let (space, allowance) = (&self.space, self.space.allowance());
+        let has_failed = matches!(goal, Goal::Room(size) if size > Bytes::ZERO) && space.young() < allowance.bytes;
+        if has_failed && allowance.uses_holes { space.room().in_holes } else { Bytes::ZERO }
+    }
+
     fn should_compact(&self, goal: Goal, capacity: Bytes) -> bool {
         let space = &self.space;
-        let free = space.capacity() - space.old();
-        let is_scattered = space.room().total() * LEAST_USABLE < free;
-        let cannot_shrink = capacity < space.least_capacity() / 2;
         match goal {
             Goal::LastResort => true,
             Goal::Room(size) if !space.could_hold(size) => space.old() + size <= space.reserved().size(),
-            _ => is_scattered || cannot_shrink,
+            // Otherwise it could not shrink.
+            _ => capacity < space.least_capacity() / 2,
         }
     }
 }

@@ -43,14 +43,18 @@ impl MarkSweep {
         Ok(Box::new(MarkSweep { space, resizer: Mutex::new(Resizer::new(&setup.flags, setup.initial)) }))
     }
 
-    fn mark_and_sweep(&self, world: &Stopped) {
+    fn mark_and_sweep(&self, world: &Stopped, goal: Goal) {
+        // If an allocation has failed, what is still on the lists was too small to use.
+        let has_failed = matches!(goal, Goal::Room(size) if size > Bytes::ZERO);
+        let unusable = if has_failed { self.space.listed() } else { Bytes::ZERO };
         let heap = self.space.reserved();
         let marked = world.phase(MARK, || mark_heap(world, heap, Extent::at(heap.start, Bytes::ZERO)));
         world.phase(SWEEP, || {
             marked.release_unmarked(world, &self.space);
             self.space.reset();
         });
-        self.space.resize(world, self.resizer.lock().next_capacity(self.space.used(), self.space.capacity()));
+        let capacity = self.resizer.lock().next_capacity(self.space.used() + unusable, self.space.capacity());
+        self.space.resize(world, capacity);
         self.space.hold_back((self.space.capacity() - self.space.used()) / RESERVE_SHARE);
     }
 }
@@ -72,8 +76,8 @@ impl Collector for MarkSweep {
         self.space.grow_and_allocate(size)
     }
 
-    fn collect(&self, world: &Stopped, _: Goal) {
-        world.pause(PauseKind::Full, || self.mark_and_sweep(world));
+    fn collect(&self, world: &Stopped, goal: Goal) {
+        world.pause(PauseKind::Full, || self.mark_and_sweep(world, goal));
     }
 
     fn buffer_space(&self) -> BufferSpace {

@@ -19,6 +19,7 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
         &flags::NEW_RATIO,
         &flags::SURVIVOR_RATIO,
         &flags::MAX_TENURING_THRESHOLD,
+        &flags::SCAVENGE_BEFORE_FULL_GC,
         &flags::TARGET_SURVIVOR_RATIO,
         &flags::PRETENURE_SIZE_THRESHOLD,
         &flags::MARK_SWEEP_DEAD_RATIO,

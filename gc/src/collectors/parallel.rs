@@ -44,6 +44,7 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
         &flags::MIN_SURVIVOR_RATIO,
         &flags::INITIAL_TENURING_THRESHOLD,
         &flags::MAX_TENURING_THRESHOLD,
+        &flags::SCAVENGE_BEFORE_FULL_GC,
         &flags::MARK_SWEEP_DEAD_RATIO,
         &flags::MARK_SWEEP_ALWAYS_COMPACT_COUNT,
         &flags::PARALLEL_GC_THREADS,
@@ -72,6 +73,7 @@ struct Parallel {
     spaces: Generations<Tenured>,
     workers: Workers,
     compacts_in_parallel: bool,
+    scavenges_first: bool,
     policy: Mutex<Policy>,
 }
 
@@ -89,6 +91,7 @@ impl Parallel {
     fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
         let is_adaptive = setup.flags.is_on(&ADAPTIVE);
         setup.flags.settle_default(&PARALLEL_OLD, Value::Bool(true));
+        setup.flags.settle_default(&flags::SCAVENGE_BEFORE_FULL_GC, Value::Bool(true));
         setup.flags.settle_default(&flags::MARK_SWEEP_DEAD_RATIO, Value::Number(1));
         if is_adaptive {
             // The goals alone size the old generation.
@@ -106,11 +109,12 @@ impl Parallel {
             spaces,
             workers,
             compacts_in_parallel: flags.is_on(&PARALLEL_OLD),
+            scavenges_first: flags.is_on(&flags::SCAVENGE_BEFORE_FULL_GC),
             policy: Mutex::new(Policy {
                 promotions: PromotionEstimate::default(),
                 dead_wood: DeadWood::new(flags),
                 sizes,
-                resizer: Resizer::new(flags, geometry.initial_old),
+                resizer: Resizer::of_old_generation(flags, geometry),
                 overhead: OverheadLimit::new(flags),
             }),
         }))
@@ -119,7 +123,11 @@ impl Parallel {
     fn guarantee(&self, policy: &Policy) -> Guarantee {
         let old = &self.spaces.old;
         // The size that the goals gave the old generation decides when it is next collected.
-        let available = if policy.sizes.is_some() { old.capacity() - old.used() } else { old.available() };
+        let available = match (&policy.sizes, policy.resizer.soft_limit()) {
+            (Some(_), _) => old.capacity() - old.used(),
+            (None, Some(limit)) => limit.max(old.capacity()) - old.used(),
+            (None, None) => old.available(),
+        };
         self.spaces.guarantee(available, &policy.promotions)
     }
 
@@ -137,7 +145,8 @@ impl Parallel {
             }
             policy.overhead.reset();
             if let Some(sizes) = &mut policy.sizes {
-                let plan = sizes.after_scavenge(start, world.now(), young.used(), self.overflow(&scavenged, aged));
+                sizes.after_scavenge(start, world.now(), young.used(), self.overflow(&scavenged, aged));
+                let plan = sizes.plan_young(old.capacity());
                 young.reshape(world, plan.eden, plan.survivor);
                 young.set_threshold(plan.threshold);
                 world.report().tenuring = Some(Tenuring {
@@ -184,6 +193,10 @@ impl Parallel {
             old.capacity()
         };
         old.resize(world, policy.resizer.next_capacity(old.used(), capacity));
+        if young.is_empty() {
+            let plan = sizes.plan_young(old.capacity());
+            young.reshape(world, plan.eden, plan.survivor);
+        }
         if goal != Goal::WholeHeap {
             let free = old.available() + young.eden().free() + young.from().free();
             policy.overhead.record(sizes.cost(world.now()), free, heap.size(), !is_forced);
@@ -208,14 +221,7 @@ impl Collector for Parallel {
     }
 
     fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block> {
-        let (young, is_adaptive) = (&self.spaces.young, self.policy.lock().sizes.is_some());
-        self.spaces.allocate_anywhere(size).or_else(|| {
-            if !is_adaptive {
-                return None;
-            }
-            young.enlarge_eden(world);
-            young.eden().allocate(size)
-        })
+        self.spaces.allocate_anywhere(world, size)
     }
 
     fn collect(&self, world: &Stopped, goal: Goal) {
@@ -233,7 +239,7 @@ impl Collector for Parallel {
             if world.cause() == Cause::AllocationFailure {
                 world.blame(Cause::Ergonomics);
             }
-        } else if world.cause().is_explicit() {
+        } else if self.scavenges_first && world.cause().is_explicit() {
             self.collect_young(world, policy);
         }
         world.pause(PauseKind::Full, || {

@@ -43,6 +43,7 @@ pub(super) static INFO: CollectorInfo = CollectorInfo {
         &flags::NEW_RATIO,
         &flags::SURVIVOR_RATIO,
         &flags::MAX_TENURING_THRESHOLD,
+        &flags::SCAVENGE_BEFORE_FULL_GC,
         &flags::TARGET_SURVIVOR_RATIO,
         &flags::PRETENURE_SIZE_THRESHOLD,
         &flags::MARK_SWEEP_DEAD_RATIO,
@@ -88,6 +89,7 @@ impl YoungCollection for DefNew {
 pub(super) struct Serial<Young> {
     spaces: Generations<Tenured>,
     young_collection: Young,
+    scavenges_first: bool,
     policy: Mutex<Policy>,
 }
 
@@ -104,9 +106,10 @@ impl<Young: YoungCollection> Serial<Young> {
         Ok(Box::new(Serial {
             spaces: Generations::new(setup, geometry, Tenured::new)?,
             young_collection,
+            scavenges_first: setup.flags.is_on(&flags::SCAVENGE_BEFORE_FULL_GC),
             policy: Mutex::new(Policy {
                 promotions: PromotionEstimate::default(),
-                resizer: Resizer::new(&setup.flags, geometry.initial_old),
+                resizer: Resizer::of_old_generation(&setup.flags, geometry),
                 dead_wood: DeadWood::new(&setup.flags),
             }),
         }))
@@ -157,16 +160,20 @@ impl<Young: YoungCollection> Collector for Serial<Young> {
         block.or_else(|| self.spaces.allocate_if_crowded(size))
     }
 
-    fn allocate_anywhere(&self, _: &Stopped, size: Bytes) -> Option<Block> {
-        self.spaces.allocate_anywhere(size)
+    fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block> {
+        self.spaces.allocate_anywhere(world, size)
     }
 
     fn collect(&self, world: &Stopped, goal: Goal) {
         let policy = &mut self.policy.lock();
         let young_may_do = matches!(goal, Goal::Room(size) if !self.spaces.is_born_old(size));
-        if !(young_may_do && world.pause(PauseKind::Young, || self.collect_young(world, policy))) {
-            world.pause(PauseKind::Full, || self.collect_full(world, policy, goal));
+        if young_may_do || self.scavenges_first && world.cause().is_explicit() {
+            let was_enough = world.pause(PauseKind::Young, || self.collect_young(world, policy));
+            if young_may_do && was_enough {
+                return;
+            }
         }
+        world.pause(PauseKind::Full, || self.collect_full(world, policy, goal));
     }
 
     fn buffer_space(&self) -> BufferSpace {

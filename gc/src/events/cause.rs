@@ -87,6 +87,8 @@ pub enum Cause {
     HumongousAllocation,
     /// An evacuation left no room.
     Compaction,
+    /// No collection has run for `G1PeriodicGCInterval`.
+    Periodic,
 }
 
 impl Cause {
@@ -116,6 +118,7 @@ impl fmt::Display for Cause {
             Cause::Evacuation => "G1 Evacuation Pause",
             Cause::HumongousAllocation => "G1 Humongous Allocation",
             Cause::Compaction => "G1 Compaction Pause",
+            Cause::Periodic => "G1 Periodic Collection",
             Cause::HeapDump => "Heap Dump Initiated GC",
         })
     }
@@ -138,6 +141,10 @@ pub enum Goal {
 pub enum Trigger {
     /// The program asked.
     Request,
+    /// Class metadata passed its threshold.
+    Metadata,
+    /// No collection has run for as long as this flag allows.
+    Idle(&'static Flag),
     /// The old generation passed the percentage that this flag sets.
     Occupancy(&'static Flag),
     /// At the present rate of promotion, a later cycle might not end in time.

@@ -29,6 +29,7 @@
 
 mod cause;
 pub(crate) mod lifetimes;
+mod outbox;
 mod pause;
 mod snapshot;
 mod tlab;
@@ -37,7 +38,8 @@ use std::fmt;
 use std::time::Duration;
 
 pub use cause::{Cause, Goal, PauseKind, Trigger, YoungKind};
-pub use pause::{Guarantee, Pause, Phase, PhaseInfo, Promotions, Tenuring, Work};
+pub(crate) use outbox::Outbox;
+pub use pause::{Guarantee, Pause, Phase, PhaseInfo, Promotions, Safepoint, Tenuring, Work};
 pub use snapshot::{Fragmentation, Generation, MapCell, PoolUsage, RegionCensus, Snapshot, Space, SpaceMap, Usage};
 pub use tlab::{Tally, TlabTotals, TlabUse};
 
@@ -46,9 +48,8 @@ use crate::{Bytes, CollectorInfo, Flags};
 
 /// A receiver of events.
 pub trait EventSink: Send + Sync {
-    /// Takes one event. Pauses arrive in order, after their clocks have stopped but before the mutators resume,
-    /// so a sink must not wait for a mutator or call into the heap. Concurrent phases arrive between them, from the
-    /// collector's own thread.
+    /// Takes one event. Events arrive in order and one at a time, after the mutators have resumed, on the thread that
+    /// stopped them or on the collector's own. A sink must not wait for a mutator or call into the heap.
     fn record(&self, event: &Event);
 }
 
@@ -62,6 +63,8 @@ pub enum Event {
     Started(Startup),
     /// A collection ran with the world stopped.
     Pause(Box<Pause>),
+    /// The world was stopped, for the pauses just before this event or for something else.
+    Safepoint(Safepoint),
     /// A phase of a cycle has begun, beside the program.
     ConcurrentStart(ConcurrentPhase),
     /// It has ended, or a full collection has cut it short.

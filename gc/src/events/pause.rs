@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Cause, CpuTime, Goal, PauseKind, Snapshot, SpaceMap, TlabTotals, TlabUse, Trigger, YoungKind};
 use crate::Bytes;
 
-/// One collection. The pauses of a stop are contiguous, and cover all the heap's work with the world stopped.
+/// One collection. The pauses of a stop are contiguous, and cover all work with the world stopped.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Pause {
@@ -67,6 +67,22 @@ impl Pause {
     pub fn tlab_totals(&self) -> Option<TlabTotals> {
         TlabTotals::of(&self.tlabs)
     }
+}
+
+/// One stop of all mutators.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Safepoint {
+    /// What it was for, as `-Xlog:safepoint` names it if it had no pause.
+    pub operation: &'static str,
+    /// When the one before ended.
+    pub previous_end: Duration,
+    /// When the mutators were asked to stop.
+    pub requested: Duration,
+    /// When the last of them had.
+    pub reached: Duration,
+    /// When they were let go.
+    pub end: Duration,
 }
 
 /// A kind of [`Phase`].

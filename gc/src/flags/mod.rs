@@ -37,6 +37,8 @@ pub struct Flag {
     pub default: Value,
     /// What it does, in one line.
     pub help: &'static str,
+    /// Whether it may be [changed](crate::Heap::change_flag) while the program runs.
+    pub is_manageable: bool,
 }
 
 /// A flag's type. Ranges include both ends.
@@ -96,17 +98,30 @@ pub enum BadValue {
     /// The change would put the least free ratio above the greatest.
     #[error("MinHeapFreeRatio ({min}) must not exceed MaxHeapFreeRatio ({max})")]
     FreeRatiosCross { min: usize, max: usize },
+    /// The change would put the soft limit above the hard one.
+    #[error("SoftMaxHeapSize must be less than or equal to the maximum heap size")]
+    SoftAboveMaximum,
 }
 
 impl Flag {
+    const fn new(name: &'static str, kind: FlagKind, default: Value, help: &'static str) -> Flag {
+        Flag { name, kind, default, help, is_manageable: false }
+    }
+
+    /// The same flag, which tools may change while the program runs. Read it anew at each use.
+    #[must_use]
+    pub const fn manageable(self) -> Flag {
+        Flag { is_manageable: true, ..self }
+    }
+
     /// Declares a switch.
     pub const fn boolean(name: &'static str, default: bool, help: &'static str) -> Flag {
-        Flag { name, kind: FlagKind::Bool, default: Value::Bool(default), help }
+        Flag::new(name, FlagKind::Bool, Value::Bool(default), help)
     }
 
     /// Declares a number from `min` to `max`.
     pub const fn integer(name: &'static str, default: u64, (min, max): (u64, u64), help: &'static str) -> Flag {
-        Flag { name, kind: FlagKind::Integer { min, max }, default: Value::Number(default), help }
+        Flag::new(name, FlagKind::Integer { min, max }, Value::Number(default), help)
     }
 
     /// Declares a size in bytes.
@@ -116,12 +131,12 @@ impl Flag {
 
     /// Declares a size in bytes, from `min` to `max`.
     pub const fn bounded_size(name: &'static str, default: u64, (min, max): (u64, u64), help: &'static str) -> Flag {
-        Flag { name, kind: FlagKind::Size { min, max }, default: Value::Number(default), help }
+        Flag::new(name, FlagKind::Size { min, max }, Value::Number(default), help)
     }
 
     /// Declares a percentage that may have a fraction.
     pub const fn percentage(name: &'static str, default: f64, help: &'static str) -> Flag {
-        Flag { name, kind: FlagKind::Percentage, default: Value::Number((default * ONE_PERCENT as f64) as u64), help }
+        Flag::new(name, FlagKind::Percentage, Value::Number((default * ONE_PERCENT as f64) as u64), help)
     }
 
     fn check(&self, value: Value) -> Result<(), BadValue> {
@@ -201,6 +216,9 @@ impl Flags {
         let [min, max] = ratios.map(|ratio| proposed.number(ratio));
         if min > max {
             return Err(BadValue::FreeRatiosCross { min, max });
+        }
+        if proposed.size(&SOFT_MAX_HEAP_SIZE) > proposed.size(&MAX_HEAP_SIZE) {
+            return Err(BadValue::SoftAboveMaximum);
         }
         live.insert(flag.name, value);
         Ok(())

@@ -4,17 +4,18 @@ use super::Flag;
 
 /// Declares each flag as a static, documented by its help; and under a heading, lists them too.
 macro_rules! flags {
-    ($($id:ident = $kind:ident($name:literal, $($value:expr),+; $help:literal);)+) => {
-        $(#[doc = $help] pub static $id: Flag = Flag::$kind($name, $($value,)+ $help);)+
+    ($($id:ident = $kind:ident($name:literal, $($value:expr),+; $help:literal) $(.$modifier:ident())?;)+) => {
+        $(#[doc = $help] pub static $id: Flag = Flag::$kind($name, $($value,)+ $help)$(.$modifier())?;)+
     };
-    (#[$doc:meta] $list:ident: $($id:ident = $kind:ident $arguments:tt;)+) => {
-        flags! { $($id = $kind $arguments;)+ }
+    (#[$doc:meta] $list:ident: $($id:ident = $kind:ident $arguments:tt $(.$modifier:ident())?;)+) => {
+        flags! { $($id = $kind $arguments $(.$modifier())?;)+ }
         #[$doc]
         pub static $list: &[&Flag] = &[$(&$id),+];
     };
 }
 
 const PERCENT: (u64, u64) = (0, 100);
+pub(crate) const MOST_WORKERS: u64 = 1024;
 
 flags! {
     /// The flags that apply under every collector.
@@ -22,6 +23,8 @@ flags! {
     INITIAL_HEAP_SIZE = size("InitialHeapSize", 0; "Heap size at start (-Xms); by default 1/64 of memory");
     MIN_HEAP_SIZE = size("MinHeapSize", 0; "Least heap size (-Xms); the initial size is never below it");
     MAX_HEAP_SIZE = size("MaxHeapSize", 0; "Greatest heap size (-Xmx); by default 1/4 of memory");
+    SOFT_MAX_HEAP_SIZE = size("SoftMaxHeapSize", 0;
+        "The heap grows past this only as far as its live objects need; by default -Xmx").manageable();
     MAX_RAM = size("MaxRAM", 0; "Memory from which default heap sizes are worked out; by default the machine's");
     ACTIVE_PROCESSOR_COUNT = integer("ActiveProcessorCount", 0, (0, i32::MAX as u64);
         "Processors that the collector and the program are told of; by default those that the process may use");
@@ -30,15 +33,17 @@ flags! {
     MIN_RAM_PERCENTAGE = percentage("MinRAMPercentage", 50.0;
         "Default of -Xmx, as a share of memory, if that share is under 125M");
     MIN_HEAP_FREE_RATIO = integer("MinHeapFreeRatio", 40, PERCENT;
-        "Grow the heap if a full collection leaves less than this percentage free");
+        "Grow the heap if a full collection leaves less than this percentage free").manageable();
     MAX_HEAP_FREE_RATIO = integer("MaxHeapFreeRatio", 70, PERCENT;
-        "Shrink the heap if a full collection leaves more than this percentage free");
+        "Shrink the heap if a full collection leaves more than this percentage free").manageable();
     SHRINK_HEAP_IN_STEPS = boolean("ShrinkHeapInSteps", true;
         "Give back 0%, 10%, 40%, then all of the excess over successive full collections");
     ALWAYS_PRE_TOUCH = boolean("AlwaysPreTouch", false; "Touch every page of the heap when it is committed");
+    USE_TRANSPARENT_HUGE_PAGES = boolean("UseTransparentHugePages", true; "Ask the kernel for huge pages for the heap");
     USE_TLAB = boolean("UseTLAB", true; "Allocate from thread-local buffers, not by CAS on the shared pointer");
     RESIZE_TLAB = boolean("ResizeTLAB", true; "Let each thread's buffer size follow its share of allocation");
     TLAB_SIZE = size("TLABSize", 0; "Size of a thread's first buffers; 0 works it out from the size of eden");
+    MIN_TLAB_SIZE = bounded_size("MinTLABSize", 2048, (1, i64::MAX as u64); "Least size of buffer that a thread asks for");
     TLAB_WASTE_TARGET_PERCENT = integer("TLABWasteTargetPercent", 1, (1, 100);
         "Percentage of eden that half-used buffers may waste");
     DISABLE_EXPLICIT_GC = boolean("DisableExplicitGC", false; "Make System.gc() do nothing");
@@ -79,12 +84,14 @@ flags! {
         "Percentage of the old generation that a full collection may leave as garbage, to move less");
     MARK_SWEEP_ALWAYS_COMPACT_COUNT = integer("MarkSweepAlwaysCompactCount", 4, (1, u32::MAX as u64);
         "One full collection in so many leaves no garbage");
-    PARALLEL_GC_THREADS = integer("ParallelGCThreads", 0, (0, 1024);
+    PARALLEL_GC_THREADS = integer("ParallelGCThreads", 0, (0, MOST_WORKERS);
         "Threads that share a pause; by default one for each processor up to 8, and 5 for every 8 beyond");
-    CONC_GC_THREADS = integer("ConcGCThreads", 0, (0, 1024);
+    CONC_GC_THREADS = integer("ConcGCThreads", 0, (0, MOST_WORKERS);
         "Threads that mark beside the program; by default a quarter of ParallelGCThreads");
     EXPLICIT_GC_INVOKES_CONCURRENT = boolean("ExplicitGCInvokesConcurrent", false;
         "Make System.gc() a young collection and a concurrent cycle");
+    SCAVENGE_BEFORE_FULL_GC = boolean("ScavengeBeforeFullGC", false;
+        "Make System.gc() collect the young generation first; Parallel turns this on");
     PRETENURE_SIZE_THRESHOLD = size("PretenureSizeThreshold", 0;
         "Allocate objects this large in the old generation, unless they fit the TLAB; 0 is off");
 }

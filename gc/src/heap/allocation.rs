@@ -9,6 +9,27 @@ use crate::debug::stress::Stress;
 use crate::world::Stopped;
 use crate::{Bytes, Cause, Mutator, ObjectRef, OutOfMemory, Shape};
 
+/// A collection that lets the program allocate less than this has achieved nothing.
+const LEAST_PROGRESS: Bytes = Bytes::kib(4);
+/// So many of those in a row mean that the heap is full, whatever crumbs the collector can still find.
+const PATIENCE: usize = 32;
+
+/// Counts the collections in a row that have achieved nothing.
+#[derive(Default)]
+pub(super) struct Starvation {
+    allocated_at_last: Bytes,
+    futile: usize,
+}
+
+impl Starvation {
+    /// Takes in a collection for an allocation, and says whether patience has run out.
+    fn note(&mut self, allocated: Bytes) -> bool {
+        let progress = allocated - std::mem::replace(&mut self.allocated_at_last, allocated);
+        self.futile = if progress < LEAST_PROGRESS { self.futile + 1 } else { 0 };
+        self.futile >= PATIENCE
+    }
+}
+
 impl Heap {
     /// A zeroed object; `length` is 0 for an instance. This may collect, and fails only after the collector's most
     /// thorough collection, with soft references cleared.
@@ -37,9 +58,9 @@ impl Heap {
         self.count_allocation(mutator);
         let size = shape.size_for(length);
         if let Some(goal) = self.stress.as_ref().and_then(Stress::take_due) {
-            Stopped::run(self, |world| world.collect(Cause::Stress, goal));
+            Stopped::run(self, "GenCollectForAllocation", |world| world.collect(Cause::Stress, goal));
         }
-        let buffer = if self.tlabs.enabled { mutator.refill(size, &*self.collector) } else { None };
+        let buffer = if self.tlabs.enabled { mutator.refill(size, &self.tlabs, &*self.collector) } else { None };
         if let Some(stress) = &self.stress {
             stress.count(buffer.unwrap_or(size));
         }
@@ -58,19 +79,36 @@ impl Heap {
     /// The block is claimed before the other threads resume, or they could use up what the collection freed.
     #[cold]
     fn collect_for(&self, size: Bytes) -> Result<Block, OutOfMemory> {
-        Stopped::run(self, |world| {
-            let after = |goal| {
-                world.collect(Cause::AllocationFailure, goal);
-                if self.collector.exceeds_overhead_limit() {
-                    return Err(OutOfMemory::OverheadLimit);
-                }
-                let block = self.collector.allocate(size).or_else(|| self.collector.allocate_anywhere(world, size));
-                block.ok_or(OutOfMemory::HeapSpace)
-            };
+        Stopped::run(self, "GenCollectForAllocation", |world| {
             // Another thread may have collected while this one waited to stop the world.
-            self.collector
-                .allocate(size)
-                .map_or_else(|| after(Goal::Room(size)).or_else(|_| after(Goal::LastResort)), Ok)
+            if let Some(block) = self.collector.allocate(size) {
+                return Ok(block);
+            }
+            let used_before = self.used();
+            world.collect(Cause::AllocationFailure, Goal::Room(size));
+            let is_starved = self.starvation.lock().note(self.allocated());
+            if !is_starved && let Ok(block) = self.find_room(world, size) {
+                return Ok(block);
+            }
+            world.collect(Cause::AllocationFailure, Goal::LastResort);
+            // A handler may need those crumbs, so the count starts again.
+            self.starvation.lock().futile = 0;
+            if is_starved && self.used() + LEAST_PROGRESS > used_before {
+                return Err(OutOfMemory::HeapSpace);
+            }
+            self.find_room(world, size)
         })
+    }
+
+    fn used(&self) -> Bytes {
+        self.collector.pools().iter().map(|pool| pool.used).sum()
+    }
+
+    fn find_room(&self, world: &Stopped, size: Bytes) -> Result<Block, OutOfMemory> {
+        if self.collector.exceeds_overhead_limit() {
+            return Err(OutOfMemory::OverheadLimit);
+        }
+        let block = self.collector.allocate(size).or_else(|| self.collector.allocate_anywhere(world, size));
+        block.ok_or(OutOfMemory::HeapSpace)
     }
 }

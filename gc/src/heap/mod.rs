@@ -8,20 +8,19 @@ pub(crate) use handles::Handles;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use self::allocation::Starvation;
 use crate::alloc::{TlabHistory, TlabPolicy};
 use crate::barrier::{Barriers, NoBarrier};
 use crate::collector::{Collector, Goal};
 use crate::collectors::{choose_collector, flags_of};
 use crate::concurrent::Background;
 use crate::debug::stress::Stress;
-use crate::events::{Snapshot, Startup};
-use crate::flags::{
-    BadValue, COLLECT_WHOLE_HEAP_ONLY, DISABLE_EXPLICIT_GC, Flag, MAX_HEAP_FREE_RATIO, MIN_HEAP_FREE_RATIO,
-    USE_BARRIERS, Value,
-};
+use crate::events::{Outbox, Safepoint, Snapshot, Startup};
+use crate::flags::{BadValue, COLLECT_WHOLE_HEAP_ONLY, DISABLE_EXPLICIT_GC, Flag, USE_BARRIERS, Value};
 use crate::lifetimes::{self, Profiler};
 use crate::object::Shapes;
 use crate::setup::Setup;
@@ -61,8 +60,8 @@ impl HeapConfig {
 
     /// Finds conflicts among the flags without making a heap. The chosen collector may still object to its own.
     pub fn check(&self) -> Result<(), StartError> {
-        TlabPolicy::new(&self.flags)?;
         let info = choose_collector(&self.flags, &self.collectors)?;
+        TlabPolicy::new(&self.flags, info.collects())?;
         let (known, scheduler) = (self.known_collectors(), Arc::clone(&self.scheduler));
         Setup::new(self.flags.clone(), info, &known, crate::machine::memory(), scheduler).map(drop)
     }
@@ -98,7 +97,9 @@ pub struct Heap {
     pub(crate) born_old: AtomicUsize,
     /// Those of the threads that have exited since the last pause.
     pub(crate) slow_paths: AtomicU64,
-    sinks: Vec<Arc<dyn EventSink>>,
+    pub(crate) outbox: Outbox,
+    last_safepoint_end: Mutex<Duration>,
+    starvation: Mutex<Starvation>,
     barriers: Barriers,
     flags: Flags,
     /// The flags of the heap and of all known collectors.
@@ -112,15 +113,12 @@ impl Heap {
         let known = config.known_collectors();
         let HeapConfig { flags, sinks, scheduler, collectors, lifetimes } = config;
         let memory = crate::machine::memory();
-        let mut tlabs = TlabPolicy::new(&flags)?;
         let info = choose_collector(&flags, &collectors)?;
+        let mut tlabs = TlabPolicy::new(&flags, info.collects())?;
         let mut setup = Setup::new(flags, info, &known, memory, Arc::clone(&scheduler))?;
         let shapes = Shapes::new().map_err(setup.cannot_reserve())?;
         let collector = (info.create)(&mut setup)?;
         let has_barriers = setup.flags.is_on(&USE_BARRIERS);
-        if !has_barriers {
-            setup.flags.settle(&COLLECT_WHOLE_HEAP_ONLY, Value::Bool(true));
-        }
         let stress = Stress::new(&setup.flags);
         if let Some(stress) = &stress {
             tlabs.largest = stress.largest_buffer();
@@ -149,20 +147,23 @@ impl Heap {
             allocated: AtomicUsize::new(0),
             born_old: AtomicUsize::new(0),
             slow_paths: AtomicU64::new(0),
-            sinks,
+            outbox: Outbox::new(sinks),
+            last_safepoint_end: Mutex::default(),
+            starvation: Mutex::default(),
             flags: setup.flags,
             declared: flags_of(&known),
             info,
         });
         for warning in setup.warnings {
-            heap.emit(Event::Warning(warning));
+            heap.outbox.post(Event::Warning(warning));
         }
-        heap.emit(Event::Started(Startup {
+        heap.outbox.post(Event::Started(Startup {
             collector: info,
             flags: heap.flags.clone(),
             memory,
             heap: heap.snapshot(),
         }));
+        heap.deliver_events();
         if heap.collector.concurrent().is_some() && !heap.flags.is_on(&COLLECT_WHOLE_HEAP_ONLY) {
             heap.start_thread()?;
         }
@@ -179,14 +180,16 @@ impl Heap {
         &self.flags
     }
 
-    /// Changes a flag while the program runs: `MinHeapFreeRatio` or `MaxHeapFreeRatio`, which apply from the next
+    /// Changes a flag while the program runs: a [manageable](Flag::manageable) one, which applies from the next
     /// collection, or one that is the caller's own.
     pub fn change_flag(&self, flag: &Flag, value: Value) -> Result<(), BadValue> {
-        let is_ratio = [&MIN_HEAP_FREE_RATIO, &MAX_HEAP_FREE_RATIO].contains(&flag);
-        if !is_ratio && self.declared.contains(&flag) {
+        if !flag.is_manageable && self.declared.contains(&flag) {
             return Err(BadValue::Fixed { name: flag.name });
         }
-        self.flags.change(flag, value)
+        self.flags.change(flag, value)?;
+        // The collector's thread may be asleep for as long as the old value said.
+        self.signal();
+        Ok(())
     }
 
     /// What else a compiler must do at each store of a reference, if anything.
@@ -231,15 +234,27 @@ impl Heap {
             Cause::AllocationFailure | Cause::Stress => Goal::Room(Bytes::ZERO),
             _ => Goal::WholeHeap,
         };
-        Stopped::run(self, |world| world.collect(cause, goal));
+        Stopped::run(self, "GenCollectFull", |world| world.collect(cause, goal));
         if cause.is_explicit() {
             self.await_requested_cycle();
         }
     }
 
+    /// Has dead classes unloaded, because their metadata has passed its threshold: by a concurrent cycle, which the
+    /// caller does not wait for, or else by a collection of the whole heap.
+    pub fn unload_soon(&self) {
+        Stopped::run(self, "CollectForMetadataAllocation", |world| {
+            world.set_request(Cause::MetadataThreshold, Goal::WholeHeap);
+            let has_cycles = !self.flags.is_on(&COLLECT_WHOLE_HEAP_ONLY);
+            if !(has_cycles && self.collector.concurrent().is_some_and(|it| it.start_unloading(world))) {
+                world.collect(Cause::MetadataThreshold, Goal::WholeHeap);
+            }
+        });
+    }
+
     /// Stops the world and checks the whole heap, as `VerifyBeforeGC` and `VerifyAfterGC` do.
     pub fn verify(&self) -> Result<(), Violation> {
-        Stopped::run(self, |world| {
+        Stopped::run(self, "Verify", |world| {
             world.each_mutator(|mutator| _ = mutator.retire_buffer());
             crate::verify::check(world)
         })
@@ -247,7 +262,7 @@ impl Heap {
 
     /// Stops the world and shows `visit` each reachable object, as [`verify`](Self::verify) finds them. Nothing moves.
     pub fn each_reachable(&self, visit: impl FnMut(ObjectRef)) -> Result<(), Violation> {
-        Stopped::run(self, |world| {
+        Stopped::run(self, "HeapWalkOperation", |world| {
             world.each_mutator(|mutator| _ = mutator.retire_buffer());
             crate::verify::reachable(world).map(|objects| objects.for_each(visit))
         })
@@ -256,7 +271,7 @@ impl Heap {
     /// Stops the world, collects the whole heap if a `collection` gives a cause, and shows `inspect` what is there.
     /// It must not call into the heap. The survey takes one bit for each word in use.
     pub fn survey<R>(&self, collection: Option<Cause>, inspect: impl FnOnce(&Survey) -> R) -> Result<R, Violation> {
-        Stopped::run(self, |world| {
+        Stopped::run(self, "GC_HeapInspection", |world| {
             if let Some(cause) = collection {
                 world.collect(cause, Goal::WholeHeap);
             }
@@ -292,8 +307,40 @@ impl Heap {
 
     /// Sends [`Event::Closed`]. Any thread may call this; it waits for a pause to end, but starts none.
     pub fn shut_down(&self) {
-        let _no_pause = self.timeline.lock();
-        self.emit(Event::Closed(self.snapshot()));
+        self.outbox.post(Event::Closed(self.sample()));
+        self.deliver_events();
+    }
+
+    /// Returns once the sinks have had every event so far. The thread that caused one does this before it goes on, so
+    /// only another thread need ask.
+    pub fn deliver_events(&self) {
+        self.outbox.deliver();
+    }
+
+    /// The same for a VM that has crashed, with the finished pauses of any stop in progress. It may give up.
+    pub fn salvage_events(&self) {
+        self.outbox.salvage();
+    }
+
+    /// Stops the world for something that does not concern the heap, such as a `ThreadDump`, and reports the stop.
+    pub fn with_world_stopped<R>(&self, operation: &'static str, work: impl FnOnce() -> R) -> R {
+        let result = self.safepoint(operation, work);
+        self.deliver_events();
+        result
+    }
+
+    pub(crate) fn safepoint<R>(&self, operation: &'static str, work: impl FnOnce() -> R) -> R {
+        let asked = self.scheduler.now();
+        self.runtime.stop_mutators();
+        let reached = self.scheduler.now();
+        let result = work();
+        let end = self.scheduler.now();
+        let previous_end = std::mem::replace(&mut *self.last_safepoint_end.lock(), end);
+        // The time that the caller waited for another thread's stop is that stop's.
+        let requested = asked.max(previous_end);
+        self.outbox.post(Event::Safepoint(Safepoint { operation, previous_end, requested, reached, end }));
+        self.runtime.resume_mutators();
+        result
     }
 
     fn named_pools(&self) -> Vec<PoolUsage> {
@@ -308,12 +355,6 @@ impl Heap {
             regions: self.collector.census(),
             metadata: self.runtime.metadata(),
             allocated: self.allocated(),
-        }
-    }
-
-    pub(crate) fn emit(&self, event: Event) {
-        for sink in &self.sinks {
-            sink.record(&event);
         }
     }
 }

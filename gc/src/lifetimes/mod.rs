@@ -19,7 +19,7 @@
 //! thread.new_bytes(100).unwrap();
 //!
 //! heap.finish_lifetimes();
-//! let Some(Event::Lifetimes(profile)) = heap.take_events().pop() else { panic!() };
+//! let [.., Event::Lifetimes(profile), Event::Safepoint(_)] = &heap.take_events()[..] else { panic!() };
 //! let fates: Vec<_> = profile.cohorts.iter().map(|cohort| cohort.fate).collect();
 //! assert_eq!(fates, [Fate::Died, Fate::AliveAtExit]);
 //! ```

@@ -103,7 +103,7 @@ impl Profiler {
             return;
         }
         let start = Moment::now(scheduler);
-        Stopped::run(heap, |world| {
+        Stopped::run(heap, "FollowLifetimes", |world| {
             // Another thread may have traced while this one waited to stop the world.
             if is_due() {
                 self.with_state(|state| {
@@ -188,9 +188,9 @@ impl Heap {
     /// first call sends it.
     pub fn finish_lifetimes(&self) {
         let Some(profiler) = &self.lifetimes else { return };
-        Stopped::run(self, |world| {
+        Stopped::run(self, "FollowLifetimes", |world| {
             if let Some(profile) = profiler.finish(world) {
-                self.emit(Event::Lifetimes(Box::new(profile)));
+                self.outbox.post(Event::Lifetimes(Box::new(profile)));
             }
         });
     }

@@ -51,13 +51,8 @@ impl LiveMap {
         }
     }
 
-    /// Readies it for marking a heap in which so much is `used`. Past the reach of the TLB, a miss there costs more than
-    /// the huge pages that prevent it.
-    pub(crate) fn expecting(self, used: Bytes) -> LiveMap {
-        if used >= Bytes::mib(256) {
-            self.0.prefer_huge_pages();
-        }
-        self
+    pub(crate) fn prefer_huge_pages(&self) {
+        self.0.prefer_huge_pages();
     }
 
     /// Starts to bring the bit of `address` into the cache.

@@ -5,8 +5,11 @@
 //!   it is touched, so "committing" is bookkeeping, and giving memory back leaves zeros behind.
 //! - M2. Heaps and shapes lie inside [`COMPRESSIBLE`], so an address shifted right by 3 fits 32 bits and is not 0.
 
+use std::hint::black_box;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Address, Bytes, Extent};
 
@@ -83,9 +86,11 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub(crate) fn reserve(size: Bytes, pretouch: bool) -> io::Result<Memory> {
+    pub(crate) fn reserve(size: Bytes, pretouch: bool, huge_pages: bool) -> io::Result<Memory> {
         let mapping = Mapping::low(size)?;
-        mapping.prefer_huge_pages();
+        if huge_pages {
+            mapping.prefer_huge_pages();
+        }
         Ok(Memory { extent: mapping.extent, mapping: Arc::new(mapping), pretouch })
     }
 
@@ -112,9 +117,10 @@ impl Memory {
         self.assert_owns(part);
         if self.pretouch {
             for page in (part.start.get()..part.end.get()).step_by(SMALLEST_PAGE) {
-                let byte = Address::new(page).as_ptr::<u8>();
-                // SAFETY: the byte is mapped (M1), no mutator can use it before this returns, and it keeps its value.
-                unsafe { byte.write_volatile(byte.read_volatile()) };
+                // A read would fault the shared zero page in first, and a plain write could hit an object that a
+                // collection has already put there. The compiler must not see that this adds nothing.
+                // SAFETY: the byte is mapped (M1), no other thread can use it before this returns, and it keeps its value.
+                unsafe { AtomicU8::from_ptr(Address::new(page).as_ptr()) }.fetch_add(black_box(0), Relaxed);
             }
         }
     }

@@ -19,6 +19,13 @@ impl CpuTime {
     }
 }
 
+impl std::ops::AddAssign for CpuTime {
+    fn add_assign(&mut self, more: CpuTime) {
+        self.user += more.user;
+        self.system += more.system;
+    }
+}
+
 pub(crate) fn cpu_time() -> CpuTime {
     // SAFETY: `rusage` is all integers, so zero is a value of it, and the call only writes to it.
     let usage = unsafe {

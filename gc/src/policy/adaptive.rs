@@ -55,6 +55,8 @@ pub(crate) struct YoungPlan {
 #[derive(Debug)]
 pub(crate) struct SizePolicy {
     geometry: Geometry,
+    /// Those that limit the young generation can change while the program runs.
+    flags: Flags,
     /// In seconds.
     pause_goal: f64,
     /// As a share of all time.
@@ -62,7 +64,8 @@ pub(crate) struct SizePolicy {
     young: Pace,
     full: Pace,
     survivals: PromotionEstimate,
-    largest_survivor: Bytes,
+    /// What the goals ask of each survivor space.
+    survivor: Bytes,
     max_threshold: usize,
     threshold: usize,
     /// Not rounded, so that small steps add up.
@@ -80,18 +83,19 @@ impl SizePolicy {
     pub(crate) fn new(flags: &Flags, geometry: Geometry) -> SizePolicy {
         let max_threshold = flags.number(&flags::MAX_TENURING_THRESHOLD);
         let initial_threshold = flags.number(&flags::INITIAL_TENURING_THRESHOLD).min(max_threshold);
-        let largest_survivor = geometry.max_young / flags.number(&flags::MIN_SURVIVOR_RATIO);
+        let (eden, survivor) = geometry.divide_young(geometry.initial_young);
         SizePolicy {
             geometry,
+            flags: flags.clone(),
             pause_goal: flags.number(&flags::MAX_GC_PAUSE_MILLIS) as f64 / 1000.0,
             cost_goal: 1.0 / (1.0 + flags.number(&flags::GC_TIME_RATIO) as f64),
             young: Pace::NEW,
             full: Pace::NEW,
             survivals: PromotionEstimate::default(),
-            largest_survivor: largest_survivor.round_down(geometry.alignment).max(geometry.alignment),
+            survivor,
             max_threshold,
             threshold: if max_threshold > Mark::MAX_AGE { max_threshold } else { initial_threshold },
-            eden: geometry.divide_young(geometry.initial_young).0,
+            eden,
             headroom: geometry.initial_old,
         }
     }
@@ -107,24 +111,36 @@ impl SizePolicy {
     }
 
     /// Takes in a scavenge, which kept `survived` bytes young, and promoted `overflow` more for want of room.
-    pub(crate) fn after_scavenge(
-        &mut self,
-        start: Duration,
-        end: Duration,
-        survived: Bytes,
-        overflow: Bytes,
-    ) -> YoungPlan {
+    pub(crate) fn after_scavenge(&mut self, start: Duration, end: Duration, survived: Bytes, overflow: Bytes) {
         self.young.sample(start, end);
         self.survivals.sample(survived + overflow);
+        self.survivor = self.survivals.padded().round_up(self.geometry.alignment);
+        let is_crowded = overflow > Bytes::ZERO || self.survivor > self.largest_survivor(self.geometry.max_young);
+        self.move_threshold(end, is_crowded);
+        self.eden = scale(self.eden, self.factor(&self.young, end));
+    }
+
+    /// What the goals ask for, as far as the limits allow beside an old generation of this capacity.
+    pub(crate) fn plan_young(&mut self, old_capacity: Bytes) -> YoungPlan {
         let Geometry { alignment, initial_young, max_young, .. } = self.geometry;
-
-        let wanted = self.survivals.padded().round_up(alignment);
-        let survivor = wanted.clamp(alignment, self.largest_survivor);
-        self.move_threshold(end, overflow > Bytes::ZERO || wanted > survivor);
-
-        let (least, most) = (initial_young.saturating_sub(survivor * 2).max(alignment), max_young - survivor * 2);
-        self.eden = scale(self.eden, self.factor(&self.young, end)).clamp(least, most);
+        let mut limit = max_young;
+        // As in HotSpot, a heap that is to give memory back keeps to `NewRatio`.
+        if self.flags.number(&flags::MAX_HEAP_FREE_RATIO) < 100 {
+            limit = self.geometry.young_beside(old_capacity);
+        }
+        let soft_max = self.flags.size(&flags::SOFT_MAX_HEAP_SIZE);
+        if soft_max < self.flags.size(&flags::MAX_HEAP_SIZE) {
+            limit = limit.min(self.geometry.young_within(soft_max));
+        }
+        let survivor = self.survivor.clamp(alignment, self.largest_survivor(limit));
+        let least = initial_young.saturating_sub(survivor * 2).max(alignment);
+        self.eden = self.eden.clamp(least, limit - survivor * 2);
         YoungPlan { eden: self.eden.round_up(alignment), survivor, threshold: self.threshold }
+    }
+
+    fn largest_survivor(&self, young: Bytes) -> Bytes {
+        let alignment = self.geometry.alignment;
+        (young / self.flags.number(&flags::MIN_SURVIVOR_RATIO)).round_down(alignment).max(alignment)
     }
 
     /// Takes in a full collection, and returns how much of the old generation should now be free, up to `most`.

@@ -7,8 +7,8 @@ use super::pause_model::PauseModel;
 use crate::average::Average;
 use crate::events::{RegionCensus, Tenuring};
 use crate::flags::{
-    GC_TIME_RATIO, MAX_GC_PAUSE_MILLIS, MAX_NEW_SIZE, MAX_TENURING_THRESHOLD, NEW_RATIO, NEW_SIZE, SURVIVOR_RATIO,
-    TARGET_SURVIVOR_RATIO,
+    GC_TIME_RATIO, INITIAL_HEAP_SIZE, MAX_GC_PAUSE_MILLIS, MAX_NEW_SIZE, MAX_TENURING_THRESHOLD, NEW_RATIO, NEW_SIZE,
+    SOFT_MAX_HEAP_SIZE, SURVIVOR_RATIO, TARGET_SURVIVOR_RATIO,
 };
 use crate::space::{Candidate, RegionSpace, tenure};
 use crate::trace::{Evacuated, Thresholds};
@@ -134,7 +134,10 @@ impl RegionPolicy {
         let (fewest_young, _) = self.young_bounds(census);
         let is_busy = self.overhead.get() * (self.flags.number(&GC_TIME_RATIO) + 1) as f64 > 1.0;
         if is_busy || census.free < self.share(&G1_RESERVE_PERCENT, census) + fewest_young {
-            space.grow_to(space.capacity() + space.capacity() / GROWTH);
+            // One that has shrunk comes back towards its initial size quickly.
+            let capacity = space.capacity();
+            let step = capacity.max(self.flags.size(&INITIAL_HEAP_SIZE).saturating_sub(capacity)) / GROWTH;
+            space.grow_to((capacity + step).min(self.flags.size(&SOFT_MAX_HEAP_SIZE)));
         }
         self.size_young(space, is_mixed_next);
 

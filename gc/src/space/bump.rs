@@ -166,6 +166,17 @@ impl BumpSpace {
         }
     }
 
+    /// For a space that hands this one's memory out itself, and has given back all beyond `capacity`.
+    pub(super) fn truncate(&self, _: &Stopped, capacity: Bytes) {
+        assert!(capacity <= self.capacity());
+        self.top.store(self.start().plus(capacity).get(), Release);
+        self.end.store(self.start().plus(capacity).get(), Release);
+    }
+
+    pub(super) fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
     /// Frees everything in it.
     pub fn clear(&self, world: &Stopped) {
         self.set_top(world, self.start());
@@ -224,6 +235,16 @@ impl BumpSpace {
         self.start.store(extent.start.get(), Relaxed);
         self.top.store(extent.start.plus(used).get(), Release);
         self.end.store(extent.end.get(), Release);
+    }
+
+    /// Takes over the memory and the objects of the space that begins at its end.
+    pub(super) fn absorb(&self, _: &Stopped, next: &BumpSpace) {
+        assert_eq!(self.end(), next.start());
+        // SAFETY: that is this space's free part, and nothing is allocated in a pause.
+        unsafe { write_gap(Extent { start: self.top(), end: self.end() }) };
+        self.top.store(next.top().get(), Release);
+        self.end.store(next.end().get(), Release);
+        next.top.store(next.start().get(), Release);
     }
 
     /// Its figures, as the source of threads' buffers.

@@ -52,15 +52,22 @@ impl<Old: OldGeneration> Generations<Old> {
         size > self.young.eden().capacity() || self.pretenure_from.is_some_and(|threshold| size >= threshold)
     }
 
-    /// Room in any space but to-space, growing the old generation if need be.
-    pub fn allocate_anywhere(&self, size: Bytes) -> Option<Block> {
+    /// Room in any space but to-space, growing the old generation if need be, and then the young one.
+    pub fn allocate_anywhere(&self, world: &Stopped, size: Bytes) -> Option<Block> {
+        self.old.grow_and_allocate(size).or_else(|| {
+            self.young.enlarge(world);
+            self.allocate_in_any_space(size)
+        })
+    }
+
+    fn allocate_in_any_space(&self, size: Bytes) -> Option<Block> {
         let young = &self.young;
         self.old.grow_and_allocate(size).or_else(|| young.eden().allocate(size)).or_else(|| young.from().allocate(size))
     }
 
-    /// The same, but only if the heap is so full that any free space is better than another full collection.
+    /// Room in any space, but only if the heap is so full that that is better than another full collection.
     pub fn allocate_if_crowded(&self, size: Bytes) -> Option<Block> {
-        if self.is_crowded.load(Relaxed) { self.allocate_anywhere(size) } else { None }
+        if self.is_crowded.load(Relaxed) { self.allocate_in_any_space(size) } else { None }
     }
 
     /// What decides whether a scavenge is likely to succeed, if the old generation has `available` bytes for it.
@@ -91,6 +98,9 @@ impl<Old: OldGeneration> Generations<Old> {
     /// Takes stock of what a compaction has left in the young generation.
     pub fn end_compaction(&self, world: &Stopped) {
         self.young.recover(world);
+        if !self.young.is_empty() {
+            self.young.enlarge_when_full(world);
+        }
         self.is_crowded.store(!self.young.is_empty(), Relaxed);
     }
 

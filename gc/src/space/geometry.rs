@@ -128,6 +128,11 @@ impl Geometry {
         (size - survivor * 2, survivor)
     }
 
+    /// The size of the young generation in a heap of `size`.
+    pub(crate) fn young_within(&self, size: Bytes) -> Bytes {
+        (size / (self.new_ratio + 1)).round_down(self.alignment).clamp(self.initial_young, self.max_young)
+    }
+
     /// The size of the young generation that goes with an old one of `old_capacity`.
     pub(crate) fn young_beside(&self, old_capacity: Bytes) -> Bytes {
         (old_capacity / self.new_ratio).round_up(self.alignment).clamp(self.initial_young, self.max_young)

@@ -111,9 +111,10 @@ impl YoungGeneration {
         self.max_threshold
     }
 
-    /// Eden, from-space and to-space.
+    /// Eden and the survivor spaces, in the order in which a compaction should fill them. The upper one comes last,
+    /// since it stands in the way of eden's growth.
     pub fn spaces(&self) -> [&BumpSpace; 3] {
-        [&self.eden, self.from(), self.to()]
+        [&self.eden, &self.survivors[0], &self.survivors[1]]
     }
 
     /// After a scavenge that has succeeded: frees eden and from-space, which becomes to-space.
@@ -161,13 +162,34 @@ impl YoungGeneration {
         }
     }
 
-    /// Gives eden all the memory that the survivor spaces leave, if [that can be done](YoungGeneration::reshape).
-    pub fn enlarge_eden(&self, world: &Stopped) {
-        self.reshape(world, self.largest_eden(), self.to().capacity());
+    /// Takes all its memory, if [that can be done](YoungGeneration::reshape): for when the old generation is full.
+    pub fn enlarge(&self, world: &Stopped) {
+        let (eden, survivor) = self.largest_spaces();
+        self.reshape(world, eden, survivor);
     }
 
-    fn largest_eden(&self) -> Bytes {
-        self.reserved().size() - self.to().capacity() * 2
+    /// The same after a compaction, which may have overflowed eden. A survivor space that is in the way joins eden.
+    pub(super) fn enlarge_when_full(&self, world: &Stopped) {
+        let ([lower, upper], all) = (&self.survivors, self.reserved());
+        if self.committed() == all {
+            return;
+        }
+        if self.geometry.is_adaptable || lower.is_empty() || !upper.is_empty() {
+            return self.enlarge(world);
+        }
+        self.eden.absorb(world, lower);
+        let left = all.end.since(self.eden.end());
+        let survivor = (left / 2).round_down(self.geometry.alignment).min(self.largest_spaces().1);
+        self.reshape(world, all.size() - survivor * 2, survivor);
+    }
+
+    /// The sizes that eden and a survivor space can grow to.
+    fn largest_spaces(&self) -> (Bytes, Bytes) {
+        if self.geometry.is_adaptable {
+            (self.reserved().size() - self.to().capacity() * 2, self.to().capacity())
+        } else {
+            self.geometry.divide_young(self.geometry.max_young)
+        }
     }
 
     fn committed(&self) -> Extent {
@@ -203,10 +225,7 @@ impl YoungGeneration {
     /// The figures of eden and of from-space, as pools.
     pub fn pools(&self) -> [Usage; 2] {
         let initial = self.geometry.divide_young(self.geometry.initial_young);
-        let max = match self.geometry.is_adaptable {
-            true => (self.largest_eden(), self.from().capacity()),
-            false => self.geometry.divide_young(self.geometry.max_young),
-        };
+        let max = self.largest_spaces();
         // Rounding can make eden a little larger in a generation that is a little smaller.
         let pool = |space: &BumpSpace, initial, max: Bytes| Usage {
             initial,

@@ -10,9 +10,11 @@ mod rig;
 mod runtime;
 mod script;
 mod session;
+mod sizing;
 mod threads;
 mod turns;
 
+use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 
 pub use rig::{Rig, Thread, flags_from};
@@ -43,6 +45,25 @@ pub fn conformance(collector: &'static CollectorInfo, cases: u32) -> Result<(), 
 
 /// The same, with these [flags](flags_from) too in every script.
 pub fn conformance_with(collector: &'static CollectorInfo, cases: u32, flags: &str) -> Result<(), String> {
+    run(collector, cases, script::scripts(), |script| session::run(collector, &script, flags))
+}
+
+/// Runs `cases` programs on a heap that starts small, with random `-Xms`, free ratios, sizes and shares of garbage:
+///
+/// - What fits at `-Xms` = `-Xmx` fits from the small start too, as many objects or as one.
+/// - The number of collections is bounded by the bytes allocated.
+/// - A leak soon runs out of memory.
+/// - An emptied heap shrinks back, unless `MaxHeapFreeRatio` is 100.
+pub fn conformance_of_sizing(collector: &'static CollectorInfo, cases: u32) -> Result<(), String> {
+    run(collector, cases, sizing::cases(), |case| sizing::check(collector, &case))
+}
+
+fn run<S: Strategy>(
+    collector: &CollectorInfo,
+    cases: u32,
+    inputs: S,
+    test: impl Fn(S::Value) -> Result<(), String>,
+) -> Result<(), String> {
     let seed = match std::env::var("MIDDEN_TEST_SEED") {
         Ok(text) => text.parse().map_err(|_| format!("MIDDEN_TEST_SEED={text} is not a number"))?,
         Err(_) => SEED,
@@ -55,7 +76,7 @@ pub fn conformance_with(collector: &'static CollectorInfo, cases: u32, flags: &s
         ..Config::default()
     };
     TestRunner::new(config)
-        .run(&script::scripts(), |script| session::run(collector, &script, flags).map_err(TestCaseError::fail))
+        .run(&inputs, |input| test(input).map_err(TestCaseError::fail))
         .map_err(|failure| format!("{} with MIDDEN_TEST_SEED={seed}: {failure}", collector.name))
 }
 
@@ -74,6 +95,14 @@ macro_rules! conformance_suite {
             for collector in $collectors.iter() {
                 $crate::testkit::conformance(collector, cases).unwrap_or_else(|failure| panic!("{failure}"));
             }
+        }
+
+        #[test]
+        fn heaps_grow_and_shrink() {
+            let cases = std::env::var("PROPTEST_CASES").map_or(12, |cases| cases.parse().expect("a number of cases"));
+            let failures: Vec<String> =
+                $collectors.iter().filter_map(|it| $crate::testkit::conformance_of_sizing(it, cases).err()).collect();
+            assert!(failures.is_empty(), "{}", failures.join("\n"));
         }
 
         #[test]

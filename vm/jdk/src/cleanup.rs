@@ -1,4 +1,4 @@
-//! Removes the VM's files in `/tmp` as the process ends: by `exit`, which native code may call too, or by `abort`,
+//! Removes the VM's files in `/tmp`, and finishes its logs, as the process ends: by `exit`, which native code may call too, or by `abort`,
 //! which is how every fatal error ends.
 
 use std::ffi::c_int;
@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 
 use crate::signals;
 
-/// One for the counters' file, and one for the attach socket. A signal handler reads them, so there is no lock.
-static TASKS: [OnceLock<fn()>; 2] = [const { OnceLock::new() }; 2];
+/// For the logs, the counters' file and the attach socket. A signal handler reads them, so there is no lock.
+static TASKS: [OnceLock<fn()>; 3] = [const { OnceLock::new() }; 3];
 /// The process in which the handlers were installed.
 static PROCESS: OnceLock<u32> = OnceLock::new();
 /// Held while a file is made, and for good once the process is exiting.
@@ -20,7 +20,7 @@ static MAKING: Mutex<()> = Mutex::new(());
 ///
 /// # Safety
 /// A signal handler may call it.
-pub(crate) unsafe fn at_end(task: fn()) {
+pub unsafe fn at_end(task: fn()) {
     assert!(TASKS.iter().any(|slot| slot.set(task).is_ok()), "there is a slot for each task");
     if PROCESS.set(process::id()).is_ok() {
         // SAFETY: both functions can run at any moment, by the callers' promises.

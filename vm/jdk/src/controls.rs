@@ -47,6 +47,9 @@ pub trait Controls: Send + Sync {
     /// The lines that the GC log has under `Heap` at exit.
     fn heap_summary(&self, heap: &Snapshot) -> String;
 
+    /// Returns once every line that has been logged is in its file.
+    fn flush_logs(&self);
+
     /// The local time, in a `strftime` format.
     fn local_time(&self, format: &str) -> String;
 }

@@ -11,7 +11,7 @@ use std::ffi::{CStr, c_char};
 use std::{ptr, slice};
 
 use midden_classfile::{BasicType, Name};
-use midden_gc::Slot;
+use midden_gc::{ObjectRef, Slot};
 use midden_runtime::{Class, Field, Handle, JavaValue, Method, Result, Thread, ThreadState, Value};
 
 /// A `JNIEnv*`.
@@ -98,6 +98,22 @@ impl FromForeign for Option<Handle> {
             let referent = thread.mutator.load_weak(Slot::from_ptr(raw.map_addr(|address| address & !WEAK_TAG)));
             Ok(referent.map(|object| thread.object(object).handle()))
         }
+    }
+}
+
+/// The object of a `jobject` of any strength, only to be compared before the next chance of a pause.
+#[derive(PartialEq)]
+pub struct Peeked(Option<ObjectRef>);
+
+impl FromForeign for Peeked {
+    type Raw = Jobject;
+
+    unsafe fn from_foreign(_: &mut Thread, raw: Jobject) -> Result<Self> {
+        if raw.is_null() {
+            return Ok(Peeked(None));
+        }
+        // SAFETY: a valid `jobject` names a live slot.
+        Ok(Peeked(unsafe { Slot::from_ptr(raw.map_addr(|address| address & !(WEAK_TAG | GLOBAL_TAG))) }.load()))
     }
 }
 

@@ -3,11 +3,15 @@
 use std::io::{Write, stdout};
 use std::process::{self, Command};
 
+use crate::settings::settings;
+
 const SHELL: &str = "/bin/sh";
 
 /// Announces each of the `commands` that `flag` was given, runs it and waits for it. One that fails stops no other.
 /// `ending` closes the announcement, which HotSpot spaces differently for the two flags.
 pub(crate) fn run(flag: &str, commands: &str, ending: &str) {
+    // A command may read the logs, or kill the process.
+    settings().controls.flush_logs();
     // The commands matter more than whether anyone still listens.
     let say = |line: String| _ = writeln!(stdout(), "{line}");
     say(format!("# -XX:{flag}=\"{commands}\""));

@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 
 use crate::clock::Epoch;
 use crate::flags::runtime_flags::HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR;
-use crate::flags::{HEAP_DUMP_PATH, MANAGEABLE, ON_ERROR, ON_OUT_OF_MEMORY_ERROR, Settings};
+use crate::flags::{HEAP_DUMP_PATH, ON_ERROR, ON_OUT_OF_MEMORY_ERROR, Settings, manageable};
 use crate::reports::gc_log;
+use crate::spool;
 
 pub struct RunControls {
     /// For the flags that take text, and HotSpot's. The heap has the values of the others.
@@ -44,7 +45,7 @@ impl Controls for RunControls {
             self.settings.lock().change_text(&HEAP_DUMP_PATH, value);
             return Ok(());
         }
-        let Some(flag) = MANAGEABLE.iter().find(|flag| flag.name == name) else {
+        let Some(flag) = manageable(name) else {
             return Err(match self.flags().iter().any(|flag| flag.name == name) {
                 true => format!("flag '{name}' cannot be changed"),
                 false => format!("flag {name} does not exist"),
@@ -67,6 +68,10 @@ impl Controls for RunControls {
 
     fn heap_summary(&self, heap: &Snapshot) -> String {
         gc_log::heap_info(heap).into_iter().map(|line| line + "\n").collect()
+    }
+
+    fn flush_logs(&self) {
+        spool::catch_up();
     }
 
     fn local_time(&self, format: &str) -> String {

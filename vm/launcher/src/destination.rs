@@ -1,13 +1,17 @@
-//! Where a log's text goes. Nothing is buffered, so no exit, signal or crash can lose a line.
+//! Where a log's text goes. The console is written at once, in order with the program's output; files by the [spool].
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use midden_jdk::Stream;
+use parking_lot::Mutex;
 
-use crate::console;
+use crate::{console, spool};
 
 pub enum Destination {
     Console(Stream),
@@ -36,7 +40,9 @@ impl Rotation {
     pub const NONE: Self = Self { count: 0, size: 0 };
 }
 
-pub struct LogFile {
+pub struct LogFile(Arc<Mutex<RotatingFile>>);
+
+struct RotatingFile {
     path: PathBuf,
     file: File,
     rotation: Rotation,
@@ -45,7 +51,18 @@ pub struct LogFile {
     has_failed: bool,
 }
 
+static IS_ANY_OPEN: AtomicBool = AtomicBool::new(false);
+
 impl LogFile {
+    pub fn is_any_open() -> bool {
+        IS_ANY_OPEN.load(Relaxed)
+    }
+
+    fn new(file: RotatingFile) -> Self {
+        IS_ANY_OPEN.store(true, Relaxed);
+        Self(Arc::new(Mutex::new(file)))
+    }
+
     pub fn create(path: impl Into<PathBuf>, rotation: Rotation) -> io::Result<Self> {
         let path = path.into();
         let existing = fs::symlink_metadata(&path).ok();
@@ -58,13 +75,13 @@ impl LogFile {
         let next_archive = (0..rotation.count).min_by_key(modified).unwrap_or(0);
 
         let file = File::options().create(true).append(true).open(&path)?;
-        let mut log = Self { path, file, rotation, next_archive, written: 0, has_failed: false };
+        let mut log = RotatingFile { path, file, rotation, next_archive, written: 0, has_failed: false };
         if existing.is_some() && rotation.count > 0 {
             log.rotate()?;
         } else if is_plain {
             log.file.set_len(0)?;
         }
-        Ok(log)
+        Ok(Self::new(log))
     }
 
     /// For a name that others can foresee, in a folder that they can write to. Whatever has the name is removed, never
@@ -73,11 +90,20 @@ impl LogFile {
         fs::remove_file(path)
             .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
         let file = File::options().create_new(true).append(true).mode(0o600).open(path)?;
-        Ok(Self { path: path.into(), file, rotation: Rotation::NONE, next_archive: 0, written: 0, has_failed: false })
+        let (path, rotation) = (path.into(), Rotation::NONE);
+        let log = RotatingFile { path, file, rotation, next_archive: 0, written: 0, has_failed: false };
+        Ok(Self::new(log))
     }
 
-    /// A full disk costs the log and not the run: the first failure is reported, and later writes are still tried.
     pub fn write(&mut self, bytes: &[u8]) {
+        let (file, bytes) = (Arc::clone(&self.0), bytes.to_vec());
+        spool::submit(move || file.lock().write(&bytes));
+    }
+}
+
+impl RotatingFile {
+    /// A full disk costs the log and not the run: the first failure is reported, and later writes are still tried.
+    fn write(&mut self, bytes: &[u8]) {
         if let Err(error) = self.try_write(bytes)
             && !std::mem::replace(&mut self.has_failed, true)
         {

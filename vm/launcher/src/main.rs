@@ -13,6 +13,7 @@ mod options;
 mod refusal;
 mod reports;
 mod spelling;
+mod spool;
 
 use std::env;
 use std::process::ExitCode;

@@ -13,7 +13,7 @@ use crate::command_line::options_file;
 use crate::compiler::{self, Commands, Mode};
 use crate::flags::foreign::Ignored;
 use crate::flags::runtime_flags::{self, THREAD_STACK_SIZE};
-use crate::flags::{self, COMPILE_COMMAND, IGNORE_UNRECOGNIZED, Settings};
+use crate::flags::{self, COMPILE_COMMAND, COMPILE_COMMAND_FILE, IGNORE_UNRECOGNIZED, Settings};
 use crate::refusal::Refusal;
 use crate::{console, spelling};
 
@@ -76,7 +76,9 @@ impl Options {
             // Or else objects would leave the profile whenever their methods happened to be compiled.
             parsed.settings.values.settle_default(&compiler::flags::DO_ESCAPE_ANALYSIS, OFF);
         }
-        parsed.compile_commands = Arc::new(Commands::read(parsed.settings.text(&COMPILE_COMMAND).unwrap_or_default()));
+        let filed = parsed.settings.text(&COMPILE_COMMAND_FILE).map(Commands::lines_of_file).unwrap_or_default();
+        let given = parsed.settings.text(&COMPILE_COMMAND).unwrap_or_default();
+        parsed.compile_commands = Arc::new(Commands::read(&(filed + given)));
         parsed.properties.extend(runtime_flags::properties(&parsed.settings.values));
         Ok(parsed)
     }

@@ -36,6 +36,8 @@ const STRESSED: Mode = Mode { suffix: "::stressed", options: "-Xbatch -XX:GCStre
 const SEEDED: Mode = Mode { suffix: "::seeded", options: "-XX:Seed=1 -XX:+VerifyBarriers", ..plain("GenCopy") };
 const INTERPRETED: Mode = Mode { suffix: "::interpreted", options: "-Xint", ..SERIAL };
 
+const EVERY_FAMILY: &[Mode] = &[SERIAL, PARALLEL, CMS, plain("G1"), plain("Immix"), plain("GenCopy")];
+
 /// Each folder of cases, and the ways in which they are run.
 const SUITES: &[(&str, &[Mode])] = &[
     ("tests/cases/core", &[INTERPRETED, AT_ONCE, EARLY, verified("SemiSpace")]),
@@ -72,6 +74,8 @@ const SUITES: &[(&str, &[Mode])] = &[
         ],
     ),
     ("tests/cases/compiled", &[INTERPRETED, WAITING, STRESSED]),
+    ("tests/cases/faults", EVERY_FAMILY),
+    ("tests/cases/production", &[SERIAL, plain("G1")]),
     ("tests/cases/programs", &[SERIAL]),
     ("../../workloads/kernels", &[SERIAL]),
     ("../../workloads/scale", &[SERIAL]),
@@ -102,7 +106,7 @@ fn main() -> ExitCode {
         let suite = folder.rsplit('/').next().unwrap();
         for case in cases {
             let collectors = case.header("gc");
-            for &mode in modes.iter().filter(|it| collectors.is_empty() || collectors.contains(&it.collector.into())) {
+            for mode in modes_of(suite, modes, collectors) {
                 let packages = case.header("packages").join(" ");
                 let trial = Trial::test(format!("{suite}::{}::{}{}", case.name(), mode.collector, mode.suffix), {
                     let case = case.clone();
@@ -116,6 +120,17 @@ fn main() -> ExitCode {
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// A fault is tried on every collector that it names. Any other case runs in those of its suite's modes that it allows.
+fn modes_of(suite: &str, modes: &[Mode], collectors: Vec<String>) -> Vec<Mode> {
+    if collectors.is_empty() {
+        modes.to_vec()
+    } else if suite == "faults" {
+        collectors.into_iter().map(|name| plain(name.leak())).collect()
+    } else {
+        modes.iter().copied().filter(|mode| collectors.contains(&mode.collector.into())).collect()
+    }
 }
 
 #[derive(Clone)]

@@ -22,13 +22,16 @@ unsafe impl Runtime for Host {
         vm().threads.stop();
     }
 
-    fn resume_mutators(&self) {
+    fn clean_up(&self) {
         let millis = vm().sched.now().as_millis() as i64;
         with_soft_clock(|clock| clock.store(millis, Relaxed));
         if vm().heap.has_pending_references() {
             vm().threads.wake_reference_handler();
         }
         vm().tiers.sweep();
+    }
+
+    fn resume_mutators(&self) {
         vm().threads.resume();
     }
 

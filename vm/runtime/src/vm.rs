@@ -117,7 +117,10 @@ pub fn fatal(cause: impl Display) -> ! {
             _ = writeln!(stderr(), "Java stack:");
             thread.frames().take(MAX_FRAMES).for_each(|frame| _ = writeln!(stderr(), "\tat {frame}"));
         }
-        _ = write!(stderr(), "{}", started_vm().map(|vm| vm.options.observer.last_words()).unwrap_or_default());
+        if let Some(vm) = started_vm() {
+            vm.heap.salvage_events();
+            _ = write!(stderr(), "{}", vm.options.observer.last_words());
+        }
     }
     if let Some(vm) = started_vm() {
         vm.library.report_fatal_error();

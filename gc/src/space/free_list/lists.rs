@@ -100,6 +100,10 @@ impl FreeBlocks {
         }
     }
 
+    pub(super) fn held_back(&self) -> Bytes {
+        self.reserve.map_or(Bytes::ZERO, Extent::size)
+    }
+
     pub(super) fn take_reserved(&mut self, size: Bytes) -> Option<Extent> {
         let (taken, rest) = self.reserve.filter(|reserve| reserve.size() >= size)?.split(size);
         self.reserve = Some(rest);
@@ -135,7 +139,7 @@ impl FreeBlocks {
     }
 
     pub(super) fn describe(&self, free: Bytes) -> Fragmentation {
-        let largest = self.reserve.map_or(Bytes::ZERO, Extent::size).max(self.largest());
+        let largest = self.held_back().max(self.largest());
         Fragmentation { free, blocks: self.count + usize::from(self.reserve.is_some()), largest }
     }
 }

@@ -115,6 +115,12 @@ impl FreeListSpace {
         self.memory().size() - self.used()
     }
 
+    /// The bytes that are free without growing, apart from those that are [held back](Self::hold_back).
+    pub fn listed(&self) -> Bytes {
+        let state = self.state.read();
+        self.capacity() - state.used - state.blocks.held_back()
+    }
+
     /// Exactly `size` bytes for one object, from the best fit.
     pub fn allocate(&self, size: Bytes) -> Option<Block> {
         self.allocate_object(size, false)

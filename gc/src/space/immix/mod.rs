@@ -391,7 +391,7 @@ mod tests {
         let rig = Rig::new("-XX:+UseImmixGC -Xmx2m").unwrap();
         let setup = Setup::new(rig.flags().clone(), rig.info(), &[], Bytes::mib(64), rig.scheduler.clone()).unwrap();
         let space = ImmixSpace::new(&setup).unwrap();
-        let check = || Stopped::run(&rig, |world| space.check(world));
+        let check = || Stopped::run(&rig, "Verify", |world| space.check(world));
         check().unwrap();
         space.marks.mark(Extent::at(space.reserved().start, LINE));
         let fault = format!("{:?}", check().unwrap_err());

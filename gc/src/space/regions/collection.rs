@@ -54,7 +54,7 @@ impl RegionSpace {
                 return None;
             }
             if state.table.free_count() == 0 {
-                self.grow(state, self.capacity() + self.size);
+                self.grow(state, state.table.capacity() + self.size);
             }
             self.open(state, role)?;
             state.survivor_count += usize::from(role == Role::Survivor);
@@ -189,10 +189,14 @@ impl RegionSpace {
                 let (region, before) = (state.table.extent_of(index), state.table.filled_part(index));
                 let filled = Extent { end: top.min(region.end), ..region };
                 if filled.size() == Bytes::ZERO {
+                    if state.table.entries[index].role == Role::Uncommitted {
+                        continue;
+                    }
                     // SAFETY: the compaction has moved out what was live, and has moved nothing in.
                     unsafe { self.free(world, state, index) };
                     continue;
                 }
+                self.recommit(state, index);
                 state.table.assign(index, if is_humongous { Role::Humongous } else { Role::Old }, filled.size());
                 self.begin_role(state, index);
                 self.taken.unmark(before);

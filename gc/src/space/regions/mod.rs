@@ -10,6 +10,7 @@
 //!   card or on one in that region's set.
 //! - E3. The object-start table has each object of the bitmap.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
@@ -107,7 +108,7 @@ impl RememberedCard {
 
 /// A whole heap of regions, which keeps E1 to E3.
 pub(crate) struct RegionSpace {
-    /// Its memory and tables. Its top is at its end.
+    /// Its memory and tables, up to the last committed region. Its top is at its end.
     pub(crate) whole: Tenured,
     pub(crate) taken: LiveMap,
     size: Bytes,
@@ -155,7 +156,7 @@ impl RegionSpace {
                 unrebuilt: Vec::new(),
             }),
         };
-        space.grow_to(setup.initial);
+        space.match_table(&mut space.state.lock(), setup.initial);
         Ok(space)
     }
 
@@ -181,7 +182,7 @@ impl RegionSpace {
 
     /// The bytes committed.
     pub(crate) fn capacity(&self) -> Bytes {
-        self.whole.capacity()
+        self.state.lock().table.capacity()
     }
 
     /// Whether an object of this size has regions to itself, and never moves.
@@ -195,19 +196,43 @@ impl RegionSpace {
     }
 
     fn grow(&self, state: &mut State, capacity: Bytes) {
-        self.whole.space.grow_to(capacity.min(self.reserved().size()).round_up(self.size));
-        self.whole.raise_top();
-        state.table.resize(self.capacity().get() / self.size.get());
+        while state.table.capacity() < capacity
+            && let Some(index) = state.table.lowest_uncommitted()
+        {
+            self.recommit(state, index);
+        }
+        if state.table.capacity() < capacity {
+            self.match_table(state, capacity.min(self.reserved().size()));
+        }
     }
 
-    /// Grows to `capacity`, or shrinks towards it as far as its end is free.
+    /// Has the table reach at least so far.
+    fn match_table(&self, state: &mut State, end: Bytes) {
+        self.whole.space.grow_to(end.round_up(self.size));
+        self.whole.raise_top();
+        state.table.resize(self.whole.capacity().get() / self.size.get());
+    }
+
+    fn recommit(&self, state: &mut State, index: usize) {
+        if state.table.entries[index].role == Role::Uncommitted {
+            self.whole.space.memory().commit(state.table.extent_of(index));
+            state.table.assign(index, Role::Free, Bytes::ZERO);
+        }
+    }
+
+    /// Grows to `capacity`, or shrinks towards it by giving back free regions, the highest first.
     pub(crate) fn resize(&self, world: &Stopped, capacity: Bytes) {
         let state = &mut *self.state.lock();
-        if capacity < self.capacity() {
-            self.whole.space.set_top(world, state.table.extent_of(state.table.least_count()).start);
-            self.whole.resize(world, capacity.round_up(self.size));
-        }
         self.grow(state, capacity);
+        while state.table.capacity() - self.size >= capacity
+            && let Some(index) = state.table.highest_free()
+        {
+            self.whole.space.memory().uncommit(state.table.extent_of(index));
+            state.table.assign(index, Role::Uncommitted, Bytes::ZERO);
+        }
+        let count = state.table.least_count();
+        state.table.resize(count);
+        self.whole.space.truncate(world, self.size * count);
     }
 
     /// Sets how many regions eden may take from now on, and how many the next collection may fill with survivors.
@@ -260,8 +285,12 @@ impl RegionSpace {
         {
             let state = &mut *self.state.lock();
             state.allowance = state.allowance.max(1);
-            if state.table.find_run(size).is_none() && self.could_grow_for(state, size) {
-                self.grow(state, self.size * state.table.least_count() + size);
+            if state.table.find_run(size).is_none() {
+                let run = self.find_possible_run(state, size)?;
+                self.match_table(state, self.size * run.end);
+                for index in run {
+                    self.recommit(state, index);
+                }
             }
         }
         self.allocate(size)
@@ -269,12 +298,11 @@ impl RegionSpace {
 
     /// Whether an object of this size would find a free region, or a run of them, if the heap grew.
     pub(crate) fn could_hold(&self, size: Bytes) -> bool {
-        let (state, size) = (self.state.lock(), size.max(Bytes::WORD));
-        state.table.find_run(size).is_some() || self.could_grow_for(&state, size)
+        self.find_possible_run(&self.state.lock(), size.max(Bytes::WORD)).is_some()
     }
 
-    fn could_grow_for(&self, state: &State, size: Bytes) -> bool {
-        self.size * state.table.least_count() + size <= self.reserved().size()
+    fn find_possible_run(&self, state: &State, size: Bytes) -> Option<Range<usize>> {
+        state.table.find_possible_run(size, self.flags.len())
     }
 
     fn open(&self, state: &mut State, role: Role) -> Option<()> {
@@ -357,7 +385,7 @@ impl RegionSpace {
             Usage { initial: Bytes::ZERO, used: table.used_by(role), committed, max: None }
         };
         let (eden, survivor) = (young(Role::Eden, coming), young(Role::Survivor, 0));
-        let committed = self.size * table.entries.len() - eden.committed - survivor.committed;
+        let committed = table.capacity() - eden.committed - survivor.committed;
         [eden, survivor, Usage { used: table.used_by(Role::Old) + table.used_by(Role::Humongous), committed, ..whole }]
     }
 
@@ -365,7 +393,9 @@ impl RegionSpace {
     pub(crate) fn describe(&self, name: &'static str, title: &'static str) -> Generation {
         let state = self.state.lock();
         let (holes, mut generation) = (state.table.describe(), self.whole.describe(name, title));
-        (generation.used, generation.spaces[0].holes) = (generation.capacity - holes.free, Some(holes));
+        generation.used = generation.capacity - holes.free;
+        generation.capacity = state.table.capacity();
+        generation.spaces[0].holes = Some(holes);
         generation
     }
 }

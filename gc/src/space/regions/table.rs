@@ -17,6 +17,8 @@ pub(crate) enum Role {
     Humongous,
     #[default]
     Free,
+    /// Its memory has been given back.
+    Uncommitted,
 }
 
 #[derive(Default)]
@@ -37,20 +39,36 @@ pub(super) struct RegionTable {
     size: Bytes,
     pub(super) entries: Vec<Entry>,
     free: BTreeSet<usize>,
+    uncommitted: BTreeSet<usize>,
     /// The region that is being filled, for each of the first three roles.
     pub(super) open: [Option<usize>; 3],
 }
 
 impl RegionTable {
     pub(super) fn new(start: Address, size: Bytes) -> RegionTable {
-        RegionTable { start, size, entries: Vec::new(), free: BTreeSet::new(), open: [None; 3] }
+        let (free, uncommitted) = (BTreeSet::new(), BTreeSet::new());
+        RegionTable { start, size, entries: Vec::new(), free, uncommitted, open: [None; 3] }
     }
 
-    /// Adds free regions, or drops them from the end.
+    /// Adds free regions, or drops unused ones from the end.
     pub(super) fn resize(&mut self, count: usize) {
         self.free.extend(self.entries.len()..count);
         self.free.split_off(&count);
+        self.uncommitted.split_off(&count);
         self.entries.resize_with(count, Entry::default);
+    }
+
+    /// The bytes committed.
+    pub(super) fn capacity(&self) -> Bytes {
+        self.size * (self.entries.len() - self.uncommitted.len())
+    }
+
+    pub(super) fn lowest_uncommitted(&self) -> Option<usize> {
+        self.uncommitted.first().copied()
+    }
+
+    pub(super) fn highest_free(&self) -> Option<usize> {
+        self.free.last().copied()
     }
 
     pub(super) fn extent_of(&self, index: usize) -> Extent {
@@ -79,9 +97,9 @@ impl RegionTable {
         self.free.len()
     }
 
-    /// Without the free ones at the end.
+    /// Without the uncommitted ones at the end.
     pub(super) fn least_count(&self) -> usize {
-        self.entries.iter().rposition(|entry| entry.role != Role::Free).map_or(0, |last| last + 1)
+        self.entries.iter().rposition(|entry| entry.role != Role::Uncommitted).map_or(0, |last| last + 1)
     }
 
     /// Gives a region a role and contents, or with [`Role::Free`] frees it.
@@ -92,10 +110,12 @@ impl RegionTable {
                 *open = None;
             }
         }
-        if role == Role::Free {
-            self.free.insert(index);
-        } else {
-            self.free.remove(&index);
+        for (set, member) in [(&mut self.free, Role::Free), (&mut self.uncommitted, Role::Uncommitted)] {
+            if role == member {
+                set.insert(index);
+            } else {
+                set.remove(&index);
+            }
         }
     }
 
@@ -122,6 +142,20 @@ impl RegionTable {
         self.free_runs().find(|run| self.size * run.len() >= size).map(|run| self.extent_of(run.start).start)
     }
 
+    /// The lowest run of regions that could hold `size` if they were all committed, among the first `limit`.
+    pub(super) fn find_possible_run(&self, size: Bytes, limit: usize) -> Option<Range<usize>> {
+        let (count, mut start) = (size.get().div_ceil(self.size.get()), 0);
+        for (index, entry) in self.entries.iter().enumerate() {
+            if index - start == count {
+                break;
+            }
+            if !matches!(entry.role, Role::Free | Role::Uncommitted) {
+                start = index + 1;
+            }
+        }
+        (start + count <= limit).then_some(start..start + count)
+    }
+
     fn free_runs(&self) -> impl Iterator<Item = Range<usize>> {
         let mut free = self.free.iter().copied().peekable();
         std::iter::from_fn(move || {
@@ -135,7 +169,7 @@ impl RegionTable {
 
     /// What a region that is in use has free counts as a block, though nothing can be put there.
     pub(super) fn describe(&self) -> Fragmentation {
-        let partly_used = self.entries.iter().filter(|it| it.role != Role::Free && it.used < self.size).count();
+        let partly_used = self.entries.iter().filter(|it| it.used > Bytes::ZERO && it.used < self.size).count();
         Fragmentation {
             free: self.entries.iter().map(|entry| self.size - entry.used).sum(),
             blocks: self.free_runs().count() + partly_used,

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::serial::{Marked, NO_TABLES, PREFETCH_DEPTH, Reach, prefetch};
+use super::serial::{Marked, PREFETCH_DEPTH, Reach, new_marks, prefetch};
 use crate::barrier::CardTable;
 use crate::memory::{Bytes, Extent, LiveMap, Span};
 use crate::object::Kind;
@@ -116,8 +116,7 @@ impl ParallelMarker {
     /// Starts marking `heap`, in which `oldest` is the occupied part of the space that compaction fills first. If none
     /// follows, it may be empty.
     pub(crate) fn new(world: &Stopped, workers: &Workers, heap: Extent, oldest: Extent) -> ParallelMarker {
-        let used = world.report().before.used();
-        let (live, reach) = (Arc::new(LiveMap::new(heap).expect(NO_TABLES).expecting(used)), Reach::new(oldest));
+        let (live, reach) = (Arc::new(new_marks(world, heap)), Reach::new(oldest));
         let marks = Marks { live, reach, scope: Span::of(heap), postponed: Span::EMPTY };
         let discovered = Discovered::new(world);
         let worker = |_| Worker {

@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::flags::USE_TRANSPARENT_HUGE_PAGES;
 use crate::memory::{Address, Bytes, Extent, LiveMap, SideTable, arch};
 use crate::object::Kind;
 use crate::space::FreeListSpace;
@@ -22,6 +23,15 @@ pub(super) const NO_TABLES: &str = "cannot map the tables for marking";
 pub(crate) fn prefetch(object: ObjectRef) {
     arch::prefetch(object.address().plus(Bytes::WORD));
     arch::prefetch(object.address().plus(Bytes::WORD * 3));
+}
+
+/// A white bitmap. Past the reach of the TLB, a miss in it costs more than the huge pages that prevent one.
+pub(super) fn new_marks(world: &Stopped, heap: Extent) -> LiveMap {
+    let marks = LiveMap::new(heap).expect(NO_TABLES);
+    if world.report().before.used() >= Bytes::mib(256) && world.heap.flags().is_on(&USE_TRANSPARENT_HUGE_PAGES) {
+        marks.prefer_huge_pages();
+    }
+    marks
 }
 
 /// Marks all that is live in `heap` on one thread, and settles references. `oldest` is the occupied part of the space
@@ -102,9 +112,8 @@ struct Marker {
 
 impl Marker {
     fn new(world: &Stopped, heap: Extent, oldest: Extent) -> Marker {
-        let used = world.report().before.used();
         Marker {
-            live: LiveMap::new(heap).expect(NO_TABLES).expecting(used),
+            live: new_marks(world, heap),
             reach: Reach::new(oldest),
             live_bytes: Bytes::ZERO,
             live_objects: 0,

@@ -3,7 +3,7 @@
 use midden_runtime::{Class, Handle};
 
 use super::Status;
-use crate::entry::entry;
+use crate::entry::{Peeked, entry};
 
 entry! {
     pub(super) fn AllocObject(thread, class: &'static Class) -> Handle {
@@ -19,8 +19,9 @@ entry! {
         Ok(object.is_none_or(|object| object.class(thread).is_subtype_of(class)))
     }
 
-    pub(super) fn IsSameObject(thread, one: Option<Handle>, other: Option<Handle>) -> bool {
-        Ok(one.map(|it| it.get(thread)) == other.map(|it| it.get(thread)))
+    /// This is how a weak global reference is tested, which must not keep its object alive.
+    pub(super) fn IsSameObject(_thread, one: Peeked, other: Peeked) -> bool {
+        Ok(one == other)
     }
 
     pub(super) fn MonitorEnter(thread, object: Handle) -> Status {

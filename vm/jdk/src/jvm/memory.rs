@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use midden_gc::Cause;
-use midden_runtime::known::reference;
 use midden_runtime::{Handle, Object, Result, Thread, ThreadState, vm};
 
 use crate::entry::exports;
@@ -35,7 +34,7 @@ exports! {
     }
 
     fn JVM_ReferenceClear(thread, reference: Handle) -> () {
-        reference::REFERENT.set(thread, reference, None);
+        reference.get(thread).clear_referent();
         Ok(())
     }
 }

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use super::notifications::{self, Notice};
 use super::thresholds;
 
-/// Never held across a call that may collect, because a pause takes it.
+/// Never held across a call that may collect, because the events of a pause take it.
 pub(super) static HISTORY: Mutex<History> = Mutex::new(History::new());
 
 pub(super) struct History {
@@ -26,9 +26,10 @@ pub(super) struct History {
     pub after_collection: Vec<Usage>,
     /// In the order of the registry entry's managers.
     pub collectors: Vec<Collections>,
-    /// How many pauses of any kind there have been, and how long they took together.
-    pub pauses: u64,
-    pub paused: Duration,
+    /// How many safepoints there have been, and how long they took together: to be reached, and in all.
+    pub safepoints: u64,
+    pub reaching: Duration,
+    pub stopped: Duration,
     /// How many threads work in a pause.
     threads: usize,
     /// The initial mark of the last concurrent cycle, unless that cycle has been counted.
@@ -84,8 +85,9 @@ impl History {
             peaks: Vec::new(),
             after_collection: Vec::new(),
             collectors: Vec::new(),
-            pauses: 0,
-            paused: Duration::ZERO,
+            safepoints: 0,
+            reaching: Duration::ZERO,
+            stopped: Duration::ZERO,
             threads: 1,
             cycle_start: None,
         }
@@ -123,6 +125,11 @@ impl History {
                 };
             }
             Event::Pause(pause) => self.record_pause(pause),
+            Event::Safepoint(safepoint) => {
+                self.safepoints += 1;
+                self.reaching += safepoint.reached - safepoint.requested;
+                self.stopped += safepoint.end - safepoint.requested;
+            }
             Event::CycleEnd(cycle) => self.record_cycle(cycle),
             _ => {}
         }
@@ -132,8 +139,6 @@ impl History {
         let (before, after) = (usages_in(&pause.before), usages_in(&pause.after));
         self.observe(&before);
         self.observe(&after);
-        self.pauses += 1;
-        self.paused += pause.duration;
         let owner = if pause.kind == PauseKind::InitialMark { PauseKind::Remark } else { pause.kind };
         for collector in self.collectors.iter_mut().filter(|it| it.manager.pauses.contains(&owner)) {
             collector.time += pause.duration;

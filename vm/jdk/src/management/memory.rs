@@ -129,6 +129,8 @@ pub(super) fn reset_peak(thread: &mut Thread, pool: Handle) -> Result<()> {
 pub(super) fn collections<T>(thread: &mut Thread, bean: Option<Handle>, read: fn(&Collections) -> T) -> Result<T> {
     let bean = thread.non_null(bean)?;
     let number = MANAGERS.number_of(thread, bean)?;
+    // Another thread may have collected, and not yet have reported it.
+    vm().heap.deliver_events();
     let found = HISTORY.lock().collectors.get(number).map(read);
     found.ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "not a garbage collector"))
 }

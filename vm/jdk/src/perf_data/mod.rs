@@ -29,7 +29,7 @@ pub(crate) use table::{Description, Units, Variability};
 const SAMPLING_INTERVAL: Duration = Duration::from_millis(50);
 const SAMPLER_STACK: usize = 256 << 10;
 
-/// A pause takes this, so it is never held across a call into the heap.
+/// The events of a pause take this, so it is never held across a call into the heap.
 static COUNTERS: LazyLock<Mutex<Counters>> = LazyLock::new(Mutex::default);
 
 #[derive(Default)]

@@ -64,6 +64,16 @@ impl Commands {
         commands
     }
 
+    /// The commands of a `CompileCommandFile`, without its comments. As in HotSpot, the launch goes on without it.
+    pub fn lines_of_file(path: &str) -> String {
+        let text = std::fs::read_to_string(path).unwrap_or_else(|error| {
+            console::warn(&format!("CompileCommandFile {path} is ignored: {error}"));
+            String::new()
+        });
+        let lines = text.trim_start_matches('\u{feff}').lines();
+        lines.filter(|line| !line.trim_start().starts_with('#')).flat_map(|line| [line, "\n"]).collect()
+    }
+
     fn add(&mut self, line: &str) -> Result<(), String> {
         let spaced = line.replace(',', " ").replace('(', " (");
         let mut words = spaced.split_whitespace().peekable();

@@ -108,7 +108,7 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Ignored("use -XX:CompileCommand"),
         options: "",
-        flags: "CompileCommandFile=* CompileOnly=* CompilerDirectivesFile=* ±PrintAssembly",
+        flags: "CompileOnly=* CompilerDirectivesFile=* ±PrintAssembly",
     },
     Group {
         verdict: Verdict::Ignored("Midden's CMS has no abortable preclean; try -XX:+CMSScavengeBeforeRemark"),

@@ -1,26 +1,22 @@
 //! The flags as they are shown: to tools, by `PrintFlagsFinal` and by `--help-extra`.
 
-use midden_gc::flags::{
-    ACTIVE_PROCESSOR_COUNT, FlagKind, MAX_HEAP_FREE_RATIO, MIN_HEAP_FREE_RATIO, ONE_PERCENT, Origin, Value,
-};
+use midden_gc::flags::{ACTIVE_PROCESSOR_COUNT, FlagKind, ONE_PERCENT, Origin, Value};
 use midden_gc::{Flag, Flags};
 use midden_jdk::{FlagState, FlagValue, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
 
 use super::runtime_flags::HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR;
 use super::{Entry, HEAP_DUMP_PATH, Settings, table, whole_table};
 
-/// Those that HotSpot 17 calls manageable, besides `HeapDumpPath`. Whatever uses one reads it afresh each time.
-pub static MANAGEABLE: [&Flag; 6] = [
-    &MIN_HEAP_FREE_RATIO,
-    &MAX_HEAP_FREE_RATIO,
-    &HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR,
-    &PRINT_CLASS_HISTOGRAM,
-    &PRINT_CONCURRENT_LOCKS,
-    &SHOW_CODE_DETAILS,
-];
+/// The flag with this name, if tools may change it and it takes no text.
+pub fn manageable(name: &str) -> Option<&'static Flag> {
+    let of_tools =
+        [&HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR, &PRINT_CLASS_HISTOGRAM, &PRINT_CONCURRENT_LOCKS, &SHOW_CODE_DETAILS];
+    let of_heap = midden_gc::flags::all().into_iter().filter(|flag| flag.is_manageable);
+    of_heap.chain(of_tools).find(|flag| flag.name == name)
+}
 
 fn is_manageable(name: &str) -> bool {
-    name == HEAP_DUMP_PATH.name || MANAGEABLE.iter().any(|flag| flag.name == name)
+    name == HEAP_DUMP_PATH.name || manageable(name).is_some()
 }
 
 /// HotSpot declares these off and turns them on for a heap under 32 GB, as all of Midden's are. Libraries that work out

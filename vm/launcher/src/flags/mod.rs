@@ -14,7 +14,7 @@ use midden_gc::{Flag, Flags};
 use midden_jdk::FlagValue;
 
 use self::hotspot::{HotSpotFlag, Unfit};
-pub use self::listing::{MANAGEABLE, help};
+pub use self::listing::{help, manageable};
 pub use self::own::*;
 use crate::refusal::Refusal;
 use crate::{compiler, spelling};

@@ -139,6 +139,12 @@ pub static COMPILE_COMMAND: TextFlag = TextFlag {
     is_list: true,
     help: "exclude, compileonly, inline, dontinline or print, then a comma and Class::method; or quiet",
 };
+pub static COMPILE_COMMAND_FILE: TextFlag = TextFlag {
+    name: "CompileCommandFile",
+    placeholder: "file",
+    is_list: false,
+    help: "Read a CompileCommand from each line of this file, before those of the command line",
+};
 
 pub(super) static TEXT_FLAGS: &[&TextFlag] = &[
     &PAUSE_HISTOGRAM_FILE,
@@ -148,4 +154,5 @@ pub(super) static TEXT_FLAGS: &[&TextFlag] = &[
     &ON_OUT_OF_MEMORY_ERROR,
     &LIFETIME_FILE,
     &COMPILE_COMMAND,
+    &COMPILE_COMMAND_FILE,
 ];

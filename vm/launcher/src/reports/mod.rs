@@ -18,13 +18,12 @@ use midden_runtime::{LoaderUsage, Observer};
 
 use self::event_file::EventFile;
 use self::explain::Explanations;
-use self::gc_log::{Jdk8Log, Jdk17Log};
+use self::gc_log::{Jdk8Log, Jdk17Log, SafepointLog};
 use self::lifetime_file::LifetimeFile;
 use self::observer::RuntimeLog;
 use self::pauses::{IntervalLog, PauseChart};
 use self::xlog::{Level, Log, TagSet};
 use crate::clock::{Epoch, logical_notice};
-use crate::console;
 use crate::destination::{Destination, LogFile, Rotation};
 use crate::flags::runtime_flags::PRINT_METASPACE_STATISTICS;
 use crate::flags::{
@@ -33,6 +32,7 @@ use crate::flags::{
 };
 use crate::options::Options;
 use crate::refusal::Refusal;
+use crate::{console, spool};
 
 pub struct Reports {
     pub sinks: Vec<Arc<dyn EventSink>>,
@@ -56,6 +56,9 @@ impl Reports {
         let observer = Arc::new(RuntimeLog::open(log.clone(), clock.clone(), options)?);
         let mut sinks: Vec<Arc<dyn EventSink>> =
             vec![observer.clone(), Arc::new(Jdk17Log::new(log.clone(), clock.clone()))];
+        if log.wants(Level::Info, TagSet::SAFEPOINT) {
+            sinks.push(Arc::new(SafepointLog::new(log.clone())));
+        }
         if log.wants(Level::Info, TagSet::GC_EXPLAIN) {
             sinks.push(Arc::new(Explanations::new(log, clock.clone())));
         }
@@ -92,6 +95,11 @@ impl Reports {
         };
         sinks.extend(chart.clone().map(|chart| chart as Arc<dyn EventSink>));
         sinks.extend(intervals.clone().map(|intervals| intervals as Arc<dyn EventSink>));
+
+        // In a seeded run no thread may compete with the program's, and a write takes no logical time.
+        if clock.seed().is_none() && LogFile::is_any_open() {
+            spool::start().map_err(|error| Refusal::Initialization(format!("Cannot start the log writer: {error}")))?;
+        }
 
         let prints_metaspace = flags.is_on(&PRINT_METASPACE_STATISTICS);
         let at_exit = Box::new(move |loaders: &[LoaderUsage]| {

@@ -86,3 +86,11 @@ fn midden_inlines_as_it_is_told() {
         assert_eq!((outcome.stdout.trim_end(), &*outcome.stderr), (expected, ""), "{commands:?}");
     }
 }
+
+#[test]
+fn a_file_holds_a_command_on_each_line() {
+    let vm = crate::Vm::new();
+    std::fs::write(vm.folder().join("commands"), "# A comment\r\n\r\ndontinline,Some.method\r\n").unwrap();
+    let printed = vm.line("-XX:CompileCommandFile=commands -version").run().exits_with(0).stdout;
+    assert_eq!(printed, "CompileCommand: dontinline Some.method bool dontinline = true\n");
+}

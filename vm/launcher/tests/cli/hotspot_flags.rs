@@ -118,7 +118,7 @@ fn start_scripts_start_with_one_line_of_warning() {
         // Cassandra
         "-ea -Xss256k -XX:+UseThreadPriorities -XX:StringTableSize=1000003 -XX:-UseBiasedLocking -XX:+UseTLAB \
          -XX:+ResizeTLAB -XX:+UseNUMA -XX:+PerfDisableSharedMem -XX:+UseG1GC -XX:G1RSetUpdatingPauseTimePercent=5 \
-         -XX:+UseCondCardMark -XX:CompileCommandFile=hotspot_compiler '-XX:OnOutOfMemoryError=kill -9 %p'",
+         -XX:+UseCondCardMark -XX:CompileCommandFile=/dev/null '-XX:OnOutOfMemoryError=kill -9 %p'",
         // Elasticsearch
         "-XX:+UseG1GC -XX:G1ReservePercent=25 -XX:+AlwaysPreTouch -XX:-OmitStackTraceInFastThrow -Xshare:auto \
          -XX:+ExitOnOutOfMemoryError -XX:ErrorFile=logs/hs_err_pid%p.log -XX:ReplayDataFile=logs/replay_pid%p.log",

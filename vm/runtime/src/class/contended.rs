@@ -21,12 +21,6 @@ pub struct Contended {
     pub padding: usize,
 }
 
-impl Default for Contended {
-    fn default() -> Self {
-        Self { is_enabled: true, is_restricted: true, padding: 128 }
-    }
-}
-
 /// What one class asks for.
 #[derive(Default)]
 pub(super) struct Isolation {

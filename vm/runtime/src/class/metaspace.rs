@@ -14,6 +14,8 @@ use crate::{Class, Field, Loader, MetaspaceLimits, Method, Result, Thread, Vm, v
 /// After a collection for metadata, the next is due when this share of the threshold has been used up: HotSpot's
 /// MinMetaspaceFreeRatio.
 const FREE_PERCENT: usize = 40;
+/// Unloading lowers the threshold until at most this share of it is free: HotSpot's MaxMetaspaceFreeRatio.
+const MOST_FREE_PERCENT: usize = 70;
 
 #[derive(Default)]
 pub(super) struct Metaspace(Mutex<Totals>);
@@ -94,9 +96,16 @@ impl Metaspace {
                 return Ok(());
             }
             drop(totals);
-            match (collections.next(), exceeded) {
-                (None, Some(limit)) => return Err(thread.throw_exhausted(limit)),
-                (cause, _) => cause.into_iter().for_each(|cause| thread.collect(cause)),
+            match exceeded {
+                // The class can be defined meanwhile, so a concurrent cycle will do.
+                None => {
+                    vm().heap.unload_soon();
+                    vm().classes.free_dead();
+                }
+                Some(limit) => match collections.next() {
+                    Some(cause) => thread.collect(cause),
+                    None => return Err(thread.throw_exhausted(limit)),
+                },
             }
             has_collected = true;
         }
@@ -107,6 +116,7 @@ impl Metaspace {
         let size = class.charge.used.load(Relaxed);
         let mut totals = self.0.lock();
         totals.used -= size;
+        totals.threshold = totals.threshold.min(totals.used * 100 / (100 - MOST_FREE_PERCENT));
         totals.class_space -= class.charge.class_space;
         class.loader.account.classes.fetch_sub(1, Relaxed);
         class.loader.account.used.fetch_sub(size, Relaxed);

@@ -215,6 +215,11 @@ impl<'t> Object<'t> {
         self.thread.mutator.load_weak(self.referent_slot()).map(|raw| Self { raw, thread: self.thread })
     }
 
+    /// `Reference.clear`, which does not keep the referent alive.
+    pub fn clear_referent(self) {
+        self.thread.mutator.clear_weak(self.referent_slot());
+    }
+
     /// `Reference.refersTo`, which does not keep the referent alive.
     pub fn refers_to(self, object: Option<Self>) -> bool {
         self.thread.mutator.load(self.raw, self.referent_slot()) == object.map(Self::raw)

@@ -191,11 +191,10 @@ impl Thread {
 
     /// Shows `inspect` every thread, all stopped, so that it may walk their stacks.
     pub fn with_world_stopped<T>(&mut self, inspect: impl FnOnce(&Self, &[&ThreadState]) -> T) -> T {
-        vm().threads.stop();
-        let attached = vm().threads.attached.lock().clone();
-        let result = inspect(self, &attached);
-        vm().threads.resume();
-        result
+        vm().heap.with_world_stopped("ThreadDump", || {
+            let attached = vm().threads.attached.lock().clone();
+            inspect(self, &attached)
+        })
     }
 
     /// The `java.lang.Thread` of every thread that has one, in order of attachment. They keep running.

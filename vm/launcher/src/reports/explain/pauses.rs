@@ -36,6 +36,8 @@ fn cycle_reason(pause: &Pause, trigger: Trigger, flags: &Flags) -> String {
     };
     match trigger {
         Trigger::Occupancy(flag) => format!("{old}, past the share that {} sets", setting(flags, flag)),
+        Trigger::Metadata => "class metadata passed its threshold".to_owned(),
+        Trigger::Idle(flag) => format!("no collection had run for as long as {} allows", setting(flags, flag)),
         Trigger::FirstCycle(percent) => format!("{old}, past the {percent}% at which the first cycle starts"),
         Trigger::Forecast => format!("{old}, and at this rate of promotion a later cycle might end too late"),
         _ => "the program or a tool asked for a collection".to_owned(),

@@ -2,14 +2,13 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use midden_gc::events::{ConcurrentPhase, CycleEnd, Pause, Snapshot, Startup, Warning, YoungKind};
 use midden_gc::flags::{
     ALWAYS_PRE_TOUCH, CONC_GC_THREADS, INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MIN_HEAP_SIZE, PARALLEL_GC_THREADS,
 };
-use midden_gc::{Bytes, CollectorInfo, Event, EventSink, PauseKind, Scheduler};
+use midden_gc::{Bytes, CollectorInfo, Event, EventSink, PauseKind, Scheduler, machine};
 use parking_lot::Mutex;
 
 use super::layout::{self, Layout};
@@ -73,7 +72,7 @@ impl Jdk17Log {
         let flags = &startup.flags;
         for line in [
             format!("Version: Midden {}", env!("CARGO_PKG_VERSION")),
-            format!("CPUs: {} available", thread::available_parallelism().map_or(1, usize::from)),
+            format!("CPUs: {} available", machine::processors(flags)),
             format!("Memory: {}M", mib(startup.memory)),
             format!("Heap Min Capacity: {}", exact(flags.size(&MIN_HEAP_SIZE))),
             format!("Heap Initial Capacity: {}", exact(flags.size(&INITIAL_HEAP_SIZE))),

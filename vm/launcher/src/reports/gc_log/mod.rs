@@ -7,7 +7,9 @@ mod layout;
 mod lines;
 mod pause_lines;
 mod regions;
+mod safepoints;
 
 pub use jdk8::Jdk8Log;
 pub use jdk17::Jdk17Log;
 pub use lines::heap_info;
+pub use safepoints::SafepointLog;

@@ -11,7 +11,7 @@ use super::lines::{self, kib};
 use super::regions;
 use crate::reports::xlog::{Level, Log, TagSet};
 
-/// The world is still stopped while these are written, so those that nobody wants are not built.
+/// A thread of the program waits while these are made, so those that nobody wants are not built.
 pub struct PauseLines<'a> {
     pub log: &'a Log,
     pub pause: &'a Pause,

@@ -70,6 +70,7 @@ impl TagSet {
     pub const GC_START: Self = Self("gc,start");
     pub const GC_TLAB: Self = Self("gc,tlab");
     pub const LOGGING: Self = Self("logging");
+    pub const SAFEPOINT: Self = Self("safepoint");
 
     /// Every tag set that Midden writes. A selection that matches none of them draws a warning.
     pub const ALL: &[Self] = &[
@@ -93,6 +94,7 @@ impl TagSet {
         Self::GC_START,
         Self::GC_TLAB,
         Self::LOGGING,
+        Self::SAFEPOINT,
     ];
 
     pub fn as_str(self) -> &'static str {
@@ -207,8 +209,8 @@ mod tests {
     fn asking_for_what_is_never_logged_draws_a_warning() {
         let warning = |text| Selection::parse(text).unwrap().warning();
         assert!(warning("heap").unwrap().ends_with("following? gc+heap gc+heap+exit"));
-        assert!(warning("safepoint*").unwrap().starts_with("No tag set matches selection: safepoint*."));
-        assert_eq!(warning("safepoint*=off"), None);
+        assert!(warning("handshake*").unwrap().starts_with("No tag set matches selection: handshake*."));
+        assert_eq!(warning("handshake*=off"), None);
         assert_eq!(warning("gc*"), None);
     }
 }

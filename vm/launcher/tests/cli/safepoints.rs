@@ -1,0 +1,60 @@
+//! Stops of the world: each is logged with all its time, and no log is written in one.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Command, Stdio};
+
+use regex::Regex;
+
+use crate::{Vm, assert_has, programs, run};
+
+#[test]
+fn each_stop_is_logged_under_hotspots_name() {
+    let names = [
+        ("Serial", "GenCollectForAllocation", "GenCollectFull"),
+        ("Parallel", "ParallelGCFailedAllocation", "ParallelGCSystemGC"),
+        ("G1", "G1CollectForAllocation", "G1CollectFull"),
+    ];
+    for (collector, for_allocation, full) in names {
+        let log = run(&format!("-Xms64m -Xmx64m -XX:+Use{collector}GC -Xlog:safepoint Collects return")).stdout;
+        let times = "Time since last: # ns, Reaching safepoint: # ns, Cleanup: # ns, At safepoint: # ns, Total: # ns\n";
+        for operation in [for_allocation, "ThreadDump", full] {
+            assert_has(&log, &format!("[info][safepoint] Safepoint \"{operation}\", {times}"));
+        }
+    }
+}
+
+#[test]
+fn midden_counts_all_of_a_stop_in_its_pauses() {
+    let log = run("-Xmx64m -XX:Seed=1 -Xlog:gc,safepoint Collects return").exits_with(0).stdout;
+    let pair = Regex::new(r"Pause Young .* ([\d.]+)ms\n.*At safepoint: (\d+) ns").unwrap();
+    assert!(pair.is_match(&log), "{log}");
+    for (lines, [pause, stop]) in pair.captures_iter(&log).map(|found| found.extract()) {
+        let [pause, stop] = [pause, stop].map(|time| time.parse::<f64>().unwrap());
+        assert!((pause - stop / 1e6).abs() < 0.005, "{lines}");
+    }
+}
+
+/// The log is a pipe that nobody reads until the program has done its work, which fills the pipe many times over.
+#[test]
+fn midden_waits_for_a_slow_log_only_as_it_ends_and_then_loses_nothing() {
+    for ending in ["return", "halt", "crash"] {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("log");
+        assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        let mut vm = Command::new(Vm::executable())
+            .args(["-Xms16m", "-Xmx16m", "-Xmn2m", "-Xlog:gc*:log", "-cp", &programs(), "Collects", ending])
+            .current_dir(&folder)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let (mut reader, mut count, mut log) = (File::open(pipe).unwrap(), String::new(), String::new());
+        BufReader::new(vm.stdout.take().unwrap()).read_line(&mut count).unwrap();
+        reader.read_to_string(&mut log).unwrap();
+        assert_eq!(vm.wait().unwrap().success(), ending != "crash");
+        assert!(log.len() > 128 << 10, "the log is too short to fill a pipe");
+        let pauses = log.lines().filter(|line| line.contains(" Pause ") && line.ends_with("ms")).count();
+        assert_eq!(pauses.to_string(), count.trim(), "{ending}");
+    }
+}
