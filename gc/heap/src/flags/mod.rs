@@ -23,7 +23,7 @@ use parking_lot::RwLock;
 pub use table::*;
 
 use crate::Bytes;
-pub use crate::collectors::all_flags as all;
+pub use crate::collectors::{all_flags as all, flags_of as of};
 
 /// The declaration of one `-XX:` flag.
 #[derive(Debug, PartialEq, Eq)]

@@ -40,7 +40,7 @@ pub fn all_flags() -> Vec<&'static Flag> {
 }
 
 /// The same, for the heap and these collectors.
-pub(crate) fn flags_of(collectors: &[&CollectorInfo]) -> Vec<&'static Flag> {
+pub fn flags_of(collectors: &[&CollectorInfo]) -> Vec<&'static Flag> {
     let of_collectors = collectors.iter().flat_map(|info| info.flags.iter().copied().chain([info.flag]));
     let mut flags: Vec<_> = HEAP_FLAGS.iter().copied().chain(of_collectors).collect();
     flags.sort_by_key(|flag| flag.name);

@@ -1,6 +1,6 @@
 //! The tutorial shows the collector as it is, and that is as short as it promises.
 
-const TUTORIAL: &str = include_str!("../../docs/writing-a-collector.md");
+const TUTORIAL: &str = include_str!("../../../docs/writing-a-collector.md");
 const SOURCE: &str = include_str!("../src/collectors/gen_copy.rs");
 
 #[test]
