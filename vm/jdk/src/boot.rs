@@ -5,17 +5,14 @@ use std::sync::mpsc;
 
 use midden_classfile::Name;
 use midden_runtime::known::{self, KnownClass, KnownMethod};
-use midden_runtime::{Class, Handle, Loader, NewThread, Options, Result, Thread, Vm, known_fields, vm};
+use midden_runtime::{Class, Handle, Loader, NewThread, Result, Thread, Vm, known_fields, vm};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::exit::{self, exit};
 use crate::image::Image;
 use crate::library::Jdk;
-use crate::settings::Settings;
-use crate::{
-    BootError, Launch, attach, crash, jmx_agent, management, native, perf_data, program, signal_dispatcher, signals,
-    threads,
-};
+use crate::settings::{Settings, settings};
+use crate::{BootError, Launch, crash, management, native, program, signal_dispatcher, signals, threads};
 
 static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 static INIT_PHASE_1: KnownMethod = KnownMethod::new("java/lang/System", "initPhase1", "()V");
@@ -36,7 +33,7 @@ known_fields! {
 pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } =
         launch;
-    let Launch { jdk, show_settings, controls, verbose, is_attachable, .. } = launch;
+    let Launch { jdk, show_settings, controls, verbose, tools, mut options, .. } = launch;
     crash::report_crashes();
     allow_most_open_files();
     signals::catch().map_err(|error| BootError::Library(format!("Cannot open the signal pipe: {error}")))?;
@@ -44,32 +41,20 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let image = Image::open(&jdk).map_err(BootError::Library)?;
     native::load_base_libraries(&jdk).map_err(BootError::Library)?;
     heap.sinks.push(management::sink());
-    heap.sinks.extend(launch.shares_counters.then(perf_data::open));
-    let options = Options { observer: perf_data::observe(launch.options.observer), ..launch.options };
+    tools.before_start(&mut heap, &mut options);
     let vm = Vm::create(options, heap, Box::new(Jdk(image)))?;
     let started = vm.sched.wall_clock() - vm.sched.now();
-    Settings { jdk, java_home, properties, vm_arguments, controls, assertions, verbose, is_attachable, started }
-        .install();
-    attach::remove_stale_socket();
+    Settings { jdk, java_home, properties, vm_arguments, controls, tools, assertions, verbose, started }.install();
     exit::set_last_reports(launch.at_exit);
 
     // The process's first thread has whatever stack the shell gave it, so `main` runs on another.
     let (report_failure, failure) = mpsc::channel();
-    let main = move |thread: &mut Thread| match boot(thread) {
+    let main = move |thread: &mut Thread| match start(thread) {
         Ok(()) => {
-            if let Err(error) = vm.start_compiler(thread) {
-                return report_failure.send(format!("Cannot start the compiler: {error}")).expect("`run` is waiting");
-            }
-            attach::finish_boot();
-            perf_data::publish(is_attachable);
-            if let Err(thrown) = jmx_agent::start_if_configured(thread) {
-                let cause = thread.describe_exception(thread.catch(thrown));
-                return report_failure.send(format!("Cannot start the JMX agent: {cause}")).expect("`run` is waiting");
-            }
             let status = program::run(thread, &program, &arguments, show_version, show_settings.as_deref());
             shut_down(thread, status)
         }
-        Err(thrown) => report_failure.send(thread.describe_exception(thread.catch(thrown))).expect("`run` is waiting"),
+        Err(cause) => report_failure.send(cause).expect("`run` is waiting"),
     };
     let started = NewThread::register(vm.options.stack_size).and_then(|thread| thread.spawn(main));
     started.map_err(|error| BootError::Library(format!("Cannot start the main thread: {error}")))?;
@@ -82,6 +67,13 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
 fn allow_most_open_files() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+}
+
+/// All that comes before the program.
+fn start(thread: &mut Thread) -> std::result::Result<(), String> {
+    boot(thread).map_err(|thrown| thread.describe_exception(thread.catch(thrown)))?;
+    vm().start_compiler(thread).map_err(|error| format!("Cannot start the compiler: {error}"))?;
+    settings().tools.after_boot(thread)
 }
 
 /// The order is the library's own: each step uses only what those before it have set up.

@@ -33,13 +33,13 @@ pub unsafe fn at_end(task: fn()) {
 
 /// Has the tasks run also when a signal that nothing handles kills the process. SIGKILL alone gives no chance.
 /// `Signal.handle` can see these handlers, so they are not installed in every run.
-pub(crate) fn catch_deadly_signals() {
+pub fn catch_deadly_signals() {
     // SAFETY: it can handle any signal, by the promises made to `at_end`.
     unsafe { signals::handle_deadly(on_signal) }
 }
 
 /// Runs `make` so that an exit cannot come between the tasks and a file that it makes.
-pub(crate) fn before_exit<T>(make: impl FnOnce() -> T) -> T {
+pub fn before_exit<T>(make: impl FnOnce() -> T) -> T {
     let _making = MAKING.lock();
     make()
 }

@@ -101,7 +101,7 @@ impl fmt::Display for FlagValue {
 
 impl FlagState {
     /// The option that would give it this value.
-    pub(crate) fn as_option(&self) -> String {
+    pub fn as_option(&self) -> String {
         let name = self.name;
         match &self.value {
             FlagValue::Switch(true) => format!("-XX:+{name}"),

@@ -7,6 +7,7 @@ use midden_gc::{HeapConfig, StartError};
 use midden_runtime::{LoaderUsage, Options};
 
 use crate::Controls;
+use crate::tools::Tools;
 
 /// A command line, checked and resolved: all that the VM needs to run a program.
 pub struct Launch {
@@ -35,10 +36,8 @@ pub struct Launch {
     pub show_settings: Option<String>,
     /// What the logs print.
     pub verbose: Verbose,
-    /// Whether to keep counters in a file, for `jps` and `jstat`.
-    pub shares_counters: bool,
-    /// Whether tools may attach.
-    pub is_attachable: bool,
+    /// What serves the JDK's tools.
+    pub tools: Box<dyn Tools>,
     /// The heap's flags, and who hears of its events.
     pub heap: HeapConfig,
     /// Called once, after `Heap::shut_down` and just before the process exits, on `System.exit` and `halt` too.

@@ -3,36 +3,34 @@
 //! The library reaches the VM three ways. Its C libraries call the `JVM_*` functions ([`jvm`]) and JNI ([`jni`]),
 //! which the executable exports in place of `libjvm.so`. Some native methods have no C side at all and are *builtins*,
 //! written in Rust ([`unsafe_access`], [`invoke`]); so are a few hot ones that would otherwise go out to C and back.
+//!
+//! The public modules are for the crate that implements [`tools::Tools`].
 
 mod arch;
-mod attach;
 mod boot;
-mod cleanup;
+pub mod cleanup;
 mod controls;
 mod crash;
-mod diagnostics;
 mod entry;
 mod error_commands;
 mod exit;
-mod heap_dump;
 mod image;
 mod invoke;
-mod jmx_agent;
 mod jni;
 mod jvm;
 mod launch;
 mod library;
-mod locks;
+pub mod locks;
 mod management;
 mod native;
 mod out_of_memory;
-mod perf_data;
 mod program;
-mod settings;
+pub mod settings;
 mod signal_dispatcher;
 mod signals;
-mod system;
-mod threads;
+pub mod system;
+pub mod threads;
+pub mod tools;
 mod unsafe_access;
 mod warning;
 mod words;

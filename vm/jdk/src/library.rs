@@ -4,6 +4,7 @@ use midden_classfile::Name;
 use midden_runtime::{Builtin, Class, Library, Loader, Method, Result, Thread, Value, vm};
 
 use crate::image::Image;
+use crate::settings::settings;
 use crate::{crash, exit, invoke, jni, jvm, native, out_of_memory, unsafe_access};
 
 pub(crate) struct Jdk(pub Image);
@@ -23,7 +24,7 @@ impl Library for Jdk {
         match method.holder.name.0 {
             b"jdk/internal/misc/Unsafe" | b"jdk/internal/misc/ScopedMemoryAccess" => unsafe_access::builtin(method),
             b"java/lang/invoke/MethodHandleNatives" => invoke::builtin(method),
-            _ => jvm::builtin(method),
+            _ => jvm::builtin(method).or_else(|| settings().tools.builtin(method)),
         }
     }
 

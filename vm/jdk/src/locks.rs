@@ -14,14 +14,15 @@ known_fields! {
 
 /// What a thread is blocked on, waiting on or parked for.
 #[derive(Clone, Copy)]
-pub(crate) struct Awaited {
+pub struct Awaited {
+    /// The monitor, or the object that it is parked for.
     pub lock: Handle,
     /// A `java.lang.Thread`.
     pub owner: Option<Handle>,
 }
 
 /// `all` the threads are stopped, and `state` is one of them.
-pub(crate) fn awaited_by(asker: &Thread, state: &ThreadState, all: &[&ThreadState]) -> Option<Awaited> {
+pub fn awaited_by(asker: &Thread, state: &ThreadState, all: &[&ThreadState]) -> Option<Awaited> {
     let thread = state.java_thread_for(asker)?;
     let status = known::thread::STATUS.get(asker, thread);
     if [ThreadStatus::Parked as i32, ThreadStatus::TimedParked as i32].contains(&status) {
@@ -34,13 +35,13 @@ pub(crate) fn awaited_by(asker: &Thread, state: &ThreadState, all: &[&ThreadStat
 }
 
 /// A thread does not know which locks of `java.util.concurrent` it owns, so the whole heap is searched.
-pub(crate) fn owned_synchronizers(thread: &mut Thread) -> Vec<Handle> {
+pub fn owned_synchronizers(thread: &mut Thread) -> Vec<Handle> {
     let Some(class) = SYNCHRONIZER.loaded() else { return Vec::new() };
     thread.find_objects(|object| object.class().is_subclass_of(class) && synchronizer::OWNER.follow(object).is_some())
 }
 
 /// Those of the `synchronizers` that `java_thread` owns.
-pub(crate) fn owned_by(asker: &Thread, java_thread: Handle, synchronizers: &[Handle]) -> Vec<Handle> {
+pub fn owned_by(asker: &Thread, java_thread: Handle, synchronizers: &[Handle]) -> Vec<Handle> {
     let is_its_own = |&lock: &Handle| owner_of(asker, lock).is_some_and(|owner| owner.is_same(asker, java_thread));
     synchronizers.iter().copied().filter(is_its_own).collect()
 }

@@ -8,7 +8,7 @@ use midden_runtime::{Thread, fatal, vm};
 
 use crate::exit::exit;
 use crate::settings::settings;
-use crate::{CRASH_ON_OUT_OF_MEMORY_ERROR, EXIT_ON_OUT_OF_MEMORY_ERROR, error_commands, heap_dump};
+use crate::{CRASH_ON_OUT_OF_MEMORY_ERROR, EXIT_ON_OUT_OF_MEMORY_ERROR, error_commands};
 
 /// An OutOfMemoryError with this message is about to be thrown.
 pub(crate) fn report(thread: &mut Thread, message: &str) {
@@ -16,7 +16,7 @@ pub(crate) fn report(thread: &mut Thread, message: &str) {
     static DUMP: Once = Once::new();
     static REACTION: Once = Once::new();
     if let Some(path) = settings().controls.heap_dump_path() {
-        DUMP.run(thread, |thread| heap_dump::dump_on_out_of_memory(thread, &path, message));
+        DUMP.run(thread, |thread| settings().tools.dump_heap_on_out_of_memory(thread, &path, message));
     }
     REACTION.run(thread, |thread| react(thread, message));
 }

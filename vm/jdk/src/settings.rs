@@ -4,28 +4,33 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use crate::tools::Tools;
 use crate::{Assertion, Controls, Verbose};
 
 /// Where the JDK's tools meet a VM, whatever `java.io.tmpdir` says.
-pub(crate) const MEETING_PLACE: &str = "/tmp";
+pub const MEETING_PLACE: &str = "/tmp";
 
-pub(crate) struct Settings {
-    pub jdk: PathBuf,
-    pub java_home: PathBuf,
+/// What is kept of the [`Launch`](crate::Launch), whose fields of the same names say more.
+pub struct Settings {
+    pub(crate) jdk: PathBuf,
+    pub(crate) java_home: PathBuf,
+    /// The system properties that the launcher gave.
     pub properties: Vec<(String, String)>,
+    /// The VM's options.
     pub vm_arguments: Vec<String>,
+    /// What tools may ask of the launcher.
     pub controls: Box<dyn Controls>,
-    pub assertions: Vec<Assertion>,
-    pub verbose: Verbose,
-    pub is_attachable: bool,
-    /// Since 1970.
+    pub(crate) tools: Box<dyn Tools>,
+    pub(crate) assertions: Vec<Assertion>,
+    pub(crate) verbose: Verbose,
+    /// When the VM started, since 1970.
     pub started: Duration,
 }
 
 static SETTINGS: OnceLock<Settings> = OnceLock::new();
 
 impl Settings {
-    pub fn install(self) {
+    pub(crate) fn install(self) {
         SETTINGS.get_or_init(|| self);
     }
 
@@ -40,6 +45,7 @@ pub(crate) fn installed_settings() -> Option<&'static Settings> {
     SETTINGS.get()
 }
 
-pub(crate) fn settings() -> &'static Settings {
+/// The settings of the running VM.
+pub fn settings() -> &'static Settings {
     SETTINGS.get().expect("the settings are installed before any Java code runs")
 }

@@ -5,8 +5,8 @@ use std::ffi::c_int;
 use midden_runtime::known::KnownMethod;
 use midden_runtime::{Result, Thread};
 
-use crate::attach::Doorkeeper;
-use crate::{diagnostics, signals, threads, warn};
+use crate::settings::settings;
+use crate::{signals, threads, warn};
 
 static DISPATCH: KnownMethod = KnownMethod::new("jdk/internal/misc/Signal", "dispatch", "(I)V");
 
@@ -15,11 +15,9 @@ pub(crate) fn start(thread: &mut Thread) -> Result<()> {
 }
 
 fn dispatch_forever(thread: &mut Thread) {
-    let mut doorkeeper = Doorkeeper::default();
     while let Ok(signal) = thread.outside_heap(signals::next) {
         thread.scope(|thread| match signal {
-            libc::SIGQUIT if doorkeeper.answer(thread) => {}
-            libc::SIGQUIT => diagnostics::print_state(thread),
+            libc::SIGQUIT => settings().tools.on_sigquit(thread),
             _ => dispatch(thread, signal),
         });
     }

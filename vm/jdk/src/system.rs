@@ -10,8 +10,10 @@ use crate::entry::{enter_current, exports};
 use crate::settings::{MEETING_PLACE, settings};
 use crate::{AssertionScope, exit};
 
-pub(crate) const VM_NAME: &str = "Midden 64-Bit VM";
-pub(crate) const VM_VERSION: &str = env!("CARGO_PKG_VERSION");
+/// `java.vm.name`
+pub const VM_NAME: &str = "Midden 64-Bit VM";
+/// `java.vm.version`
+pub const VM_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 static DIRECTIVES: KnownClass = KnownClass::new("java/lang/AssertionStatusDirectives");
 
@@ -91,7 +93,7 @@ fn describe_launch(thread: &mut Thread, properties: Handle) -> Result<()> {
 }
 
 /// `java.vm.info`
-pub(crate) fn execution_mode() -> &'static str {
+pub fn execution_mode() -> &'static str {
     match vm().options.compilation.as_ref().map(|compilation| compilation.threshold) {
         None => "interpreted mode",
         Some(0) => "compiled mode",
@@ -100,7 +102,7 @@ pub(crate) fn execution_mode() -> &'static str {
 }
 
 /// The properties that are the VM's to set. The library adds the rest.
-pub(crate) fn default_properties() -> Vec<(String, String)> {
+pub fn default_properties() -> Vec<(String, String)> {
     // Upstream's default, with the folders in which Debian puts JNI libraries.
     const SYSTEM_LIBRARIES: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
                                     /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";

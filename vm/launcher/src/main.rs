@@ -89,8 +89,10 @@ fn run(mut line: CommandLine) -> Result<(), Refusal> {
     let jdk = Jdk::find(line.java_home.as_deref())?;
     let Err(error) = midden_jdk::run(Launch {
         options: runtime_options,
-        shares_counters: runtime_flags::shares_counters(&heap.flags),
-        is_attachable: !heap.flags.is_on(&runtime_flags::DISABLE_ATTACH_MECHANISM),
+        tools: Box::new(midden_tools::Serviceability {
+            shares_counters: runtime_flags::shares_counters(&heap.flags),
+            is_attachable: !heap.flags.is_on(&runtime_flags::DISABLE_ATTACH_MECHANISM),
+        }),
         properties: [line.properties(), options.properties].concat(),
         java_home: jdk.java_home(),
         jdk: jdk.root,

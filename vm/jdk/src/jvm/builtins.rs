@@ -4,7 +4,7 @@
 
 use midden_runtime::{Builtin, IntoBuiltin, JavaValue, Method, Parameter, Result, Thread, math};
 
-use super::{arrays, callers, classes, machine, memory, objects, perf, threads, trace};
+use super::{arrays, callers, classes, machine, memory, objects, threads, trace};
 
 /// The Rust code that stands in for `method` of a boot class, if any does.
 pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
@@ -51,15 +51,8 @@ pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
         (b"jdk/internal/reflect/Reflection", b"getCallerClass") => callers::caller_class.into_builtin(),
         (b"jdk/internal/reflect/Reflection", b"getClassAccessFlags") => classes::access_flags.into_builtin(),
 
-        (b"jdk/internal/perf/Perf", b"createLong") => perf::create_long.into_builtin(),
-        (b"jdk/internal/perf/Perf", b"createByteArray") => perf::create_byte_array.into_builtin(),
-        (b"jdk/internal/perf/Perf", b"attach") => perf::attach.into_builtin(),
-        (b"jdk/internal/perf/Perf", b"detach") => perf::detach.into_builtin(),
-        (b"jdk/internal/perf/Perf", b"highResCounter") => perf::counter.into_builtin(),
-        (b"jdk/internal/perf/Perf", b"highResFrequency") => perf::frequency.into_builtin(),
-
         // Builtins are found by name, so there is nothing to register.
-        (b"jdk/internal/perf/Perf" | b"jdk/internal/invoke/NativeEntryPoint", b"registerNatives") => nullary(|| ()),
+        (b"jdk/internal/invoke/NativeEntryPoint", b"registerNatives") => nullary(|| ()),
         (b"jdk/internal/vm/vector/VectorSupport", b"registerNatives") => nullary(|| 0),
         (b"jdk/internal/vm/vector/VectorSupport", b"getMaxLaneCount") => machine::max_vector_lanes.into_builtin(),
         _ => return None,

@@ -4,7 +4,7 @@ use midden_runtime::{Class, Result, Thread, vm};
 
 use crate::entry::{Env, Jobject};
 
-pub(super) const NANOS_PER_SECOND: i64 = 1_000_000_000;
+const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
 pub(super) fn nano_time() -> i64 {
     vm().sched.now().as_nanos() as i64

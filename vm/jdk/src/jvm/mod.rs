@@ -15,7 +15,6 @@ mod memory;
 mod modules;
 mod nesting;
 mod objects;
-mod perf;
 pub(crate) mod reflect;
 mod reflective_call;
 mod stack_walk;

@@ -1,13 +1,17 @@
-//! The DiagnosticCommand MBean's view of the [diagnostic commands](crate::diagnostics).
+//! The DiagnosticCommand MBean's view of the diagnostic commands.
 
 use std::ffi::{CStr, c_char};
 use std::ptr;
+use std::sync::LazyLock;
 
 use midden_runtime::known::STRING;
 use midden_runtime::{Handle, Result, Thread, errors};
 
-use crate::diagnostics::{self, Caller, Command, Parameter};
 use crate::entry::entry;
+use crate::settings::settings;
+use crate::tools::{BeanCommand, BeanParameter};
+
+static COMMANDS: LazyLock<Vec<BeanCommand>> = LazyLock::new(|| settings().tools.bean_commands());
 
 /// `dcmdInfo`
 #[repr(C)]
@@ -38,7 +42,7 @@ pub(super) struct ParameterInfo {
 
 entry! {
     pub(super) fn GetDiagnosticCommands(thread) -> Handle {
-        let names: Vec<_> = Command::all_for(Caller::Bean).map(|command| command.name.to_string_lossy()).collect();
+        let names: Vec<_> = COMMANDS.iter().map(|command| command.name.to_string_lossy()).collect();
         thread.new_object_array(STRING.get(), names, |thread, name| thread.new_string(&name).map(Some))
     }
 
@@ -53,7 +57,7 @@ entry! {
     }
 
     pub(super) fn GetDiagnosticCommandArgumentsInfo(thread, name: Option<Handle>, infos: *mut ParameterInfo) -> () {
-        let parameters = find(thread, name)?.parameters;
+        let parameters = &find(thread, name)?.parameters;
         for (index, parameter) in parameters.iter().enumerate() {
             // SAFETY: libmanagement_ext passes room for as many as the command's info says.
             unsafe { infos.add(index).write(describe_parameter(parameter, &parameters[..index])) };
@@ -63,7 +67,7 @@ entry! {
 
     pub(super) fn ExecuteDiagnosticCommand(thread, line: Handle) -> Handle {
         let line = line.text(thread);
-        let output = diagnostics::execute(thread, &line, Caller::Bean)?;
+        let output = settings().tools.run_bean_command(thread, &line)?;
         thread.new_string(&output)
     }
 
@@ -73,40 +77,39 @@ entry! {
     }
 }
 
-fn find(thread: &mut Thread, name: Option<Handle>) -> Result<&'static Command> {
+fn find(thread: &mut Thread, name: Option<Handle>) -> Result<&'static BeanCommand> {
     let name = thread.non_null(name)?.text(thread);
-    Command::named(&name, Caller::Bean)
-        .ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "Unknown diagnostic command"))
+    let command = COMMANDS.iter().find(|command| command.name.to_bytes() == name.as_bytes());
+    command.ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "Unknown diagnostic command"))
 }
 
 fn or_null(text: Option<&'static CStr>) -> *const c_char {
     text.map_or(ptr::null(), CStr::as_ptr)
 }
 
-fn describe(command: &Command) -> CommandInfo {
-    let permission = command.permission.as_ref();
+fn describe(command: &BeanCommand) -> CommandInfo {
     CommandInfo {
         name: command.name.as_ptr(),
         help: command.help.as_ptr(),
         impact: command.impact.as_ptr(),
-        permission_class: or_null(permission.map(|permission| permission.class)),
-        permission_name: or_null(permission.map(|permission| permission.name)),
-        permission_action: or_null(permission.and_then(|permission| permission.action)),
+        permission_class: command.permission.class.as_ptr(),
+        permission_name: command.permission.name.as_ptr(),
+        permission_action: or_null(command.permission.action),
         parameters: command.parameters.len() as i32,
         is_enabled: true,
     }
 }
 
-fn describe_parameter(parameter: &Parameter, earlier: &[Parameter]) -> ParameterInfo {
-    let position = earlier.iter().filter(|earlier| !earlier.is_option()).count() as i32;
+fn describe_parameter(parameter: &BeanParameter, earlier: &[BeanParameter]) -> ParameterInfo {
+    let position = earlier.iter().filter(|earlier| !earlier.is_option).count() as i32;
     ParameterInfo {
         name: parameter.name.as_ptr(),
         help: parameter.help.as_ptr(),
-        type_name: parameter.type_name().as_ptr(),
-        default: or_null(parameter.default()),
+        type_name: parameter.type_name.as_ptr(),
+        default: or_null(parameter.default),
         is_mandatory: parameter.is_mandatory,
-        is_option: parameter.is_option(),
+        is_option: parameter.is_option,
         is_repeatable: false,
-        position: if parameter.is_option() { -1 } else { position },
+        position: if parameter.is_option { -1 } else { position },
     }
 }

@@ -13,13 +13,14 @@ mod thread_info;
 mod thread_usage;
 mod thresholds;
 
+use std::path::Path;
 use std::ptr;
 use std::sync::LazyLock;
 
-use midden_runtime::{Thread, Thrown, errors};
+use midden_runtime::{Handle, Thread, Thrown, errors};
 
 use crate::entry::{addresses, entry};
-use crate::heap_dump::DumpHeap0;
+use crate::settings::settings;
 use attributes::*;
 use commands::*;
 use flags::{GetVMGlobalNames, GetVMGlobals, SetVMGlobal};
@@ -57,6 +58,11 @@ refusals! {
 entry! {
     fn GetVersion(_thread) -> i32 {
         Ok(VERSION)
+    }
+
+    fn DumpHeap0(thread, path: Handle, only_live: bool) -> i32 {
+        let path = path.text(thread);
+        settings().tools.dump_heap(thread, Path::new(&path), only_live).map(|()| 0)
     }
 }
 

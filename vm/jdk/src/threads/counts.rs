@@ -24,10 +24,14 @@ pub(super) struct Membership {
 
 /// The figures of `ThreadMXBean`.
 #[derive(Clone, Copy)]
-pub(crate) struct ThreadStatistics {
+pub struct ThreadStatistics {
+    /// Alive now.
     pub live: u64,
+    /// The daemons among those.
     pub daemon: u64,
+    /// The most that have been alive at once.
     pub peak: u64,
+    /// All there have been.
     pub started: u64,
 }
 
@@ -54,7 +58,8 @@ impl Membership {
     }
 }
 
-pub(crate) fn statistics() -> ThreadStatistics {
+/// The figures as they are now.
+pub fn statistics() -> ThreadStatistics {
     *STATISTICS.lock()
 }
 

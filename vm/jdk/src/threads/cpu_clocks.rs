@@ -34,12 +34,12 @@ pub(crate) fn forget(id: i64) {
 }
 
 /// The kernel's number for a running thread, and the VM's uptime when it began.
-pub(crate) fn origin(id: i64) -> Option<(i32, Duration)> {
+pub fn origin(id: i64) -> Option<(i32, Duration)> {
     CLOCKS.lock().get(&id).map(|thread| (thread.kernel_id, thread.uptime))
 }
 
 /// `None` for a thread that has not begun to run, or has ended.
-pub(crate) fn nanos(id: i64, with_system: bool) -> Option<i64> {
+pub fn nanos(id: i64, with_system: bool) -> Option<i64> {
     let clocks = CLOCKS.lock();
     let clock = clocks.get(&id)?.clock;
     let clock = if with_system { clock } else { clock & !KIND_BITS | USER_TIME };

@@ -2,7 +2,7 @@
 
 /// The threads of each deadlock, in the order in which they wait. As in HotSpot's report, one starts from the first
 /// thread that leads into its cycle, which need not be on it.
-pub(crate) fn find(waits_for: &[Option<usize>]) -> Vec<Vec<usize>> {
+pub fn find(waits_for: &[Option<usize>]) -> Vec<Vec<usize>> {
     let mut reached_from = vec![None; waits_for.len()];
     let mut deadlocks = Vec::new();
     for start in 0..waits_for.len() {

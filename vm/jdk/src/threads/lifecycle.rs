@@ -81,7 +81,7 @@ pub(crate) fn start(
 }
 
 /// Starts a daemon of the VM's own in the system group. It runs `body` instead of `Thread.run`.
-pub(crate) fn start_service(thread: &mut Thread, name: &str, body: fn(&mut Thread)) -> Result<()> {
+pub fn start_service(thread: &mut Thread, name: &str, body: fn(&mut Thread)) -> Result<()> {
     let main = MAIN_GROUP.get().map(|main| main.handle(thread));
     let system = std::iter::successors(main, |&child| group::PARENT.get(thread, child)).last();
     let name = thread.new_string(name)?;

@@ -1,8 +1,8 @@
 //! Java threads as the class library has them: each has a `java.lang.Thread`, is counted, and may keep the VM alive.
 
 mod counts;
-pub(crate) mod cpu_clocks;
-pub(crate) mod deadlocks;
+pub mod cpu_clocks;
+pub mod deadlocks;
 mod lifecycle;
 
 use std::collections::HashSet;
@@ -10,17 +10,20 @@ use std::collections::HashSet;
 use midden_runtime::known::thread as fields;
 use midden_runtime::{Handle, StackFrame, Thread};
 
-pub(crate) use counts::{await_non_daemons, reset_peak, statistics};
-pub(crate) use lifecycle::{attach_current, finish_current, set_native_name, start, start_service};
+pub use counts::{ThreadStatistics, statistics};
+pub(crate) use counts::{await_non_daemons, reset_peak};
+pub use lifecycle::start_service;
+pub(crate) use lifecycle::{attach_current, finish_current, set_native_name, start};
 
 /// The threads that are alive, oldest first. One that is still being attached has no id yet, and is left out.
-pub(crate) fn all(thread: &Thread) -> Vec<Handle> {
+pub fn all(thread: &Thread) -> Vec<Handle> {
     let mut threads = thread.java_threads();
     threads.retain(|&it| fields::EETOP.get(thread, it) != 0 && fields::ID.get(thread, it) != 0);
     threads
 }
 
-pub(crate) fn name_of(thread: &Thread, java_thread: Handle) -> String {
+/// `Thread.getName`
+pub fn name_of(thread: &Thread, java_thread: Handle) -> String {
     fields::NAME.get(thread, java_thread).map(|name| name.text(thread)).unwrap_or_default()
 }
 

@@ -2,12 +2,12 @@
 
 use std::fs;
 
+use midden_jdk::settings::settings;
 use midden_runtime::{Result, Thread};
 
 use super::protocol::{Reply, Request};
 use crate::diagnostics::{self, histogram, properties, thread_dump};
 use crate::heap_dump::DumpOptions;
-use crate::settings::settings;
 
 /// The text of the reply, or of the refusal.
 type Outcome = std::result::Result<String, String>;

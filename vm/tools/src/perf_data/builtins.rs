@@ -7,12 +7,12 @@ use std::io;
 use memmap2::MmapRaw;
 use midden_classfile::Name;
 use midden_runtime::known::{KnownClass, KnownField};
-use midden_runtime::{Handle, Result, Thread, errors};
+use midden_runtime::{Builtin, Handle, IntoBuiltin, Method, Result, Thread, errors, vm};
 use parking_lot::Mutex;
 use rustix::process::{Pid, getpid};
 
-use super::machine::{NANOS_PER_SECOND, nano_time};
-use crate::perf_data::{self, Description, Units, Variability};
+use super::table::{Description, Units, Variability};
+use super::{TICKS_PER_SECOND, file};
 
 static DIRECT_BUFFER: KnownClass = KnownClass::new("java/nio/DirectByteBuffer");
 static BUFFER_ADDRESS: KnownField<i64> = KnownField::new("java/nio/Buffer", "address");
@@ -22,7 +22,25 @@ static ATTACHED: Mutex<BTreeMap<usize, MmapRaw>> = Mutex::new(BTreeMap::new());
 
 const READ_ONLY: i32 = 0;
 
-pub(super) fn create_long(
+/// The Rust code that stands in for `method`, if it is a native method of `Perf`.
+pub(crate) fn builtin(method: &Method) -> Option<Builtin> {
+    if !method.is_native() || method.holder.name.0 != b"jdk/internal/perf/Perf" {
+        return None;
+    }
+    Some(match method.name.0 {
+        b"createLong" => create_long.into_builtin(),
+        b"createByteArray" => create_byte_array.into_builtin(),
+        b"attach" => attach.into_builtin(),
+        b"detach" => detach.into_builtin(),
+        b"highResCounter" => counter.into_builtin(),
+        b"highResFrequency" => frequency.into_builtin(),
+        // Builtins are found by name, so there is nothing to register.
+        b"registerNatives" => (|_: &mut Thread| Ok(())).into_builtin(),
+        _ => return None,
+    })
+}
+
+fn create_long(
     thread: &mut Thread,
     _perf: Handle,
     name: Handle,
@@ -36,7 +54,7 @@ pub(super) fn create_long(
     create(thread, name, Description { units, variability, length: 0 }, &value.to_ne_bytes())
 }
 
-pub(super) fn create_byte_array(
+fn create_byte_array(
     thread: &mut Thread,
     _perf: Handle,
     name: Handle,
@@ -60,7 +78,7 @@ pub(super) fn create_byte_array(
 
 fn create(thread: &mut Thread, name: Handle, description: Description, value: &[u8]) -> Result<Handle> {
     let name = name.modified_utf8(thread);
-    let Some(memory) = perf_data::add(&name, description, value) else {
+    let Some(memory) = super::add(&name, description, value) else {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, format_args!("the counter {} already exists", Name(&name))));
     };
     buffer_over(thread, memory.as_ptr().expose_provenance(), value.len())
@@ -73,25 +91,19 @@ fn buffer_over(thread: &mut Thread, address: usize, size: usize) -> Result<Handl
 }
 
 /// Process 0 is this one.
-pub(super) fn attach(
-    thread: &mut Thread,
-    _perf: Handle,
-    user: Option<Handle>,
-    process: i32,
-    mode: i32,
-) -> Result<Handle> {
+fn attach(thread: &mut Thread, _perf: Handle, user: Option<Handle>, process: i32, mode: i32) -> Result<Handle> {
     if process < 0 {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Process not found"));
     }
     let Some(process) = Pid::from_raw(process).filter(|&process| process != getpid()) else {
-        let table = perf_data::own();
+        let table = super::own();
         return buffer_over(thread, table.as_ptr().expose_provenance(), size_of_val(table));
     };
     if mode != READ_ONLY {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Unsupported access mode"));
     }
     let user = user.map(|user| user.text(thread));
-    let table = thread.outside_heap(|| perf_data::map_other(user.as_deref().map(str::as_bytes), process));
+    let table = thread.outside_heap(|| file::map_other(user.as_deref().map(str::as_bytes), process));
     let table = table.map_err(|error| {
         let class = if error.kind() == io::ErrorKind::NotFound { errors::ILLEGAL_ARGUMENT } else { errors::IO };
         thread.throw(class, error)
@@ -103,15 +115,15 @@ pub(super) fn attach(
 }
 
 /// The library calls this once the program's view of the buffer has died.
-pub(super) fn detach(thread: &mut Thread, _perf: Handle, buffer: Handle) -> Result<()> {
+fn detach(thread: &mut Thread, _perf: Handle, buffer: Handle) -> Result<()> {
     ATTACHED.lock().remove(&(BUFFER_ADDRESS.get(thread, buffer) as usize));
     Ok(())
 }
 
-pub(super) fn counter(_: &mut Thread, _perf: Handle) -> Result<i64> {
-    Ok(nano_time())
+fn counter(_: &mut Thread, _perf: Handle) -> Result<i64> {
+    Ok(vm().sched.now().as_nanos() as i64)
 }
 
-pub(super) fn frequency(_: &mut Thread, _perf: Handle) -> Result<i64> {
-    Ok(NANOS_PER_SECOND)
+fn frequency(_: &mut Thread, _perf: Handle) -> Result<i64> {
+    Ok(TICKS_PER_SECOND as i64)
 }

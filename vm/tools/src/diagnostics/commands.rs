@@ -4,6 +4,9 @@ use std::ffi::CStr;
 
 use midden_gc::Cause;
 use midden_gc::flags::Origin;
+use midden_jdk::settings::settings;
+use midden_jdk::system::{VM_NAME, VM_VERSION};
+use midden_jdk::tools::{BeanCommand, BeanParameter, Permission};
 use midden_runtime::known::KnownField;
 use midden_runtime::{Handle, Result, Thread, errors, vm};
 
@@ -11,8 +14,6 @@ use super::syntax::{Arguments, Parameter, text};
 use super::{Caller, NO_COMPRESSION, histogram, properties, thread_dump};
 use crate::heap_dump::DumpOptions;
 use crate::jmx_agent;
-use crate::settings::settings;
-use crate::system::{VM_NAME, VM_VERSION};
 
 pub(crate) struct Command {
     pub name: &'static CStr,
@@ -22,13 +23,6 @@ pub(crate) struct Command {
     /// What the MBean's caller needs under a SecurityManager; `None` keeps the command out of the MBean.
     pub permission: Option<Permission>,
     pub(super) run: fn(&mut Thread, &Arguments) -> Result<String>,
-}
-
-/// A class of permission, with the arguments of its constructor.
-pub(crate) struct Permission {
-    pub class: &'static CStr,
-    pub name: &'static CStr,
-    pub action: Option<&'static CStr>,
 }
 
 const MANAGEMENT: &CStr = c"java.lang.management.ManagementPermission";
@@ -181,6 +175,26 @@ impl Command {
 
     pub fn named(name: &str, caller: Caller) -> Option<&'static Self> {
         Self::all_for(caller).find(|command| text(command.name) == name)
+    }
+
+    /// `None` if the MBean does not offer it.
+    pub fn for_bean(&self) -> Option<BeanCommand> {
+        let describe = |parameter: &Parameter| BeanParameter {
+            name: parameter.name,
+            help: parameter.help,
+            type_name: parameter.type_name(),
+            default: parameter.default(),
+            is_mandatory: parameter.is_mandatory,
+            is_option: parameter.is_option(),
+        };
+        let parameters = self.parameters.iter().map(describe).collect();
+        Some(BeanCommand {
+            name: self.name,
+            help: self.help,
+            impact: self.impact,
+            permission: self.permission?,
+            parameters,
+        })
     }
 
     fn explanation(&self) -> String {

@@ -2,9 +2,9 @@
 //!
 //! A tool makes a trigger file and sends SIGQUIT. Only then does the VM start any thread, or open its [socket].
 //!
-//! A few *porters*, which are not Java threads, accept connections and do all the reading and writing ([protocol]).
+//! A few *I/O threads*, which are not Java threads, accept connections and do all the reading and writing ([protocol]).
 //! They pass each request to the "Attach Listener" thread, which runs one [operation](operations) at a time into
-//! memory. So a slow client holds up one porter for a limited time, and never a pause.
+//! memory. So a slow client holds up one I/O thread for a limited time, and never a pause.
 
 mod operations;
 mod protocol;
@@ -21,25 +21,27 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 use std::{fs, process};
 
+use midden_jdk::settings::MEETING_PLACE;
+use midden_jdk::{cleanup, threads, warn};
 use midden_runtime::{Thread, vm};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 use rustix::process::geteuid;
 
 use self::protocol::{Reply, Request};
-use crate::settings::{MEETING_PLACE, settings};
-use crate::{cleanup, threads, warn};
 
-const PORTERS: usize = 4;
+const IO_THREADS: usize = 4;
 
 /// A request, and where its reply goes.
 type Job = (Request, Sender<Reply>);
 
-/// The way from the porters to the listener thread.
+/// The way from the I/O threads to the listener thread.
 static JOBS: LazyLock<(Sender<Job>, Mutex<Receiver<Job>>)> = LazyLock::new(|| {
     let (sender, receiver) = mpsc::channel();
     (sender, Mutex::new(receiver))
 });
+/// Only the Signal Dispatcher takes this.
+static LISTENER: Mutex<Listener> = Mutex::new(Listener { has_thread: false, socket: None });
 /// 1 until the class library can run any Java code.
 static IS_BOOTING: AtomicU32 = AtomicU32::new(1);
 
@@ -49,9 +51,7 @@ fn socket_path() -> PathBuf {
 
 /// A tool that finds a socket sends no signal, so one that a dead VM with this id has left must go now.
 pub(crate) fn remove_stale_socket() {
-    if settings().is_attachable {
-        _ = fs::remove_file(socket_path());
-    }
+    _ = fs::remove_file(socket_path());
 }
 
 /// Lets operations run. A request may have come before.
@@ -60,32 +60,33 @@ pub(crate) fn finish_boot() {
     vm().sched.wake(&IS_BOOTING);
 }
 
-/// The Signal Dispatcher's side of the mechanism.
-#[derive(Default)]
-pub(crate) struct Doorkeeper {
-    has_listener_thread: bool,
+/// Whether a tool is waiting for the socket to open, in which case a SIGQUIT is that tool's.
+pub(crate) fn is_requested() -> bool {
+    // The socket may have been opened, and then deleted by whatever cleans /tmp.
+    let is_open = LISTENER.lock().socket.is_some() && socket::is_in_place(&socket_path(), geteuid());
+    let name = format!(".attach_pid{}", process::id());
+    let has_trigger = |folder: &&str| socket::is_trigger(&Path::new(folder).join(&name), geteuid());
+    !is_open && [".", MEETING_PLACE].iter().any(has_trigger)
+}
+
+/// Opens the socket, or warns that it cannot.
+pub(crate) fn start(thread: &mut Thread) {
+    if let Err(reason) = LISTENER.lock().open(thread) {
+        warn(&format!("a tool cannot attach: {reason}"));
+    }
+}
+
+struct Listener {
+    has_thread: bool,
     socket: Option<Arc<UnixListener>>,
 }
 
-impl Doorkeeper {
-    /// If this SIGQUIT is a tool's knock, opens the socket and returns true.
-    pub fn answer(&mut self, thread: &mut Thread) -> bool {
-        // The socket may have been opened, and then deleted by whatever cleans /tmp.
-        let is_open = self.socket.is_some() && socket::is_in_place(&socket_path(), geteuid());
-        let name = format!(".attach_pid{}", process::id());
-        let has_trigger = |folder: &&str| socket::is_trigger(&Path::new(folder).join(&name), geteuid());
-        let is_knock = settings().is_attachable && !is_open && [".", MEETING_PLACE].iter().any(has_trigger);
-        if is_knock && let Err(reason) = self.open(thread) {
-            warn(&format!("a tool cannot attach: {reason}"));
-        }
-        is_knock
-    }
-
+impl Listener {
     fn open(&mut self, thread: &mut Thread) -> Result<(), String> {
-        if !self.has_listener_thread {
+        if !self.has_thread {
             let started = threads::start_service(thread, "Attach Listener", run_operations);
             started.map_err(|thrown| thread.describe_exception(thread.catch(thrown)))?;
-            self.has_listener_thread = true;
+            self.has_thread = true;
         }
         let path = socket_path();
         thread.outside_heap(|| self.listen(&path)).map_err(|error| format!("{}: {error}", path.display()))
@@ -93,14 +94,14 @@ impl Doorkeeper {
 
     fn listen(&mut self, path: &Path) -> io::Result<()> {
         if let Some(old) = self.socket.take() {
-            // This ends its porters.
+            // This ends its I/O threads.
             rustix::net::shutdown(&*old, rustix::net::Shutdown::Both)?;
         }
         remove_at_end(path)?;
         let socket = self.socket.insert(Arc::new(cleanup::before_exit(|| socket::bind(path))?));
-        for _ in 0..PORTERS {
+        for _ in 0..IO_THREADS {
             let socket = Arc::clone(socket);
-            // Not through the scheduler: like the tools, porters are outside a seed.
+            // Not through the scheduler: like the tools, these threads are outside a seed.
             std::thread::Builder::new().name("Attach porter".to_owned()).spawn(move || admit_clients(&socket))?;
         }
         Ok(())
@@ -156,7 +157,7 @@ fn run_operations(thread: &mut Thread) {
         JOBS.1.lock().recv()
     };
     thread.outside_heap(|| vm().sched.wait_while(&IS_BOOTING, 1));
-    while let Ok((request, porter)) = thread.outside_heap(next_job) {
-        _ = porter.send(thread.scope(|thread| operations::run(thread, &request)));
+    while let Ok((request, replies)) = thread.outside_heap(next_job) {
+        _ = replies.send(thread.scope(|thread| operations::run(thread, &request)));
     }
 }

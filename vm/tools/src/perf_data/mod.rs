@@ -1,8 +1,10 @@
 //! The counters that `jps` and `jstat` read from `/tmp/hsperfdata_<user>/<pid>`.
 //!
 //! The [file] is mapped, and holds a [table] of named values. The [heap]'s come from its events, and a sampler renews
-//! those and the [runtime]'s between collections. The [compiler]'s come from its events.
+//! those and the [runtime]'s between collections. The [compiler]'s come from its events. The library adds its own
+//! through [builtins].
 
+mod builtins;
 mod compiler;
 mod file;
 mod heap;
@@ -14,17 +16,18 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use midden_gc::{Event, EventSink};
+use midden_jdk::cleanup;
 use midden_runtime::vm;
 use parking_lot::Mutex;
 
-use crate::cleanup;
+pub(crate) use builtins::builtin;
 pub(crate) use compiler::observe;
 use file::CounterFile;
-pub(crate) use file::map_other;
 use heap::HeapCounters;
-use table::Table;
-pub(crate) use table::{Description, Units, Variability};
+use table::{Description, Table};
 
+/// Times are counted in nanoseconds.
+const TICKS_PER_SECOND: u64 = 1_000_000_000;
 /// HotSpot's PerfDataSamplingInterval.
 const SAMPLING_INTERVAL: Duration = Duration::from_millis(50);
 const SAMPLER_STACK: usize = 256 << 10;
@@ -59,7 +62,7 @@ fn shared_words() -> Option<&'static [AtomicU64]> {
 }
 
 /// This VM's own table, as another would map it. It is empty if counters are off.
-pub(crate) fn own() -> &'static [AtomicU64] {
+fn own() -> &'static [AtomicU64] {
     COUNTERS.lock().table.words()
 }
 
@@ -98,7 +101,7 @@ fn sample() {
 }
 
 /// Adds a counter of the class library's, and returns the memory of its value; or `None` if the name is taken.
-pub(crate) fn add(name: &[u8], description: Description, value: &[u8]) -> Option<&'static [AtomicU64]> {
+fn add(name: &[u8], description: Description, value: &[u8]) -> Option<&'static [AtomicU64]> {
     COUNTERS.lock().table.add_foreign(name, description, value)
 }
 

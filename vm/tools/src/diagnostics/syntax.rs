@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 
+use midden_jdk::split_words;
+
 use super::Caller;
-use crate::split_words;
 
 /// An option if its name begins with a dash, and otherwise an argument. The MBean's C code reads the strings.
 pub(crate) struct Parameter {

@@ -19,7 +19,7 @@ const LONGEST_CONSTANT: usize = 1024;
 const LONGEST_VARIABLE: usize = 79;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Units {
+pub(super) enum Units {
     None = 1,
     Bytes = 2,
     Ticks = 3,
@@ -29,7 +29,7 @@ pub(crate) enum Units {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Variability {
+pub(super) enum Variability {
     Constant = 1,
     Rising = 2,
     Variable = 3,
@@ -51,7 +51,7 @@ impl Variability {
 
 /// What an entry says of its value.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Description {
+pub(super) struct Description {
     pub units: Units,
     pub variability: Variability,
     /// The bytes of a text, its final zero included; 0 for a number.

@@ -1,14 +1,13 @@
 //! The counters that are not the heap's: the command line, the clock, classes and threads.
 
-use std::time::Duration;
-
 use midden_gc::Usage;
+use midden_jdk::settings::settings;
+use midden_jdk::system::default_properties;
+use midden_jdk::threads;
 use midden_runtime::vm;
 
+use super::TICKS_PER_SECOND;
 use super::table::{Table, Units, Variability};
-use crate::settings::settings;
-use crate::system::default_properties;
-use crate::threads;
 
 /// Those that tools read from the counters, so as not to have to attach.
 const PROPERTIES: [&str; 6] =
@@ -28,7 +27,7 @@ pub(super) fn describe(table: &mut Table, is_attachable: bool) {
     table.constant_text(("sun.rt", "jvmCapabilities"), &format!("{:0<CAPABILITIES$}", u8::from(is_attachable)));
 
     let mut constant = |key, units, value| table.number(key, units, Variability::Constant, value);
-    constant(("sun.os.hrt", "frequency"), Units::Hertz, Duration::from_secs(1).as_nanos() as u64);
+    constant(("sun.os.hrt", "frequency"), Units::Hertz, TICKS_PER_SECOND);
     constant(("sun.rt", "createVmBeginTime"), Units::None, settings().started.as_millis() as u64);
     // No class comes from an archive, but `jstat` adds these to the rest.
     constant(("java.cls", "sharedLoadedClasses"), Units::Events, 0);

@@ -16,10 +16,9 @@ use std::sync::atomic::AtomicU64;
 use std::{mem, ptr};
 
 use memmap2::{MmapOptions, MmapRaw};
+use midden_jdk::settings::MEETING_PLACE;
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 use rustix::process::{Pid, Uid};
-
-use crate::settings::MEETING_PLACE;
 
 /// HotSpot's PerfDataMemorySize.
 pub(super) const SIZE: usize = 32 << 10;
@@ -81,7 +80,7 @@ fn user_name(user: Uid) -> Option<CString> {
 }
 
 /// Maps the counters of another VM for reading. They are in the folder of `user`, or of any user.
-pub(crate) fn map_other(user: Option<&[u8]>, process: Pid) -> io::Result<MmapRaw> {
+pub(super) fn map_other(user: Option<&[u8]>, process: Pid) -> io::Result<MmapRaw> {
     // A killed VM leaves its file behind.
     if rustix::process::test_kill_process(process) == Err(rustix::io::Errno::SRCH) {
         return Err(io::Error::new(io::ErrorKind::NotFound, "Process not found"));

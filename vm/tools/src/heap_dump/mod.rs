@@ -11,9 +11,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use midden_gc::Cause;
-use midden_runtime::{Handle, Result, Thread, errors, vm};
-
-use crate::entry::entry;
+use midden_runtime::{Result, Thread, errors, vm};
 
 /// A dump holds all of the program's secrets.
 const OWNER_ONLY: u32 = 0o600;
@@ -67,16 +65,10 @@ pub(crate) fn dump_on_out_of_memory(thread: &mut Thread, place: &Path, message: 
     _ = dump(thread, &path, DumpOptions::default(), &mut io::stdout());
 }
 
-entry! {
-    /// `HotSpotDiagnosticMXBean.dumpHeap`
-    pub(crate) fn DumpHeap0(thread, path: Handle, only_live: bool) -> i32 {
-        dump_for_bean(thread, path, only_live).map(|()| 0)
-    }
-}
-
-fn dump_for_bean(thread: &mut Thread, path: Handle, only_live: bool) -> Result<()> {
-    let (path, options) = (path.text(thread), DumpOptions { only_live, overwrites: false });
-    dump(thread, Path::new(&path), options, &mut io::sink()).map_err(|error| thread.throw(errors::IO, reason(&error)))
+/// `HotSpotDiagnosticMXBean.dumpHeap`
+pub(crate) fn dump_for_bean(thread: &mut Thread, path: &Path, only_live: bool) -> Result<()> {
+    let options = DumpOptions { only_live, overwrites: false };
+    dump(thread, path, options, &mut io::sink()).map_err(|error| thread.throw(errors::IO, reason(&error)))
 }
 
 #[cfg(test)]

@@ -4,14 +4,14 @@
 
 use std::ptr;
 
+use midden_jdk::locks::{self, Awaited};
+use midden_jdk::settings::settings;
+use midden_jdk::system::{VM_NAME, VM_VERSION, execution_mode};
+use midden_jdk::threads::{self, cpu_clocks, deadlocks};
 use midden_runtime::known::{CLASS, OBJECT, thread as fields};
 use midden_runtime::{Class, Handle, StackFrame, Thread, ThreadState, ThreadStatus, vm};
 
 use super::module_label;
-use crate::locks::{self, Awaited};
-use crate::settings::settings;
-use crate::system::{VM_NAME, VM_VERSION, execution_mode};
-use crate::threads::{self, cpu_clocks, deadlocks};
 
 /// Each status of a live thread, with what its heading says and the name of its state.
 const STATES: [(ThreadStatus, &str, &str); 7] = [

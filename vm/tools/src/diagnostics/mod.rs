@@ -11,14 +11,13 @@ pub(crate) mod thread_dump;
 use std::io::{self, Write};
 use std::path::Path;
 
+use midden_jdk::settings::settings;
+use midden_jdk::{PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS};
 use midden_runtime::{Class, Result, Thread, errors, vm};
 
 pub(crate) use self::commands::Command;
-pub(crate) use self::syntax::Parameter;
 use self::syntax::{Arguments, words};
-use crate::controls::{PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS};
 use crate::heap_dump::{self, DumpOptions};
-use crate::settings::settings;
 
 pub(crate) const NO_COMPRESSION: &str = "Midden does not compress heap dumps; run gzip on the file";
 

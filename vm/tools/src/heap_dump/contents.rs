@@ -7,12 +7,12 @@ use std::fs::File;
 use std::io;
 
 use midden_classfile::BasicType;
+use midden_jdk::warn;
 use midden_runtime::known::{CLASS, class};
 use midden_runtime::{Census, Class, Field, Hold, Object, StackFrame, ThreadState, element_size, vm};
 use rustc_hash::FxHashMap;
 
 use super::records::{Entry, ID_BYTES, LARGEST_ENTRY, Record, Writer};
-use crate::warn;
 
 /// Every object names the trace of its allocation, and all name this empty one. Threads' traces come after it.
 const EMPTY_TRACE: u32 = 1;

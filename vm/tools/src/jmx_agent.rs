@@ -1,9 +1,8 @@
 //! Starting the JMX agent, which is the JDK's own.
 
+use midden_jdk::settings::settings;
 use midden_runtime::known::KnownMethod;
 use midden_runtime::{Result, Thread};
-
-use crate::settings::settings;
 
 const AGENT: &str = "jdk/internal/agent/Agent";
 static START: KnownMethod = KnownMethod::new(AGENT, "startAgent", "()V");
