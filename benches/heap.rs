@@ -26,7 +26,9 @@ fn new_node(thread: &Thread, node: Shape) -> ObjectRef {
 fn tree(thread: &Thread, node: Shape, depth: u32) -> ObjectRef {
     let root = new_node(thread, node);
     if depth > 1 {
-        (0..2).for_each(|side| thread.set(root, side, Some(tree(thread, node, depth - 1))));
+        for side in 0..2 {
+            thread.set(root, side, Some(tree(thread, node, depth - 1)));
+        }
     }
     root
 }
@@ -34,7 +36,9 @@ fn tree(thread: &Thread, node: Shape, depth: u32) -> ObjectRef {
 /// An array of nodes, each of which refers to two that are far away in memory.
 fn scattered_graph(thread: &Thread, node: Shape) -> ObjectRef {
     let nodes = thread.new_array(NODES).expect("room for an array");
-    (0..NODES).for_each(|index| thread.set(nodes, index, Some(new_node(thread, node))));
+    for index in 0..NODES {
+        thread.set(nodes, index, Some(new_node(thread, node)));
+    }
     for index in 0..NODES {
         let from = thread.get(nodes, index).expect("a node");
         for (side, stride) in [40_503, 162_013].into_iter().enumerate() {

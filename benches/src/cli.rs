@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, Parser, ValueEnum};
+use clap::{ArgGroup, Args, Parser, ValueEnum};
 
 use crate::heap_size::HeapSize;
-use crate::lifetimes::Study;
 use crate::vary::Variation;
 
 /// Compares garbage collectors, and reports on GC logs.
@@ -42,6 +41,8 @@ pub enum Command {
     Hunt(Hunt),
     /// Measure how long objects live, by class and allocation site
     Lifetimes(Study),
+    /// Make a Cargo project for a collector of your own, from a copy of a built-in one
+    New(Project),
     /// Make one run of a job array
     #[command(hide = true)]
     SlurmTask { batch: PathBuf, index: usize },
@@ -163,6 +164,60 @@ pub struct Hunt {
     pub arguments: Vec<String>,
 }
 
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true).args(["workload", "program"]))]
+pub struct Study {
+    /// A built-in workload; see `lab list`
+    #[arg(long, value_name = "NAME")]
+    pub workload: Option<String>,
+    /// The folder for the report
+    #[arg(long, value_name = "DIR", default_value = "lab-results/lifetimes")]
+    pub out: PathBuf,
+    /// Bytes allocated between two searches for deaths, as in 256k [default: as few as their cost allows]
+    #[arg(long, value_name = "SIZE", value_parser = parse_resolution)]
+    pub resolution: Option<u64>,
+    /// Mean bytes allocated between two samples; 0 follows every object [default: 8k]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub sample: Option<u64>,
+    /// The workload's collector; see `lab list` [default: the first listed]
+    #[arg(long, value_name = "NAME", conflicts_with = "program")]
+    pub gc: Option<String>,
+    /// The workload's heap: a multiple of its minimum, or a size (256m) [default: 3x]
+    #[arg(long, value_name = "SIZE", conflicts_with = "program")]
+    pub heap: Option<HeapSize>,
+    /// Iterations of the workload [default: 1]
+    #[arg(long, value_name = "N", conflicts_with = "program")]
+    pub iterations: Option<NonZeroU32>,
+    /// The time limit, such as 90 (seconds) or 10m
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = parse_timeout)]
+    pub timeout: Duration,
+    /// The folder of the jars that some workloads need
+    #[arg(long, value_name = "DIR", default_value = "/usr/share/java")]
+    pub jars: PathBuf,
+    /// The JDK 17 to use [default: JAVA_HOME, or that of java on PATH]
+    #[arg(long, value_name = "DIR")]
+    pub java_home: Option<PathBuf>,
+    /// Your own program and its flags, as java takes them: -Xmx1g -XX:+UseParallelGC -cp app.jar Main ARGS
+    #[arg(last = true)]
+    pub program: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Project {
+    /// The folder of the project, which is made if need be
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// The collector's name: Mine is chosen by -XX:+UseMineGC
+    #[arg(long)]
+    pub name: String,
+    /// The built-in collector to copy; see `lab list`
+    #[arg(long, value_name = "COLLECTOR", default_value = "GenCopy")]
+    pub from: String,
+    /// The Midden to depend on: a checkout, or a git URL with an optional #REVISION [default: the source of this one]
+    #[arg(long, value_name = "PATH_OR_GIT_URL")]
+    pub midden: Option<String>,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Goal {
     /// Wall time
@@ -181,4 +236,19 @@ pub fn parse_timeout(text: &str) -> Result<Duration> {
     let limit = limit.with_context(|| format!("'{text}' is not a time: write seconds (90), or add a unit (10m)"))?;
     ensure!(!limit.is_zero(), "a time limit must be more than zero");
     Ok(limit)
+}
+
+fn parse_size(text: &str) -> Result<u64> {
+    let lower = text.trim().to_ascii_lowercase();
+    let units = [("k", 10), ("m", 20), ("g", 30), ("", 0)];
+    let size = units.into_iter().find_map(|(unit, shift)| {
+        lower.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(1 << shift).filter(|&size| size <= 1 << 40)
+    });
+    size.with_context(|| format!("'{text}' is not a size: write whole bytes (4096), or add k, m or g, up to 1024g"))
+}
+
+fn parse_resolution(text: &str) -> Result<u64> {
+    let size = parse_size(text)?;
+    ensure!(size > 0, "a resolution must be more than zero");
+    Ok(size)
 }

@@ -1,24 +1,24 @@
 //! `lab compare` and `lab run`: plans an experiment, makes the runs that its folder lacks, and reports.
 
-use std::io::{self, IsTerminal};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::{fs, slice};
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
 use itertools::{Itertools, iproduct};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::catalogue::Catalogue;
 use crate::cli::{Executor, Experiment};
 use crate::folder::{self, ResultsFolder};
 use crate::program::Program;
+use crate::progress::Progress;
 use crate::record::{MOVIES_FOLDER, Outcome, Run};
 use crate::task::Task;
 use crate::vary::{self, Setting, Variation};
-use crate::vm::{self, Vm};
-use crate::{jdk, minheap, report, slurm};
+use crate::vm::Vm;
+use crate::{console, jdk, minheap, report, slurm};
 
 const DEFAULT_RUNS: u32 = 3;
 /// Far more than a cluster would finish; it keeps a slip of the finger from exhausting memory.
@@ -27,13 +27,14 @@ const MAX_RUNS: usize = 200_000;
 pub fn run(experiment: &Experiment) -> Result<()> {
     let subject = &experiment.subject;
     ensure!(experiment.sbatch.is_empty() || experiment.executor == Executor::Slurm, "--sbatch needs --executor slurm");
-    let collectors = vm::collectors(&subject.collectors)?;
+    let catalogue = Catalogue::own()?;
+    let collectors = catalogue.choose(&subject.collectors)?;
     ensure!(experiment.seed.is_none() || experiment.peers.is_empty(), "--seed is for Midden alone: a peer has no seed");
     let seed = experiment.seed.map(|seed| Variation::new("Seed", [seed.to_string()].into_iter())).transpose()?;
-    let settings = vary::settings(&experiment.vary.iter().cloned().chain(seed).collect_vec())?;
+    let settings = vary::settings(&experiment.vary.iter().cloned().chain(seed).collect_vec(), &catalogue)?;
     let java_home = jdk::find(subject.java_home.as_deref())?;
-    let vms = Vm::all(&collectors, &experiment.peers, &java_home)?;
-    let programs = Program::all(subject, &java_home)?;
+    let vms = Vm::all(&catalogue, &collectors, &experiment.peers, &java_home)?;
+    let programs = Program::all(subject, &catalogue, &java_home)?;
     iproduct!(&vms, &programs).try_for_each(|(vm, program)| vm.check_program(program))?;
     iproduct!(&vms, &settings).try_for_each(|(vm, setting)| vm.check_setting(setting))?;
 
@@ -44,7 +45,7 @@ pub fn run(experiment: &Experiment) -> Result<()> {
 
     let mut configurations = Vec::new();
     for (program, heap) in iproduct!(&programs, &experiment.heaps) {
-        let heap_mb = heap.megabytes(|| minimum_heap(program, &java_home, experiment, &results.folder))?;
+        let heap_mb = heap.megabytes(|| minimum_heap(program, &catalogue, &java_home, experiment, &results.folder))?;
         configurations.extend(iproduct!(&vms, &settings).map(|(vm, setting)| Task {
             heap_label: heap.to_string(),
             setting: setting.clone(),
@@ -72,7 +73,7 @@ pub fn run(experiment: &Experiment) -> Result<()> {
         film(filmed, &mut ResultsFolder::open(&out.join(MOVIES_FOLDER), &identity)?)?;
     }
 
-    crate::print(&report::write(slice::from_ref(&out), &out)?)?;
+    console::print(&report::write(slice::from_ref(&out), &out)?)?;
     let is_fault = |run: &&Run| matches!(run.outcome, Outcome::Crash { .. } | Outcome::WrongOutput { .. });
     let faults = results.runs.iter().filter(is_fault).count();
     ensure!(faults == 0, "{faults} of {} runs crashed or gave wrong output", results.runs.len());
@@ -97,13 +98,22 @@ fn identity(experiment: &Experiment, programs: &[Program], vms: &[Vm], settings:
 }
 
 /// That of the user's program is kept, since a second search could end elsewhere and so change every heap.
-fn minimum_heap(program: &Program, java_home: &Path, experiment: &Experiment, folder: &Path) -> Result<u32> {
+fn minimum_heap(
+    program: &Program,
+    catalogue: &Catalogue,
+    java_home: &Path,
+    experiment: &Experiment,
+    folder: &Path,
+) -> Result<u32> {
     if let Some(known) = program.min_heap_mb {
         return Ok(known);
     }
     let path = folder.join("min-heap-mb.json");
     if !path.exists() {
-        folder::save(&path, &minheap::search(program, &Vm::midden(java_home)?, experiment.subject.timeout)?)?;
+        folder::save(
+            &path,
+            &minheap::search(program, &Vm::midden(catalogue, java_home)?, experiment.subject.timeout)?,
+        )?;
     }
     folder::load(&path)
 }
@@ -124,7 +134,7 @@ pub fn interleave(configurations: Vec<Task>, rounds: u32, seed: u64) -> Result<V
 
 fn run_here(tasks: &[Task], results: &mut ResultsFolder, progress: &Progress) -> Result<()> {
     for task in tasks {
-        progress.bar.set_message(task.label());
+        progress.begin(task.label());
         let run = task.execute(&results.folder)?;
         progress.note(&run);
         results.add(run)?;
@@ -135,44 +145,9 @@ fn run_here(tasks: &[Task], results: &mut ResultsFolder, progress: &Progress) ->
 /// Mapping the heap lengthens its pauses, so these runs are kept apart.
 fn film(mut tasks: Vec<Task>, movies: &mut ResultsFolder) -> Result<()> {
     tasks.retain(|task| !movies.has(task));
-    tasks.iter_mut().for_each(|task| task.program.options.push("-XX:+RecordHeapMaps".to_owned()));
+    for task in &mut tasks {
+        task.program.options.push("-XX:+RecordHeapMaps".to_owned());
+    }
     eprintln!("{} runs to film", tasks.len());
     run_here(&tasks, movies, &Progress::new(tasks.len())?)
-}
-
-/// A bar on a terminal; elsewhere, a line for each run.
-pub struct Progress {
-    bar: ProgressBar,
-}
-
-impl Progress {
-    pub fn new(runs: usize) -> Result<Self> {
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")?;
-        Ok(Self { bar: ProgressBar::new(runs as u64).with_style(style) })
-    }
-
-    pub fn note(&self, run: &Run) {
-        self.bar.inc(1);
-        if run.outcome != Outcome::Success || !io::stderr().is_terminal() {
-            let it = &run.configuration;
-            let name = [&it.workload, &it.vm, &it.collector].into_iter().chain(&it.heap).cloned();
-            let name = name.chain(vary::options(&it.varied)).join(" ");
-            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
-            self.say(&format!("[{done}/{all}] {name}: {}", ending(run)));
-        }
-    }
-
-    pub fn say(&self, line: &str) {
-        self.bar.suspend(|| eprintln!("{line}"));
-    }
-}
-
-pub fn ending(run: &Run) -> String {
-    match &run.outcome {
-        Outcome::Success => format!("{:.0} ms", run.wall_ms),
-        Outcome::OutOfMemory => "out of memory".to_owned(),
-        Outcome::Timeout => "timed out".to_owned(),
-        Outcome::Crash { detail } => format!("crashed with {detail}"),
-        Outcome::WrongOutput { detail } => format!("wrong output at {detail}"),
-    }
 }

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
 use crate::cli::Hunt;
-use crate::{process, verdict};
+use crate::{console, process, verdict};
 
 /// The seed chooses the kilobytes between collections too, so that even one thread meets them in other places.
 const STRESS_KB: std::ops::Range<u32> = 2048..8192;
@@ -30,10 +30,10 @@ pub fn run(hunt: &Hunt) -> Result<()> {
         };
         eprintln!("Seed {seed}: {failure}\n");
         let midden = midden.to_string_lossy();
-        crate::print(&shlex::try_join(iter::once(&*midden).chain(arguments.iter().map(String::as_str)))?)?;
+        console::print(&shlex::try_join(iter::once(&*midden).chain(arguments.iter().map(String::as_str)))?)?;
         bail!("seed {seed} fails, and the command above replays it");
     }
-    crate::print(&format!("No failure in {} seeds.", hunt.seeds))
+    console::print(&format!("No failure in {} seeds.", hunt.seeds))
 }
 
 /// The user's come last, and so overrule the hunt's.

@@ -2,8 +2,10 @@
 //!
 //! This crate is the inside of the `midden` executable. Its stable interfaces are its commands and its files.
 
+mod catalogue;
 mod cli;
 mod compare;
+mod console;
 mod experiment_file;
 mod folder;
 mod heap_size;
@@ -15,6 +17,8 @@ mod machine;
 mod minheap;
 mod process;
 mod program;
+mod progress;
+mod project;
 mod record;
 mod report;
 mod slurm;
@@ -26,24 +30,25 @@ mod vm;
 
 use std::ffi::OsString;
 use std::fmt::Write as _;
-use std::io::{self, Write as _};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use midden_gc::COLLECTORS;
 use midden_workloads::WORKLOADS;
 
+use crate::catalogue::Catalogue;
 use crate::cli::Command;
+use crate::console::print;
 use crate::interrupt::Interrupted;
+use crate::project::Sources;
 
 /// What a shell reports for a command that Ctrl-C ended.
 const INTERRUPTED_STATUS: u8 = 130;
 
-/// Runs `midden lab` with the arguments after `lab`.
-pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
+/// Runs `midden lab` with the arguments after `lab`. `sources` are the files that `lab new` copies collectors from.
+pub fn main(arguments: impl Iterator<Item = OsString>, sources: Sources) -> ExitCode {
     let command = Command::parse_from(std::iter::once("midden lab".into()).chain(arguments));
-    match serve(command) {
+    match serve(command, sources) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("midden lab: {error:#}");
@@ -52,7 +57,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     }
 }
 
-fn serve(command: Command) -> Result<()> {
+fn serve(command: Command, sources: Sources) -> Result<()> {
     interrupt::install()?;
     match command {
         Command::Compare(experiment) => compare::run(&experiment),
@@ -63,6 +68,7 @@ fn serve(command: Command) -> Result<()> {
         Command::Tune(tuning) => tune::run(&tuning),
         Command::Hunt(hunt) => hunt::run(&hunt),
         Command::Lifetimes(study) => lifetimes::run(&study),
+        Command::New(project) => project::run(&project, sources),
         Command::SlurmTask { batch, index } => slurm::run_task(&batch, index),
     }
 }
@@ -77,16 +83,8 @@ fn list() -> Result<String> {
         text.push('\n');
     }
     text.push_str("\nCollectors:\n");
-    for collector in COLLECTORS {
-        writeln!(text, "  {:<14} {}", vm::collector_name(collector), collector.flag.help)?;
+    for collector in Catalogue::own()?.collectors {
+        writeln!(text, "  {:<14} {}", collector.name(), collector.help)?;
     }
     Ok(text)
-}
-
-/// Prints whole lines. A reader that has had enough, such as `head`, is no error.
-fn print(text: &str) -> Result<()> {
-    match writeln!(io::stdout(), "{}", text.trim_end()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
 }

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use itertools::iproduct;
-use midden_gc::COLLECTORS;
 
+use crate::catalogue::Catalogue;
 use crate::cli::HeapSearch;
 use crate::program::Program;
 use crate::record::Outcome;
 use crate::task::Task;
-use crate::vm::{self, Vm};
-use crate::{compare, jdk};
+use crate::vm::Vm;
+use crate::{console, jdk, progress};
 
 const FIRST_GUESS_MB: u32 = 16;
 /// HotSpot takes nothing smaller.
@@ -22,15 +22,19 @@ const MAX_TIMEOUTS: u32 = 3;
 
 pub fn run(options: &HeapSearch) -> Result<()> {
     let subject = &options.subject;
-    let collectors =
-        if subject.collectors.is_empty() { vec![COLLECTORS[0]] } else { vm::collectors(&subject.collectors)? };
+    let catalogue = Catalogue::own()?;
+    let collectors = if subject.collectors.is_empty() {
+        vec![catalogue.default_collector()]
+    } else {
+        catalogue.choose(&subject.collectors)?
+    };
     let java_home = jdk::find(subject.java_home.as_deref())?;
-    let vms = Vm::all(&collectors, &options.peers, &java_home)?;
-    let programs = Program::all(subject, &java_home)?;
+    let vms = Vm::all(&catalogue, &collectors, &options.peers, &java_home)?;
+    let programs = Program::all(subject, &catalogue, &java_home)?;
     iproduct!(&vms, &programs).try_for_each(|(vm, program)| vm.check_program(program))?;
     for (program, vm) in iproduct!(&programs, &vms) {
         let megabytes = search(program, vm, subject.timeout)?;
-        crate::print(&format!("{:<16} {:<8} {:<14} {megabytes}m", program.name, vm.name, vm.collector))?;
+        console::print(&format!("{:<16} {:<8} {:<14} {megabytes}m", program.name, vm.name, vm.collector))?;
     }
     Ok(())
 }
@@ -43,13 +47,13 @@ pub fn search(program: &Program, vm: &Vm, timeout: Duration) -> Result<u32> {
     let fits = |megabytes| {
         let task = Task::new(program, vm, megabytes, timeout);
         let run = task.execute(folder.path())?;
-        eprintln!("Minimum heap: {}: {}", task.label(), compare::ending(&run));
+        eprintln!("Minimum heap: {}: {}", task.label(), progress::ending(&run));
         match run.outcome {
             Outcome::Success => has_finished = true,
             Outcome::OutOfMemory => {}
             Outcome::Timeout if has_finished || timeouts + 1 < MAX_TIMEOUTS => timeouts += 1,
             Outcome::Timeout => bail!("{} keeps timing out: raise --timeout", program.name),
-            _ => bail!("{} has no minimum heap: {}", program.name, compare::ending(&run)),
+            _ => bail!("{} has no minimum heap: {}", program.name, progress::ending(&run)),
         }
         Ok(run.outcome == Outcome::Success)
     };

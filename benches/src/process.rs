@@ -1,5 +1,6 @@
 //! Runs one process under a time limit, and measures it.
 
+use std::io::{Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
@@ -11,6 +12,7 @@ use anyhow::{Context, Result};
 use crate::interrupt::Deferral;
 
 const POLL_PERIOD: Duration = Duration::from_millis(50);
+const ANSWER_LIMIT: Duration = Duration::from_secs(60);
 /// These would add options that the record of the run does not show.
 const OPTION_VARIABLES: [&str; 3] = ["JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS"];
 
@@ -59,6 +61,17 @@ pub fn run(command: &mut Command, limit: Duration) -> Result<Finished> {
         cpu: duration(usage.ru_utime) + duration(usage.ru_stime),
         peak_rss_bytes: usage.ru_maxrss.unsigned_abs() * 1024,
     })
+}
+
+/// Puts a question such as `-version` to a VM. Returns whether it succeeded, and what it wrote on both streams.
+pub fn ask(command: &mut Command) -> Result<(bool, String)> {
+    let mut output = tempfile::tempfile()?;
+    command.stdout(output.try_clone()?).stderr(output.try_clone()?);
+    let status = run(command, ANSWER_LIMIT)?.status;
+    let mut bytes = Vec::new();
+    output.rewind()?;
+    output.read_to_end(&mut bytes)?;
+    Ok((status.is_some_and(|it| it.success()), String::from_utf8_lossy(&bytes).into_owned()))
 }
 
 /// Covers the signals that the lab does not catch.

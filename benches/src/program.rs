@@ -11,8 +11,8 @@ use midden_workloads::{WORKLOADS, Workload};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::catalogue::{Catalogue, sets_heap};
 use crate::cli::Subject;
-use crate::vm;
 
 /// Short-lived garbage, old objects that change, and requests that feel each pause. None needs a jar.
 const DEFAULT_WORKLOADS: [&str; 3] = ["BinaryTrees", "LruCache", "RequestServer"];
@@ -50,7 +50,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn all(subject: &Subject, java_home: &Path) -> Result<Vec<Self>> {
+    pub fn all(subject: &Subject, catalogue: &Catalogue, java_home: &Path) -> Result<Vec<Self>> {
         let mut workloads = subject.workloads.iter().map(|name| find(name.trim())).collect::<Result<Vec<_>>>()?;
         if workloads.is_empty() && subject.program.is_empty() {
             workloads.extend(WORKLOADS.iter().filter(|it| DEFAULT_WORKLOADS.contains(&it.name)));
@@ -60,8 +60,10 @@ impl Program {
             "--iterations is for built-in workloads: give your program its own arguments"
         );
         let built_in = workloads.iter().unique_by(|it| it.name).map(|it| Self::built_in(it, subject, java_home));
-        let programs: Vec<_> =
-            built_in.chain((!subject.program.is_empty()).then(|| Self::own(&subject.program))).try_collect()?;
+        let mut programs: Vec<_> = built_in.try_collect()?;
+        if !subject.program.is_empty() {
+            programs.push(Self::own(&subject.program, catalogue)?);
+        }
         ensure!(programs.iter().map(|it| &it.name).all_unique(), "your program has the name of a chosen workload");
         Ok(programs)
     }
@@ -77,7 +79,7 @@ impl Program {
         let iterations = subject.iterations.map_or(DEFAULT_ITERATIONS, NonZeroU32::get);
         // Else the death of one thread would leave the others waiting for the time limit.
         let exit_when_full = ["-XX:+ExitOnOutOfMemoryError"];
-        let options = workload.flags().filter(|flag| !vm::sets_heap(flag)).chain(exit_when_full);
+        let options = workload.flags().filter(|flag| !sets_heap(flag)).chain(exit_when_full);
         Ok(Self {
             name: workload.name.to_owned(),
             options: options.map(str::to_owned).collect(),
@@ -88,9 +90,9 @@ impl Program {
         })
     }
 
-    fn own(words: &[String]) -> Result<Self> {
+    fn own(words: &[String], catalogue: &Catalogue) -> Result<Self> {
         let program = Self::as_given(words)?;
-        program.options.iter().try_for_each(|option| vm::refuse_heap_or_collector(option))?;
+        program.options.iter().try_for_each(|option| catalogue.refuse_heap_or_collector(option))?;
         Ok(program)
     }
 
@@ -184,7 +186,7 @@ mod tests {
     use super::*;
 
     fn own(line: &str) -> Result<Program> {
-        Program::own(&shlex::split(line).unwrap())
+        Program::own(&shlex::split(line).unwrap(), &Catalogue::default())
     }
 
     #[test]

@@ -13,9 +13,9 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::compare::Progress;
 use crate::folder::{self, ResultsFolder};
 use crate::interrupt::Deferral;
+use crate::progress::Progress;
 use crate::task::Task;
 
 /// The script is constant. The user's text travels as JSON and as arguments, so neither a shell nor sbatch reads it.

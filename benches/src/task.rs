@@ -13,7 +13,7 @@ use crate::program::Program;
 use crate::record::{self, Configuration, Run};
 use crate::vary::{self, Setting};
 use crate::verdict::{judge, tail};
-use crate::vm::{self, Vm};
+use crate::vm::Vm;
 use crate::{machine, process};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ impl Task {
             workload: self.program.name.clone(),
             vm: self.vm.name.clone(),
             collector: self.vm.collector.clone(),
-            options: self.vm.options.iter().filter(|it| vm::chosen_collector(it).is_none()).cloned().collect(),
+            options: self.vm.other_options.clone(),
             heap_bytes: Some(u64::from(self.heap_mb) << 20),
             heap: Some(self.heap_label.clone()),
             varied: self.setting.clone(),
@@ -82,6 +82,8 @@ impl Task {
         let finished = process::run(&mut command, self.timeout)?;
 
         let (stdout, stderr) = (tail(&stdout)?, tail(&stderr)?);
+        let iteration_ms =
+            if self.program.is_built_in() { stderr.lines().filter_map(iteration_ms).collect() } else { Vec::new() };
         let if_written = |name| files.join(name).is_file().then(|| relative.join(name));
         Ok(Run {
             version: record::VERSION,
@@ -94,7 +96,7 @@ impl Task {
             wall_ms: finished.wall.as_secs_f64() * 1e3,
             cpu_ms: finished.cpu.as_secs_f64() * 1e3,
             peak_rss_bytes: finished.peak_rss_bytes,
-            iteration_ms: stderr.lines().filter(|_| self.program.is_built_in()).filter_map(iteration_ms).collect(),
+            iteration_ms,
             machine: machine::describe(&self.vm.version),
             gc_log: if_written("gc.log"),
             events: if_written("events.jsonl"),

@@ -8,29 +8,17 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 use itertools::Itertools;
-use midden_gc::CollectorInfo;
 
+use crate::catalogue::{Catalogue, Collector};
 use crate::cli::{Goal, Tuning};
-use crate::compare::{self, Progress};
 use crate::program::Program;
+use crate::progress::{self, Progress};
 use crate::record::Outcome;
 use crate::report::{self, PauseSummary};
 use crate::task::Task;
-use crate::vm::{self, Vm};
-use crate::{jdk, minheap};
+use crate::vm::Vm;
+use crate::{compare, console, jdk, minheap};
 
-/// Each is tried with the collectors that read it. The defaults are left out, as they would only measure noise.
-const KNOBS: [(&str, &[&str]); 9] = [
-    ("NewRatio", &["1", "3", "5", "8", "16"]),
-    ("SurvivorRatio", &["2", "4", "16"]),
-    ("MaxTenuringThreshold", &["0", "1", "3", "8"]),
-    ("UseAdaptiveSizePolicy", &["false"]),
-    ("CMSInitiatingOccupancyFraction", &["50", "70", "85"]),
-    ("CMSScavengeBeforeRemark", &["true"]),
-    ("MaxGCPauseMillis", &["5", "20", "50"]),
-    ("InitiatingHeapOccupancyPercent", &["25", "65"]),
-    ("ImmixHeadroomPercentage", &["1", "10"]),
-];
 /// A smaller footprint counts only if the run takes at most this many times as long as the default's.
 const MAX_SLOWDOWN: f64 = 1.5;
 
@@ -38,10 +26,11 @@ pub fn run(tuning: &Tuning) -> Result<()> {
     let subject = &tuning.subject;
     let count = subject.workloads.len() + usize::from(!subject.program.is_empty());
     ensure!(count == 1, "tune needs one --workload, or your program after --");
-    let collectors = vm::collectors(&subject.collectors)?;
+    let catalogue = Catalogue::own()?;
+    let collectors = catalogue.choose(&subject.collectors)?;
     let java_home = jdk::find(subject.java_home.as_deref())?;
-    let midden = Vm::midden(&java_home)?;
-    let program = &Program::all(subject, &java_home)?[0];
+    let midden = Vm::midden(&catalogue, &java_home)?;
+    let program = &Program::all(subject, &catalogue, &java_home)?[0];
     let minimum = || program.min_heap_mb.map_or_else(|| minheap::search(program, &midden, subject.timeout), Ok);
     let default = Task::new(program, &midden, tuning.heap.megabytes(minimum)?, subject.timeout);
 
@@ -52,7 +41,7 @@ pub fn run(tuning: &Tuning) -> Result<()> {
     } else {
         confirm(tuning, &default, &winner, folder.path())?
     };
-    crate::print(&format!("{verdict}\n{}", chosen.chosen_flags().join(" ")))
+    console::print(&format!("{verdict}\n{}", chosen.chosen_flags().join(" ")))
 }
 
 struct Score {
@@ -67,7 +56,7 @@ fn measure(task: &Task, goal: Goal, folder: &Path, progress: &Progress) -> Resul
     match run.outcome {
         Outcome::Success => {}
         Outcome::OutOfMemory | Outcome::Timeout => return Ok(None),
-        _ => bail!("with {}: {}", task.chosen_flags().join(" "), compare::ending(&run)),
+        _ => bail!("with {}: {}", task.chosen_flags().join(" "), progress::ending(&run)),
     }
     let cost = match goal {
         Goal::Throughput => run.wall_ms,
@@ -82,7 +71,7 @@ fn measure(task: &Task, goal: Goal, folder: &Path, progress: &Progress) -> Resul
     Ok(Some(Score { cost, wall_ms: run.wall_ms }))
 }
 
-fn search(tuning: &Tuning, default: &Task, collectors: &[&CollectorInfo], folder: &Path) -> Result<Task> {
+fn search(tuning: &Tuning, default: &Task, collectors: &[&Collector], folder: &Path) -> Result<Task> {
     let progress = Progress::new(tuning.budget as usize)?;
     let baseline = measure(default, tuning.goal, folder, &progress)?
         .context("the default flags do not finish: raise --heap or --timeout")?;
@@ -108,16 +97,16 @@ fn search(tuning: &Tuning, default: &Task, collectors: &[&CollectorInfo], folder
     Ok(ranking.swap_remove(0).1)
 }
 
-/// What differs from `task` in one flag.
-fn neighbours(task: &Task, goal: Goal, collectors: &[&CollectorInfo]) -> Vec<Task> {
-    let Some(collector) = collectors.iter().find(|it| vm::collector_name(it) == task.vm.collector) else {
+/// What differs from `task` in one flag, by the values that its collector offers.
+fn neighbours(task: &Task, goal: Goal, collectors: &[&Collector]) -> Vec<Task> {
+    let Some(collector) = collectors.iter().find(|it| it.name() == task.vm.collector) else {
         return Vec::new();
     };
     let mut found = Vec::new();
-    for (flag, values) in KNOBS.iter().filter(|(name, _)| collector.flags.iter().any(|flag| flag.name == *name)) {
-        for value in *values {
+    for flag in &collector.flags {
+        for value in &flag.trial_values {
             let mut changed = task.clone();
-            changed.setting.insert((*flag).to_owned(), (*value).to_owned());
+            changed.setting.insert(flag.name.clone(), value.clone());
             found.push(changed);
         }
     }

@@ -5,10 +5,8 @@ use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, ensure};
 use itertools::Itertools;
-use midden_gc::COLLECTORS;
-use midden_gc::flags::HEAP_FLAGS;
 
-use crate::vm;
+use crate::catalogue::Catalogue;
 
 /// A value for each of some `-XX` flags.
 pub type Setting = BTreeMap<String, String>;
@@ -22,14 +20,9 @@ pub struct Variation {
 impl Variation {
     pub fn new(flag: &str, values: impl Iterator<Item = String>) -> Result<Self> {
         let flag = flag.trim().trim_start_matches("-XX:");
-        let mut known = COLLECTORS.iter().flat_map(|collector| collector.flags).chain(HEAP_FLAGS.iter());
-        let flag = known.find(|known| known.name.eq_ignore_ascii_case(flag)).map_or(flag, |known| known.name);
         ensure!(!flag.is_empty() && flag.chars().all(|c| c.is_ascii_alphanumeric()), "'{flag}' is not a flag's name");
         let values: Vec<_> = values.map(|value| value.trim().to_ascii_lowercase()).unique().collect();
         ensure!(!values.is_empty() && !values.contains(&String::new()), "{flag} lacks a value");
-        for value in &values {
-            vm::refuse_heap_or_collector(&option(flag, value))?;
-        }
         Ok(Self { flag: flag.to_owned(), values })
     }
 }
@@ -44,12 +37,21 @@ impl FromStr for Variation {
 }
 
 /// Every combination of the values; with no variation, one empty setting.
-pub fn settings(variations: &[Variation]) -> Result<Vec<Setting>> {
-    if let Some(flag) = variations.iter().map(|variation| &variation.flag).duplicates().next() {
-        anyhow::bail!("{flag} is varied twice: give all its values in one list");
+pub fn settings(variations: &[Variation], catalogue: &Catalogue) -> Result<Vec<Setting>> {
+    let mut settings = vec![Setting::new()];
+    for Variation { flag, values } in variations {
+        let flag = catalogue.flag(flag).unwrap_or(flag);
+        ensure!(!settings[0].contains_key(flag), "{flag} is varied twice: give all its values in one list");
+        for value in values {
+            catalogue.refuse_heap_or_collector(&option(flag, value))?;
+        }
+        let with_value = |(mut setting, value): (Setting, &String)| {
+            setting.insert(flag.to_owned(), value.clone());
+            setting
+        };
+        settings = settings.into_iter().cartesian_product(values).map(with_value).collect();
     }
-    let choices = variations.iter().map(|it| it.values.iter().map(|value| (it.flag.clone(), value.clone())));
-    Ok(choices.multi_cartesian_product().map(Setting::from_iter).collect())
+    Ok(settings)
 }
 
 pub fn options(setting: &Setting) -> impl Iterator<Item = String> {
@@ -70,9 +72,10 @@ mod tests {
 
     #[test]
     fn values_combine_and_names_take_their_own_case() {
+        let catalogue = Catalogue { flags: vec!["NewRatio".to_owned()], ..Catalogue::default() };
         let variations = ["newratio=1,2,2", "UseTLAB=False"].map(|text| text.parse().unwrap());
-        let lines: Vec<_> = settings(&variations).unwrap().iter().map(|it| options(it).join(" ")).collect();
+        let lines: Vec<_> = settings(&variations, &catalogue).unwrap().iter().map(|it| options(it).join(" ")).collect();
         assert_eq!(lines, ["-XX:NewRatio=1 -XX:-UseTLAB", "-XX:NewRatio=2 -XX:-UseTLAB"]);
-        assert_eq!(settings(&[]).unwrap(), [Setting::new()]);
+        assert_eq!(settings(&[], &catalogue).unwrap(), [Setting::new()]);
     }
 }

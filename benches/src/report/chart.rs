@@ -232,7 +232,9 @@ impl Canvas {
                 }
                 let turned = r#"text-anchor="middle" transform="rotate(-90)""#;
                 self.text((-(top + bottom) / 2.0, x + 16.0), turned, axis.0);
-                lines.iter().for_each(|line| self.line(line, &across, &up));
+                for line in lines {
+                    self.line(line, &across, &up);
+                }
             }
             Marks::Bars(bars) => {
                 for (index, bar) in bars.iter().enumerate() {
@@ -302,7 +304,7 @@ pub fn draw(title: &str, legend: &[(String, Pen)], panels: &[Panel], shared: boo
     let columns = if panels.len() == 4 { 2 } else { panels.len().clamp(1, COLUMNS) };
     let whole: Vec<Point> = panels.iter().flat_map(Panel::extent).collect();
     let same_labels = panels.iter().all(|panel| panel.labels() == panels[0].labels());
-    let margin = panels.first().filter(|_| same_labels).map_or(0.0, Panel::label_width);
+    let margin = if same_labels { panels.first().map_or(0.0, Panel::label_width) } else { 0.0 };
     let width = ((WIDTH - margin) / columns as f64).min(760.0);
     for row in panels.chunks(columns) {
         let mut x = 0.0;

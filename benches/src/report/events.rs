@@ -1,13 +1,14 @@
 //! Reads the file of `-XX:GCEventFile`, for what logs lack.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
-use super::log::Times;
+use super::breakdown::{Breakdown, full_kind};
 
 const VERSION: u32 = 1;
 
@@ -28,6 +29,15 @@ pub struct Work {
     pub objects_marked: f64,
     pub cards_scanned: f64,
     pub barrier_slow_paths: f64,
+    /// Of all workers together.
+    #[serde(deserialize_with = "sum")]
+    pub worker_steps: f64,
+    pub lone_steps: f64,
+    pub critical_steps: f64,
+}
+
+fn sum<'de, D: Deserializer<'de>>(numbers: D) -> Result<f64, D::Error> {
+    Ok(Vec::<f64>::deserialize(numbers)?.iter().sum())
 }
 
 impl Work {
@@ -38,6 +48,9 @@ impl Work {
         self.objects_marked += more.objects_marked;
         self.cards_scanned += more.cards_scanned;
         self.barrier_slow_paths += more.barrier_slow_paths;
+        self.worker_steps += more.worker_steps;
+        self.lone_steps += more.lone_steps;
+        self.critical_steps += more.critical_steps;
     }
 }
 
@@ -54,17 +67,23 @@ struct Phase {
 }
 
 #[derive(Deserialize)]
+struct Pause {
+    kind: String,
+    young_kind: Option<String>,
+    cause: Option<String>,
+    duration_ns: f64,
+    cpu: Option<Cpu>,
+    phases: Vec<Phase>,
+    allocated_bytes: f64,
+    work: Work,
+    #[serde(default)]
+    counters: BTreeMap<String, f64>,
+}
+
+#[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 enum Event {
-    Pause {
-        kind: String,
-        young_kind: Option<String>,
-        duration_ns: f64,
-        cpu: Option<Cpu>,
-        phases: Vec<Phase>,
-        allocated_bytes: f64,
-        work: Work,
-    },
+    Pause(Box<Pause>),
     ConcurrentEnd {
         name: String,
         duration_ns: f64,
@@ -80,8 +99,7 @@ enum Event {
 pub struct Events {
     /// False under a logical clock, whose times are no measurements.
     pub timed: bool,
-    pub phases: Times,
-    pub concurrent: Times,
+    pub breakdown: Breakdown,
     pub allocated: f64,
     pub pauses: usize,
     /// Finer than a log's, which rounds each pause to 10 ms.
@@ -112,22 +130,30 @@ impl Events {
 
     fn add(&mut self, event: Event) {
         match event {
-            Event::Pause { kind, young_kind, duration_ns, cpu, phases, allocated_bytes, work } => {
-                let kind = young_kind.filter(|sort| sort == "Mixed").unwrap_or(kind);
-                if let Some(cpu) = cpu {
-                    *self.pause_cpu_ms.get_or_insert(0.0) += (cpu.user_ns + cpu.system_ns) / 1e6;
-                }
-                let phases: Vec<_> = phases.into_iter().map(|phase| (phase.name, phase.duration_ns / 1e6)).collect();
-                self.phases.add_pause(&kind, duration_ns / 1e6, &phases);
-                self.allocated = allocated_bytes;
-                self.pauses += 1;
-                self.work.add(work);
-            }
-            Event::ConcurrentEnd { name, duration_ns } => {
-                self.concurrent.add(name.trim_start_matches("Concurrent "), duration_ns / 1e6);
+            Event::Pause(pause) => self.add_pause(*pause),
+            Event::ConcurrentEnd { name, duration_ns } if self.timed => {
+                self.breakdown.concurrent.add(name.trim_start_matches("Concurrent "), duration_ns / 1e6);
             }
             Event::Closed { allocated_bytes } => self.allocated = allocated_bytes,
-            Event::Unknown => {}
+            Event::ConcurrentEnd { .. } | Event::Unknown => {}
         }
+    }
+
+    fn add_pause(&mut self, pause: Pause) {
+        let kind = full_kind(&pause.kind, pause.young_kind.as_deref());
+        self.breakdown.count_pause(&kind, pause.cause.as_deref());
+        if self.timed {
+            let phases: Vec<_> = pause.phases.into_iter().map(|phase| (phase.name, phase.duration_ns / 1e6)).collect();
+            self.breakdown.time_pause(&kind, pause.duration_ns / 1e6, &phases);
+        }
+        for (name, count) in &pause.counters {
+            self.breakdown.counters.add(name, *count);
+        }
+        if let Some(cpu) = pause.cpu {
+            *self.pause_cpu_ms.get_or_insert(0.0) += (cpu.user_ns + cpu.system_ns) / 1e6;
+        }
+        self.allocated = pause.allocated_bytes;
+        self.pauses += 1;
+        self.work.add(pause.work);
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::breakdown::{Breakdown, Totals};
 use super::chart::{self, Axis, Bar, COLOURS, Line, Marks, Panel, Pen, Scale};
 use super::findings::Standing;
 use super::group::{Group, Measure, cases, workloads};
-use super::log::Times;
-use super::sample::{MIB, Sample};
+use super::sample::MIB;
 use super::statistics::{Point, quantile};
 use super::text::file_name;
 
@@ -74,10 +74,10 @@ pub fn sections(groups: &[Group]) -> Vec<Section> {
         section(
             "Time by phase",
             "Mean time in pauses. A kind of pause alone, such as Young, is its time outside any named phase.",
-            &|groups| phases(groups, |sample| &sample.phases),
+            &|groups| phases(groups, |it| &it.phases),
         ),
         section("Concurrent phases", "Mean elapsed time, during which the program also ran.", &|groups| {
-            phases(groups, |sample| &sample.concurrent)
+            phases(groups, |it| &it.concurrent)
         }),
         bytes(
             "Bytes allocated",
@@ -251,7 +251,8 @@ impl Pens {
 
     /// Of seeded runs alone, which have nothing else to be compared by.
     fn counts(&self, groups: &[Group], measure: Measure) -> (Legend, Vec<Panel>) {
-        let bar = |group: &Group, _: &[Group]| self.mean_bar(group, measure, "").filter(|_| group.wall().is_none());
+        let bar =
+            |group: &Group, _: &[Group]| if group.wall().is_none() { self.mean_bar(group, measure, "") } else { None };
         (Vec::new(), bars(groups, "Thousands in a run", bar))
     }
 
@@ -309,21 +310,16 @@ fn bars(groups: &[Group], label: &'static str, bar: impl Fn(&Group, &[Group]) ->
     cases(groups).map(panel).collect()
 }
 
-fn phases(groups: &[Group], times: fn(&Sample) -> &Times) -> (Legend, Vec<Panel>) {
+fn phases(groups: &[Group], times: fn(&Breakdown) -> &Totals) -> (Legend, Vec<Panel>) {
     // Paler than the collectors' colours, so that the two are not confused.
     const SHADES: [&str; 11] = [
         "#80b1d3", "#fdb462", "#8dd3c7", "#fb8072", "#bebada", "#b3de69", "#bc80bd", "#ffe066", "#fccde5", "#c9a27e",
         "#5f9ea0",
     ];
-    let means = |group: &Group| {
-        let mut means = Times::default();
-        for (name, ms) in group.samples.iter().flat_map(|sample| &times(sample).0) {
-            means.add(name, ms / group.samples.len() as f64);
-        }
-        means.0
-    };
-    let mut totals = Times::default();
-    groups.iter().flat_map(means).for_each(|(name, ms)| totals.add(&name, ms));
+    let mut totals = Totals::default();
+    for (name, ms) in groups.iter().flat_map(|group| group.means(times)) {
+        totals.add(&name, ms);
+    }
     let mut ranked: Vec<_> = totals.0.into_iter().filter(|&(_, ms)| ms > 0.0).collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
     let has_rest = ranked.len() > SHADES.len();
@@ -332,7 +328,10 @@ fn phases(groups: &[Group], times: fn(&Sample) -> &Times) -> (Legend, Vec<Panel>
     let mut legend: Legend =
         ranked.into_iter().zip(SHADES).map(|((name, _), colour)| (name, Pen { colour, dashes: "" })).collect();
     let panels = bars(groups, "Time in a run (ms)", |group, _| {
-        let mut means = Some(means(group)).filter(|means| !means.is_empty())?;
+        let mut means = group.means(times);
+        if means.is_empty() {
+            return None;
+        }
         let mut parts: Vec<_> =
             legend.iter().filter_map(|(name, pen)| Some((pen.colour, means.remove(name)?))).collect();
         parts.push((GREY, means.values().sum()));

@@ -20,7 +20,10 @@ pub enum Standing {
 
 impl Standing {
     pub fn of(group: &Group, case: &[Group]) -> Option<Self> {
-        let best = fastest(case).filter(|_| case.len() > 1 && !group.is_paced())?;
+        if case.len() < 2 || group.is_paced() {
+            return None;
+        }
+        let best = fastest(case)?;
         let (wall, least) = (group.wall()?, best.wall()?);
         let percent = 100.0 * (wall.mean / least.mean - 1.0);
         Some(match wall.differs_from(least) {
@@ -92,7 +95,7 @@ fn overall(groups: &[Group]) -> Option<String> {
         groups.iter().filter(|group| group.wall().is_some()).map(|group| (&group.name, 0.0)).collect();
     let names = logarithms.len();
     let mut count = 0.0;
-    let wall = |group: &Group| Some(group.wall().filter(|_| !group.is_paced())?.mean);
+    let wall = |group: &Group| if group.is_paced() { None } else { Some(group.wall()?.mean) };
     for case in cases(groups).map(|case| ranked(case, wall)).filter(|case| case.len() == names) {
         count += 1.0;
         for (group, ms) in &case {

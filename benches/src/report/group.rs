@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::breakdown::{Breakdown, Totals};
 use super::sample::{MIB, Sample};
 use super::statistics::Estimate;
 use crate::record::{Configuration, Outcome};
@@ -28,6 +29,15 @@ impl Group {
 
     pub fn mean(&self, measure: Measure) -> Option<f64> {
         self.estimate(measure).map(|estimate| estimate.mean)
+    }
+
+    /// The mean of each name that any run has. A run that lacks the name counts as zero.
+    pub fn means(&self, totals: fn(&Breakdown) -> &Totals) -> BTreeMap<String, f64> {
+        let mut sums = Totals::default();
+        for (name, amount) in self.samples.iter().flat_map(|sample| &totals(&sample.breakdown).0) {
+            sums.add(name, *amount);
+        }
+        sums.0.into_iter().map(|(name, sum)| (name, sum / self.samples.len() as f64)).collect()
     }
 
     pub fn wall(&self) -> Option<Estimate> {

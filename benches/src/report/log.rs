@@ -3,13 +3,14 @@
 mod jdk17;
 mod jdk8;
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::Context;
 use encoding_rs_io::DecodeReaderBytes;
+
+use super::breakdown::Breakdown;
 
 /// The bytes in use on either side of a pause.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,35 +27,10 @@ pub struct Pause {
     pub heap: Option<HeapChange>,
 }
 
-/// Milliseconds by name.
-#[derive(Clone, Debug, Default)]
-pub struct Times(pub BTreeMap<String, f64>);
-
-impl Times {
-    pub fn add(&mut self, name: &str, ms: f64) {
-        match self.0.get_mut(name) {
-            Some(total) => *total += ms,
-            None => drop(self.0.insert(name.to_owned(), ms)),
-        }
-    }
-
-    /// Adds a pause by its phases, and what they leave of it under its kind alone.
-    pub fn add_pause(&mut self, kind: &str, duration_ms: f64, phases: &[(String, f64)]) {
-        let in_phases: f64 = phases.iter().map(|(_, ms)| ms).sum();
-        // Phases that exceed their pause are nested or rounded, so they are scaled to fit.
-        let scale = if in_phases > duration_ms { duration_ms / in_phases } else { 1.0 };
-        for (name, ms) in phases {
-            self.add(&[kind, ": ", name].concat(), ms * scale);
-        }
-        self.add(kind, (duration_ms - in_phases).max(0.0));
-    }
-}
-
 #[derive(Debug, Default)]
 pub struct Log {
     pub pauses: Vec<Pause>,
-    pub phases: Times,
-    pub concurrent: Times,
+    pub breakdown: Breakdown,
     /// User and system time inside pauses, if the log gives any.
     pub pause_cpu_ms: Option<f64>,
     /// Lines that began a pause or a concurrent phase's report and could not be read to the end.

@@ -1,5 +1,6 @@
 //! From results and logs to a report.
 
+mod breakdown;
 mod chart;
 mod events;
 mod figures;

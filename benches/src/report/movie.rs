@@ -62,7 +62,9 @@ fn thin<T>(frames: Vec<T>, most: usize) -> Vec<T> {
 pub fn fit(movies: &mut Vec<Movie>) -> usize {
     let left_out = movies.drain(movies.len().min(MOVIES_IN_PAGE)..).count();
     let most = FRAMES_IN_PAGE / movies.len().max(1);
-    movies.iter_mut().for_each(|movie| movie.frames = thin(std::mem::take(&mut movie.frames), most));
+    for movie in movies {
+        movie.frames = thin(std::mem::take(&mut movie.frames), most);
+    }
     left_out
 }
 

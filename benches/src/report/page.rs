@@ -6,7 +6,7 @@ use super::figures::Section;
 use super::group::{Group, cases, workloads};
 use super::movie;
 use super::results::Results;
-use super::tables::table;
+use super::tables::{breakdown_table, table};
 use super::text::elements;
 use crate::record::Outcome;
 
@@ -38,7 +38,7 @@ pub fn page(results: &Results, findings: &[String], sections: &[Section]) -> Str
              overhead. The 99th percentile and the maximum are of the pauses of all those runs.</p>\n";
     for (index, groups) in workloads(&results.groups).enumerate() {
         html +=
-            &folded(&groups[0].configuration.workload, &cases(groups).map(case_table).collect::<String>(), index == 0);
+            &folded(&groups[0].configuration.workload, &cases(groups).map(case_tables).collect::<String>(), index == 0);
     }
     let faults: Vec<String> = results.groups.iter().flat_map(faults).collect();
     if !faults.is_empty() {
@@ -57,12 +57,25 @@ fn folded(summary: &str, body: &str, open: bool) -> String {
     format!("<details{}><summary>{}</summary>{body}</details>\n", if open { " open" } else { "" }, encode_text(summary))
 }
 
-fn case_table(case: &[Group]) -> String {
+/// The table of a case, and under it the breakdown of each configuration.
+fn case_tables(case: &[Group]) -> String {
+    let mut html = html_table(&case[0].case(), &table(case));
+    for group in case {
+        let rows = breakdown_table(group);
+        if rows.len() > 1 {
+            let summary = format!("{}: kinds of pause, causes, phases and counters", group.name);
+            html += &folded(&summary, &html_table(&group.case(), &rows), false);
+        }
+    }
+    html
+}
+
+fn html_table(caption: &str, rows: &[Vec<String>]) -> String {
     let row = |(index, cells): (usize, &Vec<String>)| {
         format!("<tr>{}</tr>", elements(if index == 0 { "th" } else { "td" }, cells))
     };
-    let rows: String = table(case).iter().enumerate().map(row).collect();
-    format!("<table><caption>{}</caption>{rows}</table>", encode_text(&case[0].case()))
+    let rows: String = rows.iter().enumerate().map(row).collect();
+    format!("<table><caption>{}</caption>{rows}</table>", encode_text(caption))
 }
 
 fn faults(group: &Group) -> impl Iterator<Item = String> {

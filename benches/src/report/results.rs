@@ -42,8 +42,11 @@ impl Results {
                 results.add_runs(input, Self::add_run)?;
             } else {
                 let is_namesake = |other: &PathBuf| other != input && other.file_name() == input.file_name();
-                let short = input.file_name().filter(|_| !inputs.iter().any(is_namesake));
-                results.add_log(input, &short.unwrap_or(input.as_os_str()).to_string_lossy())?;
+                let name = match input.file_name() {
+                    Some(short) if !inputs.iter().any(is_namesake) => short,
+                    _ => input.as_os_str(),
+                };
+                results.add_log(input, &name.to_string_lossy())?;
             }
         }
         ensure!(!results.groups.is_empty(), "nothing to report: {}", results.warnings.join(" "));
@@ -164,7 +167,7 @@ impl Results {
         } else {
             self.logical_runs += 1;
         }
-        let [log, latencies] = [log, latencies].map(|path| path.filter(|_| is_timed));
+        let (log, latencies) = if is_timed { (log, latencies) } else { (None, None) };
         if let Some((log, path)) = log.and_then(|path| Some((self.or_warn(Log::open(&path))?, path))) {
             self.warn_of_unread(log.unread, &path);
             sample.add_log(log);
@@ -220,7 +223,7 @@ impl Results {
 fn overheads(groups: &[Group], total: Measure, in_pauses: Measure) -> Vec<Option<f64>> {
     let costs: Vec<_> = groups.iter().filter_map(|group| Some((group.mean(total)?, group.mean(in_pauses)))).collect();
     let mut overheads = lower_bound_overheads(&costs).into_iter().flatten();
-    groups.iter().map(|group| group.mean(total).and_then(|_| overheads.next())).collect()
+    groups.iter().map(|group| if group.mean(total).is_some() { overheads.next() } else { None }).collect()
 }
 
 /// The VM is named only beside others, and by its whole path only if its file's name is not enough.

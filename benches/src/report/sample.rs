@@ -1,7 +1,8 @@
 //! What is kept of one successful run, or of one log, once its files have been read.
 
+use super::breakdown::Breakdown;
 use super::events::{Events, Work};
-use super::log::{Log, Times};
+use super::log::Log;
 use super::statistics::{Point, keep_extremes, minimum_utilisation};
 
 pub const MIB: f64 = (1 << 20) as f64;
@@ -23,8 +24,7 @@ pub struct Sample {
     pub heap: Vec<Point>,
     /// Windows in milliseconds, the same for every run, with the minimum mutator utilisation of each.
     pub utilisation: Vec<Point>,
-    pub phases: Times,
-    pub concurrent: Times,
+    pub breakdown: Breakdown,
     pub allocated: Option<f64>,
     pub pause_count: Option<f64>,
     /// Only Midden's events give it.
@@ -44,26 +44,31 @@ impl Sample {
         if self.stamped && !log.pauses.is_empty() {
             self.measure_utilisation(&log, origin_ms);
         }
-        (self.phases, self.concurrent) = (log.phases, log.concurrent);
+        self.breakdown = log.breakdown;
     }
 
     pub fn add_events(&mut self, events: Events) {
         (self.allocated, self.work) = (Some(events.allocated), Some(events.work));
+        self.breakdown = events.breakdown;
         if events.timed {
-            (self.phases, self.concurrent) = (events.phases, events.concurrent);
             self.pause_cpu_ms = events.pause_cpu_ms.or(self.pause_cpu_ms);
         } else {
             self.pause_count = Some(events.pauses as f64);
         }
     }
 
+    /// Its work, if the run counted the workers' steps.
+    pub fn steps(&self) -> Option<Work> {
+        self.work.filter(|work| work.critical_steps > 0.0)
+    }
+
     fn trace_heap(&mut self, log: &Log) {
         let (mut points, mut allocated, mut used) = (Vec::new(), 0.0, 0.0);
         for (index, pause) in log.pauses.iter().enumerate() {
             let Some(heap) = pause.heap else { continue };
-            let (start, end) = match pause.start_ms.filter(|_| self.stamped) {
-                Some(start) => (start / 1e3, (start + pause.duration_ms) / 1e3),
-                None => (index as f64 + 1.0, index as f64 + 1.0),
+            let (start, end) = match pause.start_ms {
+                Some(start) if self.stamped => (start / 1e3, (start + pause.duration_ms) / 1e3),
+                _ => (index as f64 + 1.0, index as f64 + 1.0),
             };
             points.extend([(start, heap.before / MIB), (end, heap.after / MIB)]);
             allocated += (heap.before - used).max(0.0);

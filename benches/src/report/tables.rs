@@ -1,5 +1,6 @@
 //! The results as a table for people, as CSV, and as HdrHistogram logs.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::Path;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use hdrhistogram::Histogram;
 use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::IntervalLogWriterBuilder;
 
+use super::breakdown::PARTS;
 use super::findings::Standing;
 use super::group::{Group, cases};
 use super::statistics::{Estimate, quantile};
@@ -22,7 +24,7 @@ pub fn table(case: &[Group]) -> Vec<Vec<String>> {
     };
     let cells = |group: &Group| {
         // Where there are no times, counts take their place.
-        let count = |measure| group.mean(measure).filter(|_| group.wall().is_none());
+        let count = |measure| if group.wall().is_none() { group.mean(measure) } else { None };
         let whole = |value: Option<f64>| value.map(|count| format!("{count:.0}")).unwrap_or_default();
         [
             ("Configuration", group.name.clone()),
@@ -67,16 +69,48 @@ pub fn for_terminal(groups: &[Group]) -> String {
     text
 }
 
-pub fn write_csv(groups: &[Group], path: &Path) -> anyhow::Result<()> {
-    let mut writer = csv::Writer::from_path(path)?;
-    let rows = cases(groups).flat_map(|case| case.iter().map(move |group| csv_row(group, case)));
-    for (index, row) in rows.enumerate() {
-        if index == 0 {
-            writer.write_record(row.iter().map(|(heading, _)| heading))?;
+/// The headings, then a row for each figure that goes by a name of the collector's.
+pub fn breakdown_table(group: &Group) -> Vec<Vec<String>> {
+    let mut table = vec![["Name", "Figure", "Mean of a run"].map(str::to_owned).to_vec()];
+    for part in &PARTS {
+        for (name, mean) in group.means(part.totals) {
+            let mean = if mean.fract() == 0.0 { format!("{mean:.0}") } else { figure(mean) };
+            table.push(vec![name, part.title.to_owned(), mean]);
         }
-        writer.write_record(row.iter().map(|(_, cell)| cell))?;
+    }
+    table
+}
+
+/// The fixed columns come first, and then one for each name that any configuration's breakdown has.
+pub fn write_csv(groups: &[Group], path: &Path) -> anyhow::Result<()> {
+    let mut headings = Vec::new();
+    let mut rows: Vec<Vec<String>> = Vec::new();
+    for case in cases(groups) {
+        for group in case {
+            let cells;
+            (headings, cells) = csv_row(group, case).into_iter().map(|(name, cell)| (name.to_owned(), cell)).unzip();
+            rows.push(cells);
+        }
+    }
+    for part in &PARTS {
+        let means: Vec<_> = groups.iter().map(|group| group.means(part.totals)).collect();
+        for name in means.iter().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>() {
+            headings.push(format!("{}:{name}", part.column));
+            for (row, means) in rows.iter_mut().zip(&means) {
+                row.push(csv_number(means.get(name).copied()));
+            }
+        }
+    }
+    let mut writer = csv::Writer::from_path(path)?;
+    writer.write_record(headings)?;
+    for row in rows {
+        writer.write_record(row)?;
     }
     Ok(writer.flush()?)
+}
+
+fn csv_number(value: Option<f64>) -> String {
+    value.map(|value| ((value * 1e4).round() / 1e4).to_string()).unwrap_or_default()
 }
 
 fn csv_row(group: &Group, case: &[Group]) -> Vec<(&'static str, String)> {
@@ -127,9 +161,11 @@ fn csv_row(group: &Group, case: &[Group]) -> Vec<(&'static str, String)> {
         ("cards_scanned", group.mean(|sample| Some(sample.work?.cards_scanned))),
         ("barrier_slow_paths", group.mean(|sample| Some(sample.work?.barrier_slow_paths))),
         ("peak_rss_bytes", group.mean(|sample| sample.peak_rss)),
+        ("worker_steps", group.mean(|sample| Some(sample.steps()?.worker_steps))),
+        ("lone_steps", group.mean(|sample| Some(sample.steps()?.lone_steps))),
+        ("critical_steps", group.mean(|sample| Some(sample.steps()?.critical_steps))),
     ];
-    let cell = |value: f64| ((value * 1e4).round() / 1e4).to_string();
-    names.into_iter().chain(numbers.map(|(heading, value)| (heading, value.map(cell).unwrap_or_default()))).collect()
+    names.into_iter().chain(numbers.map(|(heading, value)| (heading, csv_number(value)))).collect()
 }
 
 /// A file for each configuration that paused, with its runs as consecutive intervals, in nanoseconds.

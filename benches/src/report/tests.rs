@@ -62,19 +62,19 @@ fn reads_hotspots_logs_however_they_were_saved() {
 #[test]
 fn reads_phases_and_cpu_time() {
     let parallel = read(&sample("17-parallel-details"));
-    assert_close(parallel.phases.0["Full: Marking Phase"], 1.24);
-    assert_close(parallel.phases.0.values().sum(), 7.812);
+    assert_close(parallel.breakdown.phases.0["Full: Marking Phase"], 1.24);
+    assert_close(parallel.breakdown.phases.0.values().sum(), 7.812);
     assert_eq!(parallel.pause_cpu_ms, Some(10.0));
     assert_eq!(read(&sample("17-serial-gc")).pause_cpu_ms, None);
 
     // The concurrent phase inside the last pause has CPU time of its own.
     let cms = read(&sample("8-cms-concurrent-mode-failure"));
     assert_eq!(cms.pause_cpu_ms, Some(10.0));
-    assert_close(cms.phases.0["Full"], 4.9259);
-    assert_close(cms.concurrent.0["Abortable-preclean"], 253.0);
+    assert_close(cms.breakdown.phases.0["Full"], 4.9259);
+    assert_close(cms.breakdown.concurrent.0["Abortable-preclean"], 253.0);
 
     let g1 = read(&sample("17-g1-details"));
-    assert!(g1.phases.0["Young: Evacuate Collection Set"] > 0.0);
+    assert!(g1.breakdown.phases.0["Young: Evacuate Collection Set"] > 0.0);
     assert_eq!(g1.unread, 0);
 }
 
@@ -177,7 +177,8 @@ fn experiment(clock: &str) -> TempDir {
     let header = json!({"format": "midden-gc-events", "version": 1, "clock": clock});
     let pause = json!({
         "event": "pause", "kind": "Young", "duration_ns": 9000, "phases": [{"name": MARKUP, "duration_ns": 4000}],
-        "allocated_bytes": 5000, "work": {"bytes_copied": 777, "bytes_promoted": 70, "novelty": 1},
+        "young_kind": "Lazy", "cause": "Count Overflow", "counters": {"Decrements": 12}, "allocated_bytes": 5000,
+        "work": {"bytes_copied": 777, "novelty": 1, "worker_steps": [5, 3], "lone_steps": 2, "critical_steps": 7},
     });
     fs::write(folder.path().join("events"), format!("{header}\n{pause}\n{}\n", json!({"event": "novelty"}))).unwrap();
     fs::write(folder.path().join("gc.log"), sample("8-cms-cycle")).unwrap();
@@ -228,6 +229,37 @@ fn reports_an_experiment() {
     let hlog = fs::read(hlog).unwrap();
     let intervals = IntervalLogIterator::new(&hlog).filter(|entry| matches!(entry, Ok(LogEntry::Interval(_))));
     assert_eq!(intervals.count(), 2);
+}
+
+#[test]
+fn a_collectors_own_names_reach_the_summary_and_the_page() {
+    let counts = ["kind_pauses:Young (Lazy)", "cause_pauses:Count Overflow", "counter:Decrements", "worker_steps"];
+    let phase = format!("phase_ms:Young (Lazy): {MARKUP}");
+    for clock in ["real", "logical"] {
+        let folder = experiment(clock);
+        report(&folder).unwrap();
+        assert_eq!(counts.map(|heading| first_row(&folder, heading)), ["1", "1", "12", "8"]);
+        let html = fs::read_to_string(folder.path().join("report.html")).unwrap();
+        assert!(html.contains("<td>Decrements</td><td>Counter</td><td>12</td>"));
+        if clock == "real" {
+            assert_eq!(["kind_ms:Young (Lazy)", &phase].map(|heading| first_row(&folder, heading)), ["0.009", "0.004"]);
+        } else {
+            assert!(!fs::read_to_string(folder.path().join("summary.csv")).unwrap().contains("_ms:"));
+        }
+    }
+}
+
+#[test]
+fn a_log_may_have_any_kind_of_pause() {
+    let log = read(
+        "GC(0) Pause RC2 (Count Overflow)\nGC(0) Increments 0.5ms\nGC(0) Pause RC2 (Count Overflow) 8M->1M(9M) 2.0ms\n\
+         GC(1) Pause Flip 2\nGC(1) Pause Flip 2 8M->1M(9M) 1.0ms\nGC(2) Pause Init Mark 0.1ms\n\
+         GC(3) Pause Young (Mixed) (System.gc()) 8M->1M(9M) 1.0ms",
+    );
+    assert_eq!(log.unread, 0);
+    assert_eq!(Vec::from_iter(log.breakdown.pauses_by_kind.0.keys()), ["Flip 2", "Init Mark", "RC2", "Young (Mixed)"]);
+    assert_eq!(Vec::from_iter(log.breakdown.pauses_by_cause.0.keys()), ["Count Overflow", "System.gc()"]);
+    assert_close(log.breakdown.phases.0["RC2: Increments"], 0.5);
 }
 
 #[test]

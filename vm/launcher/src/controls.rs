@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::clock::Epoch;
 use crate::flags::runtime_flags::HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR;
-use crate::flags::{HEAP_DUMP_PATH, ON_ERROR, ON_OUT_OF_MEMORY_ERROR, Settings, manageable};
+use crate::flags::{HEAP_DUMP_PATH, ON_ERROR, ON_OUT_OF_MEMORY_ERROR, Settings};
 use crate::reports::gc_log;
 use crate::spool;
 
@@ -45,11 +45,12 @@ impl Controls for RunControls {
             self.settings.lock().change_text(&HEAP_DUMP_PATH, value);
             return Ok(());
         }
-        let Some(flag) = manageable(name) else {
-            return Err(match self.flags().iter().any(|flag| flag.name == name) {
-                true => format!("flag '{name}' cannot be changed"),
-                false => format!("flag {name} does not exist"),
-            });
+        let manageable = self.settings.lock().table.manageable(name);
+        let Some(flag) = manageable else {
+            if self.flags().iter().any(|flag| flag.name == name) {
+                return Err(format!("flag '{name}' cannot be changed"));
+            }
+            return Err(format!("flag {name} does not exist"));
         };
         vm().heap.change_flag(flag, parse(flag, value)?).map_err(|bad| match bad {
             BadValue::OutOfRange { min, max, .. } => format!("{name} error: must have value in range [{min}...{max}]"),

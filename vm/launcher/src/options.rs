@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use midden_gc::Flag;
 use midden_gc::flags::{
     ACTIVE_PROCESSOR_COUNT, INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MAX_NEW_SIZE, MIN_HEAP_SIZE, NEW_SIZE, Value,
 };
+use midden_gc::{CollectorInfo, Flag};
 use midden_jdk::{Assertion, AssertionScope};
 use midden_runtime::{MAX_STACK_SIZE, MIN_STACK_SIZE, Observer, Verification};
 
@@ -52,12 +52,14 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn parse(options: &[String]) -> Result<Self, Refusal> {
+    pub fn parse(options: &[String], collectors: &[&'static CollectorInfo]) -> Result<Self, Refusal> {
         let options = options_file::expand(options)?;
-        let mut parsed = Self { given: options.clone(), ..Self::default() };
+        let mut parsed = Self { given: options.clone(), settings: Settings::new(collectors), ..Self::default() };
         // This flag also covers the options before it.
         let mut flags = options.iter().filter_map(|option| option.strip_prefix("-XX:"));
-        if let Some(flag) = flags.rfind(|flag| flag.ends_with(IGNORE_UNRECOGNIZED.name) && flags::is_known(flag)) {
+        if let Some(flag) =
+            flags.rfind(|flag| flag.ends_with(IGNORE_UNRECOGNIZED.name) && parsed.settings.table.has(flag))
+        {
             parsed.settings.apply(flag)?;
         }
         let is_lenient = parsed.settings.values.is_on(&IGNORE_UNRECOGNIZED);
@@ -66,7 +68,7 @@ impl Options {
             console::warn(&warning);
         }
         flags::settle_memory_shares(&mut parsed.settings.values);
-        runtime_flags::settle(&mut parsed.settings.values)?;
+        runtime_flags::settle(&mut parsed.settings.values, collectors)?;
         compiler::flags::settle(&mut parsed.settings.values, parsed.mode)?;
         if runtime_flags::seed(&parsed.settings.values).is_some() {
             // Code then comes into use at the call that asked for it, however long it takes to make.
@@ -117,7 +119,7 @@ impl Options {
         } else if option.strip_prefix("-XX:ActiveProcessorCount=-").and_then(spelling::number).is_some() {
             // To HotSpot, any count under one leaves it to the machine.
             self.settings.apply(&format!("{}=0", ACTIVE_PROCESSOR_COUNT.name))?;
-        } else if let Some(flag) = option.strip_prefix("-XX:").filter(|flag| flags::is_known(flag)) {
+        } else if let Some(flag) = option.strip_prefix("-XX:").filter(|flag| self.settings.table.has(flag)) {
             self.settings.apply(flag)?;
         } else if let Some(mode) = Mode::of(option) {
             self.mode = mode;
@@ -228,7 +230,7 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Result<Options, Refusal> {
-        Options::parse(&line.split_whitespace().map(str::to_owned).collect::<Vec<_>>())
+        Options::parse(&line.split_whitespace().map(str::to_owned).collect::<Vec<_>>(), midden_collectors::COLLECTORS)
     }
 
     #[test]

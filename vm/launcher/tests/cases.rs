@@ -112,10 +112,11 @@ fn main() -> ExitCode {
                     let case = case.clone();
                     move || case.check(mode)
                 });
-                trials.push(match case.header("jars").is_empty() {
-                    true => trial,
-                    false => trial.with_ignored_flag(true).with_kind(format!("needs {packages}")),
-                });
+                if case.header("jars").is_empty() {
+                    trials.push(trial);
+                } else {
+                    trials.push(trial.with_ignored_flag(true).with_kind(format!("needs {packages}")));
+                }
             }
         }
     }

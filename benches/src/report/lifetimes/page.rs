@@ -150,7 +150,9 @@ fn fates_table(profile: &Profile, heading: &'static str, parts: &[Part], name: f
             ("Objects", format!("{:.0}", part.objects())),
             ("Died young", percent(part.share(|it| it.died_before(young_age)))),
         ];
-        cells.extend(profile.has_generations().then_some(promoted));
+        if profile.has_generations() {
+            cells.push(promoted);
+        }
         cells.extend([
             ("Alive at exit", percent(part.share(|it| !it.died()))),
             ("Median lifetime", median(profile, part)),

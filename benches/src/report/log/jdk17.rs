@@ -1,6 +1,7 @@
 //! `-Xlog`'s lines. They are known by their text, since any decorator may be missing.
 
 use super::{Log, Pause, heap_change, number, number_after};
+use crate::report::breakdown::full_kind;
 
 /// A pause whose first line has been read, and not yet its last.
 struct Begun {
@@ -46,7 +47,7 @@ impl Reader {
     }
 
     fn read_pause(&mut self, decorators: &str, id: u64, text: &str, log: &mut Log) {
-        let kind = kind(text);
+        let Title { kind, sort, cause } = Title::of(text);
         let begun = self.begun.iter().position(|begun| begun.id == id && begun.kind == kind);
         let Some((rest, duration_ms)) = timed(text) else {
             // A first line, or a damaged last one. Either counts as unread unless a whole last line follows.
@@ -65,7 +66,9 @@ impl Reader {
         if self.phases_id != id {
             self.phases.clear();
         }
-        log.phases.add_pause(kind, (duration_ms - inner_ms).max(0.0), &self.phases);
+        let kind = full_kind(kind, sort);
+        log.breakdown.count_pause(&kind, cause);
+        log.breakdown.time_pause(&kind, (duration_ms - inner_ms).max(0.0), &self.phases);
         self.phases.clear();
         let start_ms = time(decorators, log).map(|end| (end - duration_ms).max(0.0));
         log.pauses.push(Pause { start_ms, duration_ms, heap: rest.rsplit(' ').next().and_then(heap_change) });
@@ -80,7 +83,7 @@ impl Reader {
             self.awaiting_cpu.take_if(|awaited| *awaited == id);
             // G1 reports whole cycles, and the parts of its marking, beside the phases.
             if !phase.contains("Cycle") && phase != "Mark From Roots" && !is_g1_preclean(decorators, phase) {
-                log.concurrent.add(phase.split(" (").next().unwrap_or(phase), ms);
+                log.breakdown.concurrent.add(phase.split(" (").next().unwrap_or(phase), ms);
             }
         } else if !name.starts_with("   ") && !name.starts_with("MMU") {
             if self.phases_id != id {
@@ -124,11 +127,45 @@ fn timed(message: &str) -> Option<(&str, f64)> {
     Some((rest, number(ms)?))
 }
 
-fn kind(pause: &str) -> &str {
-    if pause.starts_with("Young (Mixed)") {
-        return "Mixed";
+/// What names a pause: `Kind`, `Kind (Cause)` or `Kind (Sort) (Cause)`.
+struct Title<'a> {
+    kind: &'a str,
+    sort: Option<&'a str>,
+    cause: Option<&'a str>,
+}
+
+impl<'a> Title<'a> {
+    /// `text` follows `Pause `. It may go on with sizes and a time, or be cut short.
+    fn of(text: &'a str) -> Self {
+        let ends_kind = |rest: &str| {
+            // A bare number, as in `Phase 2`, is neither a size nor a time.
+            let after_digits = rest.trim_start_matches(|letter: char| letter.is_ascii_digit());
+            let is_figure = after_digits.len() < rest.len() && after_digits.starts_with(['B', 'K', 'M', 'G', '.', ',']);
+            is_figure || rest.starts_with('(')
+        };
+        let end = text.match_indices(' ').map(|(index, _)| index).find(|&index| ends_kind(&text[index + 1..]));
+        let (kind, rest) = text.split_at(end.unwrap_or(text.len()));
+        let Some((first, rest)) = parenthesis(rest) else { return Self { kind, sort: None, cause: None } };
+        match parenthesis(rest) {
+            Some((second, _)) => Self { kind, sort: Some(first), cause: Some(second) },
+            None => Self { kind, sort: None, cause: Some(first) },
+        }
     }
-    pause.split(|letter: char| letter == '(' || letter.is_ascii_digit()).next().unwrap_or(pause).trim()
+}
+
+/// Takes ` (…)` from the start of `text`. It may hold others, as in `(System.gc())`.
+fn parenthesis(text: &str) -> Option<(&str, &str)> {
+    let text = text.strip_prefix(" (")?;
+    let mut depth = 0;
+    for (index, byte) in text.bytes().enumerate() {
+        match byte {
+            b'(' => depth += 1,
+            b')' if depth == 0 => return Some((&text[..index], &text[index + 1..])),
+            b')' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
 }
 
 /// The line's time, from the best of its decorators.

@@ -35,7 +35,7 @@ impl Reader {
             }
             if let Some((_, phase)) = piece.rsplit_once("[CMS-concurrent-").filter(|(_, phase)| phase.contains(": ")) {
                 match concurrent_phase(phase) {
-                    Some((name, ms)) => log.concurrent.add(&name, ms),
+                    Some((name, ms)) => log.breakdown.concurrent.add(&name, ms),
                     None => log.unread += 1,
                 }
             } else if let Some((heap, duration_ms)) = closing(piece) {
@@ -74,7 +74,9 @@ impl Reader {
             return;
         };
         let is_scavenge = record.kind == "Remark" && piece.contains("K->");
-        log.phases.add(if is_scavenge { "Young" } else { record.kind }, duration_ms);
+        let kind = if is_scavenge { "Young" } else { record.kind };
+        log.breakdown.count_pause(kind, None);
+        log.breakdown.time_pause(kind, duration_ms, &[]);
         log.pauses.push(Pause { start_ms: record.start_ms, duration_ms, heap: Some(heap) });
         if let Some(times) = next.and_then(|next| next.trim_start().strip_prefix("[Times:")) {
             match number_after(times, "user=").zip(number_after(times, "sys=")) {
@@ -123,6 +125,10 @@ fn time(before: &str, log: &mut Log) -> Option<f64> {
     let stamp = before.rsplit_terminator(": ").find(|field| !field.starts_with('#'))?;
     let date = stamp.len().checked_sub(DATE_LENGTH).and_then(|start| log.date(stamp.get(start..)?));
     let digits = stamp.rsplit(|letter: char| !letter.is_ascii_digit() && letter != '.' && letter != ',').next()?;
-    let ms = date.or_else(|| Some(number(digits).filter(|_| digits.contains(['.', ',']))? * 1e3))?;
+    let ms = match date {
+        Some(ms) => ms,
+        None if digits.contains(['.', ',']) => number(digits)? * 1e3,
+        None => return None,
+    };
     Some(log.place(ms))
 }

@@ -34,8 +34,20 @@ const VALUED: &[(&[&str], &str)] = &[
 const MODULES: &str = "modules to be specified";
 
 /// The options that choose what is run, which the environment must not do behind the command line's back.
-const DECISIVE: &[&str] =
-    &["-jar", "-m", "--module", "-version", "--version", "-h", "-?", "-help", "--help", "-X", "--help-extra"];
+const DECISIVE: &[&str] = &[
+    "-jar",
+    "-m",
+    "--module",
+    "-version",
+    "--version",
+    "-h",
+    "-?",
+    "-help",
+    "--help",
+    "-X",
+    "--help-extra",
+    "--list-collectors",
+];
 
 /// What the user asks for.
 #[derive(Debug, PartialEq, Eq)]
@@ -43,6 +55,7 @@ pub enum Request {
     Usage(Stream),
     FlagHelp(Stream),
     LogHelp,
+    Collectors,
     Run(CommandLine),
 }
 
@@ -103,6 +116,7 @@ impl Request {
             match word.as_str() {
                 "--help" | "-help" | "-h" | "-?" => return Ok(Self::Usage(stream)),
                 "--help-extra" | "-X" => return Ok(Self::FlagHelp(stream)),
+                "--list-collectors" => return Ok(Self::Collectors),
                 "-Xlog:help" => return Ok(Self::LogHelp),
                 "--version" | "-version" => return Ok(Self::Run(CommandLine { show_version: Some(stream), ..line })),
                 "--show-version" | "-showversion" => line.show_version = Some(stream),
@@ -133,10 +147,14 @@ impl CommandLine {
     /// Puts options from the environment before the command line's own, and after them.
     pub fn surround(&mut self, before: Vec<String>, after: Vec<String>) {
         let (own_options, own_class_path) = (std::mem::take(&mut self.vm_options), self.class_path.take());
-        before.into_iter().for_each(|option| self.add_vm_option(option));
+        for option in before {
+            self.add_vm_option(option);
+        }
         self.vm_options.extend(own_options);
         self.class_path = own_class_path.or(self.class_path.take());
-        after.into_iter().for_each(|option| self.add_vm_option(option));
+        for option in after {
+            self.add_vm_option(option);
+        }
     }
 
     fn add_vm_option(&mut self, option: String) {
@@ -209,7 +227,7 @@ fn is_old_size(word: &str) -> bool {
 
 /// If `word` is in [`VALUED`], its long name and its value.
 fn valued_option(word: &str, rest: &mut Words) -> Result<Option<(&'static str, String)>, Refusal> {
-    let joined = word.split_once('=').filter(|_| word.starts_with("--"));
+    let joined = if word.starts_with("--") { word.split_once('=') } else { None };
     let name = joined.map_or(word, |(name, _)| name);
     let Some((spellings, needs)) = VALUED.iter().find(|(spellings, _)| spellings.contains(&name)) else {
         return Ok(None);

@@ -61,14 +61,7 @@ const GROUPS: &[Group] = &[
         flags: "-UseCompressedOops -UseCompressedClassPointers ObjectAlignmentInBytes=* -CompactStrings",
     },
     Group {
-        verdict: Verdict::Unsupported("Midden does not have that collector; --help-extra lists those that it has"),
-        options: "",
-        flags: "+UseZGC +UseShenandoahGC",
-    },
-    Group {
-        verdict: Verdict::Unsupported(
-            "it chooses a collector and sizes the heap; use -XX:+UseParallelGC, -Xms and -Xmx",
-        ),
+        verdict: Verdict::Unsupported("it chooses a collector and sizes the heap; use -XX:+Use<Name>GC, -Xms and -Xmx"),
         options: "",
         flags: "+AggressiveHeap",
     },
@@ -111,7 +104,7 @@ const GROUPS: &[Group] = &[
         flags: "CompileOnly=* CompilerDirectivesFile=* ±PrintAssembly",
     },
     Group {
-        verdict: Verdict::Ignored("Midden's CMS has no abortable preclean; try -XX:+CMSScavengeBeforeRemark"),
+        verdict: Verdict::Ignored("Midden has no abortable preclean; try -XX:+CMSScavengeBeforeRemark"),
         options: "",
         flags: "CMSMaxAbortablePreclean* CMSAbortablePreclean* CMSScheduleRemark*",
     },
@@ -161,6 +154,7 @@ const GROUPS: &[Group] = &[
 ];
 
 const NO_ARCHIVES: &str = "Midden has no class data archives";
+const NO_SUCH_COLLECTOR: &str = "Midden does not have that collector; --help-extra lists those that it has";
 const NO_SUCH_SETTING: &str = "Midden has no such setting";
 
 /// The options of one launch that are ignored, gathered by reason in the order given.
@@ -177,12 +171,13 @@ impl Ignored {
         let flag = option.strip_prefix("-XX:");
         let verdict = match (verdict(option), flag) {
             (Some(verdict), _) => verdict,
+            (None, Some(flag)) if chooses_collector(flag) => Verdict::Unsupported(NO_SUCH_COLLECTOR),
             (None, Some(flag)) if super::is_hotspots(flag) => {
                 settings.check_unlocked(flag)?;
                 Verdict::Ignored(NO_SUCH_SETTING)
             }
             (None, _) if is_lenient => return Ok(()),
-            (None, Some(flag)) => return Err(super::unrecognized(flag)),
+            (None, Some(flag)) => return Err(settings.table.unrecognized(flag)),
             (None, None) => return Err(Refusal::Option(format!("Unrecognized option: {option}"))),
         };
         match (verdict, flag) {
@@ -215,6 +210,11 @@ impl Ignored {
     }
 }
 
+/// Whether what follows `-XX:` turns on one of HotSpot's collectors. Its flags about `System.gc()` only look so.
+fn chooses_collector(flag: &str) -> bool {
+    flag.starts_with("+Use") && flag.ends_with("GC") && !flag.ends_with("SystemGC") && super::is_hotspots(flag)
+}
+
 fn verdict(option: &str) -> Option<Verdict> {
     let has_it = |group: &&Group| match option.strip_prefix("-XX:") {
         Some(flag) => group.flags.split_whitespace().any(|pattern| matches(pattern, flag)),
@@ -245,9 +245,17 @@ mod tests {
     }
 
     #[test]
+    fn a_collector_that_the_executable_lacks_is_refused() {
+        let judge = |option| Ignored::default().judge(option, &mut Settings::new(&[]), false);
+        assert!(matches!(judge("-XX:+UseG1GC"), Err(Refusal::Option(message)) if message.ends_with(NO_SUCH_COLLECTOR)));
+        assert_eq!(judge("-XX:+UseMaximumCompactionOnSystemGC"), Ok(()));
+    }
+
+    #[test]
     fn a_flag_that_midden_gains_leaves_this_table() {
+        let table = crate::flags::Table::new(midden_collectors::COLLECTORS);
         for pattern in GROUPS.iter().flat_map(|group| group.flags.split_whitespace()) {
-            assert!(!crate::flags::is_known(pattern.trim_matches(['±', '*'])), "{pattern}");
+            assert!(!table.has(pattern.trim_matches(['±', '*'])), "{pattern}");
         }
     }
 }

@@ -1,23 +1,12 @@
-//! The flags as they are shown: to tools, by `PrintFlagsFinal` and by `--help-extra`.
+//! The flags as they are shown: to tools, by `PrintFlagsFinal`, by `--help-extra` and by `--list-collectors`.
 
 use midden_gc::flags::{ACTIVE_PROCESSOR_COUNT, FlagKind, ONE_PERCENT, Origin, Value};
-use midden_gc::{Flag, Flags};
+use midden_gc::{CollectorInfo, Flag, Flags};
 use midden_jdk::{FlagState, FlagValue, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS};
+use serde_json::json;
 
 use super::runtime_flags::HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR;
-use super::{Entry, HEAP_DUMP_PATH, Settings, table, whole_table};
-
-/// The flag with this name, if tools may change it and it takes no text.
-pub fn manageable(name: &str) -> Option<&'static Flag> {
-    let of_tools =
-        [&HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR, &PRINT_CLASS_HISTOGRAM, &PRINT_CONCURRENT_LOCKS, &SHOW_CODE_DETAILS];
-    let of_heap = midden_gc::flags::all().into_iter().filter(|flag| flag.is_manageable);
-    of_heap.chain(of_tools).find(|flag| flag.name == name)
-}
-
-fn is_manageable(name: &str) -> bool {
-    name == HEAP_DUMP_PATH.name || manageable(name).is_some()
-}
+use super::{Entry, HEAP_DUMP_PATH, Settings, Table};
 
 /// HotSpot declares these off and turns them on for a heap under 32 GB, as all of Midden's are. Libraries that work out
 /// the sizes of objects ask for them.
@@ -31,7 +20,7 @@ impl Settings {
 
     /// As in HotSpot, tools do not see a flag that is locked.
     fn visible(&self, values: &Flags) -> impl Iterator<Item = (&'static str, Entry)> {
-        whole_table().into_iter().filter(|(name, entry)| match entry {
+        self.table.with_hotspots().into_iter().filter(|(name, entry)| match entry {
             Entry::Foreign(flag) => flag.lock(values).is_none() || self.foreign.contains_key(name),
             _ => true,
         })
@@ -50,7 +39,8 @@ impl Settings {
                 None => (flag.default(), Origin::Default),
             },
         };
-        FlagState { name, value, origin, is_manageable: is_manageable(name) }
+        let is_manageable = name == HEAP_DUMP_PATH.name || self.table.manageable(name).is_some();
+        FlagState { name, value, origin, is_manageable }
     }
 
     /// What PrintFlagsFinal prints, given the `values` that the heap settled on.
@@ -96,29 +86,57 @@ fn shown(flag: &Flag, value: Value) -> FlagValue {
     }
 }
 
-/// The text of `--help-extra`.
-pub fn help() -> String {
-    // Ranges that end further out than this only guard arithmetic.
-    const UNBOUNDED: u64 = u32::MAX as u64;
-    let mut help = String::new();
-    for (name, entry) in table() {
-        let (usage, meaning) = match entry {
-            Entry::Foreign(_) => continue,
-            Entry::Text(flag) => (format!("{name}=<{}>", flag.placeholder), flag.help.to_owned()),
-            Entry::Value(flag) => {
-                let with_default = format!("{} [{}]", flag.help, shown(flag, flag.default));
-                match flag.kind {
-                    FlagKind::Bool => (format!("±{name}"), with_default),
-                    FlagKind::Integer { min, max: UNBOUNDED.. } => (format!("{name}=<{min}..>"), with_default),
-                    FlagKind::Integer { min, max } => (format!("{name}=<{min}..{max}>"), with_default),
-                    FlagKind::Percentage => (format!("{name}=<0.0..100.0>"), with_default),
-                    FlagKind::Size { .. } => (format!("{name}=<size>"), flag.help.to_owned()),
-                }
-            }
-        };
-        help += &format!("-XX:{usage:<34} {meaning}\n");
+impl Table {
+    /// The flag with this name, if tools may change it and it takes no text.
+    pub fn manageable(&self, name: &str) -> Option<&'static Flag> {
+        let of_tools =
+            [&HEAP_DUMP_ON_OUT_OF_MEMORY_ERROR, &PRINT_CLASS_HISTOGRAM, &PRINT_CONCURRENT_LOCKS, &SHOW_CODE_DETAILS];
+        match self.entries.get(name) {
+            Some(&Entry::Value(flag)) if flag.is_manageable || of_tools.contains(&flag) => Some(flag),
+            _ => None,
+        }
     }
-    help
+
+    /// The text of `--list-collectors`, which the lab reads. Keys may be added, but none changes its meaning.
+    pub fn catalogue(&self) -> String {
+        let flag = |flag: &&Flag| json!({ "name": flag.name, "trial_values": [] });
+        let collector = |collector: &&CollectorInfo| {
+            json!({
+                "title": collector.name,
+                "flag": collector.flag.name,
+                "help": collector.flag.help,
+                "collects": collector.collects(),
+                "flags": Vec::from_iter(collector.flags.iter().map(flag)),
+            })
+        };
+        let collectors = Vec::from_iter(self.collectors.iter().map(collector));
+        format!("{:#}\n", json!({ "collectors": collectors, "flags": Vec::from_iter(self.entries.keys()) }))
+    }
+
+    /// The text of `--help-extra`.
+    pub fn help(&self) -> String {
+        // Ranges that end further out than this only guard arithmetic.
+        const UNBOUNDED: u64 = u32::MAX as u64;
+        let mut help = String::new();
+        for (name, &entry) in &self.entries {
+            let (usage, meaning) = match entry {
+                Entry::Foreign(_) => continue,
+                Entry::Text(flag) => (format!("{name}=<{}>", flag.placeholder), flag.help.to_owned()),
+                Entry::Value(flag) => {
+                    let with_default = format!("{} [{}]", flag.help, shown(flag, flag.default));
+                    match flag.kind {
+                        FlagKind::Bool => (format!("±{name}"), with_default),
+                        FlagKind::Integer { min, max: UNBOUNDED.. } => (format!("{name}=<{min}..>"), with_default),
+                        FlagKind::Integer { min, max } => (format!("{name}=<{min}..{max}>"), with_default),
+                        FlagKind::Percentage => (format!("{name}=<0.0..100.0>"), with_default),
+                        FlagKind::Size { .. } => (format!("{name}=<size>"), flag.help.to_owned()),
+                    }
+                }
+            };
+            help += &format!("-XX:{usage:<34} {meaning}\n");
+        }
+        help
+    }
 }
 
 #[cfg(test)]
@@ -129,7 +147,7 @@ mod tests {
 
     #[test]
     fn the_listing_has_hotspots_columns() {
-        let mut settings = Settings::default();
+        let mut settings = Settings::new(midden_collectors::COLLECTORS);
         settings.apply("MaxNewSize=8m").unwrap();
         let mut values = settings.values.clone();
         values.settle(&MAX_HEAP_SIZE, Value::Number(6318718976));

@@ -6,92 +6,20 @@ mod hotspot;
 mod listing;
 mod own;
 pub mod runtime_flags;
+mod table;
 
 use std::collections::BTreeMap;
 
 use midden_gc::flags::{FlagKind, ONE_PERCENT, Origin, Value};
-use midden_gc::{Flag, Flags};
+use midden_gc::{CollectorInfo, Flag, Flags};
 use midden_jdk::FlagValue;
 
 use self::hotspot::{HotSpotFlag, Unfit};
-pub use self::listing::{help, manageable};
 pub use self::own::*;
+pub use self::table::Table;
+use self::table::{Entry, Spelt};
 use crate::refusal::Refusal;
-use crate::{compiler, spelling};
-
-#[derive(Clone, Copy)]
-enum Entry {
-    Value(&'static Flag),
-    Text(&'static TextFlag),
-    /// One that only HotSpot has.
-    Foreign(&'static HotSpotFlag),
-}
-
-impl Entry {
-    fn find(name: &str) -> Option<Self> {
-        table().get(name).copied().or_else(|| hotspot::find(name).map(Self::Foreign))
-    }
-
-    fn type_name(self) -> &'static str {
-        match self {
-            Self::Value(Flag { kind: FlagKind::Bool, .. }) => "bool",
-            Self::Value(Flag { kind: FlagKind::Integer { .. }, name, .. }) => {
-                hotspot::find(name).map_or("uintx", |flag| flag.type_name)
-            }
-            Self::Value(Flag { kind: FlagKind::Size { .. }, .. }) => "size_t",
-            Self::Value(Flag { kind: FlagKind::Percentage, .. }) => "double",
-            Self::Text(TextFlag { is_list: true, .. }) => "ccstrlist",
-            Self::Text(_) => "ccstr",
-            Self::Foreign(flag) => flag.type_name,
-        }
-    }
-
-    fn is_switch(self) -> bool {
-        matches!(
-            self,
-            Self::Value(Flag { kind: FlagKind::Bool, .. }) | Self::Foreign(HotSpotFlag { type_name: "bool", .. })
-        )
-    }
-}
-
-/// Every flag but those that take text.
-fn with_values() -> Vec<&'static Flag> {
-    [&midden_gc::flags::all(), OWN_FLAGS, runtime_flags::ALL, compiler::flags::ALL].concat()
-}
-
-/// Midden's flags.
-fn table() -> BTreeMap<&'static str, Entry> {
-    let texts = TEXT_FLAGS.iter().map(|flag| (flag.name, Entry::Text(flag)));
-    with_values().into_iter().map(|flag| (flag.name, Entry::Value(flag))).chain(texts).collect()
-}
-
-/// Midden's flags, and those of HotSpot's that it lacks.
-fn whole_table() -> BTreeMap<&'static str, Entry> {
-    let mut whole: BTreeMap<_, _> = hotspot::ALL.iter().map(|flag| (flag.name, Entry::Foreign(flag))).collect();
-    whole.extend(table());
-    whole
-}
-
-/// The parts of what follows `-XX:`.
-struct Spelt<'a> {
-    /// All but the sign.
-    setting: &'a str,
-    name: &'a str,
-    value: Option<&'a str>,
-}
-
-impl<'a> Spelt<'a> {
-    fn of(option: &'a str) -> Self {
-        let setting = option.strip_prefix(['+', '-']).unwrap_or(option);
-        let (name, value) = setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(value)));
-        Self { setting, name, value }
-    }
-}
-
-/// Whether what follows `-XX:` names one of Midden's flags.
-pub fn is_known(option: &str) -> bool {
-    table().contains_key(Spelt::of(option).name)
-}
+use crate::spelling;
 
 /// Whether what follows `-XX:` names one of HotSpot 17's flags.
 fn is_hotspots(option: &str) -> bool {
@@ -101,6 +29,7 @@ fn is_hotspots(option: &str) -> bool {
 /// The flags of one run.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
+    pub table: Table,
     pub values: Flags,
     texts: BTreeMap<&'static str, (String, Origin)>,
     /// What was given to flags that only HotSpot has.
@@ -108,10 +37,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn new(collectors: &[&'static CollectorInfo]) -> Self {
+        Self { table: Table::new(collectors), ..Self::default() }
+    }
+
     /// Applies what follows `-XX:`: `+Name`, `-Name` or `Name=value`.
     pub fn apply(&mut self, option: &str) -> Result<(), Refusal> {
         let Spelt { setting, name, value } = Spelt::of(option);
-        let entry = Entry::find(name).ok_or_else(|| unrecognized(option))?;
+        let entry = self.table.find(name).ok_or_else(|| self.table.unrecognized(option))?;
         let has_sign = setting.len() < option.len();
         if entry.is_switch() && !has_sign {
             return Err(Refusal::Option(format!("Missing +/- setting for VM option '{setting}'")));
@@ -201,26 +134,18 @@ fn parse(flag: &Flag, text: &str) -> Result<Value, Unfit> {
     }
 }
 
-/// The refusal of what follows `-XX:`, if it names no flag.
-fn unrecognized(option: &str) -> Refusal {
-    let (Spelt { setting, name, .. }, table) = (Spelt::of(option), whole_table());
-    let advice = match spelling::nearest(name, table.keys().copied()) {
-        Some(near) if table[near].is_switch() => format!("Did you mean '(+/-){near}'?"),
-        Some(near) => format!("Did you mean '{near}=<value>'?"),
-        None => "--help-extra lists Midden's flags.".to_owned(),
-    };
-    Refusal::Option(format!("Unrecognized VM option '{setting}'\n{advice}"))
-}
-
 #[cfg(test)]
 mod tests {
+    use midden_collectors::COLLECTORS;
     use midden_gc::flags::{NEW_RATIO, USE_TLAB};
 
     use super::*;
 
     fn settings(options: &[&str]) -> Settings {
-        let mut settings = Settings::default();
-        options.iter().for_each(|option| settings.apply(option).unwrap());
+        let mut settings = Settings::new(COLLECTORS);
+        for option in options {
+            settings.apply(option).unwrap();
+        }
         settings
     }
 
@@ -253,12 +178,7 @@ mod tests {
                  Improperly specified VM option 'TargetSurvivorRatio=101'",
             ),
         ] {
-            assert_eq!(Settings::default().apply(option), Err(Refusal::Option(message.to_owned())));
+            assert_eq!(Settings::new(COLLECTORS).apply(option), Err(Refusal::Option(message.to_owned())));
         }
-    }
-
-    #[test]
-    fn no_two_flags_share_a_name() {
-        assert_eq!(table().len(), with_values().len() + TEXT_FLAGS.len());
     }
 }

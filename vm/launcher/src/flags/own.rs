@@ -88,6 +88,7 @@ const fn distance(name: &'static str, default: u64, help: &'static str) -> Flag 
 }
 
 /// A flag whose value is text. The heap has none: it opens no files.
+#[derive(Debug)]
 pub struct TextFlag {
     pub name: &'static str,
     /// What `--help-extra` calls its value.

@@ -1,7 +1,7 @@
 //! The flags that are the runtime's business and not the heap's: metadata, stacks, layout, errors and the seed.
 
 use midden_gc::flags::{FlagKind, Value};
-use midden_gc::{COLLECTORS, Flag, Flags};
+use midden_gc::{CollectorInfo, Flag, Flags};
 use midden_jdk::{
     CRASH_ON_OUT_OF_MEMORY_ERROR, EXIT_ON_OUT_OF_MEMORY_ERROR, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS,
     SHOW_CODE_DETAILS,
@@ -100,7 +100,7 @@ pub static ALL: &[&Flag] = &[
 ];
 
 /// Makes the flags say what will happen, once every option has been read.
-pub fn settle(flags: &mut Flags) -> Result<(), Refusal> {
+pub fn settle(flags: &mut Flags, collectors: &[&CollectorInfo]) -> Result<(), Refusal> {
     let padding = flags.number(&CONTENDED_PADDING_WIDTH);
     if !padding.is_multiple_of(8) {
         return Err(Refusal::Option(format!("ContendedPaddingWidth ({padding}) must be a multiple of 8")));
@@ -108,7 +108,8 @@ pub fn settle(flags: &mut Flags) -> Result<(), Refusal> {
     // As in HotSpot, the threshold comes down to the limit.
     flags.settle_size(&METASPACE_SIZE, flags.size(&METASPACE_SIZE).min(flags.size(&MAX_METASPACE_SIZE)));
     // No program can recover from a full heap that is never collected.
-    if COLLECTORS.iter().any(|collector| flags.is_on(collector.flag) && !collector.collects()) {
+    let chosen = collectors.iter().find(|collector| flags.is_on(collector.flag)).or(collectors.first());
+    if chosen.is_some_and(|collector| !collector.collects()) {
         flags.settle_default(&EXIT_ON_OUT_OF_MEMORY_ERROR, Value::Bool(true));
     }
     Ok(())
@@ -183,9 +184,11 @@ mod tests {
     use crate::flags::Settings;
 
     fn flags(options: &[&str]) -> Flags {
-        let mut settings = Settings::default();
-        options.iter().for_each(|option| settings.apply(option).unwrap());
-        settle(&mut settings.values).unwrap();
+        let mut settings = Settings::new(&[]);
+        for option in options {
+            settings.apply(option).unwrap();
+        }
+        settle(&mut settings.values, &[]).unwrap();
         settings.values
     }
 

@@ -138,7 +138,7 @@ mod tests {
     fn observer(xlog: &str) -> RuntimeLog {
         let mut log = Log::new(Epoch::before(Duration::ZERO));
         log.configure(xlog, Duration::ZERO).unwrap();
-        let options = Options::parse(&["-Xmx8m".to_owned()]).unwrap();
+        let options = Options::parse(&["-Xmx8m".to_owned()], &[]).unwrap();
         RuntimeLog::open(Arc::new(log), Arc::new(OsScheduler::new()), &options).unwrap()
     }
 

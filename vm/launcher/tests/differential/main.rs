@@ -123,9 +123,10 @@ impl Batch {
             values.map(|value| value.parse::<u32>().unwrap()).sum()
         };
         let (returned, threw) = (count("returned="), count("threw="));
-        match returned > threw && threw > returned / 50 {
-            true => Ok(()),
-            false => Err(format!("{returned} calls returned and {threw} threw").into()),
+        if returned > threw && threw > returned / 50 {
+            Ok(())
+        } else {
+            Err(format!("{returned} calls returned and {threw} threw").into())
         }
     }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::process::Command;
 
 use assert_cmd::assert::OutputAssertExt;
-use midden_gc::COLLECTORS;
+use midden_collectors::COLLECTORS;
 
 use crate::{Lab, MIDDEN, assert_says, jdk_tool, stdout};
 
@@ -86,7 +86,9 @@ fn following_every_object_gives_exact_counts_and_lifetimes_within_the_resolution
     let medium = site("medium", "medium");
     let dead = select(&rows, &[("class", "Known$Medium"), ("site", &medium), ("fate", "died")]);
     assert!(dead.iter().all(|row| row["tenure"] == "promoted"));
-    dead.iter().for_each(|row| assert_near(number(row, "lifetime_mean_bytes"), MEDIUM_LIFETIME, 262_144.0 / 2.0));
+    for row in &dead {
+        assert_near(number(row, "lifetime_mean_bytes"), MEDIUM_LIFETIME, 262_144.0 / 2.0);
+    }
     assert_near(sum(&dead, "objects"), STEPS - RING, 260.0);
     assert_eq!(sum(&select(&rows, &[("site", &medium)]), "objects"), STEPS);
     assert_eq!(sum(&select(&rows, &[("site", &medium), ("fate", "alive_at_exit")]), "objects"), RING);
@@ -125,7 +127,9 @@ fn samples_of_several_threads_are_unbiased_under_every_collector() {
 
         let dead = select(&rows, &[("class", "Known$Medium"), ("fate", "died")]);
         assert_lifetime(&dead, MEDIUM_LIFETIME);
-        dead.iter().for_each(|row| assert_near(number(row, "lifetime_mean_bytes"), MEDIUM_LIFETIME, 524_288.0));
+        for row in &dead {
+            assert_near(number(row, "lifetime_mean_bytes"), MEDIUM_LIFETIME, 524_288.0);
+        }
         assert_lifetime(&select(&rows, &[("class", "Known$Brief")]), 0.0);
         assert!(select(&rows, &[("class", "Known$Immortal")]).iter().all(|row| row["fate"] == "alive_at_exit"));
         let has_generations = select(&rows, &[("class", "Known$Brief")])[0]["tenure"] != "no_generations";
@@ -159,7 +163,9 @@ fn the_collector_does_what_it_would_have_done() {
     let (plain, followed) = (collections("-XX:-PrintGC"), collections("-XX:LifetimeFile=profile"));
     assert!(plain.len() > 10 && plain.len() == followed.len(), "{plain:?} {followed:?}");
     // Two plain runs differ by a kilobyte or so, as their threads start in another order.
-    plain.iter().zip(&followed).for_each(|(&plain, &followed)| assert_near(followed, plain, 4096.0));
+    for (&plain, &followed) in plain.iter().zip(&followed) {
+        assert_near(followed, plain, 4096.0);
+    }
 }
 
 #[test]

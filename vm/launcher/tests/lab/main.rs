@@ -4,6 +4,7 @@ mod compare;
 mod lifetimes;
 mod movie;
 mod peers;
+mod projects;
 mod searches;
 mod seeds;
 mod slurm;

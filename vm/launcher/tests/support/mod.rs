@@ -50,7 +50,9 @@ pub fn compile(sources: &[PathBuf], options: &[String]) -> String {
     let _turn = ONE_AT_A_TIME.lock();
 
     let mut hasher = DefaultHasher::new();
-    sources.iter().for_each(|source| fs::read(source).unwrap().hash(&mut hasher));
+    for source in sources {
+        fs::read(source).unwrap().hash(&mut hasher);
+    }
     (options, java_home()).hash(&mut hasher);
     let cache = env!("CARGO_TARGET_TMPDIR");
     let classes = format!("{cache}/classes-{:016x}", hasher.finish());

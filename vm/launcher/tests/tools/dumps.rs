@@ -50,12 +50,13 @@ fn check_contents(dump: &Dump) {
 
 #[test]
 fn midden_dumps_all_objects_or_the_live_ones_under_every_collector() {
-    let collectors = midden_gc::COLLECTORS.iter().map(|collector| format!("-XX:+{}", collector.flag.name));
+    let collectors = midden_collectors::COLLECTORS.iter().map(|collector| format!("-XX:+{}", collector.flag.name));
     for flags in collectors.chain(["-Xcomp -XX:CompileCommand=compileonly,Hoard::main".to_owned()]) {
         let outcome = hoard(Vm::new(), &format!("-Xlog:gc {flags} Hoard all.hprof live.hprof")).exits_with(0);
         let [all, live] = ["all.hprof", "live.hprof"].map(|name| Dump::read(&outcome.folder.path().join(name)));
         let dead = |dump: &Dump| (dump.instances("Hoard$Junk").len(), dump.classes_named("Hoard$Plugin").len() - 1);
-        [&all, &live].into_iter().for_each(check_contents);
+        check_contents(&all);
+        check_contents(&live);
         assert_eq!(dead(&all), (500, 1), "{outcome}");
         if !flags.contains("Epsilon") {
             assert!(outcome.stdout.contains("Pause Full (Heap Dump Initiated GC)"), "{outcome}");

@@ -149,7 +149,9 @@ impl Dump {
             let (name, ty) = (self.texts[&input.number(8)].clone(), input.number(1) as u8);
             let value = input.value(ty);
             class.statics.insert(name, value);
-            class.references.extend((ty == REFERENCE).then_some(value));
+            if ty == REFERENCE {
+                class.references.push(value);
+            }
         }
         for _ in 0..input.number(2) {
             class.fields.push((self.texts[&input.number(8)].clone(), input.number(1) as u8));
@@ -166,7 +168,9 @@ impl Dump {
                 for (name, ty) in lineage.flat_map(|class| &class.fields) {
                     let value = values.value(*ty);
                     object.fields.insert(name.clone(), value);
-                    object.references.extend((*ty == REFERENCE).then_some(value));
+                    if *ty == REFERENCE {
+                        object.references.push(value);
+                    }
                 }
                 assert!(values.0.is_empty());
                 object.class = class;

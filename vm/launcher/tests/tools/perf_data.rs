@@ -128,7 +128,7 @@ fn midden_counts_the_pauses_of_a_cycle_apart() {
 
 #[test]
 fn midden_shows_any_collectors_heap_in_the_columns_that_suit_it() {
-    for collector in midden_gc::COLLECTORS {
+    for collector in midden_collectors::COLLECTORS {
         let vm = Running::start(&format!("-Xms64m -Xmx64m -XX:+{} Resident", collector.flag.name));
         vm.obey("keep 100000");
         vm.obey("gc");

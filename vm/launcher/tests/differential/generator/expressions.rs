@@ -148,8 +148,10 @@ impl Generator {
         // References are mostly variables, so that the same object is often reached twice.
         let leaves_in_ten = if ty.is_reference() { 7 } else { 1 + 2 * self.scope.expression_depth };
         if self.scope.expression_depth >= DEEPEST || self.random.u32(..10) < leaves_in_ten {
-            let variable = self.pick_variable(|it| it.ty == ty).filter(|_| !self.one_in(5));
-            return variable.unwrap_or_else(|| self.leaf_without_variable(ty));
+            return match self.pick_variable(|it| it.ty == ty) {
+                Some(variable) if !self.one_in(5) => variable,
+                _ => self.leaf_without_variable(ty),
+            };
         }
         let template = self.pick_weighted(&rules_for(ty).concat());
         self.scope.expression_depth += 1;

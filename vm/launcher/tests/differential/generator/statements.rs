@@ -133,8 +133,13 @@ impl Generator {
     /// Some are left out, so that there is dead code too.
     pub(super) fn fold_variables(&mut self, from: usize) -> String {
         let variables = self.scope.variables[from..].to_vec();
-        let used = variables.iter().filter(|_| !self.one_in(5));
-        used.map(|it| format!("h = h * 31 + {};\n", it.ty.digest(&it.name))).collect()
+        let mut text = String::new();
+        for variable in variables {
+            if !self.one_in(5) {
+                text += &format!("h = h * 31 + {};\n", variable.ty.digest(&variable.name));
+            }
+        }
+        text
     }
 
     pub(super) fn statement(&mut self) -> String {

@@ -1,0 +1,74 @@
+//! The figures of a run that go by names which its collector chooses: kinds of pause, causes, phases and counters.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// Sums by name.
+#[derive(Clone, Debug, Default)]
+pub struct Totals(pub BTreeMap<String, f64>);
+
+impl Totals {
+    pub fn add(&mut self, name: &str, amount: f64) {
+        match self.0.get_mut(name) {
+            Some(total) => *total += amount,
+            None => drop(self.0.insert(name.to_owned(), amount)),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Breakdown {
+    pub pauses_by_kind: Totals,
+    pub pauses_by_cause: Totals,
+    /// In milliseconds, like the next two.
+    pub paused_by_kind: Totals,
+    /// By `Kind: Phase`. What the phases leave of a pause is under its kind alone.
+    pub phases: Totals,
+    pub concurrent: Totals,
+    pub counters: Totals,
+}
+
+/// One of the totals of a [`Breakdown`].
+pub struct Part {
+    /// What its columns in `summary.csv` begin with.
+    pub column: &'static str,
+    pub title: &'static str,
+    pub totals: fn(&Breakdown) -> &Totals,
+}
+
+pub const PARTS: [Part; 6] = [
+    Part { column: "kind_pauses", title: "Pauses by kind", totals: |it| &it.pauses_by_kind },
+    Part { column: "kind_ms", title: "Paused ms by kind", totals: |it| &it.paused_by_kind },
+    Part { column: "cause_pauses", title: "Pauses by cause", totals: |it| &it.pauses_by_cause },
+    Part { column: "phase_ms", title: "Paused ms by phase", totals: |it| &it.phases },
+    Part { column: "concurrent_ms", title: "Concurrent ms by phase", totals: |it| &it.concurrent },
+    Part { column: "counter", title: "Counter", totals: |it| &it.counters },
+];
+
+impl Breakdown {
+    pub fn count_pause(&mut self, kind: &str, cause: Option<&str>) {
+        self.pauses_by_kind.add(kind, 1.0);
+        if let Some(cause) = cause {
+            self.pauses_by_cause.add(cause, 1.0);
+        }
+    }
+
+    pub fn time_pause(&mut self, kind: &str, duration_ms: f64, phases: &[(String, f64)]) {
+        self.paused_by_kind.add(kind, duration_ms);
+        let in_phases: f64 = phases.iter().map(|(_, ms)| ms).sum();
+        // Phases that exceed their pause are nested or rounded, so they are scaled to fit.
+        let scale = if in_phases > duration_ms { duration_ms / in_phases } else { 1.0 };
+        for (name, ms) in phases {
+            self.phases.add(&[kind, ": ", name].concat(), ms * scale);
+        }
+        self.phases.add(kind, (duration_ms - in_phases).max(0.0));
+    }
+}
+
+/// Names a kind of pause with its sort, as in `Young (Mixed)`. The usual sort goes without saying.
+pub fn full_kind<'a>(kind: &'a str, sort: Option<&str>) -> Cow<'a, str> {
+    match sort {
+        None | Some("Normal") => kind.into(),
+        Some(sort) => format!("{kind} ({sort})").into(),
+    }
+}
