@@ -125,7 +125,9 @@ impl<'a> ConstantPool<'a> {
             return Err(FormatError::new(format!("Illegal constant pool size {count}")));
         }
         let pool = Self { bytes, positions: positions.into() };
-        pool.entries().try_for_each(|(_, constant)| pool.check_references(constant))?;
+        for (_, constant) in pool.entries() {
+            pool.check_references(constant)?;
+        }
         Ok(pool)
     }
 

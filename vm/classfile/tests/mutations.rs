@@ -79,7 +79,11 @@ impl Edit {
         match self {
             Self::Set(byte) => bytes[at] = byte,
             Self::Add(amount) => bytes[at] = bytes[at].wrapping_add_signed(amount),
-            Self::Saturate => bytes[at..].iter_mut().take(4).for_each(|byte| *byte = 0xff),
+            Self::Saturate => {
+                for byte in bytes[at..].iter_mut().take(4) {
+                    *byte = 0xff;
+                }
+            }
             Self::Insert(byte) => bytes.insert(at, byte),
             Self::Remove => _ = bytes.remove(at),
         }
@@ -91,7 +95,9 @@ fn a_class_verifies_whole_and_does_not_parse_if_cut_short() {
     assert_eq!(SEEDS.len(), 6);
     for seed in SEEDS.iter() {
         assert_eq!(exercise(seed), Outcome::Verified);
-        (0..seed.len()).for_each(|length| assert_eq!(exercise(&seed[..length]), Outcome::Unparsed));
+        for length in 0..seed.len() {
+            assert_eq!(exercise(&seed[..length]), Outcome::Unparsed);
+        }
     }
 }
 

@@ -106,7 +106,10 @@ fn boot(thread: &mut Thread) -> Result<()> {
 }
 
 fn initialize(thread: &mut Thread, classes: &[&str]) -> Result<()> {
-    classes.iter().try_for_each(|name| Loader::boot().resolve(thread, Name::of(name))?.initialize(thread))
+    for name in classes {
+        Loader::boot().resolve(thread, Name::of(name))?.initialize(thread)?;
+    }
+    Ok(())
 }
 
 fn main_thread_group(thread: &mut Thread) -> Result<Handle> {

@@ -1,5 +1,5 @@
-//! Removes the VM's files in `/tmp`, and finishes its logs, as the process ends: by `exit`, which native code may call too, or by `abort`,
-//! which is how every fatal error ends.
+//! Removes the VM's files in `/tmp`, and finishes its logs, as the process ends: by `exit`, which native code may call
+//! too, or by `abort`, which is how every fatal error ends.
 
 use std::ffi::c_int;
 use std::sync::OnceLock;
@@ -45,7 +45,9 @@ pub fn before_exit<T>(make: impl FnOnce() -> T) -> T {
 }
 
 fn run_tasks() {
-    TASKS.iter().filter_map(OnceLock::get).for_each(|task| task());
+    for task in TASKS.iter().filter_map(OnceLock::get) {
+        task();
+    }
 }
 
 extern "C" fn on_exit() {

@@ -26,7 +26,9 @@ pub(crate) fn report_crashes() {
             let mut action: libc::sigaction = std::mem::zeroed();
             action.sa_sigaction = on_fault as *const () as usize;
             action.sa_flags = libc::SA_SIGINFO;
-            FAULTS.iter().for_each(|&(blocked, _)| _ = libc::sigaddset(&mut action.sa_mask, blocked));
+            for (blocked, _) in FAULTS {
+                libc::sigaddset(&mut action.sa_mask, blocked);
+            }
             libc::sigaction(signal, &action, std::ptr::null_mut());
         }
     }

@@ -247,7 +247,9 @@ pub unsafe fn enter<T: IntoForeign>(env: Env, body: impl FnOnce(&mut Thread) -> 
     let undisturbed = |thread: &mut Thread| {
         let earlier = thread.take_pending();
         let value = body(thread)?;
-        if let Some(earlier) = earlier.filter(|_| thread.check_exception().is_ok()) {
+        if let Some(earlier) = earlier
+            && thread.check_exception().is_ok()
+        {
             let _pending = thread.throw_object(earlier);
         }
         Ok(value)

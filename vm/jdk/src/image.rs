@@ -64,11 +64,12 @@ impl Image {
         // SAFETY: the image is open, and the strings end in a zero byte.
         let location =
             unsafe { (self.find_resource)(self.file, module.as_ptr(), c"17".as_ptr(), file.as_ptr(), &mut size) };
-        (location != 0).then(|| {
-            let mut contents = vec![0; size as usize];
-            // SAFETY: the location was just found, and the buffer has the size that was given for it.
-            unsafe { (self.get_resource)(self.file, location, contents.as_mut_ptr(), size) };
-            contents
-        })
+        if location == 0 {
+            return None;
+        }
+        let mut contents = vec![0; size as usize];
+        // SAFETY: the location was just found, and the buffer has the size that was given for it.
+        unsafe { (self.get_resource)(self.file, location, contents.as_mut_ptr(), size) };
+        Some(contents)
     }
 }

@@ -47,5 +47,5 @@ pub fn owned_by(asker: &Thread, java_thread: Handle, synchronizers: &[Handle]) -
 }
 
 fn owner_of(thread: &Thread, lock: Handle) -> Option<Handle> {
-    SYNCHRONIZER.is_instance(thread, lock).then(|| synchronizer::OWNER.get(thread, lock)).flatten()
+    if SYNCHRONIZER.is_instance(thread, lock) { synchronizer::OWNER.get(thread, lock) } else { None }
 }

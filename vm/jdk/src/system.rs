@@ -56,8 +56,10 @@ exports! {
 
     fn JVM_GetSystemPackage(thread, name: Handle) -> Option<Handle> {
         let name = name.modified_utf8(thread);
-        let module = Loader::boot().module_of(Name(&name)).filter(|_| boot_packages().contains(&Name(&name)));
-        module.and_then(|module| module.location.clone()).map(|location| thread.new_string(&location)).transpose()
+        match Loader::boot().module_of(Name(&name)).and_then(|module| module.location.clone()) {
+            Some(location) if boot_packages().contains(&Name(&name)) => thread.new_string(&location).map(Some),
+            _ => Ok(None),
+        }
     }
 
     fn JVM_GetSystemPackages(thread) -> Handle {

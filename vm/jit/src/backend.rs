@@ -8,7 +8,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
 use midden_gc::Slot;
-use midden_runtime::compiled::{Action, Artifact, CallSite, ExitFrame, Recipe, Source, Watched};
+use midden_runtime::compiled::{Action, Artifact, CallSite, DeoptFrame, Source, VirtualObject, Watched};
 use midden_runtime::math;
 
 use crate::ir::{Graph, Site, Virtual};
@@ -34,7 +34,9 @@ pub struct Backend {
 impl Backend {
     pub fn new() -> Result<Self, String> {
         let mut flags = settings::builder();
-        SETTINGS.iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
+        for (name, value) in SETTINGS {
+            flags.set(name, value).map_err(|error| error.to_string())?;
+        }
         let isa =
             cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())?;
         Ok(Self { isa, context: Context::new(), builder: FunctionBuilderContext::new() })
@@ -102,13 +104,15 @@ fn describe_frames(graph: Graph, lowered: Lowered, code: &CompiledCode, artifact
             other => other,
         });
         let registers = registers.into_iter().zip(&mut rebased);
-        if let Action::Exit(exit) = &mut action {
+        if let Action::Exit(deopt) = &mut action {
             let depth = std::iter::successors(Some(position), |&it| graph.positions[it as usize].caller).count();
             let mut frames = vec![Vec::new(); depth];
-            registers.for_each(|(it, source)| frames[usize::from(it.depth)].push((it.number, source)));
-            exit.frames = frames.into_iter().map(ExitFrame::from).collect();
-            exit.objects = virtuals.into_iter().map(|it| recipe(it, &mut rebased)).collect();
-            exit.locks = rebased.collect();
+            for (it, source) in registers {
+                frames[usize::from(it.depth)].push((it.number, source));
+            }
+            deopt.frames = frames.into_iter().map(DeoptFrame::from).collect();
+            deopt.objects = virtuals.into_iter().map(|it| virtual_object(it, &mut rebased)).collect();
+            deopt.locks = rebased.collect();
         } else {
             watched.extend(registers.map(|(it, source)| Watched {
                 return_offset,
@@ -126,7 +130,10 @@ fn describe_frames(graph: Graph, lowered: Lowered, code: &CompiledCode, artifact
     Ok(())
 }
 
-fn recipe(Virtual { class, length, fields, .. }: Virtual, sources: impl Iterator<Item = Source>) -> Recipe {
+fn virtual_object(
+    Virtual { class, length, fields, .. }: Virtual,
+    sources: impl Iterator<Item = Source>,
+) -> VirtualObject {
     let fields = fields.into_iter().zip(sources).map(|((place, _), source)| (place.offset, place.ty, source)).collect();
-    Recipe { class, length, fields }
+    VirtualObject { class, length, fields }
 }

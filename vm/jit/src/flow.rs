@@ -72,7 +72,9 @@ impl Flow {
             }
         }
         let edges = code.handlers().iter().flat_map(|it| [it.covers.start, it.covers.end, it.target]);
-        edges.chain([entry, count]).for_each(start);
+        for edge in edges.chain([entry, count]) {
+            start(edge);
+        }
         for end in starts.iter().filter(|&end| end != 0) {
             let insns = self.stage_of.len() as u32..end as u32;
             self.stage_of.resize(end, self.stages.len());
@@ -87,13 +89,15 @@ impl Flow {
             let mut successors = SmallVec::new();
             code.each_successor(end - 1, |next| successors.push(self.stage_of(next)));
             let handlers: Vec<(u32, u16)> = code.handlers_of(start).map(|it| (it.target, it.class)).collect();
-            let search = (!handlers.is_empty()).then(|| {
-                (blocks..self.stages.len()).rfind(|&it| self.stages[it].handlers == handlers).unwrap_or_else(|| {
-                    let successors = handlers.iter().map(|handler| self.stage_of(handler.0)).collect();
-                    self.stages.push(Stage { insns: start..start, handlers, successors, ..Stage::default() });
-                    self.stages.len() - 1
-                })
-            });
+            let search = if handlers.is_empty() {
+                None
+            } else if let Some(same) = (blocks..self.stages.len()).rfind(|&it| self.stages[it].handlers == handlers) {
+                Some(same)
+            } else {
+                let successors = handlers.iter().map(|handler| self.stage_of(handler.0)).collect();
+                self.stages.push(Stage { insns: start..start, handlers, successors, ..Stage::default() });
+                Some(self.stages.len() - 1)
+            };
             successors.extend(search);
             (self.stages[block].successors, self.stages[block].search) = (successors, search);
         }
@@ -150,14 +154,18 @@ impl Flow {
         let (count, none) = (self.stage_of.len(), BitSet::with_capacity(code.register_count() + 1));
         self.live = vec![none.clone(); count + self.stages.len()];
         let mut reads = vec![SmallVec::<[u16; 8]>::new(); count];
-        (0..).zip(&mut reads).for_each(|(index, reads)| method.each_read(index, |register| reads.push(register)));
+        for (index, reads) in (0..).zip(&mut reads) {
+            method.each_read(index, |register| reads.push(register));
+        }
         let goes_back = self.stages.iter().any(|stage| stage.written.is_some());
         let (mut live, mut has_changed) = (none, true);
         while std::mem::take(&mut has_changed) {
             for &number in self.order.iter().rev() {
                 let stage = &self.stages[number];
                 live.clear();
-                stage.successors.iter().for_each(|&next| live.union_with(&self.live[count + next]));
+                for &next in &stage.successors {
+                    live.union_with(&self.live[count + next]);
+                }
                 if stage.insns.is_empty() {
                     live.remove_from(code.stack_base().into());
                 }

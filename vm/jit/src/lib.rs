@@ -30,7 +30,7 @@ use midden_runtime::{Method, Thread, contain_panic};
 use parking_lot::Mutex;
 use size::{MAX_LOOPS, MAX_SIZE, size_of_code};
 
-/// The most registers of a method and all that it inlines, so that a side exit can pass each as an operand.
+/// The most registers of a method and all that it inlines, so that deoptimisation can pass each as an operand.
 const MAX_REGISTERS: usize = OPERAND_COUNT;
 
 const INTERNAL_ERROR: &str = "the compiler has a fault";
@@ -63,8 +63,8 @@ impl Jit {
     }
 }
 
-// SAFETY: the code, its root maps and its exits are all lowered from one graph, which is built from the method's
-// verified code and uses only the offsets and conventions of `layout`.
+// SAFETY: the code, its stack maps and its deoptimisation states are all lowered from one graph, which is built from
+// the method's verified code and uses only the offsets and conventions of `layout`.
 unsafe impl Compiler for Jit {
     fn compile(&self, thread: &mut Thread, request: Request) -> Result<Artifact, String> {
         let code = request.method.code().ok_or("it is not interpreted")?;

@@ -1,7 +1,8 @@
 //! Taking work out of loops: what gives the same on every turn, and the bounds checks of a counter.
 //!
-//! A check that moves before its loop may fail where the loop would not have, so it becomes a guess: it leaves the loop
-//! to the interpreter, and the method is compiled again without guesses about that loop.
+//! This is loop-invariant code motion and loop predication. A check that moves before its loop may fail where the loop
+//! would not have, so it becomes a *predicate*: if it fails, the code deoptimises, and the method is compiled again
+//! without predicates for that loop.
 
 use midden_classfile::BasicType;
 use rustc_hash::FxHashSet;
@@ -15,7 +16,9 @@ pub fn optimize(graph: &mut Graph) {
     }
     let mut predecessors = vec![Vec::new(); graph.blocks.len()];
     for (block, content) in graph.blocks.iter().enumerate() {
-        content.end.successors().into_iter().for_each(|next| predecessors[next].push(block));
+        for next in content.end.successors() {
+            predecessors[next].push(block);
+        }
     }
     for index in (0..graph.loops.len()).rev() {
         if !graph.loops[index].latches.is_empty() {
@@ -37,7 +40,7 @@ struct Body<'a> {
     graph: &'a mut Graph,
     index: usize,
     preheader: BlockId,
-    wrong_guess: Option<SiteId>,
+    predicate_deopt: Option<SiteId>,
     members: BitSet,
     /// The blocks that run on every turn.
     spine: BitSet,
@@ -52,7 +55,7 @@ struct Body<'a> {
 impl<'a> Body<'a> {
     fn find(graph: &'a mut Graph, index: usize, predecessors: &[Vec<BlockId>]) -> Self {
         let it = &graph.loops[index];
-        let (preheader, header, wrong_guess) = (it.preheader, it.header, it.wrong_guess);
+        let (preheader, header, predicate_deopt) = (it.preheader, it.header, it.predicate_deopt);
         let mut members = BitSet::with_capacity(graph.blocks.len());
         members.insert(header);
         let mut pending = it.latches.clone();
@@ -62,7 +65,7 @@ impl<'a> Body<'a> {
             }
         }
 
-        // By G1, a block is on every way to the latches exactly if no edge passes over it and no latch comes before.
+        // By IR1, a block is on every way to the latches exactly if no edge passes over it and no latch comes before.
         let (mut spine, mut reach) = (BitSet::with_capacity(graph.blocks.len()), header);
         let (mut inner, mut clobbered) = (BitSet::with_capacity(graph.nodes.len()), FxHashSet::default());
         for block in members.iter() {
@@ -77,7 +80,7 @@ impl<'a> Body<'a> {
         }
         graph.loops[index].blocks = members.iter().collect();
         let (tested, counters) = Default::default();
-        Self { graph, index, preheader, wrong_guess, members, spine, inner, clobbered, tested, counters }
+        Self { graph, index, preheader, predicate_deopt, members, spine, inner, clobbered, tested, counters }
     }
 
     fn optimize(mut self) {
@@ -86,7 +89,7 @@ impl<'a> Body<'a> {
             let mut body = std::mem::take(&mut self.graph.blocks[block].body);
             body.retain(|&value| {
                 let has_left = is_on_spine && (self.hoist(value) || self.predict_bounds(value));
-                if let Some(condition) = self.graph[value].condition().filter(|_| !has_left) {
+                if !has_left && let Some(condition) = self.graph[value].condition() {
                     let is_guard = matches!(self.graph[value].op, Op::Guard(..));
                     self.note_test(condition, is_on_spine && is_guard);
                 }
@@ -127,7 +130,7 @@ impl<'a> Body<'a> {
                 Op::Binary(Binary::Divide | Binary::Remainder) => false,
                 Op::Unary(_) | Op::Binary(_) | Op::FusedMultiplyAdd | Op::Compare(_) => true,
                 Op::ClassOf => is_untested(),
-                Op::Guard(test, _) => self.wrong_guess.is_some() && (test != Test::Exactly || is_untested()),
+                Op::Guard(test, _) => self.predicate_deopt.is_some() && (test != Test::Exactly || is_untested()),
                 // An address outside the heap may be good only for the class that a test has found.
                 Op::Load(access) if self.graph[node.inputs[0]].ty != Type::Reference || access.is_volatile => false,
                 Op::Load(access) => is_untested() && self.is_steady(access.alias),
@@ -135,7 +138,7 @@ impl<'a> Body<'a> {
             };
         if can_go {
             let site = &mut self.graph.nodes[value.index()].site;
-            *site = site.and(self.wrong_guess);
+            *site = site.and(self.predicate_deopt);
             self.graph.blocks[self.preheader].body.push(value);
             self.inner.remove(value.index());
         }
@@ -162,7 +165,9 @@ impl<'a> Body<'a> {
                 (None, Some((start, step @ ..0))) => Counter { value: high, ends: [(low, gap), (start, 0)], step },
                 _ => return,
             };
-            self.counters.extend(counter.ends.iter().all(|end| self.is_outer(end.0)).then_some(counter));
+            if counter.ends.iter().all(|end| self.is_outer(end.0)) {
+                self.counters.push(counter);
+            }
         }
     }
 
@@ -176,7 +181,10 @@ impl<'a> Body<'a> {
         };
         let step = |&latch: &BlockId| self.graph.integer(self.addend(argument(latch)?, value)?);
         let first = step(&it.latches[0])?;
-        it.latches.iter().all(|latch| step(latch) == Some(first)).then_some((argument(self.preheader)?, first))
+        if it.latches.iter().any(|latch| step(latch) != Some(first)) {
+            return None;
+        }
+        Some((argument(self.preheader)?, first))
     }
 
     /// `x`, if `sum` is `base + x`.
@@ -188,29 +196,38 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// Replaces a check that `counter + offset` is in bounds with one guess for all its values, if it is such a check.
+    /// Replaces a check that `counter + offset` is in bounds with predicates for all its values, if it is such a check.
     fn predict_bounds(&mut self, guard: Value) -> bool {
-        let (Op::Guard(Test::Below, true), Some(exit)) = (self.graph[guard].op, self.wrong_guess) else { return false };
-        let [index, length] = [0, 1].map(|input| self.graph[guard].inputs[input]);
-        let offset_from = |counter: &Counter| match index == counter.value {
-            true => Some((*counter, None)),
-            false => self.addend(index, counter.value).filter(|&it| self.is_outer(it)).map(|it| (*counter, Some(it))),
+        let (Op::Guard(Test::Below, true), Some(deopt)) = (self.graph[guard].op, self.predicate_deopt) else {
+            return false;
         };
-        let Some((counter, offset)) = self.counters.iter().find_map(offset_from).filter(|_| self.is_outer(length))
-        else {
+        let [index, length] = [0, 1].map(|input| self.graph[guard].inputs[input]);
+        let offset_from = |counter: &Counter| {
+            if index == counter.value {
+                Some((*counter, None))
+            } else {
+                self.addend(index, counter.value).filter(|&it| self.is_outer(it)).map(|it| (*counter, Some(it)))
+            }
+        };
+        if !self.is_outer(length) {
+            return false;
+        }
+        let Some((counter, offset)) = self.counters.iter().find_map(offset_from) else {
             return false;
         };
         // In longs, nothing here overflows.
         let [least, greatest] = counter.ends.map(|(end, constant)| self.sum([Some(end), offset], constant));
         let (zero, length) = (self.sum([], 0), self.sum([Some(length)], 0));
-        let mut guesses = vec![!Test::Less.of(least, zero), Test::Less.of(greatest, length)];
+        let mut predicates = vec![!Test::Less.of(least, zero), Test::Less.of(greatest, length)];
         // The step past the last value must not wrap round.
         let (end, constant) = counter.ends[usize::from(counter.step > 0)];
         if counter.step + constant != 0 {
             let unsigned = self.sum([Some(end)], constant + counter.step - i64::from(i32::MIN));
-            guesses.push(Test::Below.of(unsigned, self.sum([], 1 << 32)));
+            predicates.push(Test::Below.of(unsigned, self.sum([], 1 << 32)));
         }
-        guesses.into_iter().for_each(|guess| _ = self.graph.append(self.preheader, Node::guard(guess, exit)));
+        for predicate in predicates {
+            self.graph.append(self.preheader, Node::guard(predicate, deopt));
+        }
         true
     }
 

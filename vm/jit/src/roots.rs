@@ -78,8 +78,12 @@ impl Roots {
         let mut live = self.live_out_of(graph, block);
         for &value in graph.blocks[block].body.iter().rev() {
             live.remove(value.index());
-            if let Some(site) = graph[value].site.filter(|_| graph[value].is_safepoint()) {
-                graph.site_uses(site).for_each(|watched| note_use(graph, &mut live, watched));
+            if graph[value].is_safepoint()
+                && let Some(site) = graph[value].site
+            {
+                for watched in graph.site_uses(site) {
+                    note_use(graph, &mut live, watched);
+                }
                 self.across[site as usize] = live.iter().map(|index| Value(index as u32)).collect();
                 self.movable.union_with(&live);
                 if is_hot_call(graph, block, value) {
@@ -88,7 +92,9 @@ impl Roots {
             }
             graph.each_use(value, |input| note_use(graph, &mut live, input));
         }
-        graph.blocks[block].parameters.iter().for_each(|parameter| live.remove(parameter.index()));
+        for parameter in &graph.blocks[block].parameters {
+            live.remove(parameter.index());
+        }
         live
     }
 

@@ -1,7 +1,7 @@
 //! The stack trace inside a `Throwable`.
 //!
 //! Its `backtrace` field is an `Object[]`. The first element is a `long[]` with a method and a bytecode index for each
-//! frame. The others are the `Class` objects of those methods that could be unloaded, which keeps them alive (V3).
+//! frame. The others are the `Class` objects of those methods that could be unloaded, which keeps them alive (VM3).
 
 use midden_classfile::BasicType;
 

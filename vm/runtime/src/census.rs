@@ -38,7 +38,9 @@ impl Thread {
         let searched = vm().heap.each_reachable(|raw| {
             // SAFETY: the object is reachable, and nothing moves until the search is over.
             let object = unsafe { self.object(raw) };
-            found.extend(wanted(object).then(|| object.handle()));
+            if wanted(object) {
+                found.push(object.handle());
+            }
         });
         searched.map_or_else(|violation| fatal(violation), |()| found)
     }

@@ -16,7 +16,7 @@ static SOFT_CLOCK: KnownField<i64> = KnownField::new("java/lang/ref/SoftReferenc
 pub(crate) struct Host;
 
 // SAFETY: `Threads::stop` returns only when every other mutator is outside the heap, with its references in the
-// slots that `each_root` reports (V1, V2). Registers and handles belong to one thread, so none is reported twice.
+// slots that `each_root` reports (VM1, VM2). Registers and handles belong to one thread, so none is reported twice.
 unsafe impl Runtime for Host {
     fn stop_mutators(&self) {
         vm().threads.stop();

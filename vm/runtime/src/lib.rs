@@ -4,15 +4,15 @@
 //! not a stable interface.
 //!
 //! # Invariants
-//! - V1. A collection happens only while every mutator is inside a call that took its `&mut` [`Thread`].
+//! - VM1. A collection happens only while every mutator is inside a call that took its `&mut` [`Thread`].
 //!   An [`Object`] borrows the `Thread`, so the compiler rejects one that is held across such a call.
-//! - V2. Every other reference is in a slot that the collector updates: a frame's register, a [`Handle`],
+//! - VM2. Every other reference is in a slot that the collector updates: a frame's register, a [`Handle`],
 //!   a [`Global`] or a [`Weak`].
-//! - V3. `&'static` on a [`Class`], its members or a [`Loader`] means "until it is unloaded". Whoever holds one
+//! - VM3. `&'static` on a [`Class`], its members or a [`Loader`] means "until it is unloaded". Whoever holds one
 //!   across a collection also holds something that keeps the class alive: an instance, its `Class` object, a frame
 //!   of one of its methods, or a class that resolved it.
-//! - V4. No Rust lock is held across a call that takes `&mut Thread`, so a pause never waits for one.
-//! - V5. Bytecode is type-safe (JVMS 4.10): a register holds what the instruction that reads it expects.
+//! - VM4. No Rust lock is held across a call that takes `&mut Thread`, so a pause never waits for one.
+//! - VM5. Bytecode is type-safe (JVMS 4.10): a register holds what the instruction that reads it expects.
 
 mod allocation_sites;
 mod backtrace;

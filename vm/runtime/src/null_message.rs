@@ -85,8 +85,12 @@ impl Body {
         let mut arrivals: Vec<(u16, State)> = handlers.chain([(0, State::default())]).collect();
         while let Some((bci, mut state)) = arrivals.pop() {
             if let Some(known) = self.before.get(&bci) {
-                state.sources =
-                    known.sources.iter().zip(&state.sources).map(|(old, new)| old.filter(|_| old == new)).collect();
+                state.sources = known
+                    .sources
+                    .iter()
+                    .zip(&state.sources)
+                    .map(|(old, new)| if old == new { *old } else { None })
+                    .collect();
                 state.written |= known.written;
                 if state == *known {
                     continue;
@@ -99,7 +103,9 @@ impl Body {
             }
             if self.apply(&instruction, bci, &mut state).is_some() {
                 instruction.each_target(|target| arrivals.push((target, state.clone())));
-                arrivals.extend(instruction.falls_through().then_some((next, state)));
+                if instruction.falls_through() {
+                    arrivals.push((next, state));
+                }
             }
         }
     }
@@ -172,7 +178,10 @@ impl Body {
 
     /// That entry as source code.
     fn expression(&self, bci: u16, depth: u16, detail: u32) -> Option<String> {
-        let (source, instruction) = self.source(bci, depth).filter(|_| detail > 0)?;
+        if detail == 0 {
+            return None;
+        }
+        let (source, instruction) = self.source(bci, depth)?;
         let member_name = |index: u16| self.pool.member(index).ok().map(|member| member.name);
         Some(match instruction {
             Instruction::Load(BasicType::Int | BasicType::Reference, local) => self.local_name(bci, source, local),
@@ -198,7 +207,7 @@ impl Body {
         let is_argument = self.before[&bci].written.checked_shr(local.into()).is_some_and(|written| written & 1 == 0);
         let argument = self.method.argument_registers().position(|(register, _)| register == usize::from(local));
         // Parameters count from 1, after any receiver.
-        let number = argument.filter(|_| is_argument).map(|it| it + usize::from(self.method.is_static()));
+        let number = if is_argument { argument.map(|it| it + usize::from(self.method.is_static())) } else { None };
         match (self.code.local_name_at(self.pool, local, source), number) {
             (Some(name), _) => name.to_string(),
             (None, Some(0)) => "this".to_owned(),

@@ -59,7 +59,9 @@ impl Sched {
 
     /// Under a seed, replaces bytes that came from the kernel's source of randomness.
     pub fn reseed(&self, bytes: &mut [u8]) {
-        self.random.iter().for_each(|random| random.lock().fill(bytes));
+        if let Some(random) = &self.random {
+            random.lock().fill(bytes);
+        }
     }
 
     /// Under a seed: the thread has made the polls that it was allowed. Gives other threads their chance, and returns
@@ -129,7 +131,7 @@ impl Thread {
 pub(crate) struct Signal(AtomicU32);
 
 impl Signal {
-    const QUIET: u32 = 0;
+    const IDLE: u32 = 0;
     const RAISED: u32 = 1;
     const AWAITED: u32 = 2;
 
@@ -141,10 +143,10 @@ impl Signal {
 
     /// Waits for a call or for the time `deadline`, and may return for neither: callers loop on their condition.
     pub fn wait(&self, sched: &Sched, deadline: Option<Duration>) {
-        if self.0.compare_exchange(Self::QUIET, Self::AWAITED, SeqCst, SeqCst).is_ok() {
+        if self.0.compare_exchange(Self::IDLE, Self::AWAITED, SeqCst, SeqCst).is_ok() {
             sched.scheduler.block(&self.0, Self::AWAITED, deadline.map(|end| end.saturating_sub(sched.now())));
         }
-        self.0.swap(Self::QUIET, SeqCst);
+        self.0.swap(Self::IDLE, SeqCst);
     }
 }
 

@@ -115,7 +115,9 @@ pub fn fatal(cause: impl Display) -> ! {
     if !IS_REPORTING.swap(true, Ordering::SeqCst) {
         if let Some(thread) = crate::ThreadState::current() {
             _ = writeln!(stderr(), "Java stack:");
-            thread.frames().take(MAX_FRAMES).for_each(|frame| _ = writeln!(stderr(), "\tat {frame}"));
+            for frame in thread.frames().take(MAX_FRAMES) {
+                _ = writeln!(stderr(), "\tat {frame}");
+            }
         }
         if let Some(vm) = started_vm() {
             vm.heap.salvage_events();

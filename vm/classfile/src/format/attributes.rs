@@ -66,7 +66,9 @@ impl<'a> Checker<'_, 'a> {
     /// Checks an attribute that lists classes, and tells whether it is present.
     fn class_list(&self, attributes: Attributes<'a>, name: &str) -> Result<bool> {
         let Some(classes) = attributes.classes(self.pool, name)? else { return Ok(false) };
-        classes.into_iter().try_for_each(|class| self.pool.class_name(class).map(drop))?;
+        for class in classes {
+            self.pool.class_name(class)?;
+        }
         Ok(true)
     }
 

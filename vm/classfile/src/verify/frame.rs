@@ -84,7 +84,9 @@ impl Frame {
     /// Gives every slot of type `old` the type `new`.
     pub fn replace(&mut self, old: Type, new: Type) {
         self.has_new_locals |= self.locals.contains(&old);
-        self.locals.iter_mut().chain(&mut self.stack).filter(|slot| **slot == old).for_each(|slot| *slot = new);
+        for slot in self.locals.iter_mut().chain(&mut self.stack).filter(|slot| **slot == old) {
+            *slot = new;
+        }
     }
 
     pub fn size(&self) -> usize {

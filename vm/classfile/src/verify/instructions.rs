@@ -85,7 +85,9 @@ impl Pass<'_, '_, '_> {
     }
 
     fn compute(&mut self, operands: &[BasicType], result: BasicType) -> Result<()> {
-        operands.iter().rev().try_for_each(|&operand| self.pop(Type::of(operand)).map(drop))?;
+        for &operand in operands.iter().rev() {
+            self.pop(Type::of(operand))?;
+        }
         self.frame.push(Type::of(result))
     }
 
@@ -165,7 +167,9 @@ impl Pass<'_, '_, '_> {
     }
 
     fn new_array(&mut self, array: Type, lengths: u8) -> Result<()> {
-        (0..lengths).try_for_each(|_| self.pop(Type::Int).map(drop))?;
+        for _ in 0..lengths {
+            self.pop(Type::Int)?;
+        }
         self.frame.push(array)
     }
 }

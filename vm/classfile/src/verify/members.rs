@@ -60,7 +60,10 @@ impl<'a> Pass<'_, '_, 'a> {
     /// A protected member from another package may be used only on this class's own instances.
     fn check_protected(&mut self, class: Type, member: MemberRef<'a>, object: Type, message: &str) -> Result<()> {
         let this = self.types.this;
-        let Some(name) = self.types.name(class).filter(|_| class != this && object != this) else { return Ok(()) };
+        if class == this || object == this {
+            return Ok(());
+        }
+        let Some(name) = self.types.name(class) else { return Ok(()) };
         self.types.budget.spend(member.name.0.len())?;
         if !self.types.hierarchy.is_protected_elsewhere(name, member)? {
             return Ok(());

@@ -82,7 +82,7 @@ fn check<'a>(types: &mut Types<'_, 'a>, method: &Member<'a>, code: &Code<'a>, bc
     let Some(descriptor) = MethodDescriptor::parse(method.descriptor) else { return reject("Illegal descriptor") };
     let frame = entry_frame(types, method, descriptor, code)?;
     let result = descriptor.result();
-    let result = (result.basic() != BasicType::Void).then(|| types.described_by(result)).transpose()?;
+    let result = if result.basic() == BasicType::Void { None } else { Some(types.described_by(result)?) };
     let starts = &Starts::find(code.bytes)?;
     check_scopes(types.file, code, starts)?;
     let map = &StackMap::read(types, code, starts, &frame.locals)?;

@@ -56,7 +56,9 @@ fn assert_confined(code: &Code<'_>) {
     while usize::from(bci) < code.bytes.len() {
         let (instruction, next) = Instruction::decode(code.bytes, bci).unwrap();
         instruction.each_target(|target| targets.push(target));
-        targets.extend(instruction.falls_through().then_some(next));
+        if instruction.falls_through() {
+            targets.push(next);
+        }
         if let Instruction::Load(ty, local) | Instruction::Store(ty, local) = instruction {
             assert!(u32::from(local) + u32::from(ty.slots()) <= code.max_locals.into(), "local {local} at {bci}");
         }

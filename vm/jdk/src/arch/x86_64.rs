@@ -248,7 +248,9 @@ mod tests {
         let mut text = [0u8; 32];
         let mut arguments = Arguments::default();
         let fixed = [text.as_mut_ptr() as u64, text.len() as u64, c"%d %d %d %d %d %d".as_ptr() as u64];
-        fixed.into_iter().chain(1..=6).for_each(|bits| arguments.push_integer(bits));
+        for bits in fixed.into_iter().chain(1..=6) {
+            arguments.push_integer(bits);
+        }
         // SAFETY: the format matches the arguments, and the buffer has that size.
         let length = unsafe { arguments.call(libc::snprintf as *const ()) }.integer as u32;
         assert_eq!(&text[..length as usize], b"1 2 3 4 5 6");

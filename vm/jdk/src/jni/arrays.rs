@@ -21,7 +21,7 @@ entry! {
         component.element_class().initialize(thread)?;
         let array = thread.allocate_array(component, length)?;
         if initial.is_some() {
-            (0..length).try_for_each(|index| store_element(thread, array, index, initial))?;
+            for index in 0..length { store_element(thread, array, index, initial)?; }
         }
         Ok(array)
     }

@@ -43,7 +43,7 @@ entry! {
     }
 
     pub(super) fn GetSuperclass(_thread, class: &'static Class) -> Option<&'static Class> {
-        Ok(class.superclass.filter(|_| !class.is_interface()))
+        Ok(if class.is_interface() { None } else { class.superclass })
     }
 
     pub(super) fn IsAssignableFrom(_thread, from: &'static Class, to: &'static Class) -> bool {
@@ -111,7 +111,7 @@ entry! {
     }
 
     pub(super) fn UnregisterNatives(_thread, class: &'static Class) -> Status {
-        class.methods().iter().for_each(|method| method.foreign_code.store(ptr::null_mut(), Release));
+        for method in class.methods() { method.foreign_code.store(ptr::null_mut(), Release); }
         Ok(Status::OK)
     }
 }

@@ -52,7 +52,11 @@ pub(super) unsafe extern "C" fn PopLocalFrame(env: Env, result: Jobject) -> Jobj
     unsafe {
         (*env).enter(|thread| {
             let result = Option::<Handle>::from_foreign(thread, result).unwrap_or_default();
-            result.into_foreign(thread, || mark.into_iter().for_each(|mark| thread.close_scope(mark)))
+            result.into_foreign(thread, || {
+                if let Some(mark) = mark {
+                    thread.close_scope(mark);
+                }
+            })
         })
     }
 }

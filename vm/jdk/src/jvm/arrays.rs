@@ -127,7 +127,8 @@ fn load(thread: &mut Thread, array: Handle, index: i32) -> Result<Value> {
 fn store_primitive(thread: &Thread, array: Handle, index: usize, value: Value) {
     let array = array.get(thread);
     let ty = array.class().element_type().filter(|&ty| ty != BasicType::Reference && value.is_of(ty));
-    let ty = ty.filter(|_| index < array.length()).expect("the caller checked the type and the index");
+    let ty = ty.expect("the caller checked the type");
+    assert!(index < array.length(), "the caller checked the index");
     // SAFETY: just checked.
     unsafe { array.store(ty, ARRAY_BASE + index * element_size(ty), value.to_bits(thread)) }
 }

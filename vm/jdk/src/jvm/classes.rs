@@ -93,7 +93,9 @@ pub(super) fn name(thread: &mut Thread, class: &'static Class) -> Result<Handle>
     }
     // From the bytes, because a Rust string cannot hold every name.
     let mut name = class.name.with_dots();
-    if let Some(suffix) = name.iter_mut().rfind(|byte| **byte == b'+').filter(|_| class.element_class().is_hidden()) {
+    if class.element_class().is_hidden()
+        && let Some(suffix) = name.iter_mut().rfind(|byte| **byte == b'+')
+    {
         *suffix = b'/';
     }
     let name = thread.intern(Name(&name))?;
@@ -138,7 +140,7 @@ pub(super) fn is_primitive(_: &mut Thread, class: &'static Class) -> Result<bool
 }
 
 pub(super) fn superclass(_: &mut Thread, class: &'static Class) -> Result<Option<&'static Class>> {
-    Ok(class.superclass.filter(|_| !class.is_interface()))
+    Ok(if class.is_interface() { None } else { class.superclass })
 }
 
 /// The flags that the VM enforces.
@@ -159,8 +161,5 @@ fn read_modifiers(thread: &mut Thread, class: &'static Class) -> Result<u16> {
     let own_row = rows.iter().find(|row| file.pool.class_name(row.inner).is_ok_and(|name| name == file.name));
     let declared =
         own_row.map_or(element.flags & CLASS_FLAGS, |row| row.flags & (CLASS_FLAGS | VISIBILITY | flags::STATIC));
-    Ok(match class.is_array() {
-        true => declared & VISIBILITY | flags::ABSTRACT | flags::FINAL,
-        false => declared & !flags::SUPER,
-    })
+    Ok(if class.is_array() { declared & VISIBILITY | flags::ABSTRACT | flags::FINAL } else { declared & !flags::SUPER })
 }

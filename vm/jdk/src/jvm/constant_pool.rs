@@ -37,7 +37,7 @@ macro_rules! expect_entry {
 
 exports! {
     fn JVM_GetClassConstantPool(thread, class: &'static Class) -> Option<Handle> {
-        class.has_class_file().then(|| pool_object(thread, class)).transpose()
+        if class.has_class_file() { pool_object(thread, class).map(Some) } else { Ok(None) }
     }
 
     fn JVM_ConstantPoolGetSize(_thread, _pool: Jobject, class: &'static Class) -> i32 {
@@ -188,7 +188,7 @@ fn member_at(
     index: i32,
     is_wanted: impl FnOnce(Constant<'_>) -> bool,
 ) -> Result<MemberRef<'static>> {
-    pick(thread, class, index, |entry| class.file.pool.member(index as u16).ok().filter(|_| is_wanted(entry)))
+    pick(thread, class, index, |entry| if is_wanted(entry) { class.file.pool.member(index as u16).ok() } else { None })
 }
 
 fn method_at(thread: &mut Thread, class: &'static Class, index: i32, loading: Loading) -> Result<Option<Handle>> {

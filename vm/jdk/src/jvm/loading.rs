@@ -77,6 +77,6 @@ fn hidden_options(
     options: i32,
     class_data: Option<Handle>,
 ) -> Result<Option<Hidden>> {
-    let nest_host = (options & NESTMATE != 0).then(|| lookup.nest_host(thread)).transpose()?;
+    let nest_host = if options & NESTMATE != 0 { Some(lookup.nest_host(thread)?) } else { None };
     Ok((options & HIDDEN != 0).then_some(Hidden { nest_host, is_strong: options & STRONG != 0, class_data }))
 }

@@ -137,7 +137,8 @@ fn listed_classes(thread: &mut Thread, class: &'static Class, attribute: &str) -
     let mut listed = Vec::new();
     for index in indices {
         match class.resolve_class(thread, index) {
-            Ok(found) => listed.extend(found.has_class_file().then_some(found)),
+            Ok(found) if found.has_class_file() => listed.push(found),
+            Ok(_) => {}
             Err(thrown) => match thread.catch_only(thrown, VIRTUAL_MACHINE_ERROR) {
                 Ok(error) => return Err(thread.throw_object(error)),
                 Err(other) => _ = thread.catch(other),

@@ -263,10 +263,8 @@ pub(crate) fn field_object(thread: &mut Thread, field: &'static Field) -> Result
 pub(crate) fn method_object(thread: &mut Thread, method: &'static Method) -> Result<Handle> {
     let holder = method.holder;
     let exceptions = thread.well_formed(method.attributes.classes(&holder.file.pool, "Exceptions"))?;
-    let (class, fields) = match method.is_constructor() {
-        true => (&CONSTRUCTOR, &CONSTRUCTOR_FIELDS),
-        false => (&METHOD, &METHOD_FIELDS),
-    };
+    let (class, fields) =
+        if method.is_constructor() { (&CONSTRUCTOR, &CONSTRUCTOR_FIELDS) } else { (&METHOD, &METHOD_FIELDS) };
     let mut builder = Builder::new(thread, class, holder, method.attributes)?;
     builder.set_holder(&fields.class);
     builder.set(&fields.slot, method.index.into());
@@ -314,7 +312,7 @@ fn parameters(thread: &mut Thread, executable: Handle) -> Result<Option<Handle>>
     };
     let class = PARAMETER.initialized(thread)?;
     let parameters = thread.new_object_array(class, rows.into_iter().enumerate(), |thread, (index, (name, flags))| {
-        let name = (name != 0).then(|| utf8_at(thread, method.holder, name.into())).transpose()?;
+        let name = if name == 0 { None } else { Some(utf8_at(thread, method.holder, name.into())?) };
         let object = thread.allocate(class)?;
         parameter::NAME.set(thread, object, name);
         parameter::MODIFIERS.set(thread, object, flags.into());

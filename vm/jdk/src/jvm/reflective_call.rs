@@ -27,7 +27,7 @@ fn invoke(
 ) -> Result<Option<Handle>> {
     let method = method_of(thread, executable);
     method.holder.initialize(thread)?;
-    let receiver = (!method.is_static()).then(|| checked_receiver(thread, method, receiver)).transpose()?;
+    let receiver = if method.is_static() { None } else { Some(checked_receiver(thread, method, receiver)?) };
     let arguments = unpack(thread, executable, receiver, arguments)?;
     let call = if method.is_static() { Thread::call } else { Thread::call_virtual };
     let result = call(thread, method, &arguments).map_err(|thrown| wrap(thread, thrown))?;

@@ -14,9 +14,11 @@ static STILLBORN: KnownField<bool> = KnownField::new("java/lang/Thread", "stillb
 
 exports! {
     fn JVM_StartThread(thread, java_thread: Handle) -> () {
-        threads::start(thread, java_thread, |thread, java_thread| match STILLBORN.get(thread, java_thread) {
-            true => Ok(()),
-            false => RUN.call(thread, &[java_thread.into()]).map(drop),
+        threads::start(thread, java_thread, |thread, java_thread| {
+            if STILLBORN.get(thread, java_thread) {
+                return Ok(());
+            }
+            RUN.call(thread, &[java_thread.into()]).map(drop)
         })
     }
 

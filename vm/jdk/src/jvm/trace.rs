@@ -36,8 +36,10 @@ exports! {
     }
 
     fn JVM_GetExtendedNPEMessage(thread, exception: Handle) -> Option<Handle> {
-        let is_wanted = midden_runtime::vm().heap.flags().is_on(&crate::SHOW_CODE_DETAILS);
-        let origin = Backtrace::origin(thread, exception).filter(|_| is_wanted);
+        if !midden_runtime::vm().heap.flags().is_on(&crate::SHOW_CODE_DETAILS) {
+            return Ok(None);
+        }
+        let origin = Backtrace::origin(thread, exception);
         origin.and_then(StackFrame::describe_null).map(|message| thread.new_string(&message)).transpose()
     }
 }
@@ -55,12 +57,13 @@ fn describe_backtrace(thread: &mut Thread, elements: Handle, throwable: Handle) 
     if frames.len() != elements.length(thread) {
         return Err(thread.throw_bare("java/lang/IndexOutOfBoundsException"));
     }
-    frames.into_iter().enumerate().try_for_each(|(index, frame)| {
+    for (index, frame) in frames.into_iter().enumerate() {
         thread.scope(|thread| {
             let element = thread.non_null(elements.element(thread, index))?;
             describe(thread, element, frame)
-        })
-    })
+        })?;
+    }
+    Ok(())
 }
 
 /// A `StackTraceElement[]`. The caller keeps the frames' classes alive.

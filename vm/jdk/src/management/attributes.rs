@@ -101,7 +101,7 @@ entry! {
         match statistic {
             PEAK_THREAD_COUNT => threads::reset_peak(),
             // The library asks this only for all threads at once.
-            CONTENTION_TIME => thread.with_world_stopped(|_, all| all.iter().for_each(|it| it.reset_stall_times())),
+            CONTENTION_TIME => thread.with_world_stopped(|_, all| { for state in all { state.reset_stall_times(); } }),
             PEAK_POOL_USAGE => {
                 // SAFETY: for this statistic it is the pool's bean.
                 let pool = unsafe { Handle::from_foreign(thread, subject) }?;

@@ -20,7 +20,7 @@ const CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thre
 const IN_NATIVE: i32 = 0x0040_0000;
 
 /// One thread, at a moment when all were stopped.
-struct Sighting {
+struct ThreadSnapshot {
     id: i64,
     thread: Handle,
     status: i32,
@@ -68,12 +68,12 @@ entry! {
 /// The `ThreadInfo` of each id, null where no thread has it; or of every thread.
 fn thread_infos(thread: &mut Thread, ids: Option<Handle>, detail: Detail) -> Result<Handle> {
     let ids: Option<Vec<i64>> = ids.map(|ids| ids.get(thread).to_vec());
-    let sightings = look(thread, ids.as_deref(), detail);
+    let snapshots = look(thread, ids.as_deref(), detail);
     let owned = if detail.synchronizers { locks::owned_synchronizers(thread) } else { Vec::new() };
-    let ids = ids.unwrap_or_else(|| sightings.iter().map(|sighting| sighting.id).collect());
+    let ids = ids.unwrap_or_else(|| snapshots.iter().map(|snapshot| snapshot.id).collect());
     let class = THREAD_INFO.load(thread)?;
     thread.new_object_array(class, ids, |thread, id| {
-        let Some(seen) = sightings.iter().find(|sighting| sighting.id == id) else { return Ok(None) };
+        let Some(seen) = snapshots.iter().find(|snapshot| snapshot.id == id) else { return Ok(None) };
         let state = [seen.thread.into(), seen.status.into(), seen.lock.into(), seen.lock_owner.into()];
         let Stalls { blocked, waited } = seen.stalls;
         let millis = |time: Duration| if attributes::monitors_contention() { time.as_millis() as i64 } else { -1 };
@@ -96,16 +96,16 @@ fn object_array(thread: &mut Thread, objects: Vec<Handle>) -> Result<Handle> {
 }
 
 /// Stops the world to see the live threads that have these ids, or all of them.
-fn look(thread: &mut Thread, ids: Option<&[i64]>, detail: Detail) -> Vec<Sighting> {
+fn look(thread: &mut Thread, ids: Option<&[i64]>, detail: Detail) -> Vec<ThreadSnapshot> {
     thread.with_world_stopped(|asker, states| {
         // A thread that is being attached has no id yet.
         let is_wanted = |id: &i64| *id != 0 && ids.is_none_or(|ids| ids.contains(id));
         let wanted = states.iter().filter(|state| id_of(asker, state).filter(is_wanted).is_some());
-        wanted.filter_map(|state| Sighting::of(asker, state, states, detail)).collect()
+        wanted.filter_map(|state| ThreadSnapshot::of(asker, state, states, detail)).collect()
     })
 }
 
-impl Sighting {
+impl ThreadSnapshot {
     fn of(asker: &Thread, state: &ThreadState, all: &[&ThreadState], detail: Detail) -> Option<Self> {
         let thread = state.java_thread_for(asker)?;
         let mut status = known::thread::STATUS.get(asker, thread);
@@ -136,9 +136,9 @@ impl Sighting {
 /// The threads on a cycle in which each has one of these statuses, for a lock that the next one owns; null if none.
 fn deadlocked(thread: &mut Thread, statuses: &[ThreadStatus]) -> Result<Option<Handle>> {
     let mut blocked = look(thread, None, Detail::default());
-    blocked.retain(|sighting| statuses.iter().any(|&status| sighting.status == status as i32));
-    let position = |owner: Handle| blocked.iter().position(|sighting| sighting.thread.is_same(thread, owner));
-    let waits_for: Vec<Option<usize>> = blocked.iter().map(|sighting| sighting.lock_owner.and_then(position)).collect();
+    blocked.retain(|snapshot| statuses.iter().any(|&status| snapshot.status == status as i32));
+    let position = |owner: Handle| blocked.iter().position(|snapshot| snapshot.thread.is_same(thread, owner));
+    let waits_for: Vec<Option<usize>> = blocked.iter().map(|snapshot| snapshot.lock_owner.and_then(position)).collect();
     let found: Vec<Handle> = deadlocks::on_cycles(&waits_for).into_iter().map(|index| blocked[index].thread).collect();
     if found.is_empty() {
         return Ok(None);

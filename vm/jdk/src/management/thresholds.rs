@@ -70,7 +70,9 @@ impl Kind {
 
 /// Compares every pool with its usage threshold.
 pub(super) fn check_usage(usages: &[Usage]) {
-    usages.iter().enumerate().for_each(|(pool, &usage)| check(pool, Kind::Usage, usage));
+    for (pool, &usage) in usages.iter().enumerate() {
+        check(pool, Kind::Usage, usage);
+    }
 }
 
 /// Compares a pool that has just been collected with its collection-usage threshold.

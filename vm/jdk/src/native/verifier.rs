@@ -108,8 +108,10 @@ fn class_name(thread: &mut Thread, class: &Class, index: u16) -> Result<*const c
 /// # Safety
 /// `destination` has room for the items.
 unsafe fn copy_out<T: Copy>(items: &[T], destination: *mut T) -> Result<()> {
-    // SAFETY: the caller's promise. With no items nothing is written, so the pointer may be null.
-    items.iter().enumerate().for_each(|(index, &item)| unsafe { destination.add(index).write(item) });
+    for (index, &item) in items.iter().enumerate() {
+        // SAFETY: the caller's promise. With no items nothing is written, so the pointer may be null.
+        unsafe { destination.add(index).write(item) };
+    }
     Ok(())
 }
 

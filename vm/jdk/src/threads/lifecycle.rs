@@ -41,7 +41,9 @@ exports! {
 
 /// Names the calling thread for `top` and debuggers. The kernel keeps the first 15 bytes.
 pub(crate) fn set_native_name(name: &str) {
-    if let Some(name) = CString::new(name).ok().filter(|_| MEMBERSHIP.get().is_some_and(|it| it.is_spawned)) {
+    if MEMBERSHIP.get().is_some_and(|it| it.is_spawned)
+        && let Some(name) = CString::new(name).ok()
+    {
         // SAFETY: the argument is a C string, which the kernel only copies.
         unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
     }

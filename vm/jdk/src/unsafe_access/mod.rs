@@ -69,15 +69,18 @@ pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
 /// `time` is milliseconds since 1970 if `is_absolute`; else nanoseconds from now, with 0 for no limit.
 fn park(thread: &mut Thread, _: This, is_absolute: bool, time: i64) -> Result<()> {
     let time_or_zero = time.max(0) as u64;
-    thread.park(match is_absolute {
-        true => Some(Duration::from_millis(time_or_zero).saturating_sub(vm().sched.wall_clock())),
-        false => (time != 0).then(|| Duration::from_nanos(time_or_zero)),
+    thread.park(if is_absolute {
+        Some(Duration::from_millis(time_or_zero).saturating_sub(vm().sched.wall_clock()))
+    } else {
+        (time != 0).then(|| Duration::from_nanos(time_or_zero))
     });
     Ok(())
 }
 
 fn unpark(thread: &mut Thread, _: This, target: Option<Handle>) -> Result<()> {
-    target.into_iter().for_each(|target| thread.unpark(target));
+    if let Some(target) = target {
+        thread.unpark(target);
+    }
     Ok(())
 }
 

@@ -58,7 +58,7 @@ impl Builder<'_> {
         let mut inputs = Inputs::from_elem(address, 1);
         let mut is_second_half = false;
         for argument in &call.arguments {
-            let value = argument.filter(|_| !is_second_half);
+            let value = if is_second_half { None } else { *argument };
             is_second_half = value.is_some_and(|it| matches!(self.graph[it].ty, Type::Long | Type::Double));
             inputs.push(value.unwrap_or_else(|| self.int(0)));
         }
@@ -79,7 +79,7 @@ impl Builder<'_> {
         if resolved.is_statically_bound() {
             if resolved.holder.is_interface() {
                 let interface = self.class(resolved.holder);
-                self.guess(Test::Instance.of(receiver, interface))?;
+                self.speculate(Test::Instance.of(receiver, interface))?;
             }
             return self.call_exactly(resolved, call);
         }
@@ -92,10 +92,11 @@ impl Builder<'_> {
                 return self.call_exactly(inherited, call);
             }
             // A test of the class serves every later call on the object too.
-            let is_only_own_class = matches!(seen[..], [(class, _)] if class == inherited.holder) && self.speculates();
+            let is_only_own_class =
+                matches!(seen[..], [(class, _)] if class == inherited.holder) && self.may_speculate();
             if !inherited.is_overridden() && !is_only_own_class && self.is_worth_a_guard(inherited) {
                 self.mention(inherited.holder);
-                self.guess(Test::Unrivalled(Same(inherited)).of(receiver, receiver))?;
+                self.speculate(Test::NotOverridden(Same(inherited)).of(receiver, receiver))?;
                 return self.call_exactly(inherited, call);
             }
         }
@@ -125,10 +126,12 @@ impl Builder<'_> {
         for (position, &(class, callee)) in inlined.iter().enumerate() {
             let is_last = position + 1 == inlined.len();
             let is_it = Test::Exactly.of(receiver, self.class(class));
-            let [yes, no] = match is_last && is_complete {
-                true if self.speculates() => [self.guess(is_it).ok().map(|()| self.path.clone()), None],
-                true => self.fork(is_it, Odds::Likely),
-                false => self.fork(is_it, Odds::Even),
+            let [yes, no] = if !(is_last && is_complete) {
+                self.fork(is_it, Odds::Even)
+            } else if self.may_speculate() {
+                [self.speculate(is_it).ok().map(|()| self.path.clone()), None]
+            } else {
+                self.fork(is_it, Odds::Likely)
             };
             let result = self.follow(yes).and_then(|()| self.call_exactly(callee, call));
             results.extend(result.map(|result| self.arrive(result)));
@@ -199,7 +202,9 @@ impl Builder<'_> {
         }
         let mut address = self.member_address(member)?;
         let first = call.arguments.first().copied().flatten().filter(|&it| self.graph[it].ty == Type::Reference);
-        if let Some(receiver) = first.filter(|_| is_selected) {
+        if let Some(receiver) = first
+            && is_selected
+        {
             let operands = [self.class_of(receiver), address];
             address = self.attempt(Node::new(Op::Runtime, Type::Long, operands), Action::Select);
         } else if let Some(first) = first {
@@ -207,7 +212,7 @@ impl Builder<'_> {
                 let access_flags = this.load_fixed(BasicType::Char, address, METHOD_FLAGS);
                 let is_static = this.with_constant(Binary::And, access_flags, flags::STATIC.into());
                 let has_receiver = this.is_zero(is_static);
-                this.guess(!has_receiver).map(|()| None)
+                this.speculate(!has_receiver).map(|()| None)
             };
             let is_null = self.is_null(first);
             self.choose((is_null, Odds::Even), may_be_null, |_| Ok(None))?;
@@ -220,7 +225,7 @@ impl Builder<'_> {
 
     fn member_address(&mut self, member: Value) -> Built<Value> {
         let is_null = self.is_null(member);
-        self.guess(!is_null)?;
+        self.speculate(!is_null)?;
         let resolved = self.follow_fields(member, [member_name::METHOD.field()])?;
         Ok(self.get_field(resolved, resolved_method_name::VM_TARGET.field()))
     }
@@ -230,7 +235,7 @@ impl Builder<'_> {
         fields.into_iter().try_fold(object, |holder, field| {
             let next = self.get_field(holder, field);
             let is_null = self.is_null(next);
-            self.guess(!is_null).map(|()| next)
+            self.speculate(!is_null).map(|()| next)
         })
     }
 }

@@ -48,7 +48,9 @@ impl Builder<'_> {
         let method = self.frame().method;
         let registers = method.argument_registers().skip(usize::from(!method.is_static()));
         for ((register, _), ty) in registers.zip(method.descriptor.parameters()) {
-            self.frame().registers[register].into_iter().for_each(|argument| self.declare(argument, ty));
+            if let Some(argument) = self.frame().registers[register] {
+                self.declare(argument, ty);
+            }
         }
     }
 
@@ -107,11 +109,14 @@ impl Builder<'_> {
             (Test::Below, Some((x, y))) => (x as u64) < y as u64,
             (Test::Equal, _) if left == right && !matches!(self.graph[left].ty, Type::Float | Type::Double) => true,
             (Test::Equal, _) if is_object(left) && (is_object(right) || is_null(right)) => false,
-            (Test::Instance | Test::Fits, _) if is_null(left) => test == Test::Fits,
-            (Test::Instance | Test::Fits, _) => {
+            (Test::Instance | Test::Castable, _) if is_null(left) => test == Test::Castable,
+            (Test::Instance | Test::Castable, _) => {
                 let is_instance = self.is_instance(left, self.constant_class(right)?)?;
-                let is_so_for_null = is_instance == (test == Test::Fits);
-                (is_so_for_null || self.is_object_given(&self.path.known, left)).then_some(is_instance)?
+                let is_so_for_null = is_instance == (test == Test::Castable);
+                if !is_so_for_null && !self.is_object_given(&self.path.known, left) {
+                    return None;
+                }
+                is_instance
             }
             (Test::Exactly, _) => self.exact_class(left)? == self.constant_class(right)?,
             (Test::Subtype, _) => self.constant_class(left)?.is_subtype_of(self.constant_class(right)?),
@@ -134,7 +139,7 @@ impl Builder<'_> {
         self.facts.assume(&mut self.path.known, condition);
         let Condition { test, expected: true, left, right } = condition else { return };
         match (test, self.constant_class(right)) {
-            (Test::Instance | Test::Fits, Some(class)) => self.bind(left, Bound::within(class)),
+            (Test::Instance | Test::Castable, Some(class)) => self.bind(left, Bound::within(class)),
             (Test::Exactly, Some(class)) => self.bind(left, Bound::exactly(class)),
             _ => {}
         }
@@ -154,15 +159,15 @@ impl Builder<'_> {
         }
     }
 
-    /// Leaves the current instruction to the interpreter unless the condition holds.
-    pub(super) fn guess(&mut self, condition: Condition) -> Built {
+    /// Guards on the condition: unless it holds, the code deoptimises at the current instruction.
+    pub(super) fn speculate(&mut self, condition: Condition) -> Built {
         let condition = self.simplify(condition);
         match self.decide(condition) {
             Some(true) => {}
-            Some(false) => return Err(self.give_up()),
+            Some(false) => return Err(self.deoptimize()),
             None => {
-                let exit = self.checkpoint();
-                self.append(Node::guard(condition, exit));
+                let deopt = self.checkpoint();
+                self.append(Node::guard(condition, deopt));
                 self.assume(condition);
             }
         }
@@ -186,8 +191,8 @@ impl Builder<'_> {
             return Ok(());
         }
         // An edge to a handler would split the block, and keep a check in its loop.
-        if self.speculates() {
-            return self.guess(condition);
+        if self.may_speculate() {
+            return self.speculate(condition);
         }
         let [passed, failed] = self.fork(condition, Odds::Likely);
         if self.follow(failed).is_ok() {

@@ -15,17 +15,17 @@ const REGISTER_BYTES: usize = size_of::<u64>();
 
 impl Builder<'_> {
     pub(super) fn enter(&mut self) {
-        let Request { method, resumes_at, .. } = self.request;
+        let Request { method, osr_entry, .. } = self.request;
         let code = method.code().expect("only interpreted methods are compiled");
-        self.push_frame(method, code, Rc::new(Flow::of(method, code, resumes_at.unwrap_or(0))));
+        self.push_frame(method, code, Rc::new(Flow::of(method, code, osr_entry.unwrap_or(0))));
         // The first position names the method, even if it makes no call.
         self.position();
-        match resumes_at {
+        match osr_entry {
             None => self.take_arguments(),
             Some(index) => self.take_registers(code, index),
         }
         // A loop's frame is small beside the room that the interpreter has just seen, and its handlers must catch.
-        if resumes_at.is_none() {
+        if osr_entry.is_none() {
             let site = Some(self.site(Action::Enter));
             self.append(Node { site, ..Node::new(Op::CheckStack, Type::Void, []) });
         }
@@ -45,7 +45,9 @@ impl Builder<'_> {
     fn take_arguments(&mut self) {
         let method = self.request.method;
         let mut types = vec![BasicType::Long; method.argument_slots().into()];
-        method.argument_registers().for_each(|(register, ty)| types[register] = widened(ty));
+        for (register, ty) in method.argument_registers() {
+            types[register] = widened(ty);
+        }
         let in_registers = types.iter().take(REGISTER_ARGUMENTS);
         let parameters: Vec<Value> = in_registers.map(|&ty| self.graph.add_parameter(0, ty.into())).collect();
         for (register, _) in method.argument_registers() {
@@ -55,7 +57,9 @@ impl Builder<'_> {
             self.frame_mut().registers[register] = Some(value);
         }
         self.declare_arguments();
-        if let Some(&this) = parameters.first().filter(|_| !method.is_static()) {
+        if !method.is_static()
+            && let Some(&this) = parameters.first()
+        {
             self.assume_object(this);
             self.bind(this, Bound::within(method.holder));
         }
@@ -78,7 +82,9 @@ impl Builder<'_> {
     /// The types of the registers just before an instruction, on some way there. All ways agree on the live ones.
     fn register_types(&self, code: &Code, goal: u32) -> Vec<BasicType> {
         let mut types = vec![BasicType::Void; code.register_count() + 1];
-        self.request.method.argument_registers().for_each(|(register, ty)| types[register] = widened(ty));
+        for (register, ty) in self.request.method.argument_registers() {
+            types[register] = widened(ty);
+        }
         let (mut pending, mut is_seen) = (vec![(0, types)], vec![false; code.insns().len()]);
         loop {
             let (index, mut types) = pending.pop().expect("the interpreter has reached the instruction");

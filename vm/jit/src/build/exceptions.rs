@@ -56,9 +56,9 @@ impl Builder<'_> {
         let (holder, code) = (self.frame().method.holder, self.frame().code);
         let handlers = &flow.stages[search].handlers;
         let has_caught = |target: u32| code.handlers().iter().any(|it| it.target == target && it.has_caught());
-        let exit = self.exit_site(ExitReason::Exception, flow.live_into(search));
+        let deopt = self.deopt_site(ExitReason::Exception, flow.live_into(search));
         if self.request.attempt == 0 && !handlers.iter().any(|handler| has_caught(handler.0)) {
-            return self.exit(exit);
+            return self.deoptimize_at(deopt);
         }
         let exception = self.load_thread(BasicType::Reference, EXCEPTION);
         self.assume_object(exception);
@@ -69,11 +69,14 @@ impl Builder<'_> {
                     let class = self.class(class);
                     self.fork(Test::Instance.of(exception, class), Odds::Even)
                 }
-                None => return self.exit(exit),
+                None => return self.deoptimize_at(deopt),
             };
-            let _: Built = self.follow(caught).and_then(|()| match has_caught(target) {
-                true => Err(self.enter_handler(flow.stage_of(target), exception)),
-                false => Err(self.exit(exit)),
+            let _: Built = self.follow(caught).and_then(|()| {
+                if has_caught(target) {
+                    Err(self.enter_handler(flow.stage_of(target), exception))
+                } else {
+                    Err(self.deoptimize_at(deopt))
+                }
             });
             if self.follow(passed).is_err() {
                 return Ended;

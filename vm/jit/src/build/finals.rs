@@ -28,9 +28,10 @@ impl Finals {
         let is_sealed = class.starts_with("java/lang/invoke/")
             || class.starts_with("java/util/concurrent/atomic/") && class.0.ends_with(b"Impl")
             || matches!(class.0, b"java/lang/String" | b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Boolean");
-        let is_trusted = match field.is_static() {
-            true => field.holder.is_initialized(),
-            false => field.holder.is_hidden() || is_boot && is_sealed,
+        let is_trusted = if field.is_static() {
+            field.holder.is_initialized()
+        } else {
+            field.holder.is_hidden() || is_boot && is_sealed
         };
         field.is_final() && is_trusted && !(is_boot && is_rewritten) && !self.is_written_late(field)
     }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use midden_runtime::Method;
-use midden_runtime::compiled::{Action, Code, Exit, ExitReason, Insn, Position};
+use midden_runtime::compiled::{Action, Code, Deopt, ExitReason, Insn, Position};
 
 use super::paths::Arrival;
 use super::{Builder, Ended};
@@ -35,7 +35,7 @@ impl Frame {
 
     /// Its registers, with all that are not `live` emptied.
     pub fn only(&self, live: &BitSet) -> Vec<Option<Value>> {
-        self.registers.iter().enumerate().map(|(number, value)| value.filter(|_| live[number])).collect()
+        self.registers.iter().enumerate().map(|(number, value)| if live[number] { *value } else { None }).collect()
     }
 }
 
@@ -85,38 +85,39 @@ impl Builder<'_> {
         self.add_site(action, registers)
     }
 
-    /// A side exit at the current instruction, for which these registers of the innermost frame are live.
-    pub(super) fn exit_site(&mut self, reason: ExitReason, live: &BitSet) -> SiteId {
+    /// A deopt at the current instruction, for which these registers of the innermost frame are live.
+    pub(super) fn deopt_site(&mut self, reason: ExitReason, live: &BitSet) -> SiteId {
         let mut registers = Vec::new();
         for (depth, frame) in (0..).zip(&self.frames) {
             // A caller's arguments have become its callee's registers.
-            let (live, end) = match usize::from(depth) + 1 < self.frames.len() {
-                true => (frame.flow.live_before(frame.index), frame.insn().b),
-                false => (live, u16::MAX),
+            let (live, end) = if usize::from(depth) + 1 < self.frames.len() {
+                (frame.flow.live_before(frame.index), frame.insn().b)
+            } else {
+                (live, u16::MAX)
             };
             let numbers = live.iter().map(|number| number as u16).take_while(|&number| number < end);
             let register = |number: u16| Some(Register { depth, number, value: frame.registers[usize::from(number)]? });
             registers.extend(numbers.filter_map(register));
         }
-        self.add_site(Action::Exit(Box::new(Exit::new(reason))), registers)
+        self.add_site(Action::Exit(Box::new(Deopt::new(reason))), registers)
     }
 
-    /// A side exit from which the interpreter comes to the current instruction, which has done nothing yet.
+    /// A deopt from which the interpreter comes to the current instruction, which has done nothing yet.
     pub(super) fn checkpoint(&mut self) -> SiteId {
         let site = self.path.checkpoint.unwrap_or_else(|| {
             let (flow, index) = (Rc::clone(&self.frame().flow), self.frame().index);
-            self.exit_site(ExitReason::Unforeseen, flow.live_before(index))
+            self.deopt_site(ExitReason::Unforeseen, flow.live_before(index))
         });
         *self.path.checkpoint.insert(site)
     }
 
     /// Leaves the current instruction to the interpreter.
-    pub(super) fn give_up(&mut self) -> Ended {
+    pub(super) fn deoptimize(&mut self) -> Ended {
         let site = self.checkpoint();
-        self.exit(site)
+        self.deoptimize_at(site)
     }
 
-    pub(super) fn exit(&mut self, site: SiteId) -> Ended {
-        self.end(End::Exit(site))
+    pub(super) fn deoptimize_at(&mut self, site: SiteId) -> Ended {
+        self.end(End::Deoptimize(site))
     }
 }

@@ -64,17 +64,12 @@ impl Builder<'_> {
     pub(super) fn store(&mut self, access: Access, place: &[Value], value: Value) {
         let needless = vm().heap.barriers().needless();
         let is_fresh = self.path.fresh == Some(place[0]);
-        let is_quiet = needless.null_value && self.graph.integer(value) == Some(0) || needless.fresh_holder && is_fresh;
+        let is_null = self.graph.integer(value) == Some(0);
+        let elides_pre_barrier = needless.before_fresh && is_fresh;
+        let elides_post_barrier = needless.null_value && is_null || needless.fresh_holder && is_fresh;
         let value = if access.ty == BasicType::Boolean { self.boolean(value) } else { value };
-        self.emit(
-            Op::Store(Access {
-                is_quiet,
-                is_quiet_before: needless.before_fresh && is_fresh,
-                ..self.attribute(access)
-            }),
-            Type::Void,
-            [value].into_iter().chain(place.iter().copied()),
-        );
+        let store = Access { elides_pre_barrier, elides_post_barrier, ..self.attribute(access) };
+        self.emit(Op::Store(store), Type::Void, [value].into_iter().chain(place.iter().copied()));
         let keeps_all = access.ty == BasicType::Boolean || element_size(access.ty) >= size_of::<i32>();
         if keeps_all && !access.is_volatile && access.alias != Alias::Any {
             let load = Node::new(Op::Load(access), access.ty.into(), place.iter().copied());
@@ -118,7 +113,9 @@ impl Builder<'_> {
         let element =
             self.fold_element(array, index, ty).unwrap_or_else(|| self.load(element_access(ty), &[array, index]));
         let component = self.bound(array).and_then(|bound| bound.class.component());
-        if let Some(component) = component.filter(|_| ty == BasicType::Reference) {
+        if let Some(component) = component
+            && ty == BasicType::Reference
+        {
             self.bind(element, Bound::within(component));
         }
         Ok(element)
@@ -137,8 +134,10 @@ impl Builder<'_> {
 
     /// One instruction stores into both kinds of array, and a boolean keeps only its lowest bit.
     fn byte_or_boolean(&mut self, array: Value, value: Value) -> Built<Value> {
-        let booleans = Class::primitive(BasicType::Boolean).existing_array_class();
-        let Some(booleans) = booleans.filter(|_| !matches!(self.graph.integer(value), Some(0 | 1))) else {
+        if matches!(self.graph.integer(value), Some(0 | 1)) {
+            return Ok(value);
+        }
+        let Some(booleans) = Class::primitive(BasicType::Boolean).existing_array_class() else {
             return Ok(value);
         };
         let booleans = self.class(booleans);
@@ -160,7 +159,7 @@ impl Builder<'_> {
                 self.load_fixed(BasicType::Long, class, CLASS_COMPONENT)
             }
         };
-        self.check(Test::Fits.of(value, component), Action::ThrowArrayStore, [value])
+        self.check(Test::Castable.of(value, component), Action::ThrowArrayStore, [value])
     }
 
     pub(super) fn new_instance(&mut self, class: &'static Class) -> Value {
@@ -177,7 +176,9 @@ impl Builder<'_> {
         let node = Node::new(Op::NewArray(element_size(ty) as u8), Type::Reference, [class, length]);
         let array = self.attempt(node, Action::AllocateArray);
         self.assume_object(array);
-        self.constant_class(class).into_iter().for_each(|class| self.bind(array, Bound::exactly(class)));
+        if let Some(class) = self.constant_class(class) {
+            self.bind(array, Bound::exactly(class));
+        }
         self.facts.remember(&mut self.path.known, length_node(array), Alias::Fixed, length);
         array
     }

@@ -10,7 +10,7 @@ use super::{Builder, Built};
 use crate::ir::{self, Binary, Condition, Node, Test, Type, Unary, Value};
 
 impl Builder<'_> {
-    /// Type-safe code (V5) reads only what it has written.
+    /// Type-safe code (VM5) reads only what it has written.
     pub(super) fn read_register(&self, register: u16) -> Value {
         self.frame().registers[usize::from(register)].expect("a live register has a value")
     }
@@ -20,14 +20,17 @@ impl Builder<'_> {
         let frame = self.frame();
         let (insn, writes) = (frame.insn(), frame.code.writes(frame.index));
         let Some(Decoded { op, data, target, uninitialized }) = frame.method.decode(frame.index) else {
-            return Err(self.give_up());
+            return Err(self.deoptimize());
         };
         if let Some(class) = uninitialized {
             self.check_initializer(class)?;
         }
         let result = match writes {
             Writes::Copy => self.frame().registers[usize::from(insn.b)],
-            Writes::Value(ty) => self.produce(op, data, target, ty)?.filter(|_| ty != BasicType::Void),
+            Writes::Value(ty) => {
+                let value = self.produce(op, data, target, ty)?;
+                if ty == BasicType::Void { None } else { value }
+            }
             Writes::Nothing => return self.perform(op, data, target),
         };
         self.frame_mut().registers[usize::from(insn.a)] = result;
@@ -35,12 +38,12 @@ impl Builder<'_> {
     }
 
     /// A class initialisation barrier, which only the initialising thread passes. For that thread the answer is fixed,
-    /// since the initialisation outlasts the activation. Once the class is initialised every thread takes the exit,
+    /// since the initialisation outlasts the activation. Once the class is initialised every thread deoptimises,
     /// and so the method is compiled again, with no barrier and with the class's finals as constants.
     fn check_initializer(&mut self, class: &'static Class) -> Built {
         let (class, thread) = (self.class(class), self.thread_state());
         let initializer = self.load_fixed(BasicType::Long, class, CLASS_INITIALIZER);
-        self.guess(Test::Equal.of(initializer, thread))
+        self.speculate(Test::Equal.of(initializer, thread))
     }
 
     /// An instruction with a result of type `ty`, which is void if nothing will read it.
@@ -156,7 +159,7 @@ impl Builder<'_> {
             }
             (CheckCast, Target::Class(class)) => {
                 let (object, address) = (self.read_register(b), self.class(class));
-                self.check(Test::Fits.of(object, address), Action::ThrowCast(class), [object])?;
+                self.check(Test::Castable.of(object, address), Action::ThrowCast(class), [object])?;
             }
             (MonitorEnter, _) => {
                 let node = Node::new(ir::Op::EnterMonitor, Type::Void, [self.check_null(self.read_register(b))?]);
@@ -198,10 +201,10 @@ impl Builder<'_> {
     fn unlinked(&mut self) -> Built {
         let frame = self.frame();
         let Some(Instruction::CheckCast(_) | Instruction::InstanceOf(_)) = frame.method.source_of(frame.index) else {
-            return Err(self.give_up());
+            return Err(self.deoptimize());
         };
         let is_null = self.is_null(self.read_register(frame.insn().b));
-        self.guess(is_null)
+        self.speculate(is_null)
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The builder runs the method on symbols. A register holds a [`Value`], and a [`Path`] holds what is known to be true
 //! on the way to the current instruction. Whatever that settles is never emitted: a constant is folded, a value is
-//! reused, a check is dropped, a virtual call becomes direct. What the profile has never seen is a side exit.
+//! reused, a check is dropped, a virtual call becomes direct. A path that the profile has never seen deoptimises.
 
 mod calls;
 mod checks;
@@ -36,9 +36,9 @@ use crate::flow::Flow;
 use crate::ir::{Alias, Graph, Node, Op, Same, Type, Value};
 
 /// After so many compilations of one method, it is compiled with every path that has been linked.
-const GUESSING_ATTEMPTS: u32 = 3;
+const SPECULATIVE_ATTEMPTS: u32 = 3;
 
-/// The current path has left the code: by a return, a jump, a throw or a side exit.
+/// The current path has left the code: by a return, a jump, a throw or a deoptimisation.
 struct Ended;
 
 type Built<T = ()> = Result<T, Ended>;
@@ -71,9 +71,9 @@ pub fn build(thread: &mut Thread, directives: &Directives, request: Request) -> 
 }
 
 impl Builder<'_> {
-    /// Whether to leave out what the profile has not seen, even though a wrong guess may be made again.
-    fn speculates(&self) -> bool {
-        self.request.attempt < GUESSING_ATTEMPTS
+    /// Whether to leave out what the profile has not seen, even though that may fail again.
+    fn may_speculate(&self) -> bool {
+        self.request.attempt < SPECULATIVE_ATTEMPTS
     }
 
     /// Appends a node to the current block, and forgets what it makes untrue.

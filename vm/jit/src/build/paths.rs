@@ -9,7 +9,7 @@ use crate::ir::{BlockId, Condition, End, SiteId, Type, Value};
 pub struct Path {
     pub block: BlockId,
     pub known: Known,
-    /// An earlier side exit that can stand in for one here, since all that has happened in between may happen again.
+    /// An earlier deopt that can stand in for one here, since all that has happened in between may happen again.
     pub checkpoint: Option<SiteId>,
     /// The instance that was allocated last, if there has been no safepoint since.
     pub fresh: Option<Value>,
@@ -132,14 +132,18 @@ impl Builder<'_> {
         let typed = |it: &Arrival| it.values[index].filter(|&value| self.graph[value].ty == ty);
         let values: Vec<Value> = arrivals.iter().map(typed).collect::<Option<_>>()?;
         let merged = self.graph.add_parameter(self.path.block, ty);
-        arguments.iter_mut().zip(&values).for_each(|(arguments, &value)| arguments.push(value));
+        for (arguments, &value) in arguments.iter_mut().zip(&values) {
+            arguments.push(value);
+        }
         if ty == Type::Reference {
             let ways = || arrivals.iter().map(|it| &it.path.known).zip(values.iter().copied());
             if ways().all(|(known, value)| self.is_object_given(known, value)) {
                 self.assume_object(merged);
             }
             let bound = self.bound_given(&arrivals[0].path.known, first);
-            if let Some(bound) = bound.filter(|_| ways().all(|(known, it)| self.bound_given(known, it) == bound)) {
+            if let Some(bound) = bound
+                && ways().all(|(known, it)| self.bound_given(known, it) == Some(bound))
+            {
                 self.bind(merged, bound);
             }
         }

@@ -82,11 +82,11 @@ impl Builder<'_> {
     pub(super) fn branch(&mut self, condition: Condition, distance: i32) -> Built {
         let BranchCounts { taken, passed } = self.frame().insn().branch_counts();
         let condition = self.simplify(condition);
-        let may_prune = self.speculates() && self.decide(condition).is_none();
+        let may_prune = self.may_speculate() && self.decide(condition).is_none();
         let odds = match (taken, passed) {
-            (0, BranchCounts::MAX) if may_prune => return self.guess(!condition),
+            (0, BranchCounts::MAX) if may_prune => return self.speculate(!condition),
             (BranchCounts::MAX, 0) if may_prune => {
-                return self.guess(condition).and_then(|()| Err(self.jump(distance)));
+                return self.speculate(condition).and_then(|()| Err(self.jump(distance)));
             }
             (..=RARELY, BranchCounts::MAX) => Odds::Unlikely,
             (BranchCounts::MAX, ..=RARELY) => Odds::Likely,
@@ -122,12 +122,16 @@ impl Builder<'_> {
     /// sure but what was `known_throughout` the frame.
     fn open_loop(&mut self, flow: &Flow, stage: usize, known_throughout: Option<&Known>) -> Header {
         let (index, code, live) = (self.frame().index, self.frame().code, flow.live_into(stage));
-        let may_guess = flow.is_reducible && !flow.stages[stage].insns.is_empty() && !code.has_guessed_wrong(index);
-        let wrong_guess = may_guess.then(|| self.exit_site(ExitReason::WrongGuess, live));
+        let may_predicate =
+            flow.is_reducible && !flow.stages[stage].insns.is_empty() && !code.has_failed_speculation(index);
+        let predicate_deopt = if may_predicate { Some(self.deopt_site(ExitReason::WrongGuess, live)) } else { None };
 
         let (preheader, block) = (self.path.block, self.graph.add_block(false));
         self.graph.blocks[block].is_header = true;
-        let written = flow.stages[stage].written.as_ref().filter(|_| flow.is_reducible).unwrap_or(live);
+        let written = match &flow.stages[stage].written {
+            Some(written) if flow.is_reducible => written,
+            _ => live,
+        };
         let (mut registers, mut arguments) = (Vec::new(), Vec::new());
         for register in written.iter() {
             if let Some(value) = self.frame().registers[register] {
@@ -140,11 +144,17 @@ impl Builder<'_> {
         self.path = Path { known: known_throughout.unwrap_or(&self.path.known).clone(), ..Path::new(block) };
         self.facts.forget(&mut self.path.known, Alias::Any);
 
-        let listed = flow.is_reducible.then(|| {
-            let (latches, blocks) = Default::default();
-            self.graph.loops.push(Loop { preheader, header: block, latches, wrong_guess, blocks });
-            self.graph.loops.len() - 1
-        });
+        let mut listed = None;
+        if flow.is_reducible {
+            listed = Some(self.graph.loops.len());
+            self.graph.loops.push(Loop {
+                preheader,
+                header: block,
+                latches: Vec::new(),
+                predicate_deopt,
+                blocks: Vec::new(),
+            });
+        }
         Header { block, registers, listed }
     }
 
@@ -155,8 +165,8 @@ impl Builder<'_> {
             let insns = &flow.stages[stage].insns;
             (self.frame_mut().registers, self.frame_mut().index) = (values, insns.start);
             let reason = if insns.is_empty() { ExitReason::Exception } else { ExitReason::Unforeseen };
-            let site = self.exit_site(reason, flow.live_into(stage));
-            self.exit(site);
+            let site = self.deopt_site(reason, flow.live_into(stage));
+            self.deoptimize_at(site);
             return;
         };
         let mut arguments = Vec::new();
@@ -166,7 +176,9 @@ impl Builder<'_> {
             let value = values[register].filter(|&value| self.graph[value].ty == ty);
             arguments.push(value.unwrap_or_else(|| self.constant(ty, 0)));
         }
-        listed.iter().for_each(|&listed| self.graph.loops[listed].latches.push(self.path.block));
+        if let Some(listed) = *listed {
+            self.graph.loops[listed].latches.push(self.path.block);
+        }
         self.end(End::Jump(*block, arguments));
     }
 }

@@ -66,7 +66,7 @@ impl Locals {
     pub fn decide(&self, graph: &Graph, Condition { test, expected, left, right }: Condition) -> Option<bool> {
         let answer = match (test, self.0.get(&left), graph[right].op) {
             (Test::Equal, local, _) if local.is_some() || self.0.contains_key(&right) => left == right,
-            (Test::Instance | Test::Fits, Some(local), Op::Class(class)) => local.class.is_subtype_of(class.0),
+            (Test::Instance | Test::Castable, Some(local), Op::Class(class)) => local.class.is_subtype_of(class.0),
             (Test::Exactly, Some(local), Op::Class(class)) => local.class == class.0,
             _ => return None,
         };
@@ -84,8 +84,9 @@ impl Locals {
                 }
                 escaping.extend(self.note_use(graph, node));
                 if let Some(site) = node.site.map(|site| &graph.sites[site as usize]) {
-                    let is_read = is_privileged && !site.is_exit();
-                    escaping.extend(site.registers.iter().filter(|_| is_read).map(|register| register.value));
+                    if is_privileged && !site.is_deopt() {
+                        escaping.extend(site.registers.iter().map(|register| register.value));
+                    }
                     escaping.extend(&site.operands);
                 }
             }

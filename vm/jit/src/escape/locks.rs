@@ -15,12 +15,14 @@ struct Locking {
 /// Returns whether it could: the lock's depth must not depend on the path.
 pub fn elide(graph: &mut Graph, object: Value) -> bool {
     let Some(mut locking) = Locking::of(graph, object) else { return false };
-    locking.nodes.into_iter().for_each(|(block, node)| remove(graph, block, node));
+    for (block, node) in locking.nodes {
+        remove(graph, block, node);
+    }
     locking.held.sort_unstable();
     locking.held.dedup();
     for (site, depth) in locking.held {
         let site = &mut graph.sites[site as usize];
-        if site.is_exit() {
+        if site.is_deopt() {
             site.locks.extend((0..depth).map(|_| object));
         } else {
             site.registers.retain(|register| register.value != object);
@@ -47,7 +49,7 @@ impl Locking {
                     locking.held.extend(node.site.map(|site| (site, depth)));
                 }
             }
-            locking.held.extend(graph.exit_at_end_of(index).map(|site| (site, depth)));
+            locking.held.extend(graph.deopt_at_end_of(index).map(|site| (site, depth)));
             let successors = match block.end {
                 End::Catch([returned, _]) if ends_with_locking => [returned].into_iter().collect(),
                 ref end => end.successors(),

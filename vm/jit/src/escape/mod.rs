@@ -1,8 +1,8 @@
 //! Escape analysis: finding the objects that only this code can reach, and doing without them.
 //!
 //! An object is *local* if the code only reads and writes it, locks it, tests it, and keeps it in registers. Its
-//! [locking](locks) is dropped, and its fields become [values](scalars). A side exit makes it after all, for the
-//! interpreter. An object that only a local one referred to is found by the next round.
+//! [locking](locks) is dropped, and its fields become [values](scalars). Deoptimisation materialises it for
+//! the interpreter. An object that only a local one referred to is found by the next round.
 
 mod locals;
 mod locks;
@@ -35,7 +35,7 @@ pub fn optimize(graph: &mut Graph, wanted: Eliminations) {
     if locals.0.is_empty() || !(wanted.allocations || wanted.locks) || !is_suitable(graph) {
         return;
     }
-    // A side exit passes each place and each lock as an operand, beside its registers.
+    // A deopt passes each place and each lock as an operand, beside its registers.
     let most_registers = graph.sites.iter().map(|site| site.registers.len()).max().unwrap_or(0);
     let mut room = MOST_PLACES.min(MAX_REGISTERS - most_registers);
     for _ in 0..ROUNDS {
@@ -56,7 +56,7 @@ pub fn optimize(graph: &mut Graph, wanted: Eliminations) {
     }
 }
 
-/// Each loop must have one entry. And since a side exit that cannot make an object skips its frame's handlers, code
+/// Each loop must have one entry. And since a deopt that cannot materialise an object skips its frame's handlers, code
 /// that means to catch an OutOfMemoryError keeps its objects.
 fn is_suitable(graph: &Graph) -> bool {
     let catches_exhaustion = graph.positions.iter().any(|position| {

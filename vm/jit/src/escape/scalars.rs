@@ -39,7 +39,9 @@ pub fn replace(graph: &mut Graph, locals: &Locals) {
     let mut replacer = Replacer { graph, locals, first_places, zeros, contents, arrivals, carried, results, described };
     for block in 0..count {
         if block == 0 || replacer.join(block) {
-            replacer.graph.blocks[block].body.clone().into_iter().for_each(|value| replacer.node(block, value));
+            for value in replacer.graph.blocks[block].body.clone() {
+                replacer.node(block, value);
+            }
             replacer.end(block);
         }
     }
@@ -67,10 +69,12 @@ impl Replacer<'_> {
         let written = if self.graph.blocks[block].is_header { self.written_in_loop(block) } else { Vec::new() };
         for (index, &value) in first.iter().enumerate() {
             let values = || arrivals.iter().map(|(_, contents)| contents[index]);
-            self.contents[index] = value.filter(|_| values().all(|it| it.is_some()));
+            self.contents[index] = if values().all(|it| it.is_some()) { value } else { None };
             if self.contents[index].is_some() && (written.contains(&index) || values().any(|it| it != value)) {
                 self.contents[index] = Some(self.graph.add_parameter(block, self.graph[self.zeros[index]].ty));
-                arrivals.iter().for_each(|(from, contents)| self.pass(*from, contents[index]));
+                for (from, contents) in &arrivals {
+                    self.pass(*from, contents[index]);
+                }
                 self.carried.entry(block).or_default().push(index);
             }
         }
@@ -79,7 +83,7 @@ impl Replacer<'_> {
 
     fn pass(&mut self, from: BlockId, value: Option<Value>) {
         let End::Jump(_, arguments) = &mut self.graph.blocks[from].end else {
-            unreachable!("G2: only jumps lead to a join")
+            unreachable!("IR2: only jumps lead to a join")
         };
         arguments.push(value.expect("an object that is there before a block is there after it"));
     }
@@ -88,7 +92,9 @@ impl Replacer<'_> {
     fn written_in_loop(&self, header: BlockId) -> Vec<usize> {
         let mut last = header;
         for it in self.graph.loops.iter().filter(|it| it.header >= header) {
-            last = it.latches.iter().copied().filter(|_| it.header <= last).fold(last, usize::max);
+            if it.header <= last {
+                last = it.latches.iter().copied().fold(last, usize::max);
+            }
         }
         let nodes = self.graph.blocks[header..=last].iter().flat_map(|block| &block.body);
         let written =
@@ -102,7 +108,9 @@ impl Replacer<'_> {
         match node.op {
             _ if let Some(local) = self.locals.0.get(&value) => {
                 let places = self.first_places[&value]..self.first_places[&value] + local.places.len();
-                places.for_each(|index| self.contents[index] = Some(self.zeros[index]));
+                for index in places {
+                    self.contents[index] = Some(self.zeros[index]);
+                }
                 remove(self.graph, block, value);
                 self.graph.nodes[value.index()] = Node::new(Op::Virtual, Type::Reference, []);
                 return;
@@ -122,7 +130,9 @@ impl Replacer<'_> {
             Op::Truth(..) if let Some(holds) = answer => self.fold(value, holds.into()),
             Op::Guard(..) if answer == Some(true) => {}
             _ => {
-                node.site.into_iter().for_each(|site| self.describe(site));
+                if let Some(site) = node.site {
+                    self.describe(site);
+                }
                 return;
             }
         }
@@ -139,21 +149,25 @@ impl Replacer<'_> {
         {
             self.graph.blocks[block].end = End::Jump(if holds { yes } else { no }, Vec::new());
         }
-        self.graph.exit_at_end_of(block).into_iter().for_each(|site| self.describe(site));
+        if let Some(site) = self.graph.deopt_at_end_of(block) {
+            self.describe(site);
+        }
         for next in self.graph.blocks[block].end.successors() {
             if next <= block {
                 let carried = self.carried.get(&next).cloned().unwrap_or_default();
-                carried.into_iter().for_each(|index| self.pass(block, self.contents[index]));
+                for index in carried {
+                    self.pass(block, self.contents[index]);
+                }
             } else if self.arrivals[next].last().is_none_or(|(from, _)| *from != block) {
                 self.arrivals[next].push((block, self.contents.clone()));
             }
         }
     }
 
-    /// Tells a side exit what is in each local object that it needs. Guards that share one have no store between them.
+    /// Tells a deopt what is in each local object that it needs. Guards that share one have no store between them.
     fn describe(&mut self, id: SiteId) {
         let site = &mut self.graph.sites[id as usize];
-        if !site.is_exit() {
+        if !site.is_deopt() {
             site.registers.retain(|register| !self.locals.0.contains_key(&register.value));
             return;
         }

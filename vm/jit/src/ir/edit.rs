@@ -16,9 +16,12 @@ impl Graph {
         for block in &mut self.blocks {
             match &mut block.end {
                 End::Jump(_, arguments) => arguments.iter_mut().for_each(replace),
-                End::Branch(condition, _) => [&mut condition.left, &mut condition.right].into_iter().for_each(replace),
+                End::Branch(condition, _) => {
+                    replace(&mut condition.left);
+                    replace(&mut condition.right);
+                }
                 End::Switch { key: value, .. } | End::Return(Some(value)) => replace(value),
-                End::Unreachable | End::Catch(_) | End::Exit(_) | End::Return(None) => {}
+                End::Unreachable | End::Catch(_) | End::Deoptimize(_) | End::Return(None) => {}
             }
         }
     }
@@ -28,12 +31,15 @@ impl Graph {
         let mut reached = BitSet::with_capacity(self.blocks.len());
         reached.insert(0);
         for (index, block) in self.blocks.iter_mut().enumerate() {
-            match reached[index] {
-                true => reached.extend(block.end.successors()),
-                false => *block = Block { is_cold: true, ..Block::default() },
+            if reached[index] {
+                reached.extend(block.end.successors());
+            } else {
+                *block = Block { is_cold: true, ..Block::default() };
             }
         }
         self.loops.retain(|it| reached[it.header]);
-        self.loops.iter_mut().for_each(|it| it.latches.retain(|&latch| reached[latch]));
+        for it in &mut self.loops {
+            it.latches.retain(|&latch| reached[latch]);
+        }
     }
 }

@@ -4,11 +4,11 @@
 //! are checks.
 //!
 //! # Invariants
-//! - G1. Every edge leads to a later block, unless it leads to a [header](Block::is_header).
-//! - G2. Only a [`End::Jump`] leads to a block that has several predecessors, or parameters.
-//! - G3. A constant is in no block. It is made afresh wherever it is used, so it is never live across anything.
+//! - IR1. Every edge leads to a later block, unless it leads to a [header](Block::is_header).
+//! - IR2. Only a [`End::Jump`] leads to a block that has several predecessors, or parameters.
+//! - IR3. A constant is in no block. It is made afresh wherever it is used, so it is never live across anything.
 //!   An [`Op::Virtual`] counts as one.
-//! - G4. The only value that holds an object's address is the reference itself.
+//! - IR4. The only value that holds an object's address is the reference itself.
 
 mod edit;
 mod node;
@@ -72,28 +72,28 @@ pub enum End {
     },
     /// To the first block if the last node returns; to the second, with an exception pending, if it throws.
     Catch([BlockId; 2]),
-    /// Through a side exit.
-    Exit(SiteId),
+    /// Leaves the activation to the interpreter.
+    Deoptimize(SiteId),
     Return(Option<Value>),
 }
 
-/// A call that the runtime must know of. Each becomes one instruction.
+/// A call that the runtime must know of. Each becomes one instruction. A *deopt* is a site that deoptimises.
 pub struct Site {
     pub action: Action,
     /// An index into [`Graph::positions`].
     pub position: u32,
     pub catches: bool,
-    /// For a side exit, all that are live; otherwise, those that are watched.
+    /// For a deopt, all that are live; otherwise, those that are watched.
     pub registers: Vec<Register>,
     /// For the failure of a guard, the action's operands.
     pub operands: Inputs,
-    /// For a side exit, the objects that it must make, and those that it must lock, once for each time.
+    /// For a deopt, the objects that it must materialise, and those that it must lock, once for each time.
     pub virtuals: Vec<Virtual>,
     pub locks: Vec<Value>,
 }
 
 impl Site {
-    pub fn is_exit(&self) -> bool {
+    pub fn is_deopt(&self) -> bool {
         matches!(self.action, Action::Exit(_))
     }
 
@@ -136,8 +136,8 @@ pub struct Loop {
     pub header: BlockId,
     /// The blocks that jump back.
     pub latches: Vec<BlockId>,
-    /// The side exit for a guess about the loop that fails in the preheader; `None` if one has before.
-    pub wrong_guess: Option<SiteId>,
+    /// The deopt for a loop predicate that fails in the preheader; `None` if one has before.
+    pub predicate_deopt: Option<SiteId>,
     /// In order. It is filled in by [`crate::loops`].
     pub blocks: Vec<BlockId>,
 }
@@ -192,12 +192,12 @@ impl Graph {
         site.state().chain(site.operands.iter().copied())
     }
 
-    /// The side exit that a block ends in; or in a preheader, the one that guesses about its loop may take there.
-    pub fn exit_at_end_of(&self, block: BlockId) -> Option<SiteId> {
+    /// The deopt that a block ends in; or in a preheader, that of its loop's predicates.
+    pub fn deopt_at_end_of(&self, block: BlockId) -> Option<SiteId> {
         match self.blocks[block].end {
-            End::Exit(site) => Some(site),
+            End::Deoptimize(site) => Some(site),
             End::Jump(next, _) if self.blocks[next].is_header => {
-                self.loops.iter().find(|it| it.preheader == block)?.wrong_guess
+                self.loops.iter().find(|it| it.preheader == block)?.predicate_deopt
             }
             _ => None,
         }
@@ -205,17 +205,24 @@ impl Graph {
 
     /// All the values that a node needs.
     pub fn each_use(&self, value: Value, mut visit: impl FnMut(Value)) {
-        self[value].inputs.iter().copied().for_each(&mut visit);
-        self[value].site.into_iter().for_each(|site| self.site_uses(site).for_each(&mut visit));
+        for &input in &self[value].inputs {
+            visit(input);
+        }
+        if let Some(site) = self[value].site {
+            self.site_uses(site).for_each(visit);
+        }
     }
 
     /// All the values that the end of a block needs.
-    pub fn each_final_use(&self, block: BlockId, visit: impl FnMut(Value)) {
+    pub fn each_final_use(&self, block: BlockId, mut visit: impl FnMut(Value)) {
         match &self.blocks[block].end {
             End::Jump(_, arguments) => arguments.iter().copied().for_each(visit),
-            End::Branch(condition, _) => [condition.left, condition.right].into_iter().for_each(visit),
-            End::Switch { key, .. } | End::Return(Some(key)) => [*key].into_iter().for_each(visit),
-            End::Exit(site) => self.site_uses(*site).for_each(visit),
+            End::Branch(condition, _) => {
+                visit(condition.left);
+                visit(condition.right);
+            }
+            End::Switch { key: value, .. } | End::Return(Some(value)) => visit(*value),
+            End::Deoptimize(site) => self.site_uses(*site).for_each(visit),
             End::Unreachable | End::Catch(_) | End::Return(None) => {}
         }
     }
@@ -227,7 +234,7 @@ impl End {
             End::Jump(target, _) => [*target].into_iter().collect(),
             End::Branch(_, targets) | End::Catch(targets) => (*targets).into(),
             End::Switch { cases, default, .. } => cases.iter().map(|case| case.1).chain([*default]).collect(),
-            End::Unreachable | End::Exit(_) | End::Return(_) => SmallVec::new(),
+            End::Unreachable | End::Deoptimize(_) | End::Return(_) => SmallVec::new(),
         }
     }
 }

@@ -106,7 +106,7 @@ pub enum Op {
     Class(Same<Class>),
     /// The address of the thread's state.
     Thread,
-    /// An object that is not allocated. Only side exits know of it.
+    /// An object that is not allocated. Only deopts know of it.
     Virtual,
 
     /// Of a block.
@@ -156,7 +156,7 @@ pub enum Op {
 }
 
 impl Op {
-    /// G3.
+    /// IR3.
     pub fn is_constant(self) -> bool {
         matches!(self, Op::Constant(_) | Op::Object(_) | Op::Class(_) | Op::Thread | Op::Virtual)
     }
@@ -246,15 +246,15 @@ pub enum Test {
     Below,
     /// The object is an instance of the class.
     Instance,
-    /// The object is null, or an instance of the class.
-    Fits,
+    /// The object is null, or an instance of the class, as `checkcast` asks.
+    Castable,
     /// The object, which is not null, has exactly the class, which is a constant.
     Exactly,
     /// Of two classes.
     Subtype,
-    /// Nothing overrides the method. Once that has been seen with the object in hand, it is true of that object's
-    /// class for ever (Detlefs and Agesen's preexistence, 1999).
-    Unrivalled(Same<Method>),
+    /// Class hierarchy analysis: nothing overrides the method. Once that has been seen with the object in hand, it is
+    /// true of that object's class for ever (Detlefs and Agesen's preexistence, 1999).
+    NotOverridden(Same<Method>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -288,10 +288,10 @@ pub struct Access {
     pub offset: i32,
     pub alias: Alias,
     pub is_volatile: bool,
-    /// Of a store: whether the collector has said that it needs no barrier afterwards.
-    pub is_quiet: bool,
-    /// The same for the barrier before it.
-    pub is_quiet_before: bool,
+    /// Of a store: whether the collector has said that it needs no post-write barrier.
+    pub elides_post_barrier: bool,
+    /// The same for the pre-write barrier.
+    pub elides_pre_barrier: bool,
     /// Of a store, under `VerifyBarriers`: the number of its place in the program.
     pub store_site: u32,
 }
@@ -303,8 +303,8 @@ impl Access {
             offset: offset as i32,
             alias,
             is_volatile: false,
-            is_quiet: false,
-            is_quiet_before: false,
+            elides_post_barrier: false,
+            elides_pre_barrier: false,
             store_site: 0,
         }
     }

@@ -51,7 +51,9 @@ impl Lowering<'_> {
         self.leave_if(is_past, slow);
         let thread = self.thread();
         self.out.ins().store(flags(), end, thread, CURSOR as i32);
-        header.iter().for_each(|&(offset, word)| _ = self.out.ins().store(flags(), word, object, offset as i32));
+        for &(offset, word) in header {
+            self.out.ins().store(flags(), word, object, offset as i32);
+        }
         self.barrier(Hook::AfterAllocate, &[object, size]);
         object
     }

@@ -42,7 +42,9 @@ impl Lowering<'_> {
     pub(super) fn barrier(&mut self, hook: Hook, inputs: &[clif::Value]) -> Option<clif::Value> {
         let program: &Program = vm().heap.barriers().program(hook)?;
         let mut words = Words(vec![None; program.vars]);
-        program.inputs.iter().zip(inputs).for_each(|(&var, &value)| words.set(var, value));
+        for (&var, &value) in program.inputs.iter().zip(inputs) {
+            words.set(var, value);
+        }
         self.steps(&program.steps, &mut words);
         words.0[program.result.index()]
     }

@@ -13,7 +13,7 @@ use midden_runtime::compiled::{Source, barrier_stub};
 use midden_runtime::{Method, vm};
 
 use super::{BARRIER_SITE, Lowering, NOT_REACHED, machine_type, memory};
-use crate::ir::{Graph, Node, Same, SiteId, Type, Value};
+use crate::ir::{Graph, Node, Same, Site, SiteId, Type, Value};
 
 /// System V's registers for arguments and results, and none preserved (J1).
 const JAVA: CallConv = CallConv::Winch;
@@ -92,7 +92,10 @@ impl Lowering<'_> {
 
     /// Under a seed, counts a poll and gives whether the step is over. A pause then waits no longer than a step.
     fn count_poll(&mut self) -> Option<clif::Value> {
-        let allowance = vm().sched.is_seeded().then(|| self.load_thread(types::I32, ALLOWANCE))?;
+        if !vm().sched.is_seeded() {
+            return None;
+        }
+        let allowance = self.load_thread(types::I32, ALLOWANCE);
         let (left, thread) = (self.out.ins().iadd_imm_s(allowance, -1), self.thread());
         self.out.ins().store(memory::flags(), left, thread, ALLOWANCE as i32);
         Some(self.out.ins().icmp_imm_s(IntCC::SignedLessThanOrEqual, left, 0))
@@ -130,7 +133,9 @@ impl Lowering<'_> {
 
     /// Goes to the landing if the site catches, and has thrown.
     fn look_for_exception(&mut self, site: SiteId) {
-        if let Some(landing) = self.landing.filter(|_| self.graph.sites[site as usize].catches) {
+        if self.graph.sites[site as usize].catches
+            && let Some(landing) = self.landing
+        {
             let exception = self.load_thread(types::I32, EXCEPTION);
             self.leave_if(exception, landing);
         }
@@ -139,7 +144,9 @@ impl Lowering<'_> {
     pub(super) fn invoke(&mut self, node: &Node, site: SiteId, is_hot: bool) -> Option<clif::Value> {
         let mut arguments: Vec<clif::Value> = node.inputs.iter().map(|&input| self.read_bits(input)).collect();
         let in_memory = arguments.split_off(arguments.len().min(1 + REGISTER_ARGUMENTS));
-        (REGISTER_ARGUMENTS..).zip(in_memory).for_each(|(index, bits)| self.pass(index, bits));
+        for (index, bits) in (REGISTER_ARGUMENTS..).zip(in_memory) {
+            self.pass(index, bits);
+        }
         let result_type = (node.ty != Type::Void).then(|| bits_type(node.ty));
         let result = self.safepoint(site, is_hot, |this| {
             let entry = this.load_word(types::I64, arguments[0], METHOD_ENTRY);
@@ -166,12 +173,16 @@ impl Lowering<'_> {
 
     /// The bare call of the runtime's stub, which saves no reference.
     pub(super) fn call_stub(&mut self, site: SiteId, operands: &[clif::Value]) {
-        operands.iter().enumerate().for_each(|(index, &bits)| self.pass(index, bits));
+        for (index, &bits) in operands.iter().enumerate() {
+            self.pass(index, bits);
+        }
         self.at_site(site, |this| this.out.ins().call(this.runtime, &[]));
     }
 
     pub(super) fn call_barrier(&mut self, operands: [clif::Value; 2]) {
-        operands.into_iter().enumerate().for_each(|(index, bits)| self.pass(index, bits));
+        for (index, bits) in operands.into_iter().enumerate() {
+            self.pass(index, bits);
+        }
         let stub = self.address(barrier_stub());
         self.at_site(BARRIER_SITE, |this| this.call_indirect(CallConv::PreserveAll, (stub, &[]), None));
     }
@@ -207,7 +218,7 @@ impl Lowering<'_> {
         selected.expect("both ways give a method")
     }
 
-    /// The block of a site that a guard or a side exit goes to.
+    /// The block of a site that a guard fails to, or that deoptimises.
     pub(super) fn failure(&mut self, site: SiteId) -> clif::Block {
         self.failures.get(&site).copied().unwrap_or_else(|| {
             let block = self.cold_block();
@@ -216,27 +227,36 @@ impl Lowering<'_> {
         })
     }
 
-    /// None of them has roots. A throw ends the frame, and a side exit is over with it before anything can collect.
+    /// Where deoptimisation will find a value. One that is only in a machine register is added to the `operands`.
+    fn source_for_deopt(&self, site: &Site, value: Value, operands: &mut Vec<Value>) -> Source {
+        if let Some(index) = site.virtuals.iter().position(|it| it.object == value) {
+            return Source::Virtual(index as u16);
+        }
+        if let Some(source) = self.fixed_source(value) {
+            return source;
+        }
+        if let Some(index) = operands.iter().position(|&operand| operand == value) {
+            return Source::Operand(index as u16);
+        }
+        operands.push(value);
+        Source::Operand(operands.len() as u16 - 1)
+    }
+
+    /// None of them has roots. A throw ends the frame, and deoptimisation is over with it before anything can collect.
     pub(super) fn lower_failures(&mut self) {
         for (id, site) in (0..).zip(&self.graph.sites) {
             let Some(&block) = self.failures.get(&id) else { continue };
             self.out.switch_to_block(block);
             self.loaded.clear();
-            let is_exit = site.is_exit();
+            let is_deopt = site.is_deopt();
             let mut passed: Vec<Value> = site.operands.to_vec();
-            let mut source_of = |value: Value| {
-                let remade = site.virtuals.iter().position(|it| it.object == value);
-                remade.map(|index| Source::Remade(index as u16)).or(self.standing_source(value)).unwrap_or_else(|| {
-                    let known = passed.iter().position(|&other| other == value);
-                    passed.extend(known.is_none().then_some(value));
-                    Source::Operand(known.unwrap_or(passed.len() - 1) as u16)
-                })
-            };
-            let sources = site.state().filter(|_| is_exit).map(&mut source_of).collect();
-            self.lowered.sites[id as usize].sources = sources;
+            if is_deopt {
+                let sources = site.state().map(|value| self.source_for_deopt(site, value, &mut passed)).collect();
+                self.lowered.sites[id as usize].sources = sources;
+            }
             let operands: Vec<clif::Value> = passed.into_iter().map(|value| self.read_bits(value)).collect();
             self.call_stub(id, &operands);
-            if is_exit {
+            if is_deopt {
                 let result = self.out.func.signature.returns.first().map(|it| it.value_type).map(|ty| self.reply(ty));
                 self.out.ins().return_(result.as_slice());
             } else {

@@ -19,7 +19,7 @@ impl Lowering<'_> {
     fn flag(&mut self, Condition { test, expected, left, right }: Condition) -> Option<clif::Value> {
         let is_floating = matches!(self.graph[left].ty, Type::Float | Type::Double);
         let (code, x, y) = match test {
-            Test::Instance | Test::Fits | Test::Subtype => return None,
+            Test::Instance | Test::Castable | Test::Subtype => return None,
             _ if is_floating => {
                 let code = match test {
                     Test::Equal => FloatCC::Equal,
@@ -42,7 +42,7 @@ impl Lowering<'_> {
                     None => (IntCC::Equal, self.class_of(object), self.read(right)),
                 }
             }
-            Test::Unrivalled(method) => {
+            Test::NotOverridden(method) => {
                 let flag = self.address(method.address() + METHOD_IS_OVERRIDDEN);
                 let is_overridden = self.out.ins().atomic_load(types::I8, memory::flags(), flag);
                 (IntCC::Equal, is_overridden, self.out.ins().iconst(types::I8, 0))
@@ -64,7 +64,7 @@ impl Lowering<'_> {
             return self.branch_on_subtype(subject, condition.right, targets);
         }
         let [yes, no] = targets;
-        self.proceed_if(subject, if condition.test == Test::Fits { yes } else { no });
+        self.proceed_if(subject, if condition.test == Test::Castable { yes } else { no });
         let word = self.class_word(subject);
         if let Some(class) = self.constant_class(condition.right).filter(|it| it.is_instantiable() || it.is_array())
             && let Some(own_word) = class.common_word()

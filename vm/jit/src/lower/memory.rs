@@ -55,9 +55,9 @@ impl Lowering<'_> {
                 }
             }
         }
-        let is_barred = access.ty == BasicType::Reference && self.graph[inputs[0]].ty == Type::Reference;
+        let has_barriers = access.ty == BasicType::Reference && self.graph[inputs[0]].ty == Type::Reference;
         Place {
-            holder: is_barred.then_some(base),
+            holder: has_barriers.then_some(base),
             address: self.out.ins().iadd_imm_s(address, offset),
             keeps_barrier: None,
         }
@@ -80,29 +80,40 @@ impl Lowering<'_> {
     pub(super) fn load(&mut self, access: Access, inputs: &[Value]) -> clif::Value {
         let Place { holder, address, .. } = self.place(access, inputs);
         let ty = machine_type(access.ty.into());
-        let stored = match access.is_volatile || access.alias == Alias::Weak {
-            true => self.out.ins().atomic_load(stored_type(access.ty), flags(), address),
-            false if ty.is_float() => return self.load_word(ty, address, 0),
-            false => self.load_word(stored_type(access.ty), address, 0),
+        let stored = if access.is_volatile || access.alias == Alias::Weak {
+            self.out.ins().atomic_load(stored_type(access.ty), flags(), address)
+        } else if ty.is_float() {
+            return self.load_word(ty, address, 0);
+        } else {
+            self.load_word(stored_type(access.ty), address, 0)
         };
         let value = self.widen(access.ty, stored);
         let hook = if access.alias == Alias::Weak { Hook::AfterWeakRead } else { Hook::AfterRead };
-        holder.and_then(|holder| self.barrier(hook, &[holder, address, value])).unwrap_or(value)
+        match holder {
+            Some(holder) => self.barrier(hook, &[holder, address, value]).unwrap_or(value),
+            None => value,
+        }
     }
 
     /// The place of a store, which does for the heap's [diagnostics](midden_gc::Diagnostics) what a mutator's would.
     fn place_to_write(&mut self, access: Access, inputs: &[Value]) -> Place {
         let mut place = self.place(access, inputs);
-        let Some(diagnostics) = place.holder.and(vm().heap.diagnostics()) else { return place };
+        if place.holder.is_none() {
+            return place;
+        }
+        let Some(diagnostics) = vm().heap.diagnostics() else { return place };
         if let Some(bias) = diagnostics.site_bias() {
             let cell = self.out.ins().iadd_imm_s(place.address, bias as i64);
             let site = self.out.ins().iconst(types::I32, i64::from(access.store_site));
             self.out.ins().store(flags(), site, cell, 0);
         }
-        if let Some(every) = diagnostics.drop_every().filter(|_| !access.is_quiet) {
-            let (count, thread) = (self.load_thread(types::I32, UNTIL_DROP), self.thread());
-            let (left, every) =
-                (self.out.ins().iadd_imm_s(count, -1), self.out.ins().iconst(types::I32, i64::from(every.get())));
+        if !access.elides_post_barrier
+            && let Some(every) = diagnostics.drop_every()
+        {
+            let count = self.load_thread(types::I32, UNTIL_DROP);
+            let thread = self.thread();
+            let left = self.out.ins().iadd_imm_s(count, -1);
+            let every = self.out.ins().iconst(types::I32, i64::from(every.get()));
             let next = self.out.ins().select(left, left, every);
             self.out.ins().store(flags(), next, thread, UNTIL_DROP as i32);
             place.keeps_barrier = Some(left);
@@ -110,22 +121,25 @@ impl Lowering<'_> {
         place
     }
 
-    fn write_barrier(&mut self, hook: Hook, Place { holder, address, keeps_barrier }: Place, value: Value) {
-        let Some(holder) = holder else { return };
-        let inputs = [holder, address, self.read(value)];
-        if let Some(keeps_barrier) = keeps_barrier {
-            let dropped = self.cold_block();
-            self.proceed_if(keeps_barrier, dropped);
+    /// Emits the collector's pre- or post-write barrier, if the place is a reference in the heap.
+    fn write_barrier(&mut self, hook: Hook, place: Place, value: Value) {
+        let Some(holder) = place.holder else { return };
+        let inputs = [holder, place.address, self.read(value)];
+        let Some(keeps_barrier) = place.keeps_barrier else {
             self.barrier(hook, &inputs);
-            self.or_else(None, dropped, |_| None);
-        } else {
-            self.barrier(hook, &inputs);
-        }
+            return;
+        };
+        // `DropBarrierEvery`: jump over the barrier when this store's turn has come.
+        let dropped = self.cold_block();
+        self.proceed_if(keeps_barrier, dropped);
+        self.barrier(hook, &inputs);
+        self.or_else(None, dropped, |_| None);
     }
 
     pub(super) fn store(&mut self, access: Access, inputs: &[Value]) {
-        let (value, place) = (inputs[0], self.place_to_write(access, &inputs[1..]));
-        if !access.is_quiet_before {
+        let value = inputs[0];
+        let place = self.place_to_write(access, &inputs[1..]);
+        if !access.elides_pre_barrier {
             self.write_barrier(Hook::BeforeWrite, place, value);
         }
         let is_float = machine_type(access.ty.into()).is_float() && !access.is_volatile;
@@ -135,15 +149,18 @@ impl Lowering<'_> {
         } else {
             self.out.ins().store(flags(), stored, place.address, 0);
         }
-        if !access.is_quiet {
+        if !access.elides_post_barrier {
             self.write_barrier(Hook::AfterWrite, place, value);
         }
     }
 
     pub(super) fn update(&mut self, update: Update, access: Access, inputs: &[Value]) -> clif::Value {
-        let (value, place, ty) = (inputs[0], self.place_to_write(access, &inputs[1..3]), stored_type(access.ty));
+        let value = inputs[0];
+        let place = self.place_to_write(access, &inputs[1..3]);
+        let ty = stored_type(access.ty);
         self.write_barrier(Hook::BeforeWrite, place, value);
-        let (new, done) = (self.read_bits(value), self.out.create_block());
+        let new = self.read_bits(value);
+        let done = self.out.create_block();
         let old = match update {
             Update::Swap => self.out.ins().atomic_rmw(ty, flags(), AtomicRmwOp::Xchg, place.address, new),
             Update::Add => self.out.ins().atomic_rmw(ty, flags(), AtomicRmwOp::Add, place.address, new),

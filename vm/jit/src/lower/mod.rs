@@ -1,7 +1,7 @@
 //! From a [`Graph`] to Cranelift's instructions.
 //!
 //! In a machine register a reference is the object's address. In memory, and as an argument or a result, it is the
-//! address shifted right by three. Cranelift knows nothing of either: at each safepoint this module saves the live
+//! address shifted right by three. Cranelift knows nothing of either: at each safepoint this module spills the live
 //! references itself, and afterwards uses only what it has read back ([`references`]).
 
 mod allocation;
@@ -100,7 +100,9 @@ pub fn lower(
         runtime: calls::declare_runtime(&mut out),
         out,
     };
-    (0..graph.blocks.len()).for_each(|block| lowering.block(block));
+    for block in 0..graph.blocks.len() {
+        lowering.block(block);
+    }
     lowering.out.seal_all_blocks();
     lowering.lower_failures();
     lowering.out.finalize(isa.frontend_config());
@@ -135,7 +137,9 @@ impl Lowering<'_> {
             self.receive_arguments();
         } else {
             let parameters = self.out.block_params(block).to_vec();
-            content.parameters.iter().zip(parameters).for_each(|(&value, bits)| self.define(value, bits));
+            for (&value, bits) in content.parameters.iter().zip(parameters) {
+                self.define(value, bits);
+            }
         }
         for &value in &content.body {
             self.landing = if let End::Catch([_, thrown]) = content.end { Some(self.blocks[thrown]) } else { None };
@@ -151,7 +155,7 @@ impl Lowering<'_> {
         let site = || node.site.expect("a node that may call has a site");
         match node.op {
             Op::Constant(_) | Op::Object(_) | Op::Class(_) | Op::Thread | Op::Virtual | Op::Parameter => {
-                unreachable!("G3")
+                unreachable!("IR3")
             }
             Op::Unary(operator) => return Some(self.unary(operator, node.ty, node.inputs[0])),
             Op::Binary(operator) => return Some(self.binary(operator, node.inputs[0], node.inputs[1])),
@@ -211,13 +215,15 @@ impl Lowering<'_> {
             End::Branch(condition, targets) => self.branch(condition, targets.map(|target| self.blocks[target])),
             End::Switch { key, ref cases, default } => {
                 let (key, mut switch) = (self.read(key), Switch::new());
-                cases.iter().for_each(|&(case, target)| switch.set_entry((case as u32).into(), self.blocks[target]));
+                for &(case, target) in cases {
+                    switch.set_entry((case as u32).into(), self.blocks[target]);
+                }
                 switch.emit(&mut self.out, key, self.blocks[default]);
             }
             End::Catch([returned, _]) => self.jump(self.blocks[returned], &[]),
-            End::Exit(site) => {
-                let exit = self.failure(site);
-                self.jump(exit, &[]);
+            End::Deoptimize(site) => {
+                let deopt = self.failure(site);
+                self.jump(deopt, &[]);
             }
             End::Return(result) => self.return_with(result),
         }

@@ -11,6 +11,12 @@ use crate::roots::is_hot_call;
 pub const SLOT_BYTES: u16 = 4;
 const SHIFT: i64 = 3;
 
+/// A reference, and the number of the frame slot that holds it across a safepoint.
+struct Spilled {
+    value: Value,
+    slot: u16,
+}
+
 impl Lowering<'_> {
     /// From a reference as memory holds it, or a class word, to an address.
     pub(super) fn expand(&mut self, bits: clif::Value) -> clif::Value {
@@ -19,10 +25,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn compress(&mut self, address: clif::Value) -> clif::Value {
-        self.expanded_from(address).unwrap_or_else(|| {
-            let shifted = self.out.ins().ushr_imm_u(address, SHIFT);
-            self.out.ins().ireduce(types::I32, shifted)
-        })
+        if let Some(bits) = self.expanded_from(address) {
+            return bits;
+        }
+        let shifted = self.out.ins().ushr_imm_u(address, SHIFT);
+        self.out.ins().ireduce(types::I32, shifted)
     }
 
     /// The operand of the [`Lowering::expand`] that made a reference, if one did.
@@ -59,7 +66,7 @@ impl Lowering<'_> {
                 if let Some(home) = self.roots.homes[value.index()]
                     && self.loaded.insert(value.index())
                 {
-                    self.restore(value, home);
+                    self.reload(value, home);
                 }
                 self.out.use_var(self.variables[&value])
             }
@@ -96,16 +103,16 @@ impl Lowering<'_> {
         self.out.def_var(variable, it);
         if let Some(home) = self.roots.homes[value.index()] {
             self.loaded.insert(value.index());
-            self.save(value, home);
+            self.spill(value, home);
         }
     }
 
-    fn save(&mut self, value: Value, slot: u16) {
+    fn spill(&mut self, value: Value, slot: u16) {
         let bits = self.read_bits(value);
         self.out.ins().stack_store(types::I64, bits, self.lowered.root_area, i32::from(slot * SLOT_BYTES));
     }
 
-    fn restore(&mut self, value: Value, slot: u16) {
+    fn reload(&mut self, value: Value, slot: u16) {
         let offset = i32::from(slot * SLOT_BYTES);
         let bits = self.out.ins().stack_load(types::I64, types::I32, self.lowered.root_area, offset);
         let address = self.expand(bits);
@@ -113,7 +120,7 @@ impl Lowering<'_> {
     }
 
     /// Where a value is without any code, if it is anywhere.
-    pub(super) fn standing_source(&self, value: Value) -> Option<Source> {
+    pub(super) fn fixed_source(&self, value: Value) -> Option<Source> {
         match self.graph[value].op {
             Op::Constant(bits) => Some(Source::Bits(bits)),
             Op::Object(number) => self.slots[number as usize].map(Source::Root),
@@ -124,36 +131,49 @@ impl Lowering<'_> {
     /// Emits a call during which objects may move. After a hot one, references are read from home as they are needed;
     /// after any other, all is as it was.
     pub(super) fn safepoint<T>(&mut self, site: SiteId, is_hot: bool, call: impl FnOnce(&mut Self) -> T) -> T {
-        let live = std::mem::take(&mut self.roots.across[site as usize]);
-        let first_spare = self.roots.spares.start;
-        let mut next_spare = first_spare;
-        let mut slots: Vec<(Value, u16)> = Vec::with_capacity(live.len());
-        for value in live {
-            if let Some(home) = self.roots.homes[value.index()] {
-                slots.push((value, home));
-            } else {
-                self.save(value, next_spare);
-                slots.push((value, next_spare));
-                next_spare += 1;
-            }
-        }
-
-        let in_frame = |value: Value| slots.iter().find(|it| it.0 == value).map(|it| Source::Frame(it.1 * SLOT_BYTES));
-        let watched = self.graph.sites[site as usize].registers.iter();
-        let sources = watched.filter_map(|it| self.standing_source(it.value).or_else(|| in_frame(it.value))).collect();
-        self.lowered.sites[site as usize] =
-            Placement { roots: slots.iter().map(|it| it.1 * SLOT_BYTES).collect(), sources };
-
+        let live = self.spill_live_references(site);
+        self.record_stack_map(site, &live);
         let result = call(self);
         if is_hot {
             self.loaded.clear();
         }
-        for (value, slot) in slots {
-            if slot >= first_spare || self.loaded[value.index()] {
-                self.restore(value, slot);
+        for Spilled { value, slot } in live {
+            let has_home = self.roots.homes[value.index()].is_some();
+            if !has_home || self.loaded[value.index()] {
+                self.reload(value, slot);
             }
         }
         result
+    }
+
+    /// Sees that each reference that is live across `site` is in the frame. One with a home is there already.
+    fn spill_live_references(&mut self, site: SiteId) -> Vec<Spilled> {
+        let mut live = Vec::new();
+        let mut next_spare = self.roots.spares.start;
+        for value in std::mem::take(&mut self.roots.across[site as usize]) {
+            if let Some(home) = self.roots.homes[value.index()] {
+                live.push(Spilled { value, slot: home });
+            } else {
+                self.spill(value, next_spare);
+                live.push(Spilled { value, slot: next_spare });
+                next_spare += 1;
+            }
+        }
+        live
+    }
+
+    /// Notes which slots hold references at `site`, and where its watched registers are.
+    fn record_stack_map(&mut self, site: SiteId, live: &[Spilled]) {
+        let mut sources = Vec::new();
+        for register in &self.graph.sites[site as usize].registers {
+            if let Some(source) = self.fixed_source(register.value) {
+                sources.push(source);
+            } else if let Some(spilled) = live.iter().find(|spilled| spilled.value == register.value) {
+                sources.push(Source::Frame(spilled.slot * SLOT_BYTES));
+            }
+        }
+        let roots = live.iter().map(|spilled| spilled.slot * SLOT_BYTES).collect();
+        self.lowered.sites[site as usize] = Placement { roots, sources };
     }
 
     /// Before a jump to a header. A loop that makes no call keeps the references that it uses in registers.

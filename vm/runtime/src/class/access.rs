@@ -58,7 +58,8 @@ impl Class {
         if let Some(host) = self.nest_host.get() {
             return Ok(host);
         }
-        let claim = self.file.attributes.index(&self.file.pool, "NestHost").ok().flatten().filter(|_| !self.is_hidden);
+        let claim =
+            if self.is_hidden { None } else { self.file.attributes.index(&self.file.pool, "NestHost").ok().flatten() };
         let claimed = match claim.map(|index| self.resolve_class(thread, index)).transpose() {
             Ok(claimed) => claimed,
             Err(thrown) => thread.catch_only(thrown, errors::LINKAGE).map(|_| None)?,
@@ -110,7 +111,9 @@ impl Class {
             }
             self.check_class_access(thread, supertype)?;
         }
-        if let Some(overridden) = self.overridden_final_method(methods).filter(|_| !self.loader.is_boot()) {
+        if !self.loader.is_boot()
+            && let Some(overridden) = self.overridden_final_method(methods)
+        {
             let (holder, descriptor) = (overridden.holder.java_name(), overridden.descriptor.text());
             let message =
                 format!("class {} overrides final method {holder}.{}{descriptor}", self.java_name(), overridden.name);

@@ -44,7 +44,7 @@ impl Set {
     }
 
     /// The definer, if it is not that of `class`.
-    fn rival_of(&self, class: &Class) -> Option<Arc<()>> {
+    fn conflict_with(&self, class: &Class) -> Option<Arc<()>> {
         self.definer().filter(|definer| !Arc::ptr_eq(definer, &class.loader.constraints.identity))
     }
 }
@@ -96,8 +96,8 @@ impl Loader {
 
     /// Throws LinkageError if this loader is bound to give another class than `class` for its name.
     pub(super) fn check_constraints(&self, thread: &mut Thread, class: &Class) -> Result<()> {
-        match self.set_for(class.name).and_then(|set| set.rival_of(class)) {
-            Some(rival) => Err(self.throw_bound_to(thread, &rival, class)),
+        match self.set_for(class.name).and_then(|set| set.conflict_with(class)) {
+            Some(conflict) => Err(self.throw_bound_to(thread, &conflict, class)),
             None => Ok(()),
         }
     }
@@ -106,9 +106,9 @@ impl Loader {
     pub(super) fn commit_to<T>(&self, thread: &mut Thread, class: &Class, record: impl FnOnce() -> T) -> Result<T> {
         let exclusive = vm().classes.constraining.lock();
         if let Some(set) = self.set_for(class.name) {
-            if let Some(rival) = set.rival_of(class) {
+            if let Some(conflict) = set.conflict_with(class) {
                 drop(exclusive);
-                return Err(self.throw_bound_to(thread, &rival, class));
+                return Err(self.throw_bound_to(thread, &conflict, class));
             }
             set.0.lock().definer = Arc::downgrade(&class.loader.constraints.identity);
         }
@@ -123,8 +123,8 @@ impl Loader {
         (found.is_boot() || found.object(thread).is_some()).then_some(found)
     }
 
-    fn throw_bound_to(&self, thread: &mut Thread, rival: &Arc<()>, class: &Class) -> Thrown {
-        let detail = match Self::with_identity(thread, rival).and_then(|rival| rival.find(class.name)) {
+    fn throw_bound_to(&self, thread: &mut Thread, conflict: &Arc<()>, class: &Class) -> Thrown {
+        let detail = match Self::with_identity(thread, conflict).and_then(|conflict| conflict.find(class.name)) {
             Some(other) if other.loader != self => format!(
                 "A different {} with the same name was previously loaded by {}. ({})",
                 other.describe_kind(),

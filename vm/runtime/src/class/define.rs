@@ -329,13 +329,18 @@ impl Class {
     pub fn bootstrap(thread: &mut Thread) -> Result<()> {
         CLASS.load(thread)?;
         let early = std::mem::take(&mut *vm().classes.awaiting_mirror.lock());
-        early.into_iter().try_for_each(|class| class.create_mirror(thread))?;
+        for class in early {
+            class.create_mirror(thread)?;
+        }
         let primitive = |ty: BasicType| {
             let class = Self::blank(Name::of(ty.keyword()), Loader::boot(), Kind::Primitive(ty), None, Vec::new());
             let layout = Layout::Instance { size: class.instance_size(), references: Vec::new() };
             class.complete_without_members(thread, layout)
         };
         vm().classes.primitives.set(BasicType::PRIMITIVES.into_iter().map(primitive).collect::<Result<_>>()?);
-        [&CLONEABLE, &SERIALIZABLE, &STRING].into_iter().try_for_each(|class| class.load(thread).map(drop))
+        for class in [&CLONEABLE, &SERIALIZABLE, &STRING] {
+            class.load(thread)?;
+        }
+        Ok(())
     }
 }

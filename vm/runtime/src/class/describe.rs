@@ -15,14 +15,13 @@ impl Class {
     fn describe_home(&self, thread: &Thread) -> String {
         let module = match self.named_module() {
             None => "unnamed module".to_owned(),
-            Some(module) => match module
-                .version
-                .as_ref()
-                .filter(|_| !module.location.as_ref().is_some_and(|it| it.starts_with("jrt:")))
-            {
-                Some(version) => format!("module {}@{version}", module.name),
-                None => format!("module {}", module.name),
-            },
+            Some(module) => {
+                let is_of_jdk = module.location.as_ref().is_some_and(|it| it.starts_with("jrt:"));
+                match &module.version {
+                    Some(version) if !is_of_jdk => format!("module {}@{version}", module.name),
+                    _ => format!("module {}", module.name),
+                }
+            }
         };
         format!("{module} of loader {}", self.loader.describe(thread))
     }

@@ -60,7 +60,9 @@ pub(super) fn install_methods(class: &'static Class, mut methods: Vec<Method>) {
         let mut holders =
             class.ancestors.iter().rev().map_while(|ancestor| ancestor.vtable.get().and_then(|it| it.get(slot)));
         let own = by_signature.get(&(old.name, old.descriptor.text()));
-        if let Some(&own) = own.filter(|_| holders.any(|method| is_overridable_from(method, class))) {
+        if let Some(&own) = own
+            && holders.any(|method| is_overridable_from(method, class))
+        {
             // Before the class can have an instance, so code that has one in hand sees the flag.
             old.is_overridden.store(true, Release);
             fillers[slot] = Some(own);
@@ -150,7 +152,9 @@ impl Class {
                 .default_method(thread, name, descriptor)?
                 .ok_or_else(|| self.throw_abstract(thread, resolved, None))?,
         };
-        if let Some(cell) = self.itable_cell(resolved).filter(|_| !selected.is_abstract()) {
+        if !selected.is_abstract()
+            && let Some(cell) = self.itable_cell(resolved)
+        {
             cell.store(std::ptr::from_ref(selected).cast_mut(), Release);
         }
         Ok(selected)

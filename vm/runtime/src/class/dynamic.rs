@@ -100,9 +100,10 @@ impl Class {
             }
             Constant::MethodHandle { kind, member } => {
                 let (target, in_interface) = self.member_target(thread, member)?;
-                let ty = match kind.is_field() {
-                    true => self.field_type(thread, target.descriptor)?,
-                    false => self.method_type(thread, target.descriptor)?,
+                let ty = if kind.is_field() {
+                    self.field_type(thread, target.descriptor)?
+                } else {
+                    self.method_type(thread, target.descriptor)?
                 };
                 if !kind.is_field() && in_interface != target.class.is_interface() {
                     target.resolve_method(thread, MemberKind::Instance, in_interface)?;
@@ -115,8 +116,10 @@ impl Class {
             Constant::Dynamic { bootstrap, .. } => {
                 let arguments = self.bootstrap_call(thread, index, bootstrap, Self::field_type)?;
                 let value = LINK_DYNAMIC_CONSTANT.call(thread, &arguments)?;
-                let is_primitive = self.constant_type(thread, index)? != BasicType::Reference;
-                let unboxed = value.reference().filter(|_| is_primitive).and_then(|boxed| thread.unbox(boxed));
+                if self.constant_type(thread, index)? == BasicType::Reference {
+                    return Ok(value);
+                }
+                let unboxed = value.reference().and_then(|boxed| thread.unbox(boxed));
                 Ok(unboxed.map_or(value, |(_, value)| value))
             }
             _ => {

@@ -71,7 +71,9 @@ impl Initialization {
         self.initializer.store(0, Relaxed);
         self.is_done.store(matches!(outcome, State::Done), Release);
         if let State::Running { waiters, .. } = std::mem::replace(&mut *self.state.lock(), outcome) {
-            waiters.into_iter().for_each(Parker::wake);
+            for waiter in waiters {
+                waiter.wake();
+            }
         }
     }
 }
@@ -127,12 +129,13 @@ impl Class {
     /// Steps 6 to 9.
     fn run_initializers(&'static self, thread: &mut Thread) -> Result<()> {
         self.initialization.initializer.store(address_of(thread), Relaxed);
-        self.fields()
-            .iter()
-            .filter(|field| field.is_static())
-            .try_for_each(|field| self.set_constant(thread, field))?;
+        for field in self.fields().iter().filter(|field| field.is_static()) {
+            self.set_constant(thread, field)?;
+        }
         if !self.is_interface() {
-            self.superclass.map_or(Ok(()), |superclass| superclass.initialize(thread))?;
+            if let Some(superclass) = self.superclass {
+                superclass.initialize(thread)?;
+            }
             self.initialize_interfaces_with_defaults(thread)?;
         }
         let initializer = self.declared_method(Name::of("<clinit>"), Name::of("()V"));

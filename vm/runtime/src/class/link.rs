@@ -33,7 +33,9 @@ impl Class {
 
     fn link_slowly(&'static self, thread: &mut Thread) -> Result<()> {
         thread.check_machine_stack()?;
-        self.superclass.iter().chain(&self.interfaces).try_for_each(|supertype| supertype.link(thread))?;
+        for supertype in self.superclass.iter().chain(&self.interfaces) {
+            supertype.link(thread)?;
+        }
         if self.awaits_verification() {
             self.report(ClassStage::Verifying, String::new);
             let verdict = thread.scope(|thread| self.verify(thread));
@@ -108,9 +110,10 @@ impl Hierarchy for View<'_> {
             return Ok(false);
         }
         let class = self.load(class)?;
-        let found = match descriptor.starts_with("(") {
-            true => class.find_method(name, descriptor).map(|method| (method.holder, method.flags)),
-            false => class.find_field(name, descriptor).map(|field| (field.holder, field.flags)),
+        let found = if descriptor.starts_with("(") {
+            class.find_method(name, descriptor).map(|method| (method.holder, method.flags))
+        } else {
+            class.find_field(name, descriptor).map(|field| (field.holder, field.flags))
         };
         let is_closed = |(holder, access)| access & flags::PROTECTED != 0 && !self.class.is_in_package_of(holder);
         Ok(self.class.is_subclass_of(class) && found.is_some_and(is_closed))

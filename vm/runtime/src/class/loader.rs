@@ -142,10 +142,12 @@ impl Loader {
 
     /// Makes `class` live as long as this loader, by adding it to the library's list of the loader's classes.
     pub(super) fn keep_alive(&self, thread: &mut Thread, class: &'static Class) -> Result<()> {
-        match self.object(thread).filter(|_| class.is_unloadable()) {
-            Some(object) => ADD_CLASS.call(thread, &[object.into(), class.mirror(thread).into()]).map(drop),
-            None => Ok(()),
+        if class.is_unloadable()
+            && let Some(object) = self.object(thread)
+        {
+            ADD_CLASS.call(thread, &[object.into(), class.mirror(thread).into()])?;
         }
+        Ok(())
     }
 
     /// Loads a class or array class. It gives `None` if the boot loader has no such class or the name is malformed;

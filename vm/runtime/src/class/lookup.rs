@@ -58,10 +58,13 @@ impl Class {
                 |it: &&Method| it.name == name && (it.descriptor.text() == descriptor || it.polymorphic().is_some());
             class.methods().iter().find(matches)
         };
-        let in_classes = match self.is_interface() {
-            _ if name.starts_with("<") => return declared(self),
-            true => declared(self).or_else(|| declared(OBJECT.get()).filter(|it| it.is_public() && !it.is_static())),
-            false => self.lineage().find_map(declared),
+        if name.starts_with("<") {
+            return declared(self);
+        }
+        let in_classes = if self.is_interface() {
+            declared(self).or_else(|| declared(OBJECT.get()).filter(|it| it.is_public() && !it.is_static()))
+        } else {
+            self.lineage().find_map(declared)
         };
         in_classes
             .or_else(|| self.maximally_specific(name, descriptor).into_iter().min_by_key(|method| method.is_abstract()))

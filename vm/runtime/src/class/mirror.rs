@@ -8,7 +8,7 @@ use crate::known::{CLASS, OBJECT, class};
 use crate::{Class, Global, Handle, Object, Result, Thread, Weak, vm};
 
 pub(super) struct Mirror {
-    /// Weak, so that an unloadable class can die. While the class is in use, this is not cleared (V3).
+    /// Weak, so that an unloadable class can die. While the class is in use, this is not cleared (VM3).
     object: Weak,
     _keeps_permanent_class: Option<Global>,
     /// The mirror's own shape, if it has statics and so differs from a plain instance of `Class`.
@@ -27,7 +27,10 @@ impl Class {
 
     /// The same for any object, in a pause; `None` unless it is a `Class` object.
     pub(crate) fn mirrored_by(object: ObjectRef) -> Option<&'static Self> {
-        let offset = (Self::of_shape(object.shape()) == CLASS.get()).then(|| class::VM_CLASS.field().offset)?;
+        if Self::of_shape(object.shape()) != CLASS.get() {
+            return None;
+        }
+        let offset = class::VM_CLASS.field().offset;
         // SAFETY: a `Class` object has that field, which holds null or a class that lives as long as the object.
         unsafe { object.as_ptr().add(offset).cast::<*const Self>().read().as_ref() }
     }
@@ -66,8 +69,10 @@ impl Class {
     pub(super) fn create_mirror(&'static self, thread: &mut Thread) -> Result<()> {
         let statics_shape = self.statics_layout().map(|layout| thread.define_shape(layout, CLASS.get())).transpose()?;
         let mirror = thread.allocate_shape(statics_shape.unwrap_or(CLASS.get().shape()), 0).inspect_err(|_| {
-            // SAFETY: the one object that was to have the shape could not be made.
-            statics_shape.into_iter().for_each(|shape| unsafe { vm().heap.release_shape(shape) });
+            if let Some(shape) = statics_shape {
+                // SAFETY: the one object that was to have the shape could not be made.
+                unsafe { vm().heap.release_shape(shape) };
+            }
         })?;
         class::VM_CLASS.set(thread, mirror, std::ptr::from_ref(self) as i64);
         class::LOADER.set(thread, mirror, self.loader.object(thread));

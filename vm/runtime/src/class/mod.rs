@@ -125,9 +125,9 @@ impl Class {
     /// The name that `Class.getName` gives.
     pub fn java_name(&self) -> String {
         let name = self.name.dotted();
-        match name.rsplit_once('+').filter(|_| self.element_class().is_hidden) {
-            Some((declared, suffix)) => format!("{declared}/{suffix}"),
-            None => name,
+        match name.rsplit_once('+') {
+            Some((declared, suffix)) if self.element_class().is_hidden => format!("{declared}/{suffix}"),
+            _ => name,
         }
     }
 

@@ -40,10 +40,15 @@ impl Loader {
         }
         let module = Arc::new(module);
         self.packages.lock().extend(packages.into_iter().map(|package| (package.into(), Arc::clone(&module))));
-        if let Some(object) = module.object.get(thread).filter(|_| self.is_boot() && module.name == "java.base") {
+        if self.is_boot()
+            && module.name == "java.base"
+            && let Some(object) = module.object.get(thread)
+        {
             vm().classes.java_base.get_or_init(|| Global::new(thread, object.handle()));
             let early = std::mem::take(&mut *vm().classes.awaiting_module.lock());
-            early.into_iter().for_each(|class| class.assign_module(thread));
+            for class in early {
+                class.assign_module(thread);
+            }
         }
         Ok(())
     }
@@ -100,10 +105,12 @@ impl Class {
         if target.loader.is_boot() && target.name.package() == Name::of("java/lang") {
             return Ok(None);
         }
+        if !vm().enforces_modules() {
+            return Ok(None);
+        }
         let named = self.named_module();
         let from = named.as_ref().and_then(|module| module.object.get(thread)).map(Object::handle);
-        let from = from.or_else(|| self.loader.unnamed_module(thread)).filter(|_| vm().enforces_modules());
-        let Some(from) = from else { return Ok(None) };
+        let Some(from) = from.or_else(|| self.loader.unnamed_module(thread)) else { return Ok(None) };
         let Some(to) = class::MODULE.get(thread, target.mirror(thread)).filter(|to| !to.is_same(thread, from)) else {
             return Ok(None);
         };

@@ -109,7 +109,9 @@ impl Class {
             self.mirror.get().and_then(|mirror| mirror.statics_shape).into_iter().chain(self.shape.get().copied());
         // SAFETY: the caller's promise.
         unsafe {
-            shapes.for_each(|shape| vm().heap.release_shape(shape));
+            for shape in shapes {
+                vm().heap.release_shape(shape);
+            }
             drop(Box::from_raw(std::ptr::from_ref(self).cast_mut()));
         }
     }
@@ -138,8 +140,10 @@ impl Classes {
     pub fn free_dead(&self) {
         if self.has_condemned.load(Relaxed) && self.has_condemned.swap(false, Relaxed) {
             let condemned = std::mem::take(&mut *self.condemned.lock());
-            // SAFETY: the collector found no instance, frame or `Class` object, so by V3 nothing uses the class.
-            condemned.into_iter().for_each(|class| unsafe { class.free() });
+            for class in condemned {
+                // SAFETY: the collector found no instance, frame or `Class` object, so by VM3 nothing uses the class.
+                unsafe { class.free() };
+            }
             self.loaders.lock().free_dead();
         }
     }
@@ -155,7 +159,7 @@ unsafe impl Sync for OwnedBytes {}
 
 impl OwnedBytes {
     /// # Safety
-    /// The slice is not used once the owner is dropped, in the sense of V3.
+    /// The slice is not used once the owner is dropped, in the sense of VM3.
     pub unsafe fn new(bytes: Vec<u8>) -> (Self, &'static [u8]) {
         let bytes: &'static [u8] = Box::leak(bytes.into_boxed_slice());
         (Self(bytes.into()), bytes)

@@ -46,9 +46,10 @@ impl Class {
         for (cell, class) in tables.display.iter().zip(self.ancestors.iter().chain([&self])) {
             cell.store(address(class), Relaxed);
         }
-        let super_offset = match self.is_in_display() {
-            true => offset_of!(Tables, display) + self.depth() * size_of::<usize>(),
-            false => offset_of!(Tables, last_supertype),
+        let super_offset = if self.is_in_display() {
+            offset_of!(Tables, display) + self.depth() * size_of::<usize>()
+        } else {
+            offset_of!(Tables, last_supertype)
         };
         tables.super_offset.store(offset_of!(Class, tables) + super_offset, Relaxed);
         tables.vtable.store(self.vtable.as_ptr() as usize, Relaxed);

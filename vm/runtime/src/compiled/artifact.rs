@@ -102,31 +102,31 @@ pub enum Action {
     ThrowCast(&'static Class),
     /// Throws ArrayStoreException for the operand.
     ThrowArrayStore,
-    /// Takes a side exit, and gives what the compiled code must return.
-    Exit(Box<Exit>),
+    /// Deoptimises, and gives what the compiled code must return.
+    Exit(Box<Deopt>),
 }
 
 /// The state that the interpreter needs to go on from a call site's position.
-pub struct Exit {
-    /// Why it is taken.
+pub struct Deopt {
+    /// Why the code deoptimises.
     pub reason: ExitReason,
     /// One for the position and each of its callers, outermost first.
-    pub frames: Box<[ExitFrame]>,
+    pub frames: Box<[DeoptFrame]>,
     /// The objects that the code did without, and the interpreter needs.
-    pub objects: Box<[Recipe]>,
+    pub objects: Box<[VirtualObject]>,
     /// The objects that it did not lock, once for each time that they must be.
     pub locks: Box<[Source]>,
 }
 
-impl Exit {
+impl Deopt {
     /// One that has no state yet.
     pub fn new(reason: ExitReason) -> Self {
         Self { reason, frames: Box::default(), objects: Box::default(), locks: Box::default() }
     }
 }
 
-/// How to make an object.
-pub struct Recipe {
+/// An object that escape analysis removed, and that deoptimisation must materialise.
+pub struct VirtualObject {
     /// The object has not been registered for finalization, which would have let it escape.
     pub class: &'static Class,
     /// Of an array.
@@ -136,14 +136,15 @@ pub struct Recipe {
 }
 
 /// The live registers of an interpreter's frame. The others become zero.
-pub type ExitFrame = Box<[(u16, Source)]>;
+pub type DeoptFrame = Box<[(u16, Source)]>;
 
 /// Why compiled code leaves an activation to the interpreter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExitReason {
     /// The profile had not seen this happen. The interpreter runs the instruction, and so corrects the profile.
     Unforeseen,
-    /// A guess that the profile says nothing of was wrong. The instruction is marked, so as not to guess there again.
+    /// A speculation that the profile says nothing of, such as a loop predicate, has failed. The instruction is marked,
+    /// so that it is not made there again.
     WrongGuess,
     /// An exception is pending, for a handler that had never run.
     Exception,
@@ -160,8 +161,8 @@ pub enum Source {
     Frame(u16),
     /// It is a reference in a slot that the code keeps.
     Root(Slot),
-    /// It is this one of [`Exit::objects`].
-    Remade(u16),
+    /// It is this one of [`Deopt::objects`].
+    Virtual(u16),
 }
 
 /// A register of a frame that holds a lock, or an argument that the library looks for on the stack.

@@ -90,7 +90,9 @@ impl CodeCache {
         let mut free = self.free.lock();
         let (first, count) = free.iter().map(|(&first, &count)| (first, count)).find(|&(_, count)| count >= needed)?;
         free.remove(&first);
-        free.extend((count > needed).then_some((first + needed, count - needed)));
+        if count > needed {
+            free.insert(first + needed, count - needed);
+        }
 
         let base = self.memory.as_ptr().addr();
         let start = base + first * GRANULE;
@@ -102,7 +104,9 @@ impl CodeCache {
         unsafe { (start as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
         let (size, return_offsets) = (code.len(), artifact.sites.iter().map(|site| site.return_offset).collect());
         let installed = Box::into_raw(Box::new(Installed { id, request, start, size, artifact, return_offsets }));
-        self.owners()[first..][..needed].iter().for_each(|owner| owner.store(installed, Release));
+        for owner in &self.owners()[first..][..needed] {
+            owner.store(installed, Release);
+        }
         // SAFETY: it lives until `free`.
         Some(unsafe { &*installed })
     }
@@ -111,7 +115,9 @@ impl CodeCache {
     /// Nothing can enter the code, no thread has a frame of it, and the reference is not used again.
     pub unsafe fn free(&self, code: &'static Installed) {
         let (mut first, mut count) = (self.granule_of(code.start), granules_for(code.size));
-        self.owners()[first..][..count].iter().for_each(|owner| owner.store(std::ptr::null_mut(), Release));
+        for owner in &self.owners()[first..][..count] {
+            owner.store(std::ptr::null_mut(), Release);
+        }
         let mut free = self.free.lock();
         count += free.remove(&(first + count)).unwrap_or(0);
         if let Some((&before, &length)) = free.range(..first).next_back().filter(|(at, n)| **at + **n == first) {

@@ -1,4 +1,4 @@
-//! Handing an interpreter's frame to compiled code, at a call or in the middle of a loop.
+//! Handing an interpreter's frame to compiled code, at a call or in the middle of a loop (OSR).
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
@@ -10,7 +10,7 @@ impl Thread {
     /// returned; if not, the interpreter goes on with whatever frame is then on top.
     ///
     /// While compiled code runs, the frame's record stays, [handed over](crate::thread::Frame::is_handed_over).
-    /// A side exit gives it a `pc` again, perhaps with callees on top.
+    /// Deoptimisation gives it a `pc` again, perhaps with callees on top.
     ///
     /// # Safety
     /// The top frame is interpreted, and is at the instruction that `event` says: for a call, its first.
@@ -40,11 +40,11 @@ impl Thread {
         if let TierEvent::Loop(index) = event {
             self.warm(method, event);
             operands[0].set(registers as u64);
-            // A frame that a side exit has made may be in the room that is kept for the next.
+            // A frame that deoptimisation has made may be in the room that is kept for the next.
             if !self.stack.has_room(registers, method.register_count()) {
                 return None;
             }
-            return method.code()?.tier.loop_entry(index);
+            return method.code()?.tier.osr_code(index);
         }
         if method.entry.load(Relaxed) == interpreter_entry() {
             self.warm(method, event);

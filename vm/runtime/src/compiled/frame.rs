@@ -20,7 +20,7 @@ pub(crate) struct Linkage {
     pub(super) thin_lock: u64,
     pub(super) landing: Cell<Landing>,
     /// The innermost.
-    pub(super) excursion: Cell<*const Excursion>,
+    pub(super) anchor: Cell<*const FrameAnchor>,
     pub(super) operands: [Cell<u64>; OPERAND_COUNT],
 }
 
@@ -30,20 +30,20 @@ impl Linkage {
             entry_limit: AtomicUsize::new(usize::MAX),
             thin_lock: Mark::lock_bits(Lock::Thin { owner: lock_owner, depth: 1 }),
             landing: Cell::new(Landing { frame: std::ptr::null(), stack_pointer: 0, code: 0 }),
-            excursion: Cell::new(std::ptr::null()),
+            anchor: Cell::new(std::ptr::null()),
             operands: [const { Cell::new(0) }; OPERAND_COUNT],
         }
     }
 
     /// Innermost first. The thread is the caller, or is stopped.
-    pub fn excursions(&self) -> impl Iterator<Item = &Excursion> {
-        // SAFETY: an excursion is on the list only while the frame that holds it lasts.
-        unsafe { std::iter::successors(self.excursion.get().as_ref(), |excursion| excursion.previous.as_ref()) }
+    pub fn anchors(&self) -> impl Iterator<Item = &FrameAnchor> {
+        // SAFETY: an anchor is on the list only while the frame that holds it lasts.
+        unsafe { std::iter::successors(self.anchor.get().as_ref(), |anchor| anchor.previous.as_ref()) }
     }
 
     /// All the thread's compiled frames.
     pub fn frames(&self) -> impl Iterator<Item = CompiledFrame> {
-        self.excursions().flat_map(Excursion::frames)
+        self.anchors().flat_map(FrameAnchor::frames)
     }
 
     /// Makes the next compiled method that the thread enters look at its `poll` flag, which has been set.
@@ -68,18 +68,18 @@ pub(super) struct Landing {
     pub code: usize,
 }
 
-/// A call from compiled code into Rust that has not yet returned (J3).
-pub(crate) struct Excursion {
+/// Where a run of compiled frames ends, for as long as its call into Rust lasts (J3).
+pub(crate) struct FrameAnchor {
     pub(super) stub: *const MachineFrame,
     /// The innermost frame record that is older than the compiled frames.
     pub records: *const Frame,
-    pub(super) previous: *const Excursion,
+    pub(super) previous: *const FrameAnchor,
 }
 
-impl Excursion {
+impl FrameAnchor {
     /// The frame that made the call, and its callers as far as they are compiled.
     pub fn frames(&self) -> impl Iterator<Item = CompiledFrame> {
-        // SAFETY: the stub's frame lasts as long as the excursion.
+        // SAFETY: the stub's frame lasts as long as the anchor.
         std::iter::successors(unsafe { CompiledFrame::caller_of(self.stub) }, |frame| frame.caller())
     }
 }
@@ -124,16 +124,17 @@ impl CompiledFrame {
         std::iter::successors(Some(at(self.site.position)), move |position| position.caller.map(at))
     }
 
-    /// The activations that it stands for. After a side exit there are none: the interpreter has them.
+    /// The activations that it stands for. Once it has deoptimised there are none: the interpreter has them.
     pub fn positions(self) -> impl Iterator<Item = Position> + Clone {
-        self.inlined().take(if matches!(self.site.action, Action::Exit(_)) { 0 } else { usize::MAX })
+        let count = if matches!(self.site.action, Action::Exit(_)) { 0 } else { usize::MAX };
+        self.inlined().take(count)
     }
 
-    /// The bits of a value. An operand is there only until the thread runs more Java; what must be remade is null.
+    /// The bits of a value. An operand is there only until the thread runs more Java; a virtual object is null.
     pub(super) fn read(self, thread: &ThreadState, source: Source) -> u64 {
         match source {
             Source::Bits(bits) => bits,
-            Source::Remade(_) => 0,
+            Source::Virtual(_) => 0,
             Source::Operand(index) => thread.linkage.operands[usize::from(index)].get(),
             Source::Frame(offset) => crate::object::reference_bits(self.slot(offset).load()),
             Source::Root(slot) => crate::object::reference_bits(thread.mutator.load_weak(slot)),
@@ -147,15 +148,19 @@ impl CompiledFrame {
         match all.find(|it| (it.return_offset, it.depth.into(), it.register.into()) == key)?.source {
             Source::Frame(offset) => Some(self.slot(offset)),
             Source::Root(slot) => Some(slot),
-            Source::Bits(_) | Source::Operand(_) | Source::Remade(_) => None,
+            Source::Bits(_) | Source::Operand(_) | Source::Virtual(_) => None,
         }
     }
 
     pub fn each_root(self, visit: &mut dyn FnMut(Root)) {
         let artifact = &self.code.artifact;
-        artifact.classes.iter().for_each(|class| visit(Root::Shape(class.shape())));
+        for class in &artifact.classes {
+            visit(Root::Shape(class.shape()));
+        }
         let offsets = &artifact.roots[self.site.roots.start as usize..self.site.roots.end as usize];
-        offsets.iter().for_each(|&offset| visit(Root::Slot(self.slot(offset))));
+        for &offset in offsets {
+            visit(Root::Slot(self.slot(offset)));
+        }
     }
 }
 

@@ -18,8 +18,8 @@ use crate::{Class, Method, ThreadState};
 pub const REGISTER_ARGUMENTS: usize = 5;
 /// How many operands a thread has. A method takes at most 255.
 pub const OPERAND_COUNT: usize = 1024;
-/// The most interpreter registers that the frames of one side exit may take, their records included.
-pub const MAX_EXIT_REGISTERS: usize = 2048;
+/// The most interpreter registers that the frames of one deoptimisation may take, their records included.
+pub const MAX_DEOPT_REGISTERS: usize = 2048;
 
 const LINKAGE: usize = offset_of!(ThreadState, linkage);
 const MUTATOR: usize = offset_of!(ThreadState, mutator);

@@ -67,7 +67,9 @@ pub unsafe extern "C" fn copy_body(thread: &'static ThreadState, from: usize, to
     // SAFETY: the caller's promise.
     unsafe {
         with_objects(thread, [from, to], |[from, to]| {
-            from.zip(to).into_iter().for_each(|(from, to)| thread.mutator.copy_body(from.raw(), to.raw()));
+            if let (Some(from), Some(to)) = (from, to) {
+                thread.mutator.copy_body(from.raw(), to.raw());
+            }
         });
     }
 }

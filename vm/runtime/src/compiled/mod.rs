@@ -1,9 +1,10 @@
 //! The runtime's half of the compiling tier: when to compile, where code lives, and how it runs beside the interpreter.
 //!
 //! A [`Compiler`] reads a method as the interpreter has it, [`Code`] and profile, and answers with an [`Artifact`].
-//! Compiled code may leave out any path. When it comes to one, it takes a *side exit*: it writes its activation out
-//! as interpreter frames, and the interpreter finishes it. An exit is always correct, only slow, so code is never
-//! invalidated and no running frame is ever patched. Code that exits often is compiled again.
+//! Compiled code *speculates*: it may leave out any path. When it comes to one, it *deoptimises* (Hölzle, Chambers and
+//! Ungar, 1992): it writes its activation out as interpreter frames, and the interpreter finishes it. Every speculation
+//! has a guard where it is used, so code is never invalidated and no running frame is ever patched. Code that
+//! deoptimises often is compiled again. A long loop is entered by on-stack replacement (OSR).
 //!
 //! # Invariants
 //! - J1. Compiled frames are chained by frame pointers, and keep nothing in a register across a call of a method.
@@ -17,19 +18,21 @@
 mod arch;
 mod artifact;
 mod cache;
+mod deoptimize;
 mod entry;
-mod exit;
 mod frame;
 pub mod layout;
 pub mod leaves;
+mod materialize;
 mod policy;
 mod queue;
-mod remake;
 mod services;
 
 pub use arch::barrier_stub;
 pub(crate) use arch::interpreter_entry;
-pub use artifact::{Action, Artifact, CallSite, Exit, ExitFrame, ExitReason, Position, Recipe, Source, Watched};
+pub use artifact::{
+    Action, Artifact, CallSite, Deopt, DeoptFrame, ExitReason, Position, Source, VirtualObject, Watched,
+};
 pub(crate) use frame::{CompiledFrame, Linkage};
 pub(crate) use policy::{Tier, TierEvent};
 pub use queue::CompilationCounts;
@@ -44,8 +47,9 @@ use crate::{Method, Thread};
 /// The runtime runs an [`Artifact`] and believes all that it says.
 /// - The code does what the method does, follows [`layout`], and keeps J1 to J3.
 /// - Each site's roots are the slots that hold references there, and `classes` has all that J4 needs.
-/// - Each [`Exit`] gives every live register a value of its type, and each [`Recipe`] names only fields or elements
-///   that its object has, with values that they may hold. An exit's frames fit in [`layout::MAX_EXIT_REGISTERS`].
+/// - Each [`Deopt`] gives every live register a value of its type, and its frames fit in
+///   [`layout::MAX_DEOPT_REGISTERS`].
+/// - Each [`VirtualObject`] names only fields or elements that its object has, with values that they may hold.
 pub unsafe trait Compiler: Send + Sync {
     /// Compiles on the compiler's thread. Until the artifact is installed, the handles that this makes in the current
     /// scope keep its classes alive. The error says why the method must stay interpreted.
@@ -61,7 +65,7 @@ pub struct Request {
     /// The method, which has [`Code`].
     pub method: &'static Method,
     /// For on-stack replacement, the index of the instruction at which the code takes over an interpreter's frame.
-    pub resumes_at: Option<u32>,
+    pub osr_entry: Option<u32>,
     /// How often the same has been compiled before.
     pub attempt: u32,
 }

@@ -17,11 +17,11 @@ const CALL_STEP: u32 = 50;
 const LOOP_STEP: u32 = 200;
 /// So many backward jumps make a method as hot as one call does.
 const LOOPS_PER_CALL: u32 = 8;
-/// A loop is compiled by itself when it has run this many times the threshold.
+/// A loop is compiled for OSR when it has run this many times the threshold.
 const LOOP_FACTOR: u32 = 40;
-/// Code is compiled again after a side exit for each so many calls of the threshold. That number doubles each time,
-/// which bounds the work spent on a method whose exits no profile can foresee.
-const CALLS_PER_EXIT: u32 = 16;
+/// Code is compiled again after one deoptimisation for each so many calls of the threshold. That number doubles each
+/// time, which bounds the work spent on a method whose paths no profile can foresee.
+const CALLS_PER_DEOPT: u32 = 16;
 /// A countdown that stays as it is.
 const NEVER: u32 = u32::MAX;
 
@@ -60,18 +60,18 @@ struct History {
     calls: u32,
     loops: u32,
     versions: Vec<Version>,
-    /// The instructions at which compiled code has guessed wrong.
-    wrong_guesses: Vec<u32>,
+    /// The instructions at which a speculation has failed.
+    failed_speculations: Vec<u32>,
 }
 
 /// The compilations of a method for one entry.
 #[derive(Default)]
 struct Version {
-    resumes_at: Option<u32>,
+    osr_entry: Option<u32>,
     code: Option<&'static Installed>,
     attempts: u32,
     /// Of `code`.
-    exits: u32,
+    deopts: u32,
     /// Whether it is in the queue, is being compiled, waits for room in the code cache, or has been given up.
     is_requested: bool,
 }
@@ -83,15 +83,15 @@ pub(crate) enum TierEvent {
     Call,
     /// That of loops has, just before the instruction with this index.
     Loop(u32),
-    /// The compilation with this number has taken a side exit.
-    Exit { id: u32, resumes_at: Option<u32> },
+    /// The compilation with this number has deoptimised.
+    Deoptimized { id: u32, osr_entry: Option<u32> },
 }
 
 impl History {
-    fn version(&mut self, resumes_at: Option<u32>) -> &mut Version {
-        let known = self.versions.iter().position(|version| version.resumes_at == resumes_at);
+    fn version(&mut self, osr_entry: Option<u32>) -> &mut Version {
+        let known = self.versions.iter().position(|version| version.osr_entry == osr_entry);
         let index = known.unwrap_or_else(|| {
-            self.versions.push(Version { resumes_at, ..Version::default() });
+            self.versions.push(Version { osr_entry, ..Version::default() });
             self.versions.len() - 1
         });
         &mut self.versions[index]
@@ -112,38 +112,38 @@ impl Tier {
     /// How much the interpreter has run the method, in calls.
     pub(super) fn heat(&self) -> u32 {
         let history = self.history.lock();
-        let exits = history.versions.iter().map(|version| version.exits).fold(0, u32::saturating_add);
-        history.calls.saturating_add(history.loops / LOOPS_PER_CALL).saturating_add(exits)
+        let deopts = history.versions.iter().map(|version| version.deopts).fold(0, u32::saturating_add);
+        history.calls.saturating_add(history.loops / LOOPS_PER_CALL).saturating_add(deopts)
     }
 
-    pub(super) fn note_wrong_guess(&self, index: u32) {
-        let guesses = &mut self.history.lock().wrong_guesses;
-        if !guesses.contains(&index) {
-            guesses.push(index);
+    pub(super) fn note_failed_speculation(&self, index: u32) {
+        let failed = &mut self.history.lock().failed_speculations;
+        if !failed.contains(&index) {
+            failed.push(index);
         }
     }
 
-    pub fn has_guessed_wrong(&self, index: u32) -> bool {
-        self.history.lock().wrong_guesses.contains(&index)
+    pub fn has_failed_speculation(&self, index: u32) -> bool {
+        self.history.lock().failed_speculations.contains(&index)
     }
 
     /// The size of the method's machine code, if it has any.
     pub fn compiled_size(&self) -> Option<usize> {
-        self.history.lock().versions.iter().find(|it| it.resumes_at.is_none())?.code.map(|code| code.size)
+        self.history.lock().versions.iter().find(|it| it.osr_entry.is_none())?.code.map(|code| code.size)
     }
 
-    /// The code that takes over at the instruction with this index, if there is any.
+    /// The OSR code that takes over at the instruction with this index, if there is any.
     #[inline]
-    pub(super) fn loop_entry(&self, index: u32) -> Option<*mut ()> {
+    pub(super) fn osr_code(&self, index: u32) -> Option<*mut ()> {
         let history = self.history.lock();
-        let version = history.versions.iter().find(|version| version.resumes_at == Some(index))?;
+        let version = history.versions.iter().find(|version| version.osr_entry == Some(index))?;
         version.code.map(|code| code.start as *mut ())
     }
 
     /// Counts an event, and returns the entry that has become worth compiling, if one has.
     fn count(&self, method: &'static Method, event: TierEvent, threshold: u32) -> Option<Request> {
         let mut history = self.history.lock();
-        let (resumes_at, is_due) = match event {
+        let (osr_entry, is_due) = match event {
             TierEvent::Call => {
                 let step = threshold.clamp(1, CALL_STEP);
                 history.calls = history.calls.saturating_add(step);
@@ -161,48 +161,53 @@ impl Tier {
                 let is_long = history.loops / LOOP_FACTOR >= threshold.saturating_add(history.calls);
                 (Some(index), is_long && history.version(Some(index)).code.is_none())
             }
-            TierEvent::Exit { id, resumes_at } => {
-                let version = history.version(resumes_at);
-                version.code.filter(|code| code.id == id)?;
-                version.exits = version.exits.saturating_add(1);
-                let patience = u64::from(threshold / CALLS_PER_EXIT).max(1) << (version.attempts - 1).min(32);
-                (resumes_at, u64::from(version.exits) >= patience)
+            TierEvent::Deoptimized { id, osr_entry } => {
+                let version = history.version(osr_entry);
+                if version.code.is_none_or(|code| code.id != id) {
+                    return None;
+                }
+                version.deopts = version.deopts.saturating_add(1);
+                let limit = u64::from(threshold / CALLS_PER_DEOPT).max(1) << (version.attempts - 1).min(32);
+                (osr_entry, u64::from(version.deopts) >= limit)
             }
         };
         if !is_due {
             return None;
         }
-        let version = history.version(resumes_at);
-        let is_new = !std::mem::replace(&mut version.is_requested, true);
-        is_new.then_some(Request { method, resumes_at, attempt: version.attempts })
+        let version = history.version(osr_entry);
+        if version.is_requested {
+            return None;
+        }
+        version.is_requested = true;
+        Some(Request { method, osr_entry, attempt: version.attempts })
     }
 
     /// Forgets a request that has not been served. It is made again if the method goes on running.
     pub(super) fn withdraw(&self, request: Request) {
-        self.history.lock().version(request.resumes_at).is_requested = false;
+        self.history.lock().version(request.osr_entry).is_requested = false;
     }
 
     /// Puts code into use, and returns what it replaces.
     pub(super) fn adopt(&self, code: &'static Installed) -> Option<&'static Installed> {
-        let Request { method, resumes_at, attempt } = code.request;
+        let Request { method, osr_entry, attempt } = code.request;
         let mut history = self.history.lock();
-        if resumes_at.is_none() {
+        if osr_entry.is_none() {
             method.entry.store(code.start as *mut (), Release);
             self.calls.restart(1);
         }
-        let version = history.version(resumes_at);
-        (version.attempts, version.exits, version.is_requested) = (attempt + 1, 0, false);
+        let version = history.version(osr_entry);
+        (version.attempts, version.deopts, version.is_requested) = (attempt + 1, 0, false);
         version.code.replace(code)
     }
 
     /// Takes code out of use. The method is compiled again when it has run for a while.
     pub(super) fn disown(&self, code: &Installed) {
-        let Request { method, resumes_at, .. } = code.request;
+        let Request { method, osr_entry, .. } = code.request;
         let mut history = self.history.lock();
-        if resumes_at.is_none() {
+        if osr_entry.is_none() {
             method.entry.store(interpreter_entry(), Release);
         }
-        history.version(resumes_at).code = None;
+        history.version(osr_entry).code = None;
         (history.calls, history.loops) = (0, 0);
     }
 }

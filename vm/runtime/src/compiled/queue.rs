@@ -30,7 +30,7 @@ pub(crate) struct Tiers {
     /// Counts the requests that have been dealt with; threads that wait for one wait for this to change.
     served: AtomicU32,
     /// The code that can be entered, and that mentions a class which can be unloaded.
-    mortal: Mutex<Vec<&'static Installed>>,
+    unloadable: Mutex<Vec<&'static Installed>>,
     /// Code that cannot be entered, but may be on a stack.
     retired: Mutex<Vec<&'static Installed>>,
     /// All that the compiler has taken.
@@ -67,7 +67,7 @@ impl Request {
             CodeOutcome::Failed(_) | CodeOutcome::CacheFull => vm().tiers.counts.lock().failed += 1,
             CodeOutcome::Retired => {}
         }
-        let loop_bci = self.resumes_at.zip(self.method.code()).map(|(index, code)| code.bci_of(index));
+        let loop_bci = self.osr_entry.zip(self.method.code()).map(|(index, code)| code.bci_of(index));
         vm().options.observer.code_event(CodeEvent { id, method: self.method, loop_bci, outcome });
     }
 }
@@ -178,10 +178,12 @@ impl Tiers {
         };
         let (sites, positions) = (&code.artifact.sites, &code.artifact.positions);
         request.report(id, CodeOutcome::Installed { code: code.machine_code(), sites, positions });
-        let mut mortal = self.mortal.lock();
-        mortal.extend((!code.artifact.classes.is_empty()).then_some(code));
+        let mut unloadable = self.unloadable.lock();
+        if !code.artifact.classes.is_empty() {
+            unloadable.push(code);
+        }
         if let Some(old) = request.tier().adopt(code) {
-            mortal.retain(|&other| !std::ptr::eq(other, old));
+            unloadable.retain(|&other| !std::ptr::eq(other, old));
             self.retire(old);
         }
     }
@@ -204,7 +206,7 @@ impl Tiers {
     }
 
     fn discard(&self, is_stale: impl Fn(&Installed) -> bool) {
-        for code in self.mortal.lock().extract_if(.., |code| is_stale(code)) {
+        for code in self.unloadable.lock().extract_if(.., |code| is_stale(code)) {
             code.request.tier().disown(code);
             self.retire(code);
         }

@@ -3,8 +3,9 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::arch::Reply;
-use super::frame::{Excursion, Landing, MachineFrame};
-use super::{Action, CompiledFrame, exit};
+use super::deoptimize::deoptimize;
+use super::frame::{FrameAnchor, Landing, MachineFrame};
+use super::{Action, CompiledFrame};
 use crate::{Class, Handle, JavaValue, Method, Result, Thread, ThreadState, errors};
 
 /// Runs a method that compiled code has called, with the arguments in the thread's operands.
@@ -18,11 +19,13 @@ pub(super) unsafe extern "C" fn interpret(
 ) -> Reply {
     let arguments = &state.linkage.operands[..method.argument_slots().into()];
     let fill = |_: &Thread, registers: *mut u64| {
-        // SAFETY: `call_with` has made room for the arguments.
-        (0..).zip(arguments).for_each(|(index, bits)| unsafe { registers.add(index).write(bits.get()) });
+        for (index, bits) in arguments.iter().enumerate() {
+            // SAFETY: `call_with` has made room for the arguments.
+            unsafe { registers.add(index).write(bits.get()) };
+        }
     };
-    // SAFETY: the caller's promise; by V5 the arguments fit the method.
-    unsafe { excursion(state, stub, |thread| thread.call_with(method, fill)) }
+    // SAFETY: the caller's promise; by VM5 the arguments fit the method.
+    unsafe { with_anchor(state, stub, |thread| thread.call_with(method, fill)) }
 }
 
 /// Does the action of the call site that the stub returns to.
@@ -33,7 +36,7 @@ pub(super) unsafe extern "C" fn serve(state: &'static ThreadState, stub: *const 
     // SAFETY: the caller's promise; and the operands are what the action says.
     unsafe {
         let frame = CompiledFrame::caller_of(stub).expect("only compiled code calls the runtime stub");
-        excursion(state, stub, |thread| thread.scope(|thread| act(thread, frame)))
+        with_anchor(state, stub, |thread| thread.scope(|thread| act(thread, frame)))
     }
 }
 
@@ -51,20 +54,26 @@ pub(super) unsafe extern "C" fn barrier(state: &'static ThreadState) -> Reply {
 /// # Safety
 /// `state` is the current thread's, and `stub` is the live frame of a stub.
 #[inline(always)]
-unsafe fn excursion(
+unsafe fn with_anchor(
     state: &'static ThreadState,
     stub: *const MachineFrame,
     body: impl FnOnce(&mut Thread) -> Result<u64>,
 ) -> Reply {
     let linkage = &state.linkage;
-    let excursion = Excursion { stub, records: state.stack.top.get(), previous: linkage.excursion.get() };
-    linkage.excursion.set(&raw const excursion);
+    let anchor = FrameAnchor { stub, records: state.stack.top.get(), previous: linkage.anchor.get() };
+    linkage.anchor.set(&raw const anchor);
     // SAFETY: compiled code runs only on a running thread, and whoever entered it gave up its `&mut Thread`.
     let outcome = body(&mut unsafe { Thread::new(state) });
-    linkage.excursion.set(excursion.previous);
+    linkage.anchor.set(anchor.previous);
+    if let Ok(result) = outcome {
+        return Reply { result, unwinds: false };
+    }
     // SAFETY: the caller's promise.
-    let landing = outcome.is_err().then(|| unsafe { Landing::under(stub) }).flatten();
-    Reply { unwinds: landing.map(|it| linkage.landing.set(it)).is_some(), result: outcome.unwrap_or(0) }
+    let landing = unsafe { Landing::under(stub) };
+    if let Some(landing) = landing {
+        linkage.landing.set(landing);
+    }
+    Reply { result: 0, unwinds: landing.is_some() }
 }
 
 /// # Safety
@@ -119,6 +128,6 @@ unsafe fn act(thread: &mut Thread, frame: CompiledFrame) -> Result<u64> {
         Action::ThrowCast(target) => Err(thread.throw_failed_cast(object(thread).class(thread), target)),
         Action::ThrowArrayStore => Err(thread.throw(errors::ARRAY_STORE, object(thread).class(thread).java_name())),
         // SAFETY: the caller's promise.
-        Action::Exit(ref state) => unsafe { exit::take(thread, frame, state) },
+        Action::Exit(ref state) => unsafe { deoptimize(thread, frame, state) },
     }
 }

@@ -119,8 +119,14 @@ impl Thread {
         };
         let arguments: Vec<Value> = method.argument_registers().map(argument).collect();
         let call = |thread: &mut Self| vm().library.call_native(thread, method, &arguments);
-        let lock = || if method.is_static() { Some(method.holder.mirror(self)) } else { arguments[0].reference() };
-        let result = match method.is_synchronized().then(lock).flatten() {
+        let lock = if !method.is_synchronized() {
+            None
+        } else if method.is_static() {
+            Some(method.holder.mirror(self))
+        } else {
+            arguments[0].reference()
+        };
+        let result = match lock {
             Some(lock) => self.synchronized(lock, call)?,
             None => call(self)?,
         };
@@ -140,7 +146,9 @@ impl Method {
 
     #[cold]
     fn make_body(&'static self, thread: &mut Thread) -> Result<Body> {
-        if let Some(builtin) = self.holder.loader.is_boot().then(|| vm().library.builtin(self)).flatten() {
+        if self.holder.loader.is_boot()
+            && let Some(builtin) = vm().library.builtin(self)
+        {
             assert!(builtin.fits(self), "the builtin for {self} has another signature");
             return Ok(Body::Builtin(Box::new(builtin)));
         }
@@ -155,9 +163,12 @@ impl Method {
             None if self.is_native() => return Ok(Body::Foreign),
             None => {}
         }
-        let Some(bytecode) = thread.well_formed(self.bytecode())?.filter(|_| !self.is_abstract()) else {
-            return Err(thread
-                .throw(errors::ABSTRACT_METHOD, format_args!("Missing implementation of resolved method '{self}'")));
+        let bytecode = match thread.well_formed(self.bytecode())? {
+            Some(bytecode) if !self.is_abstract() => bytecode,
+            _ => {
+                let message = format!("Missing implementation of resolved method '{self}'");
+                return Err(thread.throw(errors::ABSTRACT_METHOD, message));
+            }
         };
         // Initialisation links a class, and precedes its instances and static calls. Engines rely on verified code,
         // so a path around that must fail here.

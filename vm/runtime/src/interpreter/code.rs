@@ -200,8 +200,8 @@ impl Switch {
     #[inline]
     pub fn distance(&self, key: i32) -> i32 {
         // Where the keys have no gaps, a key's position is its difference from the first.
-        let guess = self.cases.first().and_then(|first| self.cases.get(key.wrapping_sub(first.0) as u32 as usize));
-        match guess {
+        let direct = self.cases.first().and_then(|first| self.cases.get(key.wrapping_sub(first.0) as u32 as usize));
+        match direct {
             Some(&(found, distance)) if found == key => distance,
             _ => self.cases.binary_search_by_key(&key, |case| case.0).map_or(self.default, |index| self.cases[index].1),
         }

@@ -123,7 +123,9 @@ impl Emitter {
 
     /// Brings every entry home, as the next block expects.
     pub fn settle_all(&mut self) {
-        (0..self.stack.len()).for_each(|entry| self.settle(entry));
+        for entry in 0..self.stack.len() {
+            self.settle(entry);
+        }
     }
 
     fn settle_copies_of(&mut self, local: u16) {
@@ -163,7 +165,9 @@ impl Emitter {
     /// Pops `slots` entries into consecutive registers, and returns the first.
     pub fn pop_arguments(&mut self, slots: u16) -> Translated<u16> {
         let first = self.below_top(slots)?;
-        (first..self.stack.len()).for_each(|entry| self.settle(entry));
+        for entry in first..self.stack.len() {
+            self.settle(entry);
+        }
         self.stack.truncate(first);
         Ok(self.top())
     }
@@ -171,8 +175,9 @@ impl Emitter {
     /// The last instruction, if it may still be changed and its result is in the home of this entry.
     fn open_producer_of(&self, entry: usize) -> Option<usize> {
         let home = self.home(entry);
-        let last = self.insns.len().checked_sub(1).filter(|_| self.last_is_open)?;
-        (self.insns[last].a == home && self.stack[entry] == Operand::Register(home)).then_some(last)
+        let last = self.insns.len().checked_sub(1)?;
+        (self.last_is_open && self.insns[last].a == home && self.stack[entry] == Operand::Register(home))
+            .then_some(last)
     }
 
     /// `pop` and `pop2`.
@@ -192,12 +197,12 @@ impl Emitter {
         let entry = self.below_top(ty.slots())?;
         let (operand, producer) = (self.stack[entry], self.open_producer_of(entry));
         self.stack.truncate(entry);
-        match producer.filter(|_| !self.stack.contains(&Operand::Register(local))) {
-            Some(last) => {
+        match producer {
+            Some(last) if !self.stack.contains(&Operand::Register(local)) => {
                 self.insns[last].a = local;
                 self.last_is_open = false;
             }
-            None => {
+            _ => {
                 self.settle_copies_of(local);
                 self.copy(local, operand, self.top());
             }
@@ -211,18 +216,28 @@ impl Emitter {
         if under == 0 {
             return (lowest..self.stack.len()).try_for_each(|entry| self.push_entry(self.stack[entry]));
         }
-        (lowest..self.stack.len()).for_each(|entry| self.settle(entry));
+        for entry in lowest..self.stack.len() {
+            self.settle(entry);
+        }
         let (lowest, top) = (self.home(lowest), self.top());
-        (0..slots).try_for_each(|_| self.push_entry(Operand::Register(self.top())))?;
-        (lowest..top).rev().for_each(|from| self.copy(from + slots, Operand::Register(from), u16::MAX));
-        (0..slots).for_each(|step| self.copy(lowest + step, Operand::Register(top + step), u16::MAX));
+        for _ in 0..slots {
+            self.push_entry(Operand::Register(self.top()))?;
+        }
+        for from in (lowest..top).rev() {
+            self.copy(from + slots, Operand::Register(from), u16::MAX);
+        }
+        for step in 0..slots {
+            self.copy(lowest + step, Operand::Register(top + step), u16::MAX);
+        }
         Ok(())
     }
 
     /// `swap`, through the spare register above the stack.
     pub fn swap(&mut self) -> Translated<()> {
         let lower = self.below_top(2)?;
-        (lower..self.stack.len()).for_each(|entry| self.settle(entry));
+        for entry in lower..self.stack.len() {
+            self.settle(entry);
+        }
         let (lower, spare) = (self.home(lower), self.top());
         self.copy(spare, Operand::Register(lower), u16::MAX);
         self.copy(lower, Operand::Register(lower + 1), u16::MAX);

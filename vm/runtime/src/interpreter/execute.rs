@@ -38,7 +38,7 @@ pub(crate) unsafe fn resume(thread: &mut Thread, outermost: *mut Frame) -> Resul
 /// As for [`Machine::resume`]; if `is_call`, the top frame is at its first instruction.
 #[inline]
 unsafe fn run_frames(thread: &mut Thread, outermost: *mut Frame, mut is_call: bool) -> Result<u64> {
-    // SAFETY: the caller's promise at first; after an exception, `unwind` has left a frame at its handler, and by I4
+    // SAFETY: the caller's promise at first; after an exception, `unwind` has left a frame at its handler, and by INT4
     // each frame under it at its call. Every frame has a first register, which nothing has reused since it returned.
     unsafe {
         let result = (*outermost).registers;
@@ -107,7 +107,7 @@ unsafe fn link_instruction(thread: &mut Thread, outermost: *mut Frame) -> Step {
 /// What an instruction's data points at.
 #[inline(always)]
 pub(super) fn target<T>(data: u64) -> &'static T {
-    // SAFETY: by I5 and I3 it is the address of a `T` that lives as long as the instruction.
+    // SAFETY: by INT5 and INT3 it is the address of a `T` that lives as long as the instruction.
     unsafe { &*(data as *const T) }
 }
 
@@ -119,7 +119,7 @@ impl Machine<'_> {
         match op {
             Op::Constant => self.result_bits(data),
             Op::Move => self.result_bits(self.bits(insn.b)),
-            // SAFETY: by I3 it is a slot that the instruction's class keeps.
+            // SAFETY: by INT3 it is a slot that the instruction's class keeps.
             Op::LoadRoot => self.result_bits(reference_bits(unsafe { Slot::from_ptr(data as *mut u32) }.load())),
 
             Op::AddInt => self.binary(i32::wrapping_add),
@@ -270,7 +270,7 @@ impl Machine<'_> {
             }
             Op::InvokeVirtual => {
                 let (class, resolved) = self.note_receiver(target(data))?;
-                // SAFETY: the linker saw that the method has an index, and by V5 the receiver is of its class.
+                // SAFETY: the linker saw that the method has an index, and by VM5 the receiver is of its class.
                 self.invoke(unsafe { class.vtable_entry(resolved.vtable_index.unwrap_unchecked() as usize) })
             }
             Op::InvokeInterface => {
@@ -320,7 +320,7 @@ impl Machine<'_> {
             Op::NewMultiArray => {
                 let (lengths, dimensions) = (self.address_of(insn.b), usize::from(insn.c));
                 self.allocated(None, move |thread| {
-                    // SAFETY: I2.
+                    // SAFETY: INT2.
                     let lengths: Vec<i32> = (0..dimensions).map(|it| unsafe { *lengths.add(it) } as i32).collect();
                     thread.allocate_multi_array(target(data), &lengths)
                 })
@@ -381,7 +381,7 @@ impl Machine<'_> {
     #[inline(always)]
     fn put(&mut self, holder: midden_gc::ObjectRef, field: &Field) -> Step {
         self.save();
-        // SAFETY: by V5 the holder has this field, and register `a` a value for it.
+        // SAFETY: by VM5 the holder has this field, and register `a` a value for it.
         unsafe { self.object(holder).store_field(field, self.bits(self.insn().a)) };
         self.next()
     }

@@ -46,7 +46,7 @@ pub(super) fn polymorphic_op(kind: Polymorphic) -> Op {
 }
 
 /// Links what can be linked in a method without loading or initialising a class or running a bootstrap method, so that
-/// code which is compiled before it has ever run is more than a side exit.
+/// code which is compiled before it has ever run does not deoptimise at once.
 pub(crate) fn link_what_is_loaded(thread: &mut Thread, method: &'static Method) {
     let Some(code) = method.code() else { return };
     let (pool, loader) = (&method.holder.file.pool, method.holder.loader);
@@ -62,7 +62,7 @@ pub(crate) fn link_what_is_loaded(thread: &mut Thread, method: &'static Method) 
     };
     for (index, insn) in (0..).zip(&code.insns).filter(|(_, insn)| insn.fetch().0 == Op::Link) {
         use Instruction::*;
-        let is_quiet = match method.source_of(index) {
+        let has_no_side_effects = match method.source_of(index) {
             Some(Invoke(Invocation::Dynamic, _)) => false,
             Some(GetField(entry) | PutField(entry) | GetStatic(entry) | PutStatic(entry) | Invoke(_, entry)) => {
                 pool.member(entry).is_ok_and(|member| is_ready(member.class))
@@ -71,11 +71,14 @@ pub(crate) fn link_what_is_loaded(thread: &mut Thread, method: &'static Method) 
             Some(PushConstant { index, .. }) => matches!(pool.get(index), Ok(Constant::String(_))) || is_ready(index),
             other => matches!(other, Some(NewPrimitiveArray(_))),
         };
-        thread.scope(|thread| match is_quiet.then(|| link(thread, method, index, false)) {
-            Some(Ok(Linked { op, data, is_lasting: true })) => insn.rewrite(op, data),
+        if !has_no_side_effects {
+            continue;
+        }
+        thread.scope(|thread| match link(thread, method, index, false) {
+            Ok(Linked { op, data, is_lasting: true }) => insn.rewrite(op, data),
+            Ok(_) => {}
             // The instruction throws it again if it ever runs.
-            Some(Err(thrown)) => _ = thread.catch(thrown),
-            _ => {}
+            Err(thrown) => _ = thread.catch(thrown),
         });
     }
 }

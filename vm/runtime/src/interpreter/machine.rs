@@ -4,11 +4,11 @@
 //! closures or functions that see only the thread.
 //!
 //! # Invariants
-//! - I1. `pc` is an instruction of the top frame's code, and `registers` are that frame's.
-//! - I2. An instruction's registers are within its frame and its jumps within its code: the translator sees to it.
-//! - I3. An instruction's `data` is what its [`Op`](super::code::Op) says: the translator and linker see to it.
-//! - I4. The frame's `pc` is saved before anything that may collect, throw or call.
-//! - I5. These methods and `execute::target` trust their arguments, and so stay inside the interpreter. A register or
+//! - INT1. `pc` is an instruction of the top frame's code, and `registers` are that frame's.
+//! - INT2. An instruction's registers are within its frame and its jumps within its code: the translator sees to it.
+//! - INT3. An instruction's `data` is what its [`Op`](super::code::Op) says: the translator and linker see to it.
+//! - INT4. The frame's `pc` is saved before anything that may collect, throw or call.
+//! - INT5. These methods and `execute::target` trust their arguments, and so stay inside the interpreter. A register or
 //!   `data` is an instruction's own, used as its `Op` says, and an `ObjectRef` was read since the last slow path.
 
 use midden_classfile::BasicType;
@@ -61,7 +61,7 @@ impl<'t> Machine<'t> {
         Frame { pc: self.pc, registers: self.registers, .. } = unsafe { *self.stack.top.get() };
     }
 
-    /// I4.
+    /// INT4.
     #[inline(always)]
     pub fn save(&self) {
         // SAFETY: there is a frame as long as the machine runs.
@@ -70,7 +70,7 @@ impl<'t> Machine<'t> {
 
     #[inline(always)]
     pub fn insn(&self) -> &'static Insn {
-        // SAFETY: I1.
+        // SAFETY: INT1.
         unsafe { &*self.pc }
     }
 
@@ -98,13 +98,13 @@ impl<'t> Machine<'t> {
 
     #[inline(always)]
     pub fn bits(&self, register: u16) -> u64 {
-        // SAFETY: I5 and I2.
+        // SAFETY: INT5 and INT2.
         unsafe { *self.registers.add(register.into()) }
     }
 
     #[inline(always)]
     pub fn set_bits(&mut self, register: u16, bits: u64) {
-        // SAFETY: I5 and I2.
+        // SAFETY: INT5 and INT2.
         unsafe { *self.registers.add(register.into()) = bits }
     }
 
@@ -115,7 +115,7 @@ impl<'t> Machine<'t> {
 
     #[inline(always)]
     pub fn nullable(&self, register: u16) -> Option<Object<'_>> {
-        // SAFETY: by I5 and V5 the register holds a reference, which the reference maps have kept current.
+        // SAFETY: by INT5 and VM5 the register holds a reference, which the reference maps have kept current.
         unsafe { self.thread.object_from_bits(self.bits(register)) }
     }
 
@@ -131,7 +131,7 @@ impl<'t> Machine<'t> {
     /// An object that this instruction has just read.
     #[inline(always)]
     pub fn object(&self, raw: ObjectRef) -> Object<'_> {
-        // SAFETY: by I5 nothing has collected since it was read.
+        // SAFETY: by INT5 nothing has collected since it was read.
         unsafe { self.thread.object(raw) }
     }
 
@@ -274,7 +274,7 @@ impl<'t> Machine<'t> {
     /// Ends the instruction with the value at `offset` in `holder`: a field or element that it has found.
     #[inline(always)]
     pub fn load(&mut self, holder: ObjectRef, ty: BasicType, offset: usize) -> Step {
-        // SAFETY: by I5, V5 and I3 the holder has a value of this type there.
+        // SAFETY: by INT5, VM5 and INT3 the holder has a value of this type there.
         self.result_bits(unsafe { self.object(holder).load(ty, offset) })
     }
 
@@ -285,7 +285,7 @@ impl<'t> Machine<'t> {
             // `VerifyBarriers` asks where the store is.
             self.save();
         }
-        // SAFETY: by I5, V5 and I3 the holder has a value of this type there, and may hold this one.
+        // SAFETY: by INT5, VM5 and INT3 the holder has a value of this type there, and may hold this one.
         unsafe { self.object(holder).store(ty, offset, self.bits(self.insn().a)) };
         self.next()
     }

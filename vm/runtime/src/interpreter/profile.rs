@@ -1,7 +1,7 @@
 //! What the interpreter notes for the compiler: which way branches go, how often calls are made, and on what.
 //!
 //! Counts are small and saturate, so a hot instruction soon stops writing. Threads race on them: a lost count only
-//! makes compiled code take a side exit, which counts again.
+//! makes compiled code deoptimise, which counts again.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32};
@@ -132,6 +132,8 @@ pub(crate) struct SeenClasses(Mutex<FxHashMap<u32, &'static Class>>);
 impl SeenClasses {
     pub fn forget(&self, dead: &[Shape]) {
         let mut seen = self.0.lock();
-        dead.iter().for_each(|shape| _ = seen.remove(&shape.bits()));
+        for shape in dead {
+            seen.remove(&shape.bits());
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Which registers hold references before each instruction: a forward data-flow analysis.
 //!
-//! A register holds a reference if it does on every path. Type-safe code (V5) never reads one that does on only some,
+//! A register holds a reference if it does on every path. Type-safe code (VM5) never reads one that does on only some,
 //! so that one may go stale. A local counts until it is overwritten, not until its last use, as in HotSpot's
 //! interpreter: programs that demonstrate collectors keep arrays alive in locals that they never read.
 
@@ -24,7 +24,9 @@ impl ReferenceMaps {
         let mut analysis = Analysis { maps, is_reached: vec![false; code.insns.len()], changed: Vec::new() };
 
         let mut state = vec![0; words_each];
-        method.argument_registers().for_each(|(register, ty)| set(&mut state, register, ty == BasicType::Reference));
+        for (register, ty) in method.argument_registers() {
+            set(&mut state, register, ty == BasicType::Reference);
+        }
         analysis.flow_into(0, &state);
         while let Some(index) = analysis.changed.pop() {
             analysis.follow_handlers(code, index, &mut state);
@@ -83,7 +85,9 @@ impl Analysis {
         if !std::mem::replace(&mut self.is_reached[index], true) {
             map.copy_from_slice(state);
         } else if map.iter().zip(state).any(|(old, new)| old & !new != 0) {
-            map.iter_mut().zip(state).for_each(|(old, new)| *old &= new);
+            for (old, new) in map.iter_mut().zip(state) {
+                *old &= new;
+            }
         } else {
             return;
         }

@@ -1,7 +1,7 @@
 //! From bytecode to register instructions.
 //!
 //! It checks the structure that it relies on: indices, stack depths and the kinds of pool entries. It does not check
-//! types (V5).
+//! types (VM5).
 
 use std::ops::Range;
 
@@ -83,15 +83,16 @@ impl Translator<'_> {
     fn method_body(&mut self) -> Translated<Option<Handler>> {
         let lock = self.lock_register();
         if let Some(lock) = lock {
-            match self.method.is_static() {
-                true => self.out.emit_into(
+            if self.method.is_static() {
+                self.out.emit_into(
                     lock,
                     Writes::Value(Reference),
                     Op::LoadRoot,
                     0,
                     link::root(self.method.holder.mirror_slot()),
-                ),
-                false => self.out.emit_into(lock, Writes::Copy, Op::Move, 0, 0),
+                )
+            } else {
+                self.out.emit_into(lock, Writes::Copy, Op::Move, 0, 0)
             }
             self.out.emit(Op::MonitorEnter, [0, lock, 0], 0);
         }
@@ -315,7 +316,8 @@ impl Translator<'_> {
     }
 
     fn binary(&mut self, ty: BasicType, operator: Operator) -> Translated<()> {
-        if let Some(op) = with_constant(operator).filter(|_| ty == Int)
+        if ty == Int
+            && let Some(op) = with_constant(operator)
             && let Some(constant) = self.out.pop_constant()
         {
             let constant = if operator == Operator::Subtract { constant.wrapping_neg() } else { constant };
@@ -349,7 +351,9 @@ impl Translator<'_> {
         self.out.settle_all();
         let cases: Vec<(i32, Block)> = cases.into_iter().map(|(key, target)| (key, self.block.at(target))).collect();
         let default = self.block.at(default);
-        cases.iter().map(|case| case.1).chain([default]).try_for_each(|it| self.blocks.reach(it, self.out.depth()))?;
+        for target in cases.iter().map(|case| case.1).chain([default]) {
+            self.blocks.reach(target, self.out.depth())?;
+        }
         self.switches.push(PendingSwitch { position: self.out.position(), cases, default });
         self.out.emit(Op::Switch, [0, key, 0], 0);
         Ok(())
@@ -397,8 +401,10 @@ impl Translator<'_> {
                 | (Interface | Special | Static, Ok(Constant::InterfaceMethod { .. }))
                 | (Dynamic, Ok(Constant::InvokeDynamic { .. }))
         );
-        let descriptor =
-            self.pool.name_and_type(index).ok().filter(|_| fits).and_then(|(_, it)| MethodDescriptor::parse(it));
+        if !fits {
+            return Err(illegal_entry(index));
+        }
+        let descriptor = self.pool.name_and_type(index).ok().and_then(|(_, it)| MethodDescriptor::parse(it));
         let descriptor = descriptor.ok_or_else(|| illegal_entry(index))?;
         let slots = descriptor.parameter_slots() + u16::from(invocation.has_receiver());
         let arguments = self.out.pop_arguments(slots)?;

@@ -74,7 +74,7 @@ impl Method {
                 Target::Linked { adapter, appendix: appendix.as_ref().map(|it| it.slot()), has_receiver }
             }
             New | NewArray | NewMultiArray | CheckCast | InstanceOf => Target::Class(target(data)),
-            // SAFETY: by I3 it is a slot that the instruction's class keeps.
+            // SAFETY: by INT3 it is a slot that the instruction's class keeps.
             LoadRoot => Target::Root(unsafe { Slot::from_ptr(data as *mut u32) }),
             Switch => Target::Switch(target(data)),
             _ => Target::None,
@@ -135,9 +135,9 @@ impl Code {
         self.sites[index as usize].writes
     }
 
-    /// Whether compiled code has taken an exit for a [wrong guess](crate::compiled::ExitReason) at an instruction.
-    pub fn has_guessed_wrong(&self, index: u32) -> bool {
-        self.tier.has_guessed_wrong(index)
+    /// Whether compiled code has deoptimised for a [failed speculation](crate::compiled::ExitReason) at an instruction.
+    pub fn has_failed_speculation(&self, index: u32) -> bool {
+        self.tier.has_failed_speculation(index)
     }
 
     /// The size of the method's machine code, if it has any.

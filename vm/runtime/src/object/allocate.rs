@@ -138,9 +138,10 @@ impl Thread {
         if !class.is_subtype_of(CLONEABLE.get()) || class.is_reference() {
             return Err(self.throw(errors::CLONE_NOT_SUPPORTED, class.java_name()));
         }
-        let copy = match class.is_array() {
-            true => self.allocate_array_of_class(class, original.length(self) as i32)?,
-            false => self.allocate(class)?,
+        let copy = if class.is_array() {
+            self.allocate_array_of_class(class, original.length(self) as i32)?
+        } else {
+            self.allocate(class)?
         };
         self.mutator.copy_body(original.get(self).raw(), copy.get(self).raw());
         if class.has_finalizer() {

@@ -93,7 +93,7 @@ impl<'t> Object<'t> {
     /// The contents of a `byte[]` that nobody writes to, such as a string's.
     pub(super) fn frozen_bytes(self) -> &'t [u8] {
         let offset = self.checked_offset(BasicType::Byte, 0, 0);
-        // SAFETY: just checked, and the array stays put while the thread is borrowed (V1).
+        // SAFETY: just checked, and the array stays put while the thread is borrowed (VM1).
         unsafe { std::slice::from_raw_parts(self.raw.as_ptr().add(offset), self.raw.length() as usize) }
     }
 }

@@ -1,4 +1,4 @@
-//! References that survive a collection: each is the address of a slot that the collector updates (V2).
+//! References that survive a collection: each is the address of a slot that the collector updates (VM2).
 
 use std::ptr::NonNull;
 
@@ -9,10 +9,15 @@ use crate::{Class, Object, Thread, vm};
 /// A reference that is not null, valid until the [scope](Thread::scope) or native call that made it ends.
 /// It is also JNI's `jobject`.
 ///
-/// That is a convention, which nothing checks: a handle that leaves its scope names a slot that is no longer a root.
+/// A handle that leaves its scope names a slot that is no longer a root. A debug build panics when one is used, unless
+/// it came from [`Handle::from_ptr`], whose caller answers for it.
 #[derive(Clone, Copy, Debug)]
-#[repr(transparent)]
-pub struct Handle(NonNull<u32>);
+pub struct Handle {
+    pub(crate) slot: NonNull<u32>,
+    /// Tells it from the other handles that have had its slot; `None` if it was made from a pointer.
+    #[cfg(any(debug_assertions, test))]
+    pub(crate) serial: Option<u64>,
+}
 
 impl Handle {
     /// A handle on a root slot; `None` if the pointer or the slot is null.
@@ -21,20 +26,30 @@ impl Handle {
     /// The slot is a strong root that keeps its object for as long as the handle is used.
     #[inline]
     pub unsafe fn from_ptr(slot: *mut u32) -> Option<Self> {
+        let slot = NonNull::new(slot)?;
         // SAFETY: the caller gives a live slot.
-        NonNull::new(slot).filter(|slot| unsafe { slot.read() } != 0).map(Self)
+        if unsafe { slot.read() } == 0 {
+            return None;
+        }
+        Some(Self {
+            slot,
+            #[cfg(any(debug_assertions, test))]
+            serial: None,
+        })
     }
 
     /// The slot's address.
     #[inline]
     pub fn as_ptr(self) -> *mut u32 {
-        self.0.as_ptr()
+        self.slot.as_ptr()
     }
 
     /// The object, wherever it is now.
     #[inline]
     pub fn get(self, thread: &Thread) -> Object<'_> {
-        // SAFETY: `from_ptr` was given a root slot, and by the type's convention its scope is still open.
+        #[cfg(any(debug_assertions, test))]
+        thread.handles.assert_in_scope(self);
+        // SAFETY: the slot is a root for as long as its scope is open, which the type requires of its users.
         let slot = unsafe { Slot::from_ptr(self.as_ptr()) };
         thread.object_in(slot).expect("a handle is used only inside its scope")
     }

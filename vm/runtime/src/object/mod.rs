@@ -21,7 +21,7 @@ pub use value::{FieldValue, JavaValue, Primitive, Value};
 
 use crate::{Class, Field, Thread, known};
 
-/// A direct reference. It borrows the thread, so it cannot outlive the next chance of a collection (V1).
+/// A direct reference. It borrows the thread, so it cannot outlive the next chance of a collection (VM1).
 #[derive(Clone, Copy)]
 pub struct Object<'t> {
     raw: ObjectRef,
@@ -155,9 +155,10 @@ impl<'t> Object<'t> {
     /// Panics unless this object has `field`: as an instance, or for a static field as the `Class` object.
     #[inline]
     pub(crate) fn check_has(self, field: &Field, ty: BasicType) {
-        let is_holder = match field.is_static() {
-            true => self == field.holder.mirror_object(self.thread),
-            false => self.class().is_subclass_of(field.holder),
+        let is_holder = if field.is_static() {
+            self == field.holder.mirror_object(self.thread)
+        } else {
+            self.class().is_subclass_of(field.holder)
         };
         assert!(is_holder && field.ty.basic() == ty, "a {} has no {ty:?} field {}", self.class().name, field.name);
     }

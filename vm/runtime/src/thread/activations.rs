@@ -75,8 +75,11 @@ impl Activation<'_> {
                     Some(code) => code.holds_reference(method, code.index_of(pc) as u32, register),
                     None => method.argument_registers().any(|argument| argument == (register, BasicType::Reference)),
                 };
+                if !is_reference {
+                    return None;
+                }
                 // SAFETY: the register is in the frame and holds a reference, which the collector keeps current.
-                is_reference.then(|| unsafe { Slot::from_ptr(registers.add(register).cast()) })?
+                unsafe { Slot::from_ptr(registers.add(register).cast()) }
             }
             Self::Compiled(frame, _, depth) => frame.watched(depth, register)?,
         };
@@ -87,11 +90,11 @@ impl Activation<'_> {
 impl ThreadState {
     /// Innermost first. The thread is the caller, or is stopped.
     pub(super) fn activations(&self) -> impl Iterator<Item = Activation<'_>> {
-        let mut excursions = self.linkage.excursions().peekable();
+        let mut anchors = self.linkage.anchors().peekable();
         self.stack.frames().iter().flat_map(move |record| {
             // Compiled code is entered only in place of a record, so every run of compiled frames has one under it.
-            let above = excursions.next_if(|excursion| excursion.records == record);
-            let compiled = above.into_iter().flat_map(|excursion| excursion.frames()).flat_map(|frame| {
+            let above = anchors.next_if(|anchor| anchor.records == record);
+            let compiled = above.into_iter().flat_map(|anchor| anchor.frames()).flat_map(|frame| {
                 let depths = (0..frame.positions().count()).rev();
                 frame.positions().zip(depths).map(move |(position, depth)| Activation::Compiled(frame, position, depth))
             });

@@ -2,9 +2,13 @@
 //!
 //! A handle is its slot's address, so slots never move. The stack begins with one small segment, and each further
 //! segment doubles it.
+//!
+//! In a debug build each handle also has a serial number, which its slot remembers. So one that has outlived its scope
+//! is caught even if the slot has been given to another.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::iter;
+use std::ptr::NonNull;
 use std::sync::atomic::AtomicU32;
 
 use midden_gc::{ObjectRef, Slot};
@@ -17,7 +21,7 @@ const FIRST: usize = 256;
 const DOUBLINGS: usize = 14;
 const CAPACITY: usize = FIRST << DOUBLINGS;
 
-pub(super) struct HandleStack {
+pub(crate) struct HandleStack {
     first: Box<[AtomicU32; FIRST]>,
     /// Segment `n` has `FIRST << n` slots, which is also the index of its first.
     further: Box<[OnceCell<Box<[AtomicU32]>>; DOUBLINGS]>,
@@ -26,6 +30,9 @@ pub(super) struct HandleStack {
     floor: Cell<usize>,
     /// The indices of deleted handles, latest last. One may be stale, so each is checked before it is used again.
     holes: RefCell<Vec<usize>>,
+    /// For each slot, how many handles it has been given to. That is the serial number of the last.
+    #[cfg(any(debug_assertions, test))]
+    serials: RefCell<Vec<u64>>,
 }
 
 /// A point to cut a thread's handles back to.
@@ -43,6 +50,8 @@ impl HandleStack {
             len: Cell::new(0),
             floor: Cell::new(0),
             holes: RefCell::default(),
+            #[cfg(any(debug_assertions, test))]
+            serials: RefCell::default(),
         }
     }
 
@@ -84,12 +93,49 @@ impl HandleStack {
         None
     }
 
-    /// A slot of the innermost scope whose handle has been deleted.
-    fn take_hole(&self) -> Option<Slot> {
+    /// A new handle on a slot, in which the caller must put an object.
+    #[inline]
+    fn issue(&self, index: usize) -> (Handle, Slot) {
+        let slot = self.slot(index);
+        let handle = Handle {
+            // SAFETY: it is the address of a cell in one of the segments.
+            slot: unsafe { NonNull::new_unchecked(slot.as_ptr()) },
+            #[cfg(any(debug_assertions, test))]
+            serial: Some(self.next_serial(index)),
+        };
+        (handle, slot)
+    }
+
+    /// The same on a further slot, which is in the innermost scope.
+    #[inline]
+    fn push(&self) -> (Handle, Slot) {
+        let index = self.len.get();
+        let issued = self.issue(index);
+        self.len.set(index + 1);
+        issued
+    }
+
+    #[inline]
+    fn open_scope(&self) -> HandleMark {
+        let len = self.len.get();
+        HandleMark { len, floor: self.floor.replace(len) }
+    }
+
+    #[inline]
+    fn close_scope(&self, mark: HandleMark) {
+        self.len.set(mark.len);
+        self.floor.set(mark.floor);
+    }
+
+    /// The index of a slot of the innermost scope whose handle has been deleted.
+    fn take_hole(&self) -> Option<usize> {
         let mut holes = self.holes.borrow_mut();
-        let of_this_scope = iter::from_fn(|| holes.pop_if(|index| *index >= self.floor.get()));
-        let in_use = of_this_scope.filter(|&index| index < self.len.get());
-        in_use.map(|index| self.slot(index)).find(|slot| slot.load().is_none())
+        while let Some(index) = holes.pop_if(|index| *index >= self.floor.get()) {
+            if index < self.len.get() && self.slot(index).load().is_none() {
+                return Some(index);
+            }
+        }
+        None
     }
 
     pub fn each_slot(&self, visit: impl FnMut(Slot)) {
@@ -97,15 +143,30 @@ impl HandleStack {
     }
 }
 
+#[cfg(any(debug_assertions, test))]
+impl HandleStack {
+    fn next_serial(&self, index: usize) -> u64 {
+        let mut serials = self.serials.borrow_mut();
+        if index >= serials.len() {
+            serials.resize(index + 1, 0);
+        }
+        serials[index] += 1;
+        serials[index]
+    }
+
+    pub fn assert_in_scope(&self, handle: Handle) {
+        let Some(serial) = handle.serial else { return };
+        let is_in_scope = self.index_of(handle.as_ptr()).is_some_and(|index| self.serials.borrow()[index] == serial);
+        assert!(is_in_scope, "a handle has outlived its scope");
+    }
+}
+
 impl Thread {
     #[inline]
     pub(crate) fn new_handle(&self, object: ObjectRef) -> Handle {
-        let index = self.handles.len.get();
-        let slot = self.handles.slot(index);
-        self.handles.len.set(index + 1);
+        let (handle, slot) = self.handles.push();
         slot.store(Some(object));
-        // SAFETY: the slot is a root until its scope ends, and was just given an object.
-        unsafe { Handle::from_ptr(slot.as_ptr()).unwrap_unchecked() }
+        handle
     }
 
     /// Runs `body`, then releases the handles it made. Its result must hold none of them.
@@ -120,25 +181,23 @@ impl Thread {
     /// Begins a scope that does not follow Rust's nesting, as JNI's local frames do not.
     #[inline]
     pub fn open_scope(&self) -> HandleMark {
-        let len = self.handles.len.get();
-        HandleMark { len, floor: self.handles.floor.replace(len) }
+        self.handles.open_scope()
     }
 
     /// Releases the handles made since `mark`.
     #[inline]
     pub fn close_scope(&self, mark: HandleMark) {
-        self.handles.len.set(mark.len);
-        self.handles.floor.set(mark.floor);
+        self.handles.close_scope(mark);
     }
 
     /// A handle in the place of a deleted one if there is any, so that foreign code which deletes its local
     /// references, in whatever order, needs room only for those that it holds at once.
     #[inline]
     pub fn recycle_handle(&self, object: Object<'_>) -> Handle {
-        let Some(slot) = self.handles.take_hole() else { return object.handle() };
+        let Some(index) = self.handles.take_hole() else { return object.handle() };
+        let (handle, slot) = self.handles.issue(index);
         slot.store(Some(object.raw()));
-        // SAFETY: the slot is in the innermost scope, and was just given an object.
-        unsafe { Handle::from_ptr(slot.as_ptr()).unwrap_unchecked() }
+        handle
     }
 
     /// Releases one handle early. A global or an argument is left alone.
@@ -156,6 +215,44 @@ impl Thread {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn escaped_handle(stack: &HandleStack) -> Handle {
+        let mark = stack.open_scope();
+        let (handle, _) = stack.push();
+        stack.assert_in_scope(handle);
+        stack.close_scope(mark);
+        handle
+    }
+
+    #[test]
+    #[should_panic = "a handle has outlived its scope"]
+    fn a_handle_is_caught_once_its_scope_has_closed() {
+        let stack = HandleStack::new();
+        stack.assert_in_scope(escaped_handle(&stack));
+    }
+
+    #[test]
+    #[should_panic = "a handle has outlived its scope"]
+    fn a_handle_is_caught_though_its_slot_is_in_use_again() {
+        let stack = HandleStack::new();
+        let escaped = escaped_handle(&stack);
+        let (successor, _) = stack.push();
+        assert_eq!(successor.as_ptr(), escaped.as_ptr());
+        stack.assert_in_scope(escaped);
+    }
+
+    #[test]
+    fn handles_of_open_scopes_pass_the_check() {
+        let stack = HandleStack::new();
+        let mut handles = Vec::new();
+        for _ in 0..3 * FIRST {
+            escaped_handle(&stack);
+            handles.push(stack.push().0);
+        }
+        for handle in handles {
+            stack.assert_in_scope(handle);
+        }
+    }
 
     #[test]
     fn slots_are_distinct_and_stay_put_as_the_stack_grows() {

@@ -35,7 +35,7 @@ use crate::compiled::Linkage;
 use crate::sched::HashStream;
 use crate::{Global, Handle, Loader, Object};
 
-/// The right to touch the heap as the current thread. A call that takes `&mut Thread` may run a collection (V1).
+/// The right to touch the heap as the current thread. A call that takes `&mut Thread` may run a collection (VM1).
 pub struct Thread {
     state: &'static ThreadState,
     stays_on_its_thread: PhantomData<*const ()>,
@@ -61,7 +61,7 @@ pub struct ThreadState {
     running: AtomicBool,
     /// The JNI critical regions that are open. While there is one, the thread counts as running.
     critical_regions: Cell<u32>,
-    handles: HandleStack,
+    pub(crate) handles: HandleStack,
     pub(crate) exception: AtomicU32,
     /// The object whose monitor it is waiting to enter, or waiting on.
     blocker: AtomicU32,
@@ -144,7 +144,9 @@ impl ThreadState {
         }
         self.handles.each_slot(|slot| visit(Root::Slot(slot)));
         self.stack.each_root(visit);
-        self.linkage.frames().for_each(|frame| frame.each_root(visit));
+        for frame in self.linkage.frames() {
+            frame.each_root(visit);
+        }
     }
 }
 

@@ -1,11 +1,11 @@
 //! Monitors: thin locks in the mark word (Bacon et al., PLDI 1998), inflated while there is contention or a waiter.
 //!
 //! # Invariants
-//! - M1. A mark word names a monitor only while that monitor serves its object, and it starts or stops naming it
+//! - MON1. A mark word names a monitor only while that monitor serves its object, and it starts or stops naming it
 //!   only under the monitor's mutex. So a thread that locks the mutex and still finds the name has the right one.
-//! - M2. A monitor with a thread in either queue stays inflated; the last owner of an idle one deflates it.
+//! - MON2. A monitor with a thread in either queue stays inflated; the last owner of an idle one deflates it.
 //!   So the collector knows nothing of monitors, and an object that dies leaves none behind.
-//! - M3. When a monitor is free and has entrants, the first of them has been woken.
+//! - MON3. When a monitor is free and has entrants, the first of them has been woken.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::SeqCst;
@@ -80,7 +80,7 @@ impl Monitors {
         }
     }
 
-    /// Frees the monitor, and passes it on (M3) or deflates it (M2).
+    /// Frees the monitor, and passes it on (MON3) or deflates it (MON2).
     fn release(&self, mut monitor: Guard, object: Object<'_>) {
         (monitor.owner, monitor.depth) = (0, 0);
         if let Some(&next) = monitor.entrants.front() {
@@ -200,9 +200,10 @@ impl Thread {
     }
 
     fn check_owner(&mut self, object: Handle) -> Result<()> {
-        match self.holds_lock(object.get(self)) {
-            true => Ok(()),
-            false => Err(self.throw(errors::ILLEGAL_MONITOR_STATE, "current thread is not owner")),
+        if self.holds_lock(object.get(self)) {
+            Ok(())
+        } else {
+            Err(self.throw(errors::ILLEGAL_MONITOR_STATE, "current thread is not owner"))
         }
     }
 
@@ -263,7 +264,7 @@ impl Thread {
         for _ in 0..count.min(monitor.waiters.len()) {
             let waiter = monitor.waiters.pop_front().expect("the count is at most the length");
             waiter.notified.store(true, SeqCst);
-            // It could only block again if woken now, so it sleeps on until its turn (M3), but shows as blocked.
+            // It could only block again if woken now, so it sleeps on until its turn (MON3), but shows as blocked.
             monitor.entrants.push_back(waiter);
             if let Some(java_thread) = waiter.java_thread(self) {
                 java_thread.write_field(known::thread::STATUS.field(), ThreadStatus::Blocked as i32);

@@ -62,7 +62,12 @@ impl Threads {
         for thread in attached {
             // A thread that is computing stops within a microsecond, which is sooner than we could sleep and wake.
             const SPINS: usize = 200;
-            (0..SPINS).take_while(|_| thread.running.load(SeqCst)).for_each(|_| std::hint::spin_loop());
+            for _ in 0..SPINS {
+                if !thread.running.load(SeqCst) {
+                    break;
+                }
+                std::hint::spin_loop();
+            }
             while thread.running.load(SeqCst) {
                 self.arrival.wait(&vm().sched, None);
             }
@@ -85,15 +90,21 @@ impl Threads {
 
     /// Runs `wait`. The caller, if it is a mutator, counts as stopped meanwhile.
     pub fn while_stopped(&self, wait: &mut dyn FnMut()) {
-        ThreadState::current().into_iter().for_each(ThreadState::stop_running);
+        if let Some(thread) = ThreadState::current() {
+            thread.stop_running();
+        }
         wait();
-        ThreadState::current().into_iter().for_each(ThreadState::start_running);
+        if let Some(thread) = ThreadState::current() {
+            thread.start_running();
+        }
     }
 
     /// Visits every thread, between `stop` and `resume`.
-    pub fn each_stopped(&self, visit: impl FnMut(&'static ThreadState)) {
+    pub fn each_stopped(&self, mut visit: impl FnMut(&'static ThreadState)) {
         let attached = self.attached.lock().clone();
-        attached.into_iter().for_each(visit);
+        for thread in attached {
+            visit(thread);
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use midden_gc::{Root, Slot};
 
 use super::machine_stack;
 use crate::Method;
-use crate::compiled::layout::MAX_EXIT_REGISTERS;
+use crate::compiled::layout::MAX_DEOPT_REGISTERS;
 use crate::interpreter::Insn;
 
 /// The record of one activation.
@@ -47,7 +47,7 @@ pub(crate) struct Stack {
 
 impl Stack {
     pub fn new(size: usize) -> io::Result<Self> {
-        let size = size.next_multiple_of(align_of::<Frame>()) + MAX_EXIT_REGISTERS * size_of::<u64>();
+        let size = size.next_multiple_of(align_of::<Frame>()) + MAX_DEOPT_REGISTERS * size_of::<u64>();
         let mut memory = MmapOptions::new().len(size).no_reserve_swap().map_anon()?;
         // Only a few pages at each end are ever touched. A kernel that has no huge pages refuses the advice.
         _ = memory.advise(Advice::NoHugePage);
@@ -83,10 +83,10 @@ impl Stack {
     }
 
     /// Whether one more frame fits, with `count` registers that begin at `registers`, and leaves room for the frames
-    /// of a side exit, which cannot fail.
+    /// of a deoptimisation, which cannot fail.
     #[inline(always)]
     pub fn has_room(&self, registers: *mut u64, count: usize) -> bool {
-        registers.wrapping_add(count + MAX_EXIT_REGISTERS).cast() <= self.top.get().wrapping_sub(1)
+        registers.wrapping_add(count + MAX_DEOPT_REGISTERS).cast() <= self.top.get().wrapping_sub(1)
     }
 
     /// # Safety
@@ -128,7 +128,9 @@ impl Stack {
                 Some(code) => code.each_reference(frame.method, code.index_of(frame.pc), visit_register),
                 None => {
                     let references = frame.method.argument_registers().filter(|&(_, ty)| ty == BasicType::Reference);
-                    references.for_each(|(index, _)| visit_register(index));
+                    for (index, _) in references {
+                        visit_register(index);
+                    }
                 }
             }
             callee_registers = frame.registers;

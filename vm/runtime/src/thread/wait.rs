@@ -114,13 +114,13 @@ impl Thread {
 
     /// If the thread has been interrupted, clears that and throws InterruptedException.
     pub(super) fn check_interrupt(&mut self, message: Option<&str>) -> Result<()> {
-        match self.java_thread().filter(|_| self.is_interrupted()) {
-            None => Ok(()),
-            Some(java_thread) => {
-                known::thread::INTERRUPTED.set(self, java_thread, false);
-                Err(self.throw_with(errors::INTERRUPTED, message, None))
-            }
+        if self.is_interrupted()
+            && let Some(java_thread) = self.java_thread()
+        {
+            known::thread::INTERRUPTED.set(self, java_thread, false);
+            return Err(self.throw_with(errors::INTERRUPTED, message, None));
         }
+        Ok(())
     }
 
     /// `Thread.sleep`.

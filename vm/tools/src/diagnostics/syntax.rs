@@ -93,9 +93,10 @@ impl Arguments {
         for word in words {
             let (key, value) = word.split_once('=').unwrap_or((word, ""));
             // A mistyped option must not become the name of a file.
-            let found = match word.starts_with('-') {
-                true => parameters.iter().find(|option| text(option.name) == key).map(|option| (option, value)),
-                false => positions.next().map(|argument| (argument, word.as_str())),
+            let found = if word.starts_with('-') {
+                parameters.iter().find(|option| text(option.name) == key).map(|option| (option, value))
+            } else {
+                positions.next().map(|argument| (argument, word.as_str()))
             };
             let (parameter, value) = found.ok_or_else(|| format!("Unknown argument '{key}' in diagnostic command."))?;
             parameter.check(value)?;

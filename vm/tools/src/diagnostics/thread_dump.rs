@@ -98,7 +98,9 @@ impl<'a> Entry<'a> {
         let mut text = String::new();
         for (depth, frame) in self.state.frames().enumerate().take(vm().options.max_trace_depth) {
             text += &frame_line(frame);
-            if let Some(Awaited { lock, .. }) = self.awaited.filter(|_| depth == 0) {
+            if depth == 0
+                && let Some(Awaited { lock, .. }) = self.awaited
+            {
                 let verb = match self.status {
                     ThreadStatus::Parked | ThreadStatus::TimedParked => "parking to wait for ",
                     ThreadStatus::Blocked if is_in_wait => "waiting to re-lock in wait()",
@@ -135,7 +137,7 @@ impl<'a> Entry<'a> {
     /// The thread that must release a lock before this one can go on. One in `wait` needs a notification instead.
     fn obstacle(&self) -> Option<Handle> {
         use ThreadStatus::{Blocked, Parked, TimedParked};
-        self.awaited.filter(|_| matches!(self.status, Blocked | Parked | TimedParked))?.owner
+        if matches!(self.status, Blocked | Parked | TimedParked) { self.awaited?.owner } else { None }
     }
 
     fn part_in_deadlock(&self) -> Option<String> {

@@ -32,13 +32,17 @@ pub(super) fn write(census: &Census<'_>, file: File) -> io::Result<u64> {
     let classes: Vec<_> = census.classes().into_iter().filter(|(class, _)| !class.is_primitive()).collect();
     let threads = census.threads();
 
-    classes.iter().try_for_each(|&(class, mirror)| dump.declare(class, mirror))?;
+    for &(class, mirror) in &classes {
+        dump.declare(class, mirror)?;
+    }
     dump.out.record(Record::Trace, 12)?.u32(EMPTY_TRACE).u32(0).u32(0);
     for (serial, (thread, _)) in (1..).zip(threads.iter().filter(|(_, object)| object.is_some())) {
         dump.trace(serial, thread)?;
     }
 
-    classes.iter().try_for_each(|&(class, _)| dump.class(class))?;
+    for &(class, _) in &classes {
+        dump.class(class)?;
+    }
     let mirrors: FxHashMap<u64, &Class> = classes.iter().map(|&(class, mirror)| (id(mirror), class)).collect();
     for object in census.objects() {
         match object.class().element_type() {
@@ -110,7 +114,9 @@ impl<'a> Dump<'a> {
         let Self { census, out, names, classes, .. } = self;
         let (name, serial) = (names.id(out, class.name.0)?, classes.len() as u32 + 1);
         out.record(Record::LoadClass, 8 + 2 * ID_BYTES)?.u32(serial).u64(id(mirror)).u32(EMPTY_TRACE).u64(name);
-        instance_fields(class).try_for_each(|field| names.id(out, field.name.0).map(drop))?;
+        for field in instance_fields(class) {
+            names.id(out, field.name.0)?;
+        }
 
         let mut statics = Vec::new();
         for field in class.fields().iter().filter(|field| field.is_static()) {
@@ -133,11 +139,15 @@ impl<'a> Dump<'a> {
 
     fn trace(&mut self, thread_serial: u32, thread: &ThreadState) -> io::Result<()> {
         let first = self.frames + 1;
-        thread.frames().try_for_each(|frame| self.frame(frame))?;
+        for frame in thread.frames() {
+            self.frame(frame)?;
+        }
         let depth = (self.frames + 1 - first) as usize;
         let out = self.out.record(Record::Trace, 12 + depth * ID_BYTES)?;
         out.u32(EMPTY_TRACE + thread_serial).u32(thread_serial).u32(depth as u32);
-        (first..=self.frames).for_each(|frame| _ = out.u64(frame));
+        for frame in first..=self.frames {
+            out.u64(frame);
+        }
         Ok(())
     }
 
@@ -162,14 +172,18 @@ impl<'a> Dump<'a> {
 
         out.entry(Entry::Class, entry_size)?.u64(id(*mirror)).u32(EMPTY_TRACE);
         out.u64(class.superclass.map_or(0, |superclass| classes[&superclass.number].id));
-        class_header().into_iter().for_each(|field| write_value(census, out, *mirror, field));
+        for field in class_header() {
+            write_value(census, out, *mirror, field);
+        }
         // Two identifiers are reserved, and the constant pool is left empty.
         out.u64(0).u64(0).u32(*size as u32).u16(0).u16(statics.len() as u16);
         for &(name, field) in statics {
             write_value(census, out.u64(name).u8(type_code(field.ty.basic())), *mirror, field);
         }
         out.u16(fields.len() as u16);
-        fields.into_iter().for_each(|field| _ = out.u64(names.0[field.name.0]).u8(type_code(field.ty.basic())));
+        for field in fields {
+            out.u64(names.0[field.name.0]).u8(type_code(field.ty.basic()));
+        }
         Ok(())
     }
 
@@ -177,7 +191,9 @@ impl<'a> Dump<'a> {
         let class = &self.classes[&object.class().number];
         let out = self.out.entry(Entry::Instance, 2 * ID_BYTES + 8 + class.size)?;
         out.u64(id(object)).u32(EMPTY_TRACE).u64(class.id).u32(class.size as u32);
-        class.fields.iter().for_each(|field| write_value(self.census, out, object, field));
+        for field in &class.fields {
+            write_value(self.census, out, object, field);
+        }
         Ok(())
     }
 

@@ -65,7 +65,7 @@ fn create_byte_array(
 ) -> Result<Handle> {
     // A reader gives up on the whole file at an entry of any other kind.
     let variability = Variability::from_code(variability).filter(|&it| it != Variability::Rising);
-    let Some(variability) = variability.filter(|_| Units::from_code(units) == Some(Units::Text)) else {
+    let (Some(variability), Some(Units::Text)) = (variability, Units::from_code(units)) else {
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "an array must be a constant or variable string"));
     };
     let Ok(capacity) = usize::try_from(capacity) else {

@@ -59,7 +59,9 @@ impl HeapCounters {
 
     pub fn count(&mut self, table: &mut Table, pause: &Pause) {
         self.show(table, &pause.after);
-        pause.tenuring.iter().for_each(|it| show_tenuring(table, it.threshold, it.desired_survivor_size));
+        if let Some(tenuring) = &pause.tenuring {
+            show_tenuring(table, tenuring.threshold, tenuring.desired_survivor_size);
+        }
         table.variable_text(("sun.gc", "lastCause"), &pause.cause.to_string());
         let column = self.column_of(pause.kind);
         let (count, time) = &mut self.pauses[column as usize];

@@ -56,8 +56,13 @@ fn shared_words() -> Option<&'static [AtomicU64]> {
     static FILE: OnceLock<CounterFile> = OnceLock::new();
     let file = CounterFile::for_this_process().ok()?;
     let file = FILE.get_or_init(|| file);
-    // SAFETY: reading the cell does not block, and a signal handler may call `remove`.
-    unsafe { cleanup::at_end(|| FILE.get().into_iter().for_each(CounterFile::remove)) };
+    let remove = || {
+        if let Some(file) = FILE.get() {
+            file.remove();
+        }
+    };
+    // SAFETY: reading the cell does not block, and a signal handler may call `CounterFile::remove`.
+    unsafe { cleanup::at_end(remove) };
     file.map().ok()
 }
 
@@ -93,7 +98,9 @@ fn sample() {
     let events_before = COUNTERS.lock().events;
     let snapshot = vm().heap.sample();
     let Counters { table, heap, events } = &mut *COUNTERS.lock();
-    if let Some(heap) = heap.as_ref().filter(|_| *events == events_before) {
+    if *events == events_before
+        && let Some(heap) = heap.as_ref()
+    {
         heap.show(table, &snapshot);
     }
     runtime::show(table);

@@ -19,7 +19,9 @@ const CAPABILITIES: usize = 64;
 pub(super) fn describe(table: &mut Table, is_attachable: bool) {
     let (defaults, given) = (default_properties(), &settings().properties);
     let property = |name: &str| defaults.iter().chain(given).rfind(|(it, _)| it == name).map_or("", |(_, value)| value);
-    PROPERTIES.into_iter().for_each(|name| table.constant_text(("java.property", name), property(name)));
+    for name in PROPERTIES {
+        table.constant_text(("java.property", name), property(name));
+    }
     table.constant_text(("sun.rt", "javaCommand"), property("sun.java.command"));
     table.constant_text(("java.rt", "vmArgs"), &settings().vm_arguments.join(" "));
     // HotSpot lists here what it read from a file of flags, and Midden reads none.
@@ -58,7 +60,9 @@ pub(super) fn show(table: &mut Table) {
 
 fn show_metadata(table: &mut Table, space: &'static str, usage: Usage) {
     table.size((space, "minCapacity"), usage.initial);
-    usage.max.into_iter().for_each(|max| table.size((space, "maxCapacity"), max));
+    if let Some(max) = usage.max {
+        table.size((space, "maxCapacity"), max);
+    }
     table.size((space, "capacity"), usage.committed);
     table.size((space, "used"), usage.used);
 }

@@ -136,10 +136,10 @@ fn compare_bytes(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
 fn char_place(path: &mut FastPath<'_, '_>) -> Built<(Access, [Value; 2])> {
     let ([bytes, index], builder) = (path.arguments(), &mut *path.builder);
     let is_null = builder.is_null(bytes);
-    builder.guess(!is_null)?;
+    builder.speculate(!is_null)?;
     let length = builder.length(bytes);
     let chars = builder.with_constant(Binary::ShiftRight, length, 1);
-    builder.guess(Test::Below.of(index, chars))?;
+    builder.speculate(Test::Below.of(index, chars))?;
     Ok((Access::new(BasicType::Char, ARRAY_BASE, element_access(BasicType::Byte).alias), [bytes, index]))
 }
 

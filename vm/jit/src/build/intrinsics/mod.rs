@@ -91,10 +91,10 @@ impl Builder<'_> {
             Intrinsic::Other(expand) => expand(&mut path),
         };
         let declined = path.declined;
-        let is_read = call.result != Type::Void;
-        let fast = fast.map(|result| self.arrive(result.filter(|_| is_read)));
+        let if_read = |result: Option<Value>| if call.result == Type::Void { None } else { result };
+        let fast = fast.map(|result| self.arrive(if_read(result)));
         let slow = self.join(declined).and_then(|_| self.inline_or_call(method, call));
-        let slow = slow.map(|result| self.arrive(result.filter(|_| is_read)));
+        let slow = slow.map(|result| self.arrive(if_read(result)));
         self.join_results([fast, slow].into_iter().flatten().collect())
     }
 }

@@ -82,11 +82,11 @@ impl FastPath<'_, '_> {
                 Ok(self.builder.pure(Op::Leaf(function as usize, None), ty, [unused; 2].into_iter().chain(operands)))
             }
             // As guards, they can leave a loop, and settle the check of the array that usually follows.
-            Formula::Index if self.builder.speculates() => {
+            Formula::Index if self.builder.may_speculate() => {
                 let [index, length] = self.arguments();
                 let zero = self.builder.constant(ty, 0);
-                self.builder.guess(!Test::Less.of(length, zero))?;
-                self.builder.guess(Test::Below.of(index, length)).map(|()| index)
+                self.builder.speculate(!Test::Less.of(length, zero))?;
+                self.builder.speculate(Test::Below.of(index, length)).map(|()| index)
             }
             Formula::Index => Err(self.decline()),
         }

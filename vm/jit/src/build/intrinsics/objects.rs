@@ -80,11 +80,11 @@ fn is_instance(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
 
 fn cast(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     let [mirror, object] = path.arguments();
-    if !path.builder.speculates() {
+    if !path.builder.may_speculate() {
         return Err(path.decline());
     }
     let class = path.builder.class_of_mirror(mirror);
-    path.builder.guess(Test::Fits.of(object, class)).map(|()| Some(object))
+    path.builder.speculate(Test::Castable.of(object, class)).map(|()| Some(object))
 }
 
 fn is_assignable_from(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
