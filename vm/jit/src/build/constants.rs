@@ -155,8 +155,8 @@ impl Builder<'_> {
         // SAFETY: both callers have checked that the object has a value of this type there.
         let bits = unsafe { handle.get(self.thread).load(ty, offset) };
         // SAFETY: it is a reference, and nothing has collected since it was read.
-        let object = (ty == BasicType::Reference).then(|| unsafe { self.thread.object_from_bits(bits) });
-        Some(match object.flatten().map(Object::handle) {
+        let object = if ty == BasicType::Reference { unsafe { self.thread.object_from_bits(bits) } } else { None };
+        Some(match object.map(Object::handle) {
             Some(object) => (self.object(object, owner, None), false),
             None => (self.constant(ty.into(), bits), bits == 0),
         })

@@ -51,7 +51,7 @@ impl Builder<'_> {
     /// The new frame is at the first instruction of its flow, and its registers are empty.
     pub(super) fn push_frame(&mut self, method: &'static Method, code: &'static Code, flow: Rc<Flow>) {
         self.mention(method.holder);
-        let caller = (!self.frames.is_empty()).then(|| self.position());
+        let caller = if self.frames.is_empty() { None } else { Some(self.position()) };
         let (index, registers) = (flow.stages[flow.order[0]].insns.start, vec![None; code.register_count() + 1]);
         let (arrivals, returns) = (flow.stages.iter().map(|_| Vec::new()).collect(), Vec::new());
         self.frames.push(Frame { method, code, flow, index, registers, search: None, arrivals, returns, caller });

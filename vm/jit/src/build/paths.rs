@@ -60,7 +60,8 @@ impl Builder<'_> {
     pub(super) fn fork(&mut self, condition: Condition, odds: Odds) -> [Option<Path>; 2] {
         let condition = self.simplify(condition);
         if let Some(holds) = self.decide(condition) {
-            return [holds.then(|| self.path.clone()), (!holds).then(|| self.path.clone())];
+            let path = Some(self.path.clone());
+            return if holds { [path, None] } else { [None, path] };
         }
         let [yes, no] = [odds == Odds::Unlikely, odds == Odds::Likely].map(|is_cold| self.offshoot(is_cold));
         self.end(End::Branch(condition, [yes.block, no.block]));

@@ -195,8 +195,11 @@ impl Lowering<'_> {
     pub(super) fn call_runtime(&mut self, site: SiteId, operands: &[clif::Value], result: Type) -> Option<clif::Value> {
         self.safepoint(site, false, |this| this.call_stub(site, operands));
         self.look_for_exception(site);
-        let bits = (result != Type::Void).then(|| self.reply(bits_type(result)));
-        bits.map(|bits| self.value_of_bits(result, bits))
+        if result == Type::Void {
+            return None;
+        }
+        let bits = self.reply(bits_type(result));
+        Some(self.value_of_bits(result, bits))
     }
 
     pub(super) fn call_runtime_if(&mut self, flag: clif::Value, site: SiteId) {

@@ -64,8 +64,8 @@ fn find_handler<'c>(
     exception: &mut Handle,
 ) -> Option<&'c Handler> {
     for handler in code.handlers_of(index as u32) {
-        let caught = (handler.class != 0).then(|| holder.resolve_class(thread, handler.class));
-        match caught.transpose() {
+        let caught = if handler.class == 0 { Ok(None) } else { holder.resolve_class(thread, handler.class).map(Some) };
+        match caught {
             Ok(Some(class)) if !exception.class(thread).is_subclass_of(class) => {}
             Ok(_) => return Some(handler),
             Err(thrown) => *exception = thread.catch(thrown),

@@ -124,7 +124,10 @@ impl Table {
 
     /// Adds a counter that someone else will keep, unless the name is taken.
     pub fn add_foreign(&mut self, name: &[u8], description: Description, value: &[u8]) -> Option<&'static [AtomicU64]> {
-        (!self.names.contains(name)).then(|| self.add(name, description, value))
+        if self.names.contains(name) {
+            return None;
+        }
+        Some(self.add(name, description, value))
     }
 
     fn value_of(&mut self, key: Key, description: Description) -> &'static [AtomicU64] {
