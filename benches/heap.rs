@@ -14,7 +14,7 @@ const TREE_DEPTH: u32 = 18;
 const NODES: usize = 1 << TREE_DEPTH;
 
 fn heap(flags: &str) -> (Rig, Shape) {
-    let rig = Rig::new(&format!("{HEAP} {flags}")).expect("valid flags");
+    let rig = Rig::new(midden_collectors::COLLECTORS, &format!("{HEAP} {flags}")).expect("valid flags");
     let node = rig.instance_shape(2, NODE_BYTES);
     (rig, node)
 }

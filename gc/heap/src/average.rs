@@ -49,6 +49,13 @@ impl PromotionEstimate {
         }
     }
 
+    /// Notes that a young collection was refused on its account. It then fades, or one burst of promotion would rule
+    /// out young collections for good.
+    pub fn fade(&mut self) {
+        self.mean.sample(0.0);
+        self.deviation.sample(0.0);
+    }
+
     /// The estimate.
     pub fn padded(&self) -> Bytes {
         Bytes::new((self.mean.get() + Self::PADDING * self.deviation.get()) as usize)

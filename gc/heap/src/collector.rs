@@ -1,5 +1,15 @@
 //! What a collector gives the heap: a trait, and an entry in the registry.
 //!
+//! # Trust
+//!
+//! A collector needs no `unsafe`, but it is trusted: one that loses an object, hands memory out twice or names an
+//! address that holds no object corrupts the heap. This is the one exception to the soundness of this crate's safe
+//! functions. Each mechanism that can do such harm is made from a [`Setup`], or needs a [`Stopped`], a [`Slice`] or a
+//! thread's barrier state, and the heap gives those to its collector alone. The verifier and the
+//! test kit are there to check that the trust is deserved.
+//!
+//! # Example
+//!
 //! This is a whole collector, in a crate of its own. It never collects; [`trace`](crate::trace) shows how one does.
 //!
 //! ```
@@ -58,20 +68,18 @@
 
 use crate::alloc::{Block, BufferSpace};
 use crate::barrier::Barriers;
-pub use crate::concurrent::{Beside, Concurrent, Next, Slice};
-use crate::events::{Generation, PauseKind, RegionCensus};
-pub use crate::events::{Goal, PhaseInfo};
-use crate::flags::Flag;
-pub use crate::sched::Workers;
+use crate::events::{Declaration, Generation, RegionCensus};
+pub use crate::events::{Goal, LogLayout, LogStyle, ManagerInfo, PauseRole, PhaseInfo, PoolInfo};
+use crate::flags::{Declares, Flag};
+pub use crate::sched::{Step, Workers};
 pub use crate::setup::Setup;
-pub use crate::verify::Fault;
-pub use crate::world::Stopped;
+pub use crate::world::{Advance, Background, Fault, Faults, Journal, Next, Slice, Stopped, Survey};
 use crate::{Address, Bytes, ObjectRef, Slot, StartError, Usage};
 
 /// A garbage collector.
 ///
 /// The heap does what is the same for all: buffers, retries, stopping the world, handles, events and verification.
-/// A collector needs no `unsafe`, but it is trusted to keep every reachable object and to update every reference.
+/// A collector is [trusted](self#trust) to keep every reachable object and to update every reference.
 pub trait Collector: Send + Sync {
     /// Its barrier. The heap asks once.
     fn barriers(&self) -> Barriers;
@@ -109,6 +117,11 @@ pub trait Collector: Send + Sync {
     /// The figures of each of [`CollectorInfo::pools`], in order.
     fn pools(&self) -> Vec<Usage>;
 
+    /// How the logs word its events.
+    fn log_style(&self) -> &'static LogStyle {
+        &LogStyle::PLAIN
+    }
+
     /// If its heap is made of regions, how many have each role.
     fn census(&self) -> Option<RegionCensus> {
         None
@@ -130,7 +143,7 @@ pub trait Collector: Send + Sync {
     }
 
     /// For the verifier: checks the invariants that are this collector's own.
-    fn check(&self, _world: &Stopped) -> Result<(), Fault> {
+    fn check(&self, _world: &Stopped, _objects: &Survey) -> Result<(), Fault> {
         Ok(())
     }
 
@@ -140,14 +153,27 @@ pub trait Collector: Send + Sync {
     }
 }
 
+/// The part of a collector that works while the program runs.
+pub trait Concurrent: Sync {
+    /// Takes one bounded step. The heap's own thread calls this again and again.
+    fn step(&self, background: &Background) -> Next;
+
+    /// Class metadata has passed its threshold. Sees to it that a cycle starts soon, unless one is running, and says
+    /// whether that will unload classes. If not, the whole heap is collected at once.
+    fn start_unloading(&self, _world: &Stopped) -> bool {
+        false
+    }
+}
+
 /// A collector's entry in the registry: all that a VM or a launcher knows about it.
 #[derive(Debug)]
 pub struct CollectorInfo {
-    /// As in `Using Serial`.
+    /// As in the log's `Using <name>`.
     pub name: &'static str,
     /// The `Use<Name>GC` flag that chooses it.
     pub flag: &'static Flag,
-    /// The flags it reads beyond [`HEAP_FLAGS`](crate::flags::HEAP_FLAGS).
+    /// The flags it reads beyond [`HEAP_FLAGS`](crate::flags::HEAP_FLAGS). If another collector's `Use<Name>GC` is
+    /// among them, this one includes that, and is chosen when both are on.
     pub flags: &'static [&'static Flag],
     /// Its memory pools.
     pub pools: &'static [PoolInfo],
@@ -160,38 +186,30 @@ pub struct CollectorInfo {
 }
 
 impl CollectorInfo {
+    /// What sinks are told of it.
+    pub fn declaration(&self) -> Declaration {
+        let CollectorInfo { name, flags, pools, managers, phases, .. } = *self;
+        Declaration { name, flags, pools, managers, phases }
+    }
+
     /// Whether `flag` is among its own [`flags`](Self::flags).
     pub fn reads(&self, flag: &Flag) -> bool {
-        self.flags.iter().any(|own| own.name == flag.name)
+        self.declaration().reads(flag)
     }
 
     /// Whether it ever collects.
     pub fn collects(&self) -> bool {
-        self.managers.iter().any(|manager| !manager.pauses.is_empty())
+        self.declaration().collects()
     }
 
     /// Whether it has young collections.
     pub fn is_generational(&self) -> bool {
-        self.managers.iter().any(|manager| manager.pauses.contains(&PauseKind::Young))
+        self.declaration().is_generational()
     }
 }
 
-/// A `MemoryPoolMXBean`.
-#[derive(Clone, Copy, Debug)]
-pub struct PoolInfo {
-    /// The bean's name.
-    pub name: &'static str,
-    /// Whether it supports a usage threshold. All pools support a collection usage threshold.
-    pub usage_threshold: bool,
-}
-
-/// A `GarbageCollectorMXBean`.
-#[derive(Clone, Copy, Debug)]
-pub struct ManagerInfo {
-    /// The bean's name.
-    pub name: &'static str,
-    /// The pools it manages, as indices into [`CollectorInfo::pools`].
-    pub pools: &'static [usize],
-    /// The pauses that count as its collections. A remark stands for its whole cycle.
-    pub pauses: &'static [PauseKind],
+impl Declares for CollectorInfo {
+    fn declared_flags(&self) -> Vec<&'static Flag> {
+        [self.flags, &[self.flag]].concat()
+    }
 }

@@ -5,14 +5,15 @@
 //! describes its objects as [`Shape`]s, and allocates and stores through a [`Mutator`] for each thread.
 //!
 //! **A collector** implements [`collector::Collector`] by composing the parts in [`space`], [`trace`], [`barrier`],
-//! [`policy`] and [`alloc`]. No collector has any unsafe code.
+//! [`policy`] and [`alloc`]. It needs no unsafe code. This crate names none: the built-in ones are in
+//! `midden-collectors`, and see only what is documented here.
 //!
 //! The `testkit` feature has a small runtime, with which a heap can be driven by hand:
 //!
 //! ```
 //! use midden_gc::{Cause, testkit::Rig};
 //!
-//! let heap = Rig::new("-Xms8m -Xmx8m -XX:+UseSerialGC").unwrap();
+//! let heap = Rig::new(midden_collectors::COLLECTORS, "-Xms8m -Xmx8m").unwrap();
 //! let thread = heap.thread();
 //! let young = thread.new_bytes(100).unwrap();
 //! heap.root(0).store(Some(young));
@@ -27,9 +28,7 @@ pub mod alloc;
 mod average;
 pub mod barrier;
 pub mod collector;
-mod collectors;
-mod concurrent;
-mod debug;
+mod emit;
 mod error;
 pub mod events;
 pub mod flags;
@@ -51,17 +50,17 @@ mod verify;
 mod world;
 
 pub use collector::{CollectorInfo, ManagerInfo, PhaseInfo, PoolInfo};
-pub use collectors::COLLECTORS;
-pub use debug::Diagnostics;
 pub use error::{OutOfMemory, StartError};
 pub use events::{Cause, Event, EventSink, PauseKind, PoolUsage, Usage};
 pub use flags::{Flag, Flags, HEAP_FLAGS};
 pub use heap::{Heap, HeapConfig};
 pub use memory::{Address, Bytes, Extent};
-pub use mutator::Mutator;
+pub use mutator::{Diagnostics, Mutator};
 pub use object::{
-    ARRAY_BASE, CLASS_OFFSET, HEADER_BYTES, LENGTH_OFFSET, Layout, Lock, Mark, ObjectRef, Shape, Slot, Strength,
+    ARRAY_BASE, CLASS_OFFSET, HEADER_BYTES, HeaderBits, LENGTH_OFFSET, Layout, Lock, Mark, ObjectRef, SLOT_BYTES,
+    Shape, Slot, Strength,
 };
 pub use runtime::{Root, Runtime};
 pub use sched::{OsScheduler, Scheduler, SeededScheduler};
-pub use verify::{Survey, Violation};
+pub use verify::Violation;
+pub use world::Survey;

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::lifetimes::AllocationSite;
+use crate::events::lifetimes::AllocationSite;
 use crate::{Mutator, ObjectRef, Shape, Slot, Usage};
 
 /// The VM, as its heap sees it: threads to stop, and roots.
 ///
 /// # Safety
 /// Between `stop_mutators` and `resume_mutators` no other thread touches an object, a root or a [`Mutator`], and all
-/// their earlier writes are visible. `each_root` shows every reference that will be used after the pause, apart from
+/// their earlier writes are visible. `each_root_in` shows every reference that will be used after the pause, apart from
 /// the heap's own handles; `each_mutator` shows every mutator that is attached.
 pub unsafe trait Runtime: Send + Sync {
     /// Returns once every other mutator is stopped. Pauses exclude one another: while it waits for another thread's
@@ -26,8 +26,12 @@ pub unsafe trait Runtime: Send + Sync {
     /// Runs `wait`, which blocks. Meanwhile a caller that is a mutator counts as stopped.
     fn while_stopped(&self, wait: &mut dyn FnMut());
 
-    /// Visits each root exactly once. A slot may hold null, and must stay valid until the mutators resume.
-    fn each_root(&self, visit: &mut dyn FnMut(Root));
+    /// How many sets the roots are in: one for each thread, say. It does not change during a stop.
+    fn root_sets(&self) -> usize;
+
+    /// Visits each root of one set exactly once. Workers take different sets at once. A slot may hold null, and must
+    /// stay valid until the mutators resume.
+    fn each_root_in(&self, set: usize, visit: &mut dyn FnMut(Root));
 
     /// Visits each attached mutator, the caller's included.
     fn each_mutator(&self, visit: &mut dyn FnMut(&Mutator));

@@ -1,14 +1,14 @@
 //! From the flags that were given to a collector and the size of its heap.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
-use crate::events::Warning;
+use crate::events::{Declaration, Warning};
 use crate::flags::{self, Flag, Flags, Value};
 use crate::memory::{COMPRESSIBLE, Memory};
 use crate::object::Shapes;
-use crate::sched::Workers;
-use crate::{Bytes, CollectorInfo, Extent, Scheduler, StartError, machine};
+use crate::sched::{StepCounts, Workers};
+use crate::{Bytes, Extent, HeaderBits, Scheduler, StartError, machine};
 
 /// Heap sizes round up to this.
 const HEAP_ALIGNMENT: Bytes = Bytes::mib(2);
@@ -31,15 +31,18 @@ pub struct Setup {
     pub max: Bytes,
     scheduler: Arc<dyn Scheduler>,
     pub(crate) reserved: OnceCell<Extent>,
+    pub(crate) steps: Arc<StepCounts>,
+    header_bits: Cell<u32>,
+    thread_logs: Cell<usize>,
 }
 
 impl Setup {
-    /// Checks the flags that all collectors share, and sizes the heap for a machine with `memory`. A flag that only
-    /// others of the `known` collectors read is dropped, with a warning.
+    /// Checks the flags that all collectors share, and sizes the heap for a machine with `memory`. Those of the
+    /// `optional` flags that the collector does not read are dropped, with a warning.
     pub(crate) fn new(
         mut flags: Flags,
-        collector: &CollectorInfo,
-        known: &[&CollectorInfo],
+        collector: Declaration,
+        optional: &[&'static Flag],
         memory: Bytes,
         scheduler: Arc<dyn Scheduler>,
     ) -> Result<Setup, StartError> {
@@ -48,20 +51,37 @@ impl Setup {
             return Err(StartError::FreeRatiosCross { min, max });
         }
         flags.unshare();
-        flags.settle(collector.flag, Value::Bool(true));
         if !flags.is_on(&flags::USE_BARRIERS) {
             flags.settle(&flags::COLLECT_WHOLE_HEAP_ONLY, Value::Bool(true));
         }
         let mut warnings = Vec::new();
-        let needless_stress = (!collector.collects()).then_some(&flags::GC_STRESS_INTERVAL);
-        for flag in known.iter().flat_map(|other| other.flags).copied().chain(needless_stress) {
-            if flags.is_given(flag) && !collector.flags.contains(&flag) {
+        let needless_stress = if collector.collects() { None } else { Some(&flags::GC_STRESS_INTERVAL) };
+        for flag in optional.iter().copied().chain(needless_stress) {
+            if flags.is_given(flag) && !collector.reads(flag) {
                 warnings.push(Warning::IgnoredFlag { flag: flag.name, collector: collector.name });
                 flags.forget(flag);
             }
         }
         let (initial, max) = size_heap(&mut flags, memory)?;
-        Ok(Setup { flags, warnings, initial, max, scheduler, reserved: OnceCell::new() })
+        let (reserved, steps, header_bits, thread_logs) = Default::default();
+        Ok(Setup { flags, warnings, initial, max, scheduler, reserved, steps, header_bits, thread_logs })
+    }
+
+    /// Takes `count` of the [bits that a collector has](HeaderBits::AVAILABLE) in each object's header.
+    ///
+    /// # Panics
+    /// If too few are left.
+    pub fn claim_header_bits(&self, count: u32) -> HeaderBits {
+        HeaderBits::new(self.header_bits.replace(self.header_bits.get() + count), count)
+    }
+
+    /// Takes all of them, for [`Mark::age`](crate::Mark::age).
+    pub fn claim_age(&self) {
+        self.claim_header_bits(HeaderBits::AVAILABLE);
+    }
+
+    pub(crate) fn next_thread_log(&self) -> usize {
+        self.thread_logs.replace(self.thread_logs.get() + 1)
     }
 
     /// The team for parallel pauses. It settles `ParallelGCThreads`, which by default is HotSpot's: a worker for each
@@ -80,7 +100,7 @@ impl Setup {
     fn workers(&mut self, flag: &Flag, by_default: usize, name: &'static str) -> Result<Workers, StartError> {
         let count = Some(self.flags.number(flag)).filter(|&given| given != 0).unwrap_or(by_default);
         self.flags.settle(flag, Value::Number(count as u64));
-        Workers::new(count, name, Arc::clone(&self.scheduler))
+        Workers::new(count, name, Arc::clone(&self.scheduler), &self.steps)
     }
 
     /// Reserves the address space for the whole heap.
@@ -95,7 +115,8 @@ impl Setup {
         Ok(memory)
     }
 
-    pub(crate) fn cannot_reserve(&self) -> impl FnOnce(std::io::Error) -> StartError + use<> {
+    /// The error for a table that cannot be mapped, as in `LiveMap::new(heap).map_err(setup.cannot_reserve())`.
+    pub fn cannot_reserve(&self) -> impl FnOnce(std::io::Error) -> StartError + use<> {
         let size = self.max;
         move |cause| StartError::CannotReserve { size, cause }
     }

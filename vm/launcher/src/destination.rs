@@ -1,29 +1,48 @@
-//! Where a log's text goes. The console is written at once, in order with the program's output; files by the [spool].
+//! Where a log's text goes.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use midden_jdk::Stream;
-use parking_lot::Mutex;
 
-use crate::{console, spool};
+use crate::console;
+use crate::spool::{Output, Spooled};
 
 pub enum Destination {
-    Console(Stream),
+    Console(Spooled),
     File(LogFile),
 }
 
 impl Destination {
+    pub fn console(stream: Stream) -> Self {
+        Self::Console(match stream {
+            Stream::Stdout => Spooled::new(Console(io::stdout())),
+            Stream::Stderr => Spooled::new(Console(io::stderr())),
+        })
+    }
+
     pub fn write(&mut self, text: &str) {
         match self {
-            Self::Console(stream) => console::print(*stream, text),
-            Self::File(file) => file.write(text.as_bytes()),
+            Self::Console(output) | Self::File(LogFile(output)) => output.write(text.as_bytes()),
         }
+    }
+}
+
+struct Console<S>(S);
+
+impl<S: AsFd> AsFd for Console<S> {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+impl<S: AsFd + Write + Send + 'static> Output for Console<S> {
+    /// When the reader has gone, as `head` does, there is nobody left to tell.
+    fn write(&mut self, bytes: &[u8]) {
+        _ = self.0.write_all(bytes).and_then(|()| self.0.flush());
     }
 }
 
@@ -40,7 +59,7 @@ impl Rotation {
     pub const NONE: Self = Self { count: 0, size: 0 };
 }
 
-pub struct LogFile(Arc<Mutex<RotatingFile>>);
+pub struct LogFile(Spooled);
 
 struct RotatingFile {
     path: PathBuf,
@@ -51,18 +70,7 @@ struct RotatingFile {
     has_failed: bool,
 }
 
-static IS_ANY_OPEN: AtomicBool = AtomicBool::new(false);
-
 impl LogFile {
-    pub fn is_any_open() -> bool {
-        IS_ANY_OPEN.load(Relaxed)
-    }
-
-    fn new(file: RotatingFile) -> Self {
-        IS_ANY_OPEN.store(true, Relaxed);
-        Self(Arc::new(Mutex::new(file)))
-    }
-
     pub fn create(path: impl Into<PathBuf>, rotation: Rotation) -> io::Result<Self> {
         let path = path.into();
         let existing = fs::symlink_metadata(&path).ok();
@@ -81,7 +89,7 @@ impl LogFile {
         } else if is_plain {
             log.file.set_len(0)?;
         }
-        Ok(Self::new(log))
+        Ok(Self(Spooled::new(log)))
     }
 
     /// For a name that others can foresee, in a folder that they can write to. Whatever has the name is removed, never
@@ -92,16 +100,21 @@ impl LogFile {
         let file = File::options().create_new(true).append(true).mode(0o600).open(path)?;
         let (path, rotation) = (path.into(), Rotation::NONE);
         let log = RotatingFile { path, file, rotation, next_archive: 0, written: 0, has_failed: false };
-        Ok(Self::new(log))
+        Ok(Self(Spooled::new(log)))
     }
 
     pub fn write(&mut self, bytes: &[u8]) {
-        let (file, bytes) = (Arc::clone(&self.0), bytes.to_vec());
-        spool::submit(move || file.lock().write(&bytes));
+        self.0.write(bytes);
     }
 }
 
-impl RotatingFile {
+impl AsFd for RotatingFile {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+}
+
+impl Output for RotatingFile {
     /// A full disk costs the log and not the run: the first failure is reported, and later writes are still tried.
     fn write(&mut self, bytes: &[u8]) {
         if let Err(error) = self.try_write(bytes)
@@ -110,7 +123,9 @@ impl RotatingFile {
             console::warn(&format!("Could not write to {}: {error}", self.path.display()));
         }
     }
+}
 
+impl RotatingFile {
     fn try_write(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all(bytes)?;
         self.written += bytes.len() as u64;

@@ -11,7 +11,7 @@ use crate::{Class, Field, Handle, Object, Thread, ThreadState, element_size, fat
 /// Every object, class and root at one moment. No handle may be made to an object that is found here.
 pub struct Census<'a> {
     thread: &'a Thread,
-    survey: &'a Survey<'a>,
+    survey: &'a Survey,
 }
 
 /// How a thread keeps an object alive.

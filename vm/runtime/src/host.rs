@@ -16,7 +16,7 @@ static SOFT_CLOCK: KnownField<i64> = KnownField::new("java/lang/ref/SoftReferenc
 pub(crate) struct Host;
 
 // SAFETY: `Threads::stop` returns only when every other mutator is outside the heap, with its references in the
-// slots that `each_root` reports (VM1, VM2). Registers and handles belong to one thread, so none is reported twice.
+// slots that `each_root_in` reports (VM1, VM2). Registers and handles belong to one thread, so none is reported twice.
 unsafe impl Runtime for Host {
     fn stop_mutators(&self) {
         vm().threads.stop();
@@ -39,8 +39,12 @@ unsafe impl Runtime for Host {
         vm().threads.while_stopped(wait);
     }
 
-    fn each_root(&self, visit: &mut dyn FnMut(Root)) {
-        vm().threads.each_stopped(|thread| thread.each_root(visit));
+    fn root_sets(&self) -> usize {
+        vm().threads.count()
+    }
+
+    fn each_root_in(&self, set: usize, visit: &mut dyn FnMut(Root)) {
+        vm().threads.stopped(set).each_root(visit);
     }
 
     fn each_mutator(&self, visit: &mut dyn FnMut(&Mutator)) {

@@ -7,6 +7,7 @@ pub(crate) use sizing::{TlabHistory, TlabPolicy};
 pub(crate) use tlab::Tlab;
 
 use crate::memory::{Address, Bytes, Extent};
+use crate::object::write_gap;
 
 /// Heap memory that a space has handed out, and that holds nothing yet. Only a space can make one.
 #[derive(Debug)]
@@ -26,27 +27,26 @@ impl Block {
     }
 
     /// One of no size.
-    pub(crate) fn empty() -> Block {
+    pub fn empty() -> Block {
         Block(Extent::at(Address::new(0), Bytes::ZERO))
     }
 
     /// Cuts `size` bytes off its start, if it has so many.
     #[inline(always)]
-    pub(crate) fn take(&mut self, size: Bytes) -> Option<Block> {
+    pub fn take(&mut self, size: Bytes) -> Option<Block> {
+        debug_assert_eq!(size, size.round_down(Bytes::WORD), "blocks are whole words");
         let first = Extent::at(self.0.start, size);
-        (first.end <= self.0.end).then(|| {
-            self.0.start = first.end;
-            Block(first)
-        })
+        if first.end > self.0.end {
+            return None;
+        }
+        self.0.start = first.end;
+        Some(Block(first))
     }
 
-    /// Undoes the last [`Block::take`], or gives `first` back if that is not what it was.
-    pub(crate) fn put_back(&mut self, first: Block) -> Option<Block> {
-        if first.0.end != self.0.start {
-            return Some(first);
-        }
-        self.0.start = first.0.start;
-        None
+    /// Leaves it unused, as a gap that a walk of its space steps over.
+    pub fn into_gap(self) {
+        // SAFETY: the block owns its extent, which holds nothing.
+        unsafe { write_gap(self.0) };
     }
 
     /// Fills it with zeros, and gives up the claim on it to the object that will be made there.

@@ -19,7 +19,7 @@ use crate::{Bytes, StartError};
 const LEAST: Bytes = Bytes::new(16);
 /// HotSpot's limit, which is the size of its largest `int[]`.
 const MOST: Bytes = Bytes::new((8 << 30) - 16);
-/// An elastic buffer is one part in so many of what its thread has allocated, up to HotSpot's `EpsilonMaxTLABSize`.
+/// An elastic buffer is one part in so many of what its thread has allocated, up to HotSpot's limit.
 const ELASTIC_SHARE: usize = 8;
 const LARGEST_ELASTIC: Bytes = Bytes::mib(4);
 const AVERAGE_WEIGHT: f64 = 0.35;

@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::{Access, Barrier, Bulk, Emitter, Needless, Operator, Width};
-use crate::memory::{Address, Extent, Memory, SideTable, arch};
+use crate::memory::{Address, CARD, CARD_SHIFT, CardArray, Extent, Memory, arch};
 use crate::setup::Setup;
 use crate::world::Stopped;
 use crate::{Slot, StartError};
@@ -36,7 +36,7 @@ const CACHE_LINE: usize = 64;
 /// One byte for every 512 of the heap, and the [`Barrier`] that dirties them.
 #[derive(Debug)]
 pub struct CardTable {
-    cards: SideTable<AtomicU8>,
+    cards: CardArray<AtomicU8>,
     /// Where the card of address 0 would be.
     bias: usize,
     /// What a young collection leaves in a card that it reads.
@@ -46,52 +46,56 @@ pub struct CardTable {
 impl CardTable {
     /// Clean cards for `heap`, which must be the whole reservation.
     pub fn new(setup: &Setup, heap: &Memory) -> Result<CardTable, StartError> {
-        let cards = SideTable::<AtomicU8>::new(heap.extent()).map_err(setup.cannot_reserve())?;
-        let bias = Address::of(cards.as_ptr()).get().wrapping_sub(heap.extent().start.get() >> SideTable::CARD_SHIFT);
+        let cards = CardArray::<AtomicU8>::new(heap.extent()).map_err(setup.cannot_reserve())?;
+        let bias = Address::of(cards.as_ptr()).get().wrapping_sub(heap.extent().start.get() >> CARD_SHIFT);
         Ok(CardTable { cards, bias, scanned: AtomicU8::new(CLEAN) })
     }
 
     /// Whether the slot's card is dirty.
-    pub(crate) fn is_dirty(&self, slot: Slot) -> bool {
+    #[inline]
+    pub fn is_dirty(&self, slot: Slot) -> bool {
         self.cards[self.cards.index_of(slot.address())].load(Relaxed) & REMEMBERED != 0
     }
 
-    pub(crate) fn is_modified(&self, slot: Slot) -> bool {
+    /// Whether the slot's card may have changed since a concurrent marker read it.
+    pub fn is_modified(&self, slot: Slot) -> bool {
         self.cards[self.cards.index_of(slot.address())].load(Relaxed) & MODIFIED != 0
     }
 
     /// While this is on, a card that a young collection reads counts as modified, since its objects may be promoted.
-    pub(crate) fn track_modifications(&self, _: &Stopped, is_on: bool) {
+    pub fn track_modifications(&self, _: &Stopped, is_on: bool) {
         self.scanned.store(if is_on { MODIFIED } else { CLEAN }, Relaxed);
     }
 
     /// Dirties the slot's card.
     #[inline]
-    pub(crate) fn dirty(&self, slot: Slot) {
+    pub fn dirty(&self, slot: Slot) {
         // Relaxed: this runs only in a pause, whose end publishes its stores.
         self.cards[self.cards.index_of(slot.address())].store(DIRTY, Relaxed);
     }
 
     /// Dirties every card that overlaps `extent`.
-    pub(crate) fn dirty_all(&self, extent: Extent) {
-        self.cards[self.cards.indices_of(extent)].iter().for_each(|card| card.store(DIRTY, Relaxed));
+    pub fn dirty_all(&self, extent: Extent) {
+        self.fill(extent, DIRTY);
     }
 
     /// Cleans every card that overlaps `extent`, which holds no object.
-    pub(crate) fn clean_all(&self, extent: Extent) {
-        self.cards[self.cards.indices_of(extent)].iter().for_each(|card| card.store(CLEAN, Relaxed));
+    pub fn clean_all(&self, extent: Extent) {
+        self.fill(extent, CLEAN);
+    }
+
+    fn fill(&self, extent: Extent, value: u8) {
+        for card in &self.cards[self.cards.indices_of(extent)] {
+            card.store(value, Relaxed);
+        }
     }
 
     /// Cleans the dirty cards that overlap `extent`, and visits each run of them, clipped to the extent, from the
     /// bottom up. The visitor may dirty cards again that it has been shown. Returns how many were dirty.
+    ///
+    /// It is for a worker in a pause, which has these cards to itself.
     #[inline(always)]
-    pub(crate) fn take_dirty(&self, _: &Stopped, extent: Extent, visit: impl FnMut(Extent)) -> u64 {
-        self.take_remembered(extent, visit)
-    }
-
-    /// The same, for a worker in a pause, which has these cards to itself.
-    #[inline(always)]
-    pub(crate) fn take_remembered(&self, extent: Extent, visit: impl FnMut(Extent)) -> u64 {
+    pub fn take_dirty(&self, extent: Extent, visit: impl FnMut(Extent)) -> u64 {
         let scanned = self.scanned.load(Relaxed);
         self.each_run(extent, REMEMBERED, |card| card.store(scanned, Relaxed), visit)
     }
@@ -100,7 +104,7 @@ impl CardTable {
     ///
     /// Mutators may run. One stores a reference and then its card, and this changes the card and then reads. So a
     /// reference that the visitor does not see leaves its card modified.
-    pub(crate) fn take_modified(&self, extent: Extent, or_remembered: bool, visit: impl FnMut(Extent)) -> u64 {
+    pub fn take_modified(&self, extent: Extent, or_remembered: bool, visit: impl FnMut(Extent)) -> u64 {
         let bits = if or_remembered { DIRTY } else { MODIFIED };
         self.each_run(extent, bits, |card| _ = card.fetch_and(!MODIFIED, SeqCst), visit)
     }
@@ -118,13 +122,19 @@ impl CardTable {
             }
             count += (next - first) as u64;
             let (start, end) = (self.cards.address_of(first), self.cards.address_of(next));
-            let lines = (start.get() - CACHE_LINE..).step_by(CACHE_LINE).take(1 + SideTable::CARD.get() / CACHE_LINE);
-            lines.for_each(|line| arch::prefetch(Address::new(line)));
+            let lines = (start.get() - CACHE_LINE..).step_by(CACHE_LINE).take(1 + CARD.get() / CACHE_LINE);
+            for line in lines {
+                arch::prefetch(Address::new(line));
+            }
             let run = Extent { start: start.max(extent.start), end: end.min(extent.end) };
-            waiting[found % RUNS_AHEAD].replace(run).into_iter().for_each(&mut visit);
+            if let Some(earlier) = waiting[found % RUNS_AHEAD].replace(run) {
+                visit(earlier);
+            }
             found += 1;
         }
-        (found..found + RUNS_AHEAD).filter_map(|index| waiting[index % RUNS_AHEAD]).for_each(visit);
+        for run in (found..found + RUNS_AHEAD).filter_map(|index| waiting[index % RUNS_AHEAD]) {
+            visit(run);
+        }
         count
     }
 
@@ -140,7 +150,7 @@ impl CardTable {
     /// The address of the card for `address`.
     #[inline(always)]
     fn card_of<E: Emitter>(&self, emit: &mut E, address: E::Word) -> E::Word {
-        let index = emit.apply_constant(Operator::ShiftRight, address, SideTable::CARD_SHIFT);
+        let index = emit.apply_constant(Operator::ShiftRight, address, CARD_SHIFT);
         emit.apply_constant(Operator::Add, index, self.bias)
     }
 }
@@ -160,7 +170,7 @@ impl Barrier for CardTable {
     #[inline(always)]
     fn after_copy<E: Emitter>(&self, emit: &mut E, copy: Bulk<E::Word>) {
         let end = emit.apply(Operator::Add, copy.to, copy.bytes);
-        let end = emit.apply_constant(Operator::Add, end, SideTable::CARD.get() - 1);
+        let end = emit.apply_constant(Operator::Add, end, CARD.get() - 1);
         let (first, past_last) = (self.card_of(emit, copy.to), self.card_of(emit, end));
         let dirty = emit.constant(DIRTY.into());
         emit.repeat(first, past_last, 1, |emit, card| emit.store(Width::U8, card, dirty));

@@ -1,32 +1,57 @@
 //! A list of objects for each thread, which a barrier's slow path adds to without a lock.
-//!
-//! # Invariant
-//! - P1. The last word of a thread's state is 0, or owns a boxed vector. Only that thread uses it, or a pause.
+
+use parking_lot::Mutex;
 
 use super::ThreadState;
-use crate::{Address, ObjectRef};
+use crate::ObjectRef;
+use crate::setup::Setup;
+use crate::world::Stopped;
 
-const WORD: usize = 3;
-
-/// Adds the object at this address, which a barrier was given or has loaded. Returns the length of the list.
-#[inline]
-pub(super) fn push(thread: &ThreadState, object: usize) -> usize {
-    if thread[WORD].get() == 0 {
-        thread[WORD].set(Box::into_raw(Box::<Vec<ObjectRef>>::default()).expose_provenance());
-    }
-    // SAFETY: the word owns a vector that nothing else is using (P1), and a barrier's addresses are of objects.
-    unsafe {
-        let log = &mut *std::ptr::with_exposed_provenance_mut::<Vec<ObjectRef>>(thread[WORD].get());
-        log.push(ObjectRef::at(Address::new(object)));
-        log.len()
-    }
+/// A sequential store buffer. Its objects are not roots, so drain it before any of them moves or is freed.
+#[derive(Debug)]
+pub struct ThreadLog {
+    /// Among each thread's lists.
+    index: usize,
+    published: Mutex<Vec<ObjectRef>>,
 }
 
-/// Empties the list, and returns what was in it.
-pub(super) fn take(thread: &ThreadState) -> Vec<ObjectRef> {
-    match thread[WORD].take() {
-        0 => Vec::new(),
-        // SAFETY: the word owned the box (P1), and no longer does.
-        log => *unsafe { Box::from_raw(std::ptr::with_exposed_provenance_mut(log)) },
+impl ThreadLog {
+    /// An empty one.
+    pub fn new(setup: &Setup) -> ThreadLog {
+        ThreadLog { index: setup.next_thread_log(), published: Mutex::default() }
+    }
+
+    /// Adds to the thread's own list, and returns how long that now is.
+    #[inline]
+    pub fn push(&self, thread: &ThreadState, object: ObjectRef) -> usize {
+        let mut logs = thread.logs.borrow_mut();
+        if logs.len() <= self.index {
+            logs.resize(self.index + 1, Vec::new());
+        }
+        logs[self.index].push(object);
+        logs[self.index].len()
+    }
+
+    /// Empties the thread's own list, and returns what was in it.
+    pub fn take(&self, thread: &ThreadState) -> Vec<ObjectRef> {
+        thread.logs.borrow_mut().get_mut(self.index).map(std::mem::take).unwrap_or_default()
+    }
+
+    /// Adds to the list that all threads share. [`Barrier::detach`](super::Barrier::detach) must publish what an exiting
+    /// thread has.
+    pub fn publish(&self, objects: impl IntoIterator<Item = ObjectRef>) {
+        self.published.lock().extend(objects);
+    }
+
+    /// Empties the shared list, and returns what was in it. Mutators may be running.
+    pub fn take_published(&self) -> Vec<ObjectRef> {
+        std::mem::take(&mut self.published.lock())
+    }
+
+    /// Empties the shared list and every thread's, and returns what was in them.
+    pub fn drain(&self, world: &Stopped) -> Vec<ObjectRef> {
+        let mut logged = self.take_published();
+        world.each_thread(|thread| logged.append(&mut self.take(thread)));
+        logged
     }
 }

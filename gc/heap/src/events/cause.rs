@@ -4,56 +4,61 @@ use std::fmt;
 
 use crate::{Bytes, Flag};
 
-/// What a pause collected. `Display` gives the word after `Pause` in JDK 17's log.
+/// What a pause collected. `Display` gives the words after `Pause` in JDK 17's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum PauseKind {
     /// The young generation.
     Young,
-    /// The whole heap.
+    /// The whole heap: every object that was unreachable is found to be so.
     Full,
-    /// Nothing: it begins a concurrent cycle.
-    InitialMark,
-    /// Nothing yet: it finishes a cycle's marking.
-    Remark,
-    /// Nothing: it ends a cycle's concurrent work.
-    Cleanup,
+    /// A kind of the collector's own.
+    Declared {
+        /// As in `Pause Remark`.
+        name: &'static str,
+        /// How logs and beans count it.
+        role: PauseRole,
+    },
+}
+
+/// How a kind of pause relates to collections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum PauseRole {
+    /// It is one, and has a number of its own.
+    Collection,
+    /// It begins a concurrent cycle, which takes its number. A bean that lists it counts each cycle as a collection.
+    CycleStart,
+    /// It is part of the cycle in progress.
+    InCycle,
+}
+
+impl PauseKind {
+    /// A kind of the collector's own.
+    pub const fn declare(name: &'static str, role: PauseRole) -> PauseKind {
+        PauseKind::Declared { name, role }
+    }
+
+    /// As in `Pause Young`.
+    pub fn name(self) -> &'static str {
+        match self {
+            PauseKind::Young => "Young",
+            PauseKind::Full => "Full",
+            PauseKind::Declared { name, .. } => name,
+        }
+    }
+
+    /// How logs and beans count it.
+    pub fn role(self) -> PauseRole {
+        match self {
+            PauseKind::Young | PauseKind::Full => PauseRole::Collection,
+            PauseKind::Declared { role, .. } => role,
+        }
+    }
 }
 
 impl fmt::Display for PauseKind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(match self {
-            PauseKind::Young => "Young",
-            PauseKind::Full => "Full",
-            PauseKind::InitialMark => "Initial Mark",
-            PauseKind::Remark => "Remark",
-            PauseKind::Cleanup => "Cleanup",
-        })
-    }
-}
-
-/// What else a young pause does, in a heap of regions. `Display` gives the words of JDK 17's log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum YoungKind {
-    /// Nothing.
-    Normal,
-    /// It begins a concurrent cycle, which takes the next id.
-    ConcurrentStart,
-    /// It makes eden small for the mixed pauses.
-    PrepareMixed,
-    /// It evacuates some old regions.
-    Mixed,
-}
-
-impl fmt::Display for YoungKind {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(match self {
-            YoungKind::Normal => "Normal",
-            YoungKind::ConcurrentStart => "Concurrent Start",
-            YoungKind::PrepareMixed => "Prepare Mixed",
-            YoungKind::Mixed => "Mixed",
-        })
+        out.pad(self.name())
     }
 }
 
@@ -81,17 +86,22 @@ pub enum Cause {
     HeapInspection,
     /// A dump of live objects was asked for.
     HeapDump,
-    /// In a heap of regions: eden has reached its limit.
-    Evacuation,
-    /// An object of more than half a region found no room.
-    HumongousAllocation,
-    /// An evacuation left no room.
-    Compaction,
-    /// No collection has run for `G1PeriodicGCInterval`.
-    Periodic,
+    /// A cause of the collector's own.
+    Declared {
+        /// As logs and beans give it.
+        name: &'static str,
+        /// For `-Xlog:gc+explain`: what follows "A young collection ran because". `{size}` stands for that of the
+        /// object that found no room, and `{eden_regions}` for the [census](super::RegionCensus) before the pause.
+        reason: &'static str,
+    },
 }
 
 impl Cause {
+    /// A cause of the collector's own, for [`Stopped::set_cause`](crate::collector::Stopped::set_cause).
+    pub const fn declare(name: &'static str, reason: &'static str) -> Cause {
+        Cause::Declared { name, reason }
+    }
+
     /// Whether it is `System.gc()`, or `jcmd`'s stand-in for that.
     pub fn is_explicit(self) -> bool {
         matches!(self, Cause::SystemGc | Cause::DiagnosticCommand)
@@ -115,10 +125,7 @@ impl fmt::Display for Cause {
             Cause::ConcurrentCycle => "Concurrent Cycle",
             Cause::DiagnosticCommand => "Diagnostic Command",
             Cause::HeapInspection => "Heap Inspection Initiated GC",
-            Cause::Evacuation => "G1 Evacuation Pause",
-            Cause::HumongousAllocation => "G1 Humongous Allocation",
-            Cause::Compaction => "G1 Compaction Pause",
-            Cause::Periodic => "G1 Periodic Collection",
+            Cause::Declared { name, .. } => name,
             Cause::HeapDump => "Heap Dump Initiated GC",
         })
     }

@@ -20,6 +20,7 @@
 //! }
 //!
 //! let (pauses, mut config) = (Arc::new(Pauses::default()), HeapConfig::new(flags_from("-Xmx8m")));
+//! config.collectors = midden_collectors::COLLECTORS.to_vec();
 //! config.sinks.push(pauses.clone());
 //! let heap = Rig::with_config(config).unwrap();
 //! let _thread = heap.thread();
@@ -28,8 +29,8 @@
 //! ```
 
 mod cause;
+mod declaration;
 pub(crate) mod lifetimes;
-mod outbox;
 mod pause;
 mod snapshot;
 mod tlab;
@@ -37,14 +38,15 @@ mod tlab;
 use std::fmt;
 use std::time::Duration;
 
-pub use cause::{Cause, Goal, PauseKind, Trigger, YoungKind};
-pub(crate) use outbox::Outbox;
+pub use cause::{Cause, Goal, PauseKind, PauseRole, Trigger};
+pub use declaration::{Declaration, LogLayout, LogStyle, ManagerInfo, PoolInfo};
 pub use pause::{Guarantee, Pause, Phase, PhaseInfo, Promotions, Safepoint, Tenuring, Work};
 pub use snapshot::{Fragmentation, Generation, MapCell, PoolUsage, RegionCensus, Snapshot, Space, SpaceMap, Usage};
 pub use tlab::{Tally, TlabTotals, TlabUse};
 
 pub use crate::memory::os::CpuTime;
-use crate::{Bytes, CollectorInfo, Flags};
+pub use crate::sched::Steps;
+use crate::{Bytes, Flags};
 
 /// A receiver of events.
 pub trait EventSink: Send + Sync {
@@ -118,7 +120,7 @@ impl fmt::Display for Warning {
 #[non_exhaustive]
 pub struct Startup {
     /// The collector that was chosen.
-    pub collector: &'static CollectorInfo,
+    pub collector: Declaration,
     /// The final value of every flag: the least, initial and greatest heap sizes and pre-touching among them.
     pub flags: Flags,
     /// The machine's memory, from which default sizes were worked out.
@@ -133,7 +135,7 @@ pub struct Startup {
 pub struct ConcurrentPhase {
     /// That of the pause which began the cycle.
     pub id: u64,
-    /// One of [`CollectorInfo::phases`].
+    /// One of [`Declaration::phases`].
     pub name: &'static str,
     /// When it began.
     pub start: Duration,

@@ -2,25 +2,27 @@
 
 use std::time::Duration;
 
-use super::{Cause, CpuTime, Goal, PauseKind, Snapshot, SpaceMap, TlabTotals, TlabUse, Trigger, YoungKind};
+use super::{Cause, CpuTime, Goal, PauseKind, Snapshot, SpaceMap, Steps, TlabTotals, TlabUse, Trigger};
 use crate::Bytes;
 
 /// One collection. The pauses of a stop are contiguous, and cover all work with the world stopped.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Pause {
-    /// The `n` of `GC(n)`, from 0. A remark and a cleanup have that of their cycle.
+    /// The `n` of `GC(n)`, from 0. A pause within a cycle has that of the cycle.
     pub id: u64,
     /// What was collected.
     pub kind: PauseKind,
-    /// Which sort of young pause it is, if the collector has several.
-    pub young_kind: Option<YoungKind>,
+    /// Which sort of that kind it is, if the collector has several, as in `Pause Young (Mixed)`.
+    pub variant: Option<&'static str>,
     /// Why.
     pub cause: Cause,
     /// What the collection was to achieve.
     pub goal: Goal,
     /// Why a concurrent cycle begins here, if one does.
     pub trigger: Option<Trigger>,
+    /// The number of the cycle that this collection has begun as well, if it has.
+    pub begun_cycle: Option<u64>,
     /// When it began.
     pub start: Duration,
     /// How long it took.
@@ -53,6 +55,10 @@ pub struct Pause {
     pub interrupted_cycle: bool,
     /// What it did, counted.
     pub work: Work,
+    /// The collector's own [counters](crate::collector::Journal::count), since the pause before.
+    pub counters: Vec<(&'static str, u64)>,
+    /// How its work was shared.
+    pub steps: Steps,
     /// The heap before and after, for some of the pauses under `RecordHeapMaps`.
     pub maps: Option<[Vec<SpaceMap>; 2]>,
 }
@@ -154,7 +160,6 @@ impl Promotions {
 
 /// The age table after a young collection, and the threshold that follows from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Tenuring {
     /// The survivor space's capacity times `TargetSurvivorRatio`.
     pub desired_survivor_size: Bytes,
@@ -164,6 +169,19 @@ pub struct Tenuring {
     pub max_threshold: usize,
     /// The bytes in the survivor space, indexed by age. Age 0 is always empty.
     pub bytes_by_age: [Bytes; 16],
+}
+
+impl Tenuring {
+    /// The threshold is the first age at which the survivors, counted from the youngest, pass their `desired` size.
+    pub fn from_ages(bytes_by_age: [Bytes; 16], desired: Bytes, max_threshold: usize) -> Tenuring {
+        let mut total = Bytes::ZERO;
+        let crowded_at = bytes_by_age.iter().position(|&bytes| {
+            total += bytes;
+            total > desired
+        });
+        let threshold = crowded_at.unwrap_or(usize::MAX).min(max_threshold);
+        Tenuring { desired_survivor_size: desired, threshold, max_threshold, bytes_by_age }
+    }
 }
 
 /// Exact counts of a collection's work, free of timing noise.

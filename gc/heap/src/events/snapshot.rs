@@ -1,5 +1,6 @@
 //! The heap at one moment.
 
+use super::LogStyle;
 use crate::{Address, Bytes};
 
 /// The four figures of `java.lang.management.MemoryUsage`.
@@ -34,6 +35,8 @@ pub struct Snapshot {
     pub pools: Vec<PoolUsage>,
     /// If the heap is made of regions.
     pub regions: Option<RegionCensus>,
+    /// How to word these figures.
+    pub style: &'static LogStyle,
     /// The runtime's class metadata.
     pub metadata: Usage,
     /// All that the program has allocated. Outside a pause, it leaves out what is in threads' current buffers.
@@ -54,7 +57,6 @@ impl Snapshot {
 
 /// How many regions have each role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub struct RegionCensus {
     /// Of one region.
@@ -76,7 +78,7 @@ impl RegionCensus {
     }
 
     /// The size of the old and the humongous regions.
-    pub(crate) fn old_bytes(&self) -> Bytes {
+    pub fn old_bytes(&self) -> Bytes {
         self.size * (self.old + self.humongous)
     }
 }
@@ -132,7 +134,6 @@ impl Space {
 
 /// The free memory of a space that is not compacted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Fragmentation {
     /// All of it.
     pub free: Bytes,

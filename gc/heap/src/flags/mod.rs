@@ -19,11 +19,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-
 pub use table::*;
 
 use crate::Bytes;
-pub use crate::collectors::{all_flags as all, flags_of as of};
 
 /// The declaration of one `-XX:` flag.
 #[derive(Debug, PartialEq, Eq)]
@@ -39,6 +37,12 @@ pub struct Flag {
     pub help: &'static str,
     /// Whether it may be [changed](crate::Heap::change_flag) while the program runs.
     pub is_manageable: bool,
+    /// Whether turning it on also chooses the collector that reads it.
+    pub chooses_collector: bool,
+    /// The values that `lab tune` tries, as they are typed.
+    pub trial_values: &'static [&'static str],
+    /// The values that the test kit tries, beside the default.
+    pub test_values: &'static [&'static str],
 }
 
 /// A flag's type. Ranges include both ends.
@@ -105,13 +109,40 @@ pub enum BadValue {
 
 impl Flag {
     const fn new(name: &'static str, kind: FlagKind, default: Value, help: &'static str) -> Flag {
-        Flag { name, kind, default, help, is_manageable: false }
+        Flag {
+            name,
+            kind,
+            default,
+            help,
+            is_manageable: false,
+            chooses_collector: false,
+            trial_values: &[],
+            test_values: &[],
+        }
     }
 
     /// The same flag, which tools may change while the program runs. Read it anew at each use.
     #[must_use]
     pub const fn manageable(self) -> Flag {
         Flag { is_manageable: true, ..self }
+    }
+
+    /// The same switch, as a second name for the collector that lists it.
+    #[must_use]
+    pub const fn choosing_collector(self) -> Flag {
+        Flag { chooses_collector: true, ..self }
+    }
+
+    /// The same flag, with values that may make a program faster.
+    #[must_use]
+    pub const fn trying(self, trial_values: &'static [&'static str]) -> Flag {
+        Flag { trial_values, ..self }
+    }
+
+    /// The same flag, with values that take its collector down rare paths. Put the most telling first.
+    #[must_use]
+    pub const fn testing(self, test_values: &'static [&'static str]) -> Flag {
+        Flag { test_values, ..self }
     }
 
     /// Declares a switch.
@@ -149,6 +180,21 @@ impl Flag {
         };
         if (min..=max).contains(&value) { Ok(()) } else { Err(BadValue::OutOfRange { name, value, min, max }) }
     }
+}
+
+/// Something that has flags of its own: a collector's entry in the registry.
+pub trait Declares {
+    /// All of them.
+    fn declared_flags(&self) -> Vec<&'static Flag>;
+}
+
+/// Every flag of the heap and of these collectors, once each, sorted by name.
+pub fn of(collectors: &[&impl Declares]) -> Vec<&'static Flag> {
+    let mut flags = HEAP_FLAGS.to_vec();
+    flags.extend(collectors.iter().flat_map(|collector| collector.declared_flags()));
+    flags.sort_by_key(|flag| flag.name);
+    flags.dedup_by_key(|flag| flag.name);
+    flags
 }
 
 /// The values of one run. It can hold any [`Flag`], so a launcher may keep its own here too.

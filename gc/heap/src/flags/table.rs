@@ -70,8 +70,9 @@ flags! {
         "Collect after every so many allocated bytes, and poison freed memory; 0 is off");
 }
 
-// For collectors that have eden, two survivor spaces and an old generation. Each lists those that it reads.
 flags! {
+    /// Flags for generations and teams of workers. A collector lists those that it reads.
+    COMMON_FLAGS:
     NEW_SIZE = size("NewSize", 1_363_144; "Size of the young generation at start (-Xmn)");
     MAX_NEW_SIZE = size("MaxNewSize", u64::MAX; "Greatest size of the young generation (-Xmn)");
     NEW_RATIO = integer("NewRatio", 2, (0, u64::MAX - 1); "Size of the old generation over that of the young");
@@ -91,15 +92,11 @@ flags! {
     EXPLICIT_GC_INVOKES_CONCURRENT = boolean("ExplicitGCInvokesConcurrent", false;
         "Make System.gc() a young collection and a concurrent cycle");
     SCAVENGE_BEFORE_FULL_GC = boolean("ScavengeBeforeFullGC", false;
-        "Make System.gc() collect the young generation first; Parallel turns this on");
+        "Make System.gc() collect the young generation first");
     PRETENURE_SIZE_THRESHOLD = size("PretenureSizeThreshold", 0;
         "Allocate objects this large in the old generation, unless they fit the TLAB; 0 is off");
-}
-
-// For collectors that size their spaces to goals.
-flags! {
     MAX_GC_PAUSE_MILLIS = integer("MaxGCPauseMillis", u64::MAX - 1, (1, u64::MAX - 1);
-        "Goal for the average pause; by default 200 under G1, and otherwise none");
+        "Goal for the average pause; by default none, unless the collector sets one");
     GC_TIME_RATIO = integer("GCTimeRatio", 99, (0, u32::MAX as u64);
         "Goal for the program's time over that of collections");
     INITIAL_SURVIVOR_RATIO = integer("InitialSurvivorRatio", 8, (0, u64::MAX);
@@ -108,9 +105,4 @@ flags! {
         "Greatest size of the young generation over that of one survivor space");
     INITIAL_TENURING_THRESHOLD = integer("InitialTenuringThreshold", 7, (0, 16);
         "Where an adaptive tenuring threshold starts");
-    USE_GC_OVERHEAD_LIMIT = boolean("UseGCOverheadLimit", true;
-        "Throw OutOfMemoryError when full collections keep passing GCTimeLimit and GCHeapFreeLimit");
-    GC_TIME_LIMIT = integer("GCTimeLimit", 98, PERCENT; "Percentage of time in collections that is too much");
-    GC_HEAP_FREE_LIMIT = integer("GCHeapFreeLimit", 2, PERCENT;
-        "Percentage of the heap, free after a full collection, that is too little");
 }

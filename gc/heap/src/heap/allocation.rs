@@ -2,10 +2,9 @@
 
 use std::sync::atomic::Ordering;
 
-use super::Heap;
+use super::{Heap, Stress};
 use crate::alloc::Block;
 use crate::collector::Goal;
-use crate::debug::stress::Stress;
 use crate::world::Stopped;
 use crate::{Bytes, Cause, Mutator, ObjectRef, OutOfMemory, Shape};
 
@@ -58,9 +57,12 @@ impl Heap {
         self.count_allocation(mutator);
         let size = shape.size_for(length);
         if let Some(goal) = self.stress.as_ref().and_then(Stress::take_due) {
-            Stopped::run(self, "GenCollectForAllocation", |world| world.collect(Cause::Stress, goal));
+            self.stop_world(self.operation(goal), |world| self.run_collector(world, Cause::Stress, goal));
         }
-        let buffer = if self.tlabs.enabled { mutator.refill(size, &self.tlabs, &*self.collector) } else { None };
+        let new_buffer = |desired: Bytes| {
+            self.collector.allocate_buffer(size.max(self.collector.least_buffer()).min(desired), desired)
+        };
+        let buffer = if self.tlabs.enabled { mutator.refill(size, &self.tlabs, new_buffer) } else { None };
         if let Some(stress) = &self.stress {
             stress.count(buffer.unwrap_or(size));
         }
@@ -69,7 +71,10 @@ impl Heap {
             let object = unsafe { mutator.try_allocate_array(shape, length) };
             return Ok(object.expect("a new buffer has room for its first object"));
         }
-        let block = self.collector.allocate(size).map_or_else(|| self.collect_for(size), Ok)?;
+        let block = match self.collector.allocate(size) {
+            Some(block) => block,
+            None => self.collect_for(size)?,
+        };
         if !self.collector.is_young(block.extent().start) {
             self.born_old.fetch_add(size.get(), Ordering::Relaxed);
         }
@@ -79,18 +84,18 @@ impl Heap {
     /// The block is claimed before the other threads resume, or they could use up what the collection freed.
     #[cold]
     fn collect_for(&self, size: Bytes) -> Result<Block, OutOfMemory> {
-        Stopped::run(self, "GenCollectForAllocation", |world| {
+        self.stop_world(self.operation(Goal::Room(size)), |world| {
             // Another thread may have collected while this one waited to stop the world.
             if let Some(block) = self.collector.allocate(size) {
                 return Ok(block);
             }
             let used_before = self.used();
-            world.collect(Cause::AllocationFailure, Goal::Room(size));
+            self.run_collector(world, Cause::AllocationFailure, Goal::Room(size));
             let is_starved = self.starvation.lock().note(self.allocated());
             if !is_starved && let Ok(block) = self.find_room(world, size) {
                 return Ok(block);
             }
-            world.collect(Cause::AllocationFailure, Goal::LastResort);
+            self.run_collector(world, Cause::AllocationFailure, Goal::LastResort);
             // A handler may need those crumbs, so the count starts again.
             self.starvation.lock().futile = 0;
             if is_starved && self.used() + LEAST_PROGRESS > used_before {

@@ -18,7 +18,7 @@ impl Heap {
     /// whole-heap trace, and a partial one treats all anchors as roots. When the anchor dies, the shape is reported to
     /// [`Runtime::unload`](crate::Runtime::unload).
     pub fn anchor_shape(&self, shape: Shape, anchor: ObjectRef) {
-        let mut anchors = self.anchors.lock();
+        let mut anchors = self.services.roots.anchors.lock();
         assert!(shape.anchor().is_none(), "a shape is anchored once");
         shape.set_anchor(Some(anchors.insert(Some(anchor), Some(shape))));
     }
@@ -31,7 +31,7 @@ impl Heap {
         // SAFETY: a shape's anchor is a slot of that table, which only the shape refers to; and the caller's promise.
         unsafe {
             if let Some(slot) = shape.anchor() {
-                self.anchors.lock().remove(slot);
+                self.services.roots.anchors.lock().remove(slot);
             }
             self.shapes.lock().release(shape);
         }
@@ -39,7 +39,7 @@ impl Heap {
 
     /// A root at an address that never changes. A running mutator may store into it directly.
     pub fn new_strong(&self, value: Option<ObjectRef>) -> Slot {
-        self.strong.lock().insert(value, None)
+        self.services.roots.strong.lock().insert(value, None)
     }
 
     /// Frees a strong handle.
@@ -48,13 +48,13 @@ impl Heap {
     /// The slot came from this heap's [`Heap::new_strong`], and is never used again.
     pub unsafe fn free_strong(&self, slot: Slot) {
         // SAFETY: the caller's promise.
-        unsafe { self.strong.lock().remove(slot) }
+        unsafe { self.services.roots.strong.lock().remove(slot) }
     }
 
     /// A slot that follows `value` without keeping it alive, and becomes null when a phantom reference would.
     /// Read it with [`Mutator::load_weak`](crate::Mutator::load_weak), and never store into it.
     pub fn new_weak(&self, value: ObjectRef) -> Slot {
-        self.weak.lock().insert(Some(value), None)
+        self.services.roots.weak.lock().insert(Some(value), None)
     }
 
     /// Frees a weak handle, cleared or not.
@@ -63,17 +63,17 @@ impl Heap {
     /// The slot came from this heap's [`Heap::new_weak`], and is never used again.
     pub unsafe fn free_weak(&self, slot: Slot) {
         // SAFETY: the caller's promise.
-        unsafe { self.weak.lock().remove(slot) }
+        unsafe { self.services.roots.weak.lock().remove(slot) }
     }
 
     /// Whether any reference objects await their queues.
     pub fn has_pending_references(&self) -> bool {
-        self.pending.load().is_some()
+        self.services.roots.pending.load().is_some()
     }
 
     /// Takes the reference objects that await their queues. They are chained through their `link` fields.
     pub fn take_pending_references(&self) -> Option<ObjectRef> {
         // SAFETY: the bits were in a slot (O2).
-        unsafe { ObjectRef::from_bits(self.pending.cell().swap(0, Ordering::AcqRel)) }
+        unsafe { ObjectRef::from_bits(self.services.roots.pending.cell().swap(0, Ordering::AcqRel)) }
     }
 }

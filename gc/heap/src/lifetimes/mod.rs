@@ -12,6 +12,7 @@
 //! use midden_gc::{Bytes, Event, HeapConfig};
 //!
 //! let mut config = HeapConfig::new(flags_from("-Xmx8m"));
+//! config.collectors = midden_collectors::COLLECTORS.to_vec();
 //! config.lifetimes = Some(Options { resolution: Some(Bytes::kib(1)), sample_interval: Bytes::ZERO });
 //! let heap = Rig::with_config(config).unwrap();
 //! let thread = heap.thread();
@@ -25,9 +26,8 @@
 //! ```
 
 mod pace;
-mod profiler;
 
-pub(crate) use profiler::Profiler;
+pub(crate) use pace::{Moment, Pace};
 
 use crate::Bytes;
 pub use crate::events::lifetimes::{AllocationSite, Cohort, Fate, Profile, Tenure};

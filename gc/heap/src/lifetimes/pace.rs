@@ -16,16 +16,16 @@ const LONGEST_TICK: Bytes = Bytes::kib(8);
 
 /// Elapsed and processor time. The cost is bounded in both: a program may sleep, or use many processors.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Moment([Duration; 2]);
+pub(crate) struct Moment([Duration; 2]);
 
 impl Moment {
-    pub(super) fn now(scheduler: &dyn Scheduler) -> Moment {
+    pub(crate) fn now(scheduler: &dyn Scheduler) -> Moment {
         let cpu = scheduler.cpu_time();
         Moment([scheduler.now(), cpu.user + cpu.system])
     }
 }
 
-pub(super) struct Pace {
+pub(crate) struct Pace {
     step: Bytes,
     is_fixed: bool,
     next: Bytes,
@@ -34,22 +34,22 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    pub(super) fn new(resolution: Option<Bytes>) -> Pace {
+    pub(crate) fn new(resolution: Option<Bytes>) -> Pace {
         let step = resolution.unwrap_or(FINEST_BY_DEFAULT);
         Pace { step, is_fixed: resolution.is_some(), next: step, paid: Moment::default() }
     }
 
     /// The most that a thread may allocate without telling the clock.
-    pub(super) fn tick(&self) -> Bytes {
+    pub(crate) fn tick(&self) -> Bytes {
         self.fixed_resolution().map_or(LONGEST_TICK, |step| (step / TICKS_PER_TRACE).min(LONGEST_TICK))
     }
 
-    pub(super) fn fixed_resolution(&self) -> Option<Bytes> {
+    pub(crate) fn fixed_resolution(&self) -> Option<Bytes> {
         self.is_fixed.then_some(self.step)
     }
 
     /// Before an allocation of `size`. A trace after a large one would blur the deaths that came before it.
-    pub(super) fn is_due(&mut self, clock: Bytes, size: Bytes, scheduler: &dyn Scheduler) -> bool {
+    pub(crate) fn is_due(&mut self, clock: Bytes, size: Bytes, scheduler: &dyn Scheduler) -> bool {
         if clock + size <= self.next {
             return false;
         }
@@ -61,7 +61,7 @@ impl Pace {
         is_due
     }
 
-    pub(super) fn note_trace(&mut self, clock: Bytes, start: Moment, end: Moment) {
+    pub(crate) fn note_trace(&mut self, clock: Bytes, start: Moment, end: Moment) {
         self.next = clock + self.step;
         self.paid = Moment([0, 1].map(|it| end.0[it] + end.0[it].saturating_sub(start.0[it]) / TRACING_PER_RUNNING));
     }

@@ -199,7 +199,7 @@ impl Extent {
 
     /// The piece with this number, if it is cut into pieces of `size`. The last may be smaller.
     #[inline]
-    pub(crate) fn stripe(self, size: Bytes, number: usize) -> Extent {
+    pub fn stripe(self, size: Bytes, number: usize) -> Extent {
         let start = self.start.plus(size * number);
         Extent { start, end: start.plus(size).min(self.end) }
     }
@@ -209,25 +209,5 @@ impl Extent {
         assert!(size <= self.size(), "cannot take {size:?} from {self:?}");
         let middle = self.start.plus(size);
         (Extent { start: self.start, end: middle }, Extent { start: middle, end: self.end })
-    }
-}
-
-/// A range of compressed addresses. It never holds null, so one comparison tests for both.
-#[derive(Clone, Copy)]
-pub(crate) struct Span {
-    start: u32,
-    len: u32,
-}
-
-impl Span {
-    pub(crate) const EMPTY: Span = Span { start: 0, len: 0 };
-
-    pub(crate) fn of(extent: Extent) -> Span {
-        Span { start: extent.start.compress(), len: extent.end.compress() - extent.start.compress() }
-    }
-
-    #[inline(always)]
-    pub(crate) fn holds(self, bits: u32) -> bool {
-        bits.wrapping_sub(self.start) < self.len
     }
 }

@@ -4,11 +4,11 @@ use std::io;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Address, Bytes, Extent, SideTable, arch};
+use super::{Address, Bytes, CardArray, Extent, arch};
 
-/// One `u64` covers one card of a [`SideTable`]. Because whole objects are marked, counting bits measures live
+/// A mark bitmap, with a bit for each word. Because whole objects are marked, counting bits measures live
 /// bytes, and runs of clear bits are exactly the garbage.
-pub(crate) struct LiveMap(SideTable<AtomicU64>);
+pub struct LiveMap(CardArray<AtomicU64>);
 
 #[inline(always)]
 fn bit_of(address: Address) -> usize {
@@ -16,16 +16,18 @@ fn bit_of(address: Address) -> usize {
 }
 
 impl LiveMap {
-    pub(crate) fn new(heap: Extent) -> io::Result<LiveMap> {
-        SideTable::new(heap).map(LiveMap)
+    /// A white one for this heap, which starts at a card. Only the parts that are marked take memory.
+    pub fn new(heap: Extent) -> io::Result<LiveMap> {
+        CardArray::new(heap).map(LiveMap)
     }
 
     pub(crate) fn covered(&self) -> Extent {
         Extent { start: self.0.address_of(0), end: self.0.address_of(self.0.len() - 1) }
     }
 
+    /// Whether the word at `address` is marked.
     #[inline(always)]
-    pub(crate) fn is_live(&self, address: Address) -> bool {
+    pub fn is_live(&self, address: Address) -> bool {
         self.word(self.0.index_of(address)) >> bit_of(address) & 1 != 0
     }
 
@@ -43,7 +45,9 @@ impl LiveMap {
             visit(first, from_start & before_end);
         } else {
             visit(first, from_start);
-            (first + 1..last).for_each(|index| visit(index, u64::MAX));
+            for index in first + 1..last {
+                visit(index, u64::MAX);
+            }
             // The next word may be another thread's.
             if before_end != 0 {
                 visit(last, before_end);
@@ -75,14 +79,14 @@ impl LiveMap {
 
     /// Marks every word of an object. No other thread is writing to the map.
     #[inline(always)]
-    pub(crate) fn mark(&self, object: Extent) {
+    pub fn mark(&self, object: Extent) {
         self.each_mask(object, |index, mask| self.0[index].store(self.word(index) | mask, Relaxed));
     }
 
     /// Marks every word of an object, and says whether this thread was the first to. It takes one atomic update,
     /// unless the object runs on into another card.
     #[inline(always)]
-    pub(crate) fn mark_shared(&self, object: Extent) -> bool {
+    pub fn mark_shared(&self, object: Extent) -> bool {
         // The bits that were set already in its first word of the map, which decides the race.
         let mut found = None;
         self.each_mask(object, |index, mask| {
@@ -99,7 +103,7 @@ impl LiveMap {
     /// Marks an object unless it is marked, and says whether this call did. A thread that `is_alone` with the map needs
     /// no atomic update.
     #[inline(always)]
-    pub(crate) fn try_mark(&self, object: Extent, is_alone: bool) -> bool {
+    pub fn try_mark(&self, object: Extent, is_alone: bool) -> bool {
         if self.is_live(object.start) {
             return false;
         }
@@ -111,34 +115,25 @@ impl LiveMap {
     }
 
     /// Unmarks words beside which other threads may be marking.
-    pub(crate) fn unmark_shared(&self, extent: Extent) {
+    pub fn unmark_shared(&self, extent: Extent) {
         self.each_mask(extent, |index, mask| _ = self.0[index].fetch_and(!mask, Relaxed));
     }
 
     /// Unmarks the words of an extent that `other` has not marked.
-    pub(crate) fn intersect(&self, other: &LiveMap, extent: Extent) {
+    pub fn intersect(&self, other: &LiveMap, extent: Extent) {
         self.each_mask(extent, |index, mask| {
             self.0[index].store(self.word(index) & (other.word(index) | !mask), Relaxed)
         });
     }
 
-    /// For a block of Immix: a bit for each line of 256 bytes that has a mark, and the live bytes.
-    pub(crate) fn lines_in(&self, extent: Extent) -> (u128, Bytes) {
-        let words = || self.0[self.0.indices_of(extent)].iter().map(|word| word.load(Relaxed));
-        // Most blocks of a nursery are empty.
-        if words().fold(0, |all, word| all | word) == 0 {
-            return (0, Bytes::ZERO);
-        }
-        let (mut lines, mut live) = (0, 0);
-        for word in words().rev() {
-            lines = lines << 2 | u128::from(word >> 32 != 0) << 1 | u128::from(word as u32 != 0);
-            live += arch::count_ones(word);
-        }
-        (lines, Bytes::WORD * live)
+    /// The bits of each [`CARD`](super::CARD) that overlaps `extent`. The lowest bit is for its first word.
+    #[inline]
+    pub fn cards_in(&self, extent: Extent) -> impl DoubleEndedIterator<Item = u64> {
+        self.0[self.0.indices_of(extent)].iter().map(|word| word.load(Relaxed))
     }
 
-    /// No other thread is writing to the map.
-    pub(crate) fn unmark(&self, extent: Extent) {
+    /// Unmarks an extent. No other thread is writing to the map.
+    pub fn unmark(&self, extent: Extent) {
         self.each_mask(extent, |index, mask| self.0[index].store(self.word(index) & !mask, Relaxed));
     }
 
@@ -155,27 +150,27 @@ impl LiveMap {
     }
 
     /// The live bytes in an extent.
-    pub(crate) fn live_in(&self, extent: Extent) -> Bytes {
+    pub fn live_in(&self, extent: Extent) -> Bytes {
         let mut words = 0;
         self.each_mask(extent, |index, mask| words += arch::count_ones(self.word(index) & mask));
         Bytes::WORD * words
     }
 
     /// The runs of garbage in an extent.
-    pub(crate) fn garbage_in(&self, extent: Extent) -> impl Iterator<Item = Extent> {
+    pub fn garbage_in(&self, extent: Extent) -> impl Iterator<Item = Extent> {
         let after = move |address| Some(self.next_garbage(address, extent.end)).filter(|run| run.start < run.end);
         std::iter::successors(after(extent.start), move |run| after(run.end))
     }
 
     /// The first live word from `from` on, or `end` if that comes sooner.
     #[inline(always)]
-    pub(crate) fn next_live(&self, from: Address, end: Address) -> Address {
+    pub fn next_live(&self, from: Address, end: Address) -> Address {
         self.next_set(from, end, |word| word)
     }
 
     /// The first dead word from `from` on, or `end` if that comes sooner.
     #[inline(always)]
-    pub(crate) fn next_dead(&self, from: Address, end: Address) -> Address {
+    pub fn next_dead(&self, from: Address, end: Address) -> Address {
         self.next_set(from, end, |word| !word)
     }
 

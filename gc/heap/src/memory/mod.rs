@@ -2,16 +2,16 @@
 
 mod address;
 pub(crate) mod arch;
+mod card_array;
 mod live_map;
 mod mapping;
 pub(crate) mod os;
 mod shadow;
-mod table;
 
-pub(crate) use address::Span;
 pub use address::{Address, Bytes, Extent};
-pub(crate) use live_map::LiveMap;
+pub use card_array::CARD;
+pub(crate) use card_array::{CARD_SHIFT, CardArray};
+pub use live_map::LiveMap;
 pub use mapping::Memory;
 pub(crate) use mapping::{COMPRESSIBLE, Mapping};
 pub(crate) use shadow::Shadow;
-pub(crate) use table::SideTable;

@@ -5,13 +5,15 @@
 //! |     hash     |     lock    | age |0 0|  an object; all zero when fresh
 //! |     hash     |     lock    | age |1 0|  an object that could not be evacuated, and stays where it is
 //! |  the copy (63..32)  |            |0 1|  an object that was evacuated; its copy has its mark
+//! |          0          |            |0 1|  an object that a thread has claimed, and is copying
 //! |  size in words (63..32)  |       |1 1|  no object: a gap, of one word or more
 //! ```
 //!
 //! Hash and lock have bits of their own, so nothing is ever displaced or preserved on the side. Mutators see only
-//! the first form.
+//! the first form. The four bits of the age are the collector's, which may [use them otherwise](HeaderBits).
 
 use std::num::NonZeroU32;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use super::ObjectRef;
 use crate::Bytes;
@@ -72,9 +74,8 @@ impl Mark {
     /// For compiled code: the bits of the lock, which are all zero while it is free.
     pub const LOCK_BITS: u64 = LOCK_MASK << LOCK_SHIFT;
 
-    /// In a heap with a [logging barrier](crate::barrier::LoggingBarrier), two bits of the age are its flags.
-    pub(crate) const UNLOGGED: u64 = 1 << AGE_SHIFT;
-    pub(crate) const CARDED: u64 = 2 << AGE_SHIFT;
+    /// The mark of an object that is being copied.
+    pub(crate) const CLAIMED: Mark = Mark(FORWARDED);
 
     /// For compiled code: the value of [`Mark::LOCK_BITS`] that stands for `lock`.
     pub fn lock_bits(lock: Lock) -> u64 {
@@ -133,15 +134,16 @@ impl Mark {
         Mark(self.0 & !(LOCK_MASK << LOCK_SHIFT) | u64::from(bits) << LOCK_SHIFT)
     }
 
-    /// How often the object has been copied to a survivor space. Under a collector that logs objects by their headers,
-    /// such as GenImmix, an old object has the barrier's flags here instead.
+    /// How often the object has been copied to a survivor space, if its collector [keeps ages](crate::collector::Setup::claim_age).
     #[inline]
     pub fn age(self) -> usize {
         (self.0 >> AGE_SHIFT) as usize & Mark::MAX_AGE
     }
 
+    /// With its age one higher, up to [`Mark::MAX_AGE`].
     #[inline]
-    pub(crate) fn older(self) -> Mark {
+    #[must_use]
+    pub fn older(self) -> Mark {
         Mark(self.0 + (u64::from(self.age() < Mark::MAX_AGE) << AGE_SHIFT))
     }
 
@@ -161,8 +163,8 @@ impl Mark {
     pub(crate) fn forwardee(self, original: ObjectRef) -> Option<ObjectRef> {
         match self.0 & STATE {
             0 => None,
-            // SAFETY: only `forwarding_to` makes this form, from an object, and that is never null.
-            FORWARDED => Some(unsafe { ObjectRef::from_bits((self.0 >> PAYLOAD_SHIFT) as u32).unwrap_unchecked() }),
+            // SAFETY: this form has a copy's bits, or zeros while the object is claimed.
+            FORWARDED => unsafe { ObjectRef::from_bits((self.0 >> PAYLOAD_SHIFT) as u32) },
             _ => Some(original),
         }
     }
@@ -179,5 +181,56 @@ impl Mark {
     #[inline]
     pub(crate) fn gap_size(self) -> Option<Bytes> {
         (self.0 & STATE == GAP).then(|| Bytes::WORD * (self.0 >> PAYLOAD_SHIFT) as usize)
+    }
+}
+
+/// A field of the mark word that a collector has [claimed](crate::collector::Setup::claim_header_bits). It is zero in a
+/// new object, moves with the object, and lies in the object's first byte.
+#[derive(Clone, Copy, Debug)]
+pub struct HeaderBits {
+    mask: u64,
+}
+
+impl HeaderBits {
+    /// How many bits a collector has in all.
+    pub const AVAILABLE: u32 = LOCK_SHIFT - AGE_SHIFT;
+
+    pub(crate) fn new(first: u32, count: u32) -> HeaderBits {
+        assert!(count > 0 && first + count <= Self::AVAILABLE, "a collector has only {} header bits", Self::AVAILABLE);
+        HeaderBits { mask: ((1 << count) - 1) << (AGE_SHIFT + first) }
+    }
+
+    /// Its bits within the object's first byte, for a barrier to test.
+    #[inline(always)]
+    pub fn mask(self) -> usize {
+        self.mask as usize
+    }
+
+    /// Its value in a mark.
+    #[inline(always)]
+    pub fn get(self, mark: Mark) -> u8 {
+        ((mark.0 & self.mask) >> self.mask.trailing_zeros()) as u8
+    }
+
+    /// The mark with another value, cut to the field's width.
+    #[inline(always)]
+    #[must_use]
+    pub fn with(self, mark: Mark, value: u8) -> Mark {
+        Mark(mark.0 & !self.mask | u64::from(value) << self.mask.trailing_zeros() & self.mask)
+    }
+
+    /// Sets it in an object, atomically, since another thread may be locking that. Returns the value that it had.
+    #[inline]
+    pub fn swap(self, object: ObjectRef, value: u8) -> u8 {
+        let change = |bits| Some(self.with(Mark(bits), value).0).filter(|&changed| changed != bits);
+        let (Ok(before) | Err(before)) = object.mark_word().fetch_update(AcqRel, Acquire, change);
+        self.get(Mark(before))
+    }
+
+    /// Sets it in an object whose mark no other thread is changing, as when a worker has just won it in a pause.
+    #[inline(always)]
+    pub fn set(self, object: ObjectRef, value: u8) {
+        let word = object.mark_word();
+        word.store(self.with(Mark(word.load(Relaxed)), value).0, Relaxed);
     }
 }

@@ -7,11 +7,12 @@
 //! - O3. Objects are at least 16 bytes, and a multiple of 8.
 //!
 //! The VM promises O1 and O2 when it calls the unsafe constructors and implements [`Runtime`](crate::Runtime), and a
-//! collector keeps them by being correct. The verifier checks both.
+//! collector, which is [trusted](crate::collector#trust), keeps them by being correct. The verifier checks both.
 
 mod mark;
 mod shape;
 mod shapes;
+mod span;
 
 use std::fmt;
 use std::mem::MaybeUninit;
@@ -19,12 +20,13 @@ use std::num::NonZeroU32;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-pub use mark::{Lock, Mark};
+pub use mark::{HeaderBits, Lock, Mark};
 pub(crate) use shape::Kind;
 pub use shape::{Layout, Shape, Strength};
 pub(crate) use shapes::Shapes;
+pub use span::Span;
 
-use crate::memory::{Address, Bytes, Extent};
+use crate::memory::{Address, Bytes, Extent, arch};
 
 /// Where the class word is.
 pub const CLASS_OFFSET: usize = 8;
@@ -35,7 +37,7 @@ pub const LENGTH_OFFSET: usize = 12;
 /// Where an array's elements start.
 pub const ARRAY_BASE: usize = 16;
 /// The size of a reference.
-pub(crate) const SLOT_BYTES: usize = 4;
+pub const SLOT_BYTES: usize = 4;
 
 /// A reference to an object: its address shifted right by 3. `Option<ObjectRef>` is the form that the heap stores.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -98,6 +100,12 @@ impl ObjectRef {
         self.shape().size_for(self.length())
     }
 
+    /// The memory that it fills.
+    #[inline(always)]
+    pub fn extent(self) -> Extent {
+        Extent::at(self.address(), self.size())
+    }
+
     /// The slot `offset` bytes into it.
     ///
     /// # Safety
@@ -123,7 +131,7 @@ impl ObjectRef {
     /// Where it lives now, if the evacuation in progress has reached it.
     #[inline(always)]
     pub fn forwardee(self) -> Option<ObjectRef> {
-        self.mark_in_pause().forwardee(self)
+        self.mark().forwardee(self)
     }
 
     /// The mark word, in a pause in which no other worker is writing it: a plain load leaves the optimiser free.
@@ -149,22 +157,31 @@ impl ObjectRef {
     /// Visits every reference that it holds, a reference object's referent too.
     #[inline(always)]
     pub fn each_slot(self, visit: impl FnMut(Slot)) {
-        self.shape().each_slot_within(
-            self,
-            Extent { start: self.address(), end: Address::new(usize::MAX >> 1) },
-            visit,
-        );
+        self.each_slot_within(Extent { start: self.address(), end: Address::new(usize::MAX >> 1) }, visit);
+    }
+
+    /// The same for those that lie in a part of the heap that it overlaps, such as a run of cards.
+    #[inline(always)]
+    pub fn each_slot_within(self, part: Extent, visit: impl FnMut(Slot)) {
+        self.shape().each_slot_within(self, part, visit);
+    }
+
+    /// The slot of its referent, if it is a reference object.
+    pub fn referent_slot(self) -> Option<Slot> {
+        self.shape().referent_slot(self)
+    }
+
+    /// Starts to bring its header and first fields into the cache. They may be on two lines.
+    #[inline(always)]
+    pub fn prefetch(self) {
+        arch::prefetch(self.address().plus(Bytes::WORD));
+        arch::prefetch(self.address().plus(Bytes::WORD * 3));
     }
 
     /// Copies the object, of `size` bytes, to `target`.
     ///
     /// # Safety
-    /// `size` is its size, the world is stopped, and the target is free memory of a space. If another worker writes
-    /// to the object meanwhile, the copy is never read.
-    ///
-    /// That case is a data race by Rust's rules, which have no bytewise atomic copy yet. It rests on LLVM's, under
-    /// which a racing load gives undefined bytes and nothing worse. So the bytes are only moved, and never given a
-    /// type.
+    /// `size` is its size, no other thread writes to it meanwhile, and the target is free memory of a space.
     #[inline(always)]
     pub(crate) unsafe fn copy_to(self, target: Address, size: Bytes) -> ObjectRef {
         /// Copies from `N` to `2 * N` bytes as a head and a tail that overlap, which needs no loop and no call.
@@ -208,6 +225,19 @@ pub(crate) unsafe fn write_gap(extent: Extent) {
         // SAFETY: the extent has a first word, which is the caller's to overwrite.
         unsafe { extent.start.as_ptr::<Mark>().write(Mark::gap(extent.size())) };
     }
+}
+
+/// Each 32 bits of memory that was freed under stress. Read as a class word or as a reference, it points past every heap
+/// and shape (M2), so following it faults. Read as a mark it is not forwarded, so a tracer goes on to the class word.
+const POISON: u32 = 0xFFFD_EAD0;
+const _: () = assert!((POISON as usize) << 3 >= crate::memory::COMPRESSIBLE.end.get());
+
+/// # Safety
+/// As for [`write_gap`].
+pub(crate) unsafe fn poison(freed: Extent) {
+    let cells = freed.size().get() / size_of::<u32>();
+    // SAFETY: the extent is mapped (M1) and aligned, and no thread can reach anything in it.
+    unsafe { std::slice::from_raw_parts_mut(freed.start.as_ptr::<u32>(), cells) }.fill(POISON);
 }
 
 /// The address of a cell that holds a reference, in the heap or outside it.
@@ -256,16 +286,16 @@ impl Slot {
         self.cell().store(bits_of(value), Ordering::Relaxed);
     }
 
-    /// The cell's bits, in a pause in which no other worker accesses this cell.
+    /// Reads the cell, in a pause in which no other worker accesses it.
     #[inline(always)]
-    pub(crate) fn bits_in_pause(self) -> u32 {
-        // SAFETY: the cell exists (O2), mutators are stopped, and no other worker accesses it.
-        unsafe { self.0.read() }
+    pub(crate) fn load_in_pause(self) -> Option<ObjectRef> {
+        // SAFETY: the cell exists and holds null or a reference (O2), and no other thread accesses it.
+        unsafe { ObjectRef::from_bits(self.0.read()) }
     }
 
     #[inline(always)]
     pub(crate) fn store_in_pause(self, value: ObjectRef) {
-        // SAFETY: as for `bits_in_pause`.
+        // SAFETY: as for `load_in_pause`.
         unsafe { self.0.write(value.bits()) }
     }
 

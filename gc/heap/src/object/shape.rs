@@ -201,9 +201,9 @@ impl Shape {
         self.record().kind
     }
 
-    /// Where its anchor is kept, if it can be unloaded.
+    /// Where its anchor is kept, if it can be unloaded. A whole-heap trace visits that for each of its objects.
     #[inline(always)]
-    pub(crate) fn anchor(self) -> Option<Slot> {
+    pub fn anchor(self) -> Option<Slot> {
         let cell = self.record().anchor.load(Ordering::Relaxed);
         // SAFETY: `set_anchor` stored a slot, and is called again before that is freed.
         (!cell.is_null()).then(|| unsafe { Slot::from_ptr(cell) })

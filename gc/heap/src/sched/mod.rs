@@ -9,11 +9,10 @@ use std::thread::Builder;
 use std::time::{Duration, Instant};
 
 pub use seeded::SeededScheduler;
-pub(crate) use workers::Step;
-pub use workers::Workers;
+pub(crate) use workers::StepCounts;
+pub use workers::{Step, Steps, Workers};
 
-use crate::events::CpuTime;
-use crate::memory::os;
+use crate::memory::os::{self, CpuTime};
 
 /// All that the heap knows of time and of other threads.
 pub trait Scheduler: Send + Sync {
@@ -24,7 +23,7 @@ pub trait Scheduler: Send + Sync {
     fn cpu_time(&self) -> CpuTime;
 
     /// Runs `body` on a new thread. If this is [unsupported](io::ErrorKind::Unsupported), a collector's concurrent work
-    /// is done only by [`Heap::step_beside`](crate::Heap::step_beside).
+    /// is done only by [`Heap::step_concurrently`](crate::Heap::step_concurrently).
     fn spawn(&self, thread: Builder, body: Box<dyn FnOnce() + Send>) -> io::Result<()>;
 
     /// Waits while `word` holds `expected`, until a [`Scheduler::wake`] or the timeout. It may also return for no

@@ -10,8 +10,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::Scheduler;
-use crate::events::CpuTime;
-use crate::memory::os;
+use crate::memory::os::{self, CpuTime};
 
 /// One step in so many ends a turn.
 const STEPS_IN_TURN: u32 = 8;
@@ -115,7 +114,9 @@ impl Shared {
         if table.has(State::HasTurn) {
             return;
         }
-        if let Some(deadline) = table.next_deadline().filter(|_| !table.has(State::Ready) && !table.has(State::Outside))
+        if !table.has(State::Ready)
+            && !table.has(State::Outside)
+            && let Some(deadline) = table.next_deadline()
         {
             self.spend(deadline.saturating_sub(self.now()));
         }

@@ -127,13 +127,17 @@ impl BumpSpace {
         }
     }
 
-    /// Takes back the unused end of a worker's buffer, in a pause. Unless it is at the top, it becomes a gap.
-    pub(crate) fn take_back(&self, rest: Block) -> Option<Extent> {
-        let rest = rest.extent();
-        let is_gap = rest.start < rest.end
-            && self.top.compare_exchange(rest.end.get(), rest.start.get(), Release, Relaxed).is_err();
-        // SAFETY: the block held nothing.
-        is_gap.then_some(rest).inspect(|&gap| unsafe { write_gap(gap) })
+    /// Takes back the unused end of a worker's buffer, in a pause. Unless it is at the top it becomes a gap, which is
+    /// returned.
+    pub fn take_back(&self, rest: Block) -> Option<Extent> {
+        let extent = rest.extent();
+        if extent.start == extent.end
+            || self.top.compare_exchange(extent.end.get(), extent.start.get(), Release, Relaxed).is_ok()
+        {
+            return None;
+        }
+        rest.into_gap();
+        Some(extent)
     }
 
     /// Grows until `size` bytes are free, and says whether its memory allowed that.
@@ -166,11 +170,12 @@ impl BumpSpace {
         }
     }
 
-    /// For a space that hands this one's memory out itself, and has given back all beyond `capacity`.
+    /// For a space that hands this one's memory out itself: gives back all beyond `capacity`, and takes the rest.
     pub(super) fn truncate(&self, _: &Stopped, capacity: Bytes) {
-        assert!(capacity <= self.capacity());
-        self.top.store(self.start().plus(capacity).get(), Release);
-        self.end.store(self.start().plus(capacity).get(), Release);
+        let end = self.start().plus(capacity);
+        self.memory.uncommit(Extent { start: end, end: self.end() });
+        self.top.store(end.get(), Release);
+        self.end.store(end.get(), Release);
     }
 
     pub(super) fn memory(&self) -> &Memory {

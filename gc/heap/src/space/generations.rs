@@ -27,7 +27,6 @@ pub struct Generations<Old> {
     is_crowded: AtomicBool,
 }
 
-#[allow(private_bounds, reason = "only a mechanism can be promoted into")]
 impl<Old: OldGeneration> Generations<Old> {
     /// Reserves the heap and divides it. `new_old` is the old generation's constructor.
     pub fn new(
@@ -35,6 +34,7 @@ impl<Old: OldGeneration> Generations<Old> {
         geometry: Geometry,
         new_old: fn(&Setup, Memory, Bytes, Arc<CardTable>) -> Result<Old, StartError>,
     ) -> Result<Self, StartError> {
+        setup.claim_age();
         let memory = setup.reserve()?;
         let (heap, cards) = (memory.extent(), Arc::new(CardTable::new(setup, &memory)?));
         let (young, old) = memory.split(geometry.max_young);
@@ -50,6 +50,13 @@ impl<Old: OldGeneration> Generations<Old> {
     /// Whether an object is too large for eden, or reaches `PretenureSizeThreshold`.
     pub fn is_born_old(&self, size: Bytes) -> bool {
         size > self.young.eden().capacity() || self.pretenure_from.is_some_and(|threshold| size >= threshold)
+    }
+
+    /// Room for one object where it should be born, if there is that without collecting.
+    pub fn allocate(&self, size: Bytes) -> Option<Block> {
+        let block =
+            if self.is_born_old(size) { self.old.allocate_born_old(size) } else { self.young.eden().allocate(size) };
+        block.or_else(|| self.allocate_if_crowded(size))
     }
 
     /// Room in any space but to-space, growing the old generation if need be, and then the young one.
@@ -75,12 +82,11 @@ impl<Old: OldGeneration> Generations<Old> {
         Guarantee { available, average_promoted: promotions.padded(), young_used: self.young.used() }
     }
 
-    /// Whether a scavenge may start. A refusal lets the estimate decay, or one burst of promotion would rule out
-    /// scavenges for good.
+    /// Whether a scavenge may start.
     pub fn admit_scavenge(&self, guarantee: Guarantee, promotions: &mut PromotionEstimate) -> bool {
         let is_admitted = guarantee.holds() && self.young.to().is_empty();
         if !is_admitted {
-            promotions.sample(Bytes::ZERO);
+            promotions.fade();
         }
         is_admitted
     }

@@ -16,13 +16,13 @@ const ADAPTABLE_ALIGNMENT: Bytes = Bytes::kib(512);
 #[non_exhaustive]
 pub struct Geometry {
     /// The young generation at start, and at its smallest.
-    pub(crate) initial_young: Bytes,
+    pub initial_young: Bytes,
     /// The young generation at its largest.
-    pub(crate) max_young: Bytes,
+    pub max_young: Bytes,
     /// The old generation at start, and at its smallest.
     pub initial_old: Bytes,
     /// The young generation and its spaces are multiples of this.
-    pub(crate) alignment: Bytes,
+    pub alignment: Bytes,
     pub(super) is_adaptable: bool,
     new_ratio: usize,
     /// The young generation over one survivor space.
@@ -40,7 +40,7 @@ impl Geometry {
         Geometry::aligned(setup, limit, SPACE_ALIGNMENT)
     }
 
-    /// The sizes of HotSpot's Parallel collector, for a young generation that can be
+    /// HotSpot's sizes for a young generation that can be
     /// [reshaped](super::YoungGeneration::reshape). `SurvivorRatio` only stands in for `InitialSurvivorRatio` and
     /// `MinSurvivorRatio`, which this settles.
     pub fn adaptable(setup: &mut Setup) -> Result<Geometry, StartError> {
@@ -123,18 +123,18 @@ impl Geometry {
     }
 
     /// The sizes of eden and of one survivor space in a young generation of `size`.
-    pub(crate) fn divide_young(&self, size: Bytes) -> (Bytes, Bytes) {
+    pub fn divide_young(&self, size: Bytes) -> (Bytes, Bytes) {
         let survivor = (size / self.survivor_divisor).round_down(self.alignment).max(self.alignment);
         (size - survivor * 2, survivor)
     }
 
     /// The size of the young generation in a heap of `size`.
-    pub(crate) fn young_within(&self, size: Bytes) -> Bytes {
+    pub fn young_within(&self, size: Bytes) -> Bytes {
         (size / (self.new_ratio + 1)).round_down(self.alignment).clamp(self.initial_young, self.max_young)
     }
 
     /// The size of the young generation that goes with an old one of `old_capacity`.
-    pub(crate) fn young_beside(&self, old_capacity: Bytes) -> Bytes {
+    pub fn young_beside(&self, old_capacity: Bytes) -> Bytes {
         (old_capacity / self.new_ratio).round_up(self.alignment).clamp(self.initial_young, self.max_young)
     }
 }

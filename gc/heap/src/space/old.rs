@@ -8,16 +8,22 @@ use crate::{Slot, Usage};
 /// Workers promote into buffers of about this size. An object of over an eighth of it goes outside them.
 pub(super) const PROMOTION_BUFFER: Bytes = Bytes::kib(16);
 
-/// All but the first two methods are for the workers of a pause.
-pub(crate) trait OldGeneration: Sync {
+/// A space behind a young generation. From [`OldGeneration::each_slot_in`] on, its methods are for the workers of a
+/// pause.
+pub trait OldGeneration: Sync {
     /// What one worker has set aside to promote into.
     type Buffer: Send;
+
+    /// Room for an object that skips the young generation, unless a collection should come first.
+    fn allocate_born_old(&self, size: Bytes) -> Option<Block>;
 
     /// Exactly `size` bytes for one object, if it can grow to have them.
     fn grow_and_allocate(&self, size: Bytes) -> Option<Block>;
 
+    /// Its figures, as a pool.
     fn usage(&self) -> Usage;
 
+    /// The cards of the whole heap.
     fn card_table(&self) -> &CardTable;
 
     /// All that it could grow to.
@@ -35,9 +41,6 @@ pub(crate) trait OldGeneration: Sync {
 
     /// Room for one object, growing if need be.
     fn promote(&self, buffer: &mut Self::Buffer, size: Bytes) -> Option<Block>;
-
-    /// Takes back what `promote` last gave.
-    fn unpromote(&self, buffer: &mut Self::Buffer, block: Block);
 
     /// Takes back what is left.
     fn retire(&self, buffer: Self::Buffer);

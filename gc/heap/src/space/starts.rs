@@ -7,23 +7,23 @@ use std::io;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::memory::{Address, Extent, SideTable};
+use crate::memory::{Address, CARD, CardArray, Extent};
 
 /// A whole compressed address for each card costs 0.8% of what is in use, and makes a look-up one load however
 /// large the object is.
 #[derive(Debug)]
-pub(crate) struct ObjectStarts(SideTable<AtomicU32>);
+pub(crate) struct ObjectStarts(CardArray<AtomicU32>);
 
 impl ObjectStarts {
     pub(crate) fn new(space: Extent) -> io::Result<ObjectStarts> {
-        SideTable::new(space).map(ObjectStarts)
+        CardArray::new(space).map(ObjectStarts)
     }
 
     /// Notes that one object or gap now fills `extent`.
     #[inline(always)]
     pub(crate) fn record(&self, extent: Extent) {
         // Most objects cover no card's first byte: their last byte is on the card of the byte before them.
-        if (extent.start.get() - 1) ^ (extent.end.get() - 1) >= SideTable::CARD.get() {
+        if (extent.start.get() - 1) ^ (extent.end.get() - 1) >= CARD.get() {
             self.record_crossing(extent);
         }
     }

@@ -97,18 +97,13 @@ impl Tenured {
         Some(buffer)
     }
 
-    /// For a space that hands this one's memory out itself: takes all that is free.
-    pub(crate) fn raise_top(&self) {
-        _ = self.space.allocate(self.space.free());
-    }
-
     /// Notes that the object-start table is out of date throughout.
     pub(crate) fn forget_starts(&self) {
         self.first_buffer.store(self.space.start().get(), Relaxed);
     }
 
     /// Visits the objects that overlap `cards`, of those in a bitmap. The caller's space keeps the bitmap so that
-    /// objects tile its runs, and the object-start table has each of them (F3 and F4, or E3).
+    /// objects tile its runs, and the object-start table has each of them.
     #[inline(always)]
     pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Extent, mut visit: impl FnMut(ObjectRef)) {
         let is_covered = present.is_live(cards.start);
@@ -174,6 +169,11 @@ impl Tenured {
 impl OldGeneration for Tenured {
     type Buffer = Block;
 
+    /// A collection comes before growth, since it may make room.
+    fn allocate_born_old(&self, size: Bytes) -> Option<Block> {
+        self.allocate(size)
+    }
+
     fn grow_and_allocate(&self, size: Bytes) -> Option<Block> {
         Tenured::grow_and_allocate(self, size)
     }
@@ -204,12 +204,6 @@ impl OldGeneration for Tenured {
             .take(size)
             .or_else(|| self.promote_slowly(buffer, size))
             .inspect(|block| self.starts.record(block.extent()))
-    }
-
-    fn unpromote(&self, buffer: &mut Block, block: Block) {
-        if let Some(outside) = buffer.put_back(block) {
-            self.retire(outside);
-        }
     }
 
     fn retire(&self, buffer: Block) {

@@ -12,7 +12,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{BumpSpace, Geometry};
 use crate::events::{Generation, Tenuring};
 use crate::flags::{Flags, MAX_TENURING_THRESHOLD, TARGET_SURVIVOR_RATIO};
-use crate::memory::{Bytes, Extent, Memory};
+use crate::memory::{Bytes, Extent, LiveMap, Memory};
+use crate::object::write_gap;
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Usage};
 
@@ -124,6 +125,17 @@ impl YoungGeneration {
         self.flip(world);
     }
 
+    /// After a marking of the whole heap that moves nothing: makes gaps of the dead objects, whose shapes may be gone.
+    pub fn erase_unmarked(&self, world: &Stopped, marks: &LiveMap) {
+        for garbage in self.spaces().into_iter().flat_map(|space| marks.garbage_in(space.occupied())) {
+            // SAFETY: the collector is trusted that nothing live is there, and the pause has retired all buffers.
+            unsafe {
+                world.poison(garbage);
+                write_gap(garbage);
+            }
+        }
+    }
+
     /// After a compaction: if only one survivor space is empty, makes it to-space.
     pub(super) fn recover(&self, world: &Stopped) {
         if self.from().is_empty() && !self.to().is_empty() {
@@ -138,7 +150,7 @@ impl YoungGeneration {
     /// Sets the next threshold, by `TargetSurvivorRatio`.
     pub fn adjust_threshold(&self, _: &Stopped, bytes_by_age: [Bytes; Mark::MAX_AGE + 1]) -> Tenuring {
         let desired = (self.to().capacity() * self.target_survivor_ratio / 100).round_down(Bytes::WORD);
-        let tenuring = tenure(bytes_by_age, desired, self.max_threshold);
+        let tenuring = Tenuring::from_ages(bytes_by_age, desired, self.max_threshold);
         self.threshold.store(tenuring.threshold, Relaxed);
         tenuring
     }
@@ -219,7 +231,9 @@ impl YoungGeneration {
         } else {
             self.memory.uncommit(Extent { start: after.end, end: before.end });
         }
-        places.into_iter().for_each(|(space, extent)| space.place(extent));
+        for (space, extent) in places {
+            space.place(extent);
+        }
     }
 
     /// The figures of eden and of from-space, as pools.
@@ -249,15 +263,4 @@ impl YoungGeneration {
             spaces: vec![eden, from, to],
         }
     }
-}
-
-/// The threshold is the first age at which the survivors, counted from the youngest, pass their `desired` size.
-pub(crate) fn tenure(bytes_by_age: [Bytes; Mark::MAX_AGE + 1], desired: Bytes, max_threshold: usize) -> Tenuring {
-    let mut total = Bytes::ZERO;
-    let crowded_at = bytes_by_age.iter().position(|&bytes| {
-        total += bytes;
-        total > desired
-    });
-    let threshold = crowded_at.unwrap_or(usize::MAX).min(max_threshold);
-    Tenuring { desired_survivor_size: desired, threshold, max_threshold, bytes_by_age }
 }

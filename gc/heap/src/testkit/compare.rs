@@ -6,7 +6,7 @@ use super::ensure;
 use super::model::{Id, Set};
 use super::script::Grip;
 use super::session::{LINK, NEXT, REFERENT, Session, field_of};
-use crate::events::{Pause, YoungKind};
+use crate::events::{Pause, PauseRole};
 use crate::flags::PARALLEL_GC_THREADS;
 use crate::{Bytes, Cause, ObjectRef, PauseKind};
 
@@ -68,14 +68,14 @@ impl Session<'_> {
     fn check_events(&mut self, pauses: &[Pause]) -> Result<(), String> {
         for (index, pause) in pauses.iter().enumerate() {
             let (previous, next) = (index.checked_sub(1).map(|index| &pauses[index]), pauses.get(index + 1));
-            let is_new = !matches!(pause.kind, PauseKind::Remark | PauseKind::Cleanup);
+            let is_new = pause.kind.role() != PauseRole::InCycle;
             ensure!(
                 pause.id <= self.pauses && (pause.id == self.pauses) == is_new,
                 "pause {} has id {}",
                 self.pauses,
                 pause.id
             );
-            self.pauses += u64::from(is_new) + u64::from(pause.young_kind == Some(YoungKind::ConcurrentStart));
+            self.pauses += u64::from(is_new) + u64::from(pause.begun_cycle.is_some());
             ensure!(pause.follows == previous.map(|it| it.kind), "the stop's pauses are not linked");
             ensure!(pause.followed_by == next.map(|it| it.kind), "the stop's pauses are not linked");
             ensure!(previous.is_none_or(|it| it.end() == pause.start), "part of the stop is in no pause");
@@ -102,8 +102,9 @@ impl Session<'_> {
         let (mut pending, mut next) = (Vec::new(), self.rig.take_pending_references());
         while let Some(reference) = next {
             let id = id_of(reference)?;
-            let referent = self.model.objects[id].referent.filter(|_| !pending.contains(&(reference, id)));
-            let referent = referent.ok_or_else(|| format!("reference {id} was enqueued twice, or with no referent"))?;
+            ensure!(!pending.contains(&(reference, id)), "reference {id} was enqueued twice");
+            let referent = self.model.objects[id].referent;
+            let referent = referent.ok_or_else(|| format!("reference {id} was enqueued with no referent"))?;
             ensure!(!strong.contains(&referent.id), "reference {id} was enqueued while {referent:?} was reachable");
             let inactive = field_of(reference, NEXT).load() == Some(reference);
             ensure!(inactive == (referent.grip == Grip::Final), "reference {id} has the wrong `next`");
@@ -166,7 +167,7 @@ impl Session<'_> {
             edges.extend(fields.filter(|&edge| edge != (None, None)));
             if let Some(referent) = model.referent {
                 let cleared = referent.grip != Grip::Final && pending.contains(&(object, id));
-                edges.push((field_of(object, REFERENT).load(), Some(referent.id).filter(|_| !cleared)));
+                edges.push((field_of(object, REFERENT).load(), if cleared { None } else { Some(referent.id) }));
             }
         }
 
@@ -182,7 +183,7 @@ impl Session<'_> {
     fn run_reference_handler(&mut self, pending: Vec<(ObjectRef, Id)>) {
         for (reference, id) in pending {
             let referent = self.model.objects[id].referent.take().map(|referent| referent.id);
-            let finalized = field_of(reference, REFERENT).load().filter(|_| id % 2 == 0);
+            let finalized = if id % 2 == 0 { field_of(reference, REFERENT).load() } else { None };
             self.thread().set(reference, 0, finalized);
             self.model.objects[id].slots[0] = finalized.and(referent);
             for field in [REFERENT, LINK] {

@@ -1,7 +1,7 @@
 //! Tools for testing a collector with no VM: a small runtime, and property tests against a model heap.
 //!
 //! ```
-//! midden_gc::testkit::conformance(midden_gc::COLLECTORS[0], 2).unwrap();
+//! midden_gc::testkit::conformance(midden_collectors::COLLECTORS[0], 2).unwrap();
 //! ```
 
 mod compare;
@@ -16,8 +16,7 @@ mod turns;
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
-
-pub use rig::{Rig, Thread, flags_from};
+pub use rig::{Rig, Thread, flags_for, flags_from};
 #[doc(hidden)]
 pub use threads::conformance_under_threads;
 pub use turns::Turns;
@@ -27,7 +26,8 @@ use crate::CollectorInfo;
 /// The scripts are the same on every run, unless `MIDDEN_TEST_SEED` names another seed.
 const SEED: u64 = 0x6d69_6464_656e;
 
-/// Runs `cases` random scripts on a collector, under random flags, with several mutators and with the verifier on.
+/// Runs `cases` random scripts on a collector, under random flags (its own take their
+/// [test values](crate::Flag::testing)), with several mutators and with the verifier on.
 /// A script allocates, stores, copies, changes roots, makes reference objects, handles and classes, collects, and
 /// runs out of memory. The collector's workers and its concurrent steps take [`Turns`] with it, and the verifier runs
 /// after each such step. After each stop the heap is compared with a model:
@@ -45,7 +45,7 @@ pub fn conformance(collector: &'static CollectorInfo, cases: u32) -> Result<(), 
 
 /// The same, with these [flags](flags_from) too in every script.
 pub fn conformance_with(collector: &'static CollectorInfo, cases: u32, flags: &str) -> Result<(), String> {
-    run(collector, cases, script::scripts(), |script| session::run(collector, &script, flags))
+    run(collector, cases, script::scripts(collector), |script| session::run(collector, &script, flags))
 }
 
 /// Runs `cases` programs on a heap that starts small, with random `-Xms`, free ratios, sizes and shares of garbage:
@@ -83,7 +83,7 @@ fn run<S: Strategy>(
 /// Declares the tests of the whole suite for a list of collectors. `PROPTEST_CASES` sets the number of scripts.
 ///
 /// ```
-/// # static INFO: &midden_gc::CollectorInfo = midden_gc::COLLECTORS[0];
+/// # static INFO: &midden_gc::CollectorInfo = midden_collectors::COLLECTORS[0];
 /// midden_gc::conformance_suite!([INFO]);
 /// ```
 #[macro_export]
@@ -107,7 +107,9 @@ macro_rules! conformance_suite {
 
         #[test]
         fn threads_that_allocate_at_once_keep_their_own_objects() {
-            $collectors.iter().for_each(|collector| $crate::testkit::conformance_under_threads(collector));
+            for collector in $collectors.iter() {
+                $crate::testkit::conformance_under_threads(collector);
+            }
         }
     };
 }

@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -13,15 +14,21 @@ use crate::events::Pause;
 use crate::flags::{self, Value};
 use crate::object::SLOT_BYTES;
 use crate::{
-    ARRAY_BASE, Bytes, Event, EventSink, Flags, HEADER_BYTES, Heap, HeapConfig, Layout, Mutator, ObjectRef,
-    OutOfMemory, Shape, Slot, StartError,
+    ARRAY_BASE, Bytes, CollectorInfo, Event, EventSink, Flags, HEADER_BYTES, Heap, HeapConfig, Layout, Mutator,
+    ObjectRef, OutOfMemory, Scheduler, Shape, Slot, StartError,
 };
 
 /// Flags in `java`'s spelling, separated by spaces: `-Xms`, `-Xmx`, `-Xmn` and `-XX:`.
 ///
 /// # Panics
-/// On anything that is not a valid flag of the heap.
+/// On anything that is not a valid flag of the heap, or one of its [common](flags::COMMON_FLAGS) ones.
 pub fn flags_from(text: &str) -> Flags {
+    flags_for(&[], text)
+}
+
+/// The same, with the flags of these collectors too.
+pub fn flags_for(collectors: &[&CollectorInfo], text: &str) -> Flags {
+    let known = [&flags::of(collectors), flags::COMMON_FLAGS].concat();
     let number = |text: &str| {
         let digits = text.trim_end_matches(char::is_alphabetic);
         let power = ["", "k", "m", "g"].iter().position(|unit| unit.eq_ignore_ascii_case(&text[digits.len()..]));
@@ -33,12 +40,14 @@ pub fn flags_from(text: &str) -> Flags {
             (("-Xms", size), _) => (vec!["InitialHeapSize", "MinHeapSize"], number(size)),
             (("-Xmx", size), _) => (vec!["MaxHeapSize"], number(size)),
             (("-Xmn", size), _) => (vec!["NewSize", "MaxNewSize"], number(size)),
-            (("-XX:", _), Some((name, value))) => (vec![&name[4..]], number(value)),
+            (("-XX:", _), Some((name, value))) => {
+                (vec![&name[4..]], value.parse().map_or_else(|_| number(value), Value::Bool))
+            }
             (("-XX:", switch), None) => (vec![&switch[1..]], Value::Bool(switch.starts_with('+'))),
             _ => panic!("{word} is not a flag"),
         };
         for name in names {
-            let flag = flags::all().into_iter().find(|flag| flag.name == name);
+            let flag = known.iter().find(|flag| flag.name == name);
             flags.set(flag.unwrap_or_else(|| panic!("{name} is not a flag")), value).expect("a value in range");
         }
     }
@@ -58,6 +67,7 @@ impl EventSink for Recorder {
 pub struct Rig {
     heap: Arc<Heap>,
     pub(super) runtime: Arc<TestRuntime>,
+    scheduler: Arc<dyn Scheduler>,
     events: Arc<Recorder>,
     threads: AtomicU64,
     bytes: Shape,
@@ -65,19 +75,34 @@ pub struct Rig {
 }
 
 impl Rig {
-    /// A heap with [these flags](flags_from).
-    pub fn new(flags: &str) -> Result<Rig, StartError> {
-        Rig::with_config(HeapConfig::new(flags_from(flags)))
+    /// A heap with [these flags](flags_for), which choose among the collectors.
+    pub fn new(collectors: &[&'static CollectorInfo], flags: &str) -> Result<Rig, StartError> {
+        Rig::with_config(Rig::config(collectors, flags))
+    }
+
+    /// The same, on a scheduler of the test's choice, such as [`Turns`](super::Turns).
+    pub fn on(
+        scheduler: impl Scheduler + 'static,
+        collectors: &[&'static CollectorInfo],
+        flags: &str,
+    ) -> Result<Rig, StartError> {
+        Rig::with_config(HeapConfig { scheduler: Arc::new(scheduler), ..Rig::config(collectors, flags) })
+    }
+
+    /// The configuration of such a heap.
+    pub fn config(collectors: &[&'static CollectorInfo], flags: &str) -> HeapConfig {
+        HeapConfig { collectors: collectors.to_vec(), ..HeapConfig::new(flags_for(collectors, flags)) }
     }
 
     /// A heap with this configuration.
     pub fn with_config(mut config: HeapConfig) -> Result<Rig, StartError> {
         let (runtime, events) = (Arc::new(TestRuntime::new()), Arc::new(Recorder::default()));
         config.sinks.push(events.clone());
+        let scheduler = Arc::clone(&config.scheduler);
         let heap = Heap::new(config, runtime.clone())?;
         let [bytes, references] = [Layout::ValueArray { element: Bytes::new(1) }, Layout::ReferenceArray]
             .map(|layout| heap.define_shape(layout, 0).expect("a new heap has room for shapes"));
-        Ok(Rig { heap, runtime, events, threads: AtomicU64::new(1), bytes, references })
+        Ok(Rig { heap, runtime, scheduler, events, threads: AtomicU64::new(1), bytes, references })
     }
 
     /// Attaches a mutator. Until it is dropped, other threads' pauses wait for this one to allocate or poll.
@@ -102,6 +127,11 @@ impl Rig {
     /// Moves the clock that soft references go by, and returns its new time.
     pub fn advance_clock(&self, milliseconds: i64) -> i64 {
         self.runtime.clock.fetch_add(milliseconds, Ordering::Relaxed) + milliseconds
+    }
+
+    /// Lets logical time pass, as if the program had been at work.
+    pub fn spend(&self, time: Duration) {
+        self.scheduler.spend(time);
     }
 
     /// The events since they were last taken.

@@ -9,6 +9,7 @@ use parking_lot::{Condvar, Mutex};
 use crate::{Mutator, Root, Runtime, Shape, Slot, Usage};
 
 pub(super) const ROOTS: usize = 64;
+const ROOT_SETS: usize = 4;
 
 #[derive(PartialEq)]
 pub(super) struct Listed(pub(super) NonNull<Mutator>);
@@ -102,14 +103,26 @@ unsafe impl Runtime for TestRuntime {
         self.wait_out_pause().running.extend(mine);
     }
 
-    fn each_root(&self, visit: &mut dyn FnMut(Root)) {
-        (0..ROOTS).for_each(|index| visit(Root::Slot(self.root(index))));
-        self.running_class.lock().map(Root::Shape).into_iter().for_each(visit);
+    fn root_sets(&self) -> usize {
+        ROOT_SETS
+    }
+
+    fn each_root_in(&self, set: usize, visit: &mut dyn FnMut(Root)) {
+        for index in (set..ROOTS).step_by(ROOT_SETS) {
+            visit(Root::Slot(self.root(index)));
+        }
+        if set == 0
+            && let Some(shape) = *self.running_class.lock()
+        {
+            visit(Root::Shape(shape));
+        }
     }
 
     fn each_mutator(&self, visit: &mut dyn FnMut(&Mutator)) {
-        // SAFETY: a mutator is unlisted before it is freed, and the world is stopped.
-        self.mutators.lock().iter().for_each(|listed| visit(unsafe { listed.0.as_ref() }));
+        for listed in self.mutators.lock().iter() {
+            // SAFETY: a mutator is unlisted before it is freed, and the world is stopped.
+            visit(unsafe { listed.0.as_ref() });
+        }
     }
 
     fn soft_clock(&self) -> i64 {

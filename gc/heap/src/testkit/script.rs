@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use crate::Cause;
+use crate::{Cause, CollectorInfo, Flag};
 
 pub(super) const ROOTS: usize = 8;
 pub(super) const MUTATORS: usize = 3;
@@ -89,7 +89,7 @@ pub(super) enum Action {
     Exhaust,
     Collect(Cause),
     /// So many steps of the collector's concurrent work.
-    Beside(usize),
+    Concurrent(usize),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -115,8 +115,8 @@ pub(super) enum Grip {
     Phantom,
 }
 
-pub(super) fn scripts() -> impl Strategy<Value = Script> {
-    let choices: [&'static [&'static str]; 13] = [
+pub(super) fn scripts(collector: &CollectorInfo) -> impl Strategy<Value = Script> + use<> {
+    let choices: [&'static [&'static str]; 10] = [
         &["-Xms2m -Xmx2m", "-Xms2m -Xmx4m", "-Xms4m -Xmx4m -Xmn1m", "-Xms2m -Xmx2m -XX:NewRatio=1"],
         &["", "-XX:SurvivorRatio=1", "-XX:TargetSurvivorRatio=5"],
         &["", "-XX:MaxTenuringThreshold=0", "-XX:MaxTenuringThreshold=2", "-XX:MaxTenuringThreshold=16"],
@@ -125,21 +125,16 @@ pub(super) fn scripts() -> impl Strategy<Value = Script> {
         &["", "-XX:-ShrinkHeapInSteps -XX:MinHeapFreeRatio=0 -XX:MaxHeapFreeRatio=10"],
         &["", "-XX:MarkSweepDeadRatio=0", "-XX:MarkSweepDeadRatio=50"],
         &["-XX:ParallelGCThreads=1", "-XX:ParallelGCThreads=2", "-XX:ParallelGCThreads=5 -XX:ConcGCThreads=3"],
-        &[
-            "",
-            "-XX:CMSInitiatingOccupancyFraction=0",
-            "-XX:CMSInitiatingOccupancyFraction=0 -XX:+CMSScavengeBeforeRemark",
-        ],
-        &[
-            "",
-            "-XX:InitiatingHeapOccupancyPercent=0 -XX:G1HeapWastePercent=0",
-            "-XX:InitiatingHeapOccupancyPercent=0 -XX:G1HeapWastePercent=0 -XX:G1MixedGCLiveThresholdPercent=100",
-        ],
-        &["", "", "-XX:-UseCMSCompactAtFullCollection", "-XX:CMSFullGCsBeforeCompaction=2"],
         &["", "", "", "-XX:FailPromotionEvery=3", "-XX:FailConcurrentModeEvery=2"],
         &["", "", "", "-XX:+ExplicitGCInvokesConcurrent"],
     ];
-    let flags = choices.map(prop::sample::select).prop_map(|chosen| chosen.join(" "));
+    let own = |flag: &&Flag| {
+        let settings = flag.test_values.iter().map(|value| format!("-XX:{}={value}", flag.name));
+        prop::sample::select([String::new()].into_iter().chain(settings).collect::<Vec<_>>())
+    };
+    let own: Vec<_> = collector.flags.iter().filter(|flag| !flag.test_values.is_empty()).map(own).collect();
+    let flags =
+        (choices.map(prop::sample::select), own).prop_map(|(common, own)| common.join(" ") + " " + &own.join(" "));
     let actions = prop::collection::vec((0..MUTATORS, actions()), 0..160);
     (flags, any::<u64>(), actions).prop_map(|(flags, seed, actions)| Script { flags, seed, actions })
 }
@@ -180,7 +175,7 @@ fn actions() -> impl Strategy<Value = Action> {
         2 => Just(Action::Respawn),
         10 => Just(Action::Churn),
         1 => Just(Action::Exhaust),
-        60 => (1..6usize).prop_map(Action::Beside),
+        60 => (1..6usize).prop_map(Action::Concurrent),
         14 => cause.prop_map(Action::Collect),
     ]
 }

@@ -4,11 +4,10 @@ use std::num::NonZeroU32;
 
 use super::model::{Id, Model, Object, Referent};
 use super::script::{Action, Blueprint, Grip, MUTATORS, ROOTS, Script, Write};
-use super::{Rig, Thread, ensure, flags_from};
+use super::{Rig, Thread, ensure};
 use crate::object::SLOT_BYTES;
 use crate::{
-    ARRAY_BASE, Bytes, Cause, CollectorInfo, HEADER_BYTES, HeapConfig, Layout, Lock, Mark, ObjectRef, Shape, Slot,
-    Strength,
+    ARRAY_BASE, Bytes, Cause, CollectorInfo, HEADER_BYTES, Layout, Lock, Mark, ObjectRef, Shape, Slot, Strength,
 };
 
 // A reference object: one ordinary field, and those that the heap knows about.
@@ -36,9 +35,8 @@ pub(super) struct Session<'rig> {
 
 pub(super) fn run(collector: &'static CollectorInfo, script: &Script, flags: &str) -> Result<(), String> {
     let always = "-XX:+VerifyBeforeGC -XX:+VerifyAfterGC -XX:SoftRefLRUPolicyMSPerMB=0";
-    let mut config = HeapConfig::new(flags_from(&format!("{} {always} {flags}", script.flags)));
-    (config.collectors, config.scheduler) = (vec![collector], std::sync::Arc::new(super::Turns::new(script.seed)));
-    let rig = Rig::with_config(config).map_err(|error| error.to_string())?;
+    let flags = format!("{} {always} {flags}", script.flags);
+    let rig = Rig::on(super::Turns::new(script.seed), &[collector], &flags).map_err(|error| error.to_string())?;
     let mut session = Session {
         rig: &rig,
         threads: (0..MUTATORS).map(|_| (rig.thread(), Bytes::ZERO)).collect(),
@@ -104,9 +102,9 @@ impl<'rig> Session<'rig> {
                 self.rig.collect(cause);
                 self.check_stop(None)?;
             }
-            Action::Beside(steps) => {
+            Action::Concurrent(steps) => {
                 let rig = self.rig;
-                for _ in (0..steps).take_while(|_| rig.step_beside()) {
+                for _ in (0..steps).take_while(|_| rig.step_concurrently()) {
                     self.check_stop(None)?;
                     self.rig.verify().map_err(|violation| violation.to_string())?;
                 }

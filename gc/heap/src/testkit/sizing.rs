@@ -1,12 +1,11 @@
 //! How a heap must grow and shrink, from any initial size and under any free ratios.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use proptest::prelude::*;
 
-use super::{Rig, Thread, Turns, ensure, flags_from};
-use crate::flags::{self, Flags, Value};
-use crate::{ARRAY_BASE, Bytes, Cause, CollectorInfo, HeapConfig, PauseKind};
+use super::{Rig, Thread, Turns, ensure};
+use crate::{ARRAY_BASE, Bytes, Cause, CollectorInfo, PauseKind};
 
 const MAX_MIB: usize = 16;
 /// A collector that halves what is left at each collection needs some twenty to fill a heap; one that crawls, thousands.
@@ -57,25 +56,10 @@ pub(super) fn check(collector: &'static CollectorInfo, case: &Case) -> Result<()
     Ok(())
 }
 
-fn flags_of(collector: &CollectorInfo, Case { initial_mib, free_ratios: (min, max), .. }: &Case) -> Flags {
-    let mut flags =
-        flags_from(&format!("-Xms{initial_mib}m -Xmx{MAX_MIB}m -XX:MinHeapFreeRatio={min} -XX:MaxHeapFreeRatio={max}"));
-    // Under `Turns` the program takes no time, so by the clock it does nothing but collect.
-    for (flag, value) in
-        [(&flags::PARALLEL_GC_THREADS, Value::Number(1)), (&flags::USE_GC_OVERHEAD_LIMIT, Value::Bool(false))]
-    {
-        if collector.reads(flag) {
-            flags.settle(flag, value);
-        }
-    }
-    flags
-}
-
-fn heap(collector: &'static CollectorInfo, case: &Case) -> Rig {
-    let mut config = HeapConfig::new(flags_of(collector, case));
-    config.collectors = vec![collector];
-    config.scheduler = Arc::new(Turns::new(1));
-    Rig::with_config(config).expect("the flags are in range")
+fn heap(collector: &'static CollectorInfo, Case { initial_mib, free_ratios: (min, max), .. }: &Case) -> Rig {
+    let sizes = format!("-Xms{initial_mib}m -Xmx{MAX_MIB}m -XX:MinHeapFreeRatio={min} -XX:MaxHeapFreeRatio={max}");
+    let scheduler = Turns::new(1).coarse();
+    Rig::on(scheduler, &[collector], &(sizes + " -XX:ParallelGCThreads=1")).expect("the flags are in range")
 }
 
 /// Adds an object to the list in root 0, among the case's garbage. Returns whether all found room.
@@ -83,6 +67,8 @@ fn keep_one(rig: &Rig, thread: &Thread, case: &Case) -> bool {
     let Ok(node) = thread.new_array((case.size - ARRAY_BASE) / 4) else { return false };
     thread.set(node, 0, rig.root(0).load());
     rig.root(0).store(Some(node));
+    // A program that took no time would, by the clock, do nothing but collect.
+    rig.spend(Duration::from_nanos(case.size as u64));
     (0..case.garbage).all(|_| thread.new_bytes(case.size - ARRAY_BASE).is_ok())
 }
 

@@ -3,15 +3,13 @@
 use std::num::NonZeroU32;
 use std::thread;
 
-use super::{Rig, flags_from};
-use crate::{CollectorInfo, HeapConfig, ObjectRef, Shape};
+use super::Rig;
+use crate::{CollectorInfo, ObjectRef, Shape};
 
 const THREADS: usize = 4;
 const WINDOW: usize = 300;
 const NODES: usize = 12_000;
-/// Several workers, and a cycle always in progress.
-const FLAGS: &str = "-Xms2m -XX:+VerifyAfterGC -XX:ParallelGCThreads=3 \
-                     -XX:InitiatingHeapOccupancyPercent=0 -XX:CMSInitiatingOccupancyFraction=0";
+const FLAGS: &str = "-Xms2m -XX:+VerifyAfterGC -XX:ParallelGCThreads=3";
 
 // A node's fields: the payload that it was made for, and one that another thread made.
 const OWN: usize = 0;
@@ -23,12 +21,15 @@ const BORROWED: usize = 1;
 /// # Panics
 /// If the collector loses one.
 pub fn conformance_under_threads(collector: &'static CollectorInfo) {
+    let mut own = String::new();
+    for flag in collector.flags {
+        if let Some(value) = flag.test_values.first() {
+            own += &format!(" -XX:{}={value}", flag.name);
+        }
+    }
     for tlab in ['+', '-'] {
         let max = if collector.collects() { "4m" } else { "32m" };
-        let flags = format!("-XX:{tlab}UseTLAB -Xmx{max} {FLAGS}");
-        let mut config = HeapConfig::new(flags_from(&flags));
-        config.collectors = vec![collector];
-        let rig = &Rig::with_config(config).unwrap();
+        let rig = &Rig::new(&[collector], &format!("-XX:{tlab}UseTLAB -Xmx{max} {FLAGS}{own}")).unwrap();
         let node_shape = rig.instance_shape(2, 24);
         rig.root(0).store(rig.thread().new_array(THREADS * WINDOW).ok());
         thread::scope(|scope| {
@@ -37,7 +38,7 @@ pub fn conformance_under_threads(collector: &'static CollectorInfo) {
             }
         });
         rig.verify().unwrap();
-        assert_eq!(rig.take_pauses().len() > 3, collector.collects(), "{} with {flags}", collector.name);
+        assert_eq!(rig.take_pauses().len() > 3, collector.collects(), "{} with {tlab}UseTLAB", collector.name);
     }
 }
 

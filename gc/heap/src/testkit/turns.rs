@@ -9,23 +9,36 @@ use crate::Scheduler;
 use crate::events::CpuTime;
 
 /// Workers take turns in steps of two objects, and concurrent work advances only by
-/// [`Heap::step_beside`](crate::Heap::step_beside). Each look at the clock takes a microsecond.
+/// [`Heap::step_concurrently`](crate::Heap::step_concurrently). Each look at the clock takes a microsecond.
 #[derive(Debug)]
 pub struct Turns {
     state: AtomicU64,
-    microseconds: AtomicU64,
+    nanoseconds: AtomicU64,
+    is_coarse: bool,
 }
 
 impl Turns {
     /// The same seed gives the same turns.
     pub fn new(seed: u64) -> Turns {
-        Turns { state: seed.into(), microseconds: 0.into() }
+        Turns { state: seed.into(), nanoseconds: 0.into(), is_coarse: false }
+    }
+
+    /// The same with steps of the usual size, and a clock that counts work too: for a test of policy, not of races.
+    #[must_use]
+    pub fn coarse(self) -> Turns {
+        Turns { is_coarse: true, ..self }
     }
 }
 
 impl Scheduler for Turns {
     fn now(&self) -> Duration {
-        Duration::from_micros(self.microseconds.fetch_add(1, Relaxed))
+        Duration::from_nanos(self.nanoseconds.fetch_add(1000, Relaxed))
+    }
+
+    fn spend(&self, time: Duration) {
+        if self.is_coarse {
+            self.nanoseconds.fetch_add(time.as_nanos() as u64, Relaxed);
+        }
     }
 
     fn cpu_time(&self) -> CpuTime {
@@ -52,6 +65,6 @@ impl Scheduler for Turns {
     }
 
     fn grain(&self) -> usize {
-        2
+        if self.is_coarse { 128 } else { 2 }
     }
 }

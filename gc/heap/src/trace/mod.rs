@@ -1,10 +1,13 @@
 //! Tracing: the trait that every trace implements, the steps that all of them share, and the traces themselves.
 //!
 //! A collection is the same four steps whatever moves:
-//! 1. [`Stopped::visit_roots`], and in a partial collection the remembered set.
+//! 1. [`Stopped::visit_roots`](crate::collector::Stopped::visit_roots), and in a partial collection the remembered set.
 //! 2. [`Tracer::drain`], until nothing is grey.
-//! 3. [`Stopped::process_references`]: soft, weak, final and phantom references, weak handles, then shapes.
+//! 3. [`Stopped::process_references`](crate::collector::Stopped::process_references): soft, weak, final and phantom
+//!    references, weak handles, then shapes.
 //! 4. Reclaim what was not reached.
+//!
+//! For a team of workers, write a [`Plan`] in place of a [`Tracer`]: [`ParallelTrace`] then takes those steps.
 //!
 //! A copying collection of one [space](crate::space) into another:
 //!
@@ -58,27 +61,31 @@
 
 mod compact;
 mod copy;
+mod forwarding;
 mod mark;
+mod parallel;
 mod protocols;
 mod queue;
 mod references;
+mod roots;
+mod scan;
 mod stealing;
 
-pub use compact::{MARK_COMPACT_PHASES, compact_free_list, mark_compact, mark_compact_in_parallel};
-pub(crate) use compact::{compact_blocks, compact_regions};
-pub(crate) use copy::{
-    Evacuated, MARK_REGION_PHASES, REGION_EVACUATION_PHASES, Thresholds, evacuate_regions, trace_all_blocks,
-    trace_young_blocks,
+pub use compact::{
+    MARK_COMPACT_PHASES, Part, compact_arena, compact_free_list, compact_parts, mark_compact, mark_compact_in_parallel,
 };
-pub use copy::{PARALLEL_SCAVENGE_PHASES, Scavenger, scavenge_in_parallel};
-pub(crate) use mark::{ConcurrentMarker, Reachable, SnapshotMarker};
-pub use mark::{Marked, mark_heap};
-pub use references::{Discovered, REFERENCE_PHASE};
+pub use copy::{AgeTables, PARALLEL_SCAVENGE_PHASES, Scavenger, scavenge_in_parallel};
+pub use forwarding::{Claimed, Forwarder};
+pub(crate) use mark::Reachable;
+pub use mark::{MarkWorker, Marked, ParallelMarker, mark_heap};
+pub use parallel::{ParallelTrace, Plan, TraceWorker};
+pub use references::{Discovered, REFERENCE_PHASE, ReferenceProcessor};
+pub use roots::RootTasks;
+pub use stealing::WorkList;
 
-use crate::heap::Handles;
-use crate::object::Kind;
-use crate::world::Stopped;
-use crate::{ObjectRef, Root, Slot};
+use self::scan::{Scanner, scan_object};
+pub use crate::object::Span;
+use crate::{ObjectRef, Slot};
 
 /// One traversal of the object graph. The shared steps are generic over it, so its loops are monomorphised.
 pub trait Tracer: Sized {
@@ -109,69 +116,32 @@ pub trait Tracer: Sized {
         false
     }
 
+    /// Visits every root. A team shares the tasks among its workers.
+    fn visit_root_tasks(&mut self, roots: &RootTasks) {
+        for task in 0..roots.count() {
+            roots.visit(task, |slot| self.visit(slot));
+        }
+    }
+
     /// Blackens `object`: visits its strong slots and its shape's anchor, and defers its referent if it has one.
     #[inline]
     fn scan(&mut self, object: ObjectRef) {
-        let shape = object.shape();
-        if let Some(anchor) = shape.anchor().filter(|_| Self::WHOLE_HEAP) {
-            self.visit(anchor);
-        }
-        if shape.kind() == Kind::Irregular {
-            shape.each_mapped_slot(object, |slot| self.visit(slot));
-            scan_irregular(self, object);
-        } else {
-            object.each_slot(|slot| self.visit(slot));
-        }
+        scan_object(&mut AllAtOnce(self), object, object.shape());
     }
 }
 
-/// The rest of the scan of an object whose shape is [`Kind::Irregular`], after the slots in its bitmap.
-#[inline(never)]
-fn scan_irregular(tracer: &mut impl Tracer, object: ObjectRef) {
-    object.shape().unmapped_slots(object).for_each(|slot| tracer.visit(slot));
-    if let Some(referent) = tracer.discovered().strong_referent(object) {
-        tracer.visit(referent);
-    }
-}
+/// Scans for a tracer that keeps no pieces of arrays.
+struct AllAtOnce<'a, T>(&'a mut T);
 
-/// The slots of a table whose objects a trace may move or find dead.
-fn concerning<T: Tracer>(tracer: &T, table: &mut Handles) -> Vec<Slot> {
-    if T::WHOLE_HEAP || tracer.moves_old() {
-        table.slots().collect()
-    } else {
-        table.young_slots(|it| tracer.is_young(it)).to_vec()
-    }
-}
+impl<T: Tracer> Scanner for AllAtOnce<'_, T> {
+    const FOLLOWS_ANCHORS: bool = T::WHOLE_HEAP;
 
-impl Stopped<'_> {
-    /// Visits the runtime's roots and the strong handles; and in a partial trace, the anchors of shapes.
-    pub fn visit_roots<T: Tracer>(&self, tracer: &mut T) {
-        self.heap.runtime.each_root(&mut |root| match root {
-            Root::Slot(slot) => tracer.visit(slot),
-            Root::Shape(shape) => {
-                if T::WHOLE_HEAP
-                    && let Some(anchor) = shape.anchor()
-                {
-                    tracer.visit(anchor);
-                }
-            }
-        });
-        self.heap.strong.lock().slots().for_each(|slot| tracer.visit(slot));
-        if !T::WHOLE_HEAP {
-            let anchors = concerning(tracer, &mut self.heap.anchors.lock());
-            anchors.into_iter().for_each(|slot| tracer.visit(slot));
-        }
+    #[inline(always)]
+    fn visit_slot(&mut self, slot: Slot) {
+        self.0.visit(slot);
     }
 
-    /// Visits, once each, all slots outside the heap, weak ones too: for updating them after a trace.
-    pub(crate) fn each_outside_slot(&self, mut visit: impl FnMut(Slot)) {
-        self.heap.runtime.each_root(&mut |root| {
-            if let Root::Slot(slot) = root {
-                visit(slot);
-            }
-        });
-        for table in [&self.heap.strong, &self.heap.weak, &self.heap.anchors] {
-            table.lock().slots().for_each(&mut visit);
-        }
+    fn strong_referent(&mut self, reference: ObjectRef) -> Option<Slot> {
+        self.0.discovered().strong_referent(reference)
     }
 }

@@ -3,9 +3,12 @@
 //! Both are generic over the atomic word, so that a model checker runs this very code.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, SeqCst};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release, SeqCst};
 
 use crate::sched::Step;
+
+/// A copy takes less than so many tries, unless its object is large or its thread has lost its processor.
+const SPINS: usize = 256;
 
 /// What the protocols need of an atomic word.
 pub(super) trait Word {
@@ -14,6 +17,10 @@ pub(super) trait Word {
     fn get(&self) -> u64;
     /// Sequentially consistent, and wraps.
     fn add(&self, amount: u64);
+    /// Releasing.
+    fn set(&self, value: u64);
+    /// Lets the thread that this one waits for get on, after so many tries.
+    fn back_off(tries: usize);
     /// Stores `new` if it holds `old`, releasing and acquiring; or else acquires what it holds.
     fn replace(&self, old: u64, new: u64) -> Result<(), u64>;
 }
@@ -32,17 +39,47 @@ impl Word for AtomicU64 {
     }
 
     #[inline(always)]
+    fn set(&self, value: u64) {
+        self.store(value, Release);
+    }
+
+    #[cold]
+    fn back_off(tries: usize) {
+        if tries < SPINS { std::hint::spin_loop() } else { std::thread::yield_now() }
+    }
+
+    #[inline(always)]
     fn replace(&self, old: u64, new: u64) -> Result<(), u64> {
         self.compare_exchange(old, new, AcqRel, Acquire).map(drop)
     }
 }
 
-/// Flood, Detlefs, Shavit and Zhang (2001): each worker that finds an object unforwarded makes a copy, or fails to, and
-/// proposes the mark that says so. The first proposal stands. Its maker gets `Ok`, and alone scans the object; the
-/// others get that mark, and drop their copies. In a pause a mark word changes in no other way.
+/// The first thread to swap a plain mark for `claimed` wins the object, and gets that plain mark. It alone copies the
+/// object, so no copy races with a write. The others wait, and get the mark that it [installs](install). `seen` is what
+/// the caller has read, acquiring.
 #[inline(always)]
-pub(super) fn propose_forwarding(mark_word: &impl Word, unforwarded: u64, proposal: u64) -> Result<(), u64> {
-    mark_word.replace(unforwarded, proposal)
+pub(super) fn claim<W: Word>(mark_word: &W, mut seen: u64, claimed: u64, is_plain: impl Fn(u64) -> bool) -> u64 {
+    let mut tries = 0;
+    loop {
+        if is_plain(seen) {
+            match mark_word.replace(seen, claimed) {
+                Ok(()) => return seen,
+                Err(found) => seen = found,
+            }
+        } else if seen == claimed {
+            W::back_off(tries);
+            tries += 1;
+            seen = mark_word.get();
+        } else {
+            return seen;
+        }
+    }
+}
+
+/// Ends a claim. Whoever sees the mark sees the whole copy.
+#[inline(always)]
+pub(super) fn install(mark_word: &impl Word, mark: u64) {
+    mark_word.set(mark);
 }
 
 /// Counts the workers that are active.
@@ -74,7 +111,7 @@ impl<W: Word> Termination<W> {
     ) -> Step {
         if !*is_idle {
             if take() {
-                return Step::Worked;
+                return Step::Found;
             }
             *is_idle = true;
             self.active.add(1u64.wrapping_neg());
@@ -87,7 +124,7 @@ impl<W: Word> Termination<W> {
         }
         self.active.add(1);
         *is_idle = false;
-        Step::Worked
+        Step::Found
     }
 }
 

@@ -93,6 +93,10 @@ impl<T: Copy, const N: usize> PrefetchStack<T, N> {
         self.stack.push(item);
     }
 
+    pub(super) fn append(&mut self, mut items: Vec<T>) {
+        self.stack.append(&mut items);
+    }
+
     /// Takes the older half of the stack, but at most `most` items, for another worker. In a depth-first trace those
     /// lead to the most work.
     pub(super) fn take_half(&mut self, most: usize) -> Vec<T> {

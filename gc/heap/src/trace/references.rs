@@ -10,7 +10,9 @@ use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Tracer;
-use crate::world::Stopped;
+use super::roots::concerning;
+use crate::events::{Goal, Work};
+use crate::world::{Roots, Services, Slice, Stopped};
 use crate::{Layout, ObjectRef, PhaseInfo, Slot, Strength};
 
 /// The phase for [`Stopped::process_references`].
@@ -61,16 +63,17 @@ pub struct Discovered {
 impl Discovered {
     /// None yet.
     pub fn new(world: &Stopped) -> Discovered {
-        Discovered { soft_cutoff: world.soft_reference_cutoff(), weak: vec![], finals: vec![], phantom: vec![] }
+        world.references().begin()
     }
 
     /// None yet, for another worker of the same trace.
-    pub(super) fn another(&self) -> Discovered {
+    #[must_use]
+    pub fn another(&self) -> Discovered {
         Discovered { soft_cutoff: self.soft_cutoff, weak: vec![], finals: vec![], phantom: vec![] }
     }
 
     /// Moves all that a team has found to its first member.
-    pub(super) fn gather<'a>(mut team: impl Iterator<Item = &'a mut Discovered>) -> &'a mut Discovered {
+    pub fn gather<'a>(mut team: impl Iterator<Item = &'a mut Discovered>) -> &'a mut Discovered {
         let first = team.next().expect("a team has a worker");
         for other in team {
             first.weak.append(&mut other.weak);
@@ -81,8 +84,9 @@ impl Discovered {
     }
 
     /// The slot of a reference object's referent, if that is to be treated as strong. If not, sets the object aside.
-    pub(super) fn strong_referent(&mut self, object: ObjectRef) -> Option<Slot> {
-        object.shape().referent_slot(object).filter(|_| !self.defer(object))
+    pub fn strong_referent(&mut self, object: ObjectRef) -> Option<Slot> {
+        let referent = object.referent_slot()?;
+        if self.defer(object) { None } else { Some(referent) }
     }
 
     fn defer(&mut self, object: ObjectRef) -> bool {
@@ -101,66 +105,117 @@ impl Discovered {
     }
 }
 
-impl Stopped<'_> {
-    /// Finishes a trace: settles reference objects, clears weak handles, and unloads shapes.
-    pub fn process_references<T: Tracer>(&self, tracer: &mut T) {
+/// Settles what a trace has not reached strongly.
+pub struct ReferenceProcessor<'a> {
+    roots: &'a Roots,
+    /// With none, all soft references are cleared.
+    soft_cutoff: Option<i64>,
+}
+
+impl<'a> ReferenceProcessor<'a> {
+    fn new(services: &'a Services, clears_soft: bool) -> Self {
+        let soft_cutoff = if clears_soft { None } else { Some(services.soft_reference_cutoff()) };
+        ReferenceProcessor { roots: &services.roots, soft_cutoff }
+    }
+
+    /// Where a trace that begins now sets reference objects aside.
+    pub fn begin(&self) -> Discovered {
+        Discovered { soft_cutoff: self.soft_cutoff, weak: vec![], finals: vec![], phantom: vec![] }
+    }
+
+    /// Finishes a trace: settles reference objects, and clears weak handles. Adds its counts to `work`, and returns how
+    /// many of either it looked at.
+    pub fn process<T: Tracer>(&self, tracer: &mut T, work: &mut Work) -> usize {
         tracer.drain();
-        let mut enqueued = Vec::new();
+        let (mut enqueued, mut examined) = (Vec::new(), 0);
         while !(tracer.discovered().weak.is_empty() && tracer.discovered().finals.is_empty()) {
             let weak = take(&mut tracer.discovered().weak);
+            examined += weak.len();
             enqueued.extend(weak.into_iter().filter(|reference| clear_if_dead(tracer, reference.referent)));
 
             // All are judged before any is revived, so objects that refer to each other are finalized together.
             let mut finals = take(&mut tracer.discovered().finals);
+            examined += finals.len();
             // A concurrent trace finds one again on a modified card.
             let mut seen = HashSet::new();
             finals.retain(|reference| seen.insert(reference.object));
             let is_due = |reference: &&Reference| reference.referent.load().is_some_and(|it| !tracer.is_alive(it));
             enqueued.extend(finals.iter().filter(is_due));
-            finals.iter().for_each(|reference| tracer.visit(reference.referent));
+            for reference in finals {
+                tracer.visit(reference.referent);
+            }
             tracer.drain();
         }
         let phantom = take(&mut tracer.discovered().phantom);
+        examined += phantom.len();
         enqueued.extend(phantom.into_iter().filter(|reference| clear_if_dead(tracer, reference.referent)));
-
         self.enqueue(tracer, &enqueued);
-        self.clear_weak_handles(tracer);
-        if T::WHOLE_HEAP {
-            self.unload_shapes(tracer);
+        work.references_enqueued += enqueued.len() as u64;
+
+        let handles = &mut self.roots.weak.lock();
+        for slot in concerning(tracer, handles) {
+            examined += 1;
+            work.weak_handles_cleared += u64::from(clear_if_dead(tracer, slot));
         }
         tracer.drain();
+        examined
     }
 
     /// Chains the references onto the pending list. These stores bypass the barrier, so the tracer is shown each.
     fn enqueue(&self, tracer: &mut impl Tracer, references: &[Reference]) {
         for reference in references {
-            reference.link.store(self.heap.pending.load());
+            reference.link.store(self.roots.pending.load());
             tracer.visit(reference.link);
-            self.heap.pending.store(Some(reference.object));
+            self.roots.pending.store(Some(reference.object));
             if let Some(next) = reference.next() {
                 next.store(Some(reference.object));
                 tracer.visit(next);
             }
         }
-        self.report().work.references_enqueued += references.len() as u64;
+    }
+}
+
+impl Slice<'_> {
+    /// The reference processor. To use it beside the program, a collector's barrier must keep mutators from reading a
+    /// referent that is about to be cleared.
+    pub fn references(&self) -> ReferenceProcessor<'_> {
+        ReferenceProcessor::new(self.services, false)
+    }
+}
+
+impl Stopped<'_> {
+    /// The reference processor. It clears all soft references if the goal is [`Goal::LastResort`].
+    pub fn references(&self) -> ReferenceProcessor<'_> {
+        ReferenceProcessor::new(self.services, self.goal() == Goal::LastResort)
     }
 
-    fn clear_weak_handles<T: Tracer>(&self, tracer: &mut T) {
-        let weak = &mut self.heap.weak.lock();
-        let cleared = super::concerning(tracer, weak).into_iter().filter(|&slot| clear_if_dead(tracer, slot)).count();
-        self.report().work.weak_handles_cleared += cleared as u64;
+    /// Finishes a trace: [settles](ReferenceProcessor::process) references, and after a whole-heap one unloads shapes.
+    pub fn process_references<T: Tracer>(&self, tracer: &mut T) {
+        // A tracer may add to the report meanwhile.
+        let mut counts = Work::default();
+        self.count_serial_work(self.references().process(tracer, &mut counts));
+        if T::WHOLE_HEAP {
+            self.unload_shapes(tracer);
+        }
+        let work = &mut self.report().work;
+        work.references_enqueued += counts.references_enqueued;
+        work.weak_handles_cleared += counts.weak_handles_cleared;
     }
 
     fn unload_shapes(&self, tracer: &mut impl Tracer) {
+        let roots = &self.services.roots;
         let dead = {
-            let mut anchors = self.heap.anchors.lock();
-            anchors.slots().for_each(|slot| _ = clear_if_dead(tracer, slot));
+            let mut anchors = roots.anchors.lock();
+            for slot in anchors.slots() {
+                clear_if_dead(tracer, slot);
+            }
             anchors.take_unanchored()
         };
         self.report().work.shapes_unloaded += dead.len() as u64;
         if !dead.is_empty() {
-            self.heap.runtime.unload(&dead);
+            roots.runtime.unload(&dead);
         }
+        tracer.drain();
     }
 }
 

@@ -35,16 +35,29 @@ impl<T: Copy, const N: usize> Grey<T, N> {
         self.stack.len() == 0 && self.arrays.pieces().is_empty()
     }
 
+    /// Takes over all that another worker has.
+    pub(super) fn take_over(&mut self, other: &mut Self) {
+        while let Some(item) = other.stack.pop(|_| {}) {
+            self.stack.push(item);
+        }
+        while let Some(piece) = other.arrays.take_half() {
+            self.arrays.add(piece);
+        }
+    }
+
     fn offer(&mut self) {
-        let items = || Some(self.stack.take_half(PACKET)).filter(|items| !items.is_empty()).map(Packet::Items);
-        if let Some(packet) = self.arrays.take_half().map(Packet::Array).or_else(items) {
-            self.offered.push(packet);
+        if let Some(piece) = self.arrays.take_half() {
+            return self.offered.push(Packet::Array(piece));
+        }
+        let items = self.stack.take_half(PACKET);
+        if !items.is_empty() {
+            self.offered.push(Packet::Items(items));
         }
     }
 
     fn take(&mut self, others: &[Stealer<Packet<T>>]) -> bool {
         match self.offered.pop().or_else(|| others.iter().find_map(|other| other.steal().success())) {
-            Some(Packet::Items(items)) => items.into_iter().for_each(|item| self.stack.push(item)),
+            Some(Packet::Items(items)) => self.stack.append(items),
             Some(Packet::Array(piece)) => self.arrays.add(piece),
             None => return false,
         }
@@ -63,7 +76,9 @@ pub(super) fn drain_together<W: Send, T: Copy + Send, const N: usize>(
     let grain = workers.grain();
     let is_over = |team: &mut [W]| team.iter_mut().all(|worker| grey_of(worker).is_empty());
     for _ in 0..STEPS_ALONE {
-        step(&mut team[0], grain);
+        let Some(worker) = team.iter_mut().position(|worker| !grey_of(worker).is_empty()) else { return true };
+        step(&mut team[worker], grain);
+        workers.count_alone(1);
         if is_over(team) {
             return true;
         }
@@ -86,6 +101,54 @@ pub(super) fn drain_together<W: Send, T: Copy + Send, const N: usize>(
         };
         if should_stop() { Step::Done } else { outcome }
     });
-    team.iter_mut().for_each(|worker| while grey_of(worker).take(&[]) {});
+    for worker in team.iter_mut() {
+        while grey_of(worker).take(&[]) {}
+    }
     is_over(team)
+}
+
+/// A worker's items of any kind, for parallel work that is no trace, such as the decrements of reference counts.
+///
+/// ```
+/// # use midden_gc::{collector::Workers, trace::WorkList};
+/// /// Counts the nodes of a binary tree of this depth.
+/// fn count(workers: &Workers, depth: u32) -> u64 {
+///     let mut counts = vec![0; workers.count()];
+///     WorkList::drain(workers, &mut counts, vec![depth], |count, list, depth| {
+///         *count += 1;
+///         if depth > 0 {
+///             list.push(depth - 1);
+///             list.push(depth - 1);
+///         }
+///     });
+///     counts.iter().sum()
+/// }
+/// ```
+pub struct WorkList<T>(Grey<T, 1>);
+
+impl<T: Copy + Send> WorkList<T> {
+    /// Adds an item, which this worker or a thief will take.
+    #[inline]
+    pub fn push(&mut self, item: T) {
+        self.0.stack.push(item);
+    }
+
+    /// Has a state for each worker `process` these items and all that they lead to, stealing from each other until none
+    /// is left.
+    pub fn drain<W: Send>(
+        workers: &Workers,
+        states: &mut [W],
+        items: Vec<T>,
+        process: impl Fn(&mut W, &mut Self, T) + Sync,
+    ) {
+        let mut team: Vec<_> = states.iter_mut().map(|state| (state, WorkList(Grey::new()))).collect();
+        team[0].1.0.stack.append(items);
+        let step = |(state, list): &mut (&mut W, Self), count: usize| {
+            for _ in 0..count {
+                let Some(item) = list.0.stack.pop(|_| {}) else { return };
+                process(state, list, item);
+            }
+        };
+        drain_together((workers, &mut team), |(_, list)| &mut list.0, step, || false);
+    }
 }

@@ -8,10 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHasher;
 
-use super::{Violation, describe_path};
+use super::{Subject, Violation, describe_path};
 use crate::memory::Shadow;
 use crate::object::SLOT_BYTES;
-use crate::world::Stopped;
 use crate::{ARRAY_BASE, HEADER_BYTES, Layout, ObjectRef, Root, Slot, Strength};
 
 /// Digests of the things that a collection must keep, in the order of [`ASPECTS`].
@@ -37,14 +36,14 @@ struct Walk {
 }
 
 impl Graph {
-    pub(crate) fn of(world: &Stopped) -> Graph {
-        let (mut walk, roots) = Walk::from_roots(world);
+    pub(crate) fn of(heap: &Subject) -> Graph {
+        let (mut walk, roots) = Walk::from_roots(heap);
         Graph { roots, prints: (0..).map_while(|index| walk.print(index)).collect() }
     }
 
     /// The heap has passed the other checks.
-    pub(crate) fn compare(&self, world: &Stopped) -> Result<(), Violation> {
-        let (mut walk, roots) = Walk::from_roots(world);
+    pub(crate) fn compare(&self, heap: &Subject) -> Result<(), Violation> {
+        let (mut walk, roots) = Walk::from_roots(heap);
         if roots != self.roots {
             let same = roots.iter().zip(&self.roots).take_while(|(now, before)| now == before).count();
             return Err(Violation { invariant: 6, evidence: format!("root number {same} refers to another object") });
@@ -52,7 +51,7 @@ impl Graph {
         for (index, before) in self.prints.iter().enumerate() {
             let now = walk.print(index).unwrap_or_default();
             if let Some(aspect) = (0..ASPECTS.len()).find(|&aspect| now[aspect] != before[aspect]) {
-                return Err(walk.report(world, index, ASPECTS[aspect]));
+                return Err(walk.report(heap, index, ASPECTS[aspect]));
             }
         }
         Ok(())
@@ -61,16 +60,22 @@ impl Graph {
 
 impl Walk {
     /// The pending list is no root here, since a collection adds to it.
-    fn from_roots(world: &Stopped) -> (Walk, Vec<u32>) {
-        let heap = world.heap;
-        let numbers = Shadow::new(heap.reserved).expect("cannot map the verifier's table");
+    fn from_roots(heap: &Subject) -> (Walk, Vec<u32>) {
+        let numbers = Shadow::new(heap.world.services.reserved).expect("cannot map the verifier's table");
         let (mut walk, mut roots) = (Walk { numbers, found: Vec::new(), scratch: Vec::new() }, Vec::new());
-        heap.runtime.each_root(&mut |root| {
+        heap.roots().each_of_runtime(|root| {
             if let Root::Slot(slot) = root {
                 roots.push(walk.number(slot, 0, 0));
             }
         });
-        roots.extend(heap.strong.lock().slots().filter(|&it| it != heap.pending).map(|slot| walk.number(slot, 0, 0)));
+        roots.extend(
+            heap.roots()
+                .strong
+                .lock()
+                .slots()
+                .filter(|&it| it != heap.roots().pending)
+                .map(|slot| walk.number(slot, 0, 0)),
+        );
         (walk, roots)
     }
 
@@ -122,14 +127,14 @@ impl Walk {
         Some([shape.bits() ^ (size as u32).rotate_left(16), identity, contents.finish() as u32, edges.finish() as u32])
     }
 
-    fn report(&self, world: &Stopped, index: usize, change: &str) -> Violation {
-        let describe = |it: ObjectRef| format!("the {} at {it:?}", world.heap.runtime.describe(it.shape()));
+    fn report(&self, heap: &Subject, index: usize, change: &str) -> Violation {
+        let describe = |it: ObjectRef| format!("the {} at {it:?}", heap.runtime().describe(it.shape()));
         let holder_of =
             |&(_, holder, _): &(ObjectRef, u32, usize)| self.found.get((holder as usize).checked_sub(1)?).copied();
         let chain: Vec<_> = std::iter::successors(self.found.get(index).copied(), holder_of).collect();
         let path: Vec<_> = chain.windows(2).rev().map(|pair| (pair[1].0, pair[0].2)).collect();
         let subject = chain.first().map_or_else(|| "an object that is gone".to_owned(), |it| describe(it.0));
-        let steps = describe_path(world, &path, describe);
+        let steps = describe_path(heap.runtime(), &path, describe);
         Violation {
             invariant: 6,
             evidence: format!("{subject} has {change} than before\n  reached from a root{steps}"),

@@ -12,19 +12,20 @@
 //! - V6. A collection leaves the strongly reachable graph as it was: its shape, contents, hashes and locks.
 
 mod graph;
+pub(crate) mod map;
 mod survey;
 
 use std::collections::VecDeque;
 use std::fmt::Write;
 
 use bitvec::vec::BitVec;
-
 pub(crate) use graph::Graph;
-pub use survey::Survey;
+use parking_lot::Mutex;
 
-use crate::object::SLOT_BYTES;
-use crate::world::Stopped;
-use crate::{ARRAY_BASE, Layout, ObjectRef, Root, Slot};
+use crate::collector::Collector;
+use crate::object::{SLOT_BYTES, Shapes};
+use crate::world::{Fault, Roots, Stopped, Survey};
+use crate::{ARRAY_BASE, Diagnostics, Layout, ObjectRef, Root, Runtime, Slot};
 
 /// A report shows this many steps at each end of a long path.
 const PATH_ENDS: usize = 8;
@@ -41,23 +42,12 @@ pub struct Violation {
     pub evidence: String,
 }
 
-/// What a collector has found wrong with itself, in [`Collector::check`](crate::collector::Collector::check).
-#[derive(Debug)]
-pub struct Fault {
-    problem: String,
-    reference: Option<(ObjectRef, Slot)>,
-}
-
-impl Fault {
-    /// One that is said in full.
-    pub fn new(problem: impl Into<String>) -> Fault {
-        Fault { problem: problem.into(), reference: None }
-    }
-
-    /// One of the reference in `slot`. The report names both its ends, and the store that made it.
-    pub fn of_reference(problem: impl Into<String>, holder: ObjectRef, slot: Slot) -> Fault {
-        Fault { problem: problem.into(), reference: Some((holder, slot)) }
-    }
+/// A stopped heap that is to be checked.
+pub(crate) struct Subject<'a> {
+    pub(crate) world: &'a Stopped<'a>,
+    pub(crate) collector: &'a dyn Collector,
+    pub(crate) shapes: &'a Mutex<Shapes>,
+    pub(crate) diagnostics: Option<&'a Diagnostics>,
 }
 
 /// An object that the checker has reached, and by which reference.
@@ -79,49 +69,59 @@ enum Edge {
 }
 
 struct Checker<'a> {
-    world: &'a Stopped<'a>,
-    survey: Survey<'a>,
+    heap: &'a Subject<'a>,
+    survey: Survey,
     /// For each of its spaces, a bit for each word.
     reached: Vec<BitVec>,
     /// In breadth-first order, so that the path to each is a shortest one.
     visits: Vec<Visit>,
 }
 
-pub(crate) fn check(world: &Stopped) -> Result<(), Violation> {
-    reachable(world).map(drop)
-}
+impl Subject<'_> {
+    fn roots(&self) -> &Roots {
+        &self.world.services.roots
+    }
 
-/// Checks the heap, and lists the objects that the check reached.
-pub(crate) fn reachable(world: &Stopped) -> Result<impl Iterator<Item = ObjectRef>, Violation> {
-    let survey = Survey::of(world)?;
-    let reached = survey.spaces.iter().map(|space| BitVec::repeat(false, space.starts.len())).collect();
-    let mut checker = Checker { world, survey, reached, visits: Vec::new() };
-    for (origin, slot) in checker.outside_slots() {
-        checker.follow(slot, Edge::Outside(origin))?;
+    fn runtime(&self) -> &dyn Runtime {
+        &*self.roots().runtime
     }
-    let mut next = 0;
-    while next < checker.visits.len() {
-        checker.check_fields(next)?;
-        next += 1;
+
+    pub(crate) fn check(&self) -> Result<(), Violation> {
+        self.reachable().map(drop)
     }
-    world.heap.collector.check(world).map_err(|Fault { problem, reference }| {
-        let details = reference.map(|(holder, slot)| checker.describe_reference(holder, slot));
-        Violation { invariant: 5, evidence: problem + &details.unwrap_or_default() }
-    })?;
-    Ok(checker.visits.into_iter().map(|visit| visit.object))
+
+    /// Checks the heap, and lists the objects that the check reached.
+    pub(crate) fn reachable(&self) -> Result<impl Iterator<Item = ObjectRef> + use<>, Violation> {
+        let survey = self.survey()?;
+        let reached = survey.spaces.iter().map(|space| BitVec::repeat(false, space.starts.len())).collect();
+        let mut checker = Checker { heap: self, survey, reached, visits: Vec::new() };
+        for (origin, slot) in checker.outside_slots() {
+            checker.follow(slot, Edge::Outside(origin))?;
+        }
+        let mut next = 0;
+        while next < checker.visits.len() {
+            checker.check_fields(next)?;
+            next += 1;
+        }
+        self.collector.check(self.world, &checker.survey).map_err(|Fault { problem, reference }| {
+            let details = reference.map(|(holder, slot)| checker.describe_reference(holder, slot));
+            Violation { invariant: 5, evidence: problem + &details.unwrap_or_default() }
+        })?;
+        Ok(checker.visits.into_iter().map(|visit| visit.object))
+    }
 }
 
 impl Checker<'_> {
     /// Weak slots count too: one that refers to a dead object must have been cleared when that was reclaimed.
     fn outside_slots(&self) -> Vec<(u8, Slot)> {
-        let heap = self.world.heap;
+        let roots = self.heap.roots();
         let mut slots = Vec::new();
-        heap.runtime.each_root(&mut |root| {
+        roots.each_of_runtime(|root| {
             if let Root::Slot(slot) = root {
                 slots.push((0, slot));
             }
         });
-        for (origin, table) in (1..).zip([&heap.strong, &heap.anchors, &heap.weak]) {
+        for (origin, table) in (1..).zip([&roots.strong, &roots.anchors, &roots.weak]) {
             slots.extend(table.lock().slots().map(|slot| (origin, slot)));
         }
         slots
@@ -134,7 +134,7 @@ impl Checker<'_> {
             let slot = unsafe { holder.slot(offset) };
             let edge = Edge::Field { visit: visit as u32, offset: (offset / SLOT_BYTES) as u32 };
             match self.follow(slot, edge)? {
-                Some(target) if !self.world.heap.collector.remembers(holder, slot, target) => {
+                Some(target) if !self.heap.collector.remembers(holder, slot, target) => {
                     let problem =
                         "a reference is not remembered: a store missed its barrier, or a collection forgot it";
                     Err(self.report(4, edge, &(problem.to_owned() + &self.describe_reference(holder, slot))))
@@ -196,17 +196,21 @@ impl Checker<'_> {
                 }
             }
         };
-        let steps = describe_path(self.world, path.make_contiguous(), |holder| self.describe(holder));
+        let steps = describe_path(self.heap.runtime(), path.make_contiguous(), |holder| self.describe(holder));
         Violation { invariant, evidence: format!("{problem}\n  reached from {origin}{steps}") }
     }
 
     /// A line for each end of a reference, and one for its store if that is on record.
     fn describe_reference(&self, holder: ObjectRef, slot: Slot) -> String {
-        let heap = self.world.heap;
-        let part = heap.runtime.describe_part(holder, slot.address().since(holder.address()).get());
+        let runtime = self.heap.runtime();
+        let part = runtime.describe_part(holder, slot.address().since(holder.address()).get());
         let target = slot.load().map_or_else(|| "null".to_owned(), |target| self.describe(target));
-        let store = heap.diagnostics.as_ref().and_then(|it| it.blame(slot)).map(|line| format!("\n  {line}"));
-        format!("\n  from {part} of {}\n  to {target}{}", self.describe(holder), store.unwrap_or_default())
+        let store = match self.heap.diagnostics.and_then(|diagnostics| diagnostics.last_store(slot)) {
+            None => String::new(),
+            Some(0) => "\n  no store to it is on record since the last pause".to_owned(),
+            Some(site) => format!("\n  stored at {}", runtime.describe_site(site)),
+        };
+        format!("\n  from {part} of {}\n  to {target}{store}", self.describe(holder))
     }
 
     fn describe(&self, object: ObjectRef) -> String {
@@ -215,21 +219,16 @@ impl Checker<'_> {
     }
 
     fn class_of(&self, object: ObjectRef) -> String {
-        self.world.heap.runtime.describe(object.shape())
+        self.heap.runtime().describe(object.shape())
     }
 }
 
 /// A line for each holder and offset on the way from a root.
-fn describe_path(world: &Stopped, path: &[(ObjectRef, usize)], describe: impl Fn(ObjectRef) -> String) -> String {
+fn describe_path(runtime: &dyn Runtime, path: &[(ObjectRef, usize)], describe: impl Fn(ObjectRef) -> String) -> String {
     let mut text = String::new();
     for (step, &(holder, offset)) in path.iter().enumerate() {
         if step < PATH_ENDS || step + PATH_ENDS >= path.len() {
-            let _ = write!(
-                text,
-                "\n  through {} of {}",
-                world.heap.runtime.describe_part(holder, offset),
-                describe(holder)
-            );
+            let _ = write!(text, "\n  through {} of {}", runtime.describe_part(holder, offset), describe(holder));
         } else if step == PATH_ENDS {
             let _ = write!(text, "\n  through {} more objects", path.len() - 2 * PATH_ENDS);
         }

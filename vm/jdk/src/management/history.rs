@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use midden_gc::events::{CycleEnd, Pause, Snapshot};
+use midden_gc::events::{CycleEnd, Pause, PauseRole, Snapshot};
 use midden_gc::flags::PARALLEL_GC_THREADS;
 use midden_gc::{Bytes, Cause, Event, EventSink, ManagerInfo, PauseKind, PoolUsage, Usage};
 use midden_runtime::vm;
@@ -32,8 +32,8 @@ pub(super) struct History {
     pub stopped: Duration,
     /// How many threads work in a pause.
     threads: usize,
-    /// The initial mark of the last concurrent cycle, unless that cycle has been counted.
-    cycle_start: Option<Moment>,
+    /// The first pause of the last concurrent cycle, unless that cycle has been counted.
+    cycle_start: Option<(PauseKind, Moment)>,
 }
 
 /// A time, and the usage of every pool then.
@@ -139,23 +139,24 @@ impl History {
         let (before, after) = (usages_in(&pause.before), usages_in(&pause.after));
         self.observe(&before);
         self.observe(&after);
-        let owner = if pause.kind == PauseKind::InitialMark { PauseKind::Remark } else { pause.kind };
-        for collector in self.collectors.iter_mut().filter(|it| it.manager.pauses.contains(&owner)) {
+        for collector in self.collectors.iter_mut().filter(|it| it.manager.pauses.contains(&pause.kind)) {
             collector.time += pause.duration;
         }
-        match pause.kind {
-            PauseKind::InitialMark => self.cycle_start = Some((pause.start, before)),
-            PauseKind::Remark | PauseKind::Cleanup => {}
-            kind => self.count(kind, Some(pause.cause), (pause.start, before), (pause.end(), after)),
+        match pause.kind.role() {
+            PauseRole::Collection => {
+                self.count(pause.kind, Some(pause.cause), (pause.start, before), (pause.end(), after))
+            }
+            PauseRole::CycleStart => self.cycle_start = Some((pause.kind, (pause.start, before))),
+            PauseRole::InCycle => {}
         }
     }
 
-    /// A cycle is one collection, from its initial mark until it has swept, though only its pauses add to the time.
+    /// A cycle is one collection, from its first pause to its end, though only its pauses add to the time.
     fn record_cycle(&mut self, cycle: &CycleEnd) {
         let after = usages_in(&cycle.heap);
         self.observe(&after);
-        if let Some(start) = self.cycle_start.take() {
-            self.count(PauseKind::Remark, None, start, (cycle.time, after));
+        if let Some((kind, start)) = self.cycle_start.take() {
+            self.count(kind, None, start, (cycle.time, after));
         }
     }
 

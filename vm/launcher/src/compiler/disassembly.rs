@@ -158,7 +158,7 @@ fn thread_field(instruction: &Instruction, thread_copy: Register) -> Option<Stri
         layout::THIN_LOCK => "thin_lock".to_owned(),
         layout::PARKER => "parker".to_owned(),
         _ => element("operands", layout::OPERANDS, layout::OPERAND_COUNT)
-            .or_else(|| element("barrier_state", layout::BARRIER_STATE, size_of::<ThreadState>() / WORD))?,
+            .or_else(|| element("barrier_state", layout::BARRIER_STATE, ThreadState::WORDS))?,
     };
     Some(format!("thread.{name}"))
 }

@@ -5,7 +5,8 @@
 use std::time::Duration;
 
 use midden_gc::events::{
-    ConcurrentPhase, CpuTime, Generation, MapCell, Pause, Promotions, RegionCensus, Snapshot, Space, SpaceMap, Work,
+    ConcurrentPhase, CpuTime, Generation, MapCell, Pause, Promotions, RegionCensus, Snapshot, Space, SpaceMap, Steps,
+    Work,
 };
 use midden_gc::{Event, EventSink};
 use parking_lot::Mutex;
@@ -69,7 +70,7 @@ fn pause(pause: &Pause) -> Value {
         "event": "pause",
         "id": pause.id,
         "kind": pause.kind.to_string(),
-        "young_kind": pause.young_kind.map(|it| it.to_string()),
+        "young_kind": pause.variant,
         "cause": pause.cause.to_string(),
         "start_ns": nanos(pause.start),
         "duration_ns": nanos(pause.duration),
@@ -83,7 +84,8 @@ fn pause(pause: &Pause) -> Value {
         "born_old_bytes": pause.born_old.get(),
         "promotion_failed": pause.promotion_failed,
         "interrupted_cycle": pause.interrupted_cycle,
-        "work": work(&pause.work),
+        "work": work(&pause.work, &pause.steps),
+        "counters": pause.counters.iter().copied().collect::<Value>(),
         "maps": pause.maps.as_ref().map(|maps| maps.each_ref().map(|map| map.iter().map(space_map).collect::<Value>())),
     })
 }
@@ -107,7 +109,7 @@ fn space_map(map: &SpaceMap) -> Value {
     })
 }
 
-fn work(work: &Work) -> Value {
+fn work(work: &Work, steps: &Steps) -> Value {
     json!({
         "objects_copied": work.objects_copied,
         "bytes_copied": work.bytes_copied.get(),
@@ -119,6 +121,9 @@ fn work(work: &Work) -> Value {
         "references_enqueued": work.references_enqueued,
         "weak_handles_cleared": work.weak_handles_cleared,
         "classes_unloaded": work.shapes_unloaded,
+        "worker_steps": steps.by_worker,
+        "lone_steps": steps.alone,
+        "critical_steps": steps.critical_path,
     })
 }
 

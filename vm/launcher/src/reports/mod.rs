@@ -49,6 +49,10 @@ impl Reports {
 
         let notice = clock.seed().map(|seed| logical_notice(seed) + "\n").unwrap_or_default();
 
+        // In a seeded run no thread may compete with the program's, and a write takes no logical time.
+        if clock.seed().is_none() {
+            spool::enable();
+        }
         let mut log = Log::new(epoch);
         options.xlog.iter().try_for_each(|option| log.configure(option, clock.now()))?;
         let verbose = verbose(&log, options);
@@ -66,7 +70,7 @@ impl Reports {
         if Jdk8Log::is_wanted(flags) {
             let mut destination = match &options.jdk8_log_file {
                 Some(name) => Destination::File(create(&epoch.expand(name, &format!("pid{}", process::id())))?),
-                None => Destination::Console(Stream::Stdout),
+                None => Destination::console(Stream::Stdout),
             };
             destination.write(&notice);
             sinks.push(Arc::new(Jdk8Log::new(flags.clone(), epoch, destination)));
@@ -95,11 +99,6 @@ impl Reports {
         };
         sinks.extend(chart.clone().map(|chart| chart as Arc<dyn EventSink>));
         sinks.extend(intervals.clone().map(|intervals| intervals as Arc<dyn EventSink>));
-
-        // In a seeded run no thread may compete with the program's, and a write takes no logical time.
-        if clock.seed().is_none() && LogFile::is_any_open() {
-            spool::start().map_err(|error| Refusal::Initialization(format!("Cannot start the log writer: {error}")))?;
-        }
 
         let prints_metaspace = flags.is_on(&PRINT_METASPACE_STATISTICS);
         let at_exit = Box::new(move |loaders: &[LoaderUsage]| {

@@ -99,6 +99,15 @@ impl Threads {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.attached.lock().len()
+    }
+
+    /// One of them, between `stop` and `resume`.
+    pub fn stopped(&self, index: usize) -> &'static ThreadState {
+        self.attached.lock()[index]
+    }
+
     /// Visits every thread, between `stop` and `resume`.
     pub fn each_stopped(&self, mut visit: impl FnMut(&'static ThreadState)) {
         let attached = self.attached.lock().clone();

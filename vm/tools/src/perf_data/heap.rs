@@ -6,9 +6,9 @@
 
 use std::time::Duration;
 
-use midden_gc::events::{Pause, Snapshot, Startup};
+use midden_gc::events::{Declaration, Pause, Snapshot, Startup};
 use midden_gc::flags::{MAX_HEAP_SIZE, MAX_TENURING_THRESHOLD};
-use midden_gc::{Bytes, CollectorInfo, PauseKind, Usage};
+use midden_gc::{Bytes, PauseKind, Usage};
 
 use super::table::{Table, Units, Variability};
 
@@ -31,7 +31,7 @@ enum Column {
 }
 
 pub(super) struct HeapCounters {
-    collector: &'static CollectorInfo,
+    collector: Declaration,
     max_heap: Bytes,
     /// For each column, how many there have been and how long they took.
     pauses: [(u64, Duration); 3],
@@ -40,7 +40,7 @@ pub(super) struct HeapCounters {
 impl HeapCounters {
     pub fn start(table: &mut Table, startup: &Startup) -> Self {
         let Startup { collector, flags, heap, .. } = startup;
-        let counters = Self { collector, max_heap: flags.size(&MAX_HEAP_SIZE), pauses: Default::default() };
+        let counters = Self { collector: *collector, max_heap: flags.size(&MAX_HEAP_SIZE), pauses: Default::default() };
         counters.show(table, heap);
         table.constant_text((POLICY, "name"), collector.name);
         // Events tell of a pause only when it is over, so none is ever seen in progress.

@@ -93,7 +93,9 @@ impl FreeBlocks {
 
     /// Takes at most `size` bytes off the end of the largest block, for [`FreeBlocks::take_reserved`] alone.
     pub(super) fn hold_back(&mut self, size: Bytes) {
-        if let Some(&(largest, start)) = self.large.last().filter(|_| self.reserve.is_none()) {
+        if self.reserve.is_none()
+            && let Some(&(largest, start)) = self.large.last()
+        {
             let (rest, reserve) = self.take_large(Extent::at(start, largest)).split(largest.saturating_sub(size));
             self.add(rest);
             self.reserve = Some(reserve);
@@ -112,7 +114,9 @@ impl FreeBlocks {
 
     /// Puts the reserve back on the lists, joined to a large block before it, and says whether there was one.
     pub(super) fn release_reserve(&mut self) -> bool {
-        self.reserve.take().map(|reserve| self.add_after_neighbour(reserve)).is_some()
+        let Some(reserve) = self.reserve.take() else { return false };
+        self.add_after_neighbour(reserve);
+        true
     }
 
     pub(super) fn add_after_neighbour(&mut self, block: Extent) {

@@ -15,6 +15,7 @@ mod promotion;
 
 use std::sync::Arc;
 
+use lists::{CLASSES, FreeBlocks, words};
 use parking_lot::RwLock;
 
 use super::Tenured;
@@ -22,13 +23,11 @@ use super::old::OldGeneration;
 use crate::alloc::Block;
 use crate::barrier::CardTable;
 use crate::events::Generation;
-use crate::flags::GC_STRESS_INTERVAL;
+use crate::flags::{Flags, GC_STRESS_INTERVAL};
 use crate::memory::{Address, Bytes, Extent, LiveMap, Memory};
 use crate::setup::Setup;
-use crate::verify::Fault;
-use crate::world::Stopped;
+use crate::world::{Fault, Stopped};
 use crate::{ObjectRef, StartError, Usage};
-use lists::{CLASSES, FreeBlocks, words};
 
 /// One step of a sweep covers about this much.
 const SWEEP_STEP: Bytes = Bytes::kib(256);
@@ -43,6 +42,7 @@ const LARGEST_INSTANCE: Bytes = Bytes::mib(1);
 pub struct FreeListSpace {
     /// Its memory and tables. Outside a compaction its top is at its end.
     whole: Tenured,
+    flags: Flags,
     poisons: bool,
     state: RwLock<State>,
 }
@@ -80,7 +80,7 @@ impl FreeListSpace {
     fn over(setup: &Setup, whole: Tenured) -> Result<FreeListSpace, StartError> {
         let state = State::new(whole.reserved()).map_err(setup.cannot_reserve())?;
         let poisons = setup.flags.size(&GC_STRESS_INTERVAL) != Bytes::ZERO;
-        let space = FreeListSpace { whole, poisons, state: state.into() };
+        let space = FreeListSpace { whole, flags: setup.flags.clone(), poisons, state: state.into() };
         space.annex(&mut space.state.write());
         Ok(space)
     }
@@ -140,7 +140,9 @@ impl FreeListSpace {
         let state = &mut *self.state.write();
         let block = self.take(state, size, size, may_grow)?;
         self.whole.starts.record(block.extent());
-        if let Some(newborn) = state.newborn.as_mut().filter(|_| size <= LARGEST_INSTANCE) {
+        if size <= LARGEST_INSTANCE
+            && let Some(newborn) = &mut state.newborn
+        {
             newborn.push(block.extent());
         }
         Some(block)
@@ -195,11 +197,8 @@ impl FreeListSpace {
 
     /// Puts what lies above the top on the lists, joined to a free block that ends there, and says if there was any.
     fn annex(&self, state: &mut State) -> bool {
-        let free = self.whole.space.free();
-        let Some(new) = self.whole.space.allocate(free).filter(|_| free != Bytes::ZERO).map(|it| it.extent()) else {
-            return false;
-        };
-        state.blocks.add_after_neighbour(new);
+        let Some(new) = self.whole.space.allocate_between(Bytes::WORD, self.whole.space.free()) else { return false };
+        state.blocks.add_after_neighbour(new.extent());
         true
     }
 
@@ -225,11 +224,9 @@ impl FreeListSpace {
             let garbage = previous.live_in(hole);
             if self.poisons && garbage != Bytes::ZERO {
                 // SAFETY: nothing in the hole was marked, and it is not yet on a list.
-                unsafe { crate::debug::stress::poison(hole) };
+                unsafe { crate::object::poison(hole) };
             }
             *used -= garbage;
-            #[cfg(test)]
-            let hole = planted::coalesce(hole, unswept.end);
             blocks.add(hole);
             unswept.start = hole.end;
         }
@@ -254,23 +251,28 @@ impl FreeListSpace {
         self.annex(state);
     }
 
-    pub(crate) fn begin_marking(&self, world: &Stopped) {
+    /// Starts to note what an incremental-update marker must know: modified cards, and new instances.
+    pub fn begin_marking(&self, world: &Stopped) {
         self.cards().track_modifications(world, true);
         self.state.write().newborn = Some(Vec::new());
     }
 
-    pub(crate) fn end_marking(&self, world: &Stopped) {
+    /// Stops, and dirties the cards of those instances.
+    pub fn end_marking(&self, world: &Stopped) {
         self.cards().track_modifications(world, false);
-        self.state.write().newborn.take().into_iter().flatten().for_each(|it| self.cards().dirty_all(it));
+        for instance in self.state.write().newborn.take().unwrap_or_default() {
+            self.cards().dirty_all(instance);
+        }
     }
 
-    pub(crate) fn is_newborn(&self, object: ObjectRef) -> bool {
+    /// Whether it is one of them, which compiled code may have initialised with no barrier.
+    pub fn is_newborn(&self, object: ObjectRef) -> bool {
         self.state.read().newborn.iter().flatten().any(|it| it.start == object.address())
     }
 
     /// Visits the objects that overlap `cards`, of those in a bitmap: this space's own, or a marking's.
     #[inline(always)]
-    pub(crate) fn each_object_in(&self, present: &LiveMap, cards: Extent, visit: impl FnMut(ObjectRef)) {
+    pub fn each_object_in(&self, present: &LiveMap, cards: Extent, visit: impl FnMut(ObjectRef)) {
         self.whole.each_object_in(present, cards, visit);
     }
 
@@ -281,7 +283,7 @@ impl FreeListSpace {
     }
 
     /// Checks F1 and F2, and the count of the bytes in use.
-    pub fn check(&self, _: &Stopped) -> Result<(), Fault> {
+    pub fn check(&self) -> Result<(), Fault> {
         let (state, extent) = (self.state.read(), self.extent());
         let accounted = LiveMap::new(self.memory()).map_err(|error| Fault::new(error.to_string()))?;
         for block in state.blocks.all() {
@@ -343,26 +345,25 @@ impl State {
     }
 }
 
-/// A planted bug, which no collector outside this module could have.
 #[cfg(test)]
-mod planted {
-    use std::cell::Cell;
-
+mod tests {
     use super::*;
-
-    thread_local! {
-        static SWALLOWS_NEIGHBOUR: Cell<bool> = const { Cell::new(false) };
-    }
-
-    pub(super) fn coalesce(hole: Extent, end: Address) -> Extent {
-        if SWALLOWS_NEIGHBOUR.get() { Extent { end: hole.end.plus(Bytes::new(16)).min(end), ..hole } } else { hole }
-    }
+    use crate::OsScheduler;
+    use crate::events::Declaration;
 
     #[test]
     fn coalescing_a_hole_with_a_live_neighbour_is_caught() {
-        SWALLOWS_NEIGHBOUR.set(true);
-        let mark_sweep = crate::COLLECTORS.iter().find(|it| it.name == "MarkSweep").unwrap();
-        let failure = crate::testkit::conformance(mark_sweep, 64).unwrap_err();
-        assert!(failure.contains("F1"), "{failure}");
+        let collector = Declaration { name: "Test", flags: &[], pools: &[], managers: &[], phases: &[] };
+        let setup = Setup::new(Flags::new(), collector, &[], Bytes::mib(16), Arc::new(OsScheduler::new())).unwrap();
+        let space = FreeListSpace::whole_heap(&setup).unwrap();
+        let [garbage, live] = [(); 2].map(|()| space.allocate(Bytes::kib(1)).unwrap().extent());
+        space.check().unwrap();
+        {
+            let state = &mut *space.state.write();
+            state.taken.unmark(garbage);
+            state.blocks.add(Extent { start: garbage.start, end: live.start.plus(Bytes::new(16)) });
+        }
+        let fault = format!("{:?}", space.check().unwrap_err());
+        assert!(fault.contains("F1"), "{fault}");
     }
 }

@@ -4,6 +4,7 @@ use super::FreeListSpace;
 use super::lists::{CLASSES, words};
 use crate::alloc::Block;
 use crate::barrier::CardTable;
+use crate::flags::SOFT_MAX_HEAP_SIZE;
 use crate::memory::{Bytes, Extent};
 use crate::space::old::{OldGeneration, PROMOTION_BUFFER};
 use crate::{Slot, Usage};
@@ -12,7 +13,7 @@ use crate::{Slot, Usage};
 const BATCH: usize = 32;
 
 /// One worker's share of the free memory.
-pub(crate) struct PromotionBuffer {
+pub struct PromotionBuffer {
     /// By size in words.
     exact: Box<[Vec<Block>; CLASSES]>,
     /// A bit for each size class of which the space had blocks when this worker last looked.
@@ -48,6 +49,12 @@ impl FreeListSpace {
 impl OldGeneration for FreeListSpace {
     type Buffer = PromotionBuffer;
 
+    /// It grows at once, as far as `SoftMaxHeapSize`, and leaves collecting to the next cycle.
+    fn allocate_born_old(&self, size: Bytes) -> Option<Block> {
+        let may_grow = self.capacity() + size <= self.flags.size(&SOFT_MAX_HEAP_SIZE);
+        self.allocate_object(size, may_grow)
+    }
+
     fn grow_and_allocate(&self, size: Bytes) -> Option<Block> {
         FreeListSpace::grow_and_allocate(self, size)
     }
@@ -70,7 +77,7 @@ impl OldGeneration for FreeListSpace {
 
     fn each_slot_in(&self, cards: Extent, mut visit: impl FnMut(Slot)) {
         let taken = &self.state.read().taken;
-        self.each_object_in(taken, cards, |object| object.shape().each_slot_within(object, cards, &mut visit));
+        self.each_object_in(taken, cards, |object| object.each_slot_within(cards, &mut visit));
     }
 
     fn buffer(&self) -> PromotionBuffer {
@@ -87,14 +94,10 @@ impl OldGeneration for FreeListSpace {
         block.or_else(|| self.promote_slowly(buffer, size)).inspect(|block| self.whole.starts.record(block.extent()))
     }
 
-    fn unpromote(&self, buffer: &mut PromotionBuffer, block: Block) {
-        if let Some(outside) = buffer.linear.put_back(block) {
-            self.state.write().vacate(outside);
-        }
-    }
-
     fn retire(&self, buffer: PromotionBuffer) {
         let state = &mut *self.state.write();
-        buffer.exact.into_iter().flatten().chain([buffer.linear]).for_each(|block| state.vacate(block));
+        for block in buffer.exact.into_iter().flatten().chain([buffer.linear]) {
+            state.vacate(block);
+        }
     }
 }

@@ -18,6 +18,5 @@ mod relocation;
 mod spaces;
 
 pub use parallel::mark_compact_in_parallel;
-pub use plan::{MARK_COMPACT_PHASES, mark_compact};
-pub use spaces::compact_free_list;
-pub(crate) use spaces::{compact_blocks, compact_regions};
+pub use plan::{MARK_COMPACT_PHASES, Part, mark_compact};
+pub use spaces::{compact_arena, compact_free_list, compact_parts};

@@ -13,11 +13,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::plan::{ADJUST, Compaction, MARK, MOVE, PLAN};
 use super::relocation::{Relocation, Slide};
-use crate::memory::{Address, Bytes, Extent};
+use crate::memory::{Address, Bytes, CARD, Extent};
 use crate::sched::{Step, Workers};
 use crate::space::{BumpSpace, Tenured};
+use crate::trace::Marked;
 use crate::trace::mark::ParallelMarker;
-use crate::trace::{Marked, Tracer};
 use crate::world::Stopped;
 
 /// A range is about this size for each object in a worker's step, and still in the cache when it moves.
@@ -29,23 +29,16 @@ const STRIPE: Bytes = Bytes::kib(256);
 pub fn mark_compact_in_parallel(
     world: &Stopped,
     workers: &Workers,
-    heap: Extent,
     old: &Tenured,
     young: &[&BumpSpace],
     dead_wood: Bytes,
 ) {
-    let marked = mark_in_parallel(world, workers, heap, old.occupied());
+    let marked = mark_in_parallel(world, workers, old.occupied());
     carry_out(world, workers, || Compaction::plan(world, marked, old, young, dead_wood), Compaction::finish);
 }
 
-pub(super) fn mark_in_parallel(world: &Stopped, workers: &Workers, heap: Extent, oldest: Extent) -> Marked {
-    world.phase(MARK, || {
-        let mut marker = ParallelMarker::new(world, workers, heap, oldest);
-        world.visit_roots(&mut marker);
-        marker.drain();
-        world.process_references(&mut marker);
-        marker.finish(world)
-    })
+pub(super) fn mark_in_parallel(world: &Stopped, workers: &Workers, oldest: Extent) -> Marked {
+    world.phase(MARK, || ParallelMarker::before_compaction(world, workers, oldest).mark_all(world))
 }
 
 /// The phases after the marking. `finish` is called when every object is in place.
@@ -57,6 +50,8 @@ pub(super) fn carry_out<'a>(
 ) {
     let (compaction, schedule) = world.phase(PLAN, || {
         let compaction = plan();
+        // Planning reads a word of the bitmap for each card, and eight take about as long as tracing an object.
+        world.count_serial_work(compaction.slides.iter().map(|slide| slide.source.size().get() / CARD.get() / 8).sum());
         let schedule = Schedule::new(&compaction.relocation, &compaction.slides, RANGE_PER_GRAIN * workers.grain());
         (compaction, schedule)
     });

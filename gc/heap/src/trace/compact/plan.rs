@@ -5,7 +5,7 @@ use std::iter;
 use super::relocation::{Relocation, Slide};
 use crate::memory::{Address, Bytes, Extent, LiveMap};
 use crate::object::write_gap;
-use crate::space::{BumpSpace, Part, Tenured};
+use crate::space::{BumpSpace, Tenured};
 use crate::trace::mark::{Marked, mark_heap};
 use crate::world::Stopped;
 use crate::{ObjectRef, PhaseInfo};
@@ -29,6 +29,15 @@ pub fn mark_compact(world: &Stopped, heap: Extent, old: &Tenured, young: &[&Bump
     let compaction = world.phase(PLAN, || Compaction::plan(world, marked, old, young, dead_wood));
     world.phase(ADJUST, || compaction.adjust_pointers());
     world.phase(MOVE, || compaction.move_objects());
+}
+
+/// A piece of an arena, such as a region, whose ends no object may cross.
+#[derive(Clone, Copy, Debug)]
+pub struct Part {
+    /// It starts at a card.
+    pub extent: Extent,
+    /// Whether its objects stay within it.
+    pub is_closed: bool,
 }
 
 /// A plan that gives every live object its new address.
@@ -61,7 +70,9 @@ impl<'a> Compaction<'a> {
         let rooms: Vec<_> = iter::once(Extent { start: dense_prefix.end, ..old_memory }).chain(young_rooms).collect();
         let mut plan = Compaction::new(world, Relocation::new(old, live, reach, dense_prefix), young, rooms);
         plan.place_together(Extent { start: dense_prefix.end, end: old.space.top() });
-        young.iter().for_each(|space| plan.place(space.occupied()));
+        for space in young {
+            plan.place(space.occupied());
+        }
         plan
     }
 
@@ -112,7 +123,7 @@ impl<'a> Compaction<'a> {
 
     /// Updates the references outside the heap, and readies the dense prefix to be read card by card.
     pub(super) fn adjust_roots(&self) {
-        self.world.each_outside_slot(|slot| self.relocation.adjust(slot));
+        self.world.services.roots.each_slot(|slot| self.relocation.adjust(slot));
         self.fill_dead_wood();
         self.record_buffered_objects();
     }
@@ -125,7 +136,7 @@ impl<'a> Compaction<'a> {
             space.set_top(self.world, room.start);
         }
         // The cards describe where objects used to be. If any stayed young, any old slot may refer to one (C2).
-        old.cards.take_dirty(self.world, was_occupied, |_| {});
+        old.cards.take_dirty(was_occupied, |_| {});
         if self.young.iter().any(|space| !space.is_empty()) {
             old.cards.dirty_all(old.space.occupied());
         }

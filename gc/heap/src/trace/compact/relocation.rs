@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::memory::{Address, Bytes, Extent, LiveMap, SideTable};
+use crate::memory::{Address, Bytes, CardArray, Extent, LiveMap};
 use crate::space::{OldGeneration, Tenured};
 use crate::trace::mark::Reach;
 use crate::{ObjectRef, Slot};
@@ -25,12 +25,12 @@ pub(super) struct Relocation<'a> {
     /// The bottom of the old generation, where nothing moves.
     pub(super) dense_prefix: Extent,
     /// For each card, the compressed address that its objects count their new ones from.
-    pub(super) destinations: SideTable<u32>,
+    pub(super) destinations: CardArray<u32>,
 }
 
 impl<'a> Relocation<'a> {
     pub(super) fn new(old: &'a Tenured, live: LiveMap, reach: Reach, dense_prefix: Extent) -> Self {
-        let destinations = SideTable::new(live.covered()).expect("cannot map the tables for a full collection");
+        let destinations = CardArray::new(live.covered()).expect("cannot map the tables for a full collection");
         Relocation { old, live, reach, dense_prefix, destinations }
     }
 
@@ -42,11 +42,11 @@ impl<'a> Relocation<'a> {
     /// Workers update slots at once, but each has its own range or stripe, so no two have the same slot.
     #[inline(always)]
     pub(super) fn adjust(&self, slot: Slot) {
-        let bits = slot.bits_in_pause();
-        let target = Address::expand(bits);
-        if bits != 0 && !self.dense_prefix.contains(target) {
+        if let Some(target) = slot.load_in_pause()
+            && !self.dense_prefix.contains(target.address())
+        {
             // SAFETY: the object will be there before the pause ends, and nothing follows the slot until then.
-            slot.store_in_pause(unsafe { ObjectRef::at(self.new_address(target)) });
+            slot.store_in_pause(unsafe { ObjectRef::at(self.new_address(target.address())) });
         }
     }
 

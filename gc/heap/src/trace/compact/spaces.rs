@@ -1,10 +1,10 @@
 //! [Compaction](super) of the spaces that hand out their memory in pieces, and must take stock afterwards.
 
 use super::parallel::{carry_out, mark_compact_in_parallel, mark_in_parallel};
-use super::plan::{Compaction, mark_compact};
-use crate::memory::{Bytes, Extent};
+use super::plan::{Compaction, Part, mark_compact};
+use crate::memory::{Address, Bytes, Extent, LiveMap};
 use crate::sched::Workers;
-use crate::space::{BumpSpace, FreeListSpace, ImmixSpace, RegionSpace};
+use crate::space::{Arena, BumpSpace, FreeListSpace};
 use crate::world::Stopped;
 
 /// Collects the whole heap by [`mark_compact`], and leaves `old` with one free block. `resize` is given the bytes in
@@ -22,24 +22,27 @@ pub fn compact_free_list(
     });
 }
 
-/// After a sweep: slides all objects of an Immix space to the bottom, large ones too.
-pub(crate) fn compact_blocks(world: &Stopped, workers: &Workers, space: &ImmixSpace) {
-    space.compact_with(world, |whole| {
-        mark_compact_in_parallel(world, workers, space.reserved(), whole, &[], Bytes::ZERO)
-    });
+/// Collects the whole heap on `workers`, and slides all that is live to the bottom of the arena. Returns what it fills.
+pub fn compact_arena(world: &Stopped, workers: &Workers, arena: &Arena) -> Extent {
+    arena.whole.forget_starts();
+    mark_compact_in_parallel(world, workers, &arena.whole, &[], Bytes::ZERO);
+    let filled = arena.whole.occupied();
+    arena.grow_to(arena.capacity());
+    filled
 }
 
-/// Leaves only old and humongous regions, and no object across a region's end. Humongous objects do not move. Those of
-/// a region with at most `dead_wood` bytes of garbage stay within it.
-pub(crate) fn compact_regions(world: &Stopped, workers: &Workers, space: &RegionSpace, dead_wood: Bytes) {
-    let heap = space.reserved();
-    let marked = mark_in_parallel(world, workers, heap, Extent::at(heap.start, Bytes::ZERO));
-    let parts = space.parts(world, &marked.live, dead_wood);
-    space.whole.forget_starts();
-    carry_out(
-        world,
-        workers,
-        || Compaction::plan_parts(world, marked, &space.whole, &parts),
-        |compaction| space.refill(world, &parts, compaction.tops()),
-    );
+/// The same for an arena that `cut` divides into parts, in order, once it has seen what is live. Objects slide into the
+/// lowest part that is not closed and has room. Returns each part, with the address up to which it is now filled.
+pub fn compact_parts(
+    world: &Stopped,
+    workers: &Workers,
+    arena: &Arena,
+    cut: impl FnOnce(&LiveMap) -> Vec<Part>,
+) -> Vec<(Part, Address)> {
+    let marked = mark_in_parallel(world, workers, Extent::at(arena.reserved().start, Bytes::ZERO));
+    let (parts, mut tops) = (cut(&marked.live), Vec::new());
+    arena.whole.forget_starts();
+    let plan = || Compaction::plan_parts(world, marked, &arena.whole, &parts);
+    carry_out(world, workers, plan, |compaction| tops.extend(compaction.tops()));
+    parts.into_iter().zip(tops).collect()
 }

@@ -1,12 +1,11 @@
-//! [`Scavenger`](super::Scavenger)'s algorithm as a plan for a [team of workers](super::evacuate).
+//! [`Scavenger`](super::Scavenger)'s algorithm as a plan for a [team of workers](ParallelTrace).
 
 use super::ageing::AgeTables;
-use super::evacuate::{Evacuation, Plan};
 use crate::alloc::Block;
-use crate::memory::{Bytes, Extent, Span};
+use crate::memory::{Bytes, Extent};
 use crate::sched::Workers;
 use crate::space::{BumpSpace, OldGeneration, Scavenged, YoungGeneration};
-use crate::trace::REFERENCE_PHASE;
+use crate::trace::{ParallelTrace, Plan, REFERENCE_PHASE, Span};
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, PhaseInfo, Slot};
 
@@ -25,7 +24,6 @@ const LARGEST_BUFFER: Bytes = Bytes::kib(32);
 /// Copies what is live in eden and from-space to to-space, which must be empty, or into `old`: a
 /// [`Tenured`](crate::space::Tenured) or a [`FreeListSpace`](crate::space::FreeListSpace). It frees nothing.
 /// An old reference object's referent counts as strong.
-#[allow(private_bounds, reason = "only a mechanism can be promoted into")]
 pub fn scavenge_in_parallel(
     world: &Stopped,
     workers: &Workers,
@@ -34,15 +32,15 @@ pub fn scavenge_in_parallel(
 ) -> Scavenged {
     assert!(young.to().is_empty(), "a scavenge needs an empty to-space");
     let (to, extent) = (young.to(), old.extent());
-    let threshold = if world.must_fail_promotion() { 0 } else { young.tenuring_threshold() };
-    let mut evacuation = Evacuation::new(world, workers, || Scavenge {
+    let threshold = if world.faults().must_fail_promotion() { 0 } else { young.tenuring_threshold() };
+    let mut evacuation = ParallelTrace::new(world, workers, || Scavenge {
         young: Span::of(young.reserved()),
         to_span: Span::of(Extent { start: to.start(), end: to.end() }),
         old_memory: old.memory(),
         to,
         old,
         threshold,
-        may_promote: !world.must_fail_promotion(),
+        may_promote: !world.faults().must_fail_promotion(),
         buffer_size: (to.capacity() / (workers.count() * BUFFERS_IN_SPACE)).min(LARGEST_BUFFER).round_down(Bytes::WORD),
         survivors: Block::empty(),
         promotions: old.buffer(),
@@ -51,8 +49,8 @@ pub fn scavenge_in_parallel(
     world.phase(CARDS, || {
         evacuation.share_stripes(extent, STRIPE, |worker, stripe| {
             let scanned =
-                old.card_table().take_remembered(stripe, |dirty| old.each_slot_in(dirty, |slot| worker.visit(slot)));
-            worker.cards_scanned += scanned;
+                old.card_table().take_dirty(stripe, |dirty| old.each_slot_in(dirty, |slot| worker.visit(slot)));
+            worker.count_cards(scanned);
         });
     });
     world.phase(EVACUATE, || evacuation.trace(world));
@@ -106,14 +104,16 @@ impl<O: OldGeneration> Scavenge<'_, O> {
 }
 
 impl<O: OldGeneration> Plan for Scavenge<'_, O> {
+    const WHOLE_HEAP: bool = false;
+
     #[inline(always)]
-    fn concerns(&mut self, _: Slot, bits: u32) -> bool {
-        self.young.holds(bits)
+    fn concerns(&mut self, _: Slot, object: Option<ObjectRef>) -> bool {
+        self.young.holds(object)
     }
 
     #[inline(always)]
-    fn is_condemned(&self, bits: u32) -> bool {
-        self.young.holds(bits) && !self.to_span.holds(bits)
+    fn is_condemned(&self, object: ObjectRef) -> bool {
+        self.young.holds(object) && !self.to_span.holds(object)
     }
 
     #[inline(always)]
@@ -132,29 +132,15 @@ impl<O: OldGeneration> Plan for Scavenge<'_, O> {
         Some((block, mark))
     }
 
-    #[cold]
-    fn give_back(&mut self, _: ObjectRef, block: Block, mark: Mark) {
-        let size = block.extent().size();
-        if self.old_memory.contains(block.extent().start) {
-            self.ages.promoted[mark.age()] -= size;
-            self.old.unpromote(&mut self.promotions, block);
-        } else {
-            self.ages.survived[mark.age()] -= size;
-            if let Some(outside) = self.survivors.put_back(block) {
-                self.to.take_back(outside);
-            }
-        }
-    }
-
     /// Keeps C2.
     #[inline(always)]
     fn remember(&mut self, slot: Slot, object: ObjectRef) {
-        if self.young.holds(object.bits()) && self.old_memory.contains(slot.address()) {
+        if self.young.holds(object) && self.old_memory.contains(slot.address()) {
             self.old.card_table().dirty(slot);
         }
     }
 
     fn is_young(&self, object: ObjectRef) -> bool {
-        self.young.holds(object.bits())
+        self.young.holds(object)
     }
 }

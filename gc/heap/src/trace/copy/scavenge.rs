@@ -8,18 +8,17 @@
 //! - Q1. A slot on the stack refers to a young object, which is in to-space only if the slot was stacked twice.
 
 use super::ageing::AgeTables;
-use crate::memory::{Address, Extent, SideTable, Span, arch};
-use crate::object::Kind;
+use crate::memory::{Address, CARD, Extent};
 use crate::space::{OldGeneration, Scavenged, Tenured, YoungGeneration};
+use crate::trace::parallel::{PREFETCH_DEPTH, prefetch_header};
 use crate::trace::queue::{PartialArrays, PrefetchStack};
-use crate::trace::{Discovered, Tracer, scan_irregular};
+use crate::trace::scan::{Scanner, scan_object};
+use crate::trace::{Discovered, Span, Tracer};
 use crate::world::Stopped;
 use crate::{Mark, ObjectRef, Slot};
 
 /// Slots on dirty cards are stacked until there are this many, so that the prefetches of their objects overlap.
 const CARD_BATCH: usize = 64;
-/// A deeper queue would hide more misses, and put children further from their parents.
-pub(super) const PREFETCH_DEPTH: usize = 8;
 
 /// A [`Tracer`] for one young collection.
 pub struct Scavenger<'a> {
@@ -58,8 +57,8 @@ impl<'a> Scavenger<'a> {
             old_memory: old.space.reserved(),
             survivor_room,
             old_top: old.space.top(),
-            old_limit: if world.must_fail_promotion() { old.space.top() } else { old.space.reserved().end },
-            threshold: if world.must_fail_promotion() { 0 } else { young.tenuring_threshold() },
+            old_limit: if world.faults().must_fail_promotion() { old.space.top() } else { old.space.reserved().end },
+            threshold: if world.faults().must_fail_promotion() { 0 } else { young.tenuring_threshold() },
             stack: PrefetchStack::new(),
             arrays: PartialArrays::default(),
             discovered: Discovered::new(world),
@@ -76,9 +75,9 @@ impl<'a> Scavenger<'a> {
         let occupied = old.space.occupied();
         assert_eq!(occupied.end, self.old_top, "cards are scanned before anything is promoted");
         // The last card goes first: promoted objects will share it, and cleaning it later would forget theirs.
-        let (whole_cards, last_card) = occupied.split(occupied.size().round_down(SideTable::CARD));
+        let (whole_cards, last_card) = occupied.split(occupied.size().round_down(CARD));
         for part in [last_card, whole_cards] {
-            let scanned = old.cards.take_dirty(world, part, |dirty| {
+            let scanned = old.cards.take_dirty(part, |dirty| {
                 old.each_slot_in(dirty, |slot| {
                     if self.stack_if_young(slot) && self.stack.len() >= CARD_BATCH {
                         self.drain();
@@ -105,10 +104,10 @@ impl<'a> Scavenger<'a> {
 
     #[inline(always)]
     fn stack_if_young(&mut self, slot: Slot) -> bool {
-        let bits = slot.bits_in_pause();
-        let young = self.young_span.holds(bits);
+        let object = slot.load_in_pause();
+        let young = self.young_span.holds(object);
         if young {
-            arch::prefetch(Address::expand(bits));
+            prefetch_header(object);
             self.stack.push(slot);
         }
         young
@@ -117,22 +116,21 @@ impl<'a> Scavenger<'a> {
     /// Points a stacked slot at its object's new home, and keeps the card table true (C2).
     #[inline(always)]
     fn forward(&mut self, slot: Slot) {
-        let bits = slot.bits_in_pause();
         // SAFETY: the slot refers to an object (Q1).
-        let mut object = unsafe { ObjectRef::from_bits(bits).unwrap_unchecked() };
-        if self.is_condemned(bits) {
+        let mut object = unsafe { slot.load_in_pause().unwrap_unchecked() };
+        if self.is_condemned(object) {
             let mark = object.mark_in_pause();
             object = mark.forwardee(object).unwrap_or_else(|| self.evacuate(object, mark));
             slot.store_in_pause(object);
         }
-        if self.young_span.holds(object.bits()) && self.old_memory.contains(slot.address()) {
+        if self.young_span.holds(object) && self.old_memory.contains(slot.address()) {
             self.old.cards.dirty(slot);
         }
     }
 
     #[inline(always)]
-    fn is_condemned(&self, bits: u32) -> bool {
-        self.young_span.holds(bits) && !self.to_span.holds(bits)
+    fn is_condemned(&self, object: ObjectRef) -> bool {
+        self.young_span.holds(object) && !self.to_span.holds(object)
     }
 
     /// Moves an object that has not been reached before, and stacks its slots.
@@ -159,14 +157,7 @@ impl<'a> Scavenger<'a> {
         copy.set_mark_in_pause(mark);
         object.set_mark_in_pause(Mark::forwarding_to(copy));
         self.objects_copied += 1;
-
-        shape.each_mapped_slot(copy, |slot| _ = self.stack_if_young(slot));
-        match shape.kind() {
-            Kind::Plain => {}
-            // SAFETY: its kind is `ReferenceArray`, and a copy does not move again.
-            Kind::ReferenceArray => unsafe { self.arrays.begin(copy) }.each_slot(|slot| _ = self.stack_if_young(slot)),
-            Kind::Irregular => scan_irregular(self, copy),
-        }
+        scan_object(self, copy, shape);
         copy
     }
 
@@ -176,6 +167,24 @@ impl<'a> Scavenger<'a> {
         self.failures.push(object);
         self.scan(object);
         object
+    }
+}
+
+impl Scanner for Scavenger<'_> {
+    const FOLLOWS_ANCHORS: bool = false;
+
+    #[inline(always)]
+    fn visit_slot(&mut self, slot: Slot) {
+        self.stack_if_young(slot);
+    }
+
+    #[inline(always)]
+    fn partial_arrays(&mut self) -> Option<&mut PartialArrays> {
+        Some(&mut self.arrays)
+    }
+
+    fn strong_referent(&mut self, reference: ObjectRef) -> Option<Slot> {
+        self.discovered.strong_referent(reference)
     }
 }
 
@@ -190,7 +199,7 @@ impl Tracer for Scavenger<'_> {
     #[inline(never)]
     fn drain(&mut self) {
         loop {
-            while let Some(slot) = self.stack.pop(|slot| arch::prefetch(Address::expand(slot.bits_in_pause()))) {
+            while let Some(slot) = self.stack.pop(|slot| prefetch_header(slot.load_in_pause())) {
                 self.forward(slot);
             }
             let Some(chunk) = self.arrays.next() else { break };
@@ -199,7 +208,7 @@ impl Tracer for Scavenger<'_> {
     }
 
     fn is_alive(&self, object: ObjectRef) -> bool {
-        !self.is_condemned(object.bits()) || object.forwardee().is_some()
+        !self.is_condemned(object) || object.forwardee().is_some()
     }
 
     fn discovered(&mut self) -> &mut Discovered {
@@ -207,6 +216,6 @@ impl Tracer for Scavenger<'_> {
     }
 
     fn is_young(&self, object: ObjectRef) -> bool {
-        self.young_span.holds(object.bits())
+        self.young_span.holds(object)
     }
 }

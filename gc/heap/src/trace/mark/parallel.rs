@@ -1,125 +1,144 @@
-//! Marking by a team of workers, which [steal](crate::trace::stealing) from each other.
+//! Marking by a team of workers, which [steal](crate::trace::stealing) from each other, in a pause or beside the program.
 //!
 //! An object is grey while it is on a stack, perhaps on several. The worker that pops it marks all its words with one
 //! atomic update, and scans it if that was the first.
 
 use std::collections::HashSet;
+use std::mem::take;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
-use super::serial::{Marked, PREFETCH_DEPTH, Reach, new_marks, prefetch};
+use super::serial::{Marked, PREFETCH_DEPTH, Reach, new_marks};
 use crate::barrier::CardTable;
-use crate::memory::{Bytes, Extent, LiveMap, Span};
-use crate::object::Kind;
+use crate::memory::{Bytes, Extent, LiveMap};
 use crate::sched::Workers;
+use crate::trace::queue::PartialArrays;
+use crate::trace::scan::{Scanner, scan_object};
 use crate::trace::stealing::{Grey, drain_together};
-use crate::trace::{Discovered, Tracer};
-use crate::world::Stopped;
+use crate::trace::{Discovered, RootTasks, Span, Tracer};
+use crate::world::{Slice, Stopped};
 use crate::{ObjectRef, Slot};
 
 /// What all workers share.
-pub(super) struct Marks {
-    pub(super) live: Arc<LiveMap>,
+struct Marks {
+    live: Arc<LiveMap>,
     reach: Reach,
     /// The objects that are traced.
-    pub(super) scope: Span,
+    scope: Span,
     /// Those outside the scope that are noted, to be traced later. The rest are passed over.
-    pub(super) postponed: Span,
+    postponed: Span,
 }
 
 /// Aligned so that no two share a cache line.
 #[repr(align(128))]
-pub(super) struct Worker {
-    pub(super) grey: Grey<ObjectRef, PREFETCH_DEPTH>,
-    pub(super) discovered: Discovered,
-    pub(super) postponed: Vec<ObjectRef>,
+struct State {
+    grey: Grey<ObjectRef, PREFETCH_DEPTH>,
+    discovered: Discovered,
+    postponed: Vec<ObjectRef>,
     /// The anchors of marked objects' shapes that were outside the scope. No card tells when one moves into it.
-    pub(super) passed_anchors: HashSet<Slot>,
+    passed_anchors: HashSet<Slot>,
     live_bytes: Bytes,
     live_objects: u64,
 }
 
-impl Worker {
+/// One member of a [`ParallelMarker`].
+pub struct MarkWorker<'a> {
+    marks: &'a Marks,
+    own: &'a mut State,
+}
+
+impl MarkWorker<'_> {
+    /// Shades the object in `slot`, if it is white.
     #[inline(always)]
-    pub(super) fn visit(&mut self, marks: &Marks, slot: Slot) {
-        let bits = slot.cell().load(Relaxed);
-        // SAFETY: the bits were in a slot (O2).
-        let Some(object) = (unsafe { ObjectRef::from_bits(bits) }) else { return };
-        if marks.scope.holds(bits) {
-            marks.reach.note_shared(slot, object);
-            if !marks.live.is_live(object.address()) {
-                self.grey.stack.push(object);
+    pub fn visit(&mut self, slot: Slot) {
+        let Some(object) = slot.load() else { return };
+        if self.marks.scope.holds(object) {
+            self.marks.reach.note_shared(slot, object);
+            if !self.marks.live.is_live(object.address()) {
+                self.own.grey.stack.push(object);
             }
-        } else if marks.postponed.holds(bits) {
-            self.postponed.push(object);
+        } else if self.marks.postponed.holds(object) {
+            self.own.postponed.push(object);
         }
     }
 
-    fn step(&mut self, marks: &Marks, items: usize, is_alone: bool) {
+    /// Visits the slots that a black object has in a part of the heap again, as after they were written.
+    pub fn rescan(&mut self, object: ObjectRef, part: Extent) {
+        let referent = object.referent_slot();
+        object.each_slot_within(part, |slot| {
+            if Some(slot) != referent || self.own.discovered.strong_referent(object).is_some() {
+                self.visit(slot);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn step(&mut self, items: usize, is_alone: bool) {
         for _ in 0..items {
-            let Some(object) = self.grey.stack.pop(prefetch) else {
-                if let Some(chunk) = self.grey.arrays.next() {
-                    chunk.each_slot(|slot| self.visit(marks, slot));
+            let Some(object) = self.own.grey.stack.pop(ObjectRef::prefetch) else {
+                if let Some(chunk) = self.own.grey.arrays.next() {
+                    chunk.each_slot(|slot| self.visit(slot));
                 }
                 return;
             };
-            self.blacken(marks, object, is_alone);
+            let shape = object.shape();
+            let extent = Extent::at(object.address(), shape.size_for(object.length()));
+            if self.marks.live.try_mark(extent, is_alone) {
+                self.own.live_bytes += extent.size();
+                self.own.live_objects += 1;
+                scan_object(self, object, shape);
+            }
         }
-    }
-
-    #[inline(always)]
-    fn blacken(&mut self, marks: &Marks, object: ObjectRef, is_alone: bool) {
-        let shape = object.shape();
-        let extent = Extent::at(object.address(), shape.size_for(object.length()));
-        if !marks.live.try_mark(extent, is_alone) {
-            return;
-        }
-        self.live_bytes += extent.size();
-        self.live_objects += 1;
-
-        if let Some(anchor) = shape.anchor() {
-            self.visit_anchor(marks, anchor);
-        }
-        shape.each_mapped_slot(object, |slot| self.visit(marks, slot));
-        match shape.kind() {
-            Kind::Plain => {}
-            // SAFETY: its kind is `ReferenceArray`, and nothing in the scope moves while it is marked.
-            Kind::ReferenceArray => unsafe { self.grey.arrays.begin(object) }.each_slot(|slot| self.visit(marks, slot)),
-            Kind::Irregular => self.scan_irregular(marks, object),
-        }
-    }
-
-    #[inline(never)]
-    fn visit_anchor(&mut self, marks: &Marks, anchor: Slot) {
-        self.visit(marks, anchor);
-        if !marks.scope.holds(anchor.cell().load(Relaxed)) {
-            self.passed_anchors.insert(anchor);
-        }
-    }
-
-    #[inline(never)]
-    fn scan_irregular(&mut self, marks: &Marks, object: ObjectRef) {
-        let referent = self.discovered.strong_referent(object);
-        object.shape().unmapped_slots(object).chain(referent).for_each(|slot| self.visit(marks, slot));
     }
 }
 
-/// A [`Tracer`] that finds all live objects and moves none, as [`mark_heap`](super::mark_heap) does on one thread.
-pub(crate) struct ParallelMarker {
-    pub(super) marks: Marks,
-    /// What it is shown goes to the first.
-    pub(super) team: Vec<Worker>,
-    pub(super) workers: Workers,
+impl Scanner for MarkWorker<'_> {
+    const FOLLOWS_ANCHORS: bool = true;
+
+    #[inline(always)]
+    fn visit_slot(&mut self, slot: Slot) {
+        self.visit(slot);
+    }
+
+    #[inline(never)]
+    fn visit_anchor(&mut self, anchor: Slot) {
+        self.visit(anchor);
+        if !self.marks.scope.holds(anchor.load()) {
+            self.own.passed_anchors.insert(anchor);
+        }
+    }
+
+    /// Nothing in the scope moves while it is marked.
+    #[inline(always)]
+    fn partial_arrays(&mut self) -> Option<&mut PartialArrays> {
+        Some(&mut self.own.grey.arrays)
+    }
+
+    fn strong_referent(&mut self, reference: ObjectRef) -> Option<Slot> {
+        self.own.discovered.strong_referent(reference)
+    }
+}
+
+/// A [`Tracer`] that finds all live objects and moves none, as [`mark_heap`](super::mark_heap) does on one thread. It
+/// can outlast its pause, and go on in [slices](ParallelMarker::drain_in_slice).
+pub struct ParallelMarker {
+    marks: Marks,
+    team: Vec<State>,
+    workers: Workers,
 }
 
 impl ParallelMarker {
-    /// Starts marking `heap`, in which `oldest` is the occupied part of the space that compaction fills first. If none
-    /// follows, it may be empty.
-    pub(crate) fn new(world: &Stopped, workers: &Workers, heap: Extent, oldest: Extent) -> ParallelMarker {
+    /// Starts marking the whole heap, in which all is white.
+    pub fn new(world: &Stopped, workers: &Workers) -> ParallelMarker {
+        ParallelMarker::before_compaction(world, workers, Extent::at(world.services.reserved.start, Bytes::ZERO))
+    }
+
+    /// The same, where `oldest` is the occupied part of the space that a compaction will fill first.
+    pub(crate) fn before_compaction(world: &Stopped, workers: &Workers, oldest: Extent) -> ParallelMarker {
+        let heap = world.services.reserved;
         let (live, reach) = (Arc::new(new_marks(world, heap)), Reach::new(oldest));
         let marks = Marks { live, reach, scope: Span::of(heap), postponed: Span::EMPTY };
         let discovered = Discovered::new(world);
-        let worker = |_| Worker {
+        let state = |_| State {
             grey: Grey::new(),
             discovered: discovered.another(),
             postponed: Vec::new(),
@@ -127,20 +146,103 @@ impl ParallelMarker {
             live_bytes: Bytes::ZERO,
             live_objects: 0,
         };
-        ParallelMarker { marks, team: (0..workers.count()).map(worker).collect(), workers: workers.clone() }
+        ParallelMarker { marks, team: (0..workers.count()).map(state).collect(), workers: workers.clone() }
     }
 
-    /// Has at most as many of the team as there are `workers` drain what they have; see [`drain_together`].
-    pub(super) fn drain_with(&mut self, workers: &Workers, should_stop: impl Fn() -> bool + Sync) -> bool {
+    /// Marks from the roots, and settles references.
+    pub fn mark_all(mut self, world: &Stopped) -> Marked {
+        world.visit_roots(&mut self);
+        world.process_references(&mut self);
+        self.finish(world)
+    }
+
+    /// Its bitmap. What the collector marks there is black, and is not scanned.
+    pub fn marks(&self) -> &Arc<LiveMap> {
+        &self.marks.live
+    }
+
+    /// From now on it traces only objects in `scope`. It notes those that it finds in `postponed`, and passes over the
+    /// rest.
+    pub fn restrict(&mut self, scope: Span, postponed: Span) {
+        (self.marks.scope, self.marks.postponed) = (scope, postponed);
+    }
+
+    /// Forgets the reference objects and the anchors that it has come across, because they are about to move, and
+    /// returns the objects that were postponed.
+    pub fn restart(&mut self, world: &Stopped) -> Vec<ObjectRef> {
+        *self.discovered() = Discovered::new(world);
+        let mut postponed = Vec::new();
+        for state in &mut self.team {
+            state.passed_anchors.clear();
+            postponed.append(&mut state.postponed);
+        }
+        postponed
+    }
+
+    /// Makes objects of its scope grey.
+    pub fn shade(&mut self, objects: Vec<ObjectRef>) {
+        self.team[0].grey.stack.append(objects);
+    }
+
+    /// Visits again the anchors of marked objects' shapes that were outside the scope.
+    pub fn revisit_anchors(&mut self) {
+        let mut anchors: Vec<Slot> = self.team.iter_mut().flat_map(|state| take(&mut state.passed_anchors)).collect();
+        // A set's order differs from run to run.
+        anchors.sort_by_key(|anchor| anchor.load());
+        for anchor in anchors {
+            self.visit(anchor);
+        }
+    }
+
+    /// The worker that is the caller.
+    pub fn first_worker(&mut self) -> MarkWorker<'_> {
+        MarkWorker { marks: &self.marks, own: &mut self.team[0] }
+    }
+
+    /// In a pause: has the workers read `extent` in stripes of `size`.
+    pub fn share_stripes(&mut self, extent: Extent, size: Bytes, read: impl Fn(&mut MarkWorker, Extent) + Sync) {
+        let marks = &self.marks;
+        self.workers
+            .share_stripes(&mut self.team, extent, size, |own, stripe| read(&mut MarkWorker { marks, own }, stripe));
+    }
+
+    /// Traces on these `workers` until the slice should end. Returns whether nothing is grey.
+    pub fn drain_in_slice(&mut self, slice: &Slice, workers: &Workers) -> bool {
+        self.drain_with(workers, slice.interruption())
+    }
+
+    fn drain_with(&mut self, workers: &Workers, should_stop: impl Fn() -> bool + Sync) -> bool {
         let count = workers.count().min(self.team.len());
-        let step = |worker: &mut Worker, items: usize| worker.step(&self.marks, items, count == 1);
-        drain_together((workers, &mut self.team[..count]), |worker| &mut worker.grey, step, should_stop)
+        let (team, resting) = self.team.split_at_mut(count);
+        for state in resting {
+            team[0].grey.take_over(&mut state.grey);
+        }
+        let step = |own: &mut State, items: usize| MarkWorker { marks: &self.marks, own }.step(items, count == 1);
+        drain_together((workers, team), |state| &mut state.grey, step, should_stop)
     }
 
-    /// References have been processed.
-    pub(crate) fn finish(self, world: &Stopped) -> Marked {
-        world.report().work.objects_marked += self.team.iter().map(|worker| worker.live_objects).sum::<u64>();
-        let live_bytes = self.team.iter().map(|worker| worker.live_bytes).sum();
+    /// For a check: the objects that are grey, and the slots of black arrays that have yet to be scanned.
+    pub fn unfinished(&self) -> (Vec<ObjectRef>, Vec<Slot>) {
+        let mut slots = Vec::new();
+        for piece in self.team.iter().flat_map(|state| state.grey.arrays.pieces()) {
+            piece.each_slot(|slot| slots.push(slot));
+        }
+        (self.team.iter().flat_map(|state| state.grey.stack.items()).collect(), slots)
+    }
+
+    /// [`Stopped::process_references`], for a heap whose young objects stay young. Its stores have no barrier, so it
+    /// dirties their cards (C2).
+    pub fn process_references_with_cards(&mut self, world: &Stopped, cards: &CardTable) {
+        world.process_references(&mut Remembering { marker: self, cards, heap: world.services.reserved });
+    }
+
+    /// Once references have been processed: reports the objects that it marked.
+    ///
+    /// # Panics
+    /// If anything else still has its [bitmap](ParallelMarker::marks).
+    pub fn finish(self, world: &Stopped) -> Marked {
+        world.report().work.objects_marked += self.team.iter().map(|state| state.live_objects).sum::<u64>();
+        let live_bytes = self.team.iter().map(|state| state.live_bytes).sum();
         let live = Arc::into_inner(self.marks.live).expect("nothing else has the marks any longer");
         Marked { live, reach: self.marks.reach, live_bytes }
     }
@@ -150,7 +252,13 @@ impl Tracer for ParallelMarker {
     const WHOLE_HEAP: bool = true;
 
     fn visit(&mut self, slot: Slot) {
-        self.team[0].visit(&self.marks, slot);
+        self.first_worker().visit(slot);
+    }
+
+    fn visit_root_tasks(&mut self, roots: &RootTasks) {
+        let marks = &self.marks;
+        let visit = |own: &mut State, task| roots.visit(task, |slot| MarkWorker { marks, own }.visit(slot));
+        self.workers.share_if_long(&mut self.team, roots.count(), visit);
     }
 
     fn drain(&mut self) {
@@ -162,15 +270,14 @@ impl Tracer for ParallelMarker {
     }
 
     fn discovered(&mut self) -> &mut Discovered {
-        Discovered::gather(self.team.iter_mut().map(|worker| &mut worker.discovered))
+        Discovered::gather(self.team.iter_mut().map(|state| &mut state.discovered))
     }
 }
 
-/// Reference processing stores without the barrier, and no young object has moved, so the cards must be told (C2).
-pub(super) struct Remembering<'a> {
-    pub(super) marker: &'a mut ParallelMarker,
-    pub(super) cards: &'a CardTable,
-    pub(super) heap: Extent,
+struct Remembering<'a> {
+    marker: &'a mut ParallelMarker,
+    cards: &'a CardTable,
+    heap: Extent,
 }
 
 impl Tracer for Remembering<'_> {

@@ -4,11 +4,11 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::flags::USE_TRANSPARENT_HUGE_PAGES;
-use crate::memory::{Address, Bytes, Extent, LiveMap, SideTable, arch};
-use crate::object::Kind;
+use crate::memory::{Address, Bytes, CardArray, Extent, LiveMap};
 use crate::space::FreeListSpace;
 use crate::trace::queue::{PartialArrays, PrefetchStack};
-use crate::trace::{Discovered, Tracer, scan_irregular};
+use crate::trace::scan::{Scanner, scan_object};
+use crate::trace::{Discovered, Tracer};
 use crate::world::Stopped;
 use crate::{ObjectRef, Slot};
 
@@ -18,17 +18,10 @@ pub(super) const PREFETCH_DEPTH: usize = 16;
 const CLAIM_DELAY: usize = 8;
 pub(super) const NO_TABLES: &str = "cannot map the tables for marking";
 
-/// An object may start at the end of a cache line, and have its class word and first fields in the next.
-#[inline(always)]
-pub(crate) fn prefetch(object: ObjectRef) {
-    arch::prefetch(object.address().plus(Bytes::WORD));
-    arch::prefetch(object.address().plus(Bytes::WORD * 3));
-}
-
 /// A white bitmap. Past the reach of the TLB, a miss in it costs more than the huge pages that prevent one.
 pub(super) fn new_marks(world: &Stopped, heap: Extent) -> LiveMap {
     let marks = LiveMap::new(heap).expect(NO_TABLES);
-    if world.report().before.used() >= Bytes::mib(256) && world.heap.flags().is_on(&USE_TRANSPARENT_HUGE_PAGES) {
+    if world.report().before.used() >= Bytes::mib(256) && world.services.flags.is_on(&USE_TRANSPARENT_HUGE_PAGES) {
         marks.prefer_huge_pages();
     }
     marks
@@ -52,6 +45,11 @@ pub struct Marked {
 }
 
 impl Marked {
+    /// Every word of each live object.
+    pub fn live(&self) -> &LiveMap {
+        &self.live
+    }
+
     /// Frees all else in `space`. The memory can be reused as it is [swept](FreeListSpace::sweep).
     pub fn release_unmarked(self, world: &Stopped, space: &FreeListSpace) {
         space.keep_only(world, self.live);
@@ -61,13 +59,13 @@ impl Marked {
 /// For each card, the furthest object that a live slot in it refers to. Compaction leaves the bottom of a space
 /// in place, and need not read those cards there whose references stay below the first object that moves.
 pub(crate) struct Reach {
-    pub(crate) furthest: SideTable<AtomicU32>,
+    pub(crate) furthest: CardArray<AtomicU32>,
     origin: u32,
 }
 
 impl Reach {
     pub(super) fn new(space: Extent) -> Reach {
-        Reach { furthest: SideTable::new(space).expect(NO_TABLES), origin: space.start.compress() }
+        Reach { furthest: CardArray::new(space).expect(NO_TABLES), origin: space.start.compress() }
     }
 
     /// How far above the bottom of the space an address is. Those below it wrap round, and count as beyond its top.
@@ -138,17 +136,7 @@ impl Marker {
         self.live.mark(Extent::at(object.address(), size));
         self.live_bytes += size;
         self.live_objects += 1;
-
-        if let Some(anchor) = shape.anchor().and_then(Slot::load) {
-            self.shade(anchor);
-        }
-        shape.each_mapped_slot(object, |slot| self.visit(slot));
-        match shape.kind() {
-            Kind::Plain => {}
-            // SAFETY: its kind is `ReferenceArray`, and marking moves nothing.
-            Kind::ReferenceArray => unsafe { self.arrays.begin(object) }.each_slot(|slot| self.visit(slot)),
-            Kind::Irregular => scan_irregular(self, object),
-        }
+        scan_object(self, object, shape);
     }
 
     #[inline(always)]
@@ -172,13 +160,37 @@ impl Marker {
     }
 }
 
+impl Scanner for Marker {
+    const FOLLOWS_ANCHORS: bool = true;
+
+    #[inline(always)]
+    fn visit_slot(&mut self, slot: Slot) {
+        self.visit(slot);
+    }
+
+    #[inline(always)]
+    fn visit_anchor(&mut self, anchor: Slot) {
+        if let Some(object) = anchor.load() {
+            self.shade(object);
+        }
+    }
+
+    #[inline(always)]
+    fn partial_arrays(&mut self) -> Option<&mut PartialArrays> {
+        Some(&mut self.arrays)
+    }
+
+    fn strong_referent(&mut self, reference: ObjectRef) -> Option<Slot> {
+        self.discovered.strong_referent(reference)
+    }
+}
+
 impl Tracer for Marker {
     const WHOLE_HEAP: bool = true;
 
     #[inline(always)]
     fn visit(&mut self, slot: Slot) {
-        // SAFETY: the bits were in a slot (O2).
-        if let Some(object) = unsafe { ObjectRef::from_bits(slot.bits_in_pause()) } {
+        if let Some(object) = slot.load_in_pause() {
             self.reach.note(slot, object);
             self.shade(object);
         }
@@ -187,14 +199,16 @@ impl Tracer for Marker {
     #[inline(never)]
     fn drain(&mut self) {
         loop {
-            while let Some(object) = self.grey.pop(prefetch) {
+            while let Some(object) = self.grey.pop(ObjectRef::prefetch) {
                 self.blacken(object);
             }
             if let Some(chunk) = self.arrays.next() {
                 chunk.each_slot(|slot| self.visit(slot));
                 continue;
             }
-            std::mem::take(&mut self.found).into_iter().flatten().for_each(|object| self.claim(object));
+            for object in std::mem::take(&mut self.found).into_iter().flatten() {
+                self.claim(object);
+            }
             if self.grey.len() == 0 {
                 break;
             }

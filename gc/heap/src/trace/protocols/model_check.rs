@@ -22,6 +22,14 @@ impl Word for AtomicU64 {
         self.fetch_add(amount, SeqCst);
     }
 
+    fn set(&self, value: u64) {
+        self.store(value, Release);
+    }
+
+    fn back_off(_: usize) {
+        thread::yield_now();
+    }
+
     fn replace(&self, old: u64, new: u64) -> Result<(), u64> {
         self.compare_exchange(old, new, AcqRel, Acquire).map(drop)
     }
@@ -48,27 +56,28 @@ struct Race {
 }
 
 const UNFORWARDED: u64 = 100;
+const CLAIMED: u64 = 200;
 const CONTENTS: u64 = 7;
-/// The worker that finds no room, and proposes that the object stay.
-const WITHOUT_ROOM: usize = 2;
 
 fn new_race() -> Race {
     Race { mark: AtomicU64::new(UNFORWARDED), copies: [UnsafeCell::new(0), UnsafeCell::new(0)] }
 }
 
-/// Returns whose proposal stands, and whether this worker would scan the object.
-fn forward(race: &Race, me: usize, propose: fn(&AtomicU64, u64, u64) -> Result<(), u64>) -> (u64, bool) {
-    if me != WITHOUT_ROOM {
+/// Returns whose copy stands, and whether this worker would scan the object.
+fn forward(race: &Race, me: usize, claim: fn(&AtomicU64) -> u64) -> (u64, bool) {
+    let mut winner = claim(&race.mark);
+    let has_won = winner == UNFORWARDED;
+    if has_won {
         // SAFETY: loom checks that no access races with this.
         race.copies[me].with_mut(|copy| unsafe { *copy = CONTENTS });
+        winner = me as u64;
+        install(&race.mark, winner);
     }
-    let outcome = propose(&race.mark, UNFORWARDED, me as u64);
-    let winner = outcome.err().unwrap_or(me as u64);
     if let Some(copy) = race.copies.get(winner as usize) {
         // SAFETY: as above.
         assert_eq!(copy.with(|copy| unsafe { *copy }), CONTENTS);
     }
-    (winner, outcome.is_ok())
+    (winner, has_won)
 }
 
 fn check_agreement(race: &Race, results: Vec<(u64, bool)>) {
@@ -78,15 +87,21 @@ fn check_agreement(race: &Race, results: Vec<(u64, bool)>) {
 
 #[test]
 fn all_workers_agree_on_one_whole_copy() {
-    model(3, new_race, |race, me| forward(race, me, propose_forwarding), check_agreement);
+    fn by_swapping(mark: &AtomicU64) -> u64 {
+        claim(mark, mark.get(), CLAIMED, |bits| bits == UNFORWARDED)
+    }
+    model(2, new_race, |race, me| forward(race, me, by_swapping), check_agreement);
 }
 
 #[test]
 #[should_panic = "workers disagree"]
 fn forwarding_by_a_plain_store_is_caught() {
-    fn test_then_store(mark: &AtomicU64, old: u64, new: u64) -> Result<(), u64> {
+    fn test_then_store(mark: &AtomicU64) -> u64 {
         let found = mark.get();
-        if found == old { Ok(()) } else { Err(found) }.map(|()| mark.store(new, SeqCst))
+        if found == UNFORWARDED {
+            mark.store(CLAIMED, SeqCst);
+        }
+        found
     }
     model(2, new_race, |race, me| forward(race, me, test_then_store), check_agreement);
 }
@@ -119,7 +134,7 @@ fn work(trace: &Trace, me: usize, steals_while_idle: bool) {
             .termination
             .seek(&mut is_idle, take, || !steals_while_idle && !trace.offered.lock().unwrap().is_empty())
         {
-            Step::Worked => {}
+            Step::Worked | Step::Found => {}
             Step::Waiting if steals_while_idle && let Some(item) = trace.offered.lock().unwrap().pop() => {
                 private = Some(item)
             }

@@ -1,7 +1,7 @@
 //! Why a collection ran, and why it promoted what it did.
 
 use midden_gc::collector::Goal;
-use midden_gc::events::{Generation, Guarantee, Pause, Trigger, YoungKind};
+use midden_gc::events::{Generation, Guarantee, Pause, PauseRole, Trigger};
 use midden_gc::flags::{GC_STRESS_INTERVAL, MAX_TENURING_THRESHOLD};
 use midden_gc::{Bytes, Cause, Flags, PauseKind};
 
@@ -9,16 +9,16 @@ use super::{setting, size};
 
 /// `previous` is the pause before it in the same stop.
 pub fn explain(pause: &Pause, previous: Option<&Pause>, flags: &Flags) -> Vec<String> {
-    let name = match pause.kind {
-        PauseKind::InitialMark => "A concurrent cycle began".to_owned(),
-        _ if pause.young_kind == Some(YoungKind::Mixed) => "A mixed collection ran".to_owned(),
-        PauseKind::Young | PauseKind::Full => format!("A {} collection ran", pause.kind.to_string().to_lowercase()),
-        kind => format!("A {} pause ran", kind.to_string().to_lowercase()),
+    let (kind, begins_cycle) = (pause.kind.name().to_lowercase(), pause.kind.role() == PauseRole::CycleStart);
+    let name = match pause.variant {
+        _ if begins_cycle => "A concurrent cycle began".to_owned(),
+        _ if pause.kind.role() == PauseRole::InCycle => format!("A {kind} pause ran"),
+        Some(variant) => format!("A {kind} collection ({variant}) ran"),
+        None => format!("A {kind} collection ran"),
     };
-    let cycle = pause.trigger.map(|trigger| cycle_reason(pause, trigger, flags));
-    let mut sentences = match (pause.kind, cycle) {
-        (PauseKind::InitialMark, Some(cycle)) => vec![format!("{name} because {cycle}.")],
-        (_, cycle) => {
+    let mut sentences = match pause.trigger.map(|trigger| cycle_reason(pause, trigger, flags)) {
+        Some(cycle) if begins_cycle => vec![format!("{name} because {cycle}.")],
+        cycle => {
             let cycle = cycle.map(|cycle| format!("It began a concurrent cycle because {cycle}."));
             [format!("{name} because {}.", reason(pause, previous, flags))].into_iter().chain(cycle).collect()
         }
@@ -46,7 +46,7 @@ fn cycle_reason(pause: &Pause, trigger: Trigger, flags: &Flags) -> String {
 
 fn reason(pause: &Pause, previous: Option<&Pause>, flags: &Flags) -> String {
     let old = pause.before.generations.last().map(fullness).unwrap_or_default();
-    if let Some(previous) = previous.filter(|_| pause.kind == PauseKind::Full && matches!(pause.goal, Goal::Room(_))) {
+    if let (Some(previous), PauseKind::Full, Goal::Room(_)) = (previous, pause.kind, pause.goal) {
         return sequel(previous, &old);
     }
     match (pause.cause, pause.goal) {
@@ -60,21 +60,17 @@ fn reason(pause: &Pause, previous: Option<&Pause>, flags: &Flags) -> String {
         (Cause::MetadataClearSoftReferences, _) => {
             "class metadata is about to run out; it clears soft references".to_owned()
         }
-        (Cause::ConcurrentCycle, _) if pause.kind == PauseKind::Cleanup => {
-            "the remembered sets of the sparsest regions have been rebuilt".to_owned()
-        }
         (Cause::ConcurrentCycle, _) => "concurrent marking has done all that it can while the program runs".to_owned(),
-        (Cause::AllocationFailure | Cause::Compaction, Goal::LastResort) => {
+        (_, Goal::LastResort) => {
             format!("{old}, and the next step is OutOfMemoryError; it clears soft references")
         }
         (Cause::AllocationFailure | Cause::Ergonomics, Goal::Room(wanted)) => no_room(pause, wanted, &old),
-        (Cause::Evacuation, _) => {
-            format!("eden has filled its {} regions", pause.before.regions.map_or(0, |census| census.eden))
+        (Cause::Declared { reason, .. }, goal) => {
+            let wanted = if let Goal::Room(wanted) = goal { wanted } else { Bytes::ZERO };
+            let eden = pause.before.regions.map_or(0, |census| census.eden);
+            reason.replace("{size}", &size(wanted)).replace("{eden_regions}", &eden.to_string())
         }
-        (Cause::HumongousAllocation, Goal::Room(wanted)) => {
-            format!("an object of {}, over half a region, found no free regions within eden's limit", size(wanted))
-        }
-        (Cause::AllocationFailure | Cause::Compaction, _) => "the concurrent cycle failed".to_owned(),
+        (Cause::AllocationFailure, _) => "the concurrent cycle failed".to_owned(),
         (cause, _) => format!("a tool asked for it ({cause})"),
     }
 }

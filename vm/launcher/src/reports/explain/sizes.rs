@@ -2,7 +2,7 @@
 
 use midden_gc::events::{Generation, Startup};
 use midden_gc::flags::{
-    INITIAL_HEAP_SIZE, INITIAL_RAM_PERCENTAGE, INITIAL_SURVIVOR_RATIO, MAX_HEAP_SIZE, MAX_NEW_SIZE, MAX_RAM,
+    FlagKind, INITIAL_HEAP_SIZE, INITIAL_RAM_PERCENTAGE, INITIAL_SURVIVOR_RATIO, MAX_HEAP_SIZE, MAX_NEW_SIZE, MAX_RAM,
     MAX_RAM_PERCENTAGE, MAX_TENURING_THRESHOLD, MIN_RAM_PERCENTAGE, NEW_RATIO, NEW_SIZE, Origin,
     PRETENURE_SIZE_THRESHOLD, SURVIVOR_RATIO, TARGET_SURVIVOR_RATIO,
 };
@@ -34,7 +34,10 @@ pub fn explain(startup: &Startup) -> Vec<String> {
     }
     if let Some(census) = startup.heap.regions {
         let (count, each, eden) = (census.total(), size(census.size), census.eden_limit);
-        sentences.push(format!("That is {count} regions of {each} (G1HeapRegionSize), of which eden may take {eden}."));
+        let sets_size = |flag: &&&Flag| matches!(flag.kind, FlagKind::Size { .. }) && flags.size(flag) == census.size;
+        let flag =
+            startup.collector.flags.iter().find(sets_size).map(|flag| format!(" ({})", flag.name)).unwrap_or_default();
+        sentences.push(format!("That is {count} regions of {each}{flag}, of which eden may take {eden}."));
     }
     if reads(&MAX_TENURING_THRESHOLD) {
         sentences.push(tenuring(flags, reads(&TARGET_SURVIVOR_RATIO)));

@@ -1,17 +1,19 @@
-//! The heap's events as the lines of `-Xlog:gc*`. JDK 17 has no CMS, so a concurrent cycle's are those of JDK 9 to 13.
+//! The heap's events as the lines of `-Xlog:gc*`. A cycle that begins with a pause of its own has those of
+//! JDK 9 to 13, since no collector of JDK 17 has such a cycle.
 
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use midden_gc::events::{ConcurrentPhase, CycleEnd, Pause, Snapshot, Startup, Warning, YoungKind};
+use midden_gc::events::{
+    ConcurrentPhase, CycleEnd, Declaration, LogLayout, Pause, PauseRole, Snapshot, Startup, Warning,
+};
 use midden_gc::flags::{
     ALWAYS_PRE_TOUCH, CONC_GC_THREADS, INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MIN_HEAP_SIZE, PARALLEL_GC_THREADS,
 };
-use midden_gc::{Bytes, CollectorInfo, Event, EventSink, PauseKind, Scheduler, machine};
+use midden_gc::{Bytes, Event, EventSink, Scheduler, machine};
 use parking_lot::Mutex;
 
-use super::layout::{self, Layout};
 use super::lines::{self, kib};
 use super::pause_lines::{PauseLines, mib, milliseconds, times};
 use crate::clock::logical_notice;
@@ -28,12 +30,12 @@ pub struct Jdk17Log {
 
 #[derive(Default)]
 struct State {
-    collector: Option<&'static CollectorInfo>,
+    collector: Option<Declaration>,
     /// The heap before a young collection that a full one is about to finish.
     before_young: Option<Snapshot>,
-    /// The old generation's bytes in use at the last initial mark.
+    /// The old generation's bytes in use at the start of the last cycle.
     old_before_cycle: Bytes,
-    /// The id and the start of G1's cycle, while it runs.
+    /// The id and the start of a cycle that a collection has begun, while it runs.
     region_cycle: Option<(u64, Duration)>,
 }
 
@@ -65,7 +67,9 @@ impl Jdk17Log {
     fn started(&self, startup: &Startup) {
         self.state.lock().collector = Some(startup.collector);
         self.info(TagSet::GC, format_args!("Using {}", startup.collector.name));
-        self.clock.seed().into_iter().for_each(|seed| self.info(TagSet::GC, logical_notice(seed)));
+        if let Some(seed) = self.clock.seed() {
+            self.info(TagSet::GC, logical_notice(seed));
+        }
         if !self.log.wants(Level::Info, TagSet::GC_INIT) {
             return;
         }
@@ -94,43 +98,46 @@ impl Jdk17Log {
     fn pause(&self, pause: &Pause) {
         let mut state = self.state.lock();
         let lines = PauseLines { log: &self.log, pause };
-        let title = &match (pause.kind, pause.young_kind) {
-            (PauseKind::InitialMark | PauseKind::Remark | PauseKind::Cleanup, _) => format!("Pause {}", pause.kind),
-            (kind, Some(sort)) => format!("Pause {kind} ({sort}) ({})", pause.cause),
-            (kind, None) => format!("Pause {kind} ({})", lines::cause(pause)),
+        let title = &match (pause.kind, pause.variant) {
+            (kind, _) if kind.role() != PauseRole::Collection => format!("Pause {kind}"),
+            (kind, Some(variant)) => format!("Pause {kind} ({variant}) ({})", pause.cause),
+            (kind, None) => format!("Pause {kind} ({})", pause.cause),
         };
-        let has_regions = Layout::of(&pause.after) == Layout::Regions;
+        let has_regions = pause.after.style.layout == LogLayout::Regions;
 
         lines.tlabs();
         lines.write(pause.start, Level::Info, TagSet::GC_START, title);
-        if let Some(outcome) = lines::interruption(pause).filter(|_| !has_regions) {
+        if !has_regions && let Some(outcome) = lines::interruption(pause) {
             lines.write(pause.start, Level::Info, TagSet::GC, format_args!("Concurrent mode {outcome}"));
         }
         lines.guarantee();
         lines.phases(state.collector);
         lines.tenuring();
-        match pause.promotion_failed {
-            true if has_regions => lines.write(pause.end(), Level::Info, TagSet::GC, "To-space exhausted"),
-            true => lines.write(pause.end(), Level::Info, TagSet::GC_PROMOTION, "Promotion failed"),
-            false => {}
+        if pause.promotion_failed && has_regions {
+            lines.write(pause.end(), Level::Info, TagSet::GC, "To-space exhausted");
+        } else if pause.promotion_failed {
+            lines.write(pause.end(), Level::Info, TagSet::GC_PROMOTION, "Promotion failed");
         }
-        match pause.kind {
-            PauseKind::InitialMark => {
+        match pause.kind.role() {
+            PauseRole::CycleStart => {
                 state.old_before_cycle = pause.before.generations.last().map_or(Bytes::ZERO, |old| old.used);
             }
-            PauseKind::Remark | PauseKind::Cleanup => {}
+            PauseRole::InCycle => {}
             // HotSpot reports the generations once for such a pair, from before the first to after the second.
-            _ if layout::joins_next(pause) => state.before_young = Some(pause.before.clone()),
+            _ if lines::joins_next(pause) => state.before_young = Some(pause.before.clone()),
             _ => {
                 lines.generations(state.before_young.take().as_ref().unwrap_or(&pause.before));
                 self.free_lists(pause.id, pause.end(), &pause.after);
             }
         }
+        lines.counters();
         lines.summary(title);
-        if pause.young_kind == Some(YoungKind::ConcurrentStart) {
-            state.region_cycle = Some((pause.id + 1, pause.end()));
-            self.numbered(pause.id + 1, pause.end(), TagSet::GC, REGION_CYCLE);
-        } else if let Some((id, start)) = state.region_cycle.take_if(|_| pause.interrupted_cycle) {
+        if let Some(id) = pause.begun_cycle {
+            state.region_cycle = Some((id, pause.end()));
+            self.numbered(id, pause.end(), TagSet::GC, REGION_CYCLE);
+        } else if pause.interrupted_cycle
+            && let Some((id, start)) = state.region_cycle.take()
+        {
             self.numbered(id, pause.end(), TagSet::GC_MARKING, "Concurrent Mark Abort");
             self.timed(id, start, pause.end() - start, TagSet::GC, REGION_CYCLE);
         }

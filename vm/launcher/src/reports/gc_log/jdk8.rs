@@ -1,14 +1,12 @@
 //! The heap's events as the log of `-XX:+PrintGC` and its relatives, which most books and older tools expect.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use midden_gc::events::{ConcurrentPhase, CpuTime, Fragmentation, Pause, Snapshot};
+use midden_gc::events::{ConcurrentPhase, CpuTime, Fragmentation, LogLayout, LogStyle, Pause, PauseRole, Snapshot};
 use midden_gc::{Bytes, Event, EventSink, Flags, PauseKind};
 use parking_lot::Mutex;
 
-use super::layout::{self, Layout};
 use super::lines::{self, kib};
 use super::regions;
 use crate::clock::{Epoch, ISO_8601};
@@ -18,31 +16,32 @@ use crate::flags::{
     PRINT_TENURING_DISTRIBUTION, PRINT_TLAB,
 };
 
-/// The name of the phase that begins a remark.
-const RESCAN: &str = "Rescan";
-
 pub struct Jdk8Log {
     flags: Flags,
     epoch: Epoch,
     destination: Mutex<Destination>,
     /// A young collection that a full one is about to finish: the detailed log gives the two one line.
     unfinished: Mutex<Option<Pause>>,
-    has_regions: AtomicBool,
+    /// Once the heap has started.
+    style: OnceLock<&'static LogStyle>,
 }
 
 impl EventSink for Jdk8Log {
     fn record(&self, event: &Event) {
         let has_details = self.flags.is_on(&PRINT_GC_DETAILS);
-        let has_regions = self.has_regions.load(Relaxed);
+        let has_regions = self.style().layout == LogLayout::Regions;
         let text = match event {
-            Event::Started(startup) => return self.has_regions.store(startup.heap.regions.is_some(), Relaxed),
+            Event::Started(startup) => {
+                self.style.get_or_init(|| startup.heap.style);
+                return;
+            }
             Event::Pause(pause) if has_regions => self.region_pause(pause),
             Event::ConcurrentStart(phase) if has_regions => self.region_phase(phase, phase.start, "start"),
             Event::ConcurrentEnd(phase) if has_regions => {
                 self.region_phase(phase, phase.start + phase.duration, &format!("end, {}", seconds(phase.duration)))
             }
             Event::Pause(pause) if !has_details => self.brief(pause),
-            Event::Pause(pause) if layout::joins_next(pause) => {
+            Event::Pause(pause) if lines::joins_next(pause) => {
                 *self.unfinished.lock() = Some(Pause::clone(pause));
                 return;
             }
@@ -63,15 +62,19 @@ impl Jdk8Log {
     }
 
     pub fn new(flags: Flags, epoch: Epoch, destination: Destination) -> Self {
-        let (unfinished, has_regions) = Default::default();
-        Self { flags, epoch, destination: Mutex::new(destination), unfinished, has_regions }
+        let (unfinished, style) = Default::default();
+        Self { flags, epoch, destination: Mutex::new(destination), unfinished, style }
+    }
+
+    fn style(&self) -> &'static LogStyle {
+        self.style.get().copied().unwrap_or(&LogStyle::PLAIN)
     }
 
     fn logs_pauses(&self) -> bool {
         self.flags.is_on(&PRINT_GC) || self.flags.is_on(&PRINT_GC_DETAILS)
     }
 
-    /// G1's details are only its processor times.
+    /// In a heap of regions, the details are only the processor times.
     fn region_pause(&self, pause: &Pause) -> String {
         let extras = self.tlabs(pause) + self.ages(pause).trim_start();
         if !self.logs_pauses() {
@@ -87,8 +90,10 @@ impl Jdk8Log {
     }
 
     fn region_phase(&self, phase: &ConcurrentPhase, uptime: Duration, moment: &str) -> String {
-        let name = regions::jdk8_phase(phase.name).filter(|_| self.logs_pauses());
-        name.map(|name| format!("{}[{name}-{moment}]\n", self.stamps(uptime))).unwrap_or_default()
+        match self.style().jdk8_name(phase.name) {
+            Some(name) if self.logs_pauses() => format!("{}[{name}-{moment}]\n", self.stamps(uptime)),
+            _ => String::new(),
+        }
     }
 
     /// `[GC (Allocation Failure)  8192K->385K(19456K), 0.0012923 secs]`
@@ -98,7 +103,7 @@ impl Jdk8Log {
         if !self.flags.is_on(&PRINT_GC) {
             return tlabs + &before + &ages + &after;
         }
-        let (opening, failure, heap) = (self.opening(pause), parallel_failure(pause), whole_heap(pause, pause));
+        let (opening, failure, heap) = (self.opening(pause), failure_mark(pause), whole_heap(pause, pause));
         format!("{tlabs}{opening}{before}{failure}{ages} {heap}{after}, {}]\n", seconds(pause.duration))
     }
 
@@ -130,17 +135,19 @@ impl Jdk8Log {
 
     fn opening(&self, pause: &Pause) -> String {
         let kind = if pause.kind == PauseKind::Full { "Full GC" } else { "GC" };
-        format!("{}[{kind} ({}) ", self.stamps(pause.start), lines::cause(pause))
+        format!("{}[{kind} ({}) ", self.stamps(pause.start), pause.cause)
     }
 
     /// What comes between a pause's cause and the figures of the whole heap.
     fn generations(&self, pause: &Pause) -> String {
         let Some(old) = pause.after.generations.last() else { return String::new() };
-        match pause.kind {
-            PauseKind::InitialMark => format!("[1 CMS-initial-mark: {}]", occupancy(old.used, old.capacity)),
-            PauseKind::Remark => format!("{}[1 CMS-remark: {}]", self.remark(pause), occupancy(old.used, old.capacity)),
-            _ if Layout::of(&pause.after) == Layout::Parallel => self.parallel_generations(pause),
-            _ => self.oldest_collected(pause),
+        if is_of_cycle(pause) {
+            let name = self.style().jdk8_name(pause.kind.name()).unwrap_or(pause.kind.name());
+            format!("{}[{name}: {}]", self.named_phases(pause), occupancy(old.used, old.capacity))
+        } else if self.style().layout == LogLayout::Separate {
+            self.separate_generations(pause)
+        } else {
+            self.oldest_collected(pause)
         }
     }
 
@@ -152,63 +159,69 @@ impl Jdk8Log {
         let failure = match lines::interruption(pause) {
             Some(outcome) => format!(" (concurrent mode {outcome})"),
             None if !pause.promotion_failed => String::new(),
-            None if Layout::of(&pause.after) == Layout::ParNew => " (promotion failed)".to_owned(),
-            None => " (promotion failed) ".to_owned(),
+            None => self.style().promotion_failure.to_owned(),
         };
         format!(
             "{}[{}{failure}{}{}: {}, {}]",
             self.stamps(pause.start),
             after.name,
-            self.remark(pause),
+            self.named_phases(pause),
             self.ages(pause),
             change(before.used, after.used, after.capacity),
             seconds(pause.duration),
         )
     }
 
-    /// `[PSYoungGen: 928K->0K(9216K)] [ParOldGen: 0K->897K(10240K)]`
-    fn parallel_generations(&self, pause: &Pause) -> String {
+    /// `[<young>: 928K->0K(9216K)] [<old>: 0K->897K(10240K)]`
+    fn separate_generations(&self, pause: &Pause) -> String {
         let collected = if pause.kind == PauseKind::Young { 1 } else { pause.after.generations.len() };
         let pairs = pause.before.generations.iter().zip(&pause.after.generations).take(collected);
         let each: Vec<_> = pairs
             .map(|(before, after)| format!("[{}: {}]", after.name, change(before.used, after.used, after.capacity)))
             .collect();
-        format!("{}{}{}", parallel_failure(pause), self.ages(pause), each.join(" "))
+        format!("{}{}{}", failure_mark(pause), self.ages(pause), each.join(" "))
     }
 
     /// `[YG occupancy: 5512 K (9216 K)][Rescan (parallel) , 0.0026760 secs][weak refs processing, 0.0000149 secs]`, if
-    /// the pause finished a cycle's marking. A full collection that only sweeps does so too.
-    fn remark(&self, pause: &Pause) -> String {
-        let has_rescan = pause.phases.iter().any(|phase| phase.name == RESCAN);
-        let Some(young) = pause.before.generations.first().filter(|_| has_rescan) else { return String::new() };
-        let phases = pause.phases.iter().filter_map(|phase| {
-            let name = match phase.name {
-                RESCAN => "Rescan (parallel) ",
-                "Reference Processing" => "weak refs processing",
-                _ => return None,
-            };
-            Some(format!("{}[{name}, {}]", self.stamps(phase.start), seconds(phase.duration)))
-        });
-        format!("[YG occupancy: {} K ({} K)]{}", kib(young.used), kib(young.capacity), phases.collect::<String>())
+    /// the pause is not a young one, and has phases that JDK 8 names.
+    fn named_phases(&self, pause: &Pause) -> String {
+        let mut phases = String::new();
+        for phase in &pause.phases {
+            if let Some(name) = self.style().jdk8_name(phase.name) {
+                phases += &format!("{}[{name}, {}]", self.stamps(phase.start), seconds(phase.duration));
+            }
+        }
+        match pause.before.generations.first() {
+            Some(young) if pause.kind != PauseKind::Young && !phases.is_empty() => {
+                format!("[YG occupancy: {} K ({} K)]{phases}", kib(young.used), kib(young.capacity))
+            }
+            _ => String::new(),
+        }
+    }
+
+    fn phase_name(&self, phase: &ConcurrentPhase) -> String {
+        self.style().jdk8_name(phase.name).map_or_else(|| phase.name.to_lowercase().replace(' ', "-"), str::to_owned)
     }
 
     fn phase_started(&self, phase: &ConcurrentPhase) -> String {
-        format!("{}[{}-start]\n", self.stamps(phase.start), phase_name(phase))
+        format!("{}[{}-start]\n", self.stamps(phase.start), self.phase_name(phase))
     }
 
-    /// `[CMS-concurrent-mark: 0.003/0.253 secs] [Times: …] `, with the time at work and the time elapsed.
+    /// `[concurrent-mark: 0.003/0.253 secs] [Times: …] `, with the time at work and the time elapsed.
     fn phase_ended(&self, phase: &ConcurrentPhase) -> String {
         let [busy, elapsed] = [phase.busy, phase.duration].map(|time| time.as_secs_f64());
         let (stamps, times) = (self.stamps(phase.start + phase.duration), times(phase.cpu, phase.duration));
-        format!("{stamps}[{}: {busy:.3}/{elapsed:.3} secs]{times}", phase_name(phase))
+        format!("{stamps}[{}: {busy:.3}/{elapsed:.3} secs]{times}", self.phase_name(phase))
     }
 
     /// What PrintFLSStatistics adds before the first pause of a line, and after the last.
     fn free_lists(&self, first: &Pause, last: &Pause) -> (String, String) {
         let is_wanted = self.flags.number(&PRINT_FLS_STATISTICS) > 0 && !is_of_cycle(last);
+        if !is_wanted {
+            return (String::new(), String::new());
+        }
         let report = |when: &str, heap| -> String {
-            let spaces = lines::free_lists(heap).filter(|_| is_wanted);
-            spaces.map(|(_, holes)| format!("{when} GC:\n{}", free_list_statistics(holes))).collect()
+            lines::free_lists(heap).map(|(_, holes)| format!("{when} GC:\n{}", free_list_statistics(holes))).collect()
         };
         (report("Before", &first.before), report("After", &last.after))
     }
@@ -225,7 +238,7 @@ impl Jdk8Log {
     }
 
     fn ages(&self, pause: &Pause) -> String {
-        let Some(tenuring) = pause.tenuring.as_ref().filter(|_| self.flags.is_on(&PRINT_TENURING_DISTRIBUTION)) else {
+        let (Some(tenuring), true) = (&pause.tenuring, self.flags.is_on(&PRINT_TENURING_DISTRIBUTION)) else {
             return String::new();
         };
         let heading = format!(
@@ -234,7 +247,7 @@ impl Jdk8Log {
             tenuring.threshold,
             tenuring.max_threshold,
         );
-        if Layout::of(&pause.after) == Layout::Parallel {
+        if pause.after.style.layout == LogLayout::Separate {
             return heading;
         }
         lines::ages(tenuring).iter().fold(heading, |text, line| text + line + "\n")
@@ -242,7 +255,10 @@ impl Jdk8Log {
 
     /// The `fast` figures are the waste of a refill path that neither Midden nor JDK 8's default settings have.
     fn tlabs(&self, pause: &Pause) -> String {
-        let Some(totals) = pause.tlab_totals().filter(|_| self.flags.is_on(&PRINT_TLAB)) else { return String::new() };
+        if !self.flags.is_on(&PRINT_TLAB) {
+            return String::new();
+        }
+        let Some(totals) = pause.tlab_totals() else { return String::new() };
         let threads: String = pause.tlabs.iter().map(|tlab| lines::tlab(tlab) + " fast: 0B\n").collect();
         threads + &lines::tlab_totals(&totals) + " fast: 0B max: 0B\n"
     }
@@ -257,7 +273,7 @@ fn summary(heap: &Snapshot) -> String {
 }
 
 fn is_of_cycle(pause: &Pause) -> bool {
-    matches!(pause.kind, PauseKind::InitialMark | PauseKind::Remark)
+    pause.kind.role() != PauseRole::Collection
 }
 
 /// The pauses of a cycle free nothing, so they have one figure.
@@ -266,13 +282,8 @@ fn whole_heap(first: &Pause, last: &Pause) -> String {
     if is_of_cycle(last) { occupancy(used, capacity) } else { change(first.before.used(), used, capacity) }
 }
 
-fn parallel_failure(pause: &Pause) -> &'static str {
-    if pause.promotion_failed && Layout::of(&pause.after) == Layout::Parallel { "--" } else { "" }
-}
-
-/// `CMS-concurrent-mark`
-fn phase_name(phase: &ConcurrentPhase) -> String {
-    format!("CMS-{}", phase.name.to_lowercase().replace(' ', "-"))
+fn failure_mark(pause: &Pause) -> &'static str {
+    if pause.promotion_failed && pause.after.style.layout == LogLayout::Separate { "--" } else { "" }
 }
 
 /// Parsers look for this heading, and take the sizes to be in words.

@@ -1,22 +1,18 @@
 //! The lines that JDK 8 and JDK 17 have in common.
 
-use midden_gc::events::{Fragmentation, Generation, Pause, Snapshot, Space, Tenuring, TlabTotals, TlabUse};
-use midden_gc::{Bytes, Cause, PauseKind};
+use midden_gc::events::{Fragmentation, Generation, LogLayout, Pause, Snapshot, Space, Tenuring, TlabTotals, TlabUse};
+use midden_gc::{Bytes, PauseKind};
 
-use super::layout::Layout;
 use super::regions;
 
 pub fn kib(size: Bytes) -> usize {
     size.get() >> 10
 }
 
-/// HotSpot names a cycle's pauses after their purpose, and so too the young collection just before a remark.
-pub fn cause(pause: &Pause) -> String {
-    match (pause.cause, pause.kind) {
-        (Cause::ConcurrentCycle, PauseKind::InitialMark) => "CMS Initial Mark".to_owned(),
-        (Cause::ConcurrentCycle, _) => "CMS Final Remark".to_owned(),
-        (cause, _) => cause.to_string(),
-    }
+/// Whether this is a young collection that is reported together with the full one that finishes its job.
+pub fn joins_next(pause: &Pause) -> bool {
+    let is_followed = pause.kind == PauseKind::Young && pause.followed_by == Some(PauseKind::Full);
+    is_followed && pause.after.style.layout == LogLayout::Joined
 }
 
 /// What became of the concurrent cycle, if this pause took over from one.
@@ -75,14 +71,14 @@ pub fn heap_summary(heap: &Snapshot) -> Vec<String> {
     if let (Some(census), [whole]) = (heap.regions, &heap.generations[..]) {
         return regions::summary(whole, census);
     }
-    let is_parallel = Layout::of(heap) == Layout::Parallel;
+    let is_narrow = heap.style.layout == LogLayout::Separate;
     let mut lines = Vec::new();
     for generation in &heap.generations {
         let Generation { name, title, capacity, used, start, committed_end, reserved_end, spaces, .. } = generation;
-        let title = if is_parallel { format!("{name:<15}") } else { format!("{title:<20}") };
+        let title = if is_narrow { format!("{name:<15}") } else { format!("{title:<20}") };
         let bounds = addresses(&[start.get(), committed_end.get(), reserved_end.get()], ", ");
         lines.push(format!(" {title} total {}K, used {}K {bounds}", kib(*capacity), kib(*used)));
-        let summary = if is_parallel { parallel_space_summary } else { space_summary };
+        let summary = if is_narrow { narrow_space_summary } else { space_summary };
         // A space's line shows how far its top has come, which says nothing of one with holes.
         lines
             .extend(spaces.iter().filter(|space| space.holes.is_none()).map(|space| summary(space, spaces.len() == 1)));
@@ -109,7 +105,7 @@ fn space_summary(space: &Space, is_alone: bool) -> String {
     format!("  {name} space {}K, {:3}% used {bounds}", kib(space.capacity()), percent_used(space))
 }
 
-fn parallel_space_summary(space: &Space, is_alone: bool) -> String {
+fn narrow_space_summary(space: &Space, is_alone: bool) -> String {
     let name = if is_alone { "object" } else { space.name };
     let bounds = addresses(&[space.start, space.top, space.end].map(|address| address.get()), ",");
     format!("  {name:<4} space {}K, {}% used {bounds}", kib(space.capacity()), percent_used(space))

@@ -3,7 +3,6 @@
 
 mod jdk17;
 mod jdk8;
-mod layout;
 mod lines;
 mod pause_lines;
 mod regions;

@@ -3,10 +3,9 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use midden_gc::events::{CpuTime, Generation, Pause, Snapshot};
-use midden_gc::{Bytes, CollectorInfo};
+use midden_gc::Bytes;
+use midden_gc::events::{CpuTime, Declaration, Generation, LogLayout, Pause, Snapshot};
 
-use super::layout::Layout;
 use super::lines::{self, kib};
 use super::regions;
 use crate::reports::xlog::{Level, Log, TagSet};
@@ -49,13 +48,13 @@ impl PauseLines<'_> {
         self.write(self.pause.start, Level::Trace, TagSet::GC, message);
     }
 
-    pub fn phases(&self, collector: Option<&CollectorInfo>) {
+    pub fn phases(&self, collector: Option<Declaration>) {
         let declared = collector.map(|collector| collector.phases.concat()).unwrap_or_default();
         for phase in &self.pause.phases {
             let is_detail = declared.iter().any(|info| info.name == phase.name && info.detail);
             let level = if is_detail { Level::Debug } else { Level::Info };
             let (name, end, time) = (phase.name, phase.start + phase.duration, milliseconds(phase.duration));
-            if self.pause.young_kind.is_some() {
+            if self.pause.variant.is_some() {
                 self.write(end, level, TagSet::GC_PHASES, format_args!("  {name}: {time:.2}ms"));
             } else {
                 self.write(phase.start, level, TagSet::GC_PHASES_START, name);
@@ -65,19 +64,21 @@ impl PauseLines<'_> {
     }
 
     pub fn tenuring(&self) {
-        let Some(tenuring) = self.pause.tenuring.as_ref().filter(|_| self.log.wants(Level::Debug, TagSet::GC_AGE))
-        else {
+        let Some(tenuring) = &self.pause.tenuring else { return };
+        if !self.log.wants(Level::Debug, TagSet::GC_AGE) {
             return;
-        };
+        }
         let write = |level, line| self.write(self.pause.end(), level, TagSet::GC_AGE, line);
         let threshold = format!("threshold {} (max threshold {})", tenuring.threshold, tenuring.max_threshold);
         write(
             Level::Debug,
             format!("Desired survivor size {} bytes, new {threshold}", tenuring.desired_survivor_size.get()),
         );
-        if Layout::of(&self.pause.after) != Layout::Parallel {
+        if self.pause.after.style.layout != LogLayout::Separate {
             write(Level::Trace, format!("Age table with {threshold}"));
-            lines::ages(tenuring).into_iter().for_each(|line| write(Level::Trace, line));
+            for line in lines::ages(tenuring) {
+                write(Level::Trace, line);
+            }
         }
     }
 
@@ -89,11 +90,19 @@ impl PauseLines<'_> {
                 Some((before, after)) => regions::changes(before, after).into(),
                 None => generations.map(|(before, after)| generation_change(before, after)).collect::<Vec<_>>(),
             };
-            changes.into_iter().for_each(|line| self.write(self.pause.end(), Level::Info, TagSet::GC_HEAP, line));
+            for line in changes {
+                self.write(self.pause.end(), Level::Info, TagSet::GC_HEAP, line);
+            }
         }
         if self.log.wants(Level::Info, TagSet::GC_METASPACE) {
             let line = change("Metaspace", [before, after].map(|heap| (heap.metadata.used, heap.metadata.committed)));
             self.write(self.pause.end(), Level::Info, TagSet::GC_METASPACE, line);
+        }
+    }
+
+    pub fn counters(&self) {
+        for (name, count) in &self.pause.counters {
+            self.write(self.pause.end(), Level::Info, TagSet::GC_STATS, format_args!("{name}: {count}"));
         }
     }
 

@@ -1,6 +1,6 @@
-//! The lines that only a heap of regions has, as HotSpot's G1 words them.
+//! The lines that only a heap of regions has, as HotSpot words them.
 
-use midden_gc::events::{Generation, Pause, RegionCensus, YoungKind};
+use midden_gc::events::{Generation, Pause, RegionCensus};
 use midden_gc::{Bytes, PauseKind};
 
 use super::lines::{addresses, kib};
@@ -30,30 +30,22 @@ pub fn summary(heap: &Generation, census: RegionCensus) -> Vec<String> {
     ]
 }
 
-/// JDK 8's words for a pause, up to its time: `GC pause (G1 Evacuation Pause) (young) 24M->3456K(64M)`.
+/// JDK 8's words for a pause, up to its time: `GC pause (<cause>) (young) 24M->3456K(64M)`.
 pub fn jdk8_pause(pause: &Pause) -> String {
     let [before, after, capacity] = [pause.before.used(), pause.after.used(), pause.after.capacity()].map(rounded);
     let (cause, change) = (pause.cause, format!("{before}->{after}({capacity})"));
-    let sort = match pause.young_kind {
-        Some(YoungKind::ConcurrentStart) => "(young) (initial-mark)",
-        Some(YoungKind::Mixed) => "(mixed)",
-        _ => "(young)",
+    let style = pause.after.style;
+    if pause.kind == PauseKind::Full {
+        return format!("Full GC ({cause})  {change}");
+    }
+    if let Some(name) = style.jdk8_name(pause.kind.name()) {
+        return name.replace("{}", &change);
+    }
+    let sort = match pause.variant.and_then(|variant| style.jdk8_name(variant)) {
+        Some(name) => name.to_owned(),
+        None => format!("({})", pause.kind.name().to_lowercase()),
     };
-    match pause.kind {
-        PauseKind::Remark => "GC remark".to_owned(),
-        PauseKind::Cleanup => format!("GC cleanup {change}"),
-        PauseKind::Full => format!("Full GC ({cause})  {change}"),
-        _ => format!("GC pause ({cause}) {sort}{} {change}", if pause.promotion_failed { "--" } else { "" }),
-    }
-}
-
-/// JDK 8's name for a concurrent phase, if it had that phase.
-pub fn jdk8_phase(name: &str) -> Option<&'static str> {
-    match name {
-        "Concurrent Scan Root Regions" => Some("GC concurrent-root-region-scan"),
-        "Concurrent Mark" => Some("GC concurrent-mark"),
-        _ => None,
-    }
+    format!("GC pause ({cause}) {sort}{} {change}", if pause.promotion_failed { "--" } else { "" })
 }
 
 /// In the largest unit of which it has ten.

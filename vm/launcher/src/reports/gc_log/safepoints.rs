@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use midden_gc::events::{Goal, Pause, Safepoint};
-use midden_gc::{Cause, Event, EventSink, PauseKind};
+use midden_gc::{Cause, Event, EventSink};
 use parking_lot::Mutex;
 
-use super::layout::Layout;
 use crate::reports::xlog::{Level, Log, TagSet};
 
 pub struct SafepointLog {
@@ -43,24 +42,17 @@ impl EventSink for SafepointLog {
     }
 }
 
-/// HotSpot's name for a stop that begins with this pause, where that depends on the collector.
+/// HotSpot's name for a stop that begins with this pause, if the heap has not given it.
 fn operation(pause: &Pause) -> Option<&'static str> {
-    let is_for_room = matches!(pause.goal, Goal::Room(_));
-    Some(match (Layout::of(&pause.after), pause.kind) {
-        _ if pause.cause == Cause::HeapDump => "HeapDumper",
-        _ if pause.cause == Cause::HeapInspection => return None,
-        (Layout::Regions, PauseKind::Remark) => "G1PauseRemark",
-        (Layout::Regions, PauseKind::Cleanup) => "G1PauseCleanup",
-        (_, PauseKind::InitialMark) => "CMS_Initial_Mark",
-        (Layout::ParNew, _) if pause.cause == Cause::ConcurrentCycle => "CMS_Final_Remark",
-        _ if matches!(pause.cause, Cause::MetadataThreshold | Cause::MetadataClearSoftReferences) => {
-            "CollectForMetadataAllocation"
-        }
-        (Layout::Regions, _) if is_for_room => "G1CollectForAllocation",
-        (Layout::Regions, PauseKind::Young) => "G1TryInitiateConcMark",
-        (Layout::Regions, _) => "G1CollectFull",
-        (Layout::Parallel, _) if is_for_room => "ParallelGCFailedAllocation",
-        (Layout::Parallel, _) => "ParallelGCSystemGC",
-        _ => return None,
-    })
+    if matches!(pause.goal, Goal::Room(_)) {
+        return None;
+    }
+    let (style, cause) = (pause.after.style, pause.cause.to_string());
+    match pause.cause {
+        Cause::HeapDump => Some("HeapDumper"),
+        Cause::MetadataThreshold | Cause::MetadataClearSoftReferences => Some("CollectForMetadataAllocation"),
+        _ => [pause.kind.name(), pause.variant.unwrap_or_default(), &cause]
+            .into_iter()
+            .find_map(|name| style.other_operation(name)),
+    }
 }

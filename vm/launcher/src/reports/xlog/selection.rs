@@ -68,6 +68,7 @@ impl TagSet {
     pub const GC_PHASES_START: Self = Self("gc,phases,start");
     pub const GC_PROMOTION: Self = Self("gc,promotion");
     pub const GC_START: Self = Self("gc,start");
+    pub const GC_STATS: Self = Self("gc,stats");
     pub const GC_TLAB: Self = Self("gc,tlab");
     pub const LOGGING: Self = Self("logging");
     pub const SAFEPOINT: Self = Self("safepoint");
@@ -92,6 +93,7 @@ impl TagSet {
         Self::GC_PHASES_START,
         Self::GC_PROMOTION,
         Self::GC_START,
+        Self::GC_STATS,
         Self::GC_TLAB,
         Self::LOGGING,
         Self::SAFEPOINT,

@@ -1,0 +1,200 @@
+//! How large a heap of regions makes its eden, and which old regions it evacuates, to meet a goal for its pauses.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use midden_gc::collector::Stopped;
+use midden_gc::events::{RegionCensus, Tenuring};
+use midden_gc::flags::{
+    GC_TIME_RATIO, INITIAL_HEAP_SIZE, MAX_GC_PAUSE_MILLIS, MAX_NEW_SIZE, MAX_TENURING_THRESHOLD, NEW_RATIO, NEW_SIZE,
+    SOFT_MAX_HEAP_SIZE, SURVIVOR_RATIO, TARGET_SURVIVOR_RATIO,
+};
+use midden_gc::policy::Average;
+use midden_gc::{Bytes, Flag, Flags};
+
+use super::evacuation::{Evacuated, Thresholds};
+use super::pause_model::PauseModel;
+use super::regions::{Candidate, RegionSpace};
+
+pub(super) static G1_NEW_SIZE_PERCENT: Flag =
+    Flag::integer("G1NewSizePercent", 5, (0, 100), "Least percentage of the heap that is young");
+pub(super) static G1_MAX_NEW_SIZE_PERCENT: Flag =
+    Flag::integer("G1MaxNewSizePercent", 60, (0, 100), "Greatest percentage of the heap that is young");
+pub(super) static G1_RESERVE_PERCENT: Flag =
+    Flag::integer("G1ReservePercent", 10, (0, 50), "Percentage of the heap kept free, beyond the expected survivors");
+pub(super) static G1_MIXED_GC_LIVE_THRESHOLD_PERCENT: Flag = Flag::integer(
+    "G1MixedGCLiveThresholdPercent",
+    85,
+    (0, 100),
+    "An old region with this percentage live is not evacuated",
+)
+.testing(&["100"]);
+pub(super) static G1_HEAP_WASTE_PERCENT: Flag = Flag::integer(
+    "G1HeapWastePercent",
+    5,
+    (0, 100),
+    "Percentage of the heap that mixed collections may leave as garbage",
+)
+.testing(&["0"]);
+pub(super) static G1_MIXED_GC_COUNT_TARGET: Flag =
+    Flag::integer("G1MixedGCCountTarget", 8, (1, u32::MAX as u64), "Most mixed collections after one marking");
+pub(super) static G1_OLD_CSET_REGION_THRESHOLD_PERCENT: Flag = Flag::integer(
+    "G1OldCSetRegionThresholdPercent",
+    10,
+    (0, 100),
+    "Greatest percentage of the heap that is old in one mixed collection",
+);
+
+/// Free regions are kept for so many times the expected survivors.
+const SAFETY: f64 = 1.5;
+/// A heap that spends too long in pauses grows by one part in so many.
+const GROWTH: usize = 2;
+
+/// What the evacuations so far mean for the next.
+pub(super) struct RegionPolicy {
+    flags: Flags,
+    model: PauseModel,
+    threshold: usize,
+    /// The share of the time that is spent in pauses.
+    overhead: Average,
+    last_pause_end: Duration,
+    /// The tracked regions, the sparsest first.
+    candidates: VecDeque<Candidate>,
+    /// How many of them a mixed pause must take.
+    fewest_old: usize,
+}
+
+impl RegionPolicy {
+    /// Before the first evacuation.
+    pub(super) fn new(flags: &Flags) -> RegionPolicy {
+        RegionPolicy {
+            flags: flags.clone(),
+            model: PauseModel::default(),
+            threshold: flags.number(&MAX_TENURING_THRESHOLD),
+            overhead: Average::new(0.25),
+            last_pause_end: Duration::ZERO,
+            candidates: VecDeque::new(),
+            fewest_old: 0,
+        }
+    }
+
+    fn goal(&self) -> Duration {
+        Duration::from_millis(self.flags.number(&MAX_GC_PAUSE_MILLIS) as u64)
+    }
+
+    /// A flag's percentage of all regions.
+    fn share(&self, flag: &Flag, census: RegionCensus) -> usize {
+        (census.total() * self.flags.number(flag)).div_ceil(100)
+    }
+
+    /// The tenuring threshold, and its limit.
+    pub(super) fn thresholds(&self) -> Thresholds {
+        Thresholds { current: self.threshold, max: self.flags.number(&MAX_TENURING_THRESHOLD) }
+    }
+
+    /// The fewest and the most young regions.
+    fn young_bounds(&self, census: RegionCensus) -> (usize, usize) {
+        let given = |flag| self.flags.is_given(flag).then(|| self.flags.number(flag) / census.size.get());
+        let by_ratio = self.flags.is_given(&NEW_RATIO).then(|| census.total() / (self.flags.number(&NEW_RATIO) + 1));
+        let most = given(&MAX_NEW_SIZE).or(by_ratio);
+        let fewest = given(&NEW_SIZE)
+            .or(by_ratio)
+            .unwrap_or(self.share(&G1_NEW_SIZE_PERCENT, census).min(most.unwrap_or(usize::MAX)));
+        (fewest, most.unwrap_or(self.share(&G1_MAX_NEW_SIZE_PERCENT, census)).max(fewest))
+    }
+
+    /// Lets eden be as large as the goal allows, if that leaves room for its survivors and the reserve.
+    pub(super) fn size_young(&self, space: &RegionSpace, is_mixed_next: bool) {
+        let census = space.census();
+        let (fewest, most) = self.young_bounds(census);
+        let in_time = self.model.young_within(self.goal()).get().div_ceil(census.size.get());
+        let growth = self.model.survival() * SAFETY;
+        let room =
+            census.free as f64 - self.share(&G1_RESERVE_PERCENT, census) as f64 - census.survivor as f64 * growth;
+        let fitting = (room / (1.0 + growth)) as usize + census.survivor;
+        // Mixed pauses have their old regions to copy too, and free memory sooner if they come sooner.
+        let wanted = if is_mixed_next { fewest } else { in_time.min(fitting).clamp(fewest, most) };
+        let eden = wanted.saturating_sub(census.survivor).min(census.free.saturating_sub(1)).max(1);
+        space.limit_young(eden, (eden + census.survivor).div_ceil(self.flags.number(&SURVIVOR_RATIO)));
+    }
+
+    /// Takes in the evacuation of `young` bytes, and sizes the heap and eden for the next.
+    pub(super) fn record(
+        &mut self,
+        world: &Stopped,
+        space: &RegionSpace,
+        young: Bytes,
+        evacuated: &Evacuated,
+        is_mixed_next: bool,
+    ) -> Tenuring {
+        let (time, work) = (world.pause_so_far(), world.report().work);
+        self.model.record(young, evacuated.young_survivors, work, time, evacuated.is_mixed);
+        let now = world.now();
+        let interval = now - self.last_pause_end;
+        self.last_pause_end = now;
+        self.overhead.sample((time.as_secs_f64() / interval.as_secs_f64().max(1e-6)).min(1.0));
+        let census = space.census();
+        let (fewest_young, _) = self.young_bounds(census);
+        let is_busy = self.overhead.get() * (self.flags.number(&GC_TIME_RATIO) + 1) as f64 > 1.0;
+        if is_busy || census.free < self.share(&G1_RESERVE_PERCENT, census) + fewest_young {
+            // One that has shrunk comes back towards its initial size quickly.
+            let capacity = space.capacity();
+            let step = capacity.max(self.flags.size(&INITIAL_HEAP_SIZE).saturating_sub(capacity)) / GROWTH;
+            space.grow_to((capacity + step).min(self.flags.size(&SOFT_MAX_HEAP_SIZE)));
+        }
+        self.size_young(space, is_mixed_next);
+
+        let desired = census.size * space.census().survivor_limit * self.flags.number(&TARGET_SURVIVOR_RATIO) / 100;
+        let tenuring = Tenuring::from_ages(evacuated.bytes_by_age, desired, self.thresholds().max);
+        self.threshold = tenuring.threshold;
+        tenuring
+    }
+
+    /// After a marking: tracks the old regions that are worth evacuating. The fullest are left, as far as
+    /// `G1HeapWastePercent` allows.
+    pub(super) fn choose_candidates(&mut self, world: &Stopped, space: &RegionSpace) {
+        let (size, mut candidates) = (space.region_size(), space.candidates());
+        candidates.retain(|it| it.live * 100 < size * self.flags.number(&G1_MIXED_GC_LIVE_THRESHOLD_PERCENT));
+        let mut waste = space.capacity() * self.flags.number(&G1_HEAP_WASTE_PERCENT) / 100;
+        while let Some(fullest) = candidates.pop_if(|fullest| size - fullest.live <= waste) {
+            waste -= size - fullest.live;
+        }
+        space.track(world, &candidates);
+        self.fewest_old = candidates.len().div_ceil(self.flags.number(&G1_MIXED_GC_COUNT_TARGET));
+        self.candidates = candidates.into();
+    }
+
+    /// Whether any region awaits a mixed pause.
+    pub(super) fn has_candidates(&self) -> bool {
+        !self.candidates.is_empty()
+    }
+
+    /// Forgets them.
+    pub(super) fn drop_candidates(&mut self, world: &Stopped, space: &RegionSpace) {
+        self.candidates.clear();
+        space.untrack_all(world);
+    }
+
+    /// Garbage first: the sparsest regions, while the pause is predicted to meet its goal and their objects to find
+    /// room.
+    pub(super) fn take_candidates(&mut self, space: &RegionSpace, young: Bytes) -> Vec<Candidate> {
+        let census = space.census();
+        let most = self.share(&G1_OLD_CSET_REGION_THRESHOLD_PERCENT, census).max(self.fewest_old);
+        let free = census.size * census.free + (space.reserved().size() - space.capacity());
+        let mut copied = Bytes::new((young.get() as f64 * self.model.survival()) as usize);
+        let (mut time, mut chosen) = (self.model.young_time(young), Vec::new());
+        while chosen.len() < most
+            && let Some(&next) = self.candidates.front()
+        {
+            time += self.model.old_time(next.live, space.remembered_cards(next));
+            copied += next.live;
+            let is_too_slow = time > self.goal() && chosen.len() >= self.fewest_old;
+            let is_too_large = copied > free && !chosen.is_empty();
+            if is_too_slow || is_too_large {
+                break;
+            }
+            chosen.extend(self.candidates.pop_front());
+        }
+        chosen
+    }
+}

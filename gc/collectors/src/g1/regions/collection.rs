@@ -1,0 +1,203 @@
+//! What an evacuation and a compaction do to the regions.
+
+use std::mem::take;
+use std::sync::atomic::Ordering::Relaxed;
+
+use midden_gc::alloc::Block;
+use midden_gc::barrier::CARD;
+use midden_gc::collector::{Stopped, Workers};
+use midden_gc::space::LiveMap;
+use midden_gc::trace::{Part, compact_parts};
+use midden_gc::{Address, Bytes, Extent, ObjectRef};
+
+use super::{Candidate, RegionFlags, RegionSpace, RememberedCard, Role, State};
+
+impl RegionSpace {
+    /// Condemns the young regions and these tracked ones. Returns the parts whose dirty cards are to be read.
+    pub(crate) fn condemn(&self, world: &Stopped, old: &[Candidate]) -> Vec<Extent> {
+        let (state, flags) = (&mut *self.state.lock(), self.flags());
+        let table = &mut state.table;
+        for index in table.with_role(Role::Eden).chain(table.with_role(Role::Survivor)) {
+            flags.add(index, RegionFlags::CONDEMNED);
+        }
+        for candidate in old {
+            flags.add(candidate.index, RegionFlags::CONDEMNED);
+            for card in take(&mut table.entries[candidate.index].remembered) {
+                let start = Address::new(card as usize * CARD.get());
+                self.cards().dirty_all(Extent::at(start, Bytes::WORD));
+            }
+        }
+        table.open[Role::Eden as usize] = None;
+        table.open[Role::Survivor as usize] = None;
+        state.survivor_count = 0;
+        for &extent in &state.humongous[state.seen_humongous..] {
+            if self.holds_only_values(world, extent) {
+                flags.add(flags.index_of(extent.start), RegionFlags::WATCHED);
+            }
+        }
+        let parts = (0..table.entries.len()).map(|index| table.filled_part(index));
+        parts
+            .filter(|part| flags.at(part.start) & (RegionFlags::OLD | RegionFlags::CONDEMNED) == RegionFlags::OLD)
+            .collect()
+    }
+
+    /// A worker's buffer in a survivor region or an old one, growing the heap if need be.
+    pub(crate) fn take_for_copies(&self, role: Role, least: Bytes, desired: Bytes) -> Option<Block> {
+        let state = &mut *self.state.lock();
+        let taken = state.table.take(role, least, desired).or_else(|| {
+            if role == Role::Survivor && state.survivor_count >= state.survivor_limit {
+                return None;
+            }
+            if state.table.free_count() == 0 {
+                self.grow(state, state.table.capacity() + self.size);
+            }
+            self.open(state, role)?;
+            state.survivor_count += usize::from(role == Role::Survivor);
+            state.table.take(role, least, desired)
+        })?;
+        if role == Role::Old {
+            self.taken.mark_shared(taken);
+        }
+        Some(self.arena.block(taken))
+    }
+
+    /// Takes back what is left of such a buffer.
+    pub(crate) fn retire(&self, rest: Block) {
+        let extent = rest.extent();
+        if extent.size() == Bytes::ZERO {
+            return;
+        }
+        let (table, index) = (&mut self.state.lock().table, self.flags().index_of(extent.start));
+        let is_at_top = table.filled_part(index).end == extent.end;
+        let entry = &mut table.entries[index];
+        entry.used -= extent.size();
+        if is_at_top {
+            entry.filled -= extent.size();
+        }
+        if entry.role == Role::Old { self.taken.unmark_shared(extent) } else { rest.into_gap() }
+    }
+
+    /// Adds cards to remembered sets.
+    pub(crate) fn remember(&self, cards: &[RememberedCard]) {
+        let entries = &mut self.state.lock().table.entries;
+        for &RememberedCard { region, card } in cards {
+            entries[region as usize].remembered.push(card);
+        }
+    }
+
+    /// Frees the condemned regions, and the watched arrays that were not reached. One with `stayers` becomes old.
+    pub(crate) fn release_condemned(&self, world: &Stopped, stayers: &[ObjectRef]) {
+        let state = &mut *self.state.lock();
+        self.keep_failed_regions(world, state, stayers);
+        self.free_condemned(world, state);
+        world.count_serial_work(state.table.entries.len());
+        self.free_unreached_arrays(world, state);
+    }
+
+    /// Makes each region that has one of the `stayers` old, with those as its only objects.
+    fn keep_failed_regions(&self, world: &Stopped, state: &mut State, stayers: &[ObjectRef]) {
+        let flags = self.flags();
+        let mut kept = Vec::new();
+        for extent in stayers.iter().map(|object| object.extent()) {
+            let index = flags.index_of(extent.start);
+            if flags.at(extent.start) & RegionFlags::CONDEMNED != 0 {
+                let filled = state.table.filled_part(index);
+                self.flags[index].store(RegionFlags::OLD, Relaxed);
+                self.taken.unmark(filled);
+                // Its slots were not remembered while it was condemned.
+                self.cards().dirty_all(filled);
+                state.table.assign(index, Role::Old, filled.size());
+                state.table.entries[index].used = Bytes::ZERO;
+                kept.push(filled);
+            }
+            self.taken.mark(extent);
+            self.arena.record_object(extent);
+            state.table.entries[index].used += extent.size();
+        }
+        for filled in kept {
+            self.arena.release_unmarked(world, &self.taken, filled);
+        }
+    }
+
+    fn free_condemned(&self, world: &Stopped, state: &mut State) {
+        for index in 0..state.table.entries.len() {
+            if self.flags[index].load(Relaxed) & RegionFlags::CONDEMNED != 0 {
+                self.free(world, state, index);
+            }
+        }
+    }
+
+    /// Frees the watched arrays that the pause did not reach, and stops watching those that an old object refers to.
+    fn free_unreached_arrays(&self, world: &Stopped, state: &mut State) {
+        let flags = self.flags();
+        let is_dead = |it: &mut Extent| {
+            flags.at(it.start) & (RegionFlags::WATCHED | RegionFlags::REACHED) == RegionFlags::WATCHED
+        };
+        let dead: Vec<_> = state.humongous.extract_if(.., is_dead).collect();
+        // The pause has seen every reference to a watched array (E1), and its regions hold nothing else.
+        for array in dead {
+            for index in state.table.covering(array) {
+                self.free(world, state, index);
+            }
+        }
+        for extent in &state.humongous {
+            let index = flags.index_of(extent.start);
+            if flags.at(extent.start) & RegionFlags::TENURED != 0 {
+                flags.remove(index, RegionFlags::WATCHED);
+            }
+            flags.remove(index, RegionFlags::REACHED | RegionFlags::TENURED);
+        }
+        state.seen_humongous = state.humongous.len();
+    }
+
+    /// A full collection. It leaves only old and humongous regions, and no object across a region's end. Humongous
+    /// objects do not move.
+    pub(crate) fn compact(&self, world: &Stopped, workers: &Workers, dead_wood: Bytes) {
+        let filled = compact_parts(world, workers, &self.arena, |live| self.parts(world, live, dead_wood));
+        self.refill(world, filled);
+    }
+
+    /// All its memory, in order. A region with no more garbage than `dead_wood` is not worth moving out of.
+    fn parts(&self, world: &Stopped, live: &LiveMap, dead_wood: Bytes) -> Vec<Part> {
+        let state = &mut *self.state.lock();
+        state.humongous.retain(|extent| live.is_live(extent.start));
+        state.humongous.sort_by_key(|extent| extent.start);
+        let (mut parts, mut humongous, mut index) = (Vec::new(), state.humongous.iter().peekable(), 0);
+        while index < state.table.entries.len() {
+            let region = state.table.extent_of(index);
+            let object = humongous.next_if(|extent| extent.start == region.start);
+            let is_closed = object.is_some() || live.live_in(region) + dead_wood >= self.size;
+            let extent = *object.unwrap_or(&region);
+            index = state.table.covering(extent).end;
+            parts.push(Part { extent, is_closed });
+        }
+        self.untrack(world, state);
+        parts
+    }
+
+    /// After a compaction, which has filled each of those parts from its start up to an address.
+    fn refill(&self, world: &Stopped, parts: Vec<(Part, Address)>) {
+        let state = &mut *self.state.lock();
+        for (part, top) in parts {
+            let is_humongous = state.humongous.binary_search_by_key(&part.extent.start, |it| it.start).is_ok();
+            for index in state.table.covering(part.extent) {
+                let (region, before) = (state.table.extent_of(index), state.table.filled_part(index));
+                let filled = Extent { end: top.min(region.end), ..region };
+                if filled.size() == Bytes::ZERO {
+                    if state.table.entries[index].role == Role::Uncommitted {
+                        continue;
+                    }
+                    self.free(world, state, index);
+                    continue;
+                }
+                self.recommit(state, index);
+                state.table.assign(index, if is_humongous { Role::Humongous } else { Role::Old }, filled.size());
+                self.begin_role(state, index);
+                self.taken.unmark(before);
+                self.taken.mark(filled);
+                self.arena.release_unmarked(world, &self.taken, before);
+            }
+        }
+        state.seen_humongous = state.humongous.len();
+    }
+}

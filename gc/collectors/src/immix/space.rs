@@ -1,0 +1,374 @@
+//! A mark-region space (Blackburn and McKinley, 2008): blocks of 32K, in which memory is reused line by line.
+//!
+//! Marks are a bit for each word, so a line's mark is exact and the sweep reads no object. They are sticky: only a
+//! whole-heap trace clears them. So an object is old if it is marked, and young if not.
+//!
+//! # Invariants ([`ImmixSpace::check`])
+//! - X1. A line with a mark is busy, and no free block has a busy line.
+//! - X2. A busy line with no mark has been handed out since the last collection. In a pause, objects and gaps tile each
+//!   run of such lines. Elsewhere an unmarked word is garbage, and is never read.
+
+use std::sync::Arc;
+
+use midden_gc::alloc::Block;
+use midden_gc::barrier::{CardTable, SideTable};
+use midden_gc::collector::{Fault, Setup, Stopped, Workers};
+use midden_gc::events::Generation;
+use midden_gc::space::{Arena, LiveMap};
+use midden_gc::trace::compact_arena;
+use midden_gc::{Address, Bytes, Extent, StartError, Usage};
+use parking_lot::Mutex;
+
+use super::lines::{BLOCK, BlockState, Blocks, LARGE, LINE, Role, marked_lines};
+
+/// The blocks that a collection has set out to empty, so as to defragment the heap.
+const CONDEMNED_BLOCKS: &str = "defragmented_blocks";
+/// Sweeping a block takes about as long as tracing so many objects.
+const SWEEP_COST: usize = 4;
+
+/// What mutators may allocate before the next collection.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allowance {
+    /// The most.
+    pub(crate) bytes: Bytes,
+    /// So much stays in free blocks, for a collection to copy into.
+    pub(crate) headroom: Bytes,
+    /// Whether they fill the holes of old blocks, and not only free blocks.
+    pub uses_holes: bool,
+}
+
+/// The bytes that can be allocated.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Room {
+    /// In blocks that are wholly free.
+    pub(crate) in_blocks: Bytes,
+    /// In the holes of old blocks.
+    pub(crate) in_holes: Bytes,
+}
+
+impl Room {
+    pub(crate) fn total(self) -> Bytes {
+        self.in_blocks + self.in_holes
+    }
+}
+
+/// A whole heap, with its large objects.
+pub(crate) struct ImmixSpace {
+    arena: Arena,
+    pub(crate) marks: LiveMap,
+    /// For each block, 1 if the next trace should empty it.
+    condemned: SideTable<8>,
+    state: Mutex<State>,
+}
+
+struct State {
+    blocks: Blocks,
+    allowance: Allowance,
+    old: Bytes,
+    young: Bytes,
+    /// What is left of the run that small objects outside buffers are cut from.
+    loose: Extent,
+}
+
+impl ImmixSpace {
+    /// The size of a block.
+    pub(crate) const BLOCK: Bytes = BLOCK;
+    /// The size of a line.
+    pub(crate) const LINE: Bytes = LINE;
+
+    /// Reserves the heap. Until an [allowance](Self::allow) is set, all of it may be allocated.
+    pub(crate) fn new(setup: &Setup) -> Result<ImmixSpace, StartError> {
+        let arena = Arena::new(setup)?;
+        let heap = arena.reserved();
+        let space = ImmixSpace {
+            arena,
+            marks: LiveMap::new(heap).map_err(setup.cannot_reserve())?,
+            condemned: SideTable::new(setup, heap, BLOCK)?,
+            state: Mutex::new(State {
+                blocks: Blocks::new(heap.start),
+                allowance: Allowance { bytes: heap.size(), headroom: Bytes::ZERO, uses_holes: true },
+                old: Bytes::ZERO,
+                young: Bytes::ZERO,
+                loose: Extent::default(),
+            }),
+        };
+        space.match_capacity(&mut space.state.lock());
+        Ok(space)
+    }
+
+    /// A card table for all of it, which it does not read itself.
+    pub(crate) fn cards(&self) -> &Arc<CardTable> {
+        self.arena.cards()
+    }
+
+    /// All that it could grow to.
+    pub(crate) fn reserved(&self) -> Extent {
+        self.arena.reserved()
+    }
+
+    /// The bytes committed.
+    pub(crate) fn capacity(&self) -> Bytes {
+        self.arena.capacity()
+    }
+
+    /// The bytes that are marked.
+    pub(crate) fn old(&self) -> Bytes {
+        self.state.lock().old
+    }
+
+    /// The bytes handed out since the last collection.
+    pub(crate) fn young(&self) -> Bytes {
+        self.state.lock().young
+    }
+
+    /// The bytes that can be allocated.
+    pub(crate) fn room(&self) -> Room {
+        let blocks = &self.state.lock().blocks;
+        Room { in_blocks: blocks.in_free_blocks(), in_holes: blocks.in_holes() }
+    }
+
+    /// Sets the limits on allocation.
+    pub(crate) fn allow(&self, allowance: Allowance) {
+        self.state.lock().allowance = allowance;
+    }
+
+    /// The limits on allocation.
+    pub(crate) fn allowance(&self) -> Allowance {
+        self.state.lock().allowance
+    }
+
+    /// A thread's buffer: up to `desired` bytes of a hole or a block. There is none for a large object.
+    pub(crate) fn allocate_buffer(&self, least: Bytes, desired: Bytes) -> Option<Block> {
+        let state = &mut *self.state.lock();
+        let Allowance { bytes, headroom, uses_holes } = state.allowance;
+        if least >= LARGE || state.young >= bytes {
+            return None;
+        }
+        let run = state.blocks.take_small(least..=desired, uses_holes, headroom)?;
+        let (buffer, rest) = run.split(desired.min(run.size()));
+        state.young += buffer.size();
+        self.arena.block(rest).into_gap();
+        Some(self.arena.block(buffer))
+    }
+
+    /// Exactly `size` bytes, within the allowance.
+    pub(crate) fn allocate(&self, size: Bytes) -> Option<Block> {
+        let state = &mut *self.state.lock();
+        if state.young >= state.allowance.bytes {
+            return None;
+        }
+        state.allocate(&self.arena, size, state.allowance)
+    }
+
+    /// The same whatever the allowance, growing if need be.
+    pub(crate) fn allocate_anywhere(&self, size: Bytes) -> Option<Block> {
+        let state = &mut *self.state.lock();
+        let all = Allowance { headroom: Bytes::ZERO, uses_holes: true, ..state.allowance };
+        state.allocate(&self.arena, size, all).or_else(|| {
+            self.arena.grow_to(self.capacity() + size.round_up(BLOCK));
+            self.match_capacity(state);
+            state.allocate(&self.arena, size, all)
+        })
+    }
+
+    /// Whether an object of this size would find room without a compaction, if the space grew.
+    pub(crate) fn could_hold(&self, size: Bytes) -> bool {
+        let blocks = &self.state.lock().blocks;
+        blocks.has_room_for(size) || self.reserved().size() - blocks.least_capacity() >= size
+    }
+
+    /// Has the next trace empty the blocks that were free at the last collection.
+    pub(crate) fn condemn_young(&self, _: &Stopped) {
+        let blocks = &mut self.state.lock().blocks;
+        for (index, block) in blocks.table.iter().enumerate() {
+            if block.role == Role::Young {
+                self.condemned.fill(blocks.extent_of(index), 1);
+            }
+        }
+        blocks.close_overflow();
+    }
+
+    /// Has it empty the old blocks that were sparsest at their last sweep, as far as `room` is likely to hold them.
+    pub(crate) fn condemn_fragmented(&self, world: &Stopped, mut room: Bytes) {
+        let blocks = &mut self.state.lock().blocks;
+        let is_sparse = |block: &BlockState| block.role == Role::Old && block.live * 2 < BLOCK;
+        let mut sparse: Vec<_> = blocks
+            .table
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| is_sparse(it))
+            .map(|(index, it)| (it.live, index))
+            .collect();
+        sparse.sort_unstable();
+        let mut count = 0;
+        for (live, index) in sparse {
+            if live > room {
+                break;
+            }
+            room -= live;
+            self.condemned.fill(blocks.extent_of(index), 1);
+            count += 1;
+        }
+        world.journal().count(CONDEMNED_BLOCKS, count);
+        blocks.relist(|index| self.is_condemned(self.reserved().start.plus(BLOCK * index)));
+    }
+
+    /// Whether the next trace should empty the block that has `address`.
+    #[inline(always)]
+    pub(crate) fn is_condemned(&self, address: Address) -> bool {
+        self.condemned.get(address) != 0
+    }
+
+    /// Makes every object white.
+    pub(crate) fn clear_marks(&self, _: &Stopped) {
+        let blocks = &mut self.state.lock().blocks;
+        for index in 0..blocks.table.len() {
+            if blocks.table[index].role != Role::Free {
+                blocks.table[index].is_touched = true;
+                self.marks.unmark(blocks.extent_of(index));
+            }
+        }
+    }
+
+    /// A worker's buffer, in a pause. It is marked whole, so each copy in it is black from the start.
+    pub(crate) fn take_for_copies(&self, least: Bytes, uses_holes: bool) -> Option<Block> {
+        if least > BLOCK {
+            return None;
+        }
+        let run = self.state.lock().blocks.take_small(least..=BLOCK, uses_holes, Bytes::ZERO)?;
+        self.marks.mark_shared(run);
+        Some(self.arena.block(run))
+    }
+
+    /// Takes back what is left of such a buffer.
+    pub(crate) fn retire(&self, rest: Block) {
+        if rest.extent().size() != Bytes::ZERO {
+            self.marks.unmark_shared(rest.extent());
+        }
+    }
+
+    /// After a trace: frees each line that has no mark.
+    pub(crate) fn sweep(&self, world: &Stopped) {
+        let (state, mut swept) = (&mut *self.state.lock(), 0);
+        for index in 0..state.blocks.table.len() {
+            let (extent, block) = (state.blocks.extent_of(index), &mut state.blocks.table[index]);
+            if !block.is_touched {
+                continue;
+            }
+            swept += 1;
+            self.condemned.fill(extent, 0);
+            let busy = marked_lines(&self.marks, extent);
+            let live = if busy == 0 { Bytes::ZERO } else { self.marks.live_in(extent) };
+            let role = match block.role {
+                _ if busy == 0 => Role::Free,
+                Role::Large => Role::Large,
+                _ => Role::Old,
+            };
+            state.old = state.old + live - block.live;
+            *block = BlockState { busy, live, role, is_touched: false };
+            self.arena.release_unmarked(world, &self.marks, extent);
+        }
+        world.count_serial_work(swept * SWEEP_COST);
+        (state.young, state.loose) = (Bytes::ZERO, Extent::default());
+        state.blocks.relist(|_| false);
+    }
+
+    /// After a sweep: slides all objects to the bottom, large ones too, and takes stock.
+    pub(crate) fn compact(&self, world: &Stopped, workers: &Workers) {
+        self.clear_marks(world);
+        let occupied = compact_arena(world, workers, &self.arena);
+        self.marks.mark(occupied);
+        let filled = occupied.size().get().div_ceil(BLOCK.get());
+        for block in &mut self.state.lock().blocks.table[..filled] {
+            (block.role, block.is_touched) = (Role::Old, true);
+        }
+        self.sweep(world);
+        self.match_capacity(&mut self.state.lock());
+    }
+
+    /// The least that it can shrink to without a compaction.
+    pub(crate) fn least_capacity(&self) -> Bytes {
+        self.state.lock().blocks.least_capacity()
+    }
+
+    /// After a sweep: grows to `capacity`, or shrinks towards it.
+    pub(crate) fn resize(&self, world: &Stopped, capacity: Bytes) {
+        let state = &mut *self.state.lock();
+        if capacity < self.capacity() {
+            self.arena.shrink_to(world, capacity.max(state.blocks.least_capacity()));
+        } else {
+            self.arena.grow_to(capacity);
+        }
+        self.match_capacity(state);
+    }
+
+    fn match_capacity(&self, state: &mut State) {
+        state.blocks.table.resize(self.capacity().get() / BLOCK.get(), BlockState::default());
+        state.blocks.relist(|_| false);
+    }
+
+    /// Whether nothing on the line of `address` has survived a collection.
+    pub(crate) fn is_young(&self, address: Address) -> bool {
+        let line = Extent::at(Address::new(address.get() / LINE.get() * LINE.get()), LINE);
+        self.marks.live_in(line) == Bytes::ZERO
+    }
+
+    /// For the verifier: if garbage or free memory starts at `address`, where it ends (X2).
+    pub(crate) fn hole_at(&self, address: Address) -> Option<Address> {
+        if self.marks.is_live(address) {
+            return None;
+        }
+        let blocks = &self.state.lock().blocks;
+        if blocks.is_busy(address) && self.is_young(address) {
+            return None;
+        }
+        let next_line = Address::new((address.get() + 1).next_multiple_of(LINE.get()));
+        let live = self.marks.next_live(address, next_line);
+        Some(if live < next_line { live } else { blocks.next_busy(next_line) })
+    }
+
+    /// Checks X1, and the count of the marked bytes.
+    pub(crate) fn check(&self) -> Result<(), Fault> {
+        let state = self.state.lock();
+        state.blocks.check(&self.marks)?;
+        let (marked, old) = (self.marks.live_in(Extent::at(self.reserved().start, self.capacity())), state.old);
+        if marked != old {
+            return Err(Fault::new(format!("{old:?} are said to be old, but {marked:?} are")));
+        }
+        Ok(())
+    }
+
+    /// Its figures, as one pool.
+    pub(crate) fn usage(&self) -> Usage {
+        let state = self.state.lock();
+        Usage { used: state.old + state.young, ..self.arena.usage() }
+    }
+
+    /// Its figures, for events.
+    pub(crate) fn describe(&self, name: &'static str, title: &'static str) -> Generation {
+        let state = self.state.lock();
+        let mut generation = Generation { used: state.old + state.young, ..self.arena.describe(name, title) };
+        generation.spaces[0].holes = Some(state.blocks.describe(generation.capacity - generation.used));
+        generation
+    }
+}
+
+impl State {
+    fn allocate(&mut self, arena: &Arena, size: Bytes, allowance: Allowance) -> Option<Block> {
+        let Allowance { headroom, uses_holes, .. } = allowance;
+        let run = if size >= LARGE {
+            self.blocks.take_large(size, headroom)?
+        } else if size <= self.loose.size() {
+            self.loose
+        } else {
+            self.blocks.take_small(size..=size * 4, uses_holes, headroom)?
+        };
+        let (object, rest) = run.split(size);
+        if size < LARGE {
+            self.loose = rest;
+        }
+        self.young += size;
+        arena.block(rest).into_gap();
+        Some(arena.block(object))
+    }
+}

@@ -1,0 +1,141 @@
+//! Stopping the world, and what the heap does around each of a collector's pauses.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Heap;
+use crate::events::{Goal, Snapshot};
+use crate::flags::{COLLECT_WHOLE_HEAP_ONLY, RECORD_HEAP_MAPS, VERIFY_AFTER_GC, VERIFY_BARRIERS, VERIFY_BEFORE_GC};
+use crate::verify::{Graph, Subject, Violation, map};
+use crate::world::{Driver, MutatorActivity, Services, Stopped};
+use crate::{Bytes, Cause, Flag, PauseKind};
+
+impl Heap {
+    /// Stops the world for something that does not concern the heap, such as a `ThreadDump`, and reports the stop.
+    pub fn with_world_stopped<R>(&self, operation: &'static str, work: impl FnOnce() -> R) -> R {
+        let result = self.safepoint(operation, work);
+        self.deliver_events();
+        result
+    }
+
+    fn safepoint<R>(&self, operation: &'static str, work: impl FnOnce() -> R) -> R {
+        let Services { scheduler, journal, roots, .. } = &self.services;
+        let asked = scheduler.now();
+        roots.runtime.stop_mutators();
+        let reached = scheduler.now();
+        let result = work();
+        journal.add_safepoint(operation, asked, reached);
+        roots.runtime.resume_mutators();
+        result
+    }
+
+    /// Stops the world, runs `work`, lets the world go on, and then reports its pauses.
+    pub(super) fn stop_world<R>(&self, operation: &'static str, work: impl FnOnce(&Stopped) -> R) -> R {
+        let Services { scheduler, cycles, roots, .. } = &self.services;
+        cycles.interrupt_slices();
+        let result = self.safepoint(operation, || {
+            // The program waits for the slice in progress too, so the clock starts first.
+            let world = Stopped::new(&self.services, self, (scheduler.now(), scheduler.cpu_time()));
+            let (_no_slice, _no_reader) = (cycles.turn.lock(), self.figures.lock());
+            if let Some(profiler) = &self.lifetimes {
+                profiler.observe(self, &world);
+            }
+            let result = work(&world);
+            roots.runtime.clean_up();
+            world.finish();
+            result
+        });
+        cycles.admit_slices(&**scheduler);
+        self.deliver_events();
+        result
+    }
+
+    /// What `-Xlog:safepoint` calls a stop for this goal.
+    pub(super) fn operation(&self, goal: Goal) -> &'static str {
+        let [for_allocation, for_whole_heap] = self.collector.log_style().operations;
+        if matches!(goal, Goal::Room(_)) { for_allocation } else { for_whole_heap }
+    }
+
+    pub(super) fn run_collector(&self, world: &Stopped, mut cause: Cause, mut goal: Goal) {
+        if self.flags().is_on(&COLLECT_WHOLE_HEAP_ONLY) {
+            // Some collectors answer a request with a young collection first, or with a cycle.
+            cause = if cause.is_explicit() { Cause::Ergonomics } else { cause };
+            goal = if goal == Goal::LastResort { goal } else { Goal::WholeHeap };
+        }
+        world.set_request(cause, goal);
+        self.collector.collect(world, goal);
+    }
+
+    pub(super) fn subject<'a>(&'a self, world: &'a Stopped<'a>) -> Subject<'a> {
+        Subject { world, collector: &*self.collector, shapes: &self.shapes, diagnostics: self.diagnostics() }
+    }
+
+    /// Each kind is thinned out on its own, so that the rare ones are all seen.
+    fn wants_maps(&self, kind: PauseKind) -> bool {
+        if !self.flags().is_on(&RECORD_HEAP_MAPS) {
+            return false;
+        }
+        let counts = &mut *self.pauses_by_kind.lock();
+        let count = counts.entry(kind).or_default();
+        *count += 1;
+        map::is_sampled(*count)
+    }
+}
+
+impl Driver for Heap {
+    fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            generations: self.collector.generations(),
+            pools: self.named_pools(),
+            regions: self.collector.census(),
+            style: self.collector.log_style(),
+            metadata: self.services.roots.runtime.metadata(),
+            allocated: self.allocated(),
+        }
+    }
+
+    fn retire_buffers(&self, world: &Stopped) -> MutatorActivity {
+        let (space, mut tlabs) = (self.collector.buffer_space(), Vec::new());
+        let mut barrier_slow_paths = self.slow_paths.swap(0, Relaxed);
+        world.each_mutator(|mutator| {
+            tlabs.extend(mutator.prepare_for_collection(space));
+            self.count_allocation(mutator);
+            barrier_slow_paths += mutator.take_slow_paths();
+        });
+        self.tlabs.count_threads(tlabs.len());
+        MutatorActivity { tlabs, barrier_slow_paths, born_old: Bytes::new(self.born_old.swap(0, Relaxed)) }
+    }
+
+    fn run_pause(&self, world: &Stopped, collect: &mut dyn FnMut()) {
+        let (heap, flags, kind) = (self.subject(world), self.flags(), world.report().kind);
+        if let Some(flag) = [&VERIFY_BARRIERS, &VERIFY_BEFORE_GC].into_iter().find(|flag| flags.is_on(flag)) {
+            insist(world, flag, heap.check());
+        }
+        let graph = flags.is_on(&VERIFY_AFTER_GC).then(|| Graph::of(&heap));
+        let map_before = self.wants_maps(kind).then(|| map::draw(&heap));
+        collect();
+        world.report().maps = map_before.map(|before| [before, map::draw(&heap)]);
+        if let Some(graph) = graph {
+            insist(world, &VERIFY_AFTER_GC, heap.check().and_then(|()| graph.compare(&heap)));
+        }
+        if let Some(diagnostics) = &self.diagnostics {
+            diagnostics.forget();
+        }
+        let capacity = self.collector.buffer_space().capacity;
+        world.each_mutator(|mutator| mutator.resize_buffer(&self.tlabs, capacity));
+    }
+
+    fn stop(&self, cause: Cause, work: &mut dyn FnMut(&Stopped)) {
+        self.stop_world("ConcurrentCycle", |world| {
+            world.set_request(cause, Goal::WholeHeap);
+            work(world);
+        });
+    }
+}
+
+/// A broken heap cannot be run on, so a violation is a panic.
+fn insist(world: &Stopped, flag: &Flag, verdict: Result<(), Violation>) {
+    if let Err(violation) = verdict {
+        let pause = world.report();
+        panic!("{} failed at GC({}) Pause {} ({}): {violation}", flag.name, pause.id, pause.kind, pause.cause);
+    }
+}

@@ -1,0 +1,386 @@
+//! A thread's side of the heap: allocation from its buffer, and references read and written through the barrier.
+
+mod diagnostics;
+
+use std::cell::{Cell, RefCell};
+use std::mem::offset_of;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+pub use diagnostics::Diagnostics;
+
+use crate::alloc::{Block, BufferSpace, Tlab, TlabHistory, TlabPolicy};
+use crate::emit::{Hook, Hooks, ThreadState};
+use crate::events::TlabUse;
+use crate::memory::arch;
+use crate::object::{Kind, SLOT_BYTES, bits_of};
+use crate::{ARRAY_BASE, Address, Bytes, CLASS_OFFSET, HEADER_BYTES, Layout, ObjectRef, Shape, Slot};
+
+/// One thread's allocation buffer and barrier. None of its methods can collect.
+///
+/// Where a method takes a holder and a slot, the slot must be one of that object's.
+#[repr(C)]
+pub struct Mutator {
+    tlab: Tlab,
+    state: ThreadState,
+    diagnostics: Option<Arc<Diagnostics>>,
+    until_drop: Cell<u32>,
+    hooks: Hooks,
+    /// All that the thread has allocated, apart from what is in its current buffer.
+    allocated: Cell<Bytes>,
+    /// How much of all that it has allocated is in the heap's total.
+    counted: Cell<Bytes>,
+    history: RefCell<TlabHistory>,
+    /// For [`lifetimes`](crate::lifetimes): the next sample is the object that takes [`Mutator::allocated`] past this.
+    pub(crate) sampled_byte: Cell<Option<Bytes>>,
+}
+
+impl Mutator {
+    /// Where compiled code finds the address of the next object.
+    pub const CURSOR_OFFSET: usize = offset_of!(Mutator, tlab);
+    /// Where compiled code finds the address that the cursor may reach. Memory up to there is zero.
+    pub const LIMIT_OFFSET: usize = Mutator::CURSOR_OFFSET + size_of::<Address>();
+    /// Where compiled code finds the [`ThreadState`].
+    pub const STATE_OFFSET: usize = offset_of!(Mutator, state);
+    /// Where it finds the 32-bit count of [`Diagnostics::drop_every`].
+    pub const UNTIL_DROP_OFFSET: usize = offset_of!(Mutator, until_drop);
+
+    pub(crate) fn new(hooks: Hooks, history: TlabHistory, diagnostics: Option<Arc<Diagnostics>>) -> Mutator {
+        let state = ThreadState::new();
+        hooks.slow_paths().attach(&state);
+        let until_drop = Cell::new(diagnostics.as_ref().and_then(|it| it.drop_every()).map_or(0, u32::from));
+        Mutator {
+            tlab: Tlab::default(),
+            state,
+            diagnostics,
+            until_drop,
+            hooks,
+            allocated: Cell::default(),
+            counted: Cell::default(),
+            history: RefCell::new(history),
+            sampled_byte: Cell::default(),
+        }
+    }
+
+    /// A zeroed instance, if the buffer has room.
+    ///
+    /// # Safety
+    /// `size` is `shape.size_for(0)`.
+    #[inline(always)]
+    pub unsafe fn try_allocate(&self, shape: Shape, size: Bytes) -> Option<ObjectRef> {
+        debug_assert_eq!(size, shape.size_for(0));
+        let address = self.tlab.allocate(size)?;
+        // SAFETY: the buffer gave this thread `size` bytes of zeros (T2).
+        Some(unsafe { self.initialize(address, shape, 0, size) })
+    }
+
+    /// A zeroed array, if the buffer has room.
+    ///
+    /// # Safety
+    /// The shape is an array's, or else `length` is 0: in an instance it would be written over the first field.
+    #[inline(always)]
+    pub unsafe fn try_allocate_array(&self, shape: Shape, length: u32) -> Option<ObjectRef> {
+        debug_assert!(shape.admits(length));
+        let size = shape.size_for(length);
+        let address = self.tlab.allocate(size)?;
+        // SAFETY: the buffer gave this thread `size` bytes of zeros (T2).
+        Some(unsafe { self.initialize(address, shape, length, size) })
+    }
+
+    /// Makes an object that fills `block`.
+    pub(crate) fn allocate_in(&self, block: Block, shape: Shape, length: u32) -> ObjectRef {
+        let size = shape.size_for(length);
+        assert_eq!(block.extent().size(), size, "the collector returned a block of the wrong size");
+        self.allocated.set(self.allocated.get() + size);
+        // SAFETY: the block was this thread's, is of that size, and is now zero.
+        unsafe { self.initialize(block.into_zeroed(), shape, length, size) }
+    }
+
+    /// # Safety
+    /// `size` is the object's size, and this thread owns so many zero bytes at `address`.
+    #[inline(always)]
+    unsafe fn initialize(&self, address: Address, shape: Shape, length: u32, size: Bytes) -> ObjectRef {
+        // SAFETY: every object has room for these two (O3). An instance's length is 0, which its field already is.
+        let object = unsafe {
+            address.as_ptr::<u8>().add(CLASS_OFFSET).cast::<[u32; 2]>().write([shape.bits(), length]);
+            ObjectRef::at(address)
+        };
+        self.run(Hook::AfterAllocate, [address.get(), size.get(), 0, 0]);
+        object
+    }
+
+    /// Lets an instance that was just allocated count as [fresh](crate::barrier::Needless::fresh_holder) even if it
+    /// did not come from the buffer.
+    pub fn make_fresh(&self, object: ObjectRef) {
+        object.each_slot(|slot| _ = self.run(Hook::AfterWrite, access(object, slot, slot.load())));
+    }
+
+    /// Reads a strong reference.
+    #[inline(always)]
+    pub fn load(&self, holder: ObjectRef, slot: Slot) -> Option<ObjectRef> {
+        let value = slot.load();
+        self.run(Hook::AfterRead, access(holder, slot, value)).map_or(value, returned_reference)
+    }
+
+    /// Reads a referent or a weak handle, which makes its object strongly reachable.
+    #[inline]
+    pub fn load_weak(&self, slot: Slot) -> Option<ObjectRef> {
+        let value = slot.load();
+        let inputs = [0, slot.address().get(), Address::expand(bits_of(value)).get(), 0];
+        self.run(Hook::AfterWeakRead, inputs).map_or(value, returned_reference)
+    }
+
+    /// Clears a referent. A weak reference is no part of the graph that a marker preserves, so no barrier is told of
+    /// the object, which would keep it alive.
+    pub fn clear_weak(&self, slot: Slot) {
+        slot.cell().store(0, Ordering::Release);
+    }
+
+    /// Writes a reference, with release ordering.
+    #[inline(always)]
+    pub fn store(&self, holder: ObjectRef, slot: Slot, value: Option<ObjectRef>) {
+        let (write, barrier) = (access(holder, slot, value), self.begin_write(slot, 1));
+        barrier(Hook::BeforeWrite, write);
+        slot.cell().store(bits_of(value), Ordering::Release);
+        barrier(Hook::AfterWrite, write);
+    }
+
+    /// Writes `new` if the slot holds `expected`, and returns what it held. Sequentially consistent.
+    #[inline]
+    pub fn compare_exchange(
+        &self,
+        holder: ObjectRef,
+        slot: Slot,
+        expected: Option<ObjectRef>,
+        new: Option<ObjectRef>,
+    ) -> Option<ObjectRef> {
+        let (write, barrier) = (access(holder, slot, new), self.begin_write(slot, 1));
+        barrier(Hook::BeforeWrite, write);
+        match slot.cell().compare_exchange(bits_of(expected), bits_of(new), Ordering::SeqCst, Ordering::SeqCst) {
+            Ok(_) => {
+                barrier(Hook::AfterWrite, write);
+                expected
+            }
+            // SAFETY: the bits were in a slot (O2).
+            Err(found) => unsafe { ObjectRef::from_bits(found) },
+        }
+    }
+
+    /// Writes a reference, and returns the one that it replaced. Sequentially consistent.
+    #[inline]
+    pub fn swap(&self, holder: ObjectRef, slot: Slot, new: Option<ObjectRef>) -> Option<ObjectRef> {
+        let (write, barrier) = (access(holder, slot, new), self.begin_write(slot, 1));
+        barrier(Hook::BeforeWrite, write);
+        let old = slot.cell().swap(bits_of(new), Ordering::SeqCst);
+        barrier(Hook::AfterWrite, write);
+        // SAFETY: the bits were in a slot (O2).
+        unsafe { ObjectRef::from_bits(old) }
+    }
+
+    /// Copies `count` adjacent references into `holder`. The ranges may overlap, and no slot is ever torn.
+    ///
+    /// # Safety
+    /// `from` and `to` each start `count` slots, and those at `to` are the holder's.
+    #[inline]
+    pub unsafe fn copy_references(&self, from: Slot, holder: ObjectRef, to: Slot, count: usize) {
+        if count == 0 {
+            return;
+        }
+        let copy = [holder.address().get(), from.address().get(), to.address().get(), count * SLOT_BYTES];
+        let barrier = self.begin_write(to, count);
+        barrier(Hook::BeforeCopy, copy);
+        // SAFETY: the caller's promise.
+        unsafe { copy_cells(from.as_ptr(), to.as_ptr(), count) };
+        barrier(Hook::AfterCopy, copy);
+    }
+
+    /// Makes `to`, a fresh object of the same shape and length, a clone of `from`. It keeps its own mark word.
+    pub fn copy_body(&self, from: ObjectRef, to: ObjectRef) {
+        let (shape, size) = (from.shape(), from.size());
+        assert!(shape == to.shape() && size == to.size(), "a clone has the shape and length of its original");
+        if shape.kind() == Kind::ReferenceArray {
+            // SAFETY: both are arrays of references, and the shorter length bounds both.
+            return unsafe {
+                self.copy_references(
+                    from.slot(ARRAY_BASE),
+                    to,
+                    to.slot(ARRAY_BASE),
+                    from.length().min(to.length()) as usize,
+                )
+            };
+        }
+        if let Layout::ValueArray { .. } = shape.layout() {
+            // SAFETY: both arrays have that many bytes after their lengths.
+            return unsafe {
+                from.as_ptr().add(ARRAY_BASE).copy_to(to.as_ptr().add(ARRAY_BASE), size.get() - ARRAY_BASE)
+            };
+        }
+        // SAFETY: the objects have one layout, so `from` has a slot wherever `to` has one.
+        let original = |slot: Slot| unsafe { from.slot(slot.address().since(to.address()).get()) };
+        if let Some(diagnostics) = &self.diagnostics {
+            to.each_slot(|slot| diagnostics.record(slot, 1));
+        }
+        to.each_slot(|slot| _ = self.run(Hook::BeforeWrite, access(to, slot, original(slot).load())));
+        let cells = (size.get() - HEADER_BYTES) / SLOT_BYTES;
+        // SAFETY: both objects have that many cells after their headers.
+        unsafe { copy_cells(from.as_ptr().add(HEADER_BYTES).cast(), to.as_ptr().add(HEADER_BYTES).cast(), cells) };
+        to.each_slot(|slot| _ = self.run(Hook::AfterWrite, access(to, slot, slot.load())));
+    }
+
+    /// All that this thread has ever allocated.
+    #[inline]
+    pub fn allocated(&self) -> Bytes {
+        self.allocated.get() + self.tlab.used()
+    }
+
+    pub(crate) fn take_uncounted(&self) -> Bytes {
+        self.allocated() - self.counted.replace(self.allocated())
+    }
+
+    pub(crate) fn barrier_state(&self) -> &ThreadState {
+        &self.state
+    }
+
+    /// What compiled code calls for a [`Step::SlowPath`](crate::barrier::Step::SlowPath).
+    ///
+    /// # Safety
+    /// The arguments are those that the barrier's program worked out.
+    pub unsafe fn barrier_slow_path(&self, arguments: [usize; 2]) -> usize {
+        self.hooks.slow_paths().slow_path(self.state.for_slow_path(), arguments)
+    }
+
+    /// Begins a write of so many slots, and gives the function that runs its hooks.
+    #[inline(always)]
+    fn begin_write(&self, first: Slot, count: usize) -> impl Fn(Hook, [usize; 4]) {
+        let is_dropped = self.diagnostics.as_ref().is_some_and(|it| self.diagnose(it, first, count));
+        move |hook, inputs| {
+            if !is_dropped {
+                self.run(hook, inputs);
+            }
+        }
+    }
+
+    /// Returns whether to drop the barrier.
+    #[cold]
+    fn diagnose(&self, diagnostics: &Diagnostics, first: Slot, count: usize) -> bool {
+        diagnostics.record(first, count);
+        let Some(every) = diagnostics.drop_every() else { return false };
+        let left = self.until_drop.get() - 1;
+        self.until_drop.set(if left == 0 { every.get() } else { left });
+        left == 0
+    }
+
+    pub(crate) fn take_slow_paths(&self) -> u64 {
+        self.state.slow_paths.take()
+    }
+
+    #[inline(always)]
+    fn run(&self, hook: Hook, inputs: [usize; 4]) -> Option<usize> {
+        self.hooks.run(hook, &self.state, inputs)
+    }
+
+    /// Takes a new buffer that has room for `size`, unless the old one is worth keeping or there is none to be had.
+    /// `allocate` is given the desired size. Returns the size of the new one.
+    pub(crate) fn refill(
+        &self,
+        size: Bytes,
+        policy: &TlabPolicy,
+        allocate: impl FnOnce(Bytes) -> Option<Block>,
+    ) -> Option<Bytes> {
+        let mut history = self.history.borrow_mut();
+        history.stretch(policy, self.allocated());
+        let desired = history.plan_refill(size, self.tlab.free())?;
+        let block = allocate(desired)?;
+        let taken = block.extent().size();
+        history.note_refill(self.retire_buffer(), taken);
+        self.tlab.fill(block);
+        Some(taken)
+    }
+
+    /// Sends the allocation that goes beyond `room` more bytes to the heap, as if the buffer ended there.
+    pub(crate) fn fence_buffer(&self, room: Option<Bytes>) {
+        self.tlab.set_fence(room);
+    }
+
+    /// Returns how much of the buffer was left.
+    pub(crate) fn retire_buffer(&self) -> Bytes {
+        self.allocated.set(self.allocated());
+        self.tlab.retire()
+    }
+
+    pub(crate) fn prepare_for_collection(&self, space: BufferSpace) -> Option<TlabUse> {
+        let left = self.retire_buffer();
+        self.history.borrow_mut().close(self.allocated(), left, space)
+    }
+
+    pub(crate) fn resize_buffer(&self, policy: &TlabPolicy, capacity: Bytes) {
+        self.history.borrow_mut().resize(policy, capacity);
+    }
+
+    pub(crate) fn detach(&self) {
+        self.retire_buffer();
+        self.hooks.slow_paths().detach(&self.state);
+    }
+}
+
+#[inline(always)]
+fn access(holder: ObjectRef, slot: Slot, value: Option<ObjectRef>) -> [usize; 4] {
+    debug_assert!(crate::Extent::at(holder.address(), holder.size()).contains(slot.address()));
+    [holder.address().get(), slot.address().get(), Address::expand(bits_of(value)).get(), 0]
+}
+
+#[inline(always)]
+fn returned_reference(address: usize) -> Option<ObjectRef> {
+    // SAFETY: a read barrier returns null or the address of an object.
+    unsafe { ObjectRef::from_bits(Address::new(address).compress()) }
+}
+
+/// Like `memmove`, which may copy by bytes, but each 32-bit cell moves whole. Cells are paired from the end, so a
+/// clone's 64-bit fields move whole too.
+///
+/// # Safety
+/// Both pointers are aligned, and start `count` cells.
+#[inline]
+unsafe fn copy_cells(from: *const u32, to: *mut u32, count: usize) {
+    /// Volatile, so that the loop is not turned back into a call of `memmove`.
+    #[inline(always)]
+    unsafe fn copy<T>(from: *const u32, to: *mut u32, cell: usize) {
+        // SAFETY: the caller keeps `cell` and the size of `T` in bounds, and `T` is aligned like a cell.
+        unsafe { to.add(cell).cast::<T>().write_volatile(from.add(cell).cast::<T>().read_volatile()) }
+    }
+    /// Two cells, and four, that one instruction moves.
+    #[repr(C, packed(4))]
+    struct Pair(u64);
+    #[repr(C, packed(4))]
+    struct Quad(arch::Vector);
+
+    let (odd, before_quads) = (count % 2, count % 4);
+    let quads = (0..count / 4).map(|quad| before_quads + 4 * quad);
+    // SAFETY: the odd cell, the pair and the quads make up the `count` cells. They go in the order that reads each cell
+    // before it is overwritten.
+    unsafe {
+        let single = || {
+            if odd != 0 {
+                copy::<u32>(from, to, 0);
+            }
+        };
+        let pair = || {
+            if before_quads >= 2 {
+                copy::<Pair>(from, to, odd);
+            }
+        };
+        if to.cast_const() < from {
+            single();
+            pair();
+            for cell in quads {
+                copy::<Quad>(from, to, cell);
+            }
+        } else {
+            for cell in quads.rev() {
+                copy::<Quad>(from, to, cell);
+            }
+            pair();
+            single();
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! How a collector's own thread keeps out of the way of pauses, and how other threads wait for its cycles.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+
+use parking_lot::Mutex;
+
+use crate::Scheduler;
+
+#[derive(Default)]
+pub(crate) struct Cycles {
+    /// Held by a slice, and throughout a stop.
+    pub(crate) turn: Mutex<()>,
+    /// How many threads are stopping the world, or waiting to.
+    stoppers: AtomicU32,
+    /// Changes when a stop ends, and when the heap is dropped. It wakes the concurrent thread.
+    pub(crate) signal: Arc<AtomicU32>,
+    /// Changes when a cycle ends. Were this the signal, a cycle's end would start the next with no wait.
+    pub(crate) endings: AtomicU32,
+    pub(crate) has_thread: AtomicBool,
+    /// Cycles are numbered from 1. These are the last that was asked for, that began, and that ended.
+    pub(crate) requested: AtomicU64,
+    begun: AtomicU64,
+    pub(crate) ended: AtomicU64,
+}
+
+impl Cycles {
+    /// Asks the slice in progress to end, and no other to begin until [`Cycles::admit_slices`].
+    pub(crate) fn interrupt_slices(&self) {
+        self.stoppers.fetch_add(1, SeqCst);
+    }
+
+    pub(crate) fn admit_slices(&self, scheduler: &dyn Scheduler) {
+        self.stoppers.fetch_sub(1, SeqCst);
+        self.wake_thread(scheduler);
+    }
+
+    pub(crate) fn is_stop_wanted(&self) -> bool {
+        self.stoppers.load(SeqCst) != 0
+    }
+
+    pub(crate) fn wake_thread(&self, scheduler: &dyn Scheduler) {
+        if self.has_thread.load(SeqCst) {
+            self.signal.fetch_add(1, SeqCst);
+            scheduler.wake(&self.signal);
+        }
+    }
+
+    pub(super) fn request(&self) {
+        self.requested.store(self.begun.load(SeqCst) + 1, SeqCst);
+    }
+
+    pub(super) fn is_requested(&self) -> bool {
+        self.requested.load(SeqCst) > self.begun.load(SeqCst)
+    }
+
+    pub(super) fn begin(&self) {
+        self.begun.fetch_add(1, SeqCst);
+    }
+
+    /// Notes that the cycles that have begun have ended, and returns the number of the last that had before.
+    pub(super) fn end(&self, scheduler: &dyn Scheduler) -> u64 {
+        let ended_before = self.ended.swap(self.begun.load(SeqCst), SeqCst);
+        self.endings.fetch_add(1, SeqCst);
+        scheduler.wake(&self.endings);
+        ended_before
+    }
+
+    /// Ends any cycle that has begun or been asked for, and says whether one was running.
+    pub(super) fn supersede(&self, scheduler: &dyn Scheduler) -> bool {
+        let begun = self.begun.fetch_max(self.requested.load(SeqCst), SeqCst);
+        self.end(scheduler) < begun
+    }
+}

@@ -1,0 +1,64 @@
+//! Events on their way to the sinks. A sink may be as slow as a disk, so none runs in a pause or holds one up.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::events::{Event, EventSink, Pause};
+
+/// How long a crash waits for another thread's delivery, which may never end.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Outbox {
+    queue: Mutex<VecDeque<Event>>,
+    /// The pauses of the stop in progress. The last one's clock runs until the stop ends.
+    stop: Mutex<Vec<Pause>>,
+    /// Held by the one thread that delivers, which keeps the events in order.
+    sinks: Mutex<Vec<Arc<dyn EventSink>>>,
+}
+
+impl Outbox {
+    pub(crate) fn new(sinks: Vec<Arc<dyn EventSink>>) -> Outbox {
+        Outbox { queue: Mutex::default(), stop: Mutex::default(), sinks: Mutex::new(sinks) }
+    }
+
+    pub(crate) fn post(&self, event: Event) {
+        self.queue.lock().push_back(event);
+    }
+
+    /// The finished pauses of the stop in progress.
+    pub(crate) fn held_pauses(&self) -> MutexGuard<'_, Vec<Pause>> {
+        self.stop.lock()
+    }
+
+    pub(crate) fn post_held_pauses(&self) {
+        let pauses = std::mem::take(&mut *self.stop.lock());
+        self.queue.lock().extend(pauses.into_iter().map(|pause| Event::Pause(Box::new(pause))));
+    }
+
+    /// Returns once every sink has had all that was posted before.
+    pub(crate) fn deliver(&self) {
+        self.deliver_to(&self.sinks.lock());
+    }
+
+    /// The same for a process that has crashed, perhaps in a pause or in a sink.
+    pub(crate) fn salvage(&self) {
+        if let Some(sinks) = self.sinks.try_lock_for(PATIENCE) {
+            if !self.stop.is_locked() {
+                self.post_held_pauses();
+            }
+            self.deliver_to(&sinks);
+        }
+    }
+
+    fn deliver_to(&self, sinks: &[Arc<dyn EventSink>]) {
+        loop {
+            let Some(event) = self.queue.lock().pop_front() else { return };
+            for sink in sinks {
+                sink.record(&event);
+            }
+        }
+    }
+}
