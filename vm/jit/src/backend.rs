@@ -104,7 +104,7 @@ fn describe_frames(graph: Graph, lowered: Lowered, code: &CompiledCode, artifact
             other => other,
         });
         let registers = registers.into_iter().zip(&mut rebased);
-        if let Action::Exit(deopt) = &mut action {
+        if let Action::Deoptimize(deopt) = &mut action {
             let depth = std::iter::successors(Some(position), |&it| graph.positions[it as usize].caller).count();
             let mut frames = vec![Vec::new(); depth];
             for (it, source) in registers {

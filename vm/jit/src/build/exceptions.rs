@@ -5,7 +5,7 @@
 
 use midden_classfile::BasicType;
 use midden_runtime::compiled::layout::EXCEPTION;
-use midden_runtime::compiled::{Action, ExitReason};
+use midden_runtime::compiled::{Action, DeoptReason};
 
 use super::paths::Odds;
 use super::{Builder, Built, Ended};
@@ -56,7 +56,7 @@ impl Builder<'_> {
         let (holder, code) = (self.frame().method.holder, self.frame().code);
         let handlers = &flow.stages[search].handlers;
         let has_caught = |target: u32| code.handlers().iter().any(|it| it.target == target && it.has_caught());
-        let deopt = self.deopt_site(ExitReason::Exception, flow.live_into(search));
+        let deopt = self.deopt_site(DeoptReason::Exception, flow.live_into(search));
         if self.request.attempt == 0 && !handlers.iter().any(|handler| has_caught(handler.0)) {
             return self.deoptimize_at(deopt);
         }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use midden_runtime::Method;
-use midden_runtime::compiled::{Action, Code, Deopt, ExitReason, Insn, Position};
+use midden_runtime::compiled::{Action, Code, Deopt, DeoptReason, Insn, Position};
 
 use super::paths::Arrival;
 use super::{Builder, Ended};
@@ -86,7 +86,7 @@ impl Builder<'_> {
     }
 
     /// A deopt at the current instruction, for which these registers of the innermost frame are live.
-    pub(super) fn deopt_site(&mut self, reason: ExitReason, live: &BitSet) -> SiteId {
+    pub(super) fn deopt_site(&mut self, reason: DeoptReason, live: &BitSet) -> SiteId {
         let mut registers = Vec::new();
         for (depth, frame) in (0..).zip(&self.frames) {
             // A caller's arguments have become its callee's registers.
@@ -99,14 +99,14 @@ impl Builder<'_> {
             let register = |number: u16| Some(Register { depth, number, value: frame.registers[usize::from(number)]? });
             registers.extend(numbers.filter_map(register));
         }
-        self.add_site(Action::Exit(Box::new(Deopt::new(reason))), registers)
+        self.add_site(Action::Deoptimize(Box::new(Deopt::new(reason))), registers)
     }
 
     /// A deopt from which the interpreter comes to the current instruction, which has done nothing yet.
     pub(super) fn checkpoint(&mut self) -> SiteId {
         let site = self.path.checkpoint.unwrap_or_else(|| {
             let (flow, index) = (Rc::clone(&self.frame().flow), self.frame().index);
-            self.deopt_site(ExitReason::Unforeseen, flow.live_before(index))
+            self.deopt_site(DeoptReason::Unreached, flow.live_before(index))
         });
         *self.path.checkpoint.insert(site)
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use midden_runtime::compiled::{BranchCounts, ExitReason, Switch};
+use midden_runtime::compiled::{BranchCounts, DeoptReason, Switch};
 use rustc_hash::FxHashMap;
 
 use super::facts::Known;
@@ -124,7 +124,8 @@ impl Builder<'_> {
         let (index, code, live) = (self.frame().index, self.frame().code, flow.live_into(stage));
         let may_predicate =
             flow.is_reducible && !flow.stages[stage].insns.is_empty() && !code.has_failed_speculation(index);
-        let predicate_deopt = if may_predicate { Some(self.deopt_site(ExitReason::WrongGuess, live)) } else { None };
+        let predicate_deopt =
+            if may_predicate { Some(self.deopt_site(DeoptReason::FailedSpeculation, live)) } else { None };
 
         let (preheader, block) = (self.path.block, self.graph.add_block(false));
         self.graph.blocks[block].is_header = true;
@@ -164,7 +165,7 @@ impl Builder<'_> {
             // The loop was entered in the middle, and the way to its head was pruned.
             let insns = &flow.stages[stage].insns;
             (self.frame_mut().registers, self.frame_mut().index) = (values, insns.start);
-            let reason = if insns.is_empty() { ExitReason::Exception } else { ExitReason::Unforeseen };
+            let reason = if insns.is_empty() { DeoptReason::Exception } else { DeoptReason::Unreached };
             let site = self.deopt_site(reason, flow.live_into(stage));
             self.deoptimize_at(site);
             return;

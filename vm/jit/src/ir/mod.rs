@@ -94,7 +94,7 @@ pub struct Site {
 
 impl Site {
     pub fn is_deopt(&self) -> bool {
-        matches!(self.action, Action::Exit(_))
+        matches!(self.action, Action::Deoptimize(_))
     }
 
     /// The values of its registers, of its objects' fields, and of its locks.

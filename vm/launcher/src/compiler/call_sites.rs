@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use midden_runtime::compiled::{Action, CallSite, ExitReason, Position};
+use midden_runtime::compiled::{Action, CallSite, DeoptReason, Position};
 
 use super::names::on_one_line;
 
@@ -35,10 +35,10 @@ fn purpose(action: &Action) -> String {
         Action::ThrowDivideByZero => "throw ArithmeticException".into(),
         Action::ThrowCast(class) => format!("throw ClassCastException, not a {}", class.java_name()),
         Action::ThrowArrayStore => "throw ArrayStoreException".into(),
-        Action::Exit(exit) => match exit.reason {
-            ExitReason::Unforeseen => "side exit: a path that the profile had not seen".into(),
-            ExitReason::WrongGuess => "side exit: a wrong guess".into(),
-            ExitReason::Exception => "side exit: a handler that had never run".into(),
+        Action::Deoptimize(deopt) => match deopt.reason {
+            DeoptReason::Unreached => "side exit: a path that the profile had not seen".into(),
+            DeoptReason::FailedSpeculation => "side exit: a wrong guess".into(),
+            DeoptReason::Exception => "side exit: a handler that had never run".into(),
         },
     }
 }

@@ -103,13 +103,13 @@ pub enum Action {
     /// Throws ArrayStoreException for the operand.
     ThrowArrayStore,
     /// Deoptimises, and gives what the compiled code must return.
-    Exit(Box<Deopt>),
+    Deoptimize(Box<Deopt>),
 }
 
 /// The state that the interpreter needs to go on from a call site's position.
 pub struct Deopt {
     /// Why the code deoptimises.
-    pub reason: ExitReason,
+    pub reason: DeoptReason,
     /// One for the position and each of its callers, outermost first.
     pub frames: Box<[DeoptFrame]>,
     /// The objects that the code did without, and the interpreter needs.
@@ -120,7 +120,7 @@ pub struct Deopt {
 
 impl Deopt {
     /// One that has no state yet.
-    pub fn new(reason: ExitReason) -> Self {
+    pub fn new(reason: DeoptReason) -> Self {
         Self { reason, frames: Box::default(), objects: Box::default(), locks: Box::default() }
     }
 }
@@ -140,12 +140,12 @@ pub type DeoptFrame = Box<[(u16, Source)]>;
 
 /// Why compiled code leaves an activation to the interpreter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ExitReason {
+pub enum DeoptReason {
     /// The profile had not seen this happen. The interpreter runs the instruction, and so corrects the profile.
-    Unforeseen,
+    Unreached,
     /// A speculation that the profile says nothing of, such as a loop predicate, has failed. The instruction is marked,
     /// so that it is not made there again.
-    WrongGuess,
+    FailedSpeculation,
     /// An exception is pending, for a handler that had never run.
     Exception,
 }

@@ -1,7 +1,7 @@
 //! Deoptimisation: a compiled activation becomes interpreter frames, one for each method that was inlined into it.
 
 use super::materialize::materialize;
-use super::{CompiledFrame, Deopt, ExitReason, Position, TierEvent};
+use super::{CompiledFrame, Deopt, DeoptReason, Position, TierEvent};
 use crate::interpreter;
 use crate::thread::Frame;
 use crate::{Result, Thread};
@@ -40,7 +40,7 @@ pub(super) unsafe fn deoptimize(thread: &mut Thread, frame: CompiledFrame, deopt
         }
     }
 
-    if deopt.reason == ExitReason::WrongGuess
+    if deopt.reason == DeoptReason::FailedSpeculation
         && let Some(place) = positions.last()
         && let Some(code) = place.method.code()
     {

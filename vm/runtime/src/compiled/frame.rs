@@ -126,7 +126,7 @@ impl CompiledFrame {
 
     /// The activations that it stands for. Once it has deoptimised there are none: the interpreter has them.
     pub fn positions(self) -> impl Iterator<Item = Position> + Clone {
-        let count = if matches!(self.site.action, Action::Exit(_)) { 0 } else { usize::MAX };
+        let count = if matches!(self.site.action, Action::Deoptimize(_)) { 0 } else { usize::MAX };
         self.inlined().take(count)
     }
 

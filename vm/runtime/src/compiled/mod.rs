@@ -31,7 +31,7 @@ mod services;
 pub use arch::barrier_stub;
 pub(crate) use arch::interpreter_entry;
 pub use artifact::{
-    Action, Artifact, CallSite, Deopt, DeoptFrame, ExitReason, Position, Source, VirtualObject, Watched,
+    Action, Artifact, CallSite, Deopt, DeoptFrame, DeoptReason, Position, Source, VirtualObject, Watched,
 };
 pub(crate) use frame::{CompiledFrame, Linkage};
 pub(crate) use policy::{Tier, TierEvent};

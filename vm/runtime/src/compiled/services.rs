@@ -128,6 +128,6 @@ unsafe fn act(thread: &mut Thread, frame: CompiledFrame) -> Result<u64> {
         Action::ThrowCast(target) => Err(thread.throw_failed_cast(object(thread).class(thread), target)),
         Action::ThrowArrayStore => Err(thread.throw(errors::ARRAY_STORE, object(thread).class(thread).java_name())),
         // SAFETY: the caller's promise.
-        Action::Exit(ref state) => unsafe { deoptimize(thread, frame, state) },
+        Action::Deoptimize(ref state) => unsafe { deoptimize(thread, frame, state) },
     }
 }

@@ -135,7 +135,7 @@ impl Code {
         self.sites[index as usize].writes
     }
 
-    /// Whether compiled code has deoptimised for a [failed speculation](crate::compiled::ExitReason) at an instruction.
+    /// Whether compiled code has deoptimised for a [failed speculation](crate::compiled::DeoptReason) at an instruction.
     pub fn has_failed_speculation(&self, index: u32) -> bool {
         self.tier.has_failed_speculation(index)
     }
