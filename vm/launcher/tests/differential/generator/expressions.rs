@@ -23,7 +23,7 @@ const BOOLEAN: Rules = &[
     (2, "($reference `== !=` null)"),
     (2, "($node `== !=` `$node $object $shape`)"),
     (6, "((Object) `$object $reference` instanceof $class)"),
-    (1, "($object instanceof Node node# && node#.intField > $int)"),
+    (1, "Node.isAbove($object, $int)"),
     (1, "($object.getClass() == $class.class)"),
     (1, "Thread.holdsLock($node)"),
 ];
@@ -93,7 +93,7 @@ const NODE: Rules = &[
     (4, "$node.`next copy`()"),
     (2, "((Node) ($late ? `$object $shape` : $node))"),
     (1, "($late ? (Twig) $node : $node)"),
-    (2, "($object instanceof Node node# ? node# : $node)"),
+    (2, "Node.orElse($object, $node)"),
 ];
 
 const SHAPE: Rules = &[(6, "((Shape) $node)"), (2, "((Shape) ($late ? $object : $node))")];

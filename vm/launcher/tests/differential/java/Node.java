@@ -25,6 +25,11 @@ class Node extends Fields implements Shape, Cloneable {
         shareReferences(like);
     }
 
+    // Patterns are here, not in generated code, because javac 17 crashes on some expressions that nest them.
+    static boolean isAbove(Object value, int limit) { return value instanceof Node node && node.intField > limit; }
+
+    static Node orElse(Object value, Node other) { return value instanceof Node node ? node : other; }
+
     /** Every subclass overrides this. */
     int step(int x) { return x + intField; }
 
