@@ -50,7 +50,11 @@ fn g1_collects_an_idle_heap_once_the_interval_is_set() {
     for (flags, kind) in [("", PauseKind::Young), ("-XX:-G1PeriodicGCInvokesConcurrent", PauseKind::Full)] {
         let rig = heap(&format!("-XX:+UseG1GC -Xmx32m -XX:InitialHeapSize=32m -XX:MinHeapSize=4m {flags}"));
         // Each step looks at the clock, which takes a microsecond.
-        let idle = || (0..600).for_each(|_| _ = rig.step_concurrently());
+        let idle = || {
+            for _ in 0..600 {
+                rig.step_concurrently();
+            }
+        };
         idle();
         assert!(rig.take_pauses().is_empty());
         let interval = flags::of(COLLECTORS).into_iter().find(|flag| flag.name == "G1PeriodicGCInterval").unwrap();

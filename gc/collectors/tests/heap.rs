@@ -16,7 +16,9 @@ fn reclaiming() -> impl Iterator<Item = String> {
 /// Has the threads allocate by turns until there is a collection, and returns its figures.
 fn fill_eden(rig: &Rig, turns: &[&Thread]) -> Vec<TlabUse> {
     loop {
-        turns.iter().for_each(|thread| _ = thread.new_bytes(1000).unwrap());
+        for thread in turns {
+            thread.new_bytes(1000).unwrap();
+        }
         if let Some(pause) = rig.take_pauses().pop() {
             return pause.tlabs;
         }
@@ -95,9 +97,13 @@ fn a_heap_that_shrinks_gives_its_memory_back() {
         let flags = "-Xms6m -Xmx192m -XX:-ShrinkHeapInSteps -XX:MaxHeapFreeRatio=70 -XX:GCTimeRatio=0";
         let rig = Rig::new(COLLECTORS, &format!("{collector} {flags}")).unwrap();
         let thread = rig.thread();
-        (0..50).for_each(|root| rig.root(root).store(Some(thread.new_bytes(1 << 20).unwrap())));
+        for root in 0..50 {
+            rig.root(root).store(Some(thread.new_bytes(1 << 20).unwrap()));
+        }
         assert!(resident(&rig) >= 50);
-        (0..50).for_each(|root| rig.root(root).store(None));
+        for root in 0..50 {
+            rig.root(root).store(None);
+        }
         rig.collect(Cause::SystemGc);
         assert!(resident(&rig) <= 10, "{collector}: {}M", resident(&rig));
     }
@@ -170,7 +176,9 @@ fn a_survey_finds_garbage_too_unless_it_collects_first() {
         let rig = Rig::new(COLLECTORS, &format!("-Xmx20m {flag}")).unwrap();
         let thread = rig.thread();
         rig.root(0).store(thread.new_bytes(1).ok());
-        (2..=4).for_each(|length| _ = thread.new_bytes(length).unwrap());
+        for length in 2..=4 {
+            thread.new_bytes(length).unwrap();
+        }
         let lengths: Vec<_> = rig.survey(None, |survey| survey.objects().map(|it| it.length()).collect()).unwrap();
         assert_eq!(lengths, [1, 2, 3, 4], "{flag}");
 

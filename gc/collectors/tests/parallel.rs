@@ -61,7 +61,9 @@ fn sizes(rig: &Rig) -> [usize; 3] {
 }
 
 fn young(rig: &Rig, times: usize) {
-    (0..times).for_each(|_| rig.collect(Cause::AllocationFailure));
+    for _ in 0..times {
+        rig.collect(Cause::AllocationFailure);
+    }
 }
 
 fn summary(pauses: &[Pause]) -> Vec<(PauseKind, Cause)> {
@@ -214,7 +216,9 @@ fn compacted(rig: &Rig, sparseness: usize) -> (Vec<(u32, usize)>, Bytes) {
             compact();
         }
     }
-    (1..OBJECTS).step_by(sparseness).for_each(|index| thread.set(table(), index, None));
+    for index in (1..OBJECTS).step_by(sparseness) {
+        thread.set(table(), index, None);
+    }
     let kept: Vec<_> = (0..OBJECTS).filter(|&index| thread.get(table(), index).is_some()).collect();
     for (place, &index) in kept.iter().enumerate() {
         thread.set(thread.get(table(), index).unwrap(), 0, thread.get(table(), kept[place * 7919 % kept.len()]));

@@ -17,7 +17,9 @@ fn heap(flags: &str) -> Rig {
 }
 
 fn forget(rig: &Rig, roots: impl IntoIterator<Item = usize>) {
-    roots.into_iter().for_each(|root| rig.root(root).store(None));
+    for root in roots {
+        rig.root(root).store(None);
+    }
 }
 
 /// In eden, the survivor space and the old generation, in kilobytes.
@@ -51,7 +53,9 @@ fn an_object_is_promoted_by_the_collection_after_its_threshold() {
 fn a_threshold_of_sixteen_never_promotes_by_age() {
     let rig = heap("-XX:MaxTenuringThreshold=16");
     keep(&rig, [0], 100);
-    (0..40).for_each(|_| _ = young(&rig));
+    for _ in 0..40 {
+        young(&rig);
+    }
     assert_eq!(used(&rig), [0, 100, 0]);
 }
 
@@ -209,10 +213,14 @@ fn objects_promoted_onto_the_last_card_stay_remembered() {
     rig.root(0).store(thread.new_array(200).ok());
     collect(&rig, Cause::SystemGc);
     let old_array = || rig.root(0).load().unwrap();
-    (0..100).for_each(|index| thread.set(old_array(), index, thread.new_array(1).ok()));
+    for index in 0..100 {
+        thread.set(old_array(), index, thread.new_array(1).ok());
+    }
     young(&rig);
     // These parents are promoted while the cards are still being scanned, and their children are not.
-    (0..100).for_each(|index| thread.set(thread.get(old_array(), index).unwrap(), 0, thread.new_bytes(0).ok()));
+    for index in 0..100 {
+        thread.set(thread.get(old_array(), index).unwrap(), 0, thread.new_bytes(0).ok());
+    }
     let work = young(&rig)[0].work;
     assert_eq!((work.bytes_promoted.get(), work.objects_copied), (100 * 24, 200));
     assert_eq!(young(&rig)[0].work.objects_copied, 100);

@@ -54,7 +54,9 @@ fn code_that_bumps_the_cursor_itself_stops_within_the_interval() {
 fn the_least_interval_collects_at_every_allocation_and_every_sixteenth_time_the_whole_heap() {
     for rig in rigs("-XX:GCStressInterval=1") {
         let thread = rig.thread();
-        (0..=32).for_each(|_| _ = thread.new_bytes(0).unwrap());
+        for _ in 0..=32 {
+            thread.new_bytes(0).unwrap();
+        }
         let has_young = rig.info().is_generational();
         let kind = |number| if has_young && number % 16 != 0 { PauseKind::Young } else { PauseKind::Full };
         let expected: Vec<_> = (1..=32).map(|number| (kind(number), Cause::Stress)).collect();

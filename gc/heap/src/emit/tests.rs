@@ -128,7 +128,7 @@ proptest! {
                 }
                 let program = barriers.program(hook)?;
                 let mut words = vec![0; program.vars];
-                program.inputs.iter().zip(inputs).for_each(|(var, input)| words[var.index()] = input);
+                for (var, input) in program.inputs.iter().zip(inputs) { words[var.index()] = input; }
                 replay(&program.steps, &mut words, &mut Execute { barrier: &*barrier, thread });
                 Some(words[program.result.index()])
             };

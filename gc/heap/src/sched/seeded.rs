@@ -169,7 +169,9 @@ fn watch(shared: &Weak<Shared>) {
 
         let table = &mut *shared.table.lock();
         if asleep_for >= PATIENCE && table.activity == activity {
-            table.members.iter_mut().filter(|it| it.state == State::HasTurn).for_each(|it| it.state = State::Outside);
+            for it in table.members.iter_mut().filter(|it| it.state == State::HasTurn) {
+                it.state = State::Outside;
+            }
         } else if running(table).is_none() && table.has(State::Outside) {
             shared.spend(WATCH_INTERVAL);
         }
@@ -214,7 +216,9 @@ impl Scheduler for SeededScheduler {
         let table = &mut *self.shared.table.lock();
         let is_woken =
             |it: &&mut Member| matches!(it.state, State::Blocked(address, _) if address == word.as_ptr().addr());
-        table.members.iter_mut().filter(is_woken).for_each(|member| member.state = State::Ready);
+        for member in table.members.iter_mut().filter(is_woken) {
+            member.state = State::Ready;
+        }
         self.shared.pass_turn(table);
     }
 

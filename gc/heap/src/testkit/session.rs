@@ -280,7 +280,9 @@ impl<'rig> Session<'rig> {
     fn touch(&mut self, reference: ObjectRef, id: Id) {
         // SAFETY: every reference object here has room for a timestamp.
         unsafe { reference.as_ptr().add(TIMESTAMP as usize).cast::<i64>().write(self.model.clock) };
-        self.model.objects[id].referent.iter_mut().for_each(|referent| referent.last_used = self.model.clock);
+        if let Some(referent) = &mut self.model.objects[id].referent {
+            referent.last_used = self.model.clock;
+        }
     }
 
     fn define_class(&mut self, root: usize, anchor: usize, keep_running: bool) -> Result<(), String> {

@@ -109,7 +109,9 @@ impl Walk {
                 values[offset as usize..][..SLOT_BYTES].fill(0);
             }
             contents.write(&values[HEADER_BYTES..]);
-            references.iter().filter(|offset| !changing.contains(offset)).for_each(|&offset| follow(offset as usize));
+            for &offset in references.iter().filter(|offset| !changing.contains(offset)) {
+                follow(offset as usize);
+            }
         };
         match *shape.layout() {
             Layout::Instance { ref references, .. } => fields(references, &[]),
@@ -119,7 +121,11 @@ impl Walk {
                     &[referent, link, if let Strength::Final { next } = strength { next } else { link }],
                 );
             }
-            Layout::ReferenceArray => (0..object.length() as usize).for_each(|it| follow(ARRAY_BASE + it * SLOT_BYTES)),
+            Layout::ReferenceArray => {
+                for it in 0..object.length() as usize {
+                    follow(ARRAY_BASE + it * SLOT_BYTES);
+                }
+            }
             Layout::ValueArray { .. } => contents.write(&bytes[HEADER_BYTES..]),
         }
         self.scratch = values;

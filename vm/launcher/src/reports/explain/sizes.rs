@@ -126,12 +126,10 @@ fn survivors(flags: &Flags, young: &Generation, ratio: &Flag) -> String {
 }
 
 fn tenuring(flags: &Flags, has_target: bool) -> String {
-    let sooner = match has_target {
-        true => format!(
-            "survivors fill over {}% of their space (TargetSurvivorRatio)",
-            flags.number(&TARGET_SURVIVOR_RATIO)
-        ),
-        false => "the size policy lowers the threshold".to_owned(),
+    let sooner = if has_target {
+        format!("survivors fill over {}% of their space (TargetSurvivorRatio)", flags.number(&TARGET_SURVIVOR_RATIO))
+    } else {
+        "the size policy lowers the threshold".to_owned()
     };
     let most = flags.number(&MAX_TENURING_THRESHOLD);
     format!(

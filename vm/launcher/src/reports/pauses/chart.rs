@@ -97,7 +97,9 @@ mod tests {
         assert_eq!(chart.draw(), "Pause histogram: no pauses\n");
         chart.add(PauseKind::Full, Duration::from_millis(1500));
         for (count, microseconds) in [(50, 100), (40, 150), (9, 300), (1, 1000)] {
-            (0..count).for_each(|_| chart.add(PauseKind::Young, Duration::from_micros(microseconds)));
+            for _ in 0..count {
+                chart.add(PauseKind::Young, Duration::from_micros(microseconds));
+            }
         }
         let expected = "\
 Pause histogram

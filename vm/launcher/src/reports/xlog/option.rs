@@ -16,7 +16,9 @@ impl Log {
     pub fn configure(&mut self, option: &str, uptime: Duration) -> Result<(), Refusal> {
         let outcome = match option.strip_prefix("-Xlog:") {
             Some("disable") => {
-                self.outputs.iter_mut().for_each(|output| output.selections.clear());
+                for output in &mut self.outputs {
+                    output.selections.clear();
+                }
                 Ok(Vec::new())
             }
             Some("async") => Ok(vec!["-Xlog:async is ignored: Midden writes each line at once.".to_owned()]),
@@ -24,7 +26,9 @@ impl Log {
         };
         match outcome {
             Ok(warnings) => {
-                warnings.iter().for_each(|warning| self.write(uptime, Level::Warning, TagSet::LOGGING, warning));
+                for warning in &warnings {
+                    self.write(uptime, Level::Warning, TagSet::LOGGING, warning);
+                }
                 Ok(())
             }
             Err(error) => {
