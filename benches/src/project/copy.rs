@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::name::Name;
@@ -27,8 +27,8 @@ pub struct Module {
 pub struct Copied {
     /// The path of each in the project, and its text.
     pub files: Vec<(String, String)>,
-    /// The collector's own, and those that it is built on.
-    pub modules: BTreeSet<String>,
+    /// The `mod` items of the collector, and of those that it is built on.
+    pub declarations: String,
     pub main_file: String,
 }
 
@@ -44,47 +44,50 @@ impl Module {
 
     /// Only the module, the collector's name, its flag and that flag's help change.
     pub fn copy_as(&self, name: &Name, model: &str) -> Result<Copied> {
-        let mut imported = self.with_imports();
-        imported.remove(self.name);
-        ensure!(!imported.contains(&*name.module), "the copy needs a module `{}`: choose another name", name.module);
-
-        let new_path = |path: &str| match path.strip_prefix(self.name) {
-            Some(rest) if module_of(path) == self.name => format!("src/{}{rest}", name.module),
-            _ => format!("src/{path}"),
+        let modules = self.with_imports();
+        let clashes = name.module != self.name && modules.contains(&*name.module);
+        ensure!(!clashes, "the copy needs a module `{}`: choose another name", name.module);
+        let renamed = |path: &str| {
+            if module_of(path) == self.name { path.replacen(self.name, &name.module, 1) } else { path.to_owned() }
         };
+        let (copied, left): (Vec<_>, Vec<_>) =
+            self.sources.iter().partition(|(path, _)| modules.contains(module_of(path)));
+
         let mut files = Vec::new();
-        for &(path, text) in self.sources {
-            if module_of(path) != self.name && !imported.contains(module_of(path)) {
-                continue;
-            }
+        for &(path, text) in copied {
+            // A link in a comment goes on meaning the built-in collector.
+            let text = text.replace("](crate::", "](midden_collectors::");
             let mut text = text.replace(&format!("crate::{}::", self.name), &format!("crate::{}::", name.module));
             if path == self.main_path {
-                let ranges = declaration_strings(&text).context("the collector's declaration has an unknown form")?;
-                let strings =
-                    [name.collector.clone(), name.flag(), format!("A collector that began as a copy of {model}")];
-                // From the last, so that the earlier ranges stay right.
-                for (range, string) in ranges.into_iter().zip(strings).rev() {
-                    text.replace_range(range, &string);
-                }
+                redeclare(
+                    &mut text,
+                    [&name.collector, &name.flag(), &format!("A collector that began as a copy of {model}")],
+                );
             }
-            files.push((new_path(path), text));
+            files.push((format!("src/{}", renamed(path)), text));
         }
-        let modules = imported.into_iter().chain([&*name.module]).map(str::to_owned).collect();
-        Ok(Copied { files, modules, main_file: new_path(self.main_path) })
+
+        let imported_by_others: BTreeSet<_> = left.iter().flat_map(|(_, text)| imports(text)).collect();
+        let mut declarations = String::new();
+        for module in modules.iter().sorted_by_key(|module| renamed(module)) {
+            if imported_by_others.contains(module) {
+                declarations += "#[allow(dead_code, reason = \"it has parts for collectors that were not copied\")]\n";
+            }
+            declarations += &format!("pub mod {};\n", renamed(module));
+        }
+        Ok(Copied { files, declarations, main_file: format!("src/{}", renamed(self.main_path)) })
     }
 
-    /// This module, and all that it reaches by `crate::` paths outside comments.
+    /// This module, and all that it imports, directly or not.
     fn with_imports(&self) -> BTreeSet<&'static str> {
         let mut found = BTreeSet::from([self.name]);
         let mut unread = vec![self.name];
         while let Some(module) = unread.pop() {
-            let texts = self.sources.iter().filter(|(path, _)| module_of(path) == module).map(|(_, text)| text);
-            let code = texts.flat_map(|text| text.lines()).filter(|line| !line.trim_start().starts_with("//"));
-            for path in code.flat_map(|line| line.split("crate::").skip(1)) {
-                let import =
-                    path.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap_or(path);
-                if found.insert(import) {
-                    unread.push(import);
+            for (_, text) in self.sources.iter().filter(|(path, _)| module_of(path) == module) {
+                for import in imports(text) {
+                    if found.insert(import) {
+                        unread.push(import);
+                    }
                 }
             }
         }
@@ -92,9 +95,25 @@ impl Module {
     }
 }
 
+/// The modules that `text` reaches by `crate::` paths outside comments.
+fn imports(text: &str) -> impl Iterator<Item = &str> {
+    let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let paths = code.flat_map(|line| line.split("crate::").skip(1));
+    paths.filter_map(|path| path.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next())
+}
+
 /// `g1` of `g1/regions.rs`, and `serial` of `serial.rs`.
 fn module_of(path: &str) -> &str {
     path.split(['/', '.']).next().unwrap_or(path)
+}
+
+/// Replaces the strings of a declaration.
+fn redeclare(text: &mut String, strings: [&str; 3]) {
+    let ranges = declaration_strings(text).expect("the module was found by its declaration");
+    // From the last, so that the earlier ranges stay right.
+    for (range, string) in ranges.into_iter().zip(strings).rev() {
+        text.replace_range(range, string);
+    }
 }
 
 /// Where the first three strings of the declaration are, within their quotes: the name, the flag and its help.

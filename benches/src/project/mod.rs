@@ -53,7 +53,7 @@ pub fn run(project: &Project, sources: Sources) -> Result<()> {
         ("crate", name.module.clone()),
         ("from", model.name().to_owned()),
         ("file", copy.main_file.clone()),
-        ("modules", copy.modules.iter().map(|module| format!("pub mod {module};\n")).collect()),
+        ("modules", copy.declarations),
         ("midden", origin.dependency("vm/launcher")?),
         ("midden-collectors", origin.dependency("gc/collectors")?),
         ("midden-gc", origin.dependency("gc/heap")?),

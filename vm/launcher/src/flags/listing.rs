@@ -99,7 +99,7 @@ impl Table {
 
     /// The text of `--list-collectors`, which the lab reads. Keys may be added, but none changes its meaning.
     pub fn catalogue(&self) -> String {
-        let flag = |flag: &&Flag| json!({ "name": flag.name, "trial_values": [] });
+        let flag = |flag: &&Flag| json!({ "name": flag.name, "trial_values": flag.trial_values });
         let collector = |collector: &&CollectorInfo| {
             json!({
                 "title": collector.name,

@@ -12,6 +12,12 @@ fn the_minimum_heap_is_a_little_above_the_live_set() {
 }
 
 #[test]
+fn tuning_tries_the_values_that_a_collector_offers() {
+    let assert = Lab::with_tiny().run("tune --gc Immix --heap 16m --budget 3 --runs 4 -- Tiny echo hello").success();
+    assert_says(&assert, "Immix 16m -XX:ImmixHeadroomPercentage=");
+}
+
+#[test]
 fn tuning_ends_with_flags_that_work() {
     let lab = Lab::with_tiny();
     let assert =
