@@ -78,12 +78,12 @@ fn the_place_of_midden_stays_text_in_the_manifest() {
     fs::write(odd.join("vm/link/Cargo.toml"), "").unwrap();
     for (folder, place, key, expected) in [
         ("path", odd.to_str().unwrap(), "path", format!("{}/vm/launcher", odd.canonicalize().unwrap().display())),
-        ("git", "file:///midden#v1", "source", "git+file:///midden?rev=v1".to_owned()),
+        ("url", "file:///a\"b", "git", "file:///a\"b".to_owned()),
+        ("revision", "file:///midden#v'1\"", "rev", "v'1\"".to_owned()),
     ] {
         lab.command(&format!("new {folder} --name Mine --midden")).arg(place).assert().success();
-        let read = cargo(&lab.path(folder), &lab.path("target"), "metadata --no-deps --format-version 1").assert();
-        let metadata: serde_json::Value = serde_json::from_str(&stdout(&read.success())).unwrap();
-        assert_eq!(metadata["packages"][0]["dependencies"][0][key], expected);
+        let manifest: toml::Table = fs::read_to_string(lab.path(folder).join("Cargo.toml")).unwrap().parse().unwrap();
+        assert_eq!(manifest["dependencies"]["midden"][key].as_str(), Some(&*expected));
     }
 }
 
