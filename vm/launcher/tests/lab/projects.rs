@@ -113,9 +113,14 @@ fn an_installed_midden_makes_projects_that_run_java() {
     let (repository, target) = (kept.join("midden.git"), kept.join("installed-target"));
     let (url, revision) = (format!("file://{}", repository.display()), commit_checkout(&repository));
     let lab = Lab::with_tiny();
-    // With the revision and the feature that a project asks for, the VM is built once for all of them.
-    let install = format!("install --locked --root . --features midden-gc/testkit --rev {revision} midden --git");
-    cargo(lab.folder.path(), &target, &install).arg(&url).assert().success();
+    // Cargo builds Midden's crates once to install them, and once more for all the projects. The first build only has
+    // to run `lab new`, so it is not optimised. With the projects' feature, the other crates serve both.
+    let mut install =
+        cargo(lab.folder.path(), &target, "install --locked --root . --features midden-gc/testkit midden");
+    for part in ["", "-classfile", "-collectors", "-gc", "-jdk", "-jit", "-lab", "-runtime", "-tools"] {
+        install.arg(format!("--config=profile.release.package.midden{part}.opt-level=0"));
+    }
+    install.args(["--git", &url]).assert().success();
 
     for from in ["G1", "CMS", "GenImmix"] {
         let (name, project) = (format!("My{from}"), lab.path(from));
