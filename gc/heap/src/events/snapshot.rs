@@ -108,7 +108,7 @@ pub struct Generation {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Space {
-    /// Its name in the closing summary: `eden`, `from`, `to`, or `the` when it is alone.
+    /// Its name in the closing summary. Logs and `jstat` know the three below for what they are.
     pub name: &'static str,
     /// Its lowest address.
     pub start: Address,
@@ -121,6 +121,13 @@ pub struct Space {
 }
 
 impl Space {
+    /// The name of the space of a young generation that threads allocate in.
+    pub const EDEN: &str = "eden";
+    /// The name of the survivor space that is in use.
+    pub const FROM: &str = "from";
+    /// The name of the survivor space that is empty between pauses.
+    pub const TO: &str = "to";
+
     /// The bytes in use.
     pub fn used(&self) -> Bytes {
         self.top.since(self.start) - self.holes.unwrap_or_default().free

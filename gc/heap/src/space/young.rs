@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{BumpSpace, Geometry};
-use crate::events::{Generation, Tenuring};
+use crate::events::{Generation, Space, Tenuring};
 use crate::flags::{Flags, MAX_TENURING_THRESHOLD, TARGET_SURVIVOR_RATIO};
 use crate::memory::{Bytes, Extent, LiveMap, Memory};
 use crate::object::write_gap;
@@ -251,7 +251,8 @@ impl YoungGeneration {
 
     /// Its figures, for events.
     pub fn describe(&self, name: &'static str, title: &'static str) -> Generation {
-        let [eden, from, to] = [self.eden.describe("eden"), self.from().describe("from"), self.to().describe("to")];
+        let [eden, from, to] =
+            [self.eden.describe(Space::EDEN), self.from().describe(Space::FROM), self.to().describe(Space::TO)];
         Generation {
             name,
             title,

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use midden_gc::events::{Declaration, Pause, Snapshot, Startup};
+use midden_gc::events::{Declaration, Pause, Snapshot, Space, Startup};
 use midden_gc::flags::{MAX_HEAP_SIZE, MAX_TENURING_THRESHOLD};
 use midden_gc::{Bytes, PauseKind, Usage};
 
@@ -119,7 +119,7 @@ impl HeapCounters {
 /// S0 and S1: from-space and to-space, whichever is lower first. Without those, all survivors are in S1.
 fn survivor_spaces(pool: Usage, heap: &Snapshot) -> [Usage; 2] {
     let named = |name| heap.generations.first()?.spaces.iter().find(|space| space.name == name);
-    let Some((from, to)) = named("from").zip(named("to")) else {
+    let Some((from, to)) = named(Space::FROM).zip(named(Space::TO)) else {
         return [Usage { max: Some(Bytes::ZERO), ..Usage::default() }, pool];
     };
     let spaces = if from.start < to.start { [from, to] } else { [to, from] };

@@ -1,7 +1,7 @@
 //! Why a collection ran, and why it promoted what it did.
 
 use midden_gc::collector::Goal;
-use midden_gc::events::{Generation, Guarantee, Pause, PauseRole, Trigger};
+use midden_gc::events::{Generation, Guarantee, Pause, PauseRole, Snapshot, Space, Trigger};
 use midden_gc::flags::{GC_STRESS_INTERVAL, MAX_TENURING_THRESHOLD};
 use midden_gc::{Bytes, Cause, Flags, PauseKind};
 
@@ -77,7 +77,7 @@ fn reason(pause: &Pause, previous: Option<&Pause>, flags: &Flags) -> String {
 
 fn no_room(pause: &Pause, wanted: Bytes, old: &str) -> String {
     let state = match pause.before.generations.first() {
-        Some(young) if pause.kind != PauseKind::Full => match young.spaces.iter().find(|it| it.name == "eden") {
+        Some(young) if pause.kind != PauseKind::Full => match young.spaces.iter().find(|it| it.name == Space::EDEN) {
             Some(eden) => format!("eden holds {} of {}", size(eden.used()), size(eden.capacity())),
             None if pause.before.generations.len() == 1 => {
                 let nursery = pause.before.pools.first().map(|pool| pool.usage).unwrap_or_default();
@@ -96,7 +96,7 @@ fn no_room(pause: &Pause, wanted: Bytes, old: &str) -> String {
 
 /// Why a full collection had to follow `previous`.
 fn sequel(previous: &Pause, old: &str) -> String {
-    let old_capacity = |heap: &midden_gc::events::Snapshot| heap.generations.last().map(|it| it.capacity);
+    let old_capacity = |heap: &Snapshot| heap.generations.last().map(|it| it.capacity);
     match previous.guarantee.filter(|it| !it.holds()) {
         Some(guarantee) => shortfall(guarantee),
         None if previous.promotion_failed => format!("a survivor found no room to be promoted to: {old}"),

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use midden_gc::Bytes;
-use midden_gc::events::{CpuTime, Declaration, Generation, LogLayout, Pause, Snapshot};
+use midden_gc::events::{CpuTime, Declaration, Generation, LogLayout, Pause, Snapshot, Space};
 
 use super::lines::{self, kib};
 use super::regions;
@@ -124,7 +124,7 @@ pub fn times(cpu: CpuTime, real: Duration) -> String {
 fn generation_change(before: &Generation, after: &Generation) -> String {
     let mut line = change(after.name, [before, after].map(|generation| (generation.used, generation.capacity)));
     if after.spaces.len() > 1 {
-        for (before, after) in before.spaces.iter().zip(&after.spaces).filter(|(space, _)| space.name != "to") {
+        for (before, after) in before.spaces.iter().zip(&after.spaces).filter(|(space, _)| space.name != Space::TO) {
             let mut letters = after.name.chars();
             let name: String =
                 letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect();
