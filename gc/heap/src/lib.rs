@@ -49,9 +49,9 @@ pub mod trace;
 mod verify;
 mod world;
 
-pub use collector::{CollectorInfo, ManagerInfo, PhaseInfo, PoolInfo};
+pub use collector::CollectorInfo;
 pub use error::{OutOfMemory, StartError};
-pub use events::{Cause, Event, EventSink, PauseKind, PoolUsage, Usage};
+pub use events::{Cause, Event, EventSink, ManagerInfo, PauseKind, PhaseInfo, PoolInfo, PoolUsage, Usage};
 pub use flags::{Flag, Flags, HEAP_FLAGS};
 pub use heap::{Heap, HeapConfig};
 pub use memory::{Address, Bytes, Extent};

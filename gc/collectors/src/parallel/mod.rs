@@ -36,7 +36,8 @@ static PARALLEL_OLD: Flag = Flag::boolean(
 )
 .choosing_collector();
 static ADAPTIVE: Flag =
-    Flag::boolean("UseAdaptiveSizePolicy", true, "Size the spaces to meet MaxGCPauseMillis and GCTimeRatio");
+    Flag::boolean("UseAdaptiveSizePolicy", true, "Size the spaces to meet MaxGCPauseMillis and GCTimeRatio")
+        .trying(&["false"]);
 
 static LOG_STYLE: LogStyle = LogStyle {
     layout: LogLayout::Separate,

@@ -4,11 +4,11 @@ use super::Flag;
 
 /// Declares each flag as a static, documented by its help; and under a heading, lists them too.
 macro_rules! flags {
-    ($($id:ident = $kind:ident($name:literal, $($value:expr),+; $help:literal) $(.$modifier:ident())?;)+) => {
-        $(#[doc = $help] pub static $id: Flag = Flag::$kind($name, $($value,)+ $help)$(.$modifier())?;)+
+    ($($id:ident = $kind:ident($name:literal, $($value:expr),+; $help:literal) $(.$modifier:ident $with:tt)?;)+) => {
+        $(#[doc = $help] pub static $id: Flag = Flag::$kind($name, $($value,)+ $help)$(.$modifier $with)?;)+
     };
-    (#[$doc:meta] $list:ident: $($id:ident = $kind:ident $arguments:tt $(.$modifier:ident())?;)+) => {
-        flags! { $($id = $kind $arguments $(.$modifier())?;)+ }
+    (#[$doc:meta] $list:ident: $($id:ident = $kind:ident $arguments:tt $(.$modifier:ident $with:tt)?;)+) => {
+        flags! { $($id = $kind $arguments $(.$modifier $with)?;)+ }
         #[$doc]
         pub static $list: &[&Flag] = &[$(&$id),+];
     };
@@ -75,10 +75,12 @@ flags! {
     COMMON_FLAGS:
     NEW_SIZE = size("NewSize", 1_363_144; "Size of the young generation at start (-Xmn)");
     MAX_NEW_SIZE = size("MaxNewSize", u64::MAX; "Greatest size of the young generation (-Xmn)");
-    NEW_RATIO = integer("NewRatio", 2, (0, u64::MAX - 1); "Size of the old generation over that of the young");
-    SURVIVOR_RATIO = integer("SurvivorRatio", 8, (1, u64::MAX - 2); "Size of eden over that of one survivor space");
+    NEW_RATIO = integer("NewRatio", 2, (0, u64::MAX - 1); "Size of the old generation over that of the young")
+        .trying(&["1", "3", "5", "8", "16"]);
+    SURVIVOR_RATIO = integer("SurvivorRatio", 8, (1, u64::MAX - 2); "Size of eden over that of one survivor space")
+        .trying(&["2", "4", "16"]);
     MAX_TENURING_THRESHOLD = integer("MaxTenuringThreshold", 15, (0, 16);
-        "Most times an object is copied to a survivor space; 16 never promotes by age");
+        "Most times an object is copied to a survivor space; 16 never promotes by age").trying(&["0", "1", "3", "8"]);
     TARGET_SURVIVOR_RATIO = integer("TargetSurvivorRatio", 50, PERCENT;
         "Percentage of a survivor space that the tenuring threshold aims to fill");
     MARK_SWEEP_DEAD_RATIO = integer("MarkSweepDeadRatio", 5, PERCENT;
@@ -96,7 +98,7 @@ flags! {
     PRETENURE_SIZE_THRESHOLD = size("PretenureSizeThreshold", 0;
         "Allocate objects this large in the old generation, unless they fit the TLAB; 0 is off");
     MAX_GC_PAUSE_MILLIS = integer("MaxGCPauseMillis", u64::MAX - 1, (1, u64::MAX - 1);
-        "Goal for the average pause; by default none, unless the collector sets one");
+        "Goal for the average pause; by default none, unless the collector sets one").trying(&["5", "20", "50"]);
     GC_TIME_RATIO = integer("GCTimeRatio", 99, (0, u32::MAX as u64);
         "Goal for the program's time over that of collections");
     INITIAL_SURVIVOR_RATIO = integer("InitialSurvivorRatio", 8, (0, u64::MAX);
