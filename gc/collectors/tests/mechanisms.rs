@@ -44,6 +44,15 @@ fn agrees_with_a_vector<const BITS: usize>(setup: &Setup) {
             model[first..end].fill(value & SideTable::<BITS>::MAX);
         }
         prop_assert_eq!((0..40).map(|index| table.get(at(index))).collect::<Vec<_>>(), model);
+
+        let (mut zeros, mut index) = (Vec::new(), 3);
+        for run in model[3..37].chunk_by(|one, other| (*one == 0) == (*other == 0)) {
+            if run[0] == 0 {
+                zeros.push(Extent { start: at(index), end: at(index + run.len()) });
+            }
+            index += run.len();
+        }
+        prop_assert_eq!(table.zeros_in(Extent { start: at(3), end: at(37) }).collect::<Vec<_>>(), zeros);
         Ok(())
     });
     outcome.unwrap();

@@ -252,11 +252,11 @@ fn a_missed_barrier_is_reported_with_its_path() {
         rig.verify().unwrap_err().to_string(),
         format!(
             "V4: a reference is not remembered: a store missed its barrier, or a collection forgot it\n  \
-             from offset 28 of the object with tag 0x0 at {inner:?} in Tenured (the space)\n  \
-             to the object with tag 0x0 at {young:?} in DefNew (eden space)\n  \
+             from offset 28 of the object of shape 0 at {inner:?} in Tenured (the space)\n  \
+             to the object of shape 0 at {young:?} in DefNew (eden space)\n  \
              reached from a root of the runtime\n  \
-             through offset 20 of the object with tag 0x0 at {outer:?} in Tenured (the space)\n  \
-             through offset 28 of the object with tag 0x0 at {inner:?} in Tenured (the space)"
+             through offset 20 of the object of shape 0 at {outer:?} in Tenured (the space)\n  \
+             through offset 28 of the object of shape 0 at {inner:?} in Tenured (the space)"
         )
     );
 }

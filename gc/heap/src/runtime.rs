@@ -48,7 +48,7 @@ pub unsafe trait Runtime: Send + Sync {
 
     /// A name for the shape's objects, for the verifier's reports.
     fn describe(&self, shape: Shape) -> String {
-        format!("object with tag {:#x}", shape.tag())
+        format!("object of shape {}", shape.tag())
     }
 
     /// A name for what is at `offset` in `holder`, for the same.

@@ -155,6 +155,7 @@ impl<const WHOLE_HEAP: bool> Plan for MarkRegion<'_, WHOLE_HEAP> {
         Some((block, self.barrier.map_or(mark, |barrier| barrier.armed(mark, size))))
     }
 
+    #[inline]
     fn stay(&mut self, object: ObjectRef) {
         self.keep(object);
     }

@@ -1,5 +1,7 @@
 //! Metadata beside the heap: mark bits, reference counts, line marks, or a byte for each block.
 
+use std::iter;
+use std::ops::Range;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
@@ -11,7 +13,8 @@ use crate::{Address, Bytes, Extent, StartError};
 /// An entry of `BITS` bits (1, 2, 4 or 8) for each granule of an extent. All are zero at first, and only the pages of
 /// the table that are written take memory. Every access is atomic, so workers and mutators can share it.
 ///
-/// A `SideTable<1>` with a granule of 16 bytes, the least size of an object, is a mark bit for each object.
+/// A `SideTable<1>` with a granule of [`Bytes::WORD`] serves as mark bits. If a trace [fills](SideTable::fill) each live
+/// object's extent, the [runs of zeros](SideTable::zeros_in) are the garbage.
 ///
 /// # Panics
 /// Its methods do on an address outside the extent. The steps that it emits for a barrier do not check.
@@ -54,8 +57,38 @@ impl<const BITS: usize> SideTable<BITS> {
     /// The entry for the granule that has `address`.
     #[inline(always)]
     pub fn get(&self, address: Address) -> u8 {
-        let (byte, offset) = self.place_of(self.index_of(address));
+        self.get_at(self.index_of(address))
+    }
+
+    #[inline(always)]
+    fn get_at(&self, index: usize) -> u8 {
+        let (byte, offset) = self.place_of(index);
         byte.load(Acquire) >> offset & Self::MAX
+    }
+
+    /// The indices of the entries whose granules overlap `extent`.
+    fn indices_of(&self, extent: Extent) -> Range<usize> {
+        if extent.size() == Bytes::ZERO {
+            return 0..0;
+        }
+        self.index_of(extent.start)..self.index_of(Address::new(extent.end.get() - 1)) + 1
+    }
+
+    /// The longest runs within `extent` whose entries are all zero, in order.
+    pub fn zeros_in(&self, extent: Extent) -> impl Iterator<Item = Extent> {
+        let Range { start: mut next, end } = self.indices_of(extent);
+        let address_of = move |index: usize| {
+            self.covered.start.plus(Bytes::new(index << self.shift)).clamp(extent.start, extent.end)
+        };
+        iter::from_fn(move || {
+            let first = (next..end).find(|&index| self.get_at(index) == 0)?;
+            next = first;
+            while next < end && self.get_at(next) == 0 {
+                let is_byte_zero = self.place_of(next).0.load(Relaxed) == 0;
+                next = if is_byte_zero { (next + 1).next_multiple_of(Self::PER_BYTE) } else { next + 1 };
+            }
+            Some(Extent { start: address_of(first), end: address_of(next) })
+        })
     }
 
     /// Replaces an entry by what `change` makes of it, cut to its width, and returns the value that it had. `change` is
@@ -84,13 +117,10 @@ impl<const BITS: usize> SideTable<BITS> {
 
     /// Sets the entry of every granule that overlaps `extent`.
     pub fn fill(&self, extent: Extent, value: u8) {
-        if extent.size() == Bytes::ZERO {
-            return;
-        }
-        let (mut index, last) = (self.index_of(extent.start), self.index_of(Address::new(extent.end.get() - 1)));
+        let Range { start: mut index, end } = self.indices_of(extent);
         let whole_byte = (value & Self::MAX) * (u8::MAX / Self::MAX);
-        while index <= last {
-            if index.is_multiple_of(Self::PER_BYTE) && index + Self::PER_BYTE <= last + 1 {
+        while index < end {
+            if index.is_multiple_of(Self::PER_BYTE) && index + Self::PER_BYTE <= end {
                 self.place_of(index).0.store(whole_byte, Relaxed);
                 index += Self::PER_BYTE;
             } else {

@@ -139,7 +139,8 @@ impl Flag {
         Flag { trial_values, ..self }
     }
 
-    /// The same flag, with values that take its collector down rare paths. Put the most telling first.
+    /// The same flag, with values that take its collector down rare paths. Put the most telling first. They are
+    /// spelt as after the `=` of a command line, or as `true` and `false`.
     #[must_use]
     pub const fn testing(self, test_values: &'static [&'static str]) -> Flag {
         Flag { test_values, ..self }

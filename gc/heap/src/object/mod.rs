@@ -48,7 +48,7 @@ impl ObjectRef {
     /// The reference with these bits; none for 0.
     ///
     /// # Safety
-    /// `bits` is 0 or came from [`ObjectRef::bits`], and the result is used only as O1 allows.
+    /// `bits` is 0 or came from [`ObjectRef::bits`], and no collection has moved or freed the object since.
     #[inline(always)]
     pub unsafe fn from_bits(bits: u32) -> Option<ObjectRef> {
         NonZeroU32::new(bits).map(ObjectRef)

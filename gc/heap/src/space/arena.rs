@@ -16,6 +16,18 @@ use crate::{ObjectRef, StartError, Usage};
 /// It does not know what is free. Its collector is [trusted](crate::collector#trust) to make [blocks](Arena::block)
 /// only of memory that is, and tells the verifier where that lies by
 /// [`Collector::hole_at`](crate::collector::Collector::hole_at).
+///
+/// # Sweeping
+/// Between pauses, each word below the [capacity](Arena::capacity) is part of one of these:
+/// - An object, live or not yet swept.
+/// - A *hole*: free memory that the collector lists, and will allocate from. The unused end of the arena is one.
+/// - A *gap*: a word or more that nothing will use before the next sweep. It counts as used.
+///
+/// So a sweep [releases](Arena::release) each run of garbage, and then either lists it as a hole or calls
+/// `arena.block(run).into_gap()`. It then [grows](Arena::grow_to) or [shrinks](Arena::shrink_to) the arena to what a
+/// [`Resizer`](crate::policy::Resizer) says. `allocate_anywhere` grows it further if one object needs that.
+///
+/// [`FreeListSpace`](super::FreeListSpace) does all this, for a collector that needs no lists of its own.
 #[derive(Debug)]
 pub struct Arena {
     /// Outside a compaction its top is at its end.
@@ -132,7 +144,8 @@ impl Arena {
         self.whole.usage()
     }
 
-    /// The same, for events. Its collector sets `used`, and the `holes` of the one space.
+    /// The same, for events. Its collector must set `used` to the capacity less the holes, and `spaces[0].holes` to
+    /// their figures. While that is `None`, the verifier expects no holes.
     pub fn describe(&self, name: &'static str, title: &'static str) -> Generation {
         self.whole.describe(name, title)
     }

@@ -59,7 +59,8 @@ impl Session<'_> {
                 );
             }
             let (used, live) = (last.after.used(), self.model.size_of(&expected.survivors));
-            ensure!(used == live || used > live && !last_resort, "{used:?} are in use, but {live:?} are live");
+            let rule = "no collection frees what is live, and the last resort frees all else";
+            ensure!(used == live || used > live && !last_resort, "{used:?} are in use, but {live:?} are live: {rule}");
         }
         self.run_reference_handler(pending);
         Ok(())
@@ -80,7 +81,8 @@ impl Session<'_> {
             ensure!(pause.followed_by == next.map(|it| it.kind), "the stop's pauses are not linked");
             ensure!(previous.is_none_or(|it| it.end() == pause.start), "part of the stop is in no pause");
             for phase in &pause.phases {
-                ensure!(self.rig.info().phases.concat().iter().any(|it| it.name == phase.name), "undeclared {phase:?}");
+                let is_declared = self.rig.info().phases.concat().iter().any(|it| it.name == phase.name);
+                ensure!(is_declared, "the phase {:?} is not listed in `CollectorInfo::phases`", phase.name);
                 ensure!(pause.start <= phase.start && phase.start + phase.duration <= pause.end(), "stray {phase:?}");
             }
             for heap in [&pause.before, &pause.after] {

@@ -25,6 +25,8 @@ use crate::CollectorInfo;
 
 /// The scripts are the same on every run, unless `MIDDEN_TEST_SEED` names another seed.
 const SEED: u64 = 0x6d69_6464_656e;
+/// A case that fills a heap takes seconds, and a verdict is worth more than the smallest case.
+const MOST_SHRINKING_MS: u32 = 20_000;
 
 /// Runs `cases` random scripts on a collector, under random flags (its own take their
 /// [test values](crate::Flag::testing)), with several mutators and with the verifier on.
@@ -38,7 +40,8 @@ const SEED: u64 = 0x6d69_6464_656e;
 /// - Every reference that a partial collection must find is remembered.
 /// - The ages and sizes in the events add up.
 ///
-/// The error has the seed, and a failing script after shrinking.
+/// The error has the seed, and a failing script after shrinking. One that starts with V1 to V6 is the verifier's, and
+/// `docs/heap.md` states those invariants.
 pub fn conformance(collector: &'static CollectorInfo, cases: u32) -> Result<(), String> {
     conformance_with(collector, cases, "")
 }
@@ -73,6 +76,7 @@ fn run<S: Strategy>(
         rng_seed: RngSeed::Fixed(seed),
         failure_persistence: None,
         max_shrink_iters: 200,
+        max_shrink_time: MOST_SHRINKING_MS,
         ..Config::default()
     };
     TestRunner::new(config)
@@ -83,8 +87,8 @@ fn run<S: Strategy>(
 /// Declares the tests of the whole suite for a list of collectors. `PROPTEST_CASES` sets the number of scripts.
 ///
 /// ```
-/// # static INFO: &midden_gc::CollectorInfo = midden_collectors::COLLECTORS[0];
-/// midden_gc::conformance_suite!([INFO]);
+/// # use midden_collectors::gen_copy::INFO;
+/// midden_gc::conformance_suite!([&INFO]);
 /// ```
 #[macro_export]
 macro_rules! conformance_suite {

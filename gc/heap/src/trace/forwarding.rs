@@ -37,6 +37,7 @@ impl Forwarder {
     }
 
     /// After the trace: makes an object that was [left in place](Claimed::leave_in_place) an ordinary one again.
+    #[inline]
     pub fn restore(self, object: ObjectRef) {
         object.mark_word().store(object.mark().with_failed_evacuation(false).bits(), Release);
     }
@@ -72,6 +73,7 @@ impl Claimed {
     }
 
     /// Forwards it to itself, until it is [restored](Forwarder::restore).
+    #[inline]
     pub fn leave_in_place(self) {
         protocols::install(self.object.mark_word(), self.mark.with_failed_evacuation(true).bits());
     }

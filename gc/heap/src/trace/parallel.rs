@@ -5,7 +5,7 @@
 //! to, how the others are marked, and what must be remembered.
 
 use super::queue::PartialArrays;
-use super::scan::{Scanner, scan_object};
+use super::scan::{Scanner, scan_chunk, scan_object};
 use super::stealing::{Grey, drain_together};
 use super::{Discovered, Forwarder, RootTasks, Tracer};
 use crate::alloc::Block;
@@ -31,24 +31,27 @@ pub trait Plan: Send {
     /// touch the object, which is prefetched if the answer is yes.
     fn concerns(&mut self, slot: Slot, object: Option<ObjectRef>) -> bool;
 
-    /// Whether the object should move.
+    /// Whether the object should move. By default none does.
     #[inline(always)]
     fn is_condemned(&self, object: ObjectRef) -> bool {
         false
     }
 
     /// Marks an object that is not condemned, and says whether this worker was the first to, and so must scan it.
+    /// By default such objects are neither marked nor scanned, as suits the old ones in a young collection.
     #[inline(always)]
     fn keep(&mut self, object: ObjectRef) -> bool {
         false
     }
 
-    /// Once nothing is grey: whether an object that is not condemned survives.
+    /// Once nothing is grey: whether an object that is not condemned survives. By default all do, so a plan that
+    /// implements [`keep`](Plan::keep) must implement this too.
     fn is_kept(&self, object: ObjectRef) -> bool {
         true
     }
 
     /// A place for a condemned object, which this worker has won and which has this size and mark; and its mark there.
+    /// By default there is none.
     fn room_for(&mut self, object: ObjectRef, size: Bytes, mark: Mark) -> Option<(Block, Mark)> {
         None
     }
@@ -60,12 +63,12 @@ pub trait Plan: Send {
     #[inline(always)]
     fn remember(&mut self, slot: Slot, object: ObjectRef) {}
 
-    /// See [`Tracer::is_young`].
+    /// See [`Tracer::is_young`]. By default every object is.
     fn is_young(&self, object: ObjectRef) -> bool {
         true
     }
 
-    /// See [`Tracer::moves_old`].
+    /// See [`Tracer::moves_old`]. By default it does not.
     fn moves_old(&self) -> bool {
         false
     }
@@ -109,7 +112,7 @@ impl<P: Plan> TraceWorker<P> {
         for _ in 0..items {
             let Some(slot) = self.grey.stack.pop(|slot| prefetch_header(slot.load())) else {
                 if let Some(chunk) = self.grey.arrays.next() {
-                    chunk.each_slot(|slot| self.visit(slot));
+                    scan_chunk(chunk, self);
                 }
                 return;
             };
@@ -216,6 +219,7 @@ impl<'a, P: Plan> ParallelTrace<'a, P> {
     }
 
     /// Reports the objects copied and the cards scanned. Returns the plans, and the condemned objects that stayed.
+    /// A plan that marks counts for itself what it adds to `objects_marked` in the [report](Stopped::report).
     pub fn finish(self, world: &Stopped) -> (Vec<P>, Vec<ObjectRef>) {
         let (mut plans, mut stayers, work) = (Vec::new(), Vec::new(), &mut world.report().work);
         for worker in self.team {

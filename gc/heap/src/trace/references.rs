@@ -15,7 +15,7 @@ use crate::events::{Goal, Work};
 use crate::world::{Roots, Services, Slice, Stopped};
 use crate::{Layout, ObjectRef, PhaseInfo, Slot, Strength};
 
-/// The phase for [`Stopped::process_references`].
+/// A phase in which a collector may run [`Stopped::process_references`]. It is a detail, so logs have it at `debug`.
 pub const REFERENCE_PHASE: PhaseInfo = PhaseInfo { name: "Reference Processing", detail: true };
 
 /// A reference object, at the address where it stays until references have been processed.

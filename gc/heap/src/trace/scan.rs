@@ -1,11 +1,11 @@
 //! How every trace reads an object.
 
-use super::queue::PartialArrays;
+use super::queue::{Chunk, PartialArrays};
 use crate::object::Kind;
 use crate::{ObjectRef, Shape, Slot};
 
 /// What a trace does with the parts of an object.
-pub(super) trait Scanner {
+pub(super) trait Scanner: Sized {
     /// Whether objects keep their shapes' anchors alive.
     const FOLLOWS_ANCHORS: bool;
 
@@ -20,6 +20,11 @@ pub(super) trait Scanner {
     #[inline(always)]
     fn partial_arrays(&mut self) -> Option<&mut PartialArrays> {
         None
+    }
+
+    #[inline(always)]
+    fn visit_irregular(&mut self, object: ObjectRef) {
+        scan_irregular(self, object);
     }
 
     /// The slot of a reference object's referent, if that is to be followed now.
@@ -40,16 +45,25 @@ pub(super) fn scan_object<S: Scanner>(scanner: &mut S, object: ObjectRef, shape:
         Kind::Plain => {}
         Kind::ReferenceArray => match scanner.partial_arrays() {
             // SAFETY: it is an array of references, and a scanner that keeps pieces does not move it again.
-            Some(arrays) => unsafe { arrays.begin(object) }.each_slot(|slot| scanner.visit_slot(slot)),
+            Some(arrays) => scan_chunk(unsafe { arrays.begin(object) }, scanner),
             // SAFETY: it is an array of references, of that length.
             None => unsafe { object.each_element(0..object.length() as usize, |slot| scanner.visit_slot(slot)) },
         },
-        Kind::Irregular => scan_irregular(scanner, object),
+        Kind::Irregular => scanner.visit_irregular(object),
     }
 }
 
+/// Scans a piece of an array.
+#[inline(always)]
+pub(super) fn scan_chunk(chunk: Chunk, scanner: &mut impl Scanner) {
+    chunk.each_slot(
+        #[inline(always)]
+        |slot| scanner.visit_slot(slot),
+    );
+}
+
 #[inline(never)]
-fn scan_irregular(scanner: &mut impl Scanner, object: ObjectRef) {
+pub(super) fn scan_irregular(scanner: &mut impl Scanner, object: ObjectRef) {
     for slot in object.shape().unmapped_slots(object) {
         scanner.visit_slot(slot);
     }

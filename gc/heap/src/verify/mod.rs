@@ -29,7 +29,8 @@ use crate::{ARRAY_BASE, Diagnostics, Layout, ObjectRef, Root, Runtime, Slot};
 
 /// A report shows this many steps at each end of a long path.
 const PATH_ENDS: usize = 8;
-const ORIGINS: [&str; 4] = ["a root of the runtime", "a strong handle", "an anchor", "a weak handle"];
+const ORIGINS: [&str; 4] =
+    ["a root of the runtime", "a strong handle", "an anchor", "a weak handle (see `process_references`)"];
 
 /// A broken invariant, and the evidence.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -160,11 +161,8 @@ impl Checker<'_> {
         let Some(object) = slot.load() else { return Ok(None) };
         let address = object.address();
         let Some(index) = self.survey.space_of(address) else {
-            return Err(self.report(
-                2,
-                via,
-                &format!("{address:?} is in no space's occupied part: it was moved or freed"),
-            ));
+            let problem = format!("{address:?} is in no space's occupied part: it was moved or freed");
+            return Err(self.report(2, via, &problem));
         };
         let space = &self.survey.spaces[index];
         let word = space.word_of(address);

@@ -7,6 +7,9 @@ use crate::events::Space;
 use crate::world::{Survey, Surveyed};
 use crate::{ARRAY_BASE, Address, Bytes, CLASS_OFFSET, Extent, Mark, ObjectRef};
 
+const TILING: &str =
+    "free memory below a space's top must be a gap (`Block::into_gap`) or a hole (`Collector::hole_at`)";
+
 impl Subject<'_> {
     /// Every thread's buffer has been retired.
     pub(crate) fn survey(&self) -> Result<Survey, Violation> {
@@ -23,6 +26,7 @@ impl Subject<'_> {
     /// Walks a space, and notes where its objects start.
     fn walk(&self, name: String, space: Space, others: &[Surveyed]) -> Result<Surveyed, Violation> {
         let broken = |problem: String| Err(Violation { invariant: 1, evidence: format!("in {name}, {problem}") });
+        let untiled = |problem: String| broken(format!("{problem}\n  {TILING}"));
         let occupied = Extent { start: space.start, end: space.top };
         if space.top < space.start || space.end < space.top {
             return broken(format!("the top is out of bounds: {space:?}"));
@@ -65,7 +69,7 @@ impl Subject<'_> {
                             object.size()
                         }
                         _ => {
-                            return broken(format!(
+                            return untiled(format!(
                                 "{next:?}, {}, has class word {class_word:#x}: not a shape",
                                 after(previous)
                             ));
@@ -75,7 +79,7 @@ impl Subject<'_> {
                 }
             };
             if size == Bytes::ZERO || size > room {
-                return broken(format!(
+                return untiled(format!(
                     "{next:?}, {}, claims {} bytes of the {} left",
                     after(previous),
                     size.get(),

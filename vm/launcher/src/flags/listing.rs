@@ -129,7 +129,9 @@ impl Table {
                         FlagKind::Integer { min, max: UNBOUNDED.. } => (format!("{name}=<{min}..>"), with_default),
                         FlagKind::Integer { min, max } => (format!("{name}=<{min}..{max}>"), with_default),
                         FlagKind::Percentage => (format!("{name}=<0.0..100.0>"), with_default),
-                        FlagKind::Size { .. } => (format!("{name}=<size>"), flag.help.to_owned()),
+                        // Zero stands for a default that the help describes.
+                        FlagKind::Size { .. } if flag.default == 0 => (format!("{name}=<size>"), flag.help.to_owned()),
+                        FlagKind::Size { .. } => (format!("{name}=<size>"), with_default),
                     }
                 }
             };

@@ -12,7 +12,7 @@ use crate::barrier::CardTable;
 use crate::memory::{Bytes, Extent, LiveMap};
 use crate::sched::Workers;
 use crate::trace::queue::PartialArrays;
-use crate::trace::scan::{Scanner, scan_object};
+use crate::trace::scan::{Scanner, scan_chunk, scan_irregular, scan_object};
 use crate::trace::stealing::{Grey, drain_together};
 use crate::trace::{Discovered, RootTasks, Span, Tracer};
 use crate::world::{Slice, Stopped};
@@ -71,12 +71,26 @@ impl MarkWorker<'_> {
         });
     }
 
+    /// For a call out of line. If that took this worker's address, the marking loop could not keep it in registers.
     #[inline(always)]
-    fn step(&mut self, items: usize, is_alone: bool) {
+    fn reborrow(&mut self) -> MarkWorker<'_> {
+        MarkWorker { marks: self.marks, own: self.own }
+    }
+
+    #[inline(never)]
+    fn follow_anchor(mut self, anchor: Slot) {
+        self.visit(anchor);
+        if !self.marks.scope.holds(anchor.load()) {
+            self.own.passed_anchors.insert(anchor);
+        }
+    }
+
+    #[inline(never)]
+    fn step(mut self, items: usize, is_alone: bool) {
         for _ in 0..items {
             let Some(object) = self.own.grey.stack.pop(ObjectRef::prefetch) else {
                 if let Some(chunk) = self.own.grey.arrays.next() {
-                    chunk.each_slot(|slot| self.visit(slot));
+                    scan_chunk(chunk, &mut self);
                 }
                 return;
             };
@@ -85,7 +99,7 @@ impl MarkWorker<'_> {
             if self.marks.live.try_mark(extent, is_alone) {
                 self.own.live_bytes += extent.size();
                 self.own.live_objects += 1;
-                scan_object(self, object, shape);
+                scan_object(&mut self, object, shape);
             }
         }
     }
@@ -99,12 +113,14 @@ impl Scanner for MarkWorker<'_> {
         self.visit(slot);
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn visit_anchor(&mut self, anchor: Slot) {
-        self.visit(anchor);
-        if !self.marks.scope.holds(anchor.load()) {
-            self.own.passed_anchors.insert(anchor);
-        }
+        self.reborrow().follow_anchor(anchor);
+    }
+
+    #[inline(always)]
+    fn visit_irregular(&mut self, object: ObjectRef) {
+        scan_irregular(&mut self.reborrow(), object);
     }
 
     /// Nothing in the scope moves while it is marked.
