@@ -130,7 +130,9 @@ impl Table {
                         FlagKind::Integer { min, max } => (format!("{name}=<{min}..{max}>"), with_default),
                         FlagKind::Percentage => (format!("{name}=<0.0..100.0>"), with_default),
                         // Zero stands for a default that the help describes.
-                        FlagKind::Size { .. } if flag.default == 0 => (format!("{name}=<size>"), flag.help.to_owned()),
+                        FlagKind::Size { .. } if flag.default == Value::Number(0) => {
+                            (format!("{name}=<size>"), flag.help.to_owned())
+                        }
                         FlagKind::Size { .. } => (format!("{name}=<size>"), with_default),
                     }
                 }
