@@ -11,11 +11,8 @@ use parking_lot::Mutex;
 
 use crate::{Class, Field, Loader, MetaspaceLimits, Method, Result, Thread, Vm, vm};
 
-/// After a collection for metadata, the next is due when this share of the threshold has been used up: HotSpot's
-/// MinMetaspaceFreeRatio.
+/// The share of the threshold that is free after a collection for metadata: HotSpot's MinMetaspaceFreeRatio.
 const FREE_PERCENT: usize = 40;
-/// Unloading lowers the threshold until at most this share of it is free: HotSpot's MaxMetaspaceFreeRatio.
-const MOST_FREE_PERCENT: usize = 70;
 
 #[derive(Default)]
 pub(super) struct Metaspace(Mutex<Totals>);
@@ -76,6 +73,10 @@ impl Totals {
     }
 }
 
+fn threshold_for(used: usize) -> usize {
+    used * 100 / (100 - FREE_PERCENT)
+}
+
 impl Metaspace {
     /// Makes room for a class: as things stand, or after a collection, or after one that clears soft references.
     pub fn reserve(&self, thread: &mut Thread, loader: &Loader, charge: &Charge) -> Result<()> {
@@ -85,7 +86,7 @@ impl Metaspace {
         loop {
             let mut totals = self.0.lock();
             if has_collected {
-                totals.threshold = (totals.used + size) * 100 / (100 - FREE_PERCENT);
+                totals.threshold = threshold_for(totals.used + size);
             }
             let exceeded = totals.exceeded_limit(charge, limits);
             if exceeded.is_none() && totals.used + size <= totals.threshold.max(limits.first_threshold.get()) {
@@ -116,7 +117,8 @@ impl Metaspace {
         let size = class.charge.used.load(Relaxed);
         let mut totals = self.0.lock();
         totals.used -= size;
-        totals.threshold = totals.threshold.min(totals.used * 100 / (100 - MOST_FREE_PERCENT));
+        // A concurrent cycle's threshold was set at its start, from classes that have now proved dead.
+        totals.threshold = totals.threshold.min(threshold_for(totals.used));
         totals.class_space -= class.charge.class_space;
         class.loader.account.classes.fetch_sub(1, Relaxed);
         class.loader.account.used.fetch_sub(size, Relaxed);

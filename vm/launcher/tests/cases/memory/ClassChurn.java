@@ -1,4 +1,5 @@
 // Defining, running and dropping 100,000 classes, half of them hidden, leaves resident memory flat.
+// While memory is measured, the program collects by itself: how far a concurrent cycle lags depends on the scheduler.
 // javac: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // flags: -Xms32m -Xmx32m -XX:+AlwaysPreTouch --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 import static jdk.internal.org.objectweb.asm.Opcodes.*;
@@ -36,9 +37,8 @@ public class ClassChurn {
         return Long.parseLong(line.replaceAll("\\D", ""));
     }
 
-    public static void main(String[] args) throws Exception {
-        long early = 0;
-        for (int number = 1; number <= CLASSES; number++) {
+    static void churn(int first, int last) throws Exception {
+        for (int number = first; number <= last; number++) {
             byte[] bytes = classNumbered(number);
             if (number % 2 == 0) {
                 MethodHandles.lookup().defineHiddenClass(bytes, true);
@@ -46,12 +46,27 @@ public class ClassChurn {
                 var loader = new ClassLoader() { Class<?> define() { return defineClass(null, bytes, 0, bytes.length); } };
                 Class.forName(loader.define().getName(), true, loader);
             }
-            if (number % 20_000 == 0) System.err.println(number + " classes: " + residentKilobytes() + " kB");
-            if (number == 40_000) early = residentKilobytes();
         }
-        System.out.println("sum " + sum);
-        System.out.println("the last 60,000 added under 200 bytes each: " + ((residentKilobytes() - early) * 1024 < 60_000 * 200));
+    }
+
+    static long unloaded() { return ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount(); }
+
+    public static void main(String[] args) throws Exception {
+        long early = 0;
+        for (int done = 0; done < 70_000; done += 2_000) {
+            if (done == 10_000) early = residentKilobytes();
+            churn(done + 1, done + 2_000);
+            System.gc();
+        }
+        long growth = residentKilobytes() - early;
+        System.err.println("grew by " + growth + " kB");
+        System.out.println("60,000 added under 200 bytes each: " + (growth * 1024 < 60_000 * 200));
+
+        long before = unloaded();
+        churn(70_001, CLASSES);
+        System.out.println("the VM unloaded unasked: " + (unloaded() > before + 1_000));
         System.gc();
-        System.out.println("all were unloaded: " + (ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount() >= CLASSES));
+        System.out.println("all were unloaded: " + (unloaded() >= CLASSES));
+        System.out.println("sum " + sum);
     }
 }
