@@ -13,6 +13,7 @@ mod hunt;
 mod interrupt;
 mod jdk;
 mod lifetimes;
+mod log;
 mod machine;
 mod minheap;
 mod process;

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::breakdown::{Breakdown, Totals};
 use super::chart::{self, Axis, Bar, COLOURS, Line, Marks, Panel, Pen, Scale};
 use super::findings::Standing;
 use super::group::{Group, Measure, cases, workloads};
 use super::sample::MIB;
 use super::statistics::{Point, quantile};
 use super::text::file_name;
+use crate::log::breakdown::{Breakdown, Totals};
 
 const DASHES: [&str; 5] = ["", "6 3", "2 2", "8 2 2 2", "12 4"];
 const HEAP_USE: &str = "Heap use";

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::breakdown::{Breakdown, Totals};
 use super::sample::{MIB, Sample};
 use super::statistics::Estimate;
+use crate::log::breakdown::{Breakdown, Totals};
 use crate::record::{Configuration, Outcome};
 
 pub type Measure = fn(&Sample) -> Option<f64>;

@@ -1,13 +1,10 @@
 //! From results and logs to a report.
 
-mod breakdown;
 mod chart;
-mod events;
 mod figures;
 mod findings;
 mod group;
 pub mod lifetimes;
-mod log;
 mod movie;
 mod page;
 mod results;
@@ -35,7 +32,7 @@ pub struct PauseSummary {
 
 /// Summarises the pauses of one GC log.
 pub fn summarize_log(path: &Path) -> anyhow::Result<PauseSummary> {
-    let mut pauses: Vec<f64> = log::Log::open(path)?.pauses.iter().map(|pause| pause.duration_ms).collect();
+    let mut pauses: Vec<f64> = crate::log::Log::open(path)?.pauses.iter().map(|pause| pause.duration_ms).collect();
     pauses.sort_unstable_by(f64::total_cmp);
     let quantile = |fraction| statistics::quantile(&pauses, fraction).unwrap_or(0.0);
     let total_ms = pauses.iter().fold(0.0, |total, ms| total + ms);

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 
-use super::events::Events;
 use super::group::{Group, Measure};
-use super::log::Log;
 use super::movie::{self, Movie};
 use super::sample::{MIB, Sample};
 use super::statistics::lower_bound_overheads;
+use crate::log::Log;
+use crate::log::events::Events;
 use crate::record::{Configuration, MOVIES_FOLDER, Outcome, RUNS_FILE, Run, VERSION};
 
 #[derive(Default)]

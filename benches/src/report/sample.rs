@@ -1,9 +1,9 @@
 //! What is kept of one successful run, or of one log, once its files have been read.
 
-use super::breakdown::Breakdown;
-use super::events::{Events, Work};
-use super::log::Log;
 use super::statistics::{Point, keep_extremes, minimum_utilisation};
+use crate::log::Log;
+use crate::log::breakdown::Breakdown;
+use crate::log::events::{Events, Work};
 
 pub const MIB: f64 = (1 << 20) as f64;
 

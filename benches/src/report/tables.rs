@@ -9,11 +9,11 @@ use hdrhistogram::Histogram;
 use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::IntervalLogWriterBuilder;
 
-use super::breakdown::PARTS;
 use super::findings::Standing;
 use super::group::{Group, cases};
 use super::statistics::{Estimate, quantile};
 use super::text::{figure, file_name, spreadsheet_text};
+use crate::log::breakdown::PARTS;
 
 /// The headings, then a row for each configuration of one case. Empty columns are left out.
 pub fn table(case: &[Group]) -> Vec<Vec<String>> {

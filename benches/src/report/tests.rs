@@ -7,9 +7,9 @@ use hdrhistogram::serialization::interval_log::{IntervalLogIterator, LogEntry};
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
 
-use super::log::Log;
 use super::statistics::{Estimate, keep_extremes, lower_bound_overheads, minimum_utilisation, quantile};
 use super::{summarize_log, write};
+use crate::log::Log;
 
 const MARKUP: &str = "<script>alert(1)</script>";
 

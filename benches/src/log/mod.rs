@@ -1,5 +1,7 @@
 //! Reads a GC log a line at a time, whichever JDK's format it has and whatever else is mixed into it.
 
+pub mod breakdown;
+pub mod events;
 mod jdk17;
 mod jdk8;
 
@@ -10,7 +12,7 @@ use std::path::Path;
 use anyhow::Context;
 use encoding_rs_io::DecodeReaderBytes;
 
-use super::breakdown::Breakdown;
+use self::breakdown::Breakdown;
 
 /// The bytes in use on either side of a pause.
 #[derive(Clone, Copy, Debug, PartialEq)]

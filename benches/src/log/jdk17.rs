@@ -1,7 +1,7 @@
 //! `-Xlog`'s lines. They are known by their text, since any decorator may be missing.
 
+use super::breakdown::full_kind;
 use super::{Log, Pause, heap_change, number, number_after};
-use crate::report::breakdown::full_kind;
 
 /// A pause whose first line has been read, and not yet its last.
 struct Begun {
