@@ -8,7 +8,7 @@ import java.util.concurrent.locks.LockSupport;
 /**
  * A server whose requests arrive at a fixed rate, whether or not it keeps up. Latency runs from a request's arrival, so
  * a pause counts against every request that had to wait for it. Properties: rate (requests a second), and
- * midden.latencies (a file for each request's latency in microseconds; with several iterations, the first is left out).
+ * midden.latencies (a file for the latency in microseconds of each request of the last iteration).
  */
 public class RequestServer {
     static final int RATE = Integer.getInteger("rate", 20_000), REQUESTS = 20_000, SESSIONS = 30_000, CART = 6;
@@ -17,7 +17,7 @@ public class RequestServer {
 
     record Item(String name, int price, byte[] details) {}
 
-    static final List<int[]> latencies = new ArrayList<>();
+    static final int[] latencies = new int[REQUESTS];
 
     static Item item(SplittableRandom random) {
         return new Item("item-" + random.nextInt(100_000), random.nextInt(1000), new byte[16 + random.nextInt(96)]);
@@ -45,7 +45,6 @@ public class RequestServer {
         SplittableRandom random = new SplittableRandom(1);
         Item[][] sessions = new Item[SESSIONS][];
         Arrays.setAll(sessions, i -> cart(random));
-        int[] micros = new int[REQUESTS];
         long checksum = 0, start = System.nanoTime();
         for (int request = 0; request < REQUESTS; request++) {
             long arrival = start + request * 1_000_000_000L / RATE;
@@ -53,18 +52,15 @@ public class RequestServer {
                 if (wait > SPIN_NANOS) LockSupport.parkNanos(wait - SPIN_NANOS);
             }
             checksum = checksum * 31 + serve(sessions, random);
-            micros[request] = (int) ((System.nanoTime() - arrival) / 1000);
+            latencies[request] = (int) ((System.nanoTime() - arrival) / 1000);
         }
-        latencies.add(micros);
         return "requests " + REQUESTS + ", checksum " + Long.toHexString(checksum);
     }
 
     static void writeLatencies(String file) throws IOException {
         if (file == null) return;
         try (var out = Files.newBufferedWriter(Path.of(file))) {
-            for (int[] micros : latencies.subList(latencies.size() > 1 ? 1 : 0, latencies.size())) {
-                for (int latency : micros) out.write(latency + "\n");
-            }
+            for (int latency : latencies) out.write(latency + "\n");
         }
     }
 

@@ -16,7 +16,7 @@ pub struct Workload {
     pub expected: &'static str,
     /// The smallest heap in which it runs under Midden's Serial collector, in megabytes: the `x` of `--heap 2x`.
     pub min_heap_mb: u32,
-    /// Whether it writes a line for each request, the latency in microseconds, to the file that
+    /// Whether it writes a line for each request of its last iteration, the latency in microseconds, to the file that
     /// [`LATENCY_PROPERTY`] names.
     pub records_latency: bool,
 }
@@ -71,9 +71,15 @@ pub static WORKLOADS: &[Workload] = &[
         ..workload!("kernels" / "RequestServer", 32, "Serves requests that arrive at a fixed rate, and times each")
     },
     workload!("kernels" / "Strings", 14, "Builds, splits and counts text"),
+    workload!("apps" / "BatikMaps", 42, "Renders SVG maps to images"),
+    workload!("apps" / "BioJavaGenes", 22, "Parses, translates and aligns genes"),
     workload!("apps" / "H2Orders", 12, "Transactions on an H2 database in memory"),
     workload!("apps" / "JavacBuild", 10, "Compiles sources with the JDK's javac, then runs them"),
     workload!("apps" / "LuceneSearch", 8, "Fills and searches an index, on two threads"),
     workload!("apps" / "RhinoScripts", 14, "JavaScript, compiled to classes and interpreted"),
+    Workload {
+        records_latency: true,
+        ..workload!("apps" / "TomcatShop", 24, "Serves HTTP requests that arrive at a fixed rate, and times each")
+    },
     workload!("apps" / "XalanReport", 4, "XSLT reports"),
 ];
