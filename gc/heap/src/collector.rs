@@ -127,6 +127,12 @@ pub trait Collector: Send + Sync {
         None
     }
 
+    /// For maps of such a heap: a letter for the role of the region at `address`. The movie knows `E` for eden, `S` for
+    /// survivor, `O` for old and `H` for humongous.
+    fn region_role(&self, _address: Address) -> Option<char> {
+        None
+    }
+
     /// For reports: whether `address` is in the young generation. A heap without generations is all young.
     fn is_young(&self, _address: Address) -> bool {
         true

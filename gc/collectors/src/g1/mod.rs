@@ -499,6 +499,10 @@ impl Collector for G1 {
         Some(self.space.census())
     }
 
+    fn region_role(&self, address: Address) -> Option<char> {
+        self.space.letter_at(address)
+    }
+
     fn is_young(&self, address: Address) -> bool {
         self.space.is_young(address)
     }

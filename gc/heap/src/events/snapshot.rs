@@ -162,6 +162,8 @@ pub struct SpaceMap {
     pub cell_size: Bytes,
     /// From its start to its end.
     pub cells: Vec<MapCell>,
+    /// If the heap has regions, a letter for the [role](crate::Collector::region_role) of each, or `-`.
+    pub roles: String,
 }
 
 /// A stretch of a space. Garbage counts until a collection has found it.

@@ -25,8 +25,15 @@ pub(crate) fn draw(heap: &Subject) -> Vec<SpaceMap> {
         space,
         cell_size,
         cells: cells(heap, space, cell_size, survey.objects_in(index)),
+        roles: roles(heap, space),
     };
     spaces().enumerate().map(draw).collect()
+}
+
+fn roles(heap: &Subject, space: Space) -> String {
+    let Some(census) = heap.collector.census() else { return String::new() };
+    let starts = (space.start.get()..space.end.get()).step_by(census.size.get());
+    starts.map(|start| heap.collector.region_role(Address::new(start)).unwrap_or('-')).collect()
 }
 
 fn cells(heap: &Subject, space: Space, cell_size: Bytes, objects: impl Iterator<Item = ObjectRef>) -> Vec<MapCell> {

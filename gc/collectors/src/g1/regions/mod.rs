@@ -374,6 +374,17 @@ impl RegionSpace {
         RegionCensus { size: self.size, eden, survivor, old, humongous, free, eden_limit, survivor_limit }
     }
 
+    /// That of its role, for a map.
+    pub(crate) fn letter_at(&self, address: Address) -> Option<char> {
+        match self.state.lock().table.entries[self.flags().index_of(address)].role {
+            Role::Eden => Some('E'),
+            Role::Survivor => Some('S'),
+            Role::Old => Some('O'),
+            Role::Humongous => Some('H'),
+            Role::Free | Role::Uncommitted => None,
+        }
+    }
+
     /// The figures of eden, of the survivor regions, and of all the others.
     pub(crate) fn pools(&self) -> [Usage; 3] {
         let (state, whole) = (self.state.lock(), self.arena.usage());
