@@ -14,6 +14,8 @@ use crate::process;
 const HOTSPOT_COLLECTORS: [&str; 9] =
     ["Serial", "ParNew", "Parallel", "ParallelOld", "ConcMarkSweep", "G1", "Epsilon", "Z", "Shenandoah"];
 
+pub const ALL: &str = "all";
+
 #[derive(Default, Deserialize)]
 pub struct Catalogue {
     /// The first is the default.
@@ -68,17 +70,24 @@ impl Catalogue {
         self.collectors.iter().map(Collector::name).join(", ")
     }
 
-    /// The collectors of these names; with no name, all that collect.
-    pub fn choose(&self, names: &[String]) -> Result<Vec<&Collector>> {
-        if names.is_empty() {
-            return Ok(self.collectors.iter().filter(|it| it.collects).collect());
+    /// The collectors of these names. `all` stands for those that collect.
+    pub fn choose(&self, names: &[impl AsRef<str>]) -> Result<Vec<&Collector>> {
+        let mut chosen = Vec::new();
+        for name in names.iter().map(|name| name.as_ref().trim()) {
+            if name.eq_ignore_ascii_case(ALL) {
+                chosen.extend(self.collectors.iter().filter(|it| it.collects));
+            } else {
+                chosen.push(self.find(name).with_context(|| {
+                    format!("Midden has no collector '{name}'; it has {}. For another VM's, use --peer", self.names())
+                })?);
+            }
         }
-        let find = |name: &str| {
-            self.find(name).with_context(|| {
-                format!("Midden has no collector '{name}'; it has {}. For another VM's, use --peer", self.names())
-            })
-        };
-        names.iter().map(|name| find(name.trim())).collect()
+        Ok(chosen.into_iter().unique_by(|it| &it.flag).collect())
+    }
+
+    /// Whether a flag is one that only some collector reads, and so leaves the program's own speed alone.
+    pub fn is_collectors(&self, flag: &str) -> bool {
+        self.collectors.iter().flat_map(|it| &it.flags).any(|it| it.name == flag)
     }
 
     /// The flag of this name, in whatever case it is written.

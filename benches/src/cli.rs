@@ -2,10 +2,12 @@
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use clap::{ArgGroup, Args, Parser, ValueEnum};
+use serde::{Deserialize, Serialize};
 
 use crate::heap_size::HeapSize;
 use crate::vary::Variation;
@@ -15,7 +17,7 @@ use crate::vary::Variation;
 #[command(name = "midden lab", bin_name = "midden lab")]
 pub enum Command {
     /// Run workloads under several collectors and heaps, and write a report
-    Compare(Experiment),
+    Compare(Box<Experiment>),
     /// Do as `compare` does, with the options in a TOML file
     Run {
         file: PathBuf,
@@ -25,13 +27,18 @@ pub enum Command {
     },
     /// Show the built-in workloads and the collectors
     List,
-    /// Write the report of results folders or GC logs
+    /// Write the report of results folders, GC logs, event files or lifetime files
     Report {
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
         /// The folder for the report
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
+        /// Show only these series or workloads, as in G1,Serial
+        #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+        only: Vec<String>,
+        #[command(flatten)]
+        view: View,
     },
     /// Find the smallest heap in which a program runs
     Minheap(HeapSearch),
@@ -46,6 +53,13 @@ pub enum Command {
     /// Make one run of a job array
     #[command(hide = true)]
     SlurmTask { batch: PathBuf, index: usize },
+    /// Be the java of a start script
+    #[command(hide = true)]
+    StartVm {
+        plan: PathBuf,
+        #[arg(last = true)]
+        words: Vec<String>,
+    },
 }
 
 /// What runs, and on what.
@@ -54,14 +68,14 @@ pub struct Subject {
     /// Built-in workloads; see `lab list`
     #[arg(long = "workload", value_name = "NAME,…", value_delimiter = ',')]
     pub workloads: Vec<String>,
-    /// Midden's collectors; see `lab list`
+    /// Midden's collectors, or `all`; see `lab list`
     #[arg(long = "gc", value_name = "NAME,…", value_delimiter = ',')]
     pub collectors: Vec<String>,
-    /// Iterations of a built-in workload in each run [default: 1]
+    /// Iterations in each run, of which the last is compared [default for workloads: 3; with --seed or in minheap, 1]
     #[arg(long, value_name = "N")]
     pub iterations: Option<NonZeroU32>,
     /// The time limit of each run, such as 90 (seconds) or 10m
-    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_timeout)]
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_time)]
     pub timeout: Duration,
     /// The folder of the jars that some workloads need
     #[arg(long, value_name = "DIR", default_value = "/usr/share/java")]
@@ -69,9 +83,67 @@ pub struct Subject {
     /// The JDK 17 to use [default: JAVA_HOME, or that of java on PATH]
     #[arg(long, value_name = "DIR")]
     pub java_home: Option<PathBuf>,
+    #[command(flatten)]
+    pub own: OwnProgram,
+}
+
+/// The user's program, and how to drive it if it is a server.
+#[derive(Args)]
+pub struct OwnProgram {
+    /// A shell command that starts your program with $JAVA_HOME/bin/java, or the java on PATH
+    #[arg(long, value_name = "COMMAND", conflicts_with = "words")]
+    pub command: Option<String>,
+    /// Stop your program with SIGTERM after this long, as in 60s
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    pub duration: Option<Duration>,
+    /// A shell command to run beside your program; without --duration, the program is stopped when it ends
+    #[arg(long, value_name = "COMMAND")]
+    pub load: Option<String>,
+    /// The file in which your program or its load writes a latency on each line
+    #[arg(long, value_name = "FILE")]
+    pub latencies: Option<PathBuf>,
     /// Your own program, as java takes it: -cp app.jar Main ARGS
-    #[arg(last = true)]
-    pub program: Vec<String>,
+    #[arg(last = true, value_name = "PROGRAM")]
+    pub words: Vec<String>,
+}
+
+/// The VMs beside this one.
+#[derive(Args)]
+pub struct Rivals {
+    /// Another build of Midden; one is compared with this build, and several with each other
+    #[arg(long = "vm", value_name = "NAME=PATH")]
+    pub builds: Vec<Build>,
+    /// Another VM, as in 'java -XX:+UseG1GC'; may be repeated
+    #[arg(long = "peer", value_name = "COMMAND")]
+    pub peers: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Build {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+impl FromStr for Build {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts = text.split_once('=').filter(|(name, path)| !name.trim().is_empty() && !path.is_empty());
+        let (name, path) = parts.context("write a name and an executable, as in old=../old/midden")?;
+        Ok(Self { name: name.trim().to_owned(), path: path.into() })
+    }
+}
+
+/// The options that change a report and no run.
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct View {
+    /// Give ratios to this series, such as Serial or 'java G1'
+    #[arg(long, value_name = "NAME")]
+    pub baseline: Option<String>,
+    /// Your program may rightly print different things under different collectors
+    #[arg(long)]
+    pub output_varies: bool,
 }
 
 #[derive(Parser)]
@@ -79,17 +151,24 @@ pub struct Experiment {
     #[command(flatten)]
     pub subject: Subject,
     /// Heap sizes: multiples of the program's minimum (1.5x), or sizes (256m)
-    #[arg(long = "heap", value_name = "SIZE,…", value_delimiter = ',', default_value = "2.5x,5x")]
+    #[arg(long = "heap", value_name = "SIZE,…", value_delimiter = ',', default_value = "3x")]
     pub heaps: Vec<HeapSize>,
     /// Try each value of a -XX flag, as in NewRatio=1,2,4; may be repeated
     #[arg(long, value_name = "FLAG=VALUE,…")]
     pub vary: Vec<Variation>,
-    /// Measure another VM too, as in 'java -XX:+UseG1GC'; may be repeated
-    #[arg(long = "peer", value_name = "COMMAND")]
-    pub peers: Vec<String>,
-    /// Runs of each configuration [default: 3, or 1 with --seed]
+    #[command(flatten)]
+    pub rivals: Rivals,
+    #[command(flatten)]
+    pub view: View,
+    /// Runs of each configuration [default: 7, or 1 with --seed]
     #[arg(long, value_name = "N")]
     pub runs: Option<NonZeroU32>,
+    /// Add runs until each 95% interval reaches no further than this from its mean or ratio, as in 2%
+    #[arg(long, value_name = "PERCENT", value_parser = parse_precision, conflicts_with = "seed")]
+    pub precision: Option<f64>,
+    /// Add no runs beyond this many in all, as in 500, or this much time in all, as in 2h [default: 30m]
+    #[arg(long, value_name = "RUNS_OR_TIME", requires = "precision")]
+    pub budget: Option<Budget>,
     /// Run with -XX:Seed=N, and compare exact counts of work in place of times
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -110,6 +189,21 @@ pub struct Experiment {
     pub sbatch: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Budget {
+    Runs(usize),
+    Time(Duration),
+}
+
+impl FromStr for Budget {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let budget = text.parse().map(Self::Runs).or_else(|_| humantime::parse_duration(text).map(Self::Time));
+        budget.ok().with_context(|| format!("'{text}' is neither a number of runs (500) nor a time (2h)"))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Executor {
     /// On this machine, one at a time
@@ -122,18 +216,17 @@ pub enum Executor {
 pub struct HeapSearch {
     #[command(flatten)]
     pub subject: Subject,
-    /// Search with another VM too; may be repeated
-    #[arg(long = "peer", value_name = "COMMAND")]
-    pub peers: Vec<String>,
+    #[command(flatten)]
+    pub rivals: Rivals,
 }
 
 #[derive(Args)]
 pub struct Tuning {
     #[command(flatten)]
     pub subject: Subject,
-    /// What to minimise
-    #[arg(long, value_enum, ignore_case = true, default_value = "throughput")]
-    pub goal: Goal,
+    /// What to minimise [default: throughput; for a server, p99]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub goal: Option<Goal>,
     /// The heap; for the goal `footprint`, the largest to try
     #[arg(long, value_name = "SIZE", default_value = "3x")]
     pub heap: HeapSize,
@@ -143,6 +236,9 @@ pub struct Tuning {
     /// Fresh runs of the winner and of the default, after the search
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(4..))]
     pub runs: u32,
+    /// Your program may rightly print different things under different flags
+    #[arg(long)]
+    pub output_varies: bool,
     /// Seeds the search and the order of the runs
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub order_seed: u64,
@@ -157,7 +253,7 @@ pub struct Hunt {
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub first_seed: u32,
     /// The time limit of each run, such as 90 (seconds) or 10m
-    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_timeout)]
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_time)]
     pub timeout: Duration,
     /// Midden's arguments: -XX:+UseConcMarkSweepGC -Xmx64m -cp app.jar Main ARGS
     #[arg(last = true, required = true)]
@@ -165,7 +261,7 @@ pub struct Hunt {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("what").required(true).args(["workload", "program"]))]
+#[command(group = ArgGroup::new("what").required(true).args(["workload", "words", "command"]))]
 pub struct Study {
     /// A built-in workload; see `lab list`
     #[arg(long, value_name = "NAME")]
@@ -180,16 +276,16 @@ pub struct Study {
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub sample: Option<u64>,
     /// The workload's collector; see `lab list` [default: the first listed]
-    #[arg(long, value_name = "NAME", conflicts_with = "program")]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["words", "command"])]
     pub gc: Option<String>,
     /// The workload's heap: a multiple of its minimum, or a size (256m) [default: 3x]
-    #[arg(long, value_name = "SIZE", conflicts_with = "program")]
+    #[arg(long, value_name = "SIZE", conflicts_with_all = ["words", "command"])]
     pub heap: Option<HeapSize>,
     /// Iterations of the workload [default: 1]
-    #[arg(long, value_name = "N", conflicts_with = "program")]
+    #[arg(long, value_name = "N", conflicts_with_all = ["words", "command"])]
     pub iterations: Option<NonZeroU32>,
     /// The time limit, such as 90 (seconds) or 10m
-    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = parse_timeout)]
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = parse_time)]
     pub timeout: Duration,
     /// The folder of the jars that some workloads need
     #[arg(long, value_name = "DIR", default_value = "/usr/share/java")]
@@ -197,9 +293,8 @@ pub struct Study {
     /// The JDK 17 to use [default: JAVA_HOME, or that of java on PATH]
     #[arg(long, value_name = "DIR")]
     pub java_home: Option<PathBuf>,
-    /// Your own program and its flags, as java takes them: -Xmx1g -XX:+UseParallelGC -cp app.jar Main ARGS
-    #[arg(last = true)]
-    pub program: Vec<String>,
+    #[command(flatten)]
+    pub own: OwnProgram,
 }
 
 #[derive(Args)]
@@ -220,22 +315,32 @@ pub struct Project {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Goal {
-    /// Wall time
+    /// Wall time, of the last iteration if there are several
     Throughput,
-    /// The 99th percentile of pauses
+    /// The 99th percentile of pauses, or the longest of fewer than a hundred
     P99,
+    /// The 99th percentile of request latency
+    Latency,
     /// Peak resident memory
     Footprint,
 }
 
-pub fn parse_timeout(text: &str) -> Result<Duration> {
+fn parse_time(text: &str) -> Result<Duration> {
     let limit = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => humantime::parse_duration(text).ok(),
     };
     let limit = limit.with_context(|| format!("'{text}' is not a time: write seconds (90), or add a unit (10m)"))?;
-    ensure!(!limit.is_zero(), "a time limit must be more than zero");
+    ensure!(!limit.is_zero(), "a time must be more than zero");
     Ok(limit)
+}
+
+/// As a fraction.
+fn parse_precision(text: &str) -> Result<f64> {
+    let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().replace(',', ".").parse::<f64>().ok());
+    let percent = percent.filter(|percent| *percent > 0.0 && *percent <= 100.0);
+    Ok(percent.with_context(|| format!("'{text}' is not a precision: write a percentage with its sign, as in 2%"))?
+        / 100.0)
 }
 
 fn parse_size(text: &str) -> Result<u64> {

@@ -1,47 +1,25 @@
 //! `experiment.toml`: the options of `compare` in a versioned file.
+//!
+//! Each key becomes the option of its name, so the two cannot come to differ in what they accept.
 
-use std::collections::BTreeMap;
-use std::num::NonZeroU32;
+use std::fs::File;
 use std::path::{self, Path, PathBuf};
-use std::{env, fs};
+use std::{env, io, slice};
 
-use anyhow::{Context, Result, anyhow, bail};
-use clap::{Parser, ValueEnum};
-use serde::Deserialize;
-use toml::Value;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::{CommandFactory, Parser};
+use encoding_rs_io::DecodeReaderBytes;
+use toml::{Table, Value};
 
-use crate::cli::{self, Executor, Experiment};
+use crate::cli::Experiment;
 use crate::vary::Variation;
 
-const VERSION: i64 = 1;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-struct File {
-    #[serde(rename = "version")]
-    _version: i64,
-    workload: Option<Vec<String>>,
-    program: Option<Vec<String>>,
-    gc: Option<Vec<String>>,
-    heap: Option<Vec<String>>,
-    vary: Option<BTreeMap<String, Vec<Value>>>,
-    peer: Option<Vec<String>>,
-    runs: Option<NonZeroU32>,
-    iterations: Option<NonZeroU32>,
-    timeout: Option<Value>,
-    seed: Option<u64>,
-    movie: Option<bool>,
-    order_seed: Option<u64>,
-    out: Option<PathBuf>,
-    jars: Option<PathBuf>,
-    java_home: Option<PathBuf>,
-    executor: Option<String>,
-    sbatch: Option<Vec<String>>,
-}
+const VERSION: i64 = 2;
 
 /// Reads the file and moves to its folder, so that its paths mean the same wherever the lab was started.
 pub fn enter(file: &Path, out: Option<PathBuf>) -> Result<Experiment> {
-    let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let text = File::open(file).and_then(|file| io::read_to_string(DecodeReaderBytes::new(file)));
+    let text = text.with_context(|| format!("cannot read {}", file.display()))?;
     let mut experiment = parse(&text).with_context(|| file.display().to_string())?;
     experiment.out = out.map(path::absolute).transpose()?.or(experiment.out);
     if let Some(folder) = path::absolute(file)?.parent() {
@@ -51,47 +29,84 @@ pub fn enter(file: &Path, out: Option<PathBuf>) -> Result<Experiment> {
 }
 
 fn parse(text: &str) -> Result<Experiment> {
-    let text = text.trim_start_matches('\u{feff}');
-    // The version comes first: a later one may have keys that this one does not know.
-    match toml::from_str::<toml::Table>(text)?.get("version") {
+    let mut table = Table::new();
+    for (key, value) in toml::from_str::<Table>(text)? {
+        let name = key.to_lowercase().replace('_', "-");
+        ensure!(table.insert(name, value).is_none(), "{key} is given twice");
+    }
+    match table.remove("version") {
+        Some(Value::Integer(1)) => upgrade_from_1(&mut table),
         Some(Value::Integer(VERSION)) => {}
-        Some(Value::Integer(other)) => bail!("this lab reads version {VERSION}, not version {other}"),
+        Some(Value::Integer(other)) => bail!("this lab reads up to version {VERSION}, not version {other}"),
         _ => bail!("the file must begin with `version = {VERSION}`"),
     }
-    let file: File = toml::from_str(text)?;
+    ensure!(table.get("heap").is_none_or(|heaps| !items(heaps).is_empty()), "heap lists no size");
+    let (program, vary) = (table.remove("program"), table.remove("vary"));
 
-    let mut experiment = Experiment::try_parse_from(["compare"])?;
-    let subject = &mut experiment.subject;
-    subject.workloads = file.workload.unwrap_or_default();
-    subject.program = file.program.unwrap_or_default();
-    subject.collectors = file.gc.unwrap_or_default();
-    subject.iterations = file.iterations;
-    subject.java_home = file.java_home;
-    if let Some(jars) = file.jars {
-        subject.jars = jars;
+    let mut words = vec!["compare".to_owned()];
+    for (key, value) in &table {
+        words.extend(options(key, value)?);
     }
-    if let Some(timeout) = file.timeout {
-        subject.timeout = scalar(&timeout).and_then(|text| cli::parse_timeout(&text)).context("timeout")?;
+    if let Some(program) = program {
+        ensure!(program.is_array(), "program must be a list of words, as in [\"-jar\", \"app.jar\"]");
+        words.push("--".to_owned());
+        words.extend(scalars(&program).context("program")?);
     }
-    if let Some(heaps) = file.heap {
-        anyhow::ensure!(!heaps.is_empty(), "heap lists no size");
-        experiment.heaps = heaps.iter().map(|heap| heap.parse()).collect::<Result<_>>()?;
+    let mut experiment = Experiment::try_parse_from(words).map_err(|error| {
+        // The rest of the message is advice for a command line.
+        anyhow!(
+            "{}",
+            error.to_string().trim_start_matches("error: ").split("\n\n").next().unwrap_or_default().to_owned()
+        )
+    })?;
+    if let Some(vary) = vary {
+        for (flag, values) in vary.as_table().context("vary must be a table of flags")? {
+            ensure!(values.is_array(), "vary.{flag} must be a list; a key that is no flag goes above [vary]");
+            let values = scalars(values).with_context(|| format!("vary.{flag}"))?;
+            experiment.vary.push(Variation::new(flag, values.into_iter())?);
+        }
     }
-    for (flag, values) in file.vary.unwrap_or_default() {
-        let values = values.iter().map(scalar).collect::<Result<Vec<_>>>().with_context(|| format!("vary.{flag}"))?;
-        experiment.vary.push(Variation::new(&flag, values.into_iter())?);
-    }
-    if let Some(name) = file.executor {
-        experiment.executor =
-            Executor::from_str(&name, true).map_err(|_| anyhow!("executor is '{name}', not local or slurm"))?;
-    }
-    experiment.peers = file.peer.unwrap_or_default();
-    (experiment.runs, experiment.seed) = (file.runs, file.seed);
-    experiment.order_seed = file.order_seed.unwrap_or(experiment.order_seed);
-    experiment.movie = file.movie.unwrap_or_default();
-    experiment.out = file.out;
-    experiment.sbatch = file.sbatch.unwrap_or_default();
     Ok(experiment)
+}
+
+/// Version 1 had other defaults.
+fn upgrade_from_1(table: &mut Table) {
+    let is_given = |table: &Table, key: &str| table.get(key).is_some_and(|value| !items(value).is_empty());
+    if !is_given(table, "gc") {
+        table.insert("gc".to_owned(), "all".into());
+    }
+    table.entry("heap").or_insert("2.5x,5x".into());
+    if !is_given(table, "seed") {
+        table.entry("runs").or_insert(3.into());
+    }
+    table.entry("iterations").or_insert(1.into());
+}
+
+fn options(key: &str, value: &Value) -> Result<Vec<String>> {
+    let command = Experiment::command();
+    let Some(option) = command.get_arguments().find(|it| it.get_long() == Some(key)) else {
+        let known: Vec<_> = command.get_arguments().filter_map(|it| it.get_long()).collect();
+        bail!("unknown field `{key}`: the keys are version, program, {}", known.join(", "));
+    };
+    let values = match value {
+        Value::Boolean(is_on) if !option.get_action().takes_values() => {
+            return Ok(Vec::from_iter(is_on.then(|| format!("--{key}"))));
+        }
+        Value::Table(builds) if key == "vm" => {
+            builds.iter().map(|(name, path)| Ok(format!("{name}={}", scalar(path)?))).collect()
+        }
+        _ => scalars(value),
+    };
+    Ok(values.with_context(|| key.to_owned())?.iter().map(|value| format!("--{key}={value}")).collect())
+}
+
+/// One value stands for a list of one.
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(slice::from_ref(value), Vec::as_slice)
+}
+
+fn scalars(value: &Value) -> Result<Vec<String>> {
+    items(value).iter().map(scalar).collect()
 }
 
 fn scalar(value: &Value) -> Result<String> {
@@ -107,26 +122,48 @@ fn scalar(value: &Value) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cli::{Budget, Executor};
 
     #[test]
-    fn a_file_from_windows_is_read() {
-        let text = "\u{feff}version = 1\r\n\r\nheap = ['1.5X']\r\ntimeout = 9\r\nexecutor = 'Slurm'\r\n";
+    fn a_file_is_read_as_people_type_it() {
+        let text = "Version = 2\r\n\r\nheap = '1.5X'\r\ntimeout = 9\r\nExecutor = 'Slurm'\r\noutput_varies = true\r\n\
+                    movie = false\r\nprecision = '2,5 %'\r\nbudget = 80\r\n[vm]\r\nold = '../midden'\r\n";
         let experiment = parse(text).unwrap();
         assert_eq!(experiment.heaps, ["1.5x".parse().unwrap()]);
         assert_eq!((experiment.subject.timeout.as_secs(), experiment.runs), (9, None));
-        assert!(experiment.executor == Executor::Slurm);
+        assert_eq!((experiment.precision, experiment.budget), (Some(0.025), Some(Budget::Runs(80))));
+        assert!(experiment.executor == Executor::Slurm && experiment.view.output_varies && !experiment.movie);
+        assert_eq!(experiment.rivals.builds[0].path, Path::new("../midden"));
+    }
+
+    #[test]
+    fn version_1_keeps_its_defaults() {
+        let experiment = parse("version = 1\ngc = []").unwrap();
+        assert_eq!(experiment.subject.collectors, ["all"]);
+        assert_eq!(experiment.heaps, ["2.5x", "5x"].map(|heap| heap.parse().unwrap()));
+        assert_eq!([experiment.runs, experiment.subject.iterations].map(|it| it.unwrap().get()), [3, 1]);
+        assert_eq!(parse("version = 1\nseed = 4").unwrap().runs, None);
+
+        let released = parse(include_str!("../tests/released/7c64759/experiment.toml")).unwrap();
+        assert_eq!((released.subject.collectors, released.vary.len()), (vec!["Serial".into(), "G1".into()], 1));
+        assert_eq!([released.runs, released.subject.iterations].map(|it| it.unwrap().get()), [2, 1]);
     }
 
     #[test]
     fn an_error_names_its_cause() {
         for (text, cause) in [
-            ("runs = 2", "version = 1"),
-            ("version = 2\nnovelty = 1", "not version 2"),
+            ("runs = 2", "version = 2"),
+            ("version = 3\nnovelty = 1", "not version 3"),
             ("version = 1\nrnus = 2", "unknown field `rnus`"),
-            ("version = 1\nruns = 0", "nonzero"),
+            ("version = 1\nruns = 0", "zero"),
+            ("version = 1\nruns = 2\nRuns = 3", "given twice"),
             ("version = 1\nheap = ['1,5x']", "decimal point"),
+            ("version = 1\nheap = []", "no size"),
             ("version = 1\ntimeout = -1", "not a time"),
+            ("version = 2\nprecision = 0.02", "percentage"),
+            ("version = 2\nprogram = '-jar app.jar'", "list of words"),
             ("version = 1\nvary.NewRatio = []", "NewRatio lacks a value"),
+            ("version = 2\n[vary]\nNewRatio = [1]\nruns = 5", "goes above [vary]"),
         ] {
             let message = format!("{:#}", parse(text).err().unwrap());
             assert!(message.contains(cause), "{message}");

@@ -11,15 +11,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::record::{Configuration, RUNS_FILE, Run, VERSION};
+use crate::record::{Configuration, IDENTITY_FILE, RUNS_FILE, Run, VERSION};
 use crate::task::{self, Task};
-
-const IDENTITY_FILE: &str = "experiment.json";
 
 pub struct ResultsFolder {
     /// Absolute.
     pub folder: PathBuf,
-    pub runs: Vec<Run>,
+    /// How many runs have a [fault](crate::record::Outcome::fault).
+    pub faults: usize,
+    /// Of all its runs.
+    pub wall_ms: f64,
     finished: BTreeSet<(Configuration, u32)>,
     /// Locked while it is open.
     file: File,
@@ -42,26 +43,48 @@ impl ResultsFolder {
         file.read_to_end(&mut bytes)?;
         claim(&folder, identity, bytes.is_empty())?;
 
-        let mut runs = Vec::new();
+        let mut this = Self { folder, faults: 0, wall_ms: 0.0, finished: BTreeSet::new(), file };
         let mut length = 0;
         for (index, line) in bytes.split_inclusive(|&byte| byte == b'\n').enumerate() {
             let is_whole = line.ends_with(b"\n");
             match serde_json::from_slice::<Run>(line) {
                 Ok(run) => {
                     ensure!(run.version == VERSION, "{} has runs of version {}", path.display(), run.version);
-                    runs.push(run);
+                    this.count_in(&run);
                     if !is_whole {
-                        file.write_all(b"\n")?;
+                        this.file.write_all(b"\n")?;
                     }
                 }
-                Err(_) if !is_whole => file.set_len(length)?,
+                Err(_) if !is_whole => this.file.set_len(length)?,
                 Err(_) if line.trim_ascii().is_empty() => {}
                 Err(error) => bail!("line {} of {} is not a run: {error}", index + 1, path.display()),
             }
             length += line.len() as u64;
         }
-        let finished = runs.iter().map(|run| (run.configuration.clone(), run.repetition)).collect();
-        Ok(Self { folder, runs, finished, file })
+        Ok(this)
+    }
+
+    /// Returns whether it is new.
+    fn count_in(&mut self, run: &Run) -> bool {
+        let is_new = self.finished.insert((run.configuration.clone(), run.repetition));
+        if is_new {
+            self.faults += usize::from(run.outcome.fault().is_some());
+            self.wall_ms += run.wall_ms;
+        }
+        is_new
+    }
+
+    /// The first round that lacks a run of this task's configuration.
+    pub fn rounds_of(&self, task: &Task) -> u32 {
+        let mut key = (task.configuration(), 0);
+        while self.finished.contains(&key) {
+            key.1 += 1;
+        }
+        key.1
+    }
+
+    pub fn count(&self) -> usize {
+        self.finished.len()
     }
 
     pub fn has(&self, task: &Task) -> bool {
@@ -70,10 +93,9 @@ impl ResultsFolder {
 
     /// Saves a run, unless it has been saved before.
     pub fn add(&mut self, run: Run) -> Result<()> {
-        if self.finished.insert((run.configuration.clone(), run.repetition)) {
+        if self.count_in(&run) {
             let line = serde_json::to_string(&run)? + "\n";
             self.file.write_all(line.as_bytes()).and_then(|()| self.file.sync_data()).context("cannot save a run")?;
-            self.runs.push(run);
         }
         Ok(())
     }

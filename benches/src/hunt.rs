@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
 use crate::cli::Hunt;
-use crate::{console, process, verdict};
+use crate::{console, outcome, process};
 
 /// The seed chooses the kilobytes between collections too, so that even one thread meets them in other places.
 const STRESS_KB: std::ops::Range<u32> = 2048..8192;
@@ -47,8 +47,8 @@ fn arguments(seed: u64, own: &[String]) -> Vec<String> {
 fn try_once(command: &mut Command, hunt: &Hunt, folder: &Path) -> Result<Option<String>> {
     let (stdout, stderr) = (folder.join("stdout"), folder.join("stderr"));
     command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
-    let status = process::run(command, hunt.timeout)?.status;
-    let said = verdict::tail(&stderr)?;
+    let status = process::run(command, hunt.timeout)?;
+    let said = outcome::tail(&stderr)?;
     let ending = match status {
         None => "timed out".to_owned(),
         Some(status) if !status.success() => format!("ended with {status}"),
@@ -56,6 +56,6 @@ fn try_once(command: &mut Command, hunt: &Hunt, folder: &Path) -> Result<Option<
         Some(_) if said.lines().any(|line| line.starts_with("Exception in thread ")) => "a thread died".to_owned(),
         Some(_) => return Ok(None),
     };
-    let said = if said.trim().is_empty() { verdict::tail(&stdout)? } else { said };
+    let said = if said.trim().is_empty() { outcome::tail(&stdout)? } else { said };
     Ok(Some(iter::once(&*ending).chain(said.lines().tail(SHOWN_LINES)).join("\n")))
 }

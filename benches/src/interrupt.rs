@@ -1,14 +1,16 @@
-//! Ctrl-C and its kin end the lab at once, unless it has something of its own to stop first.
+//! Ctrl-C and its kin end the lab at once, unless it has something of its own to stop first. Ctrl-Z spoils a run.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, io};
 
-use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGCONT, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::flag;
 
 static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(AtomicBool::new(true)));
 static HAS_ARRIVED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static WAS_CONTINUED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// SIGHUP is left alone, so that `nohup` works.
 pub fn install() -> io::Result<()> {
@@ -16,7 +18,27 @@ pub fn install() -> io::Result<()> {
         flag::register_conditional_default(signal, Arc::clone(&IS_IDLE))?;
         flag::register(signal, Arc::clone(&HAS_ARRIVED))?;
     }
+    flag::register(SIGCONT, Arc::clone(&WAS_CONTINUED))?;
     Ok(())
+}
+
+/// Notices that the lab has been stopped and continued, or that the machine has slept.
+pub struct Suspension {
+    /// Only the second of these clocks goes on during sleep.
+    start: (Instant, SystemTime),
+}
+
+impl Suspension {
+    pub fn watch() -> Self {
+        WAS_CONTINUED.store(false, Ordering::SeqCst);
+        Self { start: (Instant::now(), SystemTime::now()) }
+    }
+
+    pub fn has_happened(&self) -> bool {
+        const LEAST_SLEEP: Duration = Duration::from_secs(1);
+        let has_slept = self.start.1.elapsed().is_ok_and(|by_date| by_date > self.start.0.elapsed() + LEAST_SLEEP);
+        has_slept || WAS_CONTINUED.load(Ordering::SeqCst)
+    }
 }
 
 /// While this lives a signal is only noted, and the holder must poll [`Deferral::check`].

@@ -8,14 +8,19 @@ mod compare;
 mod console;
 mod experiment_file;
 mod folder;
+mod harness;
 mod heap_size;
 mod hunt;
 mod interrupt;
 mod jdk;
+mod launch;
 mod lifetimes;
 mod log;
 mod machine;
+mod measure;
 mod minheap;
+mod outcome;
+mod precision;
 mod process;
 mod program;
 mod progress;
@@ -24,9 +29,9 @@ mod record;
 mod report;
 mod slurm;
 mod task;
+mod text;
 mod tune;
 mod vary;
-mod verdict;
 mod vm;
 
 use std::ffi::OsString;
@@ -42,6 +47,7 @@ use crate::cli::Command;
 use crate::console::print;
 use crate::interrupt::Interrupted;
 use crate::project::Sources;
+use crate::report::Options;
 
 /// What a shell reports for a command that Ctrl-C ended.
 const INTERRUPTED_STATUS: u8 = 130;
@@ -64,13 +70,16 @@ fn serve(command: Command, sources: Sources) -> Result<()> {
         Command::Compare(experiment) => compare::run(&experiment),
         Command::Run { file, out } => compare::run(&experiment_file::enter(&file, out)?),
         Command::List => print(&list()?),
-        Command::Report { paths, out } => print(&report::write(&paths, &out)?),
+        Command::Report { paths, out, only, view } => {
+            print(&report::write(&paths, &Options { view, only, catalogue: &Catalogue::own()? }, &out)?)
+        }
         Command::Minheap(search) => minheap::run(&search),
         Command::Tune(tuning) => tune::run(&tuning),
         Command::Hunt(hunt) => hunt::run(&hunt),
         Command::Lifetimes(study) => lifetimes::run(&study),
         Command::New(project) => project::run(&project, sources),
         Command::SlurmTask { batch, index } => slurm::run_task(&batch, index),
+        Command::StartVm { plan, words } => launch::script::start_vm(&plan, &words),
     }
 }
 

@@ -14,8 +14,8 @@ use crate::vm::Vm;
 use crate::{console, jdk, progress};
 
 const FIRST_GUESS_MB: u32 = 16;
-/// HotSpot takes nothing smaller.
-const SMALLEST_MB: u32 = 2;
+/// Midden and HotSpot round a heap up to a multiple of this, so a size between would be reported and never tried.
+const STEP_MB: u32 = 2;
 const LARGEST_MB: u32 = 16 << 10;
 /// More memory seldom cures what this many doublings have not.
 const MAX_TIMEOUTS: u32 = 3;
@@ -23,14 +23,14 @@ const MAX_TIMEOUTS: u32 = 3;
 pub fn run(options: &HeapSearch) -> Result<()> {
     let subject = &options.subject;
     let catalogue = Catalogue::own()?;
-    let collectors = if subject.collectors.is_empty() {
-        vec![catalogue.default_collector()]
+    let names = if subject.collectors.is_empty() {
+        &[catalogue.default_collector().name().to_owned()][..]
     } else {
-        catalogue.choose(&subject.collectors)?
+        &subject.collectors
     };
     let java_home = jdk::find(subject.java_home.as_deref())?;
-    let vms = Vm::all(&catalogue, &collectors, &options.peers, &java_home)?;
-    let programs = Program::all(subject, &catalogue, &java_home)?;
+    let vms = Vm::all(&catalogue, names, &options.rivals, &java_home)?;
+    let programs = Program::all(subject, 1, &catalogue, &java_home)?;
     iproduct!(&vms, &programs).try_for_each(|(vm, program)| vm.check_program(program))?;
     for (program, vm) in iproduct!(&programs, &vms) {
         let megabytes = search(program, vm, subject.timeout)?;
@@ -52,6 +52,8 @@ pub fn search(program: &Program, vm: &Vm, timeout: Duration) -> Result<u32> {
             Outcome::Success => has_finished = true,
             Outcome::OutOfMemory => {}
             Outcome::Timeout if has_finished || timeouts + 1 < MAX_TIMEOUTS => timeouts += 1,
+            // So does a server that is too slow for its load, once a larger heap has shown that the load can pass.
+            Outcome::Incomplete { .. } if has_finished && program.is_server() => {}
             Outcome::Timeout => bail!("{} keeps timing out: raise --timeout", program.name),
             _ => bail!("{} has no minimum heap: {}", program.name, progress::ending(&run)),
         }
@@ -62,15 +64,15 @@ pub fn search(program: &Program, vm: &Vm, timeout: Duration) -> Result<u32> {
 }
 
 fn bisect(guess: u32, mut fits: impl FnMut(u32) -> Result<bool>) -> Result<Option<u32>> {
-    let (mut too_small, mut enough) = (SMALLEST_MB - 1, guess);
+    let (mut too_small, mut enough) = (0, guess.next_multiple_of(STEP_MB));
     while !fits(enough)? {
         if enough >= LARGEST_MB {
             return Ok(None);
         }
         (too_small, enough) = (enough, (2 * enough).min(LARGEST_MB));
     }
-    while enough - too_small > 1 {
-        let middle = too_small.midpoint(enough);
+    while enough - too_small > STEP_MB {
+        let middle = too_small.midpoint(enough).next_multiple_of(STEP_MB);
         if fits(middle)? {
             enough = middle;
         } else {
@@ -86,8 +88,8 @@ mod tests {
 
     #[test]
     fn bisection_finds_the_least_size_that_fits() {
-        for least in (SMALLEST_MB..300).chain([LARGEST_MB]) {
-            assert_eq!(bisect(24, |size| Ok(size >= least)).unwrap(), Some(least));
+        for least in (1..300_u32).chain([LARGEST_MB]) {
+            assert_eq!(bisect(25, |size| Ok(size >= least)).unwrap(), Some(least.next_multiple_of(2)));
         }
         assert_eq!(bisect(24, |_| Ok(false)).unwrap(), None);
     }

@@ -7,6 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use crate::record::{Outcome, Run};
+use crate::text::figure;
 use crate::vary;
 
 /// A bar on a terminal; elsewhere, a line for each run.
@@ -42,10 +43,14 @@ impl Progress {
 
 pub fn ending(run: &Run) -> String {
     match &run.outcome {
-        Outcome::Success => format!("{:.0} ms", run.wall_ms),
+        Outcome::Success => match run.iteration_ms[..] {
+            [_, .., last] => format!("{:.0} ms, the last iteration {} ms", run.wall_ms, figure(last)),
+            _ => format!("{:.0} ms", run.wall_ms),
+        },
         Outcome::OutOfMemory => "out of memory".to_owned(),
         Outcome::Timeout => "timed out".to_owned(),
         Outcome::Crash { detail } => format!("crashed with {detail}"),
         Outcome::WrongOutput { detail } => format!("wrong output at {detail}"),
+        Outcome::Incomplete { detail } => format!("cannot be measured: {detail}"),
     }
 }

@@ -25,6 +25,10 @@ impl Variation {
         ensure!(!values.is_empty() && !values.contains(&String::new()), "{flag} lacks a value");
         Ok(Self { flag: flag.to_owned(), values })
     }
+
+    pub fn count(&self) -> usize {
+        self.values.len()
+    }
 }
 
 impl FromStr for Variation {

@@ -3,28 +3,49 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
+use super::Pause;
+
 /// Sums by name.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals(pub BTreeMap<String, f64>);
 
 impl Totals {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn add(&mut self, name: &str, amount: f64) {
         match self.0.get_mut(name) {
             Some(total) => *total += amount,
             None => drop(self.0.insert(name.to_owned(), amount)),
         }
     }
+
+    pub fn add_all(&mut self, more: &Totals) {
+        for (name, amount) in &more.0 {
+            self.add(name, *amount);
+        }
+    }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Breakdown {
+    #[serde(skip_serializing_if = "Totals::is_empty")]
     pub pauses_by_kind: Totals,
+    #[serde(skip_serializing_if = "Totals::is_empty")]
     pub pauses_by_cause: Totals,
     /// In milliseconds, like the next two.
+    #[serde(skip_serializing_if = "Totals::is_empty")]
     pub paused_by_kind: Totals,
     /// By `Kind: Phase`. What the phases leave of a pause is under its kind alone.
+    #[serde(skip_serializing_if = "Totals::is_empty")]
     pub phases: Totals,
+    #[serde(skip_serializing_if = "Totals::is_empty")]
     pub concurrent: Totals,
+    #[serde(skip_serializing_if = "Totals::is_empty")]
     pub counters: Totals,
 }
 
@@ -46,15 +67,15 @@ pub const PARTS: [Part; 6] = [
 ];
 
 impl Breakdown {
-    pub fn count_pause(&mut self, kind: &str, cause: Option<&str>) {
-        self.pauses_by_kind.add(kind, 1.0);
-        if let Some(cause) = cause {
+    pub(super) fn count_pause(&mut self, pause: &Pause) {
+        self.pauses_by_kind.add(&pause.kind, 1.0);
+        self.paused_by_kind.add(&pause.kind, pause.duration_ms);
+        if let Some(cause) = &pause.cause {
             self.pauses_by_cause.add(cause, 1.0);
         }
     }
 
-    pub fn time_pause(&mut self, kind: &str, duration_ms: f64, phases: &[(String, f64)]) {
-        self.paused_by_kind.add(kind, duration_ms);
+    pub(super) fn add_phases(&mut self, kind: &str, duration_ms: f64, phases: &[(String, f64)]) {
         let in_phases: f64 = phases.iter().map(|(_, ms)| ms).sum();
         // Phases that exceed their pause are nested or rounded, so they are scaled to fit.
         let scale = if in_phases > duration_ms { duration_ms / in_phases } else { 1.0 };

@@ -1,14 +1,17 @@
 //! Reads the file of `-XX:GCEventFile`, for what logs lack.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
 
-use anyhow::{Context, ensure};
-use serde::{Deserialize, Deserializer};
+use anyhow::ensure;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::breakdown::{Breakdown, full_kind};
+use super::breakdown::full_kind;
+use super::recorder::Recorder;
+use super::syntax::{Stamp, collector_named};
+use super::{
+    CONCURRENT_MODE_FAILURE, Collector, EVACUATION_FAILURE, HeapChange, PROMOTION_FAILURE, Pause, SYSTEM_GC,
+    Unsupported,
+};
 
 const VERSION: u32 = 1;
 
@@ -16,11 +19,20 @@ const VERSION: u32 = 1;
 struct Header {
     format: String,
     version: u32,
-    clock: String,
+    clock: Option<String>,
+}
+
+/// What only an event file tells.
+#[derive(Debug, Default)]
+pub struct Counts {
+    /// Bytes, in the whole run.
+    pub allocated: f64,
+    /// For each of the log's pauses, the bytes allocated since the start, and its work.
+    pub by_pause: Vec<(f64, Work)>,
 }
 
 /// Exact counts, of one pause or of a run.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Work {
     pub bytes_copied: f64,
@@ -36,12 +48,22 @@ pub struct Work {
     pub critical_steps: f64,
 }
 
+/// An event has a number for each worker, and a saved [`Work`] has their sum.
 fn sum<'de, D: Deserializer<'de>>(numbers: D) -> Result<f64, D::Error> {
-    Ok(Vec::<f64>::deserialize(numbers)?.iter().sum())
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Steps {
+        Sum(f64),
+        Each(Vec<f64>),
+    }
+    Ok(match Steps::deserialize(numbers)? {
+        Steps::Sum(sum) => sum,
+        Steps::Each(each) => each.iter().fold(0.0, |sum, steps| sum + steps),
+    })
 }
 
 impl Work {
-    fn add(&mut self, more: Work) {
+    pub fn add(&mut self, more: Work) {
         self.bytes_copied += more.bytes_copied;
         self.bytes_promoted += more.bytes_promoted;
         self.bytes_compacted += more.bytes_compacted;
@@ -67,23 +89,50 @@ struct Phase {
 }
 
 #[derive(Deserialize)]
-struct Pause {
+struct Generation {
+    used: f64,
+    capacity: f64,
+}
+
+#[derive(Deserialize)]
+struct Heap {
+    generations: Vec<Generation>,
+}
+
+impl Heap {
+    fn sum(&self, figure: fn(&Generation) -> f64) -> f64 {
+        self.generations.iter().map(figure).sum()
+    }
+}
+
+#[derive(Deserialize)]
+struct PauseEvent {
     kind: String,
     young_kind: Option<String>,
     cause: Option<String>,
+    start_ns: Option<f64>,
     duration_ns: f64,
     cpu: Option<Cpu>,
     phases: Vec<Phase>,
     allocated_bytes: f64,
+    before: Option<Heap>,
+    after: Option<Heap>,
     work: Work,
     #[serde(default)]
     counters: BTreeMap<String, f64>,
+    #[serde(default)]
+    promotion_failed: bool,
+    #[serde(default)]
+    interrupted_cycle: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 enum Event {
-    Pause(Box<Pause>),
+    Started {
+        collector: String,
+    },
+    Pause(Box<PauseEvent>),
     ConcurrentEnd {
         name: String,
         duration_ns: f64,
@@ -95,65 +144,62 @@ enum Event {
     Unknown,
 }
 
-#[derive(Default)]
-pub struct Events {
-    /// False under a logical clock, whose times are no measurements.
-    pub timed: bool,
-    pub breakdown: Breakdown,
-    pub allocated: f64,
-    pub pauses: usize,
-    /// Finer than a log's, which rounds each pause to 10 ms.
-    pub pause_cpu_ms: Option<f64>,
-    pub work: Work,
-    pub unread: usize,
+/// Returns whether a file's first line is that of an event file. Midden's other files are refused.
+pub fn read_header(line: &str, recorder: &mut Recorder) -> anyhow::Result<bool> {
+    let Ok(header) = serde_json::from_str::<Header>(line) else { return Ok(false) };
+    ensure!(header.format == "midden-gc-events", Unsupported("JSON of some other kind than GC events"));
+    ensure!(header.version <= VERSION, "it has version {}, and this Midden reads {VERSION}", header.version);
+    recorder.start_vm();
+    let log = recorder.log();
+    log.is_logical = header.clock.as_deref() != Some("real");
+    log.counts = Some(Counts::default());
+    Ok(true)
 }
 
-impl Events {
-    pub fn open(path: &Path) -> anyhow::Result<Self> {
-        Self::read(path).with_context(|| format!("cannot read {}", path.display()))
+pub fn read(line: &str, recorder: &mut Recorder) {
+    match serde_json::from_str(line) {
+        Ok(Event::Started { collector }) => recorder.log().collector = collector_named(&collector),
+        Ok(Event::Pause(pause)) => read_pause(*pause, recorder),
+        Ok(Event::ConcurrentEnd { name, duration_ns }) => {
+            recorder.log().breakdown.concurrent.add(name.trim_start_matches("Concurrent "), duration_ns / 1e6);
+        }
+        Ok(Event::Closed { allocated_bytes }) => {
+            recorder.log().counts.get_or_insert_default().allocated = allocated_bytes;
+            recorder.log().is_complete = true;
+        }
+        Ok(Event::Unknown) => {}
+        Err(_) => recorder.part.unread += 1,
     }
+}
 
-    fn read(path: &Path) -> anyhow::Result<Self> {
-        let mut lines = BufReader::new(File::open(path)?).split(b'\n');
-        let header: Header = serde_json::from_slice(&lines.next().context("it is empty")??)?;
-        ensure!(header.format == "midden-gc-events", "it is not a file of GC events");
-        ensure!(header.version <= VERSION, "it has version {}, and this Midden reads {VERSION}", header.version);
-        let mut events = Self { timed: header.clock == "real", ..Self::default() };
-        for line in lines {
-            match serde_json::from_slice(&line?) {
-                Ok(event) => events.add(event),
-                Err(_) => events.unread += 1,
-            }
-        }
-        Ok(events)
-    }
+fn read_pause(event: PauseEvent, recorder: &mut Recorder) {
+    let duration_ms = event.duration_ns / 1e6;
+    let start_ms = event.start_ns.map(|ns| ns / 1e6);
+    recorder.part.note(Stamp { uptime_ms: start_ms.map(|start| start + duration_ms), clock_ms: None });
+    let heap = event.before.zip(event.after).map(|(before, after)| HeapChange {
+        before: before.sum(|generation| generation.used),
+        after: after.sum(|generation| generation.used),
+        capacity: Some(after.sum(|generation| generation.capacity)),
+    });
+    let kind = recorder.intern(&full_kind(&event.kind, event.young_kind.as_deref()));
+    let cause = event.cause.map(|cause| recorder.intern(&cause));
+    let cpu_ms = event.cpu.map(|cpu| (cpu.user_ns + cpu.system_ns) / 1e6);
+    let phases: Vec<_> = event.phases.into_iter().map(|phase| (phase.name, phase.duration_ns / 1e6)).collect();
 
-    fn add(&mut self, event: Event) {
-        match event {
-            Event::Pause(pause) => self.add_pause(*pause),
-            Event::ConcurrentEnd { name, duration_ns } if self.timed => {
-                self.breakdown.concurrent.add(name.trim_start_matches("Concurrent "), duration_ns / 1e6);
-            }
-            Event::Closed { allocated_bytes } => self.allocated = allocated_bytes,
-            Event::ConcurrentEnd { .. } | Event::Unknown => {}
-        }
+    let log = recorder.log();
+    log.breakdown.add_phases(&kind, duration_ms, &phases);
+    for (name, count) in &event.counters {
+        log.breakdown.counters.add(name, *count);
     }
-
-    fn add_pause(&mut self, pause: Pause) {
-        let kind = full_kind(&pause.kind, pause.young_kind.as_deref());
-        self.breakdown.count_pause(&kind, pause.cause.as_deref());
-        if self.timed {
-            let phases: Vec<_> = pause.phases.into_iter().map(|phase| (phase.name, phase.duration_ns / 1e6)).collect();
-            self.breakdown.time_pause(&kind, pause.duration_ns / 1e6, &phases);
-        }
-        for (name, count) in &pause.counters {
-            self.breakdown.counters.add(name, *count);
-        }
-        if let Some(cpu) = pause.cpu {
-            *self.pause_cpu_ms.get_or_insert(0.0) += (cpu.user_ns + cpu.system_ns) / 1e6;
-        }
-        self.allocated = pause.allocated_bytes;
-        self.pauses += 1;
-        self.work.add(pause.work);
+    if event.promotion_failed {
+        log.failures
+            .add(if log.collector == Some(Collector::G1) { EVACUATION_FAILURE } else { PROMOTION_FAILURE }, 1.0);
     }
+    if event.interrupted_cycle && log.collector == Some(Collector::Cms) && cause.as_deref() != Some(SYSTEM_GC) {
+        log.failures.add(CONCURRENT_MODE_FAILURE, 1.0);
+    }
+    let counts = log.counts.get_or_insert_default();
+    counts.allocated = event.allocated_bytes;
+    counts.by_pause.push((event.allocated_bytes, event.work));
+    log.pauses.push(Pause { start_ms, duration_ms, heap, kind, cause, cpu_ms });
 }

@@ -1,131 +1,137 @@
-//! Reads a GC log a line at a time, whichever JDK's format it has and whatever else is mixed into it.
+//! Reads the GC logs of HotSpot 7 to 25 and of Midden, and Midden's event files. See `docs/gc-logs.md`.
+//!
+//! 1. `files` opens files, folders and archives.
+//! 2. `lines` gives each line to the reader of its format: `unified`, `classic`, `safepoints` or `events`.
+//! 3. Those tell a `recorder` what happened. It begins a new `part` wherever the log may have been cut.
+//! 4. `join` puts the parts of each VM in order, and makes a [`Log`] of them.
 
+pub mod advice;
 pub mod breakdown;
-pub mod events;
-mod jdk17;
-mod jdk8;
+mod classic;
+mod events;
+mod files;
+mod join;
+mod leak;
+mod lines;
+mod part;
+mod recorder;
+mod safepoints;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod unified;
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::Context;
-use encoding_rs_io::DecodeReaderBytes;
+use self::breakdown::{Breakdown, Totals};
+pub use self::events::{Counts, Work};
+pub use self::files::gather;
+use self::safepoints::Safepoints;
 
-use self::breakdown::Breakdown;
-
-/// The bytes in use on either side of a pause.
+/// The bytes in use on either side of a collection.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct HeapChange {
     pub before: f64,
     pub after: f64,
+    pub capacity: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Pause {
-    /// Absent from a log without time stamps.
+    /// The VM's uptime. Absent from a log without time stamps.
     pub start_ms: Option<f64>,
     pub duration_ms: f64,
     pub heap: Option<HeapChange>,
+    /// With its sort, as in `Young (Mixed)`.
+    pub kind: Arc<str>,
+    pub cause: Option<Arc<str>>,
+    /// User and system time.
+    pub cpu_ms: Option<f64>,
 }
 
+/// One thread's wait for a concurrent collector to free memory. Those of several threads overlap.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stall {
+    pub start_ms: Option<f64>,
+    pub duration_ms: f64,
+}
+
+/// Memory that ZGC or Shenandoah freed beside the program.
+#[derive(Clone, Copy, Debug)]
+struct Cycle {
+    end_ms: Option<f64>,
+    duration_ms: f64,
+    heap: HeapChange,
+    is_young: bool,
+}
+
+/// The collectors that have flags of their own to suggest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Collector {
+    Serial,
+    Parallel,
+    Cms,
+    G1,
+    Z,
+    Shenandoah,
+}
+
+const SYSTEM_GC: &str = "System.gc()";
+
+// The names in `Log::failures`.
+const PROMOTION_FAILURE: &str = "promotion failure";
+const EVACUATION_FAILURE: &str = "evacuation failure";
+const CONCURRENT_MODE_FAILURE: &str = "concurrent mode failure";
+const OUT_OF_MEMORY: &str = "out-of-memory error";
+const OUT_OF_METASPACE: &str = "out-of-memory error in Metaspace";
+
+/// What one VM logged.
 #[derive(Debug, Default)]
 pub struct Log {
+    /// In order of time. A collection inside another pause is part of that pause.
     pub pauses: Vec<Pause>,
+    pub stalls: Vec<Stall>,
     pub breakdown: Breakdown,
-    /// User and system time inside pauses, if the log gives any.
-    pub pause_cpu_ms: Option<f64>,
-    /// Lines that began a pause or a concurrent phase's report and could not be read to the end.
-    pub unread: usize,
-    /// Whether any line was a collector's.
-    pub recognised: bool,
-    /// Whether it says that a seed, and no clock, decided its times.
+    /// The bytes in use before and after each collection, by uptime in milliseconds, or else by its number from 1.
+    pub occupancy: Vec<(f64, f64)>,
+    /// False for a log that cannot show pauses, like ZGC's brief one: its pause figures are unknown, not zero.
+    pub lists_pauses: bool,
+    /// Sentences that say why it is only partly understood.
+    pub doubts: Vec<String>,
+    /// Whether a seed, and no clock, decided its times.
     pub is_logical: bool,
-    /// The latest time stamp.
+    /// Whether it has what the VM writes at exit.
+    pub is_complete: bool,
+    /// The uptime that it covers.
+    pub start_ms: f64,
     pub end_ms: f64,
-    first_ms: Option<f64>,
-    first_date_ms: Option<f64>,
-    restart_ms: f64,
+    /// False if it has no time stamps, or only dates. Times then count from its first line.
+    pub has_uptime: bool,
+    /// The Unix time of uptime 0, if it has dates.
+    pub epoch_ms: Option<f64>,
+    pub counts: Option<Counts>,
+    cycles: Vec<Cycle>,
+    safepoints: Safepoints,
+    failures: Totals,
+    /// Calls of `System.gc()` that began a cycle, and are the cause of no pause.
+    explicit_cycles: usize,
+    collector: Option<Collector>,
+    /// Whether it has JDK 8's format, and so takes JDK 8's flags.
+    is_classic: bool,
 }
 
-impl Log {
-    pub fn open(path: &Path) -> anyhow::Result<Self> {
-        File::open(path).and_then(Self::read).with_context(|| format!("cannot read {}", path.display()))
-    }
-
-    pub fn read(source: impl Read) -> io::Result<Self> {
-        let mut source = BufReader::with_capacity(1 << 16, DecodeReaderBytes::new(source));
-        let (mut log, mut bytes) = (Self::default(), Vec::new());
-        let (mut jdk17, mut jdk8) = (jdk17::Reader::default(), jdk8::Reader::default());
-        while source.read_until(b'\n', &mut bytes)? > 0 {
-            let text = str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Into::into);
-            for line in text.split('\r').map(str::trim_end) {
-                log.is_logical |= line.ends_with("all times are logical, not measured");
-                if !jdk17.read(line, &mut log) {
-                    jdk8.read(line, &mut log);
-                }
-            }
-            bytes.clear();
-        }
-        log.unread += jdk17.unfinished() + jdk8.unfinished();
-        Ok(log)
-    }
-
-    /// When the log's time begins: with the VM, unless it starts so late that it must be a rotated part.
-    pub fn start_ms(&self) -> f64 {
-        const LATE_MS: f64 = 60_000.0;
-        self.first_ms.filter(|&first| first > LATE_MS).unwrap_or(0.0)
-    }
-
-    /// Places a time stamp on the log's one time line: a VM that restarted follows the one before.
-    fn place(&mut self, ms: f64) -> f64 {
-        const RESTART_MS: f64 = 1000.0;
-        self.first_ms.get_or_insert(ms);
-        if ms + self.restart_ms < self.end_ms - RESTART_MS {
-            self.restart_ms = self.end_ms;
-        }
-        self.end_ms = self.end_ms.max(ms + self.restart_ms);
-        ms + self.restart_ms
-    }
-
-    /// Makes a reading of a clock with an arbitrary origin relative to the first.
-    fn since_first(&mut self, ms: f64) -> f64 {
-        ms - *self.first_date_ms.get_or_insert(ms)
-    }
-
-    fn date(&mut self, text: &str) -> Option<f64> {
-        let date: jiff::Timestamp = text.parse().ok()?;
-        Some(self.since_first(date.as_millisecond() as f64))
-    }
-
-    fn add_cpu(&mut self, user_seconds: f64, system_seconds: f64) {
-        *self.pause_cpu_ms.get_or_insert(0.0) += (user_seconds + system_seconds) * 1e3;
-    }
+/// One VM's log, with a name that no other has.
+pub struct Named {
+    pub name: String,
+    pub log: Log,
 }
 
-/// Digits, with a decimal point or comma.
-fn number(text: &str) -> Option<f64> {
-    if !text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.' || byte == b',') || text.len() > 24 {
-        return None;
+/// A file that is known to be something else, which is no reason to give up on the others.
+#[derive(Debug)]
+struct Unsupported(&'static str);
+
+impl std::fmt::Display for Unsupported {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "it is {}, which cannot be read as a GC log", self.0)
     }
-    text.parse().or_else(|_| text.replace(',', ".").parse()).ok()
-}
-
-/// The number that follows `key`.
-fn number_after(text: &str, key: &str) -> Option<f64> {
-    let (_, rest) = text.split_once(key)?;
-    number(rest.split([' ', 's']).next()?.trim_end_matches(','))
-}
-
-fn size(text: &str) -> Option<f64> {
-    let units = [('B', 1), ('K', 1 << 10), ('M', 1 << 20), ('G', 1 << 30)];
-    units.into_iter().find_map(|(unit, bytes)| Some(number(text.strip_suffix(unit)?)? * f64::from(bytes)))
-}
-
-/// `12M->1M(28M)`, or `12M(28M)` of a pause that frees nothing.
-fn heap_change(text: &str) -> Option<HeapChange> {
-    let (used, capacity) = text.strip_suffix(')')?.split_once('(')?;
-    size(capacity)?;
-    let (before, after) = used.split_once("->").unwrap_or((used, used));
-    Some(HeapChange { before: size(before)?, after: size(after)? })
 }

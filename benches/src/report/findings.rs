@@ -1,186 +1,169 @@
-//! Says in words what the results show, and no more than their noise allows.
+//! Says in words what an experiment shows, and no more than its noise allows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::group::{Group, Measure, cases, workloads};
-use super::results::Results;
-use super::statistics::quantile;
-use super::text::figure;
-use crate::record::Outcome;
+use itertools::Itertools;
 
-/// How a configuration's wall time compares with the least of its workload and heap.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
-    Fastest,
-    WithinNoise,
-    Slower(f64),
-    /// There are too few runs to tell.
-    Untested(f64),
-}
+use super::ranking::Ranking;
+use super::results::{Case, Group, Quantity, Sample, Scope, Score, sweeps};
+use super::statistics::Standing;
+use crate::text::{figure, list};
 
-impl Standing {
-    pub fn of(group: &Group, case: &[Group]) -> Option<Self> {
-        if case.len() < 2 || group.is_paced() {
-            return None;
-        }
-        let best = fastest(case)?;
-        let (wall, least) = (group.wall()?, best.wall()?);
-        let percent = 100.0 * (wall.mean / least.mean - 1.0);
-        Some(match wall.differs_from(least) {
-            _ if std::ptr::eq(group, best) => Self::Fastest,
-            Some(true) => Self::Slower(percent),
-            Some(false) => Self::WithinNoise,
-            None => Self::Untested(percent),
-        })
+/// A difference this large matters even if the runs cannot confirm it.
+const NOTABLE_RATIO: f64 = 1.1;
+
+pub fn findings(cases: &[Case], rankings: &[Ranking]) -> Vec<String> {
+    let mut findings = Vec::from_iter(failures(cases));
+    findings.extend(cases.iter().filter_map(output));
+    for ranking in rankings.iter().filter(|it| it.quantity != Quantity::Cpu && it.covered.len() > 1) {
+        let scores = ranking.scores.iter().collect_vec();
+        findings.extend(
+            comparison(ranking.quantity, scores).map(|text| format!("Over {} cases: {text}", ranking.covered.len())),
+        );
     }
-
-    pub fn describe(self) -> String {
-        match self {
-            Self::Fastest => "fastest".to_owned(),
-            Self::WithinNoise => "within noise".to_owned(),
-            Self::Slower(percent) => format!("{percent:.1}% slower"),
-            Self::Untested(percent) => format!("{percent:+.1}%, untested"),
-        }
+    for sweep in sweeps(cases) {
+        findings.extend(sweep.iter().find_map(|case| if case.is_timed() { times(case) } else { counts(case) }));
     }
-}
-
-fn ranked(groups: &[Group], value: impl Fn(&Group) -> Option<f64>) -> Vec<(&Group, f64)> {
-    let mut ranked: Vec<_> = groups.iter().filter_map(|group| Some((group, value(group)?))).collect();
-    ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
-    ranked
-}
-
-fn fastest(case: &[Group]) -> Option<&Group> {
-    ranked(case, |group| Some(group.wall()?.mean)).first().map(|&(group, _)| group)
-}
-
-/// The first few of some things, and how many more there are.
-fn list(mut items: Vec<String>, separator: &str) -> String {
-    const SHOWN: usize = 4;
-    if items.len() > SHOWN + 1 {
-        let more = items.split_off(SHOWN).len();
-        items.push(format!("and {more} more"));
-    }
-    items.join(separator)
-}
-
-pub fn findings(results: &Results) -> Vec<String> {
-    let groups = &results.groups;
-    let mut findings: Vec<String> = failures(groups).into_iter().chain(overall(groups)).collect();
-    for groups in workloads(groups) {
-        if groups.iter().all(|group| group.wall().is_none()) {
-            findings.extend(groups.iter().filter_map(log));
-            findings.extend(cases(groups).find_map(work));
-        } else {
-            findings.extend(cases(groups).find_map(comparison));
-        }
-    }
+    findings.extend(noise(cases));
     findings
 }
 
-fn failures(groups: &[Group]) -> Option<String> {
-    let mut failed: Vec<&Group> = groups.iter().filter(|group| !group.failures.is_empty()).collect();
-    // A heap that is too small is expected in a sweep, and must not push a crash off the list.
-    failed.sort_by_key(|group| group.failures.iter().all(|failure| *failure == Outcome::OutOfMemory));
-    let count: usize = groups.iter().map(|group| group.failures.len()).sum();
-    let total = count + groups.iter().map(|group| group.samples.len()).sum::<usize>();
-    let each = failed.iter().map(|group| format!("{} on {}: {}", group.name, group.case(), group.failure_summary()));
-    (count > 0)
-        .then(|| format!("{count} of {total} runs failed, and no mean includes them. {}.", list(each.collect(), "; ")))
-}
-
-/// Compares geometric means over the cases that every configuration finished.
-fn overall(groups: &[Group]) -> Option<String> {
-    let mut logarithms: BTreeMap<&String, f64> =
-        groups.iter().filter(|group| group.wall().is_some()).map(|group| (&group.name, 0.0)).collect();
-    let names = logarithms.len();
-    let mut count = 0.0;
-    let wall = |group: &Group| if group.is_paced() { None } else { Some(group.wall()?.mean) };
-    for case in cases(groups).map(|case| ranked(case, wall)).filter(|case| case.len() == names) {
-        count += 1.0;
-        for (group, ms) in &case {
-            *logarithms.get_mut(&group.name)? += (ms / case[0].1).ln();
+/// What limits the findings.
+pub fn caveats(cases: &[Case]) -> Vec<String> {
+    let mut ignoring: BTreeMap<&String, BTreeSet<String>> = BTreeMap::new();
+    for group in cases.iter().flat_map(|case| &case.groups) {
+        for flag in &group.ignored_flags {
+            ignoring.entry(flag).or_default().insert(group.name.clone());
         }
     }
-    let mut means: Vec<_> = logarithms.into_iter().map(|(name, sum)| (name, (sum / count).exp())).collect();
-    means.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let each = means.iter().map(|(name, ratio)| format!("{name} {ratio:.2}×")).collect::<Vec<_>>().join(", ");
-    (count > 1.0 && names > 1).then(|| {
+    let ignored = |(flag, names)| format!("{flag} is ignored by {}, which ran without it.", list(names, ", "));
+    let mut caveats = ignoring.into_iter().map(ignored).collect_vec();
+    for case in cases.iter().filter(|case| case.has_unexplained_output) {
+        caveats.push(format!(
+            "{}: the program's output differs between collectors. More --runs would tell whether one corrupts it.",
+            case.title()
+        ));
+    }
+    let unmarked = cases.iter().filter(|case| case.samples().any(|it| it.is_unmarked));
+    for subject in unmarked.map(|case| &case.subject).dedup() {
+        caveats.push(format!(
+            "{subject} printed no line such as `iteration 1 250 ms`, so its figures are those of the whole process."
+        ));
+    }
+    let is_logical = |it: &&Sample| it.work(Scope::Process).is_some() && it.pauses(Scope::Process).is_none();
+    let logical = cases.iter().flat_map(Case::samples).filter(is_logical).count();
+    if logical > 0 {
+        caveats.push(format!("Runs with a logical clock, which give counts and no times: {logical}."));
+    }
+    caveats
+}
+
+fn failures(cases: &[Case]) -> Option<String> {
+    let groups = || cases.iter().flat_map(|case| case.groups.iter().map(move |group| (case, group)));
+    let count: usize = groups().map(|(_, group)| group.failures.len()).sum();
+    let total = count + cases.iter().flat_map(Case::samples).count();
+    // A heap that is too small is expected in a sweep, and must not push a crash off the list.
+    let failed = groups()
+        .filter(|(_, it)| !it.failures.is_empty())
+        .sorted_by_key(|(_, it)| it.failures.iter().all(|it| it.fault().is_none()));
+    let each = failed.map(|(case, group)| format!("{} on {}: {}", group.name, case.title(), group.failure_summary()));
+    (count > 0).then(|| format!("{count} of {total} runs failed. No mean includes them, and a series that failed more often than a rival has no verdict. {}.", list(each, "; ")))
+}
+
+fn output(case: &Case) -> Option<String> {
+    let suspects = case.groups.iter().filter(|group| group.is_suspect).map(|group| group.name.clone()).collect_vec();
+    (!suspects.is_empty()).then(|| {
         format!(
-            "Wall time relative to the fastest, as a geometric mean (not tested against noise) of the {count} cases \
-             that all finished: {each}."
+            "{}: the program's output differs between collectors, though some of its runs agree, so one may corrupt it. \
+             There is no verdict for {}. Compare the stdout files under logs/; if the output may differ, give --output-varies.",
+            case.title(),
+            list(suspects, ", ")
         )
     })
 }
 
-fn speeds(case: &[Group]) -> Option<String> {
-    let walls = ranked(case, |group| Some(group.wall()?.mean));
-    let (&(best, least), &(worst, _)) = walls.first().zip(walls.last())?;
-    if best.is_paced() {
-        return Some(format!("{}: requests arrive at a fixed rate, which sets the wall time.", best.case()));
-    }
-    let verb = if walls.len() > 1 { "had the least wall time," } else { "took" };
-    let mut text = format!("{}: {} {verb} {} ms", best.case(), best.name, figure(least));
-    let tied = walls.iter().filter(|(group, _)| Standing::of(group, case) == Some(Standing::WithinNoise));
-    let tied: Vec<String> = tied.map(|(group, _)| group.name.clone()).collect();
+/// Names the best, those that cannot be told from it, and the worst.
+fn comparison(quantity: Quantity, mut scores: Vec<(&String, &Score)>) -> Option<String> {
+    scores.retain(|(_, score)| score.standing.is_some());
+    scores.sort_by(|a, b| a.1.ms.value.total_cmp(&b.1.ms.value));
+    let with = |wanted| scores.iter().filter(move |(_, score)| score.standing.is_some_and(|(it, _)| it == wanted));
+    let (best, least) = with(Standing::Best).next()?;
+    let what = match quantity {
+        Quantity::Time => "the least time",
+        Quantity::Cpu => "the least CPU time",
+        Quantity::LongestPause => "the shortest worst pause",
+        Quantity::Latency => "the least p99 latency",
+    };
+    let mut text = format!("{best} had {what}, {} ms", figure(least.ms.value));
+    let tied = with(Standing::WithinNoise).map(|(name, _)| name.to_string()).collect_vec();
     if !tied.is_empty() {
         text += &format!(", within the noise of {}", list(tied, ", "));
     }
-    text += &match Standing::of(worst, case) {
-        Some(Standing::Slower(percent)) => format!(". {} was {percent:.0}% slower.", worst.name),
-        Some(Standing::Untested(_)) => ". One run cannot tell a difference from noise.".to_owned(),
-        _ => ".".to_owned(),
-    };
-    Some(text)
+    if let Some((worst, most)) = with(Standing::Worse).next_back() {
+        text += &match most.standing {
+            Some((_, ratio)) if quantity == Quantity::Time => {
+                format!("; {worst} was {:.0}% slower", 100.0 * (ratio - 1.0))
+            }
+            _ => format!("; {worst} had {} ms", figure(most.ms.value)),
+        };
+    } else if with(Standing::Untested).next().is_some() {
+        text += ", but one run cannot tell a difference from noise";
+    }
+    Some(text + ".")
 }
 
-fn comparison(case: &[Group]) -> Option<String> {
-    let mut text = speeds(case)?;
-    let pauses = ranked(case, |group| group.pauses_ms.last().copied());
-    let latencies = ranked(case, |group| quantile(&group.latencies_ms, 0.99));
-    for (subject, values) in [("The longest pause", pauses), ("The 99th percentile of latency", latencies)] {
-        if let [(low, least), .., (high, most)] = values[..] {
-            text += &format!(
-                " {subject} ranged from {} ms ({}) to {} ms ({}).",
-                figure(least),
-                low.name,
-                figure(most),
-                high.name
-            );
+fn times(case: &Case) -> Option<String> {
+    let mut sentences = Vec::new();
+    if case.is_paced {
+        sentences.push(
+            "Its requests or its duration set its time, and CPU times compare only if each run did the same work."
+                .to_owned(),
+        );
+    }
+    let is_idle = case.never_collected();
+    for quantity in [Quantity::Time, Quantity::LongestPause, Quantity::Latency] {
+        let scores = case.groups.iter().filter_map(|it| Some((&it.name, it.scores.get(&quantity)?))).collect_vec();
+        match scores[..] {
+            _ if quantity == Quantity::LongestPause && is_idle => sentences.push("Nothing collected.".to_owned()),
+            [(name, only)] if quantity == Quantity::Time && !case.is_paced => {
+                sentences.push(format!("{name} took {} ms.", figure(only.ms.value)));
+            }
+            _ => sentences.extend(comparison(quantity, scores)),
         }
     }
-    Some(text)
+    (!sentences.is_empty()).then(|| format!("{}. {}", case.title(), sentences.join(" ")))
 }
 
 /// Compares seeded runs, whose counts have no noise.
-fn work(case: &[Group]) -> Option<String> {
-    let counts: [(&str, Measure); 3] = [
-        ("Pauses", |sample| sample.work.and(sample.pause_count)),
-        ("Bytes copied or compacted", |sample| sample.work.map(|work| work.bytes_copied + work.bytes_compacted)),
-        ("Objects marked", |sample| Some(sample.work?.objects_marked)),
-    ];
-    let range = |(subject, measure)| match ranked(case, |group| group.mean(measure))[..] {
-        [(low, least), .., (high, most)] if least < most => {
-            Some(format!(" {subject} ranged from {least:.0} ({}) to {most:.0} ({}).", low.name, high.name))
-        }
-        _ => None,
+fn counts(case: &Case) -> Option<String> {
+    let scope = case.scopes().pauses;
+    let range = |subject: &str, count: &dyn Fn(&Sample) -> Option<f64>| {
+        let counts =
+            case.groups.iter().filter(|it| !it.is_suspect).filter_map(|it: &Group| Some((it.mean(count)?, &it.name)));
+        let ((least, low), (most, high)) = counts.minmax().into_option()?;
+        (least < most).then(|| format!(" {subject} ranged from {least:.0} ({low}) to {most:.0} ({high})."))
     };
-    let ranges: String = counts.into_iter().filter_map(range).collect();
-    (!ranges.is_empty()).then(|| format!("{}, by exact counts:{ranges}", case[0].case()))
+    let ranges = [
+        range("Pauses", &|it| it.work(scope).and(it.pause_count(scope))),
+        range("Bytes copied or compacted", &|it| it.work(scope).map(|work| work.bytes_copied + work.bytes_compacted)),
+        range("Objects marked", &|it| Some(it.work(scope)?.objects_marked)),
+    ];
+    let ranges: String = ranges.into_iter().flatten().collect();
+    (!ranges.is_empty()).then(|| format!("{}, by exact counts:{ranges}", case.title()))
 }
 
-fn log(group: &Group) -> Option<String> {
-    let (name, sample, pauses) = (&group.name, group.samples.first()?, &group.pauses_ms);
-    let paused = sample.paused_ms?;
-    let Some(&longest) = pauses.last() else { return Some(format!("{name} has no pauses.")) };
-    let mut text = format!("{name}: pauses took {} ms", figure(paused));
-    if sample.stamped && sample.length_ms > 0.0 {
-        text += &format!(
-            ", {:.1}% of the {} s that it covers",
-            100.0 * paused / sample.length_ms,
-            figure(sample.length_ms / 1e3)
-        );
-    }
-    let median = figure(quantile(pauses, 0.5)?);
-    Some(format!("{text}. Of {}, the median was {median} ms and the longest {} ms.", pauses.len(), figure(longest)))
+/// "Within noise" must not be read as "the same".
+fn noise(cases: &[Case]) -> Option<String> {
+    let standings =
+        cases.iter().flat_map(|case| &case.groups).filter_map(|it| it.scores.get(&Quantity::Time)?.standing);
+    let widest = standings
+        .filter(|&(standing, _)| standing == Standing::WithinNoise)
+        .map(|(_, ratio)| ratio)
+        .reduce(f64::max)?;
+    (widest >= NOTABLE_RATIO).then(|| {
+        format!(
+            "The runs are too few or too noisy to confirm a difference in time of as much as {:.0}%. More --runs, or --precision, would tell.",
+            100.0 * (widest - 1.0)
+        )
+    })
 }

@@ -1,88 +1,79 @@
-//! `report.html`: one file, with nothing to fetch, and no script but the movie's.
+//! What the templates of the pages are given. A page is one file, with nothing to fetch.
 
-use html_escape::encode_text;
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
 
-use super::figures::Section;
-use super::group::{Group, cases, workloads};
-use super::movie;
-use super::results::Results;
-use super::tables::{breakdown_table, table};
-use super::text::elements;
-use crate::record::Outcome;
+use anyhow::Result;
+use askama::Template;
+use rayon::prelude::*;
 
-pub fn page(results: &Results, findings: &[String], sections: &[Section]) -> String {
-    let mut html = include_str!("head.html").to_owned();
-    html += &format!("<h2>Findings</h2>\n<ul>{}</ul>\n", elements("li", findings));
-    if !results.warnings.is_empty() {
-        html += &format!("<ul class=\"warnings\">{}</ul>\n", elements("li", &results.warnings));
-    }
-    html += "<nav>";
-    html.extend(
-        sections.iter().enumerate().map(|(index, section)| format!("<a href=\"#s{index}\">{}</a> ", section.title)),
-    );
-    if !results.movies.is_empty() {
-        html += "<a href=\"#movie\">Heap movie</a> ";
-    }
-    html += "<a href=\"#tables\">Tables</a></nav>\n";
-    for (index, section) in sections.iter().enumerate() {
-        html += &format!("<h2 id=\"s{index}\">{}</h2>\n<p>{}</p>\n", section.title, section.caption);
-        for (index, figure) in section.figures.iter().enumerate() {
-            let body = format!("<figure>{}<figcaption>figures/{}</figcaption></figure>", figure.svg, figure.file);
-            html += &folded(&figure.subject, &body, index == 0 || section.figures.len() <= 3);
-        }
-    }
-    if !results.movies.is_empty() {
-        html += &movie::section(&results.movies);
-    }
-    html += "<h2 id=\"tables\">Tables</h2>\n<p>Means of successful runs; ± is a 95% interval and LBO the lower-bound \
-             overhead. The 99th percentile and the maximum are of the pauses of all those runs.</p>\n";
-    for (index, groups) in workloads(&results.groups).enumerate() {
-        html +=
-            &folded(&groups[0].configuration.workload, &cases(groups).map(case_tables).collect::<String>(), index == 0);
-    }
-    let faults: Vec<String> = results.groups.iter().flat_map(faults).collect();
-    if !faults.is_empty() {
-        html += &format!("<h2>Crashes and wrong output</h2>\n{}", elements("pre", &faults));
-    }
-    if !results.machines.is_empty() {
-        html += &format!(
-            "<h2>Machines and versions</h2>\n<ul>{}</ul>\n",
-            elements("li", results.machines.iter().chain(&results.versions))
-        );
-    }
-    html + "</body>\n</html>\n"
+use super::chart::{Chart, Drawing, to_pdf};
+use super::table::Table;
+use crate::text::file_name;
+
+pub const STYLE: &str = include_str!("../../templates/page.css");
+pub const SCRIPT: &str = include_str!("../../templates/page.js");
+pub const MOVIE_SCRIPT: &str = include_str!("../../templates/movie.js");
+
+#[derive(Template)]
+#[template(path = "report.html")]
+pub struct ReportPage<'a> {
+    pub ranking: Option<&'a Table>,
+    pub coverage: Vec<String>,
+    pub overview: Option<Gallery>,
+    pub findings: &'a [String],
+    pub warnings: &'a [String],
+    pub logs: Vec<LogPart>,
+    pub cases: Vec<CasePart>,
+    pub galleries: Vec<Gallery>,
+    /// As JSON that is safe within a script element.
+    pub movies: Option<String>,
+    pub faults: Vec<String>,
+    pub provenance: &'a BTreeSet<String>,
 }
 
-fn folded(summary: &str, body: &str, open: bool) -> String {
-    format!("<details{}><summary>{}</summary>{body}</details>\n", if open { " open" } else { "" }, encode_text(summary))
+pub struct LogPart {
+    pub name: String,
+    pub verdict: String,
+    pub findings: Vec<String>,
+    pub figures: Vec<Figure>,
 }
 
-/// The table of a case, and under it the breakdown of each configuration.
-fn case_tables(case: &[Group]) -> String {
-    let mut html = html_table(&case[0].case(), &table(case));
-    for group in case {
-        let rows = breakdown_table(group);
-        if rows.len() > 1 {
-            let summary = format!("{}: kinds of pause, causes, phases and counters", group.name);
-            html += &folded(&summary, &html_table(&group.case(), &rows), false);
-        }
+pub struct CasePart {
+    pub title: String,
+    pub tables: Vec<Table>,
+    pub breakdowns: Vec<Table>,
+}
+
+pub struct Gallery {
+    pub title: &'static str,
+    pub caption: String,
+    pub figures: Vec<Figure>,
+}
+
+#[derive(Template)]
+#[template(path = "figure.html")]
+pub struct Figure {
+    /// Of its files, without their extensions.
+    name: String,
+    svg: String,
+}
+
+impl Figure {
+    /// Also writes each chart into `out/figures`, as SVG and as PDF. `kind` begins the files' names.
+    pub fn publish(kind: &str, charts: &[Chart], out: &Path) -> Result<Vec<Self>> {
+        let folder = out.join("figures");
+        fs::create_dir_all(&folder)?;
+        let publish = |(index, chart): (usize, &Chart)| {
+            let file = folder.join(file_name(&format!("{kind} {} {}", index + 1, chart.title), "svg"));
+            let mut drawing = Drawing::of(chart)?;
+            let svg = drawing.svg()?;
+            fs::write(file.with_extension("pdf"), to_pdf(&svg)?)?;
+            fs::write(&file, svg)?;
+            drawing.is_for_page = true;
+            Ok(Self { name: file.file_stem().unwrap_or_default().to_string_lossy().into_owned(), svg: drawing.svg()? })
+        };
+        charts.par_iter().enumerate().map(publish).collect()
     }
-    html
-}
-
-fn html_table(caption: &str, rows: &[Vec<String>]) -> String {
-    let row = |(index, cells): (usize, &Vec<String>)| {
-        format!("<tr>{}</tr>", elements(if index == 0 { "th" } else { "td" }, cells))
-    };
-    let rows: String = rows.iter().enumerate().map(row).collect();
-    format!("<table><caption>{}</caption>{rows}</table>", encode_text(caption))
-}
-
-fn faults(group: &Group) -> impl Iterator<Item = String> {
-    group.failures.iter().filter_map(|failure| match failure {
-        Outcome::Crash { detail } | Outcome::WrongOutput { detail } => {
-            Some(format!("{} on {}\n{detail}", group.name, group.case()))
-        }
-        _ => None,
-    })
 }

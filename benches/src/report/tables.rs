@@ -1,189 +1,229 @@
-//! The results as a table for people, as CSV, and as HdrHistogram logs.
+//! Chooses what goes into each table for people.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::path::Path;
-use std::time::Duration;
+use std::collections::BTreeMap;
 
-use hdrhistogram::Histogram;
-use hdrhistogram::serialization::V2DeflateSerializer;
-use hdrhistogram::serialization::interval_log::IntervalLogWriterBuilder;
+use itertools::Itertools;
 
-use super::findings::Standing;
-use super::group::{Group, cases};
-use super::statistics::{Estimate, quantile};
-use super::text::{figure, file_name, spreadsheet_text};
-use crate::log::breakdown::PARTS;
+use super::judge::is_comparable;
+use super::ranking::Ranking;
+use super::results::{Case, Clock, Group, Quantity, Sample, Scope, Score};
+use super::statistics::{Estimate, Interval, Standing};
+use super::table::Table;
+use crate::log::Work;
+use crate::log::breakdown::{PARTS, Part};
+use crate::measure::{Latency, Stalls};
+use crate::text::figure;
 
-/// The headings, then a row for each configuration of one case. Empty columns are left out.
-pub fn table(case: &[Group]) -> Vec<Vec<String>> {
-    let number = |value: Option<f64>| value.map(figure).unwrap_or_default();
-    let interval = |estimate: Option<Estimate>| match estimate.map(|estimate| (estimate.mean, estimate.margin())) {
-        Some((mean, Some(margin))) => format!("{} ± {}", figure(mean), figure(margin)),
-        other => number(other.map(|(mean, _)| mean)),
+/// An overview with more columns than this would fit no page.
+const MOST_COLUMNS: usize = 20;
+
+fn number(value: Option<f64>) -> String {
+    value.map(figure).unwrap_or_default()
+}
+
+fn count(value: Option<f64>) -> String {
+    value
+        .map(|it| if it.fract() == 0.0 || it >= 100.0 { format!("{it:.0}") } else { format!("{it:.1}") })
+        .unwrap_or_default()
+}
+
+fn cell_if(is_wanted: bool, cell: String) -> String {
+    if is_wanted { cell } else { String::new() }
+}
+
+/// Such as `412 ± 9`: the margin has the mean's decimal places.
+fn mean(interval: Option<Interval>) -> String {
+    let Some(Interval { value, bounds }) = interval else { return String::new() };
+    let text = figure(value);
+    let places = text.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+    match bounds {
+        Some([low, high]) if high > low => format!("{text} ± {:.places$}", (high - low) / 2.0),
+        _ => text,
+    }
+}
+
+/// Such as `1.04 (1.01–1.07)`.
+fn ratio(score: Option<&Score>) -> String {
+    match score.and_then(|score| score.ratio) {
+        Some(Interval { value, bounds: Some([low, high]) }) if high > low => format!("{value:.2} ({low:.2}–{high:.2})"),
+        Some(Interval { value, .. }) => format!("{value:.2}"),
+        None => String::new(),
+    }
+}
+
+fn verdict(quantity: Quantity, score: Option<&Score>) -> String {
+    let Some((standing, ratio)) = score.and_then(|score| score.standing) else { return String::new() };
+    let (word, percent) = (quantity.word_for(standing), 100.0 * (ratio - 1.0));
+    match standing {
+        Standing::Worse if quantity == Quantity::Time => format!("{percent:.1}% {word}"),
+        Standing::WithinNoise | Standing::Untested if quantity == Quantity::Time => format!("{percent:+.1}%, {word}"),
+        _ => word.to_owned(),
+    }
+}
+
+pub fn scope_name(scope: Scope) -> &'static str {
+    match scope {
+        Scope::Process => "whole process",
+        Scope::Steady => "last iteration",
+    }
+}
+
+/// Time and pauses, or for seeded runs their counts. Beside the steady state stands the whole process.
+pub fn of_case(case: &Case) -> Vec<Table> {
+    let (scopes, is_timed) = (case.scopes(), case.is_timed());
+    let failed = |group: &Group| {
+        let notes = [group.failure_summary(), cell_if(group.is_suspect, "different output".to_owned())];
+        notes.iter().filter(|note| !note.is_empty()).join(", ")
     };
-    let cells = |group: &Group| {
-        // Where there are no times, counts take their place.
-        let count = |measure| if group.wall().is_none() { group.mean(measure) } else { None };
-        let whole = |value: Option<f64>| value.map(|count| format!("{count:.0}")).unwrap_or_default();
-        [
+    let time = |group: &Group| {
+        let score = group.scores.get(&Quantity::Time);
+        let overhead = |clock, scope| mean(group.overheads.get(&(clock, scope)).map(|it| it.ms.interval()));
+        let cpu =
+            if scopes.cpu == scopes.time { ["CPU ms", "CPU LBO ms"] } else { ["Process CPU ms", "Process CPU LBO ms"] };
+        let process = group.estimate(|it| it.time(Clock::Wall, Scope::Process)).map(Estimate::interval);
+        vec![
             ("Configuration", group.name.clone()),
-            ("Wall ms", interval(group.wall())),
-            ("Verdict", Standing::of(group, case).map(Standing::describe).unwrap_or_default()),
-            ("LBO ms", number(group.wall_overhead_ms)),
-            ("CPU ms", number(group.mean(|sample| sample.cpu_ms))),
-            ("CPU LBO", number(group.cpu_overhead_ms)),
-            ("Pauses", whole(group.mean(|sample| sample.pause_count))),
-            ("Paused ms", number(group.mean(|sample| sample.paused_ms))),
-            ("p99 ms", number(quantile(&group.pauses_ms, 0.99))),
-            ("Max ms", number(quantile(&group.pauses_ms, 1.0))),
-            ("Bytes copied", whole(count(|sample| Some(sample.work?.bytes_copied)))),
-            ("Bytes compacted", whole(count(|sample| Some(sample.work?.bytes_compacted)))),
-            ("Objects marked", whole(count(|sample| Some(sample.work?.objects_marked)))),
-            ("Cards scanned", whole(count(|sample| Some(sample.work?.cards_scanned)))),
-            ("Slow paths", whole(count(|sample| Some(sample.work?.barrier_slow_paths)))),
-            ("Failed", group.failure_summary()),
+            ("Time ms", mean(score.map(|it| it.ms))),
+            ("Verdict", verdict(Quantity::Time, score)),
+            ("Ratio", ratio(score)),
+            ("LBO ms", overhead(Clock::Wall, scopes.time)),
+            (cpu[0], mean(group.scores.get(&Quantity::Cpu).map(|it| it.ms))),
+            (cpu[1], overhead(Clock::Cpu, scopes.cpu)),
+            ("Process ms", cell_if(scopes.time == Scope::Steady, mean(process))),
+            ("Failed", cell_if(is_timed, failed(group))),
         ]
     };
-    let rows: Vec<_> = case.iter().map(cells).collect();
-    let used: Vec<usize> =
-        (0..rows[0].len()).filter(|&column| rows.iter().any(|row| !row[column].1.is_empty())).collect();
-    let mut table = vec![used.iter().map(|&column| rows[0][column].0.to_owned()).collect()];
-    table.extend(rows.iter().map(|row| used.iter().map(|&column| row[column].1.clone()).collect()));
-    table
+    let scope = scopes.pauses;
+    let pauses = |group: &Group| {
+        let (all, score) = (group.pauses(scope), group.scores.get(&Quantity::LongestPause));
+        let stalls = |it: &Sample| it.stretch(scope)?.stalls.filter(|stalls| stalls.count > 0.0);
+        let has_stalls = group.samples.iter().any(|it| stalls(it).is_some());
+        let stalled = |figure: fn(Stalls) -> f64| group.mean(|it| has_stalls.then(|| stalls(it).map_or(0.0, figure)));
+        // Where there are no times, counts take their place.
+        let has_no_times = group.samples.iter().all(|it| it.pauses(scope).is_none());
+        let work = |figure: fn(Work) -> f64| cell_if(has_no_times, count(group.mean(|it| it.work(scope).map(figure))));
+        vec![
+            ("Configuration", group.name.clone()),
+            ("Pauses", count(group.mean(|it| it.pause_count(scope)))),
+            ("Paused ms", number(group.mean(|it| Some(it.pauses(scope)?.total_ms)))),
+            ("p99 ms", number(all.p99())),
+            ("Max ms", number(all.max())),
+            ("Longest of a run", cell_if(group.samples.len() > 1, mean(score.map(|it| it.ms)))),
+            ("Verdict", verdict(Quantity::LongestPause, score)),
+            ("Ratio", ratio(score)),
+            ("Stalls", count(stalled(|it| it.count))),
+            ("Stalled ms", number(stalled(|it| it.total_ms))),
+            ("Bytes copied", work(|it| it.bytes_copied)),
+            ("Bytes compacted", work(|it| it.bytes_compacted)),
+            ("Objects marked", work(|it| it.objects_marked)),
+            ("Cards scanned", work(|it| it.cards_scanned)),
+            ("Slow paths", work(|it| it.barrier_slow_paths)),
+            ("Process pauses", cell_if(scope == Scope::Steady, count(group.mean(|it| it.pause_count(Scope::Process))))),
+            ("Failed", cell_if(!is_timed, failed(group))),
+        ]
+    };
+    let latency = |group: &Group| {
+        let (all, score) = (group.latency(), group.scores.get(&Quantity::Latency));
+        vec![
+            ("Configuration", group.name.clone()),
+            ("p50 ms", number(all.as_ref().and_then(Latency::p50_ms))),
+            ("p99 of a run", mean(score.map(|it| it.ms))),
+            ("Verdict", verdict(Quantity::Latency, score)),
+            ("Ratio", ratio(score)),
+            ("Max ms", number(all.as_ref().and_then(Latency::max_ms))),
+        ]
+    };
+    let (title, groups) = (case.title(), case.groups.iter());
+    let tables = [
+        Table::of_series(format!("{title}: time, {}", scope_name(scopes.time)), groups.clone().map(time)),
+        Table::of_series(format!("{title}: pauses, {}", scope_name(scope)), groups.clone().map(pauses)),
+        Table::of_series(format!("{title}: request latency"), groups.map(latency)),
+    ];
+    tables.into_iter().filter(Table::has_figures).collect()
 }
 
-pub fn for_terminal(groups: &[Group]) -> String {
-    let mut text = String::new();
-    for case in cases(groups) {
-        let rows = table(case);
-        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        text += &format!("{}\n", case[0].case());
-        for row in &rows {
-            let mut line = format!("  {:<1$}", row[0], width(0));
-            line.extend((1..row.len()).map(|column| format!("  {:>1$}", row[column], width(column))));
-            text += &format!("{}\n", line.trim_end());
-        }
-        text.push('\n');
-    }
-    text
+/// Those that open the report. CPU time is among them only where time says nothing.
+pub fn headline(rankings: &[Ranking]) -> Vec<&Ranking> {
+    let has_time = rankings.iter().any(|it| it.quantity == Quantity::Time);
+    rankings.iter().filter(|it| it.quantity != Quantity::Cpu || !has_time).collect()
 }
 
-/// The headings, then a row for each figure that goes by a name of the collector's.
-pub fn breakdown_table(group: &Group) -> Vec<Vec<String>> {
-    let mut table = vec![["Name", "Figure", "Mean of a run"].map(str::to_owned).to_vec()];
-    for part in &PARTS {
-        for (name, mean) in group.means(part.totals) {
-            let mean = if mean.fract() == 0.0 { format!("{mean:.0}") } else { figure(mean) };
-            table.push(vec![name, part.title.to_owned(), mean]);
-        }
-    }
-    table
-}
-
-/// The fixed columns come first, and then one for each name that any configuration's breakdown has.
-pub fn write_csv(groups: &[Group], path: &Path) -> anyhow::Result<()> {
-    let mut headings = Vec::new();
-    let mut rows: Vec<Vec<String>> = Vec::new();
-    for case in cases(groups) {
-        for group in case {
-            let cells;
-            (headings, cells) = csv_row(group, case).into_iter().map(|(name, cell)| (name.to_owned(), cell)).unzip();
-            rows.push(cells);
-        }
-    }
-    for part in &PARTS {
-        let means: Vec<_> = groups.iter().map(|group| group.means(part.totals)).collect();
-        for name in means.iter().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>() {
-            headings.push(format!("{}:{name}", part.column));
-            for (row, means) in rows.iter_mut().zip(&means) {
-                row.push(csv_number(means.get(name).copied()));
+/// In the order of the first ranking. None unless there are rivals.
+pub fn of_rankings(rankings: &[Ranking], baseline: Option<&str>) -> Option<Table> {
+    let shown = headline(rankings);
+    let names = shown.iter().flat_map(|ranking| ranking.in_order()).map(|(name, _)| name).unique();
+    let row = |name: &String| {
+        let mut cells = vec![("Configuration", name.clone())];
+        for (index, ranking) in shown.iter().enumerate() {
+            let score = ranking.scores.get(name);
+            cells.push(match ranking.quantity {
+                Quantity::LongestPause => ("Longest pause ms", number(score.map(|it| it.ms.value))),
+                Quantity::Latency => ("p99 latency ms", number(score.map(|it| it.ms.value))),
+                quantity => (quantity.title(), ratio(score)),
+            });
+            if index == 0 {
+                cells.push((
+                    "Verdict",
+                    score.and_then(|it| it.standing).map_or("", |it| ranking.quantity.word_for(it.0)).to_owned(),
+                ));
             }
         }
-    }
-    let mut writer = csv::Writer::from_path(path)?;
-    writer.write_record(headings)?;
-    for row in rows {
-        writer.write_record(row)?;
-    }
-    Ok(writer.flush()?)
+        cells
+    };
+    let table = Table::of_series(
+        format!("Ranking: ratios to {}, with 95% intervals", baseline.unwrap_or("the best")),
+        names.map(row),
+    );
+    (table.rows.len() > 1).then_some(table)
 }
 
-fn csv_number(value: Option<f64>) -> String {
-    value.map(|value| ((value * 1e4).round() / 1e4).to_string()).unwrap_or_default()
-}
-
-fn csv_row(group: &Group, case: &[Group]) -> Vec<(&'static str, String)> {
-    let configuration = &group.configuration;
-    let varied: Vec<String> = configuration.varied.iter().map(|(flag, value)| format!("{flag}={value}")).collect();
-    let verdict = Standing::of(group, case).map_or("", |standing| match standing {
-        Standing::Fastest => "fastest",
-        Standing::WithinNoise => "within noise",
-        Standing::Slower(_) => "slower",
-        Standing::Untested(_) => "untested",
-    });
-    let names = [
-        ("workload", configuration.workload.as_str()),
-        ("vm", &configuration.vm),
-        ("collector", &configuration.collector),
-        ("options", &configuration.options.join(" ")),
-        ("varied", &varied.join(" ")),
-        ("heap", configuration.heap.as_deref().unwrap_or("")),
-        ("failures", &group.failure_summary()),
-        ("verdict", verdict),
-    ]
-    .map(|(heading, name)| (heading, spreadsheet_text(name)));
-    let numbers = [
-        ("heap_bytes", configuration.heap_bytes.map(|bytes| bytes as f64)),
-        ("successful_runs", Some(group.samples.len() as f64)),
-        ("failed_runs", Some(group.failures.len() as f64)),
-        ("wall_ms", group.mean(|sample| sample.wall_ms)),
-        ("wall_ci95_ms", group.wall().and_then(Estimate::margin)),
-        ("wall_lbo_ms", group.wall_overhead_ms),
-        ("cpu_ms", group.mean(|sample| sample.cpu_ms)),
-        ("cpu_ci95_ms", group.estimate(|sample| sample.cpu_ms).and_then(Estimate::margin)),
-        ("cpu_lbo_ms", group.cpu_overhead_ms),
-        ("last_iteration_ms", group.mean(|sample| sample.last_iteration_ms)),
-        ("pauses", group.mean(|sample| sample.pause_count)),
-        ("paused_ms", group.mean(|sample| sample.paused_ms)),
-        ("pause_cpu_ms", group.mean(|sample| sample.pause_cpu_ms)),
-        ("pause_p50_ms", quantile(&group.pauses_ms, 0.5)),
-        ("pause_p99_ms", quantile(&group.pauses_ms, 0.99)),
-        ("pause_max_ms", quantile(&group.pauses_ms, 1.0)),
-        ("latency_p50_ms", quantile(&group.latencies_ms, 0.5)),
-        ("latency_p99_ms", quantile(&group.latencies_ms, 0.99)),
-        ("latency_max_ms", quantile(&group.latencies_ms, 1.0)),
-        ("allocated_bytes", group.mean(|sample| sample.allocated)),
-        ("copied_bytes", group.mean(|sample| Some(sample.work?.bytes_copied))),
-        ("promoted_bytes", group.mean(|sample| Some(sample.work?.bytes_promoted))),
-        ("compacted_bytes", group.mean(|sample| Some(sample.work?.bytes_compacted))),
-        ("objects_marked", group.mean(|sample| Some(sample.work?.objects_marked))),
-        ("cards_scanned", group.mean(|sample| Some(sample.work?.cards_scanned))),
-        ("barrier_slow_paths", group.mean(|sample| Some(sample.work?.barrier_slow_paths))),
-        ("peak_rss_bytes", group.mean(|sample| sample.peak_rss)),
-        ("worker_steps", group.mean(|sample| Some(sample.steps()?.worker_steps))),
-        ("lone_steps", group.mean(|sample| Some(sample.steps()?.lone_steps))),
-        ("critical_steps", group.mean(|sample| Some(sample.steps()?.critical_steps))),
-    ];
-    names.into_iter().chain(numbers.map(|(heading, value)| (heading, csv_number(value)))).collect()
-}
-
-/// A file for each configuration that paused, with its runs as consecutive intervals, in nanoseconds.
-pub fn write_histograms(groups: &[Group], folder: &Path) -> anyhow::Result<()> {
-    for (index, group) in groups.iter().enumerate().filter(|(_, group)| !group.pauses_ms.is_empty()) {
-        fs::create_dir_all(folder)?;
-        let name = file_name(&format!("{} {} {}", index + 1, group.case(), group.name), "hlog");
-        let (mut file, mut serializer) = (File::create(folder.join(name))?, V2DeflateSerializer::new());
-        let mut writer =
-            IntervalLogWriterBuilder::new().with_max_value_divisor(1e6).begin_log_with(&mut file, &mut serializer)?;
-        let mut start = Duration::ZERO;
-        for sample in &group.samples {
-            let mut histogram = Histogram::<u64>::new(3)?;
-            sample.pauses_ms.iter().try_for_each(|ms| histogram.record((ms * 1e6).round() as u64))?;
-            let length = Duration::from_millis(sample.length_ms as u64);
-            writer.write_histogram(&histogram, start, length, None).map_err(|error| anyhow::anyhow!("{error:?}"))?;
-            start += length;
-        }
+/// A paper's main table: a row for each case and a column for each series, and then the geometric means.
+pub fn overview(cases: &[Case], ranking: &Ranking, baseline: Option<&str>) -> Option<Table> {
+    let quantity = ranking.quantity;
+    let scores = |case: &'_ Case| -> BTreeMap<String, Score> {
+        case.groups
+            .iter()
+            .filter(|it| it.is_contender())
+            .filter_map(|it| Some((it.name.clone(), *it.scores.get(&quantity)?)))
+            .collect()
+    };
+    let cases = cases.iter().filter(|case| is_comparable(case, quantity) && !scores(case).is_empty()).collect_vec();
+    let names = cases.iter().flat_map(|case| &case.groups).map(|group| &group.name).sorted().dedup().collect_vec();
+    if names.len() > MOST_COLUMNS {
+        return None;
     }
-    Ok(())
+    let row = |title: String, scores: &BTreeMap<String, Score>| {
+        let cell = |name: &&String| match (scores.get(*name), baseline) {
+            (None, _) => "–".to_owned(),
+            (Some(score), None) => mean(Some(score.ms)),
+            (score, Some(_)) => ratio(score),
+        };
+        [title].into_iter().chain(names.iter().map(cell)).collect_vec()
+    };
+    let mut rows = cases.iter().map(|case| row(case.title(), &scores(case))).collect_vec();
+    if ranking.covered.len() > 1 {
+        let part = if ranking.covered.len() < cases.len() {
+            format!(" of {} cases", ranking.covered.len())
+        } else {
+            String::new()
+        };
+        rows.push(row(format!("Geometric mean{part}"), &ranking.scores));
+    }
+    let unit = baseline.map_or("in ms".to_owned(), |baseline| format!("relative to {baseline}"));
+    Some(Table {
+        caption: format!("{} {unit}, with 95% intervals. {}", quantity.title(), ranking.coverage()),
+        headings: ["Case".to_owned()].into_iter().chain(names.into_iter().cloned()).collect(),
+        rows,
+        has_series: false,
+    })
+}
+
+/// A row for each figure that goes by a name of the collector's.
+pub fn breakdown(group: &Group) -> Table {
+    let rows = PARTS.iter().flat_map(|part| group.means(part.totals).into_iter().map(move |it| (part, it)));
+    let row = |(part, (name, mean)): (&Part, (String, f64))| {
+        let mean = if mean.fract() == 0.0 { format!("{mean:.0}") } else { figure(mean) };
+        vec![("Name", name), ("Figure", part.title.to_owned()), ("Mean of a process", mean)]
+    };
+    Table::new(group.name.clone(), rows.map(row))
 }

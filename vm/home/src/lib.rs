@@ -1,7 +1,10 @@
 //! Finds the user's JDK, and makes folders that [stand in](StandIn) for it with Midden as their `java`.
 //!
-//! The launcher, the lab and the tests all look for the JDK here, so none of them takes a stand-in for HotSpot.
+//! The launcher, the lab and the tests all look for the JDK here, so none of them takes a stand-in for HotSpot. The
+//! launcher and the lab must also agree on the files that a command line names, so those are read here too.
 
+pub mod argument_file;
+pub mod class_path;
 mod stand_in;
 mod store;
 

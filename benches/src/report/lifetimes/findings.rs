@@ -1,7 +1,7 @@
 //! What a profile of lifetimes says, in words.
 
 use super::profile::{Cohort, Fate, Profile, Tenure};
-use crate::report::text::figure;
+use crate::text::size;
 
 const NAMED_SITES: usize = 3;
 const NEARLY_ALL: f64 = 0.9;
@@ -87,15 +87,6 @@ fn survivors(profile: &Profile) -> Option<String> {
         largest.first().class,
         largest.first().place()
     ))
-}
-
-pub fn size(bytes: f64) -> String {
-    let units = [("GiB", 30), ("MiB", 20), ("KiB", 10)].map(|(unit, power)| (unit, bytes / 2_f64.powi(power)));
-    match units.into_iter().find(|&(_, count)| count >= 1.0) {
-        Some((unit, count)) if count.fract() == 0.0 => format!("{count} {unit}"),
-        Some((unit, count)) => format!("{} {unit}", figure(count)),
-        None => format!("{bytes:.0} B"),
-    }
 }
 
 /// Never rounds some to none.

@@ -4,25 +4,36 @@ mod findings;
 mod page;
 mod profile;
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use self::profile::Profile;
-use super::text::spreadsheet_text;
-use crate::program::Program;
+use super::PAGE;
+use crate::text::spreadsheet_text;
 
-pub const PAGE: &str = "report.html";
 pub const CSV: &str = "lifetimes.csv";
 
-/// Returns the findings to print.
-pub fn write(file: &Path, program: &Program, out: &Path) -> Result<String> {
+/// Whether a file begins as those of `-XX:LifetimeFile` do.
+pub fn is_profile(path: &Path) -> bool {
+    let mut start = Vec::new();
+    // What is read from a pipe would be lost to the reader of logs.
+    let is_read = path.is_file() && File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start)).is_ok();
+    is_read && String::from_utf8_lossy(&start).contains("\"midden-lifetimes\"")
+}
+
+/// `origin` says how the file came about. Returns the findings to print.
+pub fn write(file: &Path, program: &str, origin: &str, out: &Path) -> Result<String> {
     let profile = Profile::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let findings = findings::findings(&profile, &program.name);
-    write_csv(&profile, &out.join(CSV))
-        .and_then(|()| Ok(fs::write(out.join(PAGE), page::page(&profile, program, &findings))?))
-        .with_context(|| format!("cannot write the report into {}", out.display()))?;
+    let findings = findings::findings(&profile, program);
+    let write = || -> Result<()> {
+        fs::create_dir_all(out)?;
+        write_csv(&profile, &out.join(CSV))?;
+        Ok(fs::write(out.join(PAGE), page::page(&profile, origin, &findings, out)?)?)
+    };
+    write().with_context(|| format!("cannot write the report into {}", out.display()))?;
     Ok(findings.iter().map(|finding| format!("- {}\n", finding.replace(char::is_control, " "))).collect())
 }
 

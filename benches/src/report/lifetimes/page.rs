@@ -1,16 +1,18 @@
-//! The page of lifetimes: one file, with no script and nothing to fetch.
+//! The page of lifetimes.
 
 use std::iter;
+use std::path::Path;
 
-use itertools::Itertools;
+use anyhow::Result;
+use askama::Template;
 
-use super::findings::{percent, size};
+use super::findings::percent;
 use super::profile::{Cohort, Part, Profile};
-use crate::program::Program;
-use crate::report::chart::{self, Axis, COLOURS, Line, Marks, Panel, Pen, Scale};
-use crate::report::sample::MIB;
-use crate::report::statistics::Point;
-use crate::report::text::elements;
+use crate::measure::MIB;
+use crate::report::chart::{Chart, Colour, Pen, Plot, Point, Scale, Style};
+use crate::report::page::Figure;
+use crate::report::table::Table;
+use crate::text::size;
 
 const TABLE_ROWS: usize = 20;
 /// Of a table's bytes. Smaller rows have too few samples to mean much.
@@ -18,44 +20,33 @@ const LEAST_SHARE: f64 = 0.001;
 const POINTS_PER_DOUBLING: f64 = 4.0;
 /// So many classes have a curve.
 const CURVES: usize = 6;
-const STYLE: &str = "<style>table { width: 100%; } td { white-space: nowrap; vertical-align: top; } \
-                     td:first-child { white-space: pre-line; overflow-wrap: anywhere; color: #555; } \
-                     td:first-child::first-line { color: #222; font-weight: bold; }</style></head>";
 
-pub fn page(profile: &Profile, program: &Program, findings: &[String]) -> String {
-    let all = profile.all();
-    let head = include_str!("../head.html").replace("Garbage collection report", "Object lifetimes");
-    let mut html = head.replace("</head>", STYLE);
-    html += &format!("<h2>Findings</h2>\n<ul>{}</ul>\n", elements("li", findings));
-    html += &section(
-        "Survival",
-        "The share that lives to each age. An object's age is what all threads have allocated since its birth. What is \
-         alive at exit never counts as dead. The curves begin at the resolution, and the true curve of the sampled bytes \
-         lies between the dashed ones.",
-        &(survival(profile) + &survival_by_class(profile)),
-    );
-    if profile.has_generations() {
-        html += &section(
-            "Promoted and then died",
-            "The collector moved these to the old generation, where only a collection of that can free them. A larger \
-             young generation may let the shorter-lived die in it.",
-            &promoted_table(profile),
-        );
-    }
-    let caption = format!(
-        "The largest by bytes allocated; lifetimes.csv has all. Shares are of the row's bytes, and young is before {}. \
-         The median is of those that died.",
-        size(profile.young_age())
-    );
-    html += &section("By class", &caption, &fates_table(profile, "Class", &all.by_class(), |it| it.class.clone()));
-    html +=
-        &section("By allocation site", &caption, &fates_table(profile, "Class and site", &all.by_site(), site_name));
-    let command = program.options.iter().chain(&program.arguments).join(" ");
-    html + &format!("<h2>Program</h2>\n{}\n</body>\n</html>\n", elements("pre", [command]))
+#[derive(Template)]
+#[template(path = "lifetimes.html")]
+struct Page<'a> {
+    findings: &'a [String],
+    figures: Vec<Figure>,
+    /// None without generations.
+    promoted: Option<Table>,
+    young_age: String,
+    by_class: Table,
+    by_site: Table,
+    origin: &'a str,
 }
 
-fn section(title: &str, caption: &str, body: &str) -> String {
-    format!("<h2>{title}</h2>\n<p>{caption}</p>\n{body}\n")
+pub fn page(profile: &Profile, origin: &str, findings: &[String], out: &Path) -> Result<String> {
+    let all = profile.all();
+    let charts: Vec<Chart> = [survival(profile), survival_by_class(profile)].into_iter().flatten().collect();
+    let page = Page {
+        findings,
+        figures: Figure::publish("lifetimes", &charts, out)?,
+        promoted: profile.has_generations().then(|| promoted_table(profile)),
+        young_age: size(profile.young_age()),
+        by_class: fates_table(profile, "Class", &all.by_class(), |it| it.class.clone()),
+        by_site: fates_table(profile, "Class and site", &all.by_site(), site_name),
+        origin,
+    };
+    Ok(page.render()?)
 }
 
 /// The percentage of `part`, by `measure`, that is not dead at each age from the resolution to the whole run.
@@ -72,40 +63,41 @@ fn curve<'a>(
 }
 
 /// The same curves twice, since the few objects that live long are lost on a linear axis.
-fn figure(title: &str, legend: &[(String, Pen)], curves: &[(Pen, Vec<Point>)]) -> String {
-    let panels = [("Linear", Scale::Linear), ("Logarithmic", Scale::Logarithmic)].map(|(title, scale)| {
-        let lines = curves.iter().map(|(pen, points)| {
-            let points = points.iter().copied().filter(|point| scale == Scale::Linear || point.1 > 0.0).collect();
-            Line { pen: *pen, points, ..Line::default() }
+fn charts(title: &str, curves: &[(&str, Pen, Vec<Point>)]) -> [Chart; 2] {
+    [("", Scale::Linear), (", logarithmic", Scale::Logarithmic)].map(|(suffix, scale)| {
+        let plots = curves.iter().map(|(name, pen, points)| {
+            Plot::new(name, *pen, Style::Line, points.iter().copied().filter(|it| scale == Scale::Linear || it.1 > 0.0))
         });
-        let marks = Marks::Lines(Axis("Alive (%)", scale), lines.collect());
-        Panel { title: title.to_owned(), x: Axis("Age (MiB allocated)", Scale::Logarithmic), marks }
-    });
-    format!("<figure>{}</figure>", chart::draw(title, legend, &panels, false))
+        Chart {
+            title: format!("{title}{suffix}"),
+            x: Scale::Logarithmic.titled("Age (MiB allocated)"),
+            y: scale.titled("Alive (%)"),
+            plots: plots.collect(),
+            has_own_names: true,
+            ..Chart::default()
+        }
+    })
 }
 
-fn survival(profile: &Profile) -> String {
+fn survival(profile: &Profile) -> [Chart; 2] {
     let all = profile.all();
-    let [bytes, objects] = [COLOURS[0], COLOURS[1]].map(|colour| Pen { colour, dashes: "" });
-    let bounds = Pen { colour: "#8fb8d3", dashes: "4 3" };
-    let legend = [("Bytes", bytes), ("Bounds for bytes", bounds), ("Objects", objects)];
+    let bound = |variant| Pen { colour: Colour::nth(0), variant };
     let curves = [
-        (bounds, curve(profile, &all, Part::bytes, |it| it.lifetime_min_bytes)),
-        (bounds, curve(profile, &all, Part::bytes, |it| it.lifetime_max_bytes)),
-        (objects, curve(profile, &all, Part::objects, |it| it.lifetime_mean_bytes)),
-        (bytes, curve(profile, &all, Part::bytes, |it| it.lifetime_mean_bytes)),
+        ("Bytes", Pen::plain(Colour::nth(0)), curve(profile, &all, Part::bytes, |it| it.lifetime_mean_bytes)),
+        ("At least", bound(1), curve(profile, &all, Part::bytes, |it| it.lifetime_min_bytes)),
+        ("At most", bound(2), curve(profile, &all, Part::bytes, |it| it.lifetime_max_bytes)),
+        ("Objects", Pen::plain(Colour::nth(1)), curve(profile, &all, Part::objects, |it| it.lifetime_mean_bytes)),
     ];
-    figure("Survival curve", &legend.map(|(name, pen)| (name.to_owned(), pen)), &curves)
+    charts("Survival curve", &curves)
 }
 
-fn survival_by_class(profile: &Profile) -> String {
+fn survival_by_class(profile: &Profile) -> [Chart; 2] {
     let classes = profile.all().by_class();
-    let entries = classes.iter().take(CURVES).zip(COLOURS).map(|(class, colour)| {
-        let pen = Pen { colour, dashes: "" };
-        ((class.first().class.clone(), pen), (pen, curve(profile, class, Part::bytes, |it| it.lifetime_mean_bytes)))
+    let curves = classes.iter().take(CURVES).enumerate().map(|(index, class)| {
+        let points = curve(profile, class, Part::bytes, |it| it.lifetime_mean_bytes);
+        (class.first().class.as_str(), Pen::plain(Colour::nth(index)), points)
     });
-    let (legend, curves): (Vec<_>, Vec<_>) = entries.unzip();
-    figure("Survival of the most allocated classes, by bytes", &legend, &curves)
+    charts("Survival by class, in bytes", &curves.collect::<Vec<_>>())
 }
 
 fn site_name(cohort: &Cohort) -> String {
@@ -118,12 +110,9 @@ fn median(profile: &Profile, part: &Part) -> String {
     part.median_lifetime().map(text).unwrap_or_default()
 }
 
-fn promoted_table(profile: &Profile) -> String {
+fn promoted_table(profile: &Profile) -> Table {
     let all = profile.all();
     let wasted = all.only(Cohort::died_promoted);
-    if wasted.samples() == 0 {
-        return "<p>No sampled object was promoted and then died.</p>".to_owned();
-    }
     let row = |part: &Part| {
         let name = part.first();
         let site = all.only(|it| (&it.class, &it.site, &it.caller) == (&name.class, &name.site, &name.caller));
@@ -140,7 +129,7 @@ fn promoted_table(profile: &Profile) -> String {
     table(&wasted.by_site(), row)
 }
 
-fn fates_table(profile: &Profile, heading: &'static str, parts: &[Part], name: fn(&Cohort) -> String) -> String {
+fn fates_table(profile: &Profile, heading: &'static str, parts: &[Part], name: fn(&Cohort) -> String) -> Table {
     let young_age = profile.young_age();
     table(parts, |part| {
         let promoted = ("Promoted, then died", percent(part.share(Cohort::died_promoted)));
@@ -163,10 +152,7 @@ fn fates_table(profile: &Profile, heading: &'static str, parts: &[Part], name: f
 }
 
 /// `row` gives each cell with its heading.
-fn table(parts: &[Part], row: impl Fn(&Part) -> Vec<(&'static str, String)>) -> String {
+fn table(parts: &[Part], row: impl Fn(&Part) -> Vec<(&'static str, String)>) -> Table {
     let least = LEAST_SHARE * parts.iter().map(Part::bytes).sum::<f64>();
-    let rows: Vec<_> = parts.iter().take(TABLE_ROWS).filter(|part| part.bytes() >= least).map(row).collect();
-    let headings = rows.iter().take(1).map(|cells| elements("th", cells.iter().map(|cell| cell.0)));
-    let bodies = rows.iter().map(|cells| elements("td", cells.iter().map(|cell| &cell.1)));
-    format!("<table>{}</table>", headings.chain(bodies).map(|cells| format!("<tr>{cells}</tr>\n")).join(""))
+    Table::new(String::new(), parts.iter().take(TABLE_ROWS).filter(|part| part.bytes() >= least).map(row))
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::report::sample::MIB;
+use crate::measure::MIB;
 
 const VERSION: u32 = 1;
 
@@ -63,7 +63,7 @@ pub enum Tenure {
 impl Profile {
     pub fn read(path: &Path) -> Result<Self> {
         let text = fs::read_to_string(path)?;
-        let mut lines = text.lines();
+        let mut lines = text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim().is_empty());
         let header: Value = serde_json::from_str(lines.next().context("the VM ended without writing it")?)?;
         ensure!(
             header["format"] == "midden-lifetimes" && header["version"] == VERSION,

@@ -1,7 +1,5 @@
 //! Splits `java`'s command line into the program, its arguments, and the options for the VM.
 
-mod argument_file;
-mod class_path;
 pub mod options_file;
 pub mod words;
 
@@ -9,6 +7,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use midden_home::class_path;
 use midden_jdk::{Program, Stream};
 
 use self::words::{LAUNCHER_VARIABLE, Words};

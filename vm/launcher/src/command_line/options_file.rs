@@ -1,8 +1,8 @@
 //! `-XX:VMOptionsFile`. Unlike an `@file`, it holds only options for the VM, quoted as in `JAVA_TOOL_OPTIONS`.
 
+use midden_home::argument_file;
 use midden_jdk::split_words;
 
-use super::argument_file;
 use crate::refusal::Refusal;
 
 const OPTION: &str = "-XX:VMOptionsFile=";

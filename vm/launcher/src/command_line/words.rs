@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::env;
 use std::ffi::OsString;
 
+use midden_home::argument_file;
 use midden_jdk::{Stream, split_words};
 
-use super::argument_file;
 use crate::console;
 use crate::refusal::Refusal;
 
@@ -46,7 +46,9 @@ impl Words {
             let Some(word) = word.map(text).transpose()? else { return Ok(None) };
             match word.strip_prefix('@').filter(|name| self.expands_files && !name.is_empty()) {
                 Some(escaped) if escaped.starts_with('@') => return Ok(Some(escaped.to_owned())),
-                Some(name) => self.from_file = argument_file::read(name).map_err(Refusal::Launcher)?.into(),
+                Some(name) => {
+                    self.from_file = argument_file::read(name, console::warn).map_err(Refusal::Launcher)?.into()
+                }
                 None => return Ok(Some(word)),
             }
         }

@@ -106,6 +106,7 @@ fn space_map(map: &SpaceMap) -> Value {
         "cell_bytes": map.cell_size.get(),
         "use": digits(&|cell| digit(cell.fullness)),
         "age": digits(&|cell| cell.age.map_or('o', digit)),
+        "roles": map.roles,
     })
 }
 

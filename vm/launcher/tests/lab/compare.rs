@@ -1,13 +1,10 @@
 //! `compare`, `run` and `list`.
 
-use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
-use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::fs;
 
 use assert_cmd::assert::OutputAssertExt;
 
-use crate::{Lab, assert_says, jdk_tool, stdout};
+use crate::{Lab, assert_says, jdk_tool, signal, stdout};
 
 #[test]
 fn a_workload_runs_on_midden_and_a_peer() {
@@ -53,6 +50,17 @@ fn a_multiple_is_of_the_minimum_that_bisection_finds() {
 }
 
 #[test]
+fn precision_adds_rounds_until_it_is_met_or_the_budget_is_spent() {
+    let lab = Lab::with_tiny();
+    let compare =
+        |rest| lab.run(&format!("compare --gc Serial,G1 --heap 16m --out out {rest} -- Tiny echo hello")).success();
+    assert_says(&compare("--runs 2 --precision 0.001% --budget 9"), "The budget is spent");
+    assert_eq!(lab.column("out", "successful_runs"), ["4", "4"]);
+    assert_says(&compare("--runs 2 --precision 100% --baseline Serial"), "Each interval is within 100.00%");
+    assert_eq!(lab.column("out", "ratio")[1], "1");
+}
+
+#[test]
 fn only_a_crash_fails_the_experiment() {
     let lab = Lab::with_tiny();
     for (kind, rest, status) in [
@@ -68,8 +76,7 @@ fn only_a_crash_fails_the_experiment() {
 #[test]
 fn a_jdk_8_peer_logs_in_its_own_way() {
     let lab = Lab::with_tiny();
-    fs::write(lab.path("java8"), "#!/bin/sh\necho 'openjdk version \"1.8.0_402\"' >&2\n").unwrap();
-    fs::set_permissions(lab.path("java8"), fs::Permissions::from_mode(0o755)).unwrap();
+    lab.script("java8", "echo 'openjdk version \"1.8.0_402\"' >&2");
     lab.run("compare --gc Serial --heap 16m --runs 1 --peer ./java8 --out out -- Tiny echo hello").success();
     let peer = lab.runs("out").into_iter().find(|run| run["vm"] == "./java8").unwrap();
     assert!(peer["flags"].to_string().contains("-Xloggc:"));
@@ -79,12 +86,8 @@ fn a_jdk_8_peer_logs_in_its_own_way() {
 #[test]
 fn an_interrupt_leaves_no_child() {
     let lab = Lab::with_tiny();
-    let mut child = lab.command("compare --gc Serial --heap 16m --out out -- Tiny sleep").spawn().unwrap();
-    let start = Instant::now();
-    while !lab.path("asleep").exists() && start.elapsed() < Duration::from_secs(30) {
-        thread::sleep(Duration::from_millis(20));
-    }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).assert().success();
+    let mut child = lab.put_to_sleep();
+    signal("INT", &child);
     assert_eq!(child.wait().unwrap().code(), Some(130));
     let stat = fs::read_to_string(lab.path("asleep")).unwrap();
     assert!(!fs::exists(format!("/proc/{}", stat.split_once(' ').unwrap().0)).unwrap());
@@ -114,11 +117,17 @@ fn a_refusal_names_its_cause() {
         ("compare --peer no-such-java", "cannot find no-such-java"),
         ("compare --java-home .", "not a JDK"),
         ("compare -- -Xmx1g Main", "use --heap"),
+        ("compare --baseline Z -- Main", "--baseline Z is none of the series"),
+        ("compare --vm old=absent", "cannot find absent"),
+        ("compare --duration 5s", "for your own program"),
+        ("compare --seed 1 --duration 5s -- Main", "go by real time"),
         ("run absent.toml", "cannot read absent.toml"),
         ("tune", "one --workload"),
     ] {
         assert_says(&lab.run(line).failure(), cause);
     }
+    let varied: String = (0..10).map(|flag| format!(" --vary Flag{flag}=0,1,2,3,4,5,6,7,8,9")).collect();
+    assert_says(&lab.run(&format!("compare {varied} -- Main")).failure(), "the limit is 200000");
     assert!(!lab.path("lab-results").exists());
 }
 

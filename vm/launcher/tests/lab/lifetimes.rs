@@ -212,5 +212,5 @@ fn names_stay_text() {
     lab.run("lifetimes --out out -- '=<q,'").success();
     select(&read_rows(&lab), &[("class", "'=<q,"), ("site", "'=<q,.main(=<q,.java:1)")]);
     let page = fs::read_to_string(lab.path("out/report.html")).unwrap();
-    assert!(page.contains("=&lt;q,.main") && !page.contains("<q"));
+    assert!(page.contains("=&#60;q,.main") && !page.contains("<q"));
 }

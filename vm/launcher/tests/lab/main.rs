@@ -2,16 +2,24 @@
 
 mod compare;
 mod lifetimes;
+mod logs;
 mod movie;
 mod peers;
 mod projects;
 mod searches;
 mod seeds;
+mod servers;
 mod slurm;
+mod steady;
+mod trust;
 
+use std::collections::HashMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use assert_cmd::assert::{Assert, OutputAssertExt};
 use serde_json::Value;
@@ -55,6 +63,31 @@ impl Lab {
         let text = fs::read_to_string(self.path(out).join("runs.jsonl")).unwrap();
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
+
+    /// Of `summary.csv`.
+    fn column(&self, out: &str, heading: &str) -> Vec<String> {
+        let mut summary = csv::Reader::from_path(self.path(out).join("summary.csv")).unwrap();
+        summary.deserialize::<HashMap<String, String>>().map(|row| row.unwrap()[heading].clone()).collect()
+    }
+
+    fn script(&self, name: &str, text: &str) {
+        fs::write(self.path(name), format!("#!/bin/sh\n{text}\n")).unwrap();
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Returns the lab once its one run of `Tiny sleep` is asleep.
+    fn put_to_sleep(&self) -> Child {
+        let mut command = self.command("compare --gc Serial --heap 16m --runs 1 --out out -- Tiny sleep");
+        let (child, start) = (command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap(), Instant::now());
+        while !self.path("asleep").exists() && start.elapsed() < Duration::from_secs(60) {
+            thread::sleep(Duration::from_millis(20));
+        }
+        child
+    }
+}
+
+fn signal(name: &str, process: &Child) {
+    Command::new("sh").args(["-c", &format!("kill -{name} {}", process.id())]).assert().success();
 }
 
 fn jdk_tool(name: &str) -> PathBuf {

@@ -139,7 +139,7 @@ fn an_installed_midden_makes_projects_that_run_java() {
         in_project(&format!("run --release -- lab hunt --seeds 1 -- -XX:+Use{name}GC -Xmx32m Tiny churn"));
 
         in_project(&format!(
-            "run --release -- lab compare --gc {name},{from} --workload BinaryTrees --heap 5x --runs 1 --out out"
+            "run --release -- lab compare --gc {name},{from} --workload BinaryTrees --heap 5x --runs 1 --iterations 1 --out out"
         ));
         let runs = lab.runs(&format!("{from}/out"));
         assert!(runs.iter().all(|run| run["outcome"]["kind"] == "success"), "{runs:?}");

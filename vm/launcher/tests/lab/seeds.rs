@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
-use crate::{Lab, assert_says, stdout};
+use crate::{Lab, MIDDEN, assert_says, stdout};
 
 #[test]
 fn a_seeded_comparison_gives_the_same_counts_again_and_no_time() {
@@ -19,6 +19,16 @@ fn a_seeded_comparison_gives_the_same_counts_again_and_no_time() {
     assert_eq!(first, again);
     assert_eq!(lab.runs("a").len(), 2);
     assert_says(&lab.run("compare --seed 7 --peer java").failure(), "a peer has no seed");
+}
+
+#[test]
+fn two_builds_are_compared_under_a_seed() {
+    let lab = Lab::with_tiny();
+    let builds = format!("--vm 'old={MIDDEN}' --vm 'new={MIDDEN}'");
+    lab.run(&format!("compare --seed 7 {builds} --gc Serial --heap 16m --out out -- Tiny churn")).success();
+    assert_eq!(lab.column("out", "series"), ["new Serial Seed=7", "old Serial Seed=7"]);
+    let copied = lab.column("out", "copied_bytes");
+    assert!(copied[0] == copied[1] && copied[0].parse::<u64>().unwrap() > 100_000, "{copied:?}");
 }
 
 #[test]

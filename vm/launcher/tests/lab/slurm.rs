@@ -1,7 +1,7 @@
-//! `--executor slurm`, against a real Slurm.
+//! `--executor slurm`, against a real Slurm, and against scripts that play a cluster with limits.
 
-use std::fs;
 use std::process::Command;
+use std::{env, fs};
 
 use assert_cmd::assert::OutputAssertExt;
 
@@ -33,4 +33,31 @@ fn an_array_is_gathered_and_resumed_and_text_stays_text() {
         assert_eq!(fs::read_to_string(log.with_file_name("stdout")).unwrap(), text);
     }
     assert_eq!(glob::glob(lab.path("**/made").to_str().unwrap()).unwrap().count(), 0);
+}
+
+/// Takes two tasks at a time for the cluster `far`. They run when the queue is next asked.
+const SBATCH: &str = r#"
+    echo "$@" >>asked
+    for word; do case $word in --array=0-*) last=${word#--array=0-};; esac; done
+    if [ -e queued ] || [ "$last" -ge 2 ]; then echo 'sbatch: error: AssocMaxSubmitJobLimit' >&2; exit 1; fi
+    shift $(($# - 3))
+    for task in $(seq 0 "$last"); do echo "SLURM_ARRAY_TASK_ID=$task sh '$1' '$2' '$3'"; done >queued
+    echo '7;far'"#;
+const SQUEUE: &str = r#"
+    case "$SQUEUE_PARTITION $*" in ' '*--clusters=far) ;; *) exit 0;; esac
+    if [ ! -e woken ]; then touch woken; echo 'Socket timed out' >&2; exit 1; fi
+    echo 'CLUSTER: far'
+    if [ -e waited ]; then sh queued; rm queued waited; else touch waited; echo 7; fi"#;
+
+#[test]
+fn arrays_go_to_their_cluster_as_it_has_room() {
+    let lab = Lab::with_tiny();
+    lab.script("sbatch", SBATCH);
+    lab.script("squeue", SQUEUE);
+    let mut command =
+        lab.command("compare --executor slurm --gc Serial --heap 16m --runs 5 --out out -- Tiny echo hello");
+    let path = format!("{}:{}", lab.path("").display(), env::var("PATH").unwrap());
+    command.env("PATH", path).env("SQUEUE_PARTITION", "other").assert().success();
+    assert_eq!(lab.column("out", "successful_runs"), ["5"]);
+    assert!(fs::read_to_string(lab.path("asked")).unwrap().lines().all(|line| line.contains("--mem=1044M")));
 }

@@ -1,0 +1,116 @@
+//! Compares the groups of each case: their output, their overheads, their standings and their ratios.
+
+use std::collections::BTreeMap;
+
+use itertools::{Itertools, iproduct};
+
+use super::results::{Case, Clock, Group, Quantity, Scope, Score};
+use super::series::Series;
+use super::statistics::{Estimate, Interval, Overhead, least_distilled, standings};
+use crate::catalogue::Catalogue;
+use crate::record::Outcome;
+
+/// Marks the groups whose output differs from their rivals', unless the program's output differs from run to run.
+pub fn check_output(case: &mut Case) {
+    let outputs = |group: &Group| group.samples.iter().filter_map(|it| it.output_hash.clone()).unique().collect_vec();
+    let (steady, varying): (Vec<_>, Vec<_>) =
+        case.groups.iter().map(outputs).filter(|it| !it.is_empty()).partition(|it| it.len() == 1);
+    let votes = steady.iter().flatten().counts();
+    let agreeing_runs: usize = case.groups.iter().filter(|it| outputs(it).len() == 1).map(|it| it.samples.len()).sum();
+    // One that varies beside several runs that agree is a collector that fails now and then.
+    let is_program_steady = varying.is_empty() || varying.len() == 1 && agreeing_runs > 2 && votes.len() == 1;
+    if !is_program_steady {
+        return;
+    }
+    // Only two runs that agree show that the program prints the same each time.
+    if votes.len() == agreeing_runs {
+        case.has_unexplained_output = votes.len() > 1;
+        return;
+    }
+    let usual = votes.into_iter().find(|&(_, count)| 2 * count > steady.len()).map(|(hash, _)| hash);
+    for group in &mut case.groups {
+        group.is_suspect = outputs(group).iter().any(|hash| Some(hash) != usual);
+    }
+}
+
+pub fn check_failures(case: &mut Case) {
+    // A run that the lab could not measure says nothing of its collector.
+    let failures = |group: &Group| group.failures.iter().filter(|it| !matches!(it, Outcome::Incomplete { .. })).count();
+    let fewest = case.groups.iter().filter(|group| !group.samples.is_empty()).map(failures).min().unwrap_or(0);
+    for group in &mut case.groups {
+        group.is_unreliable = failures(group) > fewest;
+    }
+}
+
+/// `sweep` is the heaps of one subject. Two series share a baseline if only the collector and its own flags differ.
+pub fn find_overheads(sweep: &mut [Case], catalogue: &Catalogue) {
+    let mutator = |series: &Series| {
+        let mut rest = Series { collector: String::new(), ..series.clone() };
+        rest.varied.retain(|flag, _| !catalogue.is_collectors(flag));
+        rest.options.retain(|option| {
+            let flag = option.strip_prefix("-XX:").and_then(|it| it.trim_start_matches(['+', '-']).split('=').next());
+            !flag.is_some_and(|flag| catalogue.is_collectors(flag))
+        });
+        rest
+    };
+    let groups = sweep.iter_mut().filter(|case| !case.is_paced).flat_map(|case| &mut case.groups);
+    for mut sharing in groups.filter(|it| it.is_contender()).into_group_map_by(|it| mutator(&it.series)).into_values() {
+        // The lost log might have given the baseline.
+        if sharing.iter().flat_map(|group| &group.samples).any(|sample| sample.is_partial) {
+            continue;
+        }
+        for (clock, scope) in iproduct!([Clock::Wall, Clock::Cpu], [Scope::Process, Scope::Steady]) {
+            let distilled =
+                sharing.iter().filter_map(|group| group.each(|it| it.distilled(clock, scope))).collect_vec();
+            let Some(baseline) = least_distilled(&distilled) else { continue };
+            for group in &mut sharing {
+                let overhead =
+                    group.each(|it| it.time(clock, scope)).and_then(|totals| Overhead::of(&totals, &baseline));
+                group.overheads.extend(overhead.map(|overhead| ((clock, scope), overhead)));
+            }
+        }
+    }
+}
+
+/// Whether a difference in this quantity says something about the collectors, and all that it needs has been kept.
+pub fn is_comparable(case: &Case, quantity: Quantity) -> bool {
+    match quantity {
+        Quantity::Time => !case.is_paced,
+        Quantity::Cpu => true,
+        Quantity::LongestPause | Quantity::Latency => {
+            case.is_timed() && !case.samples().any(|sample| sample.is_partial)
+        }
+    }
+}
+
+/// `baselines` has the name of each series's baseline.
+pub fn score(case: &mut Case, baselines: &BTreeMap<String, String>) {
+    let scopes = case.scopes();
+    for quantity in Quantity::ALL {
+        let runs: Vec<_> = case.groups.iter().map(|group| group.runs(quantity, scopes)).collect();
+        let is_comparable = is_comparable(case, quantity);
+        let groups = case.groups.iter().zip(&runs).filter(|(group, _)| is_comparable && group.is_contender());
+        let rivals: BTreeMap<&String, &[f64]> =
+            groups.filter_map(|(group, runs)| Some((&group.name, runs.as_deref()?))).collect();
+        let standings: BTreeMap<_, _> = rivals.keys().zip(standings(&rivals.values().copied().collect_vec())).collect();
+        let least = rivals.values().filter_map(|runs| Some(Estimate::of(runs)?.mean)).fold(f64::INFINITY, f64::min);
+
+        let score = |(group, runs): (&Group, &Option<Vec<f64>>)| {
+            let estimate = Estimate::of(runs.as_ref()?)?;
+            let standing = match standings.get(&&group.name) {
+                Some(&standing) if rivals.len() > 1 => Some((standing, estimate.mean / least)),
+                _ => None,
+            };
+            let ratio = baselines.get(&group.name).and_then(|baseline| {
+                let [own, theirs] = [&group.name, baseline].map(|name| Estimate::of(rivals.get(name)?)?.ln());
+                let ratio = own?.minus(theirs?).exp();
+                Some(if *baseline == group.name { Interval::ONE } else { ratio })
+            });
+            Some(Score { ms: estimate.interval(), standing, ratio })
+        };
+        let scores = case.groups.iter().zip(&runs).map(score).collect_vec();
+        for (group, score) in case.groups.iter_mut().zip(scores) {
+            group.scores.extend(score.map(|score| (quantity, score)));
+        }
+    }
+}
