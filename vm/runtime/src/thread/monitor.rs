@@ -3,9 +3,11 @@
 //! # Invariants
 //! - MON1. A mark word names a monitor only while that monitor serves its object, and it starts or stops naming it
 //!   only under the monitor's mutex. So a thread that locks the mutex and still finds the name has the right one.
-//! - MON2. A monitor with a thread in either queue stays inflated; the last owner of an idle one deflates it.
-//!   So the collector knows nothing of monitors, and an object that dies leaves none behind.
+//! - MON2. A monitor that is owned or waited on stays inflated; the last owner of any other deflates it. So the collector
+//!   knows nothing of monitors, and an object that dies leaves none behind.
 //! - MON3. When a monitor is free and has entrants, the first of them has been woken.
+//! - MON4. A deflated monitor keeps its entrants, and is then *detached*: the one that wakes attaches it again. Until then
+//!   running threads take the lock thin, which is what makes a contended lock fast.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::SeqCst;
@@ -17,8 +19,9 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use super::{Parker, Thread, ThreadState, ThreadStatus, root_slot};
 use crate::{Handle, Object, Result, errors, known, vm};
 
-/// How often a thread looks again at another's thin lock before inflating it.
-const SPINS: usize = 100;
+/// How often a thread looks again at another's thin lock before inflating it. It waits twice as long each time, since
+/// each look takes the lock's cache line from its owner.
+const SPINS: u32 = 7;
 
 #[derive(Default)]
 pub(crate) struct Monitors {
@@ -32,6 +35,7 @@ struct Monitor {
     /// The owner's id, or 0.
     owner: u32,
     depth: u32,
+    is_detached: bool,
     entrants: VecDeque<&'static Parker>,
     waiters: VecDeque<&'static Parker>,
 }
@@ -58,40 +62,73 @@ impl Monitors {
     /// The object's monitor, inflating its lock if need be.
     fn of(&self, object: Object<'_>) -> Guard {
         loop {
-            let mark = object.raw().mark();
-            let (owner, depth) = match mark.lock() {
-                Lock::Free => (0, 0),
-                Lock::Thin { owner, depth } => (owner, depth),
-                Lock::Inflated { monitor: index } => {
-                    let monitor = self.lock(index);
-                    if object.raw().mark().lock() == (Lock::Inflated { monitor: index }) {
-                        return monitor;
-                    }
-                    continue;
+            if let Lock::Inflated { monitor: index } = object.raw().mark().lock() {
+                let monitor = self.lock(index);
+                if object.raw().mark().lock() == (Lock::Inflated { monitor: index }) {
+                    return monitor;
                 }
-            };
+                continue;
+            }
             let mut monitor = self.lock_unused();
-            (monitor.owner, monitor.depth) = (owner, depth);
-            let inflated = mark.with_lock(Lock::Inflated { monitor: monitor.index });
-            if object.raw().compare_exchange_mark(mark, inflated).is_ok() {
+            if monitor.attach(object) {
                 return monitor;
             }
             self.unused.lock().push(monitor.index);
         }
     }
 
-    /// Frees the monitor, and passes it on (MON3) or deflates it (MON2).
+    /// Frees the monitor, and deflates it unless it is waited on (MON2).
     fn release(&self, mut monitor: Guard, object: Object<'_>) {
         (monitor.owner, monitor.depth) = (0, 0);
-        if let Some(&next) = monitor.entrants.front() {
-            drop(monitor);
-            next.wake();
-        } else if monitor.waiters.is_empty() {
+        if monitor.waiters.is_empty() {
             let mut mark = object.raw().mark();
             while let Err(changed) = object.raw().compare_exchange_mark(mark, mark.with_lock(Lock::Free)) {
                 mark = changed;
             }
+            monitor.is_detached = true;
+        }
+        self.pass_on(monitor);
+    }
+
+    /// MON3.
+    fn pass_on(&self, monitor: Guard) {
+        if let Some(&next) = monitor.entrants.front() {
+            drop(monitor);
+            next.wake();
+        } else if monitor.is_detached {
             self.unused.lock().push(monitor.index);
+        }
+    }
+
+    /// The monitor of the object, with `parker` among its entrants, as it was among those of the one at `index` (MON4).
+    fn rejoin(&self, index: u32, object: Object<'_>, parker: &'static Parker) -> Guard {
+        let mut monitor = self.lock(index);
+        if !monitor.is_detached || monitor.attach(object) {
+            return monitor;
+        }
+        remove(&mut monitor.entrants, parker);
+        self.pass_on(monitor);
+        let mut other = self.of(object);
+        other.entrants.push_back(parker);
+        other
+    }
+}
+
+impl Monitor {
+    /// Takes over the object's thin lock. Returns whether it could: another monitor may have done so.
+    fn attach(&mut self, object: Object<'_>) -> bool {
+        loop {
+            let mark = object.raw().mark();
+            let (owner, depth) = match mark.lock() {
+                Lock::Free => (0, 0),
+                Lock::Thin { owner, depth } => (owner, depth),
+                Lock::Inflated { .. } => return false,
+            };
+            let inflated = mark.with_lock(Lock::Inflated { monitor: self.index });
+            if object.raw().compare_exchange_mark(mark, inflated).is_ok() {
+                (self.owner, self.depth, self.is_detached) = (owner, depth, false);
+                return true;
+            }
         }
     }
 }
@@ -154,14 +191,16 @@ impl Thread {
 
     /// `monitorenter`.
     pub fn enter_monitor(&mut self, object: Handle) {
-        for _ in 0..SPINS {
+        for spin in 0..SPINS {
             if self.try_enter_thin(object.get(self)) {
                 return;
             }
             if matches!(object.get(self).raw().mark().lock(), Lock::Inflated { .. }) {
                 break;
             }
-            std::hint::spin_loop();
+            for _ in 0..2 << spin {
+                std::hint::spin_loop();
+            }
         }
         let mut monitor = vm().monitors.of(object.get(self));
         if monitor.owner == 0 || monitor.owner == self.parker.id {
@@ -170,14 +209,15 @@ impl Thread {
             monitor.entrants.push_back(self.parker);
             let index = monitor.index;
             drop(monitor);
-            self.blocked_on(object, ThreadStatus::Blocked, |thread| thread.take_turn(index, 1));
+            self.blocked_on(object, ThreadStatus::Blocked, |thread| thread.take_turn(object, index, 1));
         }
     }
 
     /// Waits among a monitor's entrants until it is free, and takes it.
-    fn take_turn(&mut self, index: u32, depth: u32) {
+    fn take_turn(&mut self, object: Handle, mut index: u32, depth: u32) {
         self.wait_until(None, |thread| {
-            let mut monitor = vm().monitors.lock(index);
+            let mut monitor = vm().monitors.rejoin(index, object.get(thread), thread.parker);
+            index = monitor.index;
             let is_free = monitor.owner == 0;
             if is_free {
                 (monitor.owner, monitor.depth) = (thread.parker.id, depth);
@@ -250,7 +290,7 @@ impl Thread {
             monitor.entrants.push_back(parker);
         }
         drop(monitor);
-        self.blocked_on(object, ThreadStatus::Blocked, |thread| thread.take_turn(index, depth));
+        self.blocked_on(object, ThreadStatus::Blocked, |thread| thread.take_turn(object, index, depth));
         // A thread that was notified returns normally even if it is interrupted, so that no notification is lost.
         if notified { Ok(()) } else { self.check_interrupt(None) }
     }
