@@ -60,9 +60,13 @@ pub(crate) fn await_error_commands() {
 extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     /// In case the fault was inside the allocator, whose lock the report would then wait for.
     const SECONDS_TO_REPORT: u32 = 10;
-    // SAFETY: the kernel passes the interrupted thread's context, for the handler to change.
-    if signal == libc::SIGBUS && bus_error::abandon_guarded(unsafe { &mut *context.cast() }) {
-        return;
+    if signal == libc::SIGBUS {
+        // SAFETY: the kernel passes the fault's description, and the thread's context for the handler to change.
+        let (address, context) = unsafe { ((*info).si_addr().addr(), &mut *context.cast()) };
+        // Every heap lies below 32 GB, and only accesses outside it have guards.
+        if bus_error::abandon_guarded(context) || address >> 35 != 0 && bus_error::skip_in_compiled_code(context) {
+            return;
+        }
     }
     let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("a signal", |fault| fault.1);
     // SAFETY: `alarm` has no preconditions, and the kernel passes the fault's description.

@@ -213,6 +213,7 @@ returns_reference!(Handle, Option<Handle>, &'static Class, Option<&'static Class
 ///
 /// # Safety
 /// If the type is a reference, `raw` is a valid `jobject`.
+#[inline]
 pub unsafe fn value_from_c(thread: &mut Thread, ty: BasicType, raw: u64) -> Result<Value> {
     Ok(match ty {
         BasicType::Void => Value::Void,

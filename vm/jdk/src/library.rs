@@ -1,6 +1,6 @@
 //! JDK 17 as the runtime's [`Library`].
 
-use midden_classfile::Name;
+use midden_classfile::{BasicType, Name};
 use midden_runtime::{Builtin, Class, Library, Loader, Method, Result, Thread, Value, vm};
 
 use crate::image::Image;
@@ -9,7 +9,8 @@ use crate::{crash, exit, invoke, jni, jvm, native, out_of_memory, unsafe_access}
 
 pub(crate) struct Jdk(pub Image);
 
-impl Library for Jdk {
+// SAFETY: `native::call` converts the result to the method's type, and what follows changes only an int.
+unsafe impl Library for Jdk {
     fn boot_class(&self, name: Name<'_>) -> Option<Vec<u8>> {
         let file = [name.0, b".class"].concat();
         match Loader::boot().module_of(name.package()) {
@@ -28,9 +29,12 @@ impl Library for Jdk {
         }
     }
 
-    fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value> {
-        let result = native::call(thread, method, arguments)?;
-        Ok(if vm().sched.is_seeded() { native::replace_randomness(thread, method, arguments, result) } else { result })
+    fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<u64> {
+        let bits = native::call(thread, method, arguments)?;
+        if vm().sched.is_seeded() && method.descriptor.result().basic() == BasicType::Int {
+            return Ok(native::replace_randomness(thread, method, arguments, (bits as i32).into()).to_bits(thread));
+        }
+        Ok(bits)
     }
 
     fn verify_by_inference(&self, thread: &mut Thread, class: &'static Class) -> Result<()> {

@@ -131,9 +131,9 @@ fn describe_frames(graph: Graph, lowered: Lowered, code: &CompiledCode, artifact
 }
 
 fn virtual_object(
-    Virtual { class, length, fields, .. }: Virtual,
+    Virtual { class, length, fields, is_box, .. }: Virtual,
     sources: impl Iterator<Item = Source>,
 ) -> VirtualObject {
     let fields = fields.into_iter().zip(sources).map(|((place, _), source)| (place.offset, place.ty, source)).collect();
-    VirtualObject { class, length, fields }
+    VirtualObject { class, length, fields, is_box }
 }

@@ -143,7 +143,7 @@ impl Flow {
             }
             let insns = body.iter().flat_map(|stage| self.stages[stage].insns.clone());
             let writers = insns.filter(|&index| code.writes(index) != Writes::Nothing);
-            written.extend(writers.map(|index| usize::from(code.insns()[index as usize].a)));
+            written.extend(writers.map(|index| usize::from(code.insns()[index as usize].a())));
             // A search puts the exception there.
             written.insert(code.stack_base().into());
             self.stages[head].written = Some(written);
@@ -171,7 +171,7 @@ impl Flow {
                 }
                 for index in stage.insns.clone().rev() {
                     if code.writes(index) != Writes::Nothing {
-                        live.remove(code.insns()[index as usize].a.into());
+                        live.remove(code.insns()[index as usize].a().into());
                     }
                     live.extend(reads[index as usize].iter().map(|&register| usize::from(register)));
                     if let Some(search) = stage.search {

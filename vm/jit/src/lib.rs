@@ -1,9 +1,9 @@
 //! The compiler: from the interpreter's instructions and their profile to machine code, through Cranelift.
 //!
 //! 1. [`build`] makes a [graph](ir) of the method and all that it inlines, guided by its [`flow`].
-//! 2. [`escape`] does without the objects that stay local, [`loops`] takes checks and loads out of loops, and [`prune`]
-//!    drops what is not needed.
-//! 3. [`roots`] decides where the collector will find each reference.
+//! 2. [`escape`] does without the objects that stay local, [`selects`] without small branches, and [`counters`] without
+//!    second counters. [`loops`] takes checks and loads out of loops, and [`prune`] drops what is not needed.
+//! 3. [`roots`] decides where the collector will find each reference, and [`vectorize`] which loops get vectors.
 //! 4. [`lower`] spells the graph out for Cranelift, with the collector's allocation and barriers inlined.
 //! 5. [`backend`] runs Cranelift, and tells the runtime about the frames of the result.
 //!
@@ -13,6 +13,7 @@
 mod backend;
 mod bit_set;
 mod build;
+mod counters;
 mod escape;
 mod flow;
 mod ir;
@@ -20,7 +21,10 @@ mod loops;
 mod lower;
 mod prune;
 mod roots;
+mod routines;
+mod selects;
 mod size;
+mod vectorize;
 
 use backend::Backend;
 pub use escape::Eliminations;
@@ -77,6 +81,8 @@ unsafe impl Compiler for Jit {
         }
         let optimize = || {
             escape::optimize(&mut graph, self.eliminations);
+            selects::convert(&mut graph);
+            counters::unify(&mut graph);
             loops::optimize(&mut graph);
             prune::prune(&mut graph)
         };

@@ -8,6 +8,7 @@ use midden_classfile::BasicType;
 use rustc_hash::FxHashSet;
 
 use crate::bit_set::BitSet;
+use crate::counters::Induction;
 use crate::ir::{Alias, Binary, BlockId, Condition, End, Graph, Node, Op, SiteId, Test, Type, Unary, Value};
 
 pub fn optimize(graph: &mut Graph) {
@@ -88,7 +89,7 @@ impl<'a> Body<'a> {
             let is_on_spine = self.spine[block];
             let mut body = std::mem::take(&mut self.graph.blocks[block].body);
             body.retain(|&value| {
-                let has_left = is_on_spine && (self.hoist(value) || self.predict_bounds(value));
+                let has_left = is_on_spine && (self.hoist(value) || self.predicate(value));
                 if !has_left && let Some(condition) = self.graph[value].condition() {
                     let is_guard = matches!(self.graph[value].op, Op::Guard(..));
                     self.note_test(condition, is_on_spine && is_guard);
@@ -130,6 +131,7 @@ impl<'a> Body<'a> {
                 Op::Binary(Binary::Divide | Binary::Remainder) => false,
                 Op::Unary(_) | Op::Binary(_) | Op::FusedMultiplyAdd | Op::Compare(_) => true,
                 Op::ClassOf => is_untested(),
+                Op::Guard(Test::NoFault, _) => false,
                 Op::Guard(test, _) => self.predicate_deopt.is_some() && (test != Test::Exactly || is_untested()),
                 // An address outside the heap may be good only for the class that a test has found.
                 Op::Load(access) if self.graph[node.inputs[0]].ty != Type::Reference || access.is_volatile => false,
@@ -148,7 +150,7 @@ impl<'a> Body<'a> {
     fn is_steady(&self, alias: Alias) -> bool {
         match alias {
             Alias::Fixed => true,
-            Alias::Weak | Alias::Any => false,
+            _ if alias.is_unsteady() => false,
             _ => !self.clobbered.contains(&alias) && !self.clobbered.contains(&Alias::Any),
         }
     }
@@ -171,59 +173,55 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// The first value and the step of a header's parameter that changes by one constant on every turn.
+    /// The least and the greatest value of a counter, as longs. A step may stop short of the bound.
+    fn ends_of(&mut self, counter: Counter) -> [Value; 2] {
+        let [least, greatest] = counter.ends.map(|(end, constant)| self.sum([Some(end)], constant));
+        if counter.step.abs() == 1 || !counter.step.unsigned_abs().is_power_of_two() {
+            return [least, greatest];
+        }
+        let (span, mask) = (self.long(Binary::Subtract, greatest, least), self.sum([], -counter.step.abs()));
+        let span = self.long(Binary::And, span, mask);
+        if counter.step > 0 {
+            [least, self.long(Binary::Add, least, span)]
+        } else {
+            [self.long(Binary::Subtract, greatest, span), greatest]
+        }
+    }
+
+    /// Its first value and its step.
     fn induction(&self, value: Value) -> Option<(Value, i64)> {
-        let it = &self.graph.loops[self.index];
-        let position = self.graph.blocks[it.header].parameters.iter().position(|&parameter| parameter == value)?;
-        let argument = |block: BlockId| match &self.graph.blocks[block].end {
-            End::Jump(_, arguments) => Some(arguments[position]),
-            _ => None,
-        };
-        let step = |&latch: &BlockId| self.graph.integer(self.addend(argument(latch)?, value)?);
-        let first = step(&it.latches[0])?;
-        if it.latches.iter().any(|latch| step(latch) != Some(first)) {
-            return None;
-        }
-        Some((argument(self.preheader)?, first))
+        Induction::of(self.graph, &self.graph.loops[self.index], value).map(|it| (it.start, it.step))
     }
 
-    /// `x`, if `sum` is `base + x`.
-    fn addend(&self, sum: Value, base: Value) -> Option<Value> {
-        match (self.graph[sum].op, &self.graph[sum].inputs[..]) {
-            (Op::Binary(Binary::Add), &[left, right]) if left == base => Some(right),
-            (Op::Binary(Binary::Add), &[left, right]) if right == base => Some(left),
-            _ => None,
-        }
-    }
-
-    /// Replaces a check that `counter + offset` is in bounds with predicates for all its values, if it is such a check.
-    fn predict_bounds(&mut self, guard: Value) -> bool {
-        let (Op::Guard(Test::Below, true), Some(deopt)) = (self.graph[guard].op, self.predicate_deopt) else {
+    /// Replaces a comparison between a value from outside and one that moves with a counter by predicates for all the
+    /// counter's values, if the guard is one. A bounds check is the usual case.
+    fn predicate(&mut self, guard: Value) -> bool {
+        let (Op::Guard(..), Some(condition), Some(deopt)) =
+            (self.graph[guard].op, self.graph[guard].condition(), self.predicate_deopt)
+        else {
             return false;
         };
-        let [index, length] = [0, 1].map(|input| self.graph[guard].inputs[input]);
-        let offset_from = |counter: &Counter| {
-            if index == counter.value {
-                Some((*counter, None))
-            } else {
-                self.addend(index, counter.value).filter(|&it| self.is_outer(it)).map(|it| (*counter, Some(it)))
-            }
-        };
-        if !self.is_outer(length) {
+        let Condition { test, expected, left, right } = condition;
+        let (moving, fixed) = if self.is_outer(right) { (left, right) } else { (right, left) };
+        let is_ordered = test == Test::Less || test == Test::Below && expected && moving == left;
+        if !is_ordered || !self.is_outer(fixed) || self.graph[fixed].ty != Type::Int {
             return false;
         }
-        let Some((counter, offset)) = self.counters.iter().find_map(offset_from) else {
-            return false;
+        let Some((counter, [least, greatest])) = self.range_of(moving) else { return false };
+        let fixed = self.sum([Some(fixed)], 0);
+        let mut predicates = match (test, moving == left) {
+            (Test::Below, _) => vec![!Test::Less.of(least, self.sum([], 0)), Test::Less.of(greatest, fixed)],
+            (_, true) => vec![Condition { left: if expected { greatest } else { least }, right: fixed, ..condition }],
+            (_, false) => vec![Condition { left: fixed, right: if expected { least } else { greatest }, ..condition }],
         };
-        // In longs, nothing here overflows.
-        let [least, greatest] = counter.ends.map(|(end, constant)| self.sum([Some(end), offset], constant));
-        let (zero, length) = (self.sum([], 0), self.sum([Some(length)], 0));
-        let mut predicates = vec![!Test::Less.of(least, zero), Test::Less.of(greatest, length)];
+        if test == Test::Less && moving != counter.value {
+            predicates.extend([least, greatest].map(|end| self.is_int(end)));
+        }
         // The step past the last value must not wrap round.
         let (end, constant) = counter.ends[usize::from(counter.step > 0)];
         if counter.step + constant != 0 {
-            let unsigned = self.sum([Some(end)], constant + counter.step - i64::from(i32::MIN));
-            predicates.push(Test::Below.of(unsigned, self.sum([], 1 << 32)));
+            let past = self.sum([Some(end)], constant + counter.step);
+            predicates.push(self.is_int(past));
         }
         for predicate in predicates {
             self.graph.append(self.preheader, Node::guard(predicate, deopt));
@@ -231,12 +229,42 @@ impl<'a> Body<'a> {
         true
     }
 
+    /// The least and the greatest of a counter, of `counter + k` or of `k - counter`. In longs, nothing overflows.
+    fn range_of(&mut self, value: Value) -> Option<(Counter, [Value; 2])> {
+        for counter in self.counters.clone() {
+            let offset = self.graph.addend(value, counter.value).filter(|&it| self.is_outer(it));
+            if value == counter.value || offset.is_some() {
+                let offset = self.sum([offset], 0);
+                return Some((counter, self.ends_of(counter).map(|end| self.long(Binary::Add, end, offset))));
+            }
+            if let (Op::Binary(Binary::Subtract), &[from, less]) = (self.graph[value].op, &self.graph[value].inputs[..])
+                && less == counter.value
+                && self.is_outer(from)
+            {
+                let from = self.sum([Some(from)], 0);
+                let [greatest, least] = self.ends_of(counter).map(|end| self.long(Binary::Subtract, from, end));
+                return Some((counter, [least, greatest]));
+            }
+        }
+        None
+    }
+
+    fn is_int(&mut self, long: Value) -> Condition {
+        let bias = self.sum([], -i64::from(i32::MIN));
+        let unsigned = self.long(Binary::Add, long, bias);
+        Test::Below.of(unsigned, self.sum([], 1 << 32))
+    }
+
     /// The sum of ints and a constant, as a long in the preheader.
     fn sum<const N: usize>(&mut self, ints: [Option<Value>; N], constant: i64) -> Value {
         let constant = self.graph.add(Node::new(Op::Constant(constant as u64), Type::Long, []));
         ints.into_iter().flatten().fold(constant, |sum, int| {
             let long = self.graph.append(self.preheader, Node::new(Op::Unary(Unary::Convert), Type::Long, [int]));
-            self.graph.append(self.preheader, Node::new(Op::Binary(Binary::Add), Type::Long, [long, sum]))
+            self.long(Binary::Add, long, sum)
         })
+    }
+
+    fn long(&mut self, operator: Binary, left: Value, right: Value) -> Value {
+        self.graph.append(self.preheader, Node::new(Op::Binary(operator), Type::Long, [left, right]))
     }
 }

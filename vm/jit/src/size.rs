@@ -1,7 +1,8 @@
 //! Bounds on what is compiled, so that no method can take the compiler more than a few seconds.
 
-use midden_runtime::compiled::Code;
+use midden_runtime::compiled::{BranchCounts, Code, Op};
 
+use crate::bit_set::BitSet;
 use crate::ir::Graph;
 use crate::roots::Roots;
 
@@ -21,6 +22,29 @@ pub fn size_of_code(code: &Code) -> usize {
         count.max(1)
     };
     (0..code.insns().len() as u32).map(ways_out).sum::<usize>() + code.handlers().len()
+}
+
+/// How many instructions the profile has seen a way to. The builder leaves the rest to the interpreter.
+pub fn size_that_ran(code: &Code) -> usize {
+    let mut seen = BitSet::with_capacity(code.insns().len());
+    let mut pending: Vec<u32> = code.handlers().iter().filter(|it| it.has_caught()).map(|it| it.target).collect();
+    pending.push(0);
+    while let Some(index) = pending.pop() {
+        let insn = &code.insns()[index as usize];
+        let op = insn.fetch().0;
+        if op == Op::Link || !seen.insert(index as usize) {
+            continue;
+        }
+        let is_conditional = op.is_jump() && op.falls_through();
+        code.each_successor(index, |next| {
+            let BranchCounts { taken, passed } = insn.branch_counts();
+            let (own, other) = if next == index + 1 { (passed, taken) } else { (taken, passed) };
+            if !is_conditional || own > 0 || other < BranchCounts::ENOUGH {
+                pending.push(next);
+            }
+        });
+    }
+    seen.iter().count()
 }
 
 /// How many values are kept at sites or passed to blocks, in all. It can grow as the square of a method's size.

@@ -19,7 +19,10 @@ use crate::thread::{Monitors, Threads};
 use crate::{Builtin, Class, Method, Options, Result, Sched, Thread, Value};
 
 /// The class library's side of the runtime.
-pub trait Library: Send + Sync {
+///
+/// # Safety
+/// `call_native` gives the bits of a value of the method's result type, and allows no collection once it has them.
+pub unsafe trait Library: Send + Sync {
     /// The bytes of a class on the boot loader's path.
     fn boot_class(&self, name: Name<'_>) -> Option<Vec<u8>>;
 
@@ -28,7 +31,7 @@ pub trait Library: Send + Sync {
 
     /// Finds and calls the foreign code of a native method. Its frame is pushed and its monitor held.
     /// `arguments` begins with the receiver, if there is one.
-    fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value>;
+    fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<u64>;
 
     /// Verifies a class that has no usable stack maps, or throws why not.
     fn verify_by_inference(&self, thread: &mut Thread, class: &'static Class) -> Result<()>;

@@ -194,6 +194,16 @@ impl Mutator {
         barrier(Hook::AfterCopy, copy);
     }
 
+    /// The middle of [`Mutator::copy_references`], for compiled code that has inlined the barrier around it.
+    ///
+    /// # Safety
+    /// `from` and `to` each start `count` slots.
+    #[inline]
+    pub unsafe fn copy_without_barrier(from: *const u32, to: *mut u32, count: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { copy_cells(from, to, count) }
+    }
+
     /// Makes `to`, a fresh object of the same shape and length, a clone of `from`. It keeps its own mark word.
     pub fn copy_body(&self, from: ObjectRef, to: ObjectRef) {
         let (shape, size) = (from.shape(), from.size());

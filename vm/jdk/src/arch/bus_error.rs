@@ -6,6 +6,8 @@
 use std::arch::naked_asm;
 use std::cell::Cell;
 
+use iced_x86::{Decoder, DecoderOptions};
+
 thread_local! {
     /// The stack pointer at which [`leave`] finds the saved registers; zero outside [`guard`].
     static SAVED: Cell<usize> = const { Cell::new(0) };
@@ -38,6 +40,15 @@ pub(crate) fn abandon_guarded(context: &mut libc::ucontext_t) -> bool {
         context.uc_mcontext.gregs[libc::REG_RIP as usize] = leave as *const () as i64;
     }
     saved != 0
+}
+
+/// For the same handler. If the thread is in compiled code, it goes on after the access, to a guard that deoptimises.
+pub(crate) fn skip_in_compiled_code(context: &mut libc::ucontext_t) -> bool {
+    let next = &mut context.uc_mcontext.gregs[libc::REG_RIP as usize];
+    let Some(code) = midden_runtime::compiled::note_fault(*next as usize) else { return false };
+    // The decoder allocates, which is safe here: compiled code holds no lock of the allocator.
+    *next += Decoder::new(64, code, DecoderOptions::NONE).decode().len() as i64;
+    true
 }
 
 #[unsafe(naked)]

@@ -2,6 +2,7 @@
 //!
 //! Some have no C side. Others are hot, and would go out to `libjava` only to come straight back.
 
+use midden_runtime::compiled::leaves;
 use midden_runtime::{Builtin, IntoBuiltin, JavaValue, Method, Parameter, Result, Thread, math};
 
 use super::{arrays, callers, classes, machine, memory, objects, threads, trace};
@@ -31,8 +32,8 @@ pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
 
         (b"java/lang/System", b"arraycopy") => Thread::copy_array.into_builtin(),
         (b"java/lang/System", b"identityHashCode") => objects::identity_hash.into_builtin(),
-        (b"java/lang/System", b"nanoTime") => nullary(machine::nano_time),
-        (b"java/lang/System", b"currentTimeMillis") => nullary(machine::current_time_millis),
+        (b"java/lang/System", b"nanoTime") => nullary(|| leaves::nano_time()),
+        (b"java/lang/System", b"currentTimeMillis") => nullary(|| leaves::current_time_millis()),
 
         (b"java/lang/Float", b"floatToRawIntBits") => unary(|value: f32| value.to_bits().cast_signed()),
         (b"java/lang/Float", b"intBitsToFloat") => unary(|bits: i32| f32::from_bits(bits.cast_unsigned())),

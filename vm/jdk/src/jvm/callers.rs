@@ -6,7 +6,6 @@ use midden_runtime::{Class, Handle, Method, Result, Thread, errors, known_fields
 use super::classes::{class_array, protection_domain};
 use crate::entry::{Jobject, exports};
 
-static METHOD_ACCESSOR: KnownClass = KnownClass::new("jdk/internal/reflect/MethodAccessorImpl");
 static ACCESS_CONTROL_CONTEXT: KnownClass = KnownClass::new("java/security/AccessControlContext");
 static PROTECTION_DOMAIN: KnownClass = KnownClass::new("java/security/ProtectionDomain");
 static INHERITED_CONTEXT: KnownField<Option<Handle>> =
@@ -27,7 +26,7 @@ exports! {
     }
 
     fn JVM_GetClassContext(thread) -> Handle {
-        let methods = methods(thread).filter(|method| !method.is_native() && !only_forwards(method));
+        let methods = methods(thread).filter(|method| !method.is_native() && !method.only_forwards());
         let classes: Vec<&Class> = methods.map(|method| method.holder).collect();
         class_array(thread, &classes)
     }
@@ -50,22 +49,14 @@ fn methods(thread: &Thread) -> impl Iterator<Item = &'static Method> {
     thread.frames().map(|frame| frame.method)
 }
 
-/// Whether the method is part of the machinery of reflection or of method handles, and so acts for its own caller.
-/// Other hidden methods do not: a lambda's class is a caller like any other.
-fn only_forwards(method: &Method) -> bool {
-    let holder = method.holder;
-    method.name == "invoke" && holder.name == "java/lang/reflect/Method"
-        || METHOD_ACCESSOR.loaded().is_some_and(|accessor| holder.is_subclass_of(accessor))
-        || method.is_lambda_form()
-        || method.polymorphic().is_some()
-}
-
 /// The class that called the method that is calling `Reflection.getCallerClass`.
 pub(super) fn caller_class(thread: &mut Thread) -> Result<Option<&'static Class>> {
-    if methods(thread).nth(1).is_some_and(|asker| !asker.is_caller_sensitive()) {
-        return Err(thread.throw(errors::INTERNAL, "CallerSensitive annotation expected at frame 1"));
+    let mut callers = methods(thread).skip(1);
+    if callers.next().is_none_or(Method::is_caller_sensitive) {
+        return Ok(callers.find(|method| !method.only_forwards()).map(|method| method.holder));
     }
-    Ok(methods(thread).skip(2).find(|method| !only_forwards(method)).map(|method| method.holder))
+    drop(callers);
+    Err(thread.throw(errors::INTERNAL, "CallerSensitive annotation expected at frame 1"))
 }
 
 /// The protection domains on the stack, down to the caller of the innermost `doPrivileged`.

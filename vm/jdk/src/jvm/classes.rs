@@ -14,11 +14,6 @@ known_fields! {
 }
 
 const VISIBILITY: u16 = flags::PUBLIC | flags::PROTECTED | flags::PRIVATE;
-/// The flags that mean something on a class (JVMS table 4.1-B).
-const CLASS_FLAGS: u16 = {
-    use flags::*;
-    PUBLIC | FINAL | SUPER | INTERFACE | ABSTRACT | SYNTHETIC | ANNOTATION | ENUM
-};
 
 exports! {
     fn JVM_InitClassName(thread, class: &'static Class) -> Handle {
@@ -140,17 +135,21 @@ pub(super) fn is_primitive(_: &mut Thread, class: &'static Class) -> Result<bool
 }
 
 pub(super) fn superclass(_: &mut Thread, class: &'static Class) -> Result<Option<&'static Class>> {
-    Ok(if class.is_interface() { None } else { class.superclass })
+    Ok(class.visible_superclass())
 }
 
 /// The flags that the VM enforces.
 pub(super) fn access_flags(_: &mut Thread, class: &'static Class) -> Result<i32> {
-    Ok((class.flags & CLASS_FLAGS).into())
+    Ok((class.flags & Class::VISIBLE_FLAGS).into())
 }
 
 pub(super) fn modifiers(thread: &mut Thread, class: &'static Class) -> Result<i32> {
-    let modifiers = class.modifiers.get().copied().map_or_else(|| read_modifiers(thread, class), Ok)?;
-    Ok(i32::from(*class.modifiers.get_or_init(|| modifiers)))
+    if let Some(known) = class.known_modifiers() {
+        return Ok(known.into());
+    }
+    let modifiers = read_modifiers(thread, class)?;
+    class.remember_modifiers(modifiers);
+    Ok(modifiers.into())
 }
 
 /// The modifiers in the source, which for a nested class only the InnerClasses attribute has.
@@ -159,7 +158,8 @@ fn read_modifiers(thread: &mut Thread, class: &'static Class) -> Result<u16> {
     let file = &element.file;
     let rows = thread.well_formed(file.attributes.inner_classes(&file.pool))?;
     let own_row = rows.iter().find(|row| file.pool.class_name(row.inner).is_ok_and(|name| name == file.name));
-    let declared =
-        own_row.map_or(element.flags & CLASS_FLAGS, |row| row.flags & (CLASS_FLAGS | VISIBILITY | flags::STATIC));
+    let declared = own_row.map_or(element.flags & Class::VISIBLE_FLAGS, |row| {
+        row.flags & (Class::VISIBLE_FLAGS | VISIBILITY | flags::STATIC)
+    });
     Ok(if class.is_array() { declared & VISIBILITY | flags::ABSTRACT | flags::FINAL } else { declared & !flags::SUPER })
 }

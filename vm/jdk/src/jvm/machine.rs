@@ -1,18 +1,11 @@
 //! Clocks and processors. Nothing here touches the heap, so the C functions do not enter the VM.
 
+use midden_runtime::compiled::leaves::{current_time_millis, nano_time};
 use midden_runtime::{Class, Result, Thread, vm};
 
 use crate::entry::{Env, Jobject};
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
-
-pub(super) fn nano_time() -> i64 {
-    vm().sched.now().as_nanos() as i64
-}
-
-pub(super) fn current_time_millis() -> i64 {
-    vm().sched.wall_clock().as_millis() as i64
-}
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_NanoTime(_env: Env, _class: Jobject) -> i64 {

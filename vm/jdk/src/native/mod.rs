@@ -25,26 +25,27 @@ static FIND_NATIVE: KnownMethod =
     KnownMethod::new("java/lang/ClassLoader", "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");
 
 /// Calls the C function of a native method. `arguments` begins with the receiver, if there is one.
-pub(crate) fn call(thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Value> {
+/// Gives the bits of the result, which is fresh, since closing a scope cannot collect.
+#[inline]
+pub(crate) fn call(thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<u64> {
     let function = bind(thread, method)?;
     let result_type = method.descriptor.result().basic();
     // The scope holds the local references. Only the result's bits leave it.
-    let bits = thread.scope(|thread| {
-        let arguments = lay_out(thread, method, arguments);
+    thread.scope(|thread| {
+        let mut laid_out = Arguments::default();
+        lay_out(thread, method, arguments, &mut laid_out);
         // SAFETY: a function that is bound to a method takes that method's arguments, as JNI lays them out.
-        let returned = jni::with_own_local_frames(|| thread.outside_heap(|| unsafe { arguments.call(function) }));
+        let returned = jni::with_own_local_frames(|| thread.outside_heap(|| unsafe { laid_out.call(function) }));
         thread.check_exception()?;
         let is_float = matches!(result_type, BasicType::Float | BasicType::Double);
         let raw = if is_float { returned.float.to_bits() } else { returned.integer };
         // SAFETY: it returns a value of the method's result type.
         unsafe { value_from_c(thread, result_type, raw) }.map(|value| value.to_bits(thread))
-    })?;
-    // SAFETY: closing a scope cannot collect, so a reference is still fresh.
-    Ok(unsafe { Value::from_bits(thread, result_type, bits) })
+    })
 }
 
-fn lay_out(thread: &Thread, method: &'static Method, values: &[Value]) -> Arguments {
-    let mut arguments = Arguments::default();
+#[inline]
+fn lay_out(thread: &Thread, method: &'static Method, values: &[Value], arguments: &mut Arguments) {
     arguments.push_integer(ptr::from_ref(thread.state()) as u64);
     if method.is_static() {
         arguments.push_integer(method.holder.mirror(thread).as_ptr() as u64);
@@ -56,7 +57,6 @@ fn lay_out(thread: &Thread, method: &'static Method, values: &[Value]) -> Argume
             _ => arguments.push_integer(value.to_bits(thread)),
         }
     }
-    arguments
 }
 
 /// The method's function: the one that was registered or found before, or else the one with its name.

@@ -13,8 +13,10 @@ use super::paths::Odds;
 use super::{Builder, Built};
 use crate::ir::{Binary, Inputs, Node, Op, Same, Test, Type, Value};
 
-/// A receiver class is tested for only if it has had this many times the calls of all that the profile has no room for.
-const DOMINANCE: u16 = 2;
+/// Where the profile has had no room for some classes, one is tested for only if it has had a part in so many of the calls.
+const LEAST_SHARE: u16 = 6;
+/// What has had less than a part in so many is cold.
+const COLD_SHARE: u16 = 40;
 
 pub(super) struct Call {
     /// One for each of the callee's first registers.
@@ -65,6 +67,15 @@ impl Builder<'_> {
         Ok(Some(self.attempt(Node::new(Op::Invoke, call.result, inputs), Action::Invoke)))
     }
 
+    /// The same, where that is `method` or one that overrides it.
+    pub(super) fn call_declared(&mut self, address: Value, method: &Method, call: &Call) -> Built<Option<Value>> {
+        let result = self.call_address(address, call)?;
+        if let Some(result) = result {
+            self.declare(result, method.descriptor.result(), method.holder);
+        }
+        Ok(result)
+    }
+
     /// A virtual or interface call on a receiver that is not null.
     fn call_selected(
         &mut self,
@@ -86,14 +97,23 @@ impl Builder<'_> {
 
         let mut seen = profile.map(|profile| profile.classes(self.thread)).unwrap_or_default();
         seen.sort_by_key(|&(_, count)| u8::MAX - count);
-        let others = profile.map_or(u8::MAX, Receivers::others);
+        let mut others = profile.map_or(u8::MAX, Receivers::others);
+        // A profile is shared by all the callers of its method, and this one may know better.
+        if let Some(bound) = self.bound(receiver).map(|bound| bound.class)
+            && !seen.is_empty()
+        {
+            seen.retain(|(class, _)| class.is_subtype_of(bound));
+            if seen.is_empty() && bound.is_instantiable() {
+                (seen, others) = (vec![(bound, u8::MAX)], 1);
+            }
+        }
         if let Some(inherited) = self.inherited(receiver, resolved) {
             if inherited.is_statically_bound() {
                 return self.call_exactly(inherited, call);
             }
             // A test of the class serves every later call on the object too.
             let is_only_own_class =
-                matches!(seen[..], [(class, _)] if class == inherited.holder) && self.may_speculate();
+                matches!(seen[..], [(class, _)] if class == inherited.holder) && others == 0 && self.may_speculate();
             if !inherited.is_overridden() && !is_only_own_class && self.is_worth_a_guard(inherited) {
                 self.mention(inherited.holder);
                 self.speculate(Test::NotOverridden(Same(inherited)).of(receiver, receiver))?;
@@ -118,20 +138,24 @@ impl Builder<'_> {
         call: &Call,
     ) -> Built<Option<Value>> {
         let receiver = call.argument(0);
-        let common = seen.iter().filter(|&&(_, count)| u16::from(count) > DOMINANCE * u16::from(others));
-        let cases = common.filter_map(|&(class, _)| Some((class, class.known_selection(resolved)?)));
-        let (inlined, cached): (Vec<_>, Vec<_>) = cases.partition(|&(_, callee)| self.is_worth_a_guard(callee));
-        let is_complete = others == 0 && inlined.len() == seen.len();
-        let mut results = Vec::new();
-        for (position, &(class, callee)) in inlined.iter().enumerate() {
-            let is_last = position + 1 == inlined.len();
+        let total: u16 = seen.iter().map(|it| it.1).chain([others]).map(u16::from).sum();
+        let common = seen.iter().filter(|&&(_, count)| others == 0 || u16::from(count) * LEAST_SHARE >= total);
+        let mut cases: Vec<_> =
+            common.filter_map(|&(class, count)| Some((class, class.known_selection(resolved)?, count))).collect();
+        // A vtable is as quick as a test, for a call that has one target and is not inlined.
+        if resolved.vtable_index.is_some() && cases.iter().all(|it| it.1 == cases[0].1 && !self.is_worth_a_guard(it.1))
+        {
+            cases.clear();
+        }
+        let is_complete = others == 0 && cases.len() == seen.len();
+        let (mut results, mut left) = (Vec::new(), total);
+        for (class, callee, count) in cases {
+            left -= u16::from(count);
             let is_it = Test::Exactly.of(receiver, self.class(class));
-            let [yes, no] = if !(is_last && is_complete) {
-                self.fork(is_it, Odds::Even)
-            } else if self.may_speculate() {
+            let [yes, no] = if left == 0 && is_complete && self.may_speculate() {
                 [self.speculate(is_it).ok().map(|()| self.path.clone()), None]
             } else {
-                self.fork(is_it, Odds::Likely)
+                self.fork(is_it, if left * COLD_SHARE <= total { Odds::Likely } else { Odds::Even })
             };
             let result = self.follow(yes).and_then(|()| self.call_exactly(callee, call));
             results.extend(result.map(|result| self.arrive(result)));
@@ -139,7 +163,8 @@ impl Builder<'_> {
                 return self.join_results(results);
             }
         }
-        let result = self.select(receiver, resolved, &cached).and_then(|it| self.call_method_at(it, resolved, call));
+        let selected = self.select(receiver, resolved);
+        let result = self.call_method_at(selected, resolved, call);
         results.extend(result.map(|result| self.arrive(result)));
         self.join_results(results)
     }
@@ -147,35 +172,21 @@ impl Builder<'_> {
     /// Calls the method that has been selected for `resolved`. Many classes leave `hashCode` to Object.
     fn call_method_at(&mut self, address: Value, resolved: &'static Method, call: &Call) -> Built<Option<Value>> {
         if !(resolved.is_native() && resolved.name == "hashCode" && resolved.holder.superclass.is_none()) {
-            return self.call_address(address, call);
+            return self.call_declared(address, resolved, call);
         }
         let is_own = (Test::Equal.of(address, self.method_address(resolved)), Odds::Even);
         self.choose(is_own, |this| this.call_exactly(resolved, call), |this| this.call_address(address, call))
     }
 
-    /// The address of the method that the receiver selects. Searching an itable is slow, so the classes in `cache` are
-    /// tried first.
-    fn select(
-        &mut self,
-        receiver: Value,
-        resolved: &'static Method,
-        cache: &[(&'static Class, &'static Method)],
-    ) -> Built<Value> {
-        if let Some(slot) = resolved.vtable_index {
-            let class = self.class_of(receiver);
-            let vtable = self.load_fixed(BasicType::Long, class, CLASS_VTABLE);
-            return Ok(self.load_fixed(BasicType::Long, vtable, slot as usize * size_of::<usize>()));
-        }
-        let [(class, callee), rest @ ..] = cache else {
+    /// The address of the method that the receiver selects.
+    fn select(&mut self, receiver: Value, resolved: &'static Method) -> Value {
+        let class = self.class_of(receiver);
+        let Some(slot) = resolved.vtable_index else {
             self.mention(resolved.holder);
-            let class = self.class_of(receiver);
-            return Ok(self.attempt(Node::new(Op::Select(Same(resolved)), Type::Long, [class]), Action::Select));
+            return self.attempt(Node::new(Op::Select(Same(resolved)), Type::Long, [class]), Action::Select);
         };
-        let is_it =
-            (Test::Exactly.of(receiver, self.class(class)), if rest.is_empty() { Odds::Likely } else { Odds::Even });
-        let hit = |this: &mut Self| Ok(Some(this.method_address(callee)));
-        let selected = self.choose(is_it, hit, |this| this.select(receiver, resolved, rest).map(Some))?;
-        Ok(selected.expect("both ways give an address"))
+        let vtable = self.load_fixed(BasicType::Long, class, CLASS_VTABLE);
+        self.load_fixed(BasicType::Long, vtable, slot as usize * size_of::<usize>())
     }
 
     /// `invokeBasic`. A handle's form may be replaced, but only by one that does the same.

@@ -2,14 +2,26 @@
 
 use std::cmp::Ordering;
 
-use midden_classfile::{BasicType, FieldType};
-use midden_runtime::Class;
+use midden_classfile::FieldType;
 use midden_runtime::compiled::Action;
+use midden_runtime::{Class, Loader};
 
 use super::facts::{Bound, Known};
 use super::paths::Odds;
 use super::{Builder, Built};
-use crate::ir::{Condition, Node, Op, Test, Type, Value};
+use crate::ir::{Condition, Node, Op, SiteId, Test, Type, Value};
+
+fn loaded_class(ty: FieldType<'_>, loader: &Loader) -> Option<&'static Class> {
+    if let Some(element) = ty.component() {
+        return loaded_class(element, loader)?.existing_array_class();
+    }
+    match ty.class_name() {
+        // No other loader may define a class of this package.
+        Some(name) if name.package() == "java/lang" => Loader::boot().find(name),
+        Some(name) => loader.find(name),
+        None => Some(Class::primitive(ty.basic())),
+    }
+}
 
 impl Builder<'_> {
     pub(super) fn is_null(&mut self, reference: Value) -> Condition {
@@ -35,11 +47,16 @@ impl Builder<'_> {
         self.facts.bind(&mut self.path.known, reference, bound);
     }
 
-    /// Learns from a value's declared type. Only an array of primitives names its class without a loader.
-    pub(super) fn declare(&mut self, value: Value, ty: FieldType<'_>) {
-        let element = ty.component().map(FieldType::basic).filter(|&element| element != BasicType::Reference);
-        if let Some(class) = element.and_then(|element| Class::primitive(element).existing_array_class()) {
-            self.bind(value, Bound::exactly(class));
+    /// Learns from the type that a member of `holder` declares for a value, if that has been loaded. The verifier lets
+    /// any object pass for an interface, so those say nothing.
+    pub(super) fn declare(&mut self, value: Value, ty: FieldType<'_>, holder: &Class) {
+        if let Some(class) = loaded_class(ty, holder.loader)
+            && !class.element_class().is_interface()
+            && class.superclass.is_some()
+            && self.graph[value].ty == Type::Reference
+        {
+            self.mention(class);
+            self.bind(value, Bound::within(class));
         }
     }
 
@@ -49,7 +66,7 @@ impl Builder<'_> {
         let registers = method.argument_registers().skip(usize::from(!method.is_static()));
         for ((register, _), ty) in registers.zip(method.descriptor.parameters()) {
             if let Some(argument) = self.frame().registers[register] {
-                self.declare(argument, ty);
+                self.declare(argument, ty, method.holder);
             }
         }
     }
@@ -159,6 +176,11 @@ impl Builder<'_> {
         }
     }
 
+    pub(super) fn guard(&mut self, condition: Condition, failure: SiteId) {
+        self.append(Node::guard(condition, failure));
+        self.assume(condition);
+    }
+
     /// Guards on the condition: unless it holds, the code deoptimises at the current instruction.
     pub(super) fn speculate(&mut self, condition: Condition) -> Built {
         let condition = self.simplify(condition);
@@ -167,8 +189,7 @@ impl Builder<'_> {
             Some(false) => return Err(self.deoptimize()),
             None => {
                 let deopt = self.checkpoint();
-                self.append(Node::guard(condition, deopt));
-                self.assume(condition);
+                self.guard(condition, deopt);
             }
         }
         Ok(())
@@ -186,8 +207,7 @@ impl Builder<'_> {
         if decided.is_none() && self.catcher().is_none() {
             let site = self.site(failure);
             self.graph.sites[site as usize].operands.extend(operands);
-            self.append(Node::guard(condition, site));
-            self.assume(condition);
+            self.guard(condition, site);
             return Ok(());
         }
         // An edge to a handler would split the block, and keep a check in its loop.

@@ -28,6 +28,9 @@ impl Builder<'_> {
         if osr_entry.is_none() {
             let site = Some(self.site(Action::Enter));
             self.append(Node { site, ..Node::new(Op::CheckStack, Type::Void, []) });
+            if self.try_own_routine().is_err() {
+                return;
+            }
         }
         self.walk();
     }
@@ -104,8 +107,8 @@ impl Builder<'_> {
             let insn = &code.insns()[index as usize];
             match code.writes(index) {
                 Writes::Nothing => {}
-                Writes::Value(ty) => types[usize::from(insn.a)] = widened(ty),
-                Writes::Copy => types[usize::from(insn.a)] = types[usize::from(insn.b)],
+                Writes::Value(ty) => types[usize::from(insn.a())] = widened(ty),
+                Writes::Copy => types[usize::from(insn.a())] = types[usize::from(insn.b)],
             }
             code.each_successor(index, |next| visit(next, &types));
         }

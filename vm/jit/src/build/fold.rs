@@ -37,7 +37,10 @@ impl Builder<'_> {
             x % y
         }
         extern "C" fn double_remainder(x: f64, y: f64) -> f64 {
-            x % y
+            // Scripting languages keep their integers in doubles, and `fmod` goes bit by bit.
+            let (whole_x, whole_y) = (x as u32, y as u32);
+            let are_whole = x > 0.0 && f64::from(whole_x) == x && y > 0.0 && f64::from(whole_y) == y;
+            if are_whole { f64::from(whole_x % whole_y) } else { x % y }
         }
         let ty = self.graph[left].ty;
         let function = match (operator, ty) {
@@ -71,9 +74,10 @@ impl Builder<'_> {
         if self.is_already(BasicType::Boolean, int) { int } else { self.with_constant(Binary::And, int, 1) }
     }
 
-    fn is_already(&self, narrow: BasicType, int: Value) -> bool {
+    pub(super) fn is_already(&self, narrow: BasicType, int: Value) -> bool {
         match self.graph[int].op {
-            Op::Truth(..) => true,
+            Op::Truth(..) | Op::RefersTo | Op::Constant(0 | 1) => true,
+            Op::Parameter => self.booleans.contains(&int),
             Op::Load(access) => access.ty == narrow,
             op => op == Op::Unary(Unary::Narrow(narrow)),
         }

@@ -9,9 +9,9 @@ use midden_runtime::{Class, Field, StackFrame, element_size, vm};
 use super::facts::Bound;
 use super::paths::Odds;
 use super::{Builder, Built};
-use crate::ir::{Access, Alias, Inputs, Node, Op, Same, Test, Type, Value};
+use crate::ir::{Access, Alias, Boxed, Inputs, Node, Op, Same, Test, Type, Unary, Value};
 
-fn field_access(field: &'static Field) -> Access {
+pub(super) fn field_access(field: &'static Field) -> Access {
     Access {
         is_volatile: field.is_volatile(),
         ..Access::new(field.ty.basic(), field.offset, Alias::Field(Same(field)))
@@ -19,7 +19,11 @@ fn field_access(field: &'static Field) -> Access {
 }
 
 pub(super) fn element_access(ty: BasicType) -> Access {
-    let alike = if ty == BasicType::Char { BasicType::Short } else { ty };
+    let alike = match ty {
+        BasicType::Boolean => BasicType::Byte,
+        BasicType::Char => BasicType::Short,
+        _ => ty,
+    };
     Access::new(ty, ARRAY_BASE, Alias::Element(alike))
 }
 
@@ -31,8 +35,11 @@ impl Builder<'_> {
     /// `place` is a base, and perhaps an index.
     pub(super) fn load(&mut self, access: Access, place: &[Value]) -> Value {
         let node = Node::new(Op::Load(access), access.ty.into(), place.iter().copied());
-        let is_unsteady = access.is_volatile || matches!(access.alias, Alias::Any | Alias::Weak);
-        if is_unsteady { self.append(node) } else { self.compute(node, access.alias) }
+        if access.is_volatile || access.alias.is_unsteady() {
+            self.append(node)
+        } else {
+            self.compute(node, access.alias)
+        }
     }
 
     /// Reads what never changes, such as a word of a class.
@@ -71,7 +78,7 @@ impl Builder<'_> {
         let store = Access { elides_pre_barrier, elides_post_barrier, ..self.attribute(access) };
         self.emit(Op::Store(store), Type::Void, [value].into_iter().chain(place.iter().copied()));
         let keeps_all = access.ty == BasicType::Boolean || element_size(access.ty) >= size_of::<i32>();
-        if keeps_all && !access.is_volatile && access.alias != Alias::Any {
+        if keeps_all && !access.is_volatile && !access.alias.is_unsteady() {
             let load = Node::new(Op::Load(access), access.ty.into(), place.iter().copied());
             self.facts.remember(&mut self.path.known, load, access.alias, value);
         }
@@ -80,12 +87,26 @@ impl Builder<'_> {
     /// The holder of a static field is its class's `Class` object.
     pub(super) fn get_field(&mut self, holder: Value, field: &'static Field) -> Value {
         let value = self.fold_field(holder, field).unwrap_or_else(|| self.load(field_access(field), &[holder]));
-        self.declare(value, field.ty);
+        self.declare(value, field.ty, field.holder);
         value
     }
 
     pub(super) fn put_field(&mut self, holder: Value, field: &'static Field, value: Value) {
         self.store(field_access(field), &[holder], value);
+    }
+
+    /// `boxed` is what `valueOf` gave for `value`.
+    pub(super) fn note_box(&mut self, boxed: Value, field: &'static Field, value: Value) {
+        let ty = field.ty.basic();
+        let is_narrow = element_size(ty) < size_of::<i32>();
+        let value = if is_narrow { self.unary(Unary::Narrow(ty), Type::Int, value) } else { value };
+        self.assume_object(boxed);
+        self.bind(boxed, Bound::exactly(field.holder));
+        let load = Node::new(Op::Load(field_access(field)), ty.into(), [boxed]);
+        self.facts.remember(&mut self.path.known, load, Alias::Fixed, value);
+        if !self.graph[boxed].op.is_constant() {
+            self.graph.boxes.insert(boxed, Boxed { field, value });
+        }
     }
 
     pub(super) fn class_of(&mut self, object: Value) -> Value {

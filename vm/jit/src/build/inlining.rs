@@ -12,7 +12,7 @@ use super::intrinsics::Intrinsic;
 use super::{Builder, Built};
 use crate::flow::Flow;
 use crate::ir::{Same, Value};
-use crate::size::{MAX_SIZE, size_of_code};
+use crate::size::{MAX_SIZE, size_of_code, size_that_ran};
 use crate::{Directive, MAX_REGISTERS};
 
 // Sizes of methods are in the interpreter's instructions, of which one stands for some four bytes of bytecode.
@@ -23,6 +23,8 @@ const SMALL: usize = 20;
 const WARM: u8 = 20;
 /// Inlined if the call's count has run out.
 const MEDIUM: usize = 80;
+/// Only what has run counts towards those sizes, in a method that is at most so many times as large.
+const MOST_UNUSED: usize = 4;
 /// Bytes of machine code: a method that has grown to this by its own inlining is left alone.
 const ALREADY_BIG: usize = 2200;
 /// Nodes in the graph, past which only trivial methods are inlined, and then not even those that ask for it.
@@ -35,7 +37,9 @@ const LAST_DEPTH: usize = 40;
 const MAX_RECURSIONS: usize = 1;
 
 fn asks_to_be_inlined(method: &Method) -> bool {
-    method.is_lambda_form() || method.has_jdk_annotation("Ljdk/internal/vm/annotation/ForceInline;")
+    method.is_lambda_form()
+        || method.boxed_field().is_some()
+        || method.has_jdk_annotation("Ljdk/internal/vm/annotation/ForceInline;")
 }
 
 impl Builder<'_> {
@@ -51,7 +55,7 @@ impl Builder<'_> {
     pub(super) fn inline_or_call(&mut self, callee: &'static Method, call: &Call) -> Built<Option<Value>> {
         let Some(code) = self.code_to_inline(callee) else {
             let address = self.method_address(callee);
-            return self.call_address(address, call);
+            return self.call_declared(address, callee, call);
         };
         let flow = self.flows.entry(Same(callee)).or_insert_with(|| Rc::new(Flow::of(callee, code, 0))).clone();
         if !callee.is_static() {
@@ -65,7 +69,11 @@ impl Builder<'_> {
         self.declare_arguments();
         self.walk();
         let returns = self.frames.pop().map(|frame| frame.returns).unwrap_or_default();
-        self.join_results(returns)
+        let result = self.join_results(returns)?;
+        if let Some((field, boxed)) = callee.boxed_field().zip(result) {
+            self.note_box(boxed, field, call.argument(0));
+        }
+        Ok(result)
     }
 
     /// Whether knowing that a call runs this method would save more than the search for it.
@@ -114,6 +122,7 @@ impl Builder<'_> {
             WARM.. => SMALL,
             _ => 0,
         };
-        (size <= limit).then_some(code)
+        let fits = size <= limit || self.may_speculate() && size <= MOST_UNUSED * limit && size_that_ran(code) <= limit;
+        fits.then_some(code)
     }
 }

@@ -33,7 +33,7 @@ impl Builder<'_> {
             }
             Writes::Nothing => return self.perform(op, data, target),
         };
-        self.frame_mut().registers[usize::from(insn.a)] = result;
+        self.frame_mut().registers[usize::from(insn.a())] = result;
         Ok(())
     }
 
@@ -126,7 +126,7 @@ impl Builder<'_> {
     /// An instruction with no result.
     fn perform(&mut self, op: Op, data: u64, target: Target) -> Built {
         use Op::*;
-        let &Insn { a, b, c, .. } = self.frame().insn();
+        let (a, &Insn { b, c, .. }) = (self.frame().insn().a(), self.frame().insn());
         match (op, target) {
             (Link, _) => self.unlinked()?,
             (Goto, _) => return Err(self.jump(data as i32)),
@@ -159,6 +159,11 @@ impl Builder<'_> {
             }
             (CheckCast, Target::Class(class)) => {
                 let (object, address) = (self.read_register(b), self.class(class));
+                // One test then serves both the cast and the null checks that follow.
+                let is_open = self.decide(Test::Castable.of(object, address)).is_none();
+                if is_open && self.may_speculate() && !self.frame().insn().has_seen_null() {
+                    return self.speculate(Test::Instance.of(object, address));
+                }
                 self.check(Test::Castable.of(object, address), Action::ThrowCast(class), [object])?;
             }
             (MonitorEnter, _) => {
@@ -170,10 +175,7 @@ impl Builder<'_> {
                 let object = self.check_null(self.read_register(b))?;
                 self.attempt(Node::new(ir::Op::ExitMonitor, Type::Void, [object]), Action::ExitMonitor);
             }
-            _ => {
-                let condition = self.jump_condition(op, data);
-                self.branch(condition, data as i32)?;
-            }
+            _ => self.branch(|this| this.jump_condition(op, data), data as i32)?,
         }
         Ok(())
     }

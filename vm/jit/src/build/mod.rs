@@ -4,6 +4,7 @@
 //! on the way to the current instruction. Whatever that settles is never emitted: a constant is folded, a value is
 //! reused, a check is dropped, a virtual call becomes direct. A path that the profile has never seen deoptimises.
 
+mod branches;
 mod calls;
 mod checks;
 mod constants;
@@ -29,11 +30,11 @@ use frames::Frame;
 use midden_runtime::compiled::Request;
 use midden_runtime::{Method, Thread};
 use paths::Path;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Directives;
 use crate::flow::Flow;
-use crate::ir::{Alias, Graph, Node, Op, Same, Type, Value};
+use crate::ir::{Alias, BlockId, Graph, Node, Op, Same, Type, Value};
 
 /// After so many compilations of one method, it is compiled with every path that has been linked.
 const SPECULATIVE_ATTEMPTS: u32 = 3;
@@ -57,15 +58,32 @@ struct Builder<'a> {
     flows: FxHashMap<Same<Method>, Rc<Flow>>,
     /// The size of all that has been inlined.
     inlined: usize,
+    /// The paths that met in each block.
+    joins: FxHashMap<BlockId, Vec<Path>>,
+    /// The parameters that are 0 or 1.
+    booleans: FxHashSet<Value>,
 }
 
 /// The graph for a request, and the objects and classes that it mentions, which the current scope keeps alive.
 pub fn build(thread: &mut Thread, directives: &Directives, request: Request) -> (Graph, Constants) {
     let mut graph = Graph::default();
     let path = Path::new(graph.add_block(false));
-    let (constants, facts, finals, frames, flows) = Default::default();
-    let mut builder =
-        Builder { thread, directives, request, graph, constants, facts, finals, path, frames, flows, inlined: 0 };
+    let (constants, facts, finals, frames, flows, inlined, joins, booleans) = Default::default();
+    let mut builder = Builder {
+        thread,
+        directives,
+        request,
+        graph,
+        constants,
+        facts,
+        finals,
+        path,
+        frames,
+        flows,
+        inlined,
+        joins,
+        booleans,
+    };
     builder.enter();
     (builder.graph, builder.constants)
 }
@@ -85,7 +103,9 @@ impl Builder<'_> {
             self.path.fresh = None;
         }
         let is_repeatable = match node.op {
-            Op::Load(_) | Op::Guard(..) | Op::Poll | Op::CheckStack | Op::KeepAlive | Op::Select(_) => true,
+            Op::Load(_) | Op::RefersTo | Op::Guard(..) | Op::Poll | Op::CheckStack | Op::KeepAlive | Op::Select(_) => {
+                true
+            }
             op => op.is_removable(),
         };
         if !is_repeatable {

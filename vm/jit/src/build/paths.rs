@@ -1,5 +1,7 @@
 //! Splitting the current path, and joining paths.
 
+use midden_classfile::BasicType;
+
 use super::facts::Known;
 use super::{Builder, Built, Ended};
 use crate::ir::{BlockId, Condition, End, SiteId, Type, Value};
@@ -120,6 +122,7 @@ impl Builder<'_> {
         for (arrival, arguments) in arrivals.iter().zip(arguments) {
             self.graph.blocks[arrival.path.block].end = End::Jump(block, arguments);
         }
+        self.joins.insert(block, arrivals.into_iter().map(|it| it.path).collect());
         Ok(values)
     }
 
@@ -135,6 +138,9 @@ impl Builder<'_> {
         let merged = self.graph.add_parameter(self.path.block, ty);
         for (arguments, &value) in arguments.iter_mut().zip(&values) {
             arguments.push(value);
+        }
+        if ty == Type::Int && values.iter().all(|&it| self.is_already(BasicType::Boolean, it)) {
+            self.booleans.insert(merged);
         }
         if ty == Type::Reference {
             let ways = || arrivals.iter().map(|it| &it.path.known).zip(values.iter().copied());

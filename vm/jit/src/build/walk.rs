@@ -2,17 +2,14 @@
 
 use std::rc::Rc;
 
-use midden_runtime::compiled::{BranchCounts, DeoptReason, Switch};
+use midden_runtime::compiled::DeoptReason;
 use rustc_hash::FxHashMap;
 
 use super::facts::Known;
-use super::paths::{Arrival, Odds, Path};
+use super::paths::{Arrival, Path};
 use super::{Builder, Built, Ended};
 use crate::flow::Flow;
-use crate::ir::{Alias, BlockId, Condition, End, Loop, Value};
-
-/// A way of a branch is cold if it has gone there at most so often, while the other's count has run out.
-const RARELY: u8 = 2;
+use crate::ir::{Alias, BlockId, End, Loop};
 
 /// The block that a loop's jumps back lead to.
 struct Header {
@@ -76,46 +73,6 @@ impl Builder<'_> {
     pub(super) fn jump(&mut self, distance: i32) -> Ended {
         let frame = self.frame();
         self.go_to(frame.flow.stage_of(frame.index.wrapping_add_signed(distance)))
-    }
-
-    /// A conditional jump. The path that goes on is the one that does not jump.
-    pub(super) fn branch(&mut self, condition: Condition, distance: i32) -> Built {
-        let BranchCounts { taken, passed } = self.frame().insn().branch_counts();
-        let condition = self.simplify(condition);
-        let may_prune = self.may_speculate() && self.decide(condition).is_none();
-        let odds = match (taken, passed) {
-            (0, BranchCounts::MAX) if may_prune => return self.speculate(!condition),
-            (BranchCounts::MAX, 0) if may_prune => {
-                return self.speculate(condition).and_then(|()| Err(self.jump(distance)));
-            }
-            (..=RARELY, BranchCounts::MAX) => Odds::Unlikely,
-            (BranchCounts::MAX, ..=RARELY) => Odds::Likely,
-            _ => Odds::Even,
-        };
-        let [yes, no] = self.fork(condition, odds);
-        if self.follow(yes).is_ok() {
-            self.jump(distance);
-        }
-        self.follow(no)
-    }
-
-    pub(super) fn switch(&mut self, key: Value, switch: &Switch) -> Ended {
-        if let Some(key) = self.graph.integer(key) {
-            return self.jump(switch.distance(key as i32));
-        }
-        let before = self.path.clone();
-        let mut blocks = FxHashMap::default();
-        let mut block_for = |distance: i32| {
-            *blocks.entry(distance).or_insert_with(|| {
-                self.path = self.offshoot(false);
-                self.jump(distance);
-                std::mem::replace(&mut self.path, before.clone()).block
-            })
-        };
-        let listed = switch.cases.iter().filter(|case| case.1 != switch.default);
-        let cases = listed.map(|&(key, distance)| (key, block_for(distance))).collect();
-        let default = block_for(switch.default);
-        self.end(End::Switch { key, cases, default })
     }
 
     /// The body has not been built, so it is taken to write all memory. If it can be entered elsewhere, nothing is

@@ -42,7 +42,7 @@ impl Local {
                 .class
                 .is_subclass_of(field.0.holder)
                 .then_some(Place { offset: access.offset as u32, ty: access.ty }),
-            (Alias::Element(_), Some(ty), &[_, index]) => {
+            (Alias::Element(_), Some(ty), &[_, index]) if graph[index].ty == Type::Int => {
                 let index = graph.integer(index).filter(|index| (0..self.length.into()).contains(index))? as usize;
                 let is_alike = element_size(access.ty) == element_size(ty) && Type::from(access.ty) == Type::from(ty);
                 is_alike.then_some(Place { offset: (ARRAY_BASE + index * element_size(ty)) as u32, ty })

@@ -4,6 +4,7 @@
 //! [locking](locks) is dropped, and its fields become [values](scalars). Deoptimisation materialises it for
 //! the interpreter. An object that only a local one referred to is found by the next round.
 
+mod boxes;
 mod locals;
 mod locks;
 mod scalars;
@@ -32,13 +33,17 @@ pub struct Eliminations {
 
 pub fn optimize(graph: &mut Graph, wanted: Eliminations) {
     let mut locals = Locals::allocated_in(graph);
-    if locals.0.is_empty() || !(wanted.allocations || wanted.locks) || !is_suitable(graph) {
+    if locals.0.is_empty() && graph.boxes.is_empty() || !(wanted.allocations || wanted.locks) || !is_suitable(graph) {
         return;
     }
     // A deopt passes each place and each lock as an operand, beside its registers.
     let most_registers = graph.sites.iter().map(|site| site.registers.len()).max().unwrap_or(0);
     let mut room = MOST_PLACES.min(MAX_REGISTERS - most_registers);
     for _ in 0..ROUNDS {
+        // Each box that a deopt needs takes the place of its register among the operands.
+        if wanted.allocations {
+            boxes::eliminate(graph);
+        }
         locals.drop_escaping(graph);
         for (object, local) in std::mem::take(&mut locals.0) {
             let operands = local.places.len() + usize::from(local.is_locked);
@@ -59,7 +64,9 @@ pub fn optimize(graph: &mut Graph, wanted: Eliminations) {
 /// Each loop must have one entry. And since a deopt that cannot materialise an object skips its frame's handlers, code
 /// that means to catch an OutOfMemoryError keeps its objects.
 fn is_suitable(graph: &Graph) -> bool {
-    let catches_exhaustion = graph.positions.iter().any(|position| {
+    // An accessor only wraps what it catches, for which a full heap has no room either.
+    let mut positions = graph.positions.iter().filter(|position| !position.method.holder.is_reflection_accessor());
+    let catches_exhaustion = positions.any(|position| {
         let (pool, code) = (&position.method.holder.file.pool, position.method.code());
         let mut caught = code.into_iter().flat_map(|it| it.handlers()).filter_map(|it| pool.class_name(it.class).ok());
         caught.any(|name| EXHAUSTION.contains(&name.0))

@@ -112,6 +112,7 @@ impl Replacer<'_> {
                     self.contents[index] = Some(self.zeros[index]);
                 }
                 remove(self.graph, block, value);
+                self.graph.boxes.remove(&value);
                 self.graph.nodes[value.index()] = Node::new(Op::Virtual, Type::Reference, []);
                 return;
             }
@@ -180,7 +181,7 @@ impl Replacer<'_> {
                 self.contents[index].filter(|&value| value != self.zeros[index]).map(|value| (place, value))
             };
             let fields = (self.first_places[&object]..).zip(&local.places).filter_map(written).collect();
-            site.virtuals.push(Virtual { object, class: local.class, length: local.length, fields });
+            site.virtuals.push(Virtual { object, class: local.class, length: local.length, fields, is_box: false });
         }
     }
 }

@@ -1,17 +1,26 @@
 //! Changes to a whole graph.
 
-use super::{Block, End, Graph, Value};
+use super::{Block, BlockId, End, Graph, Site, Value};
 use crate::bit_set::BitSet;
+
+impl Site {
+    pub fn substitute(&mut self, substitute: impl Fn(Value) -> Value) {
+        let registers = self.registers.iter_mut().map(|register| &mut register.value);
+        let fields = self.virtuals.iter_mut().flat_map(|it| &mut it.fields).map(|field| &mut field.1);
+        for value in registers.chain(fields).chain(&mut self.locks).chain(&mut self.operands) {
+            *value = substitute(*value);
+        }
+    }
+}
 
 impl Graph {
     /// Makes every use of a value one of its `substitute`.
     pub fn substitute(&mut self, substitute: impl Fn(Value) -> Value) {
         let replace = |value: &mut Value| *value = substitute(*value);
         self.nodes.iter_mut().flat_map(|node| &mut node.inputs).for_each(replace);
+        self.boxes.values_mut().map(|boxed| &mut boxed.value).for_each(replace);
         for site in &mut self.sites {
-            let registers = site.registers.iter_mut().map(|register| &mut register.value);
-            let fields = site.virtuals.iter_mut().flat_map(|it| &mut it.fields).map(|field| &mut field.1);
-            registers.chain(fields).chain(&mut site.locks).chain(&mut site.operands).for_each(replace);
+            site.substitute(&substitute);
         }
         for block in &mut self.blocks {
             match &mut block.end {
@@ -26,15 +35,20 @@ impl Graph {
         }
     }
 
+    /// Nothing may lead to the block any more.
+    pub fn clear(&mut self, block: BlockId) {
+        self.blocks[block] = Block { is_cold: true, ..Block::default() };
+    }
+
     /// Empties the blocks that nothing leads to any more. Each loop must have one entry.
     pub fn clear_unreachable(&mut self) {
         let mut reached = BitSet::with_capacity(self.blocks.len());
         reached.insert(0);
-        for (index, block) in self.blocks.iter_mut().enumerate() {
-            if reached[index] {
-                reached.extend(block.end.successors());
+        for block in 0..self.blocks.len() {
+            if reached[block] {
+                reached.extend(self.blocks[block].end.successors());
             } else {
-                *block = Block { is_cold: true, ..Block::default() };
+                self.clear(block);
             }
         }
         self.loops.retain(|it| reached[it.header]);

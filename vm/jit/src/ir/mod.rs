@@ -13,11 +13,12 @@
 mod edit;
 mod node;
 
+use std::collections::BTreeMap;
 use std::ops::Index;
 
 use midden_classfile::BasicType;
-use midden_runtime::Class;
 use midden_runtime::compiled::{Action, Position};
+use midden_runtime::{Class, Field};
 pub use node::{Access, Alias, Binary, Condition, Inputs, Node, Op, Same, Test, Type, Unary, Update};
 use smallvec::SmallVec;
 
@@ -45,6 +46,14 @@ pub struct Graph {
     pub positions: Vec<Position>,
     /// Outer loops come before those inside them. One that can be entered in the middle is not listed.
     pub loops: Vec<Loop>,
+    /// The results of `valueOf`, where that has been inlined.
+    pub boxes: BTreeMap<Value, Boxed>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Boxed {
+    pub field: &'static Field,
+    pub value: Value,
 }
 
 #[derive(Default)]
@@ -55,6 +64,8 @@ pub struct Block {
     pub is_header: bool,
     /// Whether it runs so seldom that it should cost the rest nothing.
     pub is_cold: bool,
+    /// Whether it ends in a branch that often goes each way.
+    pub is_erratic: bool,
 }
 
 #[derive(Default)]
@@ -112,6 +123,8 @@ pub struct Virtual {
     pub length: u32,
     /// Each that has been written.
     pub fields: Vec<(Place, Value)>,
+    /// Whether it came from `valueOf`, and so may have to be a shared one.
+    pub is_box: bool,
 }
 
 /// A field or an element.
@@ -183,6 +196,15 @@ impl Graph {
         match self[value] {
             Node { op: Op::Constant(bits), ty: Type::Int, .. } => Some((bits as i32).into()),
             Node { op: Op::Constant(bits), ty: Type::Long | Type::Reference, .. } => Some(bits as i64),
+            _ => None,
+        }
+    }
+
+    /// `x`, if `sum` is `base + x`.
+    pub fn addend(&self, sum: Value, base: Value) -> Option<Value> {
+        match (self[sum].op, &self[sum].inputs[..]) {
+            (Op::Binary(Binary::Add), &[left, right]) if left == base => Some(right),
+            (Op::Binary(Binary::Add), &[left, right]) if right == base => Some(left),
             _ => None,
         }
     }

@@ -29,9 +29,11 @@ impl Node {
         Self { site: Some(failure), ..Self::new(op, Type::Void, [condition.left, condition.right]) }
     }
 
-    /// Of a guard or a truth value.
+    /// Of a guard, a truth value or a choice.
     pub fn condition(&self) -> Option<Condition> {
-        let (Op::Guard(test, expected) | Op::Truth(test, expected)) = self.op else { return None };
+        let (Op::Guard(test, expected) | Op::Truth(test, expected) | Op::Choose(test, expected)) = self.op else {
+            return None;
+        };
         Some(Condition { test, expected, left: self.inputs[0], right: self.inputs[1] })
     }
 
@@ -120,6 +122,8 @@ pub enum Op {
     Compare(i8),
     /// 1 if a [`Condition`] on the inputs holds, or else 0.
     Truth(Test, bool),
+    /// The third input if a [`Condition`] on the first two holds, or else the fourth.
+    Choose(Test, bool),
     /// The address of an object's class.
     ClassOf,
 
@@ -129,6 +133,11 @@ pub enum Op {
     Store(Access),
     /// Gives the old value. Its inputs are a store's, and for a compare and swap then the expected value.
     Atomic(Update, Access),
+    /// Copies references from an array and an offset to another, through the barrier. The last input is how many bytes.
+    CopyReferences,
+    /// 1 if the first input, a `Reference`, refers to the second. The referent is never a value, which a safepoint would
+    /// find without the collector having heard of it.
+    RefersTo,
     /// No access moves across it; if `true`, not in the processor either.
     Fence(bool),
     /// Does nothing, but needs its input.
@@ -169,6 +178,7 @@ impl Op {
             | Op::Binary(_)
             | Op::Compare(_)
             | Op::Truth(..)
+            | Op::Choose(..)
             | Op::ClassOf
             | Op::FusedMultiplyAdd => true,
             Op::Load(access) => !access.is_volatile,
@@ -182,6 +192,7 @@ impl Op {
         match self {
             Op::Load(access) | Op::Store(access) if access.is_volatile => Some(Alias::Any),
             Op::Store(access) => Some(access.alias),
+            Op::CopyReferences => Some(Alias::Element(BasicType::Reference)),
             Op::Leaf(_, writes) => writes,
             Op::Atomic(..) | Op::Fence(_) | Op::Invoke | Op::Runtime | Op::EnterMonitor => Some(Alias::Any),
             _ => None,
@@ -255,6 +266,8 @@ pub enum Test {
     /// Class hierarchy analysis: nothing overrides the method. Once that has been seen with the object in hand, it is
     /// true of that object's class for ever (Detlefs and Agesen's preexistence, 1999).
     NotOverridden(Same<Method>),
+    /// The access off the heap that came just before did not fault.
+    NoFault,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -320,6 +333,15 @@ pub enum Alias {
     Element(BasicType),
     /// A referent. Like `Any`, it is read anew each time.
     Weak,
+    /// Memory outside the heap, which is read anew too.
+    OffHeap,
     /// It may overlap all but `Fixed`.
     Any,
+}
+
+impl Alias {
+    /// Whether a load may give something else each time, with no write in sight.
+    pub fn is_unsteady(self) -> bool {
+        matches!(self, Self::Weak | Self::OffHeap | Self::Any)
+    }
 }

@@ -13,7 +13,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn unary(&mut self, operator: Unary, ty: Type, operand: Value) -> clif::Value {
-        let (from, to, x) = (machine_type(self.graph[operand].ty), machine_type(ty), self.read(operand));
+        let x = self.read(operand);
+        self.transform(operator, ty, x)
+    }
+
+    /// Of a scalar, or of each lane of a vector.
+    pub(super) fn transform(&mut self, operator: Unary, ty: Type, x: clif::Value) -> clif::Value {
+        let (from, to) = (self.out.func.dfg.value_type(x), machine_type(ty));
         let ins = self.out.ins();
         let count = match operator {
             Unary::Negate => return if to.is_float() { ins.fneg(x) } else { ins.ineg(x) },
@@ -54,7 +60,16 @@ impl Lowering<'_> {
     }
 
     pub(super) fn binary(&mut self, operator: Binary, left: Value, right: Value) -> clif::Value {
-        let (is_float, x, y) = (machine_type(self.graph[left].ty).is_float(), self.read(left), self.read(right));
+        let (x, y) = (self.read(left), self.read(right));
+        if operator == Binary::Divide && self.graph.integer(right).is_some_and(|divisor| divisor != -1) {
+            return self.out.ins().sdiv(x, y);
+        }
+        self.combine(operator, x, y)
+    }
+
+    /// Of two scalars, or of each lane of two vectors.
+    pub(super) fn combine(&mut self, operator: Binary, x: clif::Value, y: clif::Value) -> clif::Value {
+        let is_float = self.out.func.dfg.value_type(x).lane_type().is_float();
         let ins = self.out.ins();
         match operator {
             Binary::Add if is_float => ins.fadd(x, y),
@@ -64,7 +79,6 @@ impl Lowering<'_> {
             Binary::Add => ins.iadd(x, y),
             Binary::Subtract => ins.isub(x, y),
             Binary::Multiply => ins.imul(x, y),
-            Binary::Divide if self.graph.integer(right).is_some_and(|divisor| divisor != -1) => ins.sdiv(x, y),
             Binary::Divide => self.divide(x, y),
             Binary::Remainder => ins.srem(x, y),
             Binary::And => ins.band(x, y),

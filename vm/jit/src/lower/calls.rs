@@ -63,7 +63,10 @@ impl Lowering<'_> {
         self.load_word(ty, thread, offset)
     }
 
+    /// As a whole word, which is how the runtime reads it: the processor forwards no narrower store to that load.
     fn pass(&mut self, index: usize, bits: clif::Value) {
+        let is_narrow = self.out.func.dfg.value_type(bits) != types::I64;
+        let bits = if is_narrow { self.out.ins().uextend(types::I64, bits) } else { bits };
         let thread = self.thread();
         self.out.ins().store(memory::flags(), bits, thread, operand(index));
     }
@@ -83,11 +86,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn poll(&mut self, site: SiteId) {
-        let is_wanted = self.count_poll().unwrap_or_else(|| {
-            let flag = self.in_thread(POLL);
-            self.out.ins().atomic_load(types::I8, memory::flags(), flag)
-        });
+        let is_wanted = self.count_poll().unwrap_or_else(|| self.poll_flag());
         self.call_runtime_if(is_wanted, site);
+    }
+
+    pub(super) fn poll_flag(&mut self) -> clif::Value {
+        let flag = self.in_thread(POLL);
+        self.out.ins().atomic_load(types::I8, memory::flags(), flag)
     }
 
     /// Under a seed, counts a poll and gives whether the step is over. A pause then waits no longer than a step.

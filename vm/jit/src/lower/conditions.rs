@@ -2,17 +2,18 @@
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use cranelift_frontend::Switch;
 use midden_classfile::flags;
 use midden_gc::CLASS_OFFSET;
 use midden_runtime::Class;
 use midden_runtime::compiled::layout::{
-    CLASS_DISPLAY, CLASS_ITABLE, CLASS_ITABLE_END, CLASS_SUPER_OFFSET, ITABLE_INTERFACE, ITABLE_STRIDE,
-    METHOD_IS_OVERRIDDEN,
+    CLASS_COMPONENT, CLASS_DISPLAY, CLASS_ITABLE, CLASS_ITABLE_END, CLASS_SUPER_OFFSET, HAS_FAULTED, ITABLE_INTERFACE,
+    ITABLE_STRIDE, METHOD_IS_OVERRIDDEN,
 };
 use midden_runtime::compiled::leaves;
 
 use super::{Lowering, memory};
-use crate::ir::{Condition, Op, Same, Test, Type, Value};
+use crate::ir::{BlockId, Condition, Op, Same, Test, Type, Value};
 
 impl Lowering<'_> {
     /// The condition's truth in a byte, if it needs no branch.
@@ -41,6 +42,11 @@ impl Lowering<'_> {
                     }
                     None => (IntCC::Equal, self.class_of(object), self.read(right)),
                 }
+            }
+            Test::NoFault => {
+                let flag = self.in_thread(HAS_FAULTED);
+                let has_faulted = self.out.ins().atomic_load(types::I8, memory::flags(), flag);
+                (IntCC::Equal, has_faulted, self.out.ins().iconst(types::I8, 0))
             }
             Test::NotOverridden(method) => {
                 let flag = self.address(method.address() + METHOD_IS_OVERRIDDEN);
@@ -79,6 +85,36 @@ impl Lowering<'_> {
         self.branch_on_subtype(class, condition.right, targets);
     }
 
+    /// `cases` are by rising key.
+    pub(super) fn switch(&mut self, key: clif::Value, cases: &[(i32, BlockId)], default: BlockId) {
+        /// For fewer, comparisons are quicker than a jump through a table, which the processor predicts less well.
+        const LEAST_IN_TABLE: usize = 10;
+        const MOST_IN_A_ROW: usize = 3;
+        if cases.len() >= LEAST_IN_TABLE {
+            let mut switch = Switch::new();
+            for &(case, target) in cases {
+                switch.set_entry((case as u32).into(), self.blocks[target]);
+            }
+            switch.emit(&mut self.out, key, self.blocks[default]);
+        } else if cases.len() > MOST_IN_A_ROW {
+            let (low, high) = cases.split_at(cases.len() / 2);
+            let (is_high, upper) = (
+                self.out.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, key, i64::from(high[0].0)),
+                self.out.create_block(),
+            );
+            self.leave_if(is_high, upper);
+            self.switch(key, low, default);
+            self.enter(upper);
+            self.switch(key, high, default);
+        } else {
+            for &(case, target) in cases {
+                let is_it = self.out.ins().icmp_imm_s(IntCC::Equal, key, i64::from(case));
+                self.leave_if(is_it, self.blocks[target]);
+            }
+            self.jump(self.blocks[default], &[]);
+        }
+    }
+
     pub(super) fn truth(&mut self, condition: Condition) -> clif::Value {
         if let Some(flag) = self.flag(condition) {
             return self.out.ins().uextend(types::I32, flag);
@@ -88,6 +124,12 @@ impl Lowering<'_> {
         self.rejoin(yes);
         let one = self.out.ins().iconst(types::I32, 1);
         self.or_else(Some(one), no, |this| Some(this.out.ins().iconst(types::I32, 0))).unwrap_or(one)
+    }
+
+    pub(super) fn choose(&mut self, condition: Condition, if_so: Value, if_not: Value) -> clif::Value {
+        let (if_so, if_not) = (self.read(if_so), self.read(if_not));
+        let flag = self.flag(condition).expect("only comparisons become choices");
+        self.out.ins().select(flag, if_so, if_not)
     }
 
     pub(super) fn constant_class(&self, value: Value) -> Option<&'static Class> {
@@ -105,8 +147,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn class_of(&mut self, object: clif::Value) -> clif::Value {
-        let word = self.class_word(object);
-        self.class_of_word(word)
+        let shape = self.load_expanded(object, CLASS_OFFSET as i32);
+        self.load_word(types::I64, shape, 0)
     }
 
     fn branch_on_subtype(&mut self, class: clif::Value, wanted: Value, [yes, no]: [clif::Block; 2]) {
@@ -114,6 +156,14 @@ impl Lowering<'_> {
         match constant {
             Some(constant) if constant.is_in_display() => {
                 let found = self.load_word(types::I64, class, CLASS_DISPLAY + constant.depth() * size_of::<usize>());
+                let is_there = self.out.ins().icmp(IntCC::Equal, found, wanted);
+                self.branch_on(is_there, [yes, no]);
+            }
+            Some(constant) if let Some(element) = constant.component().filter(|it| it.is_in_display()) => {
+                let component = self.load_word(types::I64, class, CLASS_COMPONENT);
+                self.proceed_if(component, no);
+                let found = self.load_word(types::I64, component, CLASS_DISPLAY + element.depth() * size_of::<usize>());
+                let wanted = self.address(Same(element).address());
                 let is_there = self.out.ins().icmp(IntCC::Equal, found, wanted);
                 self.branch_on(is_there, [yes, no]);
             }

@@ -6,8 +6,11 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
 use midden_classfile::BasicType;
+use midden_gc::ARRAY_BASE;
 use midden_gc::barrier::Hook;
 use midden_runtime::compiled::layout::UNTIL_DROP;
+use midden_runtime::compiled::leaves;
+use midden_runtime::known::reference::REFERENT;
 use midden_runtime::{element_size, vm};
 
 use super::{Lowering, machine_type};
@@ -29,6 +32,8 @@ struct Place {
     /// The object that it is in, if it is a reference in the heap.
     holder: Option<clif::Value>,
     address: clif::Value,
+    /// The same in two parts, from which Cranelift makes a better addressing mode.
+    parts: (clif::Value, i32),
     /// Under `DropBarrierEvery`, whether a store there keeps its barrier.
     keeps_barrier: Option<clif::Value>,
 }
@@ -56,11 +61,9 @@ impl Lowering<'_> {
             }
         }
         let has_barriers = access.ty == BasicType::Reference && self.graph[inputs[0]].ty == Type::Reference;
-        Place {
-            holder: has_barriers.then_some(base),
-            address: self.out.ins().iadd_imm_s(address, offset),
-            keeps_barrier: None,
-        }
+        let whole = self.out.ins().iadd_imm_s(address, offset);
+        let parts = i32::try_from(offset).map_or((whole, 0), |offset| (address, offset));
+        Place { holder: has_barriers.then_some(base), address: whole, parts, keeps_barrier: None }
     }
 
     /// From what memory holds to the value.
@@ -78,21 +81,31 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, access: Access, inputs: &[Value]) -> clif::Value {
-        let Place { holder, address, .. } = self.place(access, inputs);
-        let ty = machine_type(access.ty.into());
-        let stored = if access.is_volatile || access.alias == Alias::Weak {
-            self.out.ins().atomic_load(stored_type(access.ty), flags(), address)
-        } else if ty.is_float() {
-            return self.load_word(ty, address, 0);
-        } else {
-            self.load_word(stored_type(access.ty), address, 0)
+        let Place { holder, address, parts: (base, offset), .. } = self.place(access, inputs);
+        let ins = self.out.ins();
+        let value = match access.ty {
+            _ if access.is_volatile || access.alias == Alias::Weak => {
+                let stored = ins.atomic_load(stored_type(access.ty), flags(), address);
+                self.widen(access.ty, stored)
+            }
+            BasicType::Reference => self.load_expanded(base, offset),
+            BasicType::Boolean | BasicType::Byte => ins.sload8(types::I32, flags(), base, offset),
+            BasicType::Short => ins.sload16(types::I32, flags(), base, offset),
+            BasicType::Char => ins.uload16(types::I32, flags(), base, offset),
+            ty => ins.load(machine_type(ty.into()), flags(), base, offset),
         };
-        let value = self.widen(access.ty, stored);
         let hook = if access.alias == Alias::Weak { Hook::AfterWeakRead } else { Hook::AfterRead };
         match holder {
             Some(holder) => self.barrier(hook, &[holder, address, value]).unwrap_or(value),
             None => value,
         }
+    }
+
+    pub(super) fn refers_to(&mut self, reference: Value, object: Value) -> clif::Value {
+        let access = Access::new(BasicType::Reference, REFERENT.field().offset, Alias::Any);
+        let (referent, object) = (self.load(Access { is_volatile: true, ..access }, &[reference]), self.read(object));
+        let is_same = self.out.ins().icmp(IntCC::Equal, referent, object);
+        self.out.ins().uextend(types::I32, is_same)
     }
 
     /// The place of a store, which does for the heap's [diagnostics](midden_gc::Diagnostics) what a mutator's would.
@@ -147,11 +160,22 @@ impl Lowering<'_> {
         if access.is_volatile {
             self.out.ins().atomic_rmw(stored_type(access.ty), flags(), AtomicRmwOp::Xchg, place.address, stored);
         } else {
-            self.out.ins().store(flags(), stored, place.address, 0);
+            self.out.ins().store(flags(), stored, place.parts.0, place.parts.1);
         }
         if !access.elides_post_barrier {
             self.write_barrier(Hook::AfterWrite, place, value);
         }
+    }
+
+    pub(super) fn copy_references(&mut self, inputs: &[Value]) {
+        let [from, from_offset, holder, to_offset, bytes] = [0, 1, 2, 3, 4].map(|input| self.read(inputs[input]));
+        let [from, to] = [(from, from_offset), (holder, to_offset)].map(|(array, offset)| {
+            let first = self.out.ins().iadd_imm_u(array, ARRAY_BASE as i64);
+            self.out.ins().iadd(first, offset)
+        });
+        self.barrier(Hook::BeforeCopy, &[holder, from, to, bytes]);
+        self.call_c(leaves::copy_references as *const () as usize, &[from, to, bytes], None);
+        self.barrier(Hook::AfterCopy, &[holder, from, to, bytes]);
     }
 
     pub(super) fn update(&mut self, update: Update, access: Access, inputs: &[Value]) -> clif::Value {

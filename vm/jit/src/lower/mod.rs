@@ -13,12 +13,14 @@ mod locks;
 mod memory;
 mod pinning;
 mod references;
+mod vectors;
 
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, StackSlotData, StackSlotKind, TrapCode, types};
 use cranelift_codegen::isa::TargetIsa;
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch, Variable};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use midden_gc::Slot;
 use midden_runtime::compiled::Source;
+use midden_runtime::vm;
 use rustc_hash::FxHashMap;
 
 use references::SLOT_BYTES;
@@ -26,6 +28,7 @@ use references::SLOT_BYTES;
 use crate::bit_set::BitSet;
 use crate::ir::{BlockId, End, Graph, Op, SiteId, Type, Value};
 use crate::roots::Roots;
+use crate::vectorize::{VectorLoop, vector_loops};
 
 const NOT_REACHED: TrapCode = TrapCode::unwrap_user(1);
 
@@ -50,6 +53,8 @@ pub struct Placement {
 struct Lowering<'a> {
     graph: &'a Graph,
     roots: Roots,
+    /// By their preheaders.
+    vector_loops: FxHashMap<BlockId, VectorLoop>,
     /// Of the constant objects.
     slots: &'a [Option<Slot>],
     out: FunctionBuilder<'a>,
@@ -87,6 +92,8 @@ pub fn lower(
     let mut lowering = Lowering {
         graph,
         roots,
+        // Under a seed each turn counts as time.
+        vector_loops: if vm().sched.is_seeded() { FxHashMap::default() } else { vector_loops(graph) },
         slots,
         lowered: Lowered { root_area, sites: vec![Placement::default(); graph.sites.len()] },
         blocks: graph.blocks.iter().map(|_| out.create_block()).collect(),
@@ -147,7 +154,7 @@ impl Lowering<'_> {
                 self.define(value, result);
             }
         }
-        self.end(&content.end);
+        self.end(index, &content.end);
     }
 
     fn node(&mut self, block: BlockId, value: Value) -> Option<clif::Value> {
@@ -165,6 +172,8 @@ impl Lowering<'_> {
             }
             Op::Compare(unordered) => return Some(self.compare(node.inputs[0], node.inputs[1], unordered)),
             Op::Truth(..) => return node.condition().map(|condition| self.truth(condition)),
+            Op::Choose(..) => return Some(self.choose(node.condition()?, node.inputs[2], node.inputs[3])),
+            Op::CopyReferences => self.copy_references(&node.inputs),
             Op::ClassOf => {
                 let object = self.read(node.inputs[0]);
                 return Some(self.class_of(object));
@@ -172,6 +181,7 @@ impl Lowering<'_> {
             Op::Load(access) => return Some(self.load(access, &node.inputs)),
             Op::Store(access) => self.store(access, &node.inputs),
             Op::Atomic(update, access) => return Some(self.update(update, access, &node.inputs)),
+            Op::RefersTo => return Some(self.refers_to(node.inputs[0], node.inputs[1])),
             Op::Fence(true) => _ = self.out.ins().fence(),
             Op::Fence(false) => _ = self.out.ins().sequence_point(),
             Op::KeepAlive => {}
@@ -197,11 +207,14 @@ impl Lowering<'_> {
         None
     }
 
-    fn end(&mut self, end: &End) {
+    fn end(&mut self, block: BlockId, end: &End) {
         match *end {
             End::Unreachable => _ = self.out.ins().trap(NOT_REACHED),
             End::Jump(target, ref arguments) => {
-                let arguments: Vec<clif::Value> = arguments.iter().map(|&argument| self.read(argument)).collect();
+                let mut arguments: Vec<clif::Value> = arguments.iter().map(|&argument| self.read(argument)).collect();
+                if let Some(plan) = self.vector_loops.remove(&block) {
+                    self.vector_loop(&plan, &mut arguments);
+                }
                 if self.loaded_into[target].is_none() {
                     for &parameter in &self.graph.blocks[target].parameters {
                         self.out.append_block_param(self.blocks[target], machine_type(self.graph[parameter].ty));
@@ -214,11 +227,8 @@ impl Lowering<'_> {
             }
             End::Branch(condition, targets) => self.branch(condition, targets.map(|target| self.blocks[target])),
             End::Switch { key, ref cases, default } => {
-                let (key, mut switch) = (self.read(key), Switch::new());
-                for &(case, target) in cases {
-                    switch.set_entry((case as u32).into(), self.blocks[target]);
-                }
-                switch.emit(&mut self.out, key, self.blocks[default]);
+                let key = self.read(key);
+                self.switch(key, cases, default);
             }
             End::Catch([returned, _]) => self.jump(self.blocks[returned], &[]),
             End::Deoptimize(site) => {

@@ -1,6 +1,6 @@
 //! Reading and defining values, and keeping the references among them where the collector can move them.
 
-use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData, Opcode, ValueDef, types};
+use cranelift_codegen::ir::{self as clif, InstBuilder, Opcode, ValueDef, types};
 use midden_runtime::compiled::Source;
 
 use super::{Lowering, Placement, machine_type, memory};
@@ -24,23 +24,22 @@ impl Lowering<'_> {
         self.out.ins().ishl_imm_u(wide, SHIFT)
     }
 
+    /// The same from memory. Cranelift would give a load and an extension a register for their address.
+    pub(super) fn load_expanded(&mut self, base: clif::Value, offset: i32) -> clif::Value {
+        let wide = self.out.ins().uload32(memory::flags(), base, offset);
+        self.out.ins().ishl_imm_u(wide, SHIFT)
+    }
+
     pub(super) fn compress(&mut self, address: clif::Value) -> clif::Value {
-        if let Some(bits) = self.expanded_from(address) {
-            return bits;
-        }
-        let shifted = self.out.ins().ushr_imm_u(address, SHIFT);
+        let shifted = self.expanded_from(address).unwrap_or_else(|| self.out.ins().ushr_imm_u(address, SHIFT));
         self.out.ins().ireduce(types::I32, shifted)
     }
 
-    /// The operand of the [`Lowering::expand`] that made a reference, if one did.
+    /// What was shifted to make a reference, if that is how it was made.
     fn expanded_from(&self, address: clif::Value) -> Option<clif::Value> {
         let dfg = &self.out.func.dfg;
-        let operand = |value: clif::Value, opcode: Opcode| {
-            let ValueDef::Result(inst, _) = dfg.value_def(value) else { return None };
-            let data: &InstructionData = &dfg.insts[inst];
-            (data.opcode() == opcode).then(|| dfg.inst_args(inst)[0])
-        };
-        operand(operand(address, Opcode::Ishl)?, Opcode::Uextend)
+        let ValueDef::Result(inst, _) = dfg.value_def(address) else { return None };
+        (dfg.insts[inst].opcode() == Opcode::Ishl).then(|| dfg.inst_args(inst)[0])
     }
 
     pub(super) fn address(&mut self, address: usize) -> clif::Value {
@@ -58,8 +57,7 @@ impl Lowering<'_> {
             (Op::Object(number), _) => {
                 let slot = self.slots[number as usize].expect("an object that is used has a slot");
                 let slot = self.address(slot.as_ptr() as usize);
-                let bits = self.out.ins().load(types::I32, memory::flags(), slot, 0);
-                self.expand(bits)
+                self.load_expanded(slot, 0)
             }
             _ if !self.roots.movable[value.index()] => self.values[value.index()].expect("a value is defined first"),
             _ => {
@@ -113,9 +111,8 @@ impl Lowering<'_> {
     }
 
     fn reload(&mut self, value: Value, slot: u16) {
-        let offset = i32::from(slot * SLOT_BYTES);
-        let bits = self.out.ins().stack_load(types::I64, types::I32, self.lowered.root_area, offset);
-        let address = self.expand(bits);
+        let area = self.out.ins().stack_addr(types::I64, self.lowered.root_area, 0);
+        let address = self.load_expanded(area, i32::from(slot * SLOT_BYTES));
         self.out.def_var(self.variables[&value], address);
     }
 

@@ -247,7 +247,6 @@ impl Class {
             mirror: Late::default(),
             array_class: OnceLock::new(),
             nest_host: OnceLock::new(),
-            modifiers: OnceLock::new(),
             is_linked: AtomicBool::new(!matches!(kind, Kind::Defined)),
             initialization: Initialization::new(!matches!(kind, Kind::Defined)),
             resolutions: Default::default(),

@@ -13,7 +13,7 @@ use super::dispatch;
 use super::layout::{InstanceLayout, injected_fields};
 use crate::compiled::interpreter_entry;
 use crate::interpreter::Code;
-use crate::known::CLASS;
+use crate::known::{CLASS, KnownClass};
 use crate::{Builtin, Class, Loader, vm};
 
 /// A field.
@@ -95,13 +95,16 @@ pub(super) enum CallerRole {
     Ordinary,
     Sensitive,
     LambdaForm,
+    /// Any other part of reflection or of method handles.
+    Forwarder,
 }
 
 /// How a method runs. It is worked out at the first call.
 pub(crate) enum Body {
     Interpreted(Box<Code>),
     Builtin(Box<Builtin>),
-    Foreign,
+    /// With the register and the type of each argument.
+    Foreign(Box<[(usize, BasicType)]>),
 }
 
 /// The signature-polymorphic methods (JVMS 2.9.3), which take any descriptor.
@@ -210,12 +213,26 @@ impl Method {
         self.caller_role() == CallerRole::LambdaForm
     }
 
+    /// Whether it is part of the machinery of reflection or of method handles, and so acts for its own caller.
+    /// Other hidden methods do not: a lambda's class is a caller like any other.
+    pub fn only_forwards(&self) -> bool {
+        match self.caller_role() {
+            CallerRole::Ordinary => false,
+            CallerRole::Sensitive => self.name == "invoke" && self.holder.name == "java/lang/reflect/Method",
+            CallerRole::LambdaForm | CallerRole::Forwarder => true,
+        }
+    }
+
     fn caller_role(&self) -> CallerRole {
+        static ACCESSOR: KnownClass = KnownClass::new("jdk/internal/reflect/MethodAccessorImpl");
         *self.caller_role.get_or_init(|| {
             if self.has_jdk_annotation("Ljdk/internal/reflect/CallerSensitive;") {
                 CallerRole::Sensitive
             } else if self.is_hidden && self.has_jdk_annotation("Ljava/lang/invoke/LambdaForm$Compiled;") {
                 CallerRole::LambdaForm
+            } else if self.polymorphic().is_some() || ACCESSOR.loaded().is_some_and(|it| self.holder.is_subclass_of(it))
+            {
+                CallerRole::Forwarder
             } else {
                 CallerRole::Ordinary
             }

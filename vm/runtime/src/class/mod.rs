@@ -67,8 +67,6 @@ pub struct Class {
     pub file: ClassFile<'static>,
     /// Classes are numbered as they are made.
     pub number: u64,
-    /// Its modifiers in the source, once reflection has worked them out.
-    pub modifiers: OnceLock<u16>,
     kind: Kind,
     is_hidden: bool,
     is_unloadable: bool,

@@ -4,8 +4,10 @@
 //! remembers the last other supertype that it was found to have. Either way the test is one load and one comparison.
 
 use std::mem::offset_of;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicI32, AtomicUsize};
+
+use midden_classfile::flags;
 
 use crate::Class;
 
@@ -24,6 +26,8 @@ pub(crate) struct Tables {
     pub array: AtomicUsize,
     pub mirror_slot: AtomicUsize,
     pub class_word: AtomicUsize,
+    pub superclass: AtomicUsize,
+    pub modifiers: AtomicI32,
 }
 
 impl Tables {
@@ -35,6 +39,12 @@ fn address(class: &Class) -> usize {
 }
 
 impl Class {
+    /// The flags that mean something on a class (JVMS table 4.1-B). The library sees no others.
+    pub const VISIBLE_FLAGS: u16 = {
+        use flags::*;
+        PUBLIC | FINAL | SUPER | INTERFACE | ABSTRACT | SYNTHETIC | ANNOTATION | ENUM
+    };
+
     /// Whether all its subtypes, and only they, have it in their display, at its [depth](Self::depth).
     pub fn is_in_display(&self) -> bool {
         !self.is_interface() && !self.is_array() && self.depth() < Tables::DEPTH
@@ -57,6 +67,23 @@ impl Class {
         tables.itable_end.store(self.itable.as_ptr_range().end as usize, Relaxed);
         tables.component.store(self.component().map_or(0, address), Relaxed);
         tables.class_word.store(self.word() as usize, Relaxed);
+        tables.superclass.store(self.visible_superclass().map_or(0, address), Relaxed);
+        tables.modifiers.store(-1, Relaxed);
+    }
+
+    /// As `getSuperclass` gives it.
+    pub fn visible_superclass(&self) -> Option<&'static Self> {
+        if self.is_interface() { None } else { self.superclass }
+    }
+
+    /// Its modifiers in the source, once reflection has worked them out.
+    pub fn known_modifiers(&self) -> Option<u16> {
+        u16::try_from(self.tables.modifiers.load(Relaxed)).ok()
+    }
+
+    /// See [`Class::known_modifiers`].
+    pub fn remember_modifiers(&self, modifiers: u16) {
+        self.tables.modifiers.store(modifiers.into(), Relaxed);
     }
 
     pub(super) fn publish_array_class(&self, array: &Self) {

@@ -133,6 +133,8 @@ pub struct VirtualObject {
     pub length: u32,
     /// The offset, type and value of each field or element that may not be zero.
     pub fields: Box<[(u32, BasicType, Source)]>,
+    /// Whether it is what `valueOf` gives for its one field, which may be a shared object.
+    pub is_box: bool,
 }
 
 /// The live registers of an interpreter's frame. The others become zero.

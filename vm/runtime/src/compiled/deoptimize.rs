@@ -1,10 +1,20 @@
 //! Deoptimisation: a compiled activation becomes interpreter frames, one for each method that was inlined into it.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::materialize::materialize;
 use super::{CompiledFrame, Deopt, DeoptReason, Position, TierEvent};
 use crate::interpreter;
 use crate::thread::Frame;
-use crate::{Result, Thread};
+use crate::{Result, Thread, ThreadState, vm};
+
+/// For the handler of a bus error at `address`. If that is in compiled code, gives the code from there on, of which the
+/// handler must skip one instruction. A guard then deoptimises, and the interpreter makes the access again and throws.
+pub fn note_fault(address: usize) -> Option<&'static [u8]> {
+    let code = vm().tiers.code_at(address)?;
+    ThreadState::current()?.linkage.has_faulted.store(true, Relaxed);
+    code.machine_code().get(address - code.start..)
+}
 
 /// Gives what the compiled code must return.
 ///
@@ -14,6 +24,7 @@ use crate::{Result, Thread};
 /// # Safety
 /// `frame` is the innermost, `deopt` is its call site's, and the thread's operands are as the code left them.
 pub(super) unsafe fn deoptimize(thread: &mut Thread, frame: CompiledFrame, deopt: &Deopt) -> Result<u64> {
+    thread.linkage.has_faulted.store(false, Relaxed);
     let stack = &thread.state().stack;
     let mut positions: Vec<Position> = frame.inlined().collect();
     positions.reverse();

@@ -1,8 +1,8 @@
 //! Compiled frames, as found from outside: on the machine stack, by their frame pointers (J1, J2).
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use midden_gc::{Lock, Mark, Root, Slot};
 
@@ -18,6 +18,7 @@ pub(crate) struct Linkage {
     /// The machine stack's limit, or the greatest address when the next method should call the runtime regardless.
     pub(super) entry_limit: AtomicUsize,
     pub(super) thin_lock: u64,
+    pub(super) has_faulted: AtomicBool,
     pub(super) landing: Cell<Landing>,
     /// The innermost.
     pub(super) anchor: Cell<*const FrameAnchor>,
@@ -29,6 +30,7 @@ impl Linkage {
         Self {
             entry_limit: AtomicUsize::new(usize::MAX),
             thin_lock: Mark::lock_bits(Lock::Thin { owner: lock_owner, depth: 1 }),
+            has_faulted: AtomicBool::new(false),
             landing: Cell::new(Landing { frame: std::ptr::null(), stack_pointer: 0, code: 0 }),
             anchor: Cell::new(std::ptr::null()),
             operands: [const { Cell::new(0) }; OPERAND_COUNT],

@@ -31,6 +31,8 @@ pub const OPERANDS: usize = LINKAGE + offset_of!(Linkage, operands);
 pub const ENTRY_LIMIT: usize = LINKAGE + offset_of!(Linkage, entry_limit);
 /// In a thread: the lock bits of a mark word that it has locked once.
 pub const THIN_LOCK: usize = LINKAGE + offset_of!(Linkage, thin_lock);
+/// In a thread: a byte that is set when an access off the heap has [faulted](super::note_fault).
+pub const HAS_FAULTED: usize = LINKAGE + offset_of!(Linkage, has_faulted);
 /// In a thread: a byte that is set while a pause waits for it.
 pub const POLL: usize = offset_of!(ThreadState, poll);
 /// In a thread, under a seed: an int that each poll lowers by one. Unless it stays above 0, the poll calls the runtime.
@@ -81,6 +83,10 @@ pub const CLASS_ARRAY: usize = TABLES + offset_of!(Tables, array);
 pub const CLASS_MIRROR_SLOT: usize = TABLES + offset_of!(Tables, mirror_slot);
 /// In a class: the class word of its instances, in a 64-bit word.
 pub const CLASS_WORD: usize = TABLES + offset_of!(Tables, class_word);
+/// In a class: the address of its [visible superclass](Class::visible_superclass), or 0.
+pub const CLASS_SUPERCLASS: usize = TABLES + offset_of!(Tables, superclass);
+/// In a class: an int with its [modifiers](Class::known_modifiers), or -1.
+pub const CLASS_MODIFIERS: usize = TABLES + offset_of!(Tables, modifiers);
 
 /// The size of an entry of an itable.
 pub const ITABLE_STRIDE: usize = size_of::<Implemented>();

@@ -82,8 +82,13 @@ pub(super) unsafe fn materialize(thread: &mut Thread, frame: CompiledFrame, deop
 
 /// `values` has those of each virtual object's fields.
 fn allocate_objects(thread: &mut Thread, virtuals: &[VirtualObject], values: Vec<Vec<Held>>) -> Result<Vec<Handle>> {
-    let allocated = virtuals.iter().map(|description| {
-        if description.class.is_array() {
+    let allocated = virtuals.iter().zip(&values).map(|(description, values)| {
+        if description.is_box
+            && let [Held::Bits(bits)] = values[..]
+            && let Some(shared) = thread.cached_box(description.class, bits)
+        {
+            Ok(shared)
+        } else if description.class.is_array() {
             thread.allocate_array_of_class(description.class, description.length as i32)
         } else {
             thread.allocate(description.class)

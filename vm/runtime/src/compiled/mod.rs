@@ -33,6 +33,7 @@ pub(crate) use arch::interpreter_entry;
 pub use artifact::{
     Action, Artifact, CallSite, Deopt, DeoptFrame, DeoptReason, Position, Source, VirtualObject, Watched,
 };
+pub use deoptimize::note_fault;
 pub(crate) use frame::{CompiledFrame, Linkage};
 pub(crate) use policy::{Tier, TierEvent};
 pub use queue::CompilationCounts;

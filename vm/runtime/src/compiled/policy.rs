@@ -15,6 +15,8 @@ use crate::{Method, Thread, vm};
 /// The most calls, and backward jumps, between two visits to the policy.
 const CALL_STEP: u32 = 50;
 const LOOP_STEP: u32 = 200;
+/// The receivers of a method's first calls are forgotten, if it is yet far from hot.
+const START_UP_CALLS: u32 = 2 * CALL_STEP;
 /// So many backward jumps make a method as hot as one call does.
 const LOOPS_PER_CALL: u32 = 8;
 /// A loop is compiled for OSR when it has run this many times the threshold.
@@ -148,6 +150,12 @@ impl Tier {
                 let step = threshold.clamp(1, CALL_STEP);
                 history.calls = history.calls.saturating_add(step);
                 self.calls.restart(step);
+                if history.calls == START_UP_CALLS
+                    && !history.is_hot(threshold / 2)
+                    && history.version(None).attempts == 0
+                {
+                    method.code()?.forget_receivers();
+                }
                 (None, history.is_hot(threshold) && history.version(None).code.is_none())
             }
             TierEvent::Loop(index) => {

@@ -1,6 +1,7 @@
 //! Entering a method: from Rust into Java, and from either into a builtin or foreign code.
 
 use midden_classfile::BasicType;
+use smallvec::SmallVec;
 
 use super::{execute, translate};
 use crate::class::Body;
@@ -99,7 +100,8 @@ impl Thread {
             stack.push(Frame { method, pc: std::ptr::null(), registers });
             let result = self.scope(|thread| match method.body.get() {
                 Some(Body::Builtin(builtin)) => builtin.run(thread, registers),
-                _ => thread.call_foreign(method, registers),
+                Some(Body::Foreign(parameters)) => thread.call_foreign(method, parameters, registers),
+                _ => unreachable!("it has been prepared, and has no code"),
             });
             stack.pop();
             result
@@ -108,28 +110,34 @@ impl Thread {
 
     /// # Safety
     /// `registers` are those of the top frame, which is this method's.
-    unsafe fn call_foreign(&mut self, method: &'static Method, registers: *mut u64) -> Result<u64> {
+    unsafe fn call_foreign(
+        &mut self,
+        method: &'static Method,
+        parameters: &[(usize, BasicType)],
+        registers: *mut u64,
+    ) -> Result<u64> {
         self.check_machine_stack()?;
         // SAFETY: the registers hold the arguments, and those that are references are roots while the frame lasts.
-        let argument = |(index, ty)| unsafe {
+        let argument = |&(index, ty): &(usize, BasicType)| unsafe {
             match ty {
                 BasicType::Reference => Value::Reference(Handle::from_ptr(registers.add(index).cast())),
                 _ => Value::from_bits(self, ty, *registers.add(index)),
             }
         };
-        let arguments: Vec<Value> = method.argument_registers().map(argument).collect();
-        let call = |thread: &mut Self| vm().library.call_native(thread, method, &arguments);
-        let lock = if !method.is_synchronized() {
-            None
-        } else if method.is_static() {
-            Some(method.holder.mirror(self))
-        } else {
-            arguments[0].reference()
-        };
-        let result = match lock {
-            Some(lock) => self.synchronized(lock, call)?,
-            None => call(self)?,
-        };
+        let mut arguments = SmallVec::<[Value; 8]>::from_elem(Value::Void, parameters.len());
+        for (place, parameter) in arguments.iter_mut().zip(parameters) {
+            *place = argument(parameter);
+        }
+        if !method.is_synchronized() {
+            return vm().library.call_native(self, method, &arguments);
+        }
+        let lock = if method.is_static() { Some(method.holder.mirror(self)) } else { arguments[0].reference() };
+        let lock = self.non_null(lock)?;
+        let result = self.synchronized(lock, |thread| {
+            let bits = vm().library.call_native(thread, method, &arguments)?;
+            // SAFETY: the library's promise.
+            Ok(unsafe { Value::from_bits(thread, method.descriptor.result().basic(), bits) })
+        })?;
         Ok(result.to_bits(self))
     }
 }
@@ -160,7 +168,7 @@ impl Method {
                 );
             }
             Some(kind) => return Ok(Body::Interpreted(Box::new(translate::forwarder(self, kind)))),
-            None if self.is_native() => return Ok(Body::Foreign),
+            None if self.is_native() => return Ok(Body::Foreign(self.argument_registers().collect())),
             None => {}
         }
         let bytecode = match thread.well_formed(self.bytecode())? {

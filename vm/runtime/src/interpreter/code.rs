@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU64};
 
 use midden_classfile::BasicType;
 use parking_lot::Mutex;
@@ -125,7 +125,8 @@ pub struct Insn {
     op: AtomicU8,
     /// See [`profile`](super::profile).
     pub(super) counts: AtomicU8,
-    pub a: u16,
+    /// A conditional jump has no result, and keeps its counts here.
+    pub(super) a: AtomicU16,
     pub b: u16,
     pub c: u16,
     data: AtomicU64,
@@ -133,7 +134,20 @@ pub struct Insn {
 
 impl Insn {
     pub(super) fn new(op: Op, [a, b, c]: [u16; 3], data: u64) -> Self {
-        Self { op: AtomicU8::new(op as u8), counts: AtomicU8::new(0), a, b, c, data: AtomicU64::new(data) }
+        Self {
+            op: AtomicU8::new(op as u8),
+            counts: AtomicU8::new(0),
+            a: AtomicU16::new(a),
+            b,
+            c,
+            data: AtomicU64::new(data),
+        }
+    }
+
+    /// The register for its result, or of the value that it stores.
+    #[inline(always)]
+    pub fn a(&self) -> u16 {
+        self.a.load(Relaxed)
     }
 
     /// The operation and its data. `Link` ignores its data, so a thread that sees the old `op` needs neither.

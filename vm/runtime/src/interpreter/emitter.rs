@@ -176,7 +176,7 @@ impl Emitter {
     fn open_producer_of(&self, entry: usize) -> Option<usize> {
         let home = self.home(entry);
         let last = self.insns.len().checked_sub(1)?;
-        (self.last_is_open && self.insns[last].a == home && self.stack[entry] == Operand::Register(home))
+        (self.last_is_open && self.insns[last].a() == home && self.stack[entry] == Operand::Register(home))
             .then_some(last)
     }
 
@@ -199,7 +199,7 @@ impl Emitter {
         self.stack.truncate(entry);
         match producer {
             Some(last) if !self.stack.contains(&Operand::Register(local)) => {
-                self.insns[last].a = local;
+                *self.insns[last].a.get_mut() = local;
                 self.last_is_open = false;
             }
             _ => {

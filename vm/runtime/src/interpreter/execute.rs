@@ -329,7 +329,11 @@ impl Machine<'_> {
                 Some(class) if !class.is_subtype_of(target(data)) => {
                     Err(self.throw(move |thread| thread.throw_failed_cast(class, target(data))))
                 }
-                _ => self.next(),
+                Some(_) => self.next(),
+                None => {
+                    insn.note_null();
+                    self.next()
+                }
             },
             Op::InstanceOf => {
                 self.result(self.nullable(insn.b).is_some_and(|it| it.class().is_subtype_of(target(data))))
@@ -366,7 +370,7 @@ impl Machine<'_> {
     #[inline(always)]
     fn store_reference(&mut self) -> Step {
         let (array, offset) = self.element(Reference)?;
-        match self.nullable(self.insn().a).filter(|&value| !self.object(array).accepts(value)).map(Object::class) {
+        match self.nullable(self.insn().a()).filter(|&value| !self.object(array).accepts(value)).map(Object::class) {
             Some(misfit) => Err(self.throw(move |thread| thread.throw(errors::ARRAY_STORE, misfit.java_name()))),
             None => self.store(array, Reference, offset),
         }
@@ -382,7 +386,7 @@ impl Machine<'_> {
     fn put(&mut self, holder: midden_gc::ObjectRef, field: &Field) -> Step {
         self.save();
         // SAFETY: by VM5 the holder has this field, and register `a` a value for it.
-        unsafe { self.object(holder).store_field(field, self.bits(self.insn().a)) };
+        unsafe { self.object(holder).store_field(field, self.bits(self.insn().a())) };
         self.next()
     }
 

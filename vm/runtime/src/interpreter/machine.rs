@@ -149,7 +149,7 @@ impl<'t> Machine<'t> {
     /// Ends the instruction with a result.
     #[inline(always)]
     pub fn result_bits(&mut self, bits: u64) -> Step {
-        self.set_bits(self.insn().a, bits);
+        self.set_bits(self.insn().a(), bits);
         self.next()
     }
 
@@ -286,7 +286,7 @@ impl<'t> Machine<'t> {
             self.save();
         }
         // SAFETY: by INT5, VM5 and INT3 the holder has a value of this type there, and may hold this one.
-        unsafe { self.object(holder).store(ty, offset, self.bits(self.insn().a)) };
+        unsafe { self.object(holder).store(ty, offset, self.bits(self.insn().a())) };
         self.next()
     }
 

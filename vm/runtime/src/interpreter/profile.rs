@@ -1,7 +1,7 @@
 //! What the interpreter notes for the compiler: which way branches go, how often calls are made, and on what.
 //!
-//! Counts are small and saturate, so a hot instruction soon stops writing. Threads race on them: a lost count only
-//! makes compiled code deoptimise, which counts again.
+//! Counts are small. Those of calls saturate, and those of a branch or of receivers are halved together, so they keep
+//! their ratios. Threads race on them: a lost count only makes compiled code deoptimise, which counts again.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32};
@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::{Code, Handler, Insn};
 use crate::{Class, Method, Thread, vm};
 
-/// How often a conditional jump has gone each way, up to [`BranchCounts::MAX`].
+/// How often a conditional jump has lately gone each way. A count that has been above zero stays so.
 #[derive(Clone, Copy)]
 pub struct BranchCounts {
     /// To its target.
@@ -23,9 +23,8 @@ pub struct BranchCounts {
 }
 
 impl BranchCounts {
-    /// Counts stop here.
-    pub const MAX: u8 = 15;
-    const TAKEN_SHIFT: u8 = 4;
+    /// A way that has never been taken is not expected to be, once the other has been taken so often.
+    pub const ENOUGH: u8 = 15;
 }
 
 #[inline(always)]
@@ -38,10 +37,20 @@ fn count(counter: &AtomicU8) {
 impl Insn {
     #[inline(always)]
     pub(super) fn note_branch(&self, is_taken: bool) {
-        let (counts, shift) = (self.counts.load(Relaxed), if is_taken { BranchCounts::TAKEN_SHIFT } else { 0 });
-        if counts >> shift & BranchCounts::MAX != BranchCounts::MAX {
-            self.counts.store(counts + (1 << shift), Relaxed);
-        }
+        let [taken, passed] = self.a.load(Relaxed).to_le_bytes();
+        let (own, other) = if is_taken { (taken, passed) } else { (passed, taken) };
+        let (own, other) = match own.checked_add(1) {
+            Some(own) => (own, other),
+            // Threads share the line, and most branches go one way.
+            None if other <= 1 => return,
+            None => (own.div_ceil(2), other.div_ceil(2)),
+        };
+        self.a.store(u16::from_le_bytes(if is_taken { [own, other] } else { [other, own] }), Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn note_null(&self) {
+        count(&self.counts);
     }
 
     #[inline(always)]
@@ -51,8 +60,13 @@ impl Insn {
 
     /// Of a conditional jump.
     pub fn branch_counts(&self) -> BranchCounts {
-        let counts = self.counts.load(Relaxed);
-        BranchCounts { taken: counts >> BranchCounts::TAKEN_SHIFT, passed: counts & BranchCounts::MAX }
+        let [taken, passed] = self.a.load(Relaxed).to_le_bytes();
+        BranchCounts { taken, passed }
+    }
+
+    /// Of a cast.
+    pub fn has_seen_null(&self) -> bool {
+        self.counts.load(Relaxed) != 0
     }
 
     /// How often a call has been made, up to 255.
@@ -72,37 +86,43 @@ impl Handler {
     }
 }
 
-/// A virtual or interface call, and the first two classes that it has been made on.
+/// A virtual or interface call, and the first few classes that it has been made on.
 pub struct Receivers {
     /// The method that the call resolved to.
     pub method: &'static Method,
     /// Class words, or 0. They keep no class alive, and mean something only through [`SeenClasses`].
-    words: [AtomicU32; 2],
+    words: [AtomicU32; Self::WIDTH],
     /// For each of them, and then for all other classes.
-    counts: [AtomicU8; 3],
+    counts: [AtomicU8; Self::WIDTH + 1],
 }
 
 impl Receivers {
+    const WIDTH: usize = 4;
+
     #[inline(always)]
     pub(super) fn note(&self, shape: Shape) {
-        for (word, counter) in self.words.iter().zip(&self.counts) {
-            match word.load(Relaxed) {
-                0 => return Self::note_first(word, counter, shape),
-                seen if seen == shape.bits() => return count(counter),
-                _ => {}
-            }
-        }
-        count(&self.counts[2]);
+        // Threads share the line, and most calls see one class.
+        let is_settled = self.words[0].load(Relaxed) == shape.bits() && self.counts[1].load(Relaxed) == 0;
+        if is_settled { count(&self.counts[0]) } else { self.note_among_several(shape) }
     }
 
-    #[cold]
-    fn note_first(word: &AtomicU32, counter: &AtomicU8, shape: Shape) {
-        vm().tiers.seen_classes.0.lock().insert(shape.bits(), Class::of_shape(shape));
-        word.store(shape.bits(), Relaxed);
+    #[inline(never)]
+    fn note_among_several(&self, shape: Shape) {
+        let index = self.words.iter().position(|word| [0, shape.bits()].contains(&word.load(Relaxed)));
+        if let Some(word) = index.map(|index| &self.words[index]).filter(|word| word.load(Relaxed) == 0) {
+            vm().tiers.seen_classes.0.lock().insert(shape.bits(), Class::of_shape(shape));
+            word.store(shape.bits(), Relaxed);
+        }
+        let counter = &self.counts[index.unwrap_or(Self::WIDTH)];
+        if counter.load(Relaxed) == u8::MAX {
+            for counter in &self.counts {
+                counter.store(counter.load(Relaxed).div_ceil(2), Relaxed);
+            }
+        }
         count(counter);
     }
 
-    /// Those of the classes that are still alive, each [held](Class::hold), with how many calls it has had, up to 255.
+    /// Those of the classes that are still alive, each [held](Class::hold), with its share of the calls.
     /// A dead class's word may have passed to another, so a class may be one that the call cannot be made on.
     pub fn classes(&self, thread: &Thread) -> Vec<(&'static Class, u8)> {
         let seen = vm().tiers.seen_classes.0.lock();
@@ -111,13 +131,25 @@ impl Receivers {
         living.inspect(|(class, _)| class.hold(thread)).collect()
     }
 
-    /// How many calls have been made on other classes, up to 255.
+    /// The share of other classes.
     pub fn others(&self) -> u8 {
-        self.counts[2].load(Relaxed)
+        self.counts[Self::WIDTH].load(Relaxed)
     }
 }
 
 impl Code {
+    /// A call's first receivers often come only once, as those of reflection do before it has generated an accessor.
+    pub(crate) fn forget_receivers(&self) {
+        for receivers in self.receivers.lock().iter() {
+            for word in &receivers.words {
+                word.store(0, Relaxed);
+            }
+            for counter in &receivers.counts {
+                counter.store(0, Relaxed);
+            }
+        }
+    }
+
     /// An empty profile that lives as long as the code.
     pub(super) fn new_receivers(&self, method: &'static Method) -> *const Receivers {
         let mut all = self.receivers.lock();

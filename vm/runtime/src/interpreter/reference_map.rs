@@ -75,7 +75,7 @@ impl Analysis {
         };
         clear_from(state, site.first_dead.into());
         if site.writes != Writes::Nothing {
-            set(state, insn.a.into(), writes_reference);
+            set(state, insn.a().into(), writes_reference);
         }
         code.each_successor(index as u32, |successor| self.flow_into(successor as usize, state));
     }

@@ -86,7 +86,7 @@ impl Method {
     pub fn each_read(&self, index: u32, visit: impl FnMut(u16)) {
         use Op::*;
         let Some(insn) = self.code().map(|code| &code.insns[index as usize]) else { return };
-        let &Insn { a, b, c, .. } = insn;
+        let (a, &Insn { b, c, .. }) = (insn.a(), insn);
         let (op, data) = insn.fetch();
         let op = match op {
             Link => match self.source_of(index) {

@@ -145,6 +145,7 @@ impl Value {
     ///
     /// # Safety
     /// If the type is a reference, `bits` is null or fresh.
+    #[inline]
     pub unsafe fn from_bits(thread: &Thread, ty: BasicType, bits: u64) -> Self {
         match ty {
             BasicType::Void => Self::Void,
@@ -158,6 +159,7 @@ impl Value {
     }
 
     /// The value as a register holds it.
+    #[inline]
     pub fn to_bits(self, thread: &Thread) -> u64 {
         match self {
             Self::Void => 0,

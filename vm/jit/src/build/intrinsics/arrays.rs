@@ -1,56 +1,70 @@
-//! Making, copying and comparing arrays, and the arrays inside strings.
+//! Making and copying arrays, cloning, and the chars of a string.
 
 use midden_classfile::BasicType;
-use midden_gc::ARRAY_BASE;
-use midden_runtime::compiled::layout::CLASS_ARRAY;
+use midden_gc::{ARRAY_BASE, LENGTH_OFFSET};
+use midden_runtime::compiled::layout::{CLASS_ARRAY, CLASS_COMPONENT};
 use midden_runtime::compiled::leaves;
 use midden_runtime::known::{CLONEABLE, OBJECT};
 use midden_runtime::{Class, element_size, vm};
 
 use super::{Expansion, FastPath};
-use crate::build::Built;
-use crate::build::heap::element_access;
+use crate::build::heap::{element_access, field_access};
+use crate::build::paths::Odds;
+use crate::build::{Builder, Built};
 use crate::ir::{Access, Alias, Binary, Op, Test, Type, Unary, Value};
 
-pub(super) fn find(key: (&[u8], &[u8]), descriptor: &[u8]) -> Option<Expansion> {
-    Some(match (key, descriptor) {
+/// An object with no more fields or elements than this is cloned one by one, so that the copy may be local.
+const MOST_CLONED_PLACES: usize = 16;
+
+pub(super) fn find(key: (&[u8], &[u8])) -> Option<Expansion> {
+    Some(match key {
         // A leaf cannot tell who has called it, which a store must when the heap diagnoses barriers.
-        ((_, b"arraycopy" | b"clone"), _) if vm().heap.diagnostics().is_some() => return None,
-        ((b"java/lang/System", b"arraycopy"), _) => copy,
-        ((b"java/lang/Object", b"clone"), _) => clone,
-        ((b"java/lang/reflect/Array", b"newArray"), _) => new_array,
-        ((b"java/lang/StringLatin1", b"equals"), _) | ((b"java/util/Arrays", b"equals"), b"([B[B)Z") => equal_bytes,
-        ((b"java/lang/StringLatin1", b"compareTo"), b"([B[B)I") => compare_bytes,
-        ((b"java/lang/StringUTF16", b"getChar"), _) => get_char,
-        ((b"java/lang/StringUTF16", b"putChar"), _) => put_char,
+        (_, b"arraycopy" | b"clone") if vm().heap.diagnostics().is_some() => return None,
+        (b"java/lang/System", b"arraycopy") => copy,
+        (b"java/lang/Object", b"clone") => clone,
+        (b"java/lang/reflect/Array", b"newArray") => new_array,
+        (b"java/lang/reflect/Array", b"getLength") => length,
+        (b"java/lang/StringUTF16", b"getChar") => get_char,
+        (b"java/lang/StringUTF16", b"putChar") => put_char,
         _ => return None,
     })
 }
 
-/// A copy that fails is done again by the method itself, which copies the same elements and throws.
+/// The usual copy is between two arrays of one class. A leaf makes any other, and one that fails is done again by the
+/// method itself, which copies the same elements and throws.
 fn copy(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
-    let [from, from_index, to, to_index, count] = path.arguments();
-    let known = path.builder.exact_class(from).or(path.builder.exact_class(to));
-    if let Some((class, ty)) = known.zip(known.and_then(Class::element_type))
-        && ty != BasicType::Reference
-    {
-        return copy_values(path, class, ty);
+    let arguments @ [from, _, to, ..] = path.arguments::<5>();
+    let declared = [from, to].map(|array| path.builder.bound(array).and_then(|bound| bound.class.element_type()));
+    let known = declared.into_iter().flatten().next();
+    if let Some(ty) = known.filter(|&ty| ty != BasicType::Reference) {
+        path.speculate_that_it_applies();
+        return copy_alike(path, ty).map(|()| None);
     }
-    let thread = path.builder.thread_state();
-    let function = Op::Leaf(leaves::copy_array as *const () as usize, Some(Alias::Any));
-    let is_done = path.builder.emit(function, Type::Int, [thread, from, from_index, to, to_index, count]);
-    path.require_nonzero(is_done).map(|()| None)
+    let mut done = Vec::from_iter(copy_alike(path, BasicType::Reference).map(|()| path.builder.arrive(None)));
+    let others = std::mem::take(&mut path.declined);
+    let by_leaf = path.builder.join(others).and_then(|_| {
+        let (thread, writes) = (path.builder.thread_state(), known.map_or(Alias::Any, Alias::Element));
+        let function = Op::Leaf(leaves::copy_array as *const () as usize, Some(writes));
+        let is_done = path.builder.emit(function, Type::Int, [thread].into_iter().chain(arguments));
+        path.speculate_that_it_applies();
+        path.require_nonzero(is_done)
+    });
+    done.extend(by_leaf.map(|()| path.builder.arrive(None)));
+    path.builder.join_results(done)
 }
 
-/// One of the arrays is of `class`, whose elements are of `ty`.
-fn copy_values(path: &mut FastPath<'_, '_>, class: &'static Class, ty: BasicType) -> Built<Option<Value>> {
+fn copy_alike(path: &mut FastPath<'_, '_>, ty: BasicType) -> Built {
     let [from, from_index, to, to_index, count] = path.arguments();
+    let element = if ty == BasicType::Reference { OBJECT.get() } else { Class::primitive(ty) };
+    let Some(class) = element.existing_array_class() else { return Err(path.decline()) };
     let (class, zero) = (path.builder.class(class), path.builder.int(0));
     let any_sign = [to_index, count].into_iter().fold(from_index, |all, it| path.builder.binary(Binary::Or, all, it));
     path.require(!Test::Less.of(any_sign, zero))?;
+    path.require(Test::Instance.of(from, class))?;
+    path.require_object(to)?;
+    let is_alike = Test::Equal.of(path.builder.class_of(from), path.builder.class_of(to));
+    path.require(if ty == BasicType::Reference { is_alike } else { Test::Exactly.of(to, class) })?;
     for (array, index) in [(from, from_index), (to, to_index)] {
-        path.require_object(array)?;
-        path.require(Test::Exactly.of(array, class))?;
         // Without sign, the sum does not overflow.
         let (length, end) = (path.builder.length(array), path.builder.binary(Binary::Add, index, count));
         path.require(!Test::Below.of(length, end))?;
@@ -59,20 +73,60 @@ fn copy_values(path: &mut FastPath<'_, '_>, class: &'static Class, ty: BasicType
         let elements = path.builder.unary(Unary::Convert, Type::Long, elements);
         path.builder.with_constant(Binary::ShiftLeft, elements, element_size(ty).trailing_zeros() as i32)
     });
-    let function = Op::Leaf(leaves::copy_values as *const () as usize, Some(element_access(ty).alias));
-    path.builder.emit(function, Type::Void, [from, from_offset, to, to_offset, bytes]);
-    Ok(None)
+    let inputs = [from, from_offset, to, to_offset, bytes];
+    if ty != BasicType::Reference {
+        let function = Op::Leaf(leaves::copy_values as *const () as usize, Some(element_access(ty).alias));
+        path.builder.emit(function, Type::Void, inputs);
+        return Ok(());
+    }
+    // A barrier is never asked about no slots.
+    let is_empty = (path.builder.is_zero(count), Odds::Even);
+    let copy = |builder: &mut Builder<'_>| {
+        builder.emit(Op::CopyReferences, Type::Void, inputs);
+        Ok(None)
+    };
+    path.builder.choose(is_empty, |_| Ok(None), copy).map(drop)
 }
 
 fn clone(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     let [original] = path.arguments();
-    let is_plain = |class: &Class| !class.has_finalizer() && !class.is_reference();
+    let is_plain =
+        |class: &Class| class.is_subtype_of(CLONEABLE.get()) && !class.has_finalizer() && !class.is_reference();
+    // A class that clones itself seldom has subclasses.
+    if let Some(bound) = path.builder.bound(original)
+        && bound.class.is_instantiable()
+        && is_plain(bound.class)
+    {
+        let class = path.builder.class(bound.class);
+        path.require(Test::Exactly.of(original, class))?;
+    }
     let copy = match path.builder.exact_class(original) {
         Some(class) if let Some(ty) = class.element_type() => {
             let (class, length) = (path.builder.class(class), path.builder.length(original));
-            path.builder.new_array(class, ty, length)
+            let copy = path.builder.new_array(class, ty, length);
+            if let Some(length) = path.builder.graph.integer(length).filter(|&it| it as usize <= MOST_CLONED_PLACES) {
+                for index in 0..length as i32 {
+                    let index = path.builder.int(index);
+                    let element = path.builder.load(element_access(ty), &[original, index]);
+                    path.builder.store(element_access(ty), &[copy, index], element);
+                }
+                return Ok(Some(copy));
+            }
+            copy
         }
-        Some(class) if class.is_subtype_of(CLONEABLE.get()) && is_plain(class) => path.builder.new_instance(class),
+        Some(class) if is_plain(class) => {
+            let copy = path.builder.new_instance(class);
+            let fields: Vec<_> =
+                class.lineage().flat_map(Class::all_fields).filter(|field| !field.is_static()).collect();
+            if fields.len() <= MOST_CLONED_PLACES {
+                for access in fields.into_iter().map(|field| Access { is_volatile: false, ..field_access(field) }) {
+                    let value = path.builder.load(access, &[original]);
+                    path.builder.store(access, &[copy], value);
+                }
+                return Ok(Some(copy));
+            }
+            copy
+        }
         None if let Some(objects) = OBJECT.get().existing_array_class() => {
             let objects = path.builder.class(objects);
             path.require(Test::Instance.of(original, objects))?;
@@ -113,23 +167,14 @@ fn new_array(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     Ok(Some(array))
 }
 
-/// Calls a leaf that reads two byte arrays.
-fn of_two_arrays(
-    path: &mut FastPath<'_, '_>,
-    function: unsafe extern "C" fn(usize, usize) -> i32,
-) -> Built<Option<Value>> {
-    let arrays @ [left, right] = path.arguments();
-    path.require_object(left)?;
-    path.require_object(right)?;
-    Ok(Some(path.builder.emit(Op::Leaf(function as usize, None), Type::Int, arrays)))
-}
-
-fn equal_bytes(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
-    of_two_arrays(path, leaves::equal_bytes)
-}
-
-fn compare_bytes(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
-    of_two_arrays(path, leaves::compare_bytes)
+fn length(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
+    let [array] = path.arguments();
+    path.require_object(array)?;
+    let class = path.builder.class_of(array);
+    let component = path.builder.load_fixed(BasicType::Long, class, CLASS_COMPONENT);
+    path.require_nonzero(component)?;
+    // Unlike the length of what is known to be an array, it must stay behind that test.
+    Ok(Some(path.builder.load_anew(BasicType::Int, array, LENGTH_OFFSET)))
 }
 
 /// The place of a char in a byte array. The library has checked the index, but a race on a builder can outdate that.

@@ -4,8 +4,10 @@
 //! itself is called.
 
 mod arrays;
+mod classes;
 mod numbers;
 mod objects;
+mod routines;
 mod unsafe_access;
 
 use midden_runtime::Method;
@@ -13,12 +15,16 @@ use midden_runtime::Method;
 use super::calls::Call;
 use super::paths::Arrival;
 use super::{Builder, Built, Ended};
-use crate::ir::{Condition, Type, Value};
+use crate::ir::{Access, Condition, Op, SiteId, Type, Value};
+use crate::routines::Routine;
 
 #[derive(Clone, Copy)]
 pub(super) enum Intrinsic {
     Number(numbers::Formula),
-    Unsafe(unsafe_access::Operation),
+    Unsafe(unsafe_access::Operation, Access),
+    /// If `true`, also of earlier stores from later loads.
+    Fence(bool),
+    Routine(Routine),
     Other(Expansion),
 }
 
@@ -29,9 +35,10 @@ impl Intrinsic {
         let key = (method.holder.name.0, method.name.0);
         match key.0 {
             _ if !method.holder.loader.is_boot() => None,
-            b"jdk/internal/misc/Unsafe" if let Some(it) = unsafe_access::find(method) => Some(Self::Unsafe(it)),
+            b"jdk/internal/misc/Unsafe" if let Some(it) = unsafe_access::find(method) => Some(it),
             _ if let Some(formula) = numbers::find(method) => Some(Self::Number(formula)),
-            _ => objects::find(key).or_else(|| arrays::find(key, method.descriptor.text().0)).map(Self::Other),
+            _ if let Some(routine) = Routine::of(method) => Some(Self::Routine(routine)),
+            _ => [objects::find, classes::find, arrays::find].into_iter().find_map(|find| find(key)).map(Self::Other),
         }
     }
 }
@@ -43,6 +50,8 @@ pub(super) struct FastPath<'a, 'b> {
     call: &'a Call,
     /// The paths on which it does not apply.
     declined: Vec<Arrival>,
+    /// If there is one, what it requires is guarded, and there are no such paths.
+    deopt: Option<SiteId>,
 }
 
 impl FastPath<'_, '_> {
@@ -56,8 +65,21 @@ impl FastPath<'_, '_> {
         self.method.descriptor.result().basic().into()
     }
 
+    /// For an intrinsic that applies unless the method would throw. Even a call that is never made would hide from the
+    /// rest of the code what memory holds.
+    fn speculate_that_it_applies(&mut self) {
+        self.deopt = self.builder.blind_deopt();
+    }
+
     fn require(&mut self, condition: Condition) -> Built {
-        self.builder.require(condition, &mut self.declined)
+        let condition = self.builder.simplify(condition);
+        match self.deopt {
+            Some(deopt) if self.builder.decide(condition).is_none() => {
+                self.builder.guard(condition, deopt);
+                Ok(())
+            }
+            _ => self.builder.require(condition, &mut self.declined),
+        }
     }
 
     fn require_object(&mut self, reference: Value) -> Built {
@@ -78,16 +100,37 @@ impl FastPath<'_, '_> {
 }
 
 impl Builder<'_> {
+    /// If the method that is being compiled has a routine, tries that first, for the sake of callers that are not compiled.
+    pub(super) fn try_own_routine(&mut self) -> Built {
+        let method = self.request.method;
+        let Some(Intrinsic::Routine(routine)) = Intrinsic::of(method) else { return Ok(()) };
+        let call = Call { arguments: self.frame().registers.clone(), result: Type::Void };
+        let mut path = FastPath { builder: self, method, call: &call, declined: Vec::new(), deopt: None };
+        let (fast, declined) = (path.call_routine(routine), path.declined);
+        if let Ok(result) = fast {
+            self.leave(result);
+        }
+        self.join(declined).map(drop)
+    }
+
     pub(super) fn call_intrinsic(
         &mut self,
         intrinsic: Intrinsic,
         method: &'static Method,
         call: &Call,
     ) -> Built<Option<Value>> {
-        let mut path = FastPath { builder: self, method, call, declined: Vec::new() };
+        let mut path = FastPath { builder: self, method, call, declined: Vec::new(), deopt: None };
         let fast = match intrinsic {
             Intrinsic::Number(formula) => path.calculate(formula).map(Some),
-            Intrinsic::Unsafe(operation) => path.access(operation),
+            Intrinsic::Unsafe(operation, access) => path.access(operation, access),
+            Intrinsic::Fence(is_full) => {
+                path.builder.emit(Op::Fence(is_full), Type::Void, []);
+                Ok(None)
+            }
+            Intrinsic::Routine(routine) => {
+                path.speculate_that_it_applies();
+                path.call_routine(routine)
+            }
             Intrinsic::Other(expand) => expand(&mut path),
         };
         let declined = path.declined;

@@ -1,25 +1,29 @@
-//! `Unsafe`'s reads, writes and atomic updates in the heap. Other memory may be a mapped file that has been cut short,
-//! and only the methods themselves survive that.
+//! `Unsafe`'s reads, writes and atomic updates.
+//!
+//! Memory off the heap may be a mapped file that has been cut short. An access there is a plain one, followed by a guard
+//! that it did not [fault](midden_runtime::compiled::note_fault).
 
 use midden_classfile::BasicType;
 use midden_gc::barrier::Hook;
 use midden_runtime::known::reference;
-use midden_runtime::{Method, vm};
+use midden_runtime::{Class, Method, vm};
 
-use super::FastPath;
-use crate::build::Built;
-use crate::ir::{Access, Alias, Op, Test, Type, Update, Value};
+use super::{FastPath, Intrinsic};
+use crate::build::heap::element_access;
+use crate::build::paths::Odds;
+use crate::build::{Builder, Built};
+use crate::ir::{Access, Alias, Node, Op, Test, Type, Update, Value};
 
 #[derive(Clone, Copy)]
 pub enum Operation {
-    Get(Access),
-    /// If `true`, earlier accesses stay before it.
-    Put(Access, bool),
+    Get,
+    Put {
+        /// Whether earlier accesses stay before it.
+        releases: bool,
+    },
     /// Gives the old value.
-    Update(Update, Access),
-    CompareAndSet(Access),
-    /// If `true`, also of earlier stores from later loads.
-    Fence(bool),
+    Update(Update),
+    CompareAndSet,
 }
 
 const TYPES: [(&str, BasicType); 8] = [
@@ -34,10 +38,10 @@ const TYPES: [(&str, BasicType); 8] = [
 ];
 
 /// Names are a verb, a type and a mode, such as `putIntRelease`.
-pub(super) fn find(method: &Method) -> Option<Operation> {
+pub(super) fn find(method: &Method) -> Option<Intrinsic> {
     let name = std::str::from_utf8(method.name.0).ok()?;
     if let Some(kind) = name.strip_suffix("Fence") {
-        return Some(Operation::Fence(kind == "full"));
+        return Some(Intrinsic::Fence(kind == "full"));
     }
     let split = |&(word, ty): &(&str, BasicType)| name.split_once(word).map(|(verb, mode)| (verb, ty, mode));
     let (verb, ty, mode) = TYPES.iter().find_map(split)?;
@@ -49,59 +53,93 @@ pub(super) fn find(method: &Method) -> Option<Operation> {
     let plain = Access::new(ty, 0, Alias::Any);
     let volatile = Access { is_volatile: true, ..plain };
     let is_word = matches!(ty, BasicType::Reference | BasicType::Int | BasicType::Long);
-    Some(match (verb, mode) {
-        ("get", "" | "Unaligned") => Operation::Get(plain),
-        ("get", "Volatile" | "Acquire" | "Opaque") => Operation::Get(volatile),
-        ("put", "" | "Unaligned") => Operation::Put(plain, false),
-        ("put", "Release" | "Opaque") => Operation::Put(plain, true),
-        ("put", "Volatile") => Operation::Put(volatile, false),
-        ("compareAndSet" | "weakCompareAndSet", _) if is_word => Operation::CompareAndSet(volatile),
-        ("compareAndExchange", _) if is_word => Operation::Update(Update::CompareAndSwap, volatile),
-        ("getAndSet", _) if is_word => Operation::Update(Update::Swap, volatile),
-        ("getAndAdd", _) if is_word => Operation::Update(Update::Add, volatile),
+    let (operation, access) = match (verb, mode) {
+        ("get", "" | "Unaligned") => (Operation::Get, plain),
+        ("get", "Volatile" | "Acquire" | "Opaque") => (Operation::Get, volatile),
+        ("put", "" | "Unaligned") => (Operation::Put { releases: false }, plain),
+        ("put", "Release" | "Opaque") => (Operation::Put { releases: true }, plain),
+        ("put", "Volatile") => (Operation::Put { releases: false }, volatile),
+        ("compareAndSet" | "weakCompareAndSet", _) if is_word => (Operation::CompareAndSet, volatile),
+        ("compareAndExchange", _) if is_word => (Operation::Update(Update::CompareAndSwap), volatile),
+        ("getAndSet", _) if is_word => (Operation::Update(Update::Swap), volatile),
+        ("getAndAdd", _) if is_word => (Operation::Update(Update::Add), volatile),
         _ => return None,
-    })
+    };
+    Some(Intrinsic::Unsafe(operation, access))
 }
 
 impl FastPath<'_, '_> {
-    pub(super) fn access(&mut self, operation: Operation) -> Built<Option<Value>> {
+    pub(super) fn access(&mut self, operation: Operation, access: Access) -> Built<Option<Value>> {
+        let [_, base, offset] = self.arguments();
+        let registers = self.method.argument_registers().skip(3);
+        let operands: Vec<Value> = registers.map(|(register, _)| self.call.argument(register)).collect();
+        // What has a declared type is seldom null.
+        if access.ty == BasicType::Reference
+            || self.builder.bound(base).is_some() && self.builder.graph.integer(base).is_none()
+        {
+            self.speculate_that_it_applies();
+        }
+        if access.ty == BasicType::Reference || self.deopt.is_some() {
+            self.require_object(base)?;
+        }
+        let may_be_referent = access.ty == BasicType::Reference && matches!(operation, Operation::Get);
+        if may_be_referent && vm().heap.barriers().program(Hook::AfterWeakRead).is_some() {
+            let referent = self.builder.constant(Type::Long, reference::REFERENT.field().offset as u64);
+            self.require(!Test::Equal.of(offset, referent))?;
+        }
+        let off_heap = |builder: &mut Builder<'_>| {
+            let (deopt, zero) = (builder.checkpoint(), builder.constant(Type::Long, 0));
+            let result =
+                builder.operate(operation, Access { alias: Alias::OffHeap, ..access }, [offset, zero], &operands);
+            builder.append(Node::guard(Test::NoFault.of(zero, zero), deopt));
+            Ok(result)
+        };
+        let in_heap = |builder: &mut Builder<'_>| {
+            // A load keeps the alias `Any`, which never leaves a loop: its bounds were checked on other values.
+            let alias = match (operation, builder.exact_class(base).and_then(Class::element_type)) {
+                (Operation::Put { .. }, Some(element)) if element != BasicType::Reference => {
+                    element_access(element).alias
+                }
+                _ => Alias::Any,
+            };
+            Ok(builder.operate(operation, Access { alias, ..access }, [base, offset], &operands))
+        };
+        let is_off_heap = (self.builder.is_null(base), Odds::Even);
+        self.builder.choose(is_off_heap, off_heap, in_heap)
+    }
+}
+
+impl Builder<'_> {
+    /// `operands` are the method's arguments after the place.
+    fn operate(
+        &mut self,
+        operation: Operation,
+        access: Access,
+        place: [Value; 2],
+        operands: &[Value],
+    ) -> Option<Value> {
         match operation {
-            Operation::Fence(is_full) => _ = self.builder.emit(Op::Fence(is_full), Type::Void, []),
-            Operation::Get(access) => {
-                let place = self.place()?;
-                if access.ty == BasicType::Reference && vm().heap.barriers().program(Hook::AfterWeakRead).is_some() {
-                    let referent = self.builder.constant(Type::Long, reference::REFERENT.field().offset as u64);
-                    self.require(!Test::Equal.of(place[1], referent))?;
-                }
-                return Ok(Some(self.builder.load(access, &place)));
-            }
-            Operation::Put(access, releases) => {
-                let ([.., value], place) = (self.arguments::<4>(), self.place()?);
+            Operation::Get => Some(self.load(access, &place)),
+            Operation::Put { releases } => {
                 if releases {
-                    self.builder.emit(Op::Fence(false), Type::Void, []);
+                    self.emit(Op::Fence(false), Type::Void, []);
                 }
-                self.builder.store(access, &place, value);
+                self.store(access, &place, operands[0]);
+                None
             }
-            Operation::Update(update, access) => return self.update(update, access).map(Some),
-            Operation::CompareAndSet(access) => {
-                let ([.., expected], found) = (self.arguments::<4>(), self.update(Update::CompareAndSwap, access)?);
-                return Ok(Some(self.builder.truth(Test::Equal.of(found, expected))));
+            Operation::Update(update) => Some(self.update(update, access, place, operands)),
+            Operation::CompareAndSet => {
+                let found = self.update(Update::CompareAndSwap, access, place, operands);
+                Some(self.truth(Test::Equal.of(found, operands[0])))
             }
         }
-        Ok(None)
     }
 
-    fn place(&mut self) -> Built<[Value; 2]> {
-        let [_, base, offset] = self.arguments();
-        self.require_object(base).map(|()| [base, offset])
-    }
-
-    fn update(&mut self, update: Update, access: Access) -> Built<Value> {
-        let ([.., operand], [base, offset]) = (self.arguments::<4>(), self.place()?);
+    fn update(&mut self, update: Update, access: Access, [base, offset]: [Value; 2], operands: &[Value]) -> Value {
         let inputs = match update {
-            Update::CompareAndSwap => vec![self.arguments::<5>()[4], base, offset, operand],
-            Update::Swap | Update::Add => vec![operand, base, offset],
+            Update::CompareAndSwap => vec![operands[1], base, offset, operands[0]],
+            Update::Swap | Update::Add => vec![operands[0], base, offset],
         };
-        Ok(self.builder.emit(Op::Atomic(update, self.builder.attribute(access)), access.ty.into(), inputs))
+        self.emit(Op::Atomic(update, self.attribute(access)), access.ty.into(), inputs)
     }
 }

@@ -67,6 +67,13 @@ const SWEEPS: Rules = &[
         "$type[] a# = $array;\nloop#: for (int i# = 0; i# <= a#.length - ($late ? 0 : 1); i#++) {\n\
          a#[i#] = $same;\n$body}",
     ),
+    // Checks of a range that the program makes itself, as buffers do, which fail late or wrap round.
+    (
+        3,
+        "$type[] a# = $array;\nint k# = $late ? `$int $offset` : 40, end# = a#.length;\n\
+         loop#: for (int i# = $offset; i# < end#; i# += $stride) {\n\
+         if (i# < 0 || `k#-i# i#+k#` `< <=` 4 || k# `< <=` `i# i#+1`) throw new Failure(i#);\na#[i#] = $same;\n$body}",
+    ),
     // The array changes under the loop.
     (
         1,

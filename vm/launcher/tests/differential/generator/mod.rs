@@ -1,6 +1,6 @@
 //! Writes random Java that always compiles, always ends, and has one right result.
 //!
-//! The grammar is data: weighted templates in [`expressions`], [`statements`], [`loops`] and [`effects`], whose
+//! The grammar is data: weighted templates in [`expressions`], [`statements`], [`loops`], [`vectors`] and [`effects`], whose
 //! holes [`template`] fills. The classes that the code uses are in `../java`, and in [`state`].
 
 mod effects;
@@ -12,6 +12,7 @@ mod state;
 mod statements;
 mod template;
 mod types;
+mod vectors;
 
 pub use method::methods;
 pub use state::state;

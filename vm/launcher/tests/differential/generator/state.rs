@@ -92,6 +92,12 @@ fn pool(ty: Type, stem: &str) -> String {
             for (var element : array) h = h * 31 + Digest.of(element);
             return h;
         }}
+
+        static {ty} stretch({ty} array, int length) {{
+            {ty} longer = java.util.Arrays.copyOf(array, length);
+            for (int i = array.length; i < length && array.length > 0; i++) longer[i] = array[i * i / 3 % array.length];
+            return longer;
+        }}
         "
     )
 }

@@ -82,6 +82,30 @@ const DYNAMIC: Rules = &[
     (2, "h = h * 31 + (\"<\" + $number + `$char $boolean $node` + '>' + `$int $long`).hashCode();"),
 ];
 
+/// Boxes need not be made, unless their identity shows, perhaps only after a side exit.
+const BOXES: Rules = &[
+    (
+        3,
+        "$box sum# = ($type) $same;\nfor (int turn# = $int & 7; turn# > 0; turn#--) {\n\
+         sum# = ($type) (sum# + $same);\nif ($late) h += $node.step($int);\n}\nh = h * 31 + $digest(($type) sum#);",
+    ),
+    (
+        2,
+        "$type x# = $same;\n$box p# = x#, q# = $boolean ? p# : $box.valueOf(($type) (x# + `0 1`));\n\
+         if ($late) h += $node.step($int) + (p# == q# ? 1 : 2);\nh = h * 31 + $digest(($type) q#);",
+    ),
+    (
+        2,
+        "$type x# = ($type) ($same % `100 300`);\n$box p# = $boolean ? $box.valueOf(x#) : $box.valueOf(($type) -x#);\n\
+         if ($late) h += $node.step($int) + (p# == $box.valueOf(x#) ? 1 : 2);\nh = h * 31 + $digest(($type) p#);",
+    ),
+    (
+        1,
+        "Node local# = new Node();\nlocal#.objectField = $box.valueOf(($type) $same);\n\
+         if ($late) h += $node.step($int);\nh = h * 31 + $digest(($type) ($box) local#.objectField);",
+    ),
+];
+
 const COMPOUND: Rules = &[
     (10, "if ($boolean) {\n$block}"),
     (10, "if ($boolean) {\n$block} else {\n$block}"),
@@ -146,7 +170,7 @@ impl Generator {
         self.statements_left = self.statements_left.saturating_sub(1);
         let may_nest = self.statements_left > 0 && self.scope.block_depth < DEEPEST;
         let may_loop = may_nest && self.scope.loops.len() < self.scope.most_loops;
-        let kinds: [(u32, Writer); 10] = [
+        let kinds: [(u32, Writer); 12] = [
             (16, Self::declaration),
             (24, |this| this.about(ANY, |_| true)),
             (12, |this| this.about(NUMERIC, Type::is_numeric)),
@@ -154,6 +178,8 @@ impl Generator {
             (8, |this| this.about(ELEMENTS, |ty| ty.array().is_some())),
             (10, |this| this.about(CALLS, |_| true)),
             (2, |this| this.about(DYNAMIC, |_| true)),
+            (6, |this| this.about(BOXES, Type::is_numeric)),
+            (if may_loop { 10 } else { 0 }, Self::vector_loop),
             (if may_nest { 30 } else { 0 }, |this| this.about(COMPOUND, |_| true)),
             (if may_loop { 24 } else { 0 }, Self::any_loop),
             (if may_loop { 10 } else { 0 }, Self::loop_of_effects),

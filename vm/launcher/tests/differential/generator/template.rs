@@ -21,6 +21,10 @@ impl Generator {
 
     pub(super) fn fill(&mut self, template: &str, subject: Type) -> String {
         let number = if template.contains('#') { self.fresh_number() } else { 0 };
+        self.fill_numbered(template, subject, number)
+    }
+
+    pub(super) fn fill_numbered(&mut self, template: &str, subject: Type, number: u32) -> String {
         let mut chosen = String::new();
         for (index, part) in template.replace('#', &number.to_string()).split('`').enumerate() {
             chosen += if index % 2 == 0 { part } else { self.pick(&part.split(' ').collect::<Vec<_>>()) };
@@ -55,6 +59,8 @@ impl Generator {
             "stride" => self.expand(loops::STRIDES, Type::Int),
             "block" => self.block(),
             "body" => self.loop_body(number),
+            "lanes" => self.lanes(subject, number),
+            "box" => subject.wrapper(),
             "jump" => self.jump(),
             "digest" => if subject.element().is_some() { "State.digest" } else { "Digest.of" }.to_owned(),
             _ => self.expression(types::all().find(|ty| ty.stem() == name).unwrap_or_else(|| panic!("no ${name}"))),

@@ -80,6 +80,15 @@ impl Type {
         !self.is_numeric() && self != Boolean
     }
 
+    /// The class that boxes it.
+    pub fn wrapper(self) -> String {
+        match self {
+            Int => "Integer".to_owned(),
+            Char => "Character".to_owned(),
+            _ => format!("{self:?}"),
+        }
+    }
+
     /// Java for a new array of this type.
     pub fn allocation(self, length: &str) -> String {
         format!("new {self}").replacen("[]", &format!("[{length}]"), 1)

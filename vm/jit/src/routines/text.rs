@@ -1,0 +1,186 @@
+//! Searching, comparing and transcoding the arrays inside strings.
+
+use super::arrays::common_prefix;
+use super::{Array, Bytes, Chars, Key, Routine, Utf16, reads, routines, writes};
+
+const LATIN_1: &[u8] = b"java/lang/StringLatin1";
+const UTF_16: &[u8] = b"java/lang/StringUTF16";
+const CODING: &[u8] = b"java/lang/StringCoding";
+const LAST_ASCII: u16 = 0x7f;
+const LAST_LATIN_1: u16 = 0xff;
+
+pub fn find(key: Key) -> Option<Routine> {
+    match key {
+        (LATIN_1, b"compareTo", b"([B[B)I") => reads(compare as _),
+        (UTF_16, b"compareTo", b"([B[B)I") => reads(compare_wide as _),
+        (LATIN_1, b"indexOfChar", b"([BIII)I") => reads(find_byte as _),
+        (UTF_16, b"indexOfChar", b"([BIII)I") => reads(find_char as _),
+        (LATIN_1, b"indexOf", b"([BI[BII)I") => reads(search as _),
+        (UTF_16, b"indexOfUnsafe", b"([BI[BII)I") => reads(search_wide as _),
+        (UTF_16, b"indexOfLatin1Unsafe", b"([BI[BII)I") => reads(search_wide_for_latin_1 as _),
+        (CODING, b"hasNegatives", b"([BII)Z") => reads(has_negatives as _),
+        (LATIN_1, b"inflate", b"([BI[CII)V") => writes(inflate_to_chars as _, 2),
+        (LATIN_1, b"inflate", b"([BI[BII)V") => writes(inflate as _, 2),
+        (UTF_16, b"getChars", b"([BII[CI)V") => writes(get_chars as _, 3),
+        (UTF_16, b"compress", b"([CI[BII)I") => writes(compress_chars as _, 2),
+        (UTF_16, b"compress", b"([BI[BII)I") => writes(compress as _, 2),
+        (CODING, b"implEncodeAsciiArray", b"([CI[BII)I") => writes(encode_ascii as _, 2),
+        (CODING, b"implEncodeISOArray", b"([BI[BII)I") => writes(encode_latin_1 as _, 2),
+        (b"sun/nio/cs/ISO_8859_1$Encoder", b"implEncodeISOArray", b"([CI[BII)I") => {
+            writes(encode_latin_1_chars as _, 2)
+        }
+        _ => None,
+    }
+}
+
+routines! {
+    fn compare(left: Bytes, right: Bytes) {
+        let (left, right) = (left.all()?, right.all()?);
+        Some(order(left, right, common_prefix(left, right)))
+    }
+
+    fn compare_wide(left: Bytes, right: Bytes) {
+        let same = common_prefix(left.all()?, right.all()?) / 2;
+        Some(order(left.as_utf_16().all()?, right.as_utf_16().all()?, same))
+    }
+
+    fn find_byte(text: Bytes, wanted: i32, start: i32, end: i32) {
+        Some(index(start, memchr::memchr(wanted as u8, text.part(start, end.checked_sub(start)?)?)))
+    }
+
+    fn find_char(text: Utf16, wanted: i32, start: i32, end: i32) {
+        let wanted = u16::try_from(wanted).ok()?;
+        Some(index(start, position(text.part(start, end.checked_sub(start)?)?, |it| it == wanted)))
+    }
+
+    fn search(text: Bytes, end: i32, wanted: Bytes, count: i32, start: i32) {
+        /// In less, preparing a better search costs more than it saves.
+        const LONG_TEXT: usize = 64;
+        let (text, wanted) = (text.part(start, end.checked_sub(start)?)?, wanted.part(0, count)?);
+        let is_long = text.len() >= LONG_TEXT && !wanted.is_empty();
+        Some(index(start, if is_long { memchr::memmem::find(text, wanted) } else { find_in(text, wanted)? }))
+    }
+
+    fn search_wide(text: Utf16, end: i32, wanted: Utf16, count: i32, start: i32) {
+        Some(index(start, find_in(text.part(start, end.checked_sub(start)?)?, wanted.part(0, count)?)?))
+    }
+
+    fn search_wide_for_latin_1(text: Utf16, end: i32, wanted: Bytes, count: i32, start: i32) {
+        Some(index(start, find_in(text.part(start, end.checked_sub(start)?)?, wanted.part(0, count)?)?))
+    }
+
+    fn has_negatives(bytes: Bytes, start: i32, count: i32) {
+        Some((!bytes.part(start, count)?.is_ascii()).into())
+    }
+
+    fn inflate(from: Bytes, from_start: i32, to: Utf16, to_start: i32, count: i32) {
+        widen(from.part(from_start, count)?, to.part_mut(to_start, count)?)
+    }
+
+    fn inflate_to_chars(from: Bytes, from_start: i32, to: Chars, to_start: i32, count: i32) {
+        widen(from.part(from_start, count)?, to.part_mut(to_start, count)?)
+    }
+
+    fn get_chars(from: Utf16, start: i32, end: i32, to: Chars, to_start: i32) {
+        let count = end.checked_sub(start)?;
+        to.part_mut(to_start, count)?.copy_from_slice(from.part(start, count)?);
+        Some(0)
+    }
+
+    /// Gives 0 unless all of it is Latin-1.
+    fn compress(from: Utf16, from_start: i32, to: Bytes, to_start: i32, count: i32) {
+        let done = narrow(from.part(from_start, count)?, to.part_mut(to_start, count)?, LAST_LATIN_1);
+        Some(if done == count { count } else { 0 })
+    }
+
+    fn compress_chars(from: Chars, from_start: i32, to: Bytes, to_start: i32, count: i32) {
+        let done = narrow(from.part(from_start, count)?, to.part_mut(to_start, count)?, LAST_LATIN_1);
+        Some(if done == count { count } else { 0 })
+    }
+
+    fn encode_ascii(from: Chars, from_start: i32, to: Bytes, to_start: i32, count: i32) {
+        Some(narrow(from.part(from_start, count)?, to.part_mut(to_start, count)?, LAST_ASCII))
+    }
+
+    fn encode_latin_1(from: Utf16, from_start: i32, to: Bytes, to_start: i32, count: i32) {
+        Some(narrow(from.part(from_start, count)?, to.part_mut(to_start, count)?, LAST_LATIN_1))
+    }
+
+    fn encode_latin_1_chars(from: Chars, from_start: i32, to: Bytes, to_start: i32, count: i32) {
+        Some(narrow(from.part(from_start, count)?, to.part_mut(to_start, count)?, LAST_LATIN_1))
+    }
+}
+
+impl Bytes {
+    fn as_utf_16(&self) -> Utf16 {
+        Array(self.0, std::marker::PhantomData)
+    }
+}
+
+/// As `compareTo` gives it, of two texts that have `same` letters in common.
+fn order<T: Copy + Into<i32>>(left: &[T], right: &[T], same: usize) -> i32 {
+    match (left.get(same), right.get(same)) {
+        (Some(&x), Some(&y)) => x.into() - y.into(),
+        _ => left.len() as i32 - right.len() as i32,
+    }
+}
+
+fn index(start: i32, found: Option<usize>) -> i32 {
+    found.map_or(-1, |found| start + found as i32)
+}
+
+/// So many letters are tested together, with no branch between them, so that they become vector instructions.
+const BLOCK: usize = 32;
+
+#[inline(always)]
+fn position<T: Copy>(text: &[T], is_wanted: impl Fn(T) -> bool) -> Option<usize> {
+    let has_none = |block: &&[T; BLOCK]| !block.iter().fold(false, |any, &it| any | is_wanted(it));
+    let passed = BLOCK * text.as_chunks().0.iter().take_while(has_none).count();
+    Some(passed + text[passed..].iter().position(|&it| is_wanted(it))?)
+}
+
+/// Looks for the first and the last letter of `wanted` at once. It declines if there are none.
+fn find_in<T: Copy + Into<u16>, U: Copy + Into<u16>>(text: &[T], wanted: &[U]) -> Option<Option<usize>> {
+    let (first, last) = ((*wanted.first()?).into(), (*wanted.last()?).into());
+    let Some(ends) = text.get(wanted.len() - 1..) else { return Some(None) };
+    let may_match = |(&start, &end): (&T, &T)| (start.into() == first) & (end.into() == last);
+    let matches = |&at: &usize| text[at..].iter().zip(wanted).all(|(&x, &y)| x.into() == y.into());
+    for (number, (starts, ends)) in text.chunks(BLOCK).zip(ends.chunks(BLOCK)).enumerate() {
+        if starts.iter().zip(ends).fold(false, |any, pair| any | may_match(pair))
+            && let Some(at) = (number * BLOCK..).take(ends.len()).find(matches)
+        {
+            return Some(Some(at));
+        }
+    }
+    Some(None)
+}
+
+fn widen(from: &[u8], to: &mut [u16]) -> Option<i32> {
+    for (to, &from) in to.iter_mut().zip(from) {
+        *to = from.into();
+    }
+    Some(0)
+}
+
+/// Copies up to the first letter beyond `last`, and gives how many that was.
+#[inline(always)]
+fn narrow(from: &[u16], to: &mut [u8], last: u16) -> i32 {
+    let mut done = 0;
+    for (from, to) in from.as_chunks::<BLOCK>().0.iter().zip(to.as_chunks_mut::<BLOCK>().0) {
+        // One copy is both tested and written, so that a race cannot put a letter's low half in a string.
+        let block = *from;
+        if block.iter().fold(0, |all, it| all | it) > last {
+            break;
+        }
+        *to = block.map(|it| it as u8);
+        done += BLOCK;
+    }
+    for (&letter, to) in from[done..].iter().zip(&mut to[done..]) {
+        if letter > last {
+            break;
+        }
+        *to = letter as u8;
+        done += 1;
+    }
+    done as i32
+}
