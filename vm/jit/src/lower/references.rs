@@ -1,6 +1,6 @@
 //! Reading and defining values, and keeping the references among them where the collector can move them.
 
-use cranelift_codegen::ir::{self as clif, InstBuilder, Opcode, ValueDef, types};
+use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData, Opcode, types};
 use midden_runtime::compiled::Source;
 
 use super::{Lowering, Placement, machine_type, memory};
@@ -38,8 +38,13 @@ impl Lowering<'_> {
     /// What was shifted to make a reference, if that is how it was made.
     fn expanded_from(&self, address: clif::Value) -> Option<clif::Value> {
         let dfg = &self.out.func.dfg;
-        let ValueDef::Result(inst, _) = dfg.value_def(address) else { return None };
-        (dfg.insts[inst].opcode() == Opcode::Ishl).then(|| dfg.inst_args(inst)[0])
+        let definition = |value| Some(dfg.insts[dfg.value_def(value).inst()?]);
+        let InstructionData::Binary { opcode: Opcode::Ishl, args: [shifted, distance] } = definition(address)? else {
+            return None;
+        };
+        // A read barrier may end in a shift of its own.
+        let InstructionData::UnaryImm { imm, .. } = definition(distance)? else { return None };
+        (imm.bits() == SHIFT).then_some(shifted)
     }
 
     pub(super) fn address(&mut self, address: usize) -> clif::Value {
