@@ -86,7 +86,12 @@ impl Builder<'_> {
 
     /// The holder of a static field is its class's `Class` object.
     pub(super) fn get_field(&mut self, holder: Value, field: &'static Field) -> Value {
-        let value = self.fold_field(holder, field).unwrap_or_else(|| self.load(field_access(field), &[holder]));
+        let mut access = field_access(field);
+        // Closing a shared scope frees its memory after one pause, so the check that it is open may not cross a poll.
+        if field.name == "state" && field.holder.name == "jdk/internal/foreign/SharedScope" {
+            access.alias = Alias::Any;
+        }
+        let value = self.fold_field(holder, field).unwrap_or_else(|| self.load(access, &[holder]));
         self.declare(value, field.ty, field.holder);
         value
     }
