@@ -183,7 +183,7 @@ impl Task {
             flags.push(EXIT_WHEN_FULL.to_owned());
         }
         if self.setting.contains_key("Seed") && program.iterations > Some(1) {
-            flags.push(LOGICAL_STAMPS.to_owned());
+            flags.extend(LOGICAL_STAMPS.map(str::to_owned));
         }
         flags
     }

@@ -99,7 +99,8 @@ impl Launch<'_> {
     /// None if it was suspended.
     fn attempt(&self) -> Result<Option<Ended>> {
         let mut command = self.command()?;
-        let mut scribe = Scribe::attach(&mut command, self.folder)?;
+        let is_stamped = self.flags.iter().any(|flag| flag == LOGICAL_STAMPS[0]);
+        let mut scribe = Scribe::attach(&mut command, self.folder, is_stamped)?;
         let (deferral, suspension) = (Deferral::begin(), Suspension::watch());
         let started = SystemTime::now();
         let mut family = Family::spawn(&mut command)?;

@@ -6,9 +6,11 @@ use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use regex::bytes::Regex;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::harness::Mark;
@@ -18,8 +20,14 @@ use crate::process::{self, Family};
 
 /// A longer line is taken in pieces, and is no mark.
 const LONGEST_LINE: usize = 1 << 16;
-/// Puts a line with the logical time among a seeded run's marks after each pause, since real time cannot place them.
-pub const LOGICAL_STAMPS: &str = "-Xlog:gc:stderr:uptimenanos,tags";
+/// More than a stamp has.
+const STAMP_BYTES: usize = 512;
+/// These put a *stamp* with the logical time among a seeded run's marks after each pause, since real time cannot place
+/// them. Two pipes have no order between them, so each stream gets its own.
+pub const LOGICAL_STAMPS: [&str; 2] =
+    ["-Xlog:gc:stdout:uptimenanos,level,tags", "-Xlog:gc:stderr:uptimenanos,level,tags"];
+static STAMP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[([0-9]+)ns *\]\[info *\]\[gc *\] .*\n").expect("it is a constant"));
 
 pub struct Iteration {
     /// As the harness gave it.
@@ -42,7 +50,6 @@ pub struct Transcript {
     unfitness: Option<&'static str>,
     benchmark: Option<String>,
     latency_rank: Option<u8>,
-    logical_ms: f64,
     cpu: Option<Duration>,
     /// Of standard output, without what a harness or the VM put there.
     output: Xxh3,
@@ -57,15 +64,11 @@ impl Transcript {
         format!("{:016x}", self.output.digest())
     }
 
-    fn read_line(&mut self, bytes: &[u8], is_stdout: bool, family: &Family) {
+    fn read_line(&mut self, bytes: &[u8], stream: &Stream, family: &Family) {
         let line = String::from_utf8_lossy(bytes);
-        let logical_ns = line.strip_prefix('[').and_then(|it| it.split_once("ns][gc")?.0.trim().parse::<f64>().ok());
-        if let Some(ns) = logical_ns {
-            self.logical_ms = ns / 1e6;
-        }
         match Mark::of(&line) {
-            Some(Mark::Iteration(ms)) => self.end_iteration(ms, true, family),
-            Some(Mark::Operation(ms)) => self.end_iteration(ms, false, family),
+            Some(Mark::Iteration(ms)) => self.end_iteration(ms, true, stream.logical_ms, family),
+            Some(Mark::Operation(ms)) => self.end_iteration(ms, false, stream.logical_ms, family),
             Some(Mark::Latency { rank, latency }) if self.latency_rank <= Some(rank) => {
                 (self.latency_rank, self.latency) = (Some(rank), Some(latency));
             }
@@ -77,13 +80,13 @@ impl Transcript {
                         Some("the harness runs several benchmarks, and only the last would count: give it one");
                 }
             }
-            None if is_stdout && !is_vm_warning(&line) => self.output.update(bytes),
+            None if stream.is_stdout && !is_vm_warning(&line) => self.output.update(bytes),
             Some(Mark::Latency { .. }) | None => {}
         }
     }
 
     /// Unless `ms` is that of the whole iteration, the iteration began when the one before it ended.
-    fn end_iteration(&mut self, ms: f64, is_whole: bool, family: &Family) {
+    fn end_iteration(&mut self, ms: f64, is_whole: bool, logical_ms: f64, family: &Family) {
         let (now, cpu) = (family.start.elapsed().as_secs_f64() * 1e3, family.leader_cpu());
         let (before, logical_before) =
             self.iterations.last().map_or((0.0, 0.0), |it| (it.span.end, it.logical_span.end));
@@ -92,7 +95,7 @@ impl Transcript {
         self.iterations.push(Iteration {
             ms,
             span: if is_whole { now - ms..now } else { before..now },
-            logical_span: logical_before..self.logical_ms,
+            logical_span: logical_before..logical_ms,
             cpu_ms: if is_whole { cpu_ms } else { None },
         });
     }
@@ -102,7 +105,31 @@ struct Stream {
     pipe: PipeReader,
     file: File,
     is_stdout: bool,
+    is_stamped: bool,
+    /// Of its last stamp.
+    logical_ms: f64,
     unfinished_line: Vec<u8>,
+}
+
+impl Stream {
+    /// Gives the line that `piece` ends, if any. A stamp may fall in the middle of a line, and is cut out.
+    fn add(&mut self, piece: &[u8]) -> Option<Vec<u8>> {
+        let line = &mut self.unfinished_line;
+        line.extend(piece);
+        if !piece.ends_with(b"\n") {
+            // What stays may be the start of a stamp.
+            return (line.len() > LONGEST_LINE).then(|| line.drain(..line.len() - STAMP_BYTES).collect());
+        }
+        if self.is_stamped
+            && let Some(stamp) = STAMP.captures(line)
+            && let Ok(ns) = String::from_utf8_lossy(&stamp[1]).parse::<f64>()
+        {
+            self.logical_ms = ns / 1e6;
+            line.truncate(line.len() - stamp[0].len());
+            return None;
+        }
+        Some(std::mem::take(line))
+    }
 }
 
 /// Copies a run's two streams into the files `stdout` and `stderr`.
@@ -113,7 +140,8 @@ pub struct Scribe {
 }
 
 impl Scribe {
-    pub fn attach(command: &mut Command, folder: &Path) -> io::Result<Self> {
+    /// `is_stamped` if the VM has [`LOGICAL_STAMPS`].
+    pub fn attach(command: &mut Command, folder: &Path, is_stamped: bool) -> io::Result<Self> {
         let mut streams = Vec::new();
         for (name, is_stdout) in [("stdout", true), ("stderr", false)] {
             let (pipe, writer) = io::pipe()?;
@@ -123,7 +151,7 @@ impl Scribe {
                 command.stderr(writer);
             }
             let file = File::create(folder.join(name))?;
-            streams.push(Stream { pipe, file, is_stdout, unfinished_line: Vec::new() });
+            streams.push(Stream { pipe, file, is_stdout, is_stamped, logical_ms: 0.0, unfinished_line: Vec::new() });
         }
         Ok(Self { streams, transcript: Transcript::default() })
     }
@@ -148,29 +176,35 @@ impl Scribe {
             let ready = process::await_input(&pipes, Duration::ZERO)?;
             self.take(&ready, family).context("cannot save the program's output")?;
         }
+        while let Some(last) = self.streams.len().checked_sub(1) {
+            self.close(last, family).context("cannot save the program's output")?;
+        }
         Ok(self.transcript)
     }
 
     fn take(&mut self, ready: &[bool], family: &Family) -> io::Result<()> {
         let mut buffer = [0; LONGEST_LINE];
         for index in (0..self.streams.len()).rev().filter(|&index| ready[index]) {
-            let Stream { pipe, file, is_stdout, unfinished_line } = &mut self.streams[index];
-            let length = pipe.read(&mut buffer)?;
+            let stream = &mut self.streams[index];
+            let length = stream.pipe.read(&mut buffer)?;
+            let mut text = Vec::new();
             for piece in buffer[..length].split_inclusive(|&byte| byte == b'\n') {
-                unfinished_line.extend(piece);
-                if piece.ends_with(b"\n") || unfinished_line.len() > LONGEST_LINE {
-                    self.transcript.read_line(unfinished_line, *is_stdout, family);
-                    unfinished_line.clear();
+                if let Some(line) = stream.add(piece) {
+                    self.transcript.read_line(&line, stream, family);
+                    text.extend(line);
                 }
             }
-            file.write_all(&buffer[..length])?;
+            stream.file.write_all(&text)?;
             if length == 0 {
-                if !unfinished_line.is_empty() {
-                    self.transcript.read_line(unfinished_line, *is_stdout, family);
-                }
-                self.streams.remove(index);
+                self.close(index, family)?;
             }
         }
         Ok(())
+    }
+
+    fn close(&mut self, index: usize, family: &Family) -> io::Result<()> {
+        let mut stream = self.streams.remove(index);
+        self.transcript.read_line(&stream.unfinished_line, &stream, family);
+        stream.file.write_all(&stream.unfinished_line)
     }
 }

@@ -11,6 +11,7 @@ public class Tiny {
             case "hold" -> kept = new byte[Integer.parseInt(args[1]) * 16][64 << 10];
             case "churn" -> churn();
             case "iterate" -> iterate(args[1]);
+            case "rush" -> rush();
             case "serve" -> serve();
             case "collector" -> System.out.println(ManagementFactory.getGarbageCollectorMXBeans().get(0).getName());
             case "echo" -> System.out.print(args[1]);
@@ -41,6 +42,16 @@ public class Tiny {
         }
         Thread.sleep(400);
         System.gc();
+        System.gc();
+    }
+
+    /** Fifty iterations that take no time. Each has a pause in the middle of its mark. */
+    static void rush() {
+        for (int n = 1; n <= 50; n++) {
+            System.out.print("iteration " + n);
+            System.gc();
+            System.out.println(" 1 ms");
+        }
         System.gc();
     }
 

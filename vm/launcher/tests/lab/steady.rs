@@ -22,6 +22,14 @@ fn the_pauses_of_the_last_iteration_are_told_from_the_rest() {
 }
 
 #[test]
+fn a_seeded_run_places_its_pauses_however_fast_it_prints() {
+    let lab = Lab::with_tiny();
+    lab.run("compare --gc Serial --heap 16m --runs 1 --iterations 50 --seed 1 --out out -- Tiny rush").success();
+    assert_eq!(lab.column("out", "pauses"), ["51"]);
+    assert_eq!(lab.column("out", "steady_pauses"), ["1"]);
+}
+
+#[test]
 fn a_harness_that_fails_or_marks_too_little_is_not_taken_for_steady() {
     let lab = Lab::with_tiny();
     let compare = |out: &str, printed: &str| {
