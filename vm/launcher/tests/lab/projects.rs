@@ -113,13 +113,13 @@ fn an_installed_midden_makes_projects_that_run_java() {
     let (repository, target) = (kept.join("midden.git"), kept.join("installed-target"));
     let (url, revision) = (format!("file://{}", repository.display()), commit_checkout(&repository));
     let lab = Lab::with_tiny();
-    // Cargo builds Midden's crates once to install them, and once more for all the projects. The first build only has
-    // to run `lab new`, so it is not optimised. With the projects' feature, the other crates serve both.
-    let mut install =
-        cargo(lab.folder.path(), &target, "install --locked --root . --features midden-gc/testkit midden");
-    for part in ["", "-classfile", "-collectors", "-gc", "-jdk", "-jit", "-lab", "-runtime", "-tools"] {
-        install.arg(format!("--config=profile.release.package.midden{part}.opt-level=0"));
-    }
+    // Cargo builds Midden's crates once to install them, and once more for all the projects. With the projects' feature,
+    // the other crates serve both. To save time, only the heap and the interpreter of the second build are optimised.
+    let unoptimised = "--config profile.release.opt-level=0 --config profile.release.debug=false";
+    let optimised =
+        ["gc", "runtime"].map(|part| format!("--config profile.release.package.midden-{part}.opt-level=1")).join(" ");
+    let line = format!("{unoptimised} install --locked --root . --features midden-gc/testkit midden");
+    let mut install = cargo(lab.folder.path(), &target, &line);
     install.args(["--git", &url]).assert().success();
 
     for from in ["G1", "CMS", "GenImmix"] {
@@ -130,7 +130,7 @@ fn an_installed_midden_makes_projects_that_run_java() {
         assert!(manifest.contains(&format!(r#"git = "{url}", rev = "{revision}""#)), "{manifest}");
 
         let in_project = |line: &str| {
-            let mut command = cargo(&project, &target, &format!("--offline {line}"));
+            let mut command = cargo(&project, &target, &format!("{unoptimised} {optimised} --offline {line}"));
             stdout(&command.env("XDG_CACHE_HOME", lab.path("cache")).env("CLASSPATH", lab.path("")).assert().success())
         };
         assert!(in_project("test --release").contains("collectors_agree_with_the_model ... ok"));
