@@ -107,7 +107,7 @@ impl<const BUG: u8> Tracer for Cheney<'_, BUG> {
             None => self.to.evacuate(self.world, object),
         };
         if BUG == LOCK_LOST {
-            copy.compare_exchange_mark(copy.mark(), copy.mark().with_lock(Lock::Free)).unwrap();
+            copy.compare_exchange_mark(copy.mark(), copy.mark().with_lock(Lock::default())).unwrap();
         }
         if BUG == HASH_LOST {
             copy.compare_exchange_mark(copy.mark(), copy.mark().with_hash(std::num::NonZeroU32::MIN)).unwrap();

@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::io::{Write, stdout};
 
+use midden_runtime::compiled::layout::NULL_PAGE;
 use midden_runtime::{fatal, report_panic};
 use parking_lot::ReentrantMutex;
 
-use crate::arch::bus_error;
+use crate::arch::faults;
 use crate::error_commands;
 use crate::settings::installed_settings;
 
@@ -60,19 +61,23 @@ pub(crate) fn await_error_commands() {
 extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     /// In case the fault was inside the allocator, whose lock the report would then wait for.
     const SECONDS_TO_REPORT: u32 = 10;
-    if signal == libc::SIGBUS {
-        // SAFETY: the kernel passes the fault's description, and the thread's context for the handler to change.
-        let (address, context) = unsafe { ((*info).si_addr().addr(), &mut *context.cast()) };
+    /// `SEGV_MAPERR`.
+    const UNMAPPED: c_int = 1;
+    // SAFETY: the kernel passes the fault's description, and the thread's context for the handler to change.
+    let (address, code, context) = unsafe { ((*info).si_addr(), (*info).si_code, &mut *context.cast()) };
+    let is_survived = match signal {
         // Every heap lies below 32 GB, and only accesses outside it have guards.
-        if bus_error::abandon_guarded(context) || address >> 35 != 0 && bus_error::skip_in_compiled_code(context) {
-            return;
+        libc::SIGBUS => {
+            faults::abandon_guarded(context) || address.addr() >> 35 != 0 && faults::skip_in_compiled_code(context)
         }
+        libc::SIGSEGV => code == UNMAPPED && address.addr() < NULL_PAGE && faults::fail_null_check(context),
+        _ => false,
+    };
+    if is_survived {
+        return;
     }
     let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("a signal", |fault| fault.1);
-    // SAFETY: `alarm` has no preconditions, and the kernel passes the fault's description.
-    let address = unsafe {
-        libc::alarm(SECONDS_TO_REPORT);
-        (*info).si_addr()
-    };
+    // SAFETY: `alarm` has no preconditions.
+    unsafe { libc::alarm(SECONDS_TO_REPORT) };
     fatal(format_args!("{name} at address {address:p}"))
 }

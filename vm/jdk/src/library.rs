@@ -3,6 +3,7 @@
 use midden_classfile::{BasicType, Name};
 use midden_runtime::{Builtin, Class, Library, Loader, Method, Result, Thread, Value, vm};
 
+use crate::arch::faults;
 use crate::image::Image;
 use crate::settings::settings;
 use crate::{crash, exit, invoke, jni, jvm, native, out_of_memory, unsafe_access};
@@ -35,6 +36,11 @@ unsafe impl Library for Jdk {
             return Ok(native::replace_randomness(thread, method, arguments, (bits as i32).into()).to_bits(thread));
         }
         Ok(bits)
+    }
+
+    unsafe fn survive_faults(&self, access: &dyn Fn()) {
+        // SAFETY: the same contract.
+        unsafe { faults::guard(access) };
     }
 
     fn verify_by_inference(&self, thread: &mut Thread, class: &'static Class) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Running Cranelift, and reading from its output where each call site ended up.
 
+use std::ops::Range;
+
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, LibCall};
@@ -8,12 +10,12 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
 use midden_gc::Slot;
-use midden_runtime::compiled::{Action, Artifact, CallSite, DeoptFrame, Source, VirtualObject, Watched};
+use midden_runtime::compiled::{Action, Artifact, CallSite, DeoptFrame, Source, Stub, VirtualObject, Watched};
 use midden_runtime::math;
 
 use crate::ir::{Graph, Site, Virtual};
-use crate::lower::{BARRIER_SITE, Lowered, Placement, lower};
-use crate::roots::Roots;
+use crate::lower::{BARRIER_SITE, Lowered, Placement, SWITCH_SITE, lower};
+use crate::spills::Spills;
 use crate::size::{MAX_VALUES_CARRIED, values_carried};
 
 const SETTINGS: [(&str, &str); 5] = [
@@ -43,20 +45,22 @@ impl Backend {
     }
 
     /// Gives the artifact its code, and all that describes its frames. `slots` are those of the constant objects.
-    pub fn emit(&mut self, graph: Graph, slots: &[Option<Slot>], artifact: &mut Artifact) -> Result<(), String> {
-        let roots = Roots::of(&graph);
-        if values_carried(&graph, &roots) > MAX_VALUES_CARRIED {
+    /// Returns the parts of the code that are switches.
+    pub fn emit(&mut self, graph: Graph, slots: &[Option<Slot>], artifact: &mut Artifact) -> Result<Vec<Range<u32>>, String> {
+        let spills = Spills::of(&graph);
+        if values_carried(&graph, &spills) > MAX_VALUES_CARRIED {
             return Err("too many values are live in too many places".to_owned());
         }
         self.context.clear();
-        let lowered = lower(&graph, roots, slots, &*self.isa, &mut self.context.func, &mut self.builder);
+        let lowered = lower(&graph, spills, slots, &*self.isa, &mut self.context.func, &mut self.builder);
         let code = self.context.compile(&*self.isa, &mut ControlPlane::default());
         let code = code.map_err(|error| format!("{:?}", error.inner))?;
         artifact.code = code.code_buffer().to_vec();
         for relocation in code.buffer.relocs() {
             match (relocation.kind, &relocation.target) {
-                (Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(ExternalName::User(_))) => {
-                    artifact.runtime_calls.push(relocation.offset);
+                (Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(ExternalName::User(name))) => {
+                    let stub = if *name == lowered.leaf_stub { Stub::Leaf } else { Stub::Action };
+                    artifact.runtime_calls.push((relocation.offset, stub));
                 }
                 (Reloc::Abs8, &FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)))
                     if let Some(function) = stand_in(call) =>
@@ -67,7 +71,9 @@ impl Backend {
                 _ => return Err("it needs an instruction that this processor lacks".to_owned()),
             }
         }
-        describe_frames(graph, lowered, code, artifact)
+        describe_frames(graph, lowered, code, artifact)?;
+        let switches = code.buffer.get_srclocs_sorted().iter().filter(|it| it.loc.bits() == SWITCH_SITE);
+        Ok(switches.map(|it| it.start..it.end).collect())
     }
 }
 
@@ -84,7 +90,7 @@ fn describe_frames(graph: Graph, lowered: Lowered, code: &CompiledCode, artifact
     let layout = code.buffer.frame_layout().ok_or("it has no frame")?;
     artifact.frame_size = layout.frame_to_fp_offset;
     u16::try_from(artifact.frame_size).map_err(|_| "its frame is too large")?;
-    let base = layout.stackslots[lowered.root_area].offset as u16;
+    let base = layout.stackslots[lowered.spill_area].offset as u16;
 
     let mut pending: Vec<Option<(Site, Placement)>> = graph.sites.into_iter().zip(lowered.sites).map(Some).collect();
     let (mut sites, mut roots, mut watched) = (Vec::new(), Vec::new(), Vec::new());
@@ -101,6 +107,7 @@ fn describe_frames(graph: Graph, lowered: Lowered, code: &CompiledCode, artifact
         let Site { mut action, position, catches, registers, virtuals, .. } = site;
         let mut rebased = placement.sources.into_iter().map(|source| match source {
             Source::Frame(offset) => Source::Frame(base + offset),
+            Source::Spilled(offset, size) => Source::Spilled(base + offset, size),
             other => other,
         });
         let registers = registers.into_iter().zip(&mut rebased);

@@ -19,6 +19,10 @@ pub struct Stage {
     pub handlers: Vec<(u32, u16)>,
     /// If it heads a loop, the registers that the loop may write.
     pub written: Option<BitSet>,
+    /// If it heads a loop, how often the profile says that it runs each time that the loop is entered.
+    pub turns: f32,
+    /// How many loops it is in.
+    pub depth: u16,
     successors: SmallVec<[usize; 3]>,
     predecessors: SmallVec<[usize; 3]>,
 }
@@ -103,7 +107,7 @@ impl Flow {
         }
     }
 
-    /// Reverse postorder. Returns the jumps back, as latch and head.
+    /// Reverse postorder. Returns the jumps back, as latch and head, by head.
     fn sort(&mut self, entry: usize) -> Vec<(usize, usize)> {
         let mut is_seen = BitSet::with_capacity(self.stages.len());
         let mut is_open = is_seen.clone();
@@ -125,29 +129,54 @@ impl Flow {
             }
         }
         self.order.reverse();
+        back_edges.sort_by_key(|edge| edge.1);
         back_edges
     }
 
     fn find_loops(&mut self, code: &Code, back_edges: &[(usize, usize)]) {
-        for &(latch, head) in back_edges {
-            let none = || BitSet::with_capacity(code.register_count() + 1);
-            let mut written = self.stages[head].written.take().unwrap_or_else(none);
+        for latches in back_edges.chunk_by(|one, other| one.1 == other.1) {
+            let head = latches[0].1;
             let mut body = BitSet::with_capacity(self.stages.len());
             body.insert(head);
-            let mut pending = vec![latch];
+            let mut pending: Vec<usize> = latches.iter().map(|edge| edge.0).collect();
             while let Some(stage) = pending.pop() {
                 if body.insert(stage) {
                     self.is_reducible &= stage != self.order[0];
                     pending.extend(&self.stages[stage].predecessors);
                 }
             }
+            let mut written = BitSet::with_capacity(code.register_count() + 1);
             let insns = body.iter().flat_map(|stage| self.stages[stage].insns.clone());
             let writers = insns.filter(|&index| code.writes(index) != Writes::Nothing);
             written.extend(writers.map(|index| usize::from(code.insns()[index as usize].a())));
             // A search puts the exception there.
             written.insert(code.stack_base().into());
             self.stages[head].written = Some(written);
+            self.stages[head].turns = self.turns(code, head, &body);
+            for stage in body.iter() {
+                self.stages[stage].depth += 1;
+            }
         }
+    }
+
+    /// By the share of one turn that comes back to the head. An inner loop passes on all that enters it.
+    fn turns(&self, code: &Code, head: usize, body: &BitSet) -> f32 {
+        const MOST_TURNS: f32 = 100.0;
+        let (mut shares, mut is_passed) = (vec![0.0; self.stages.len()], BitSet::with_capacity(self.stages.len()));
+        let (mut staying, mut leaving) = (0.0, 0.0);
+        shares[head] = 1.0;
+        for &number in self.order.iter().filter(|&&stage| body[stage] && !self.stages[stage].insns.is_empty()) {
+            is_passed.insert(number);
+            let (last, share) = (self.stages[number].insns.end - 1, shares[number]);
+            code.each_share(last, |next, part| match self.stage_of(next) {
+                next if next == head => staying += share * part,
+                next if !body[next] => leaving += share * part,
+                next if !is_passed[next] => shares[next] += share * part,
+                _ => {}
+            });
+        }
+        // With nothing at all on either side, this is not a number, and the result is the most.
+        MOST_TURNS.min((staying + leaving) / leaving)
     }
 
     fn find_live(&mut self, method: &Method, code: &Code) {

@@ -3,9 +3,9 @@
 //! 1. [`build`] makes a [graph](ir) of the method and all that it inlines, guided by its [`flow`].
 //! 2. [`escape`] does without the objects that stay local, [`selects`] without small branches, and [`counters`] without
 //!    second counters. [`loops`] takes checks and loads out of loops, and [`prune`] drops what is not needed.
-//! 3. [`roots`] decides where the collector will find each reference, and [`vectorize`] which loops get vectors.
+//! 3. [`spills`] decides what the frame holds, and so where the collector will find each reference, and [`vectorize`] which loops get vectors.
 //! 4. [`lower`] spells the graph out for Cranelift, with the collector's allocation and barriers inlined.
-//! 5. [`backend`] runs Cranelift, and tells the runtime about the frames of the result.
+//! 5. [`backend`] runs Cranelift, and tells the runtime about the frames of the result. [`peephole`] then tidies it.
 //!
 //! Only the first step looks at the heap, so pauses do not wait for the others. Nothing here knows which collector is
 //! running. This crate is the inside of the `midden` executable, and not a stable interface.
@@ -19,11 +19,13 @@ mod flow;
 mod ir;
 mod loops;
 mod lower;
+mod peephole;
+mod phis;
 mod prune;
-mod roots;
 mod routines;
 mod selects;
 mod size;
+mod spills;
 mod vectorize;
 
 use backend::Backend;
@@ -57,13 +59,14 @@ pub type Directives = Box<dyn Fn(&Method) -> Option<Directive> + Send + Sync>;
 pub struct Jit {
     directives: Directives,
     eliminations: Eliminations,
+    has_implicit_null_checks: bool,
     backend: Mutex<Backend>,
 }
 
 impl Jit {
     /// A compiler for this machine. The error says why there can be none.
-    pub fn new(directives: Directives, eliminations: Eliminations) -> Result<Self, String> {
-        Ok(Self { directives, eliminations, backend: Mutex::new(Backend::new()?) })
+    pub fn new(directives: Directives, eliminations: Eliminations, has_implicit_null_checks: bool) -> Result<Self, String> {
+        Ok(Self { directives, eliminations, has_implicit_null_checks, backend: Mutex::new(Backend::new()?) })
     }
 }
 
@@ -80,6 +83,7 @@ unsafe impl Compiler for Jit {
             return Err("it has too many loops".to_owned());
         }
         let optimize = || {
+            phis::remove_trivial(&mut graph);
             escape::optimize(&mut graph, self.eliminations);
             selects::convert(&mut graph);
             counters::unify(&mut graph);
@@ -89,9 +93,14 @@ unsafe impl Compiler for Jit {
         let used = thread.outside_heap(|| contain_panic(optimize)).ok_or(INTERNAL_ERROR)?;
         let mut artifact = Artifact::default();
         let slots = constants.settle(thread, &used, &mut artifact);
+        let has_implicit_null_checks = self.has_implicit_null_checks && !code.has_thrown_null();
         thread.outside_heap(|| {
             let backend = &mut *self.backend.lock();
-            contain_panic(|| backend.emit(graph, &slots, &mut artifact)).unwrap_or_else(|| {
+            let emit = || {
+                let switches = backend.emit(graph, &slots, &mut artifact)?;
+                peephole::optimize(&mut artifact, &switches, has_implicit_null_checks)
+            };
+            contain_panic(emit).unwrap_or_else(|| {
                 *backend = Backend::new()?;
                 Err(INTERNAL_ERROR.to_owned())
             })

@@ -5,11 +5,12 @@
 //! without predicates for that loop.
 
 use midden_classfile::BasicType;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::bit_set::BitSet;
 use crate::counters::Induction;
 use crate::ir::{Alias, Binary, BlockId, Condition, End, Graph, Node, Op, SiteId, Test, Type, Unary, Value};
+use crate::spills::is_hot_call;
 
 pub fn optimize(graph: &mut Graph) {
     if graph.loops.is_empty() {
@@ -103,6 +104,35 @@ impl<'a> Body<'a> {
                     if stays_if_so { condition } else { !condition },
                     is_on_spine && stays_if_so != stays_if_not,
                 );
+            }
+        }
+        self.hold_constants();
+    }
+
+    /// Loads before an innermost loop that makes no call the first few constant objects that each turn reads or writes.
+    fn hold_constants(&mut self) {
+        const MOST_HELD: usize = 4;
+        let blocks = self.graph.loops[self.index].blocks.clone();
+        let is_busy = |&block: &BlockId| {
+            let content = &self.graph.blocks[block];
+            content.is_header && block != blocks[0] || content.body.iter().any(|&it| is_hot_call(self.graph, block, it))
+        };
+        if blocks.iter().any(is_busy) {
+            return;
+        }
+        let mut held = FxHashMap::default();
+        for block in blocks.into_iter().filter(|&block| self.spine[block]) {
+            for value in self.graph.blocks[block].body.clone() {
+                let position = match self.graph[value].op {
+                    Op::Load(_) => 0,
+                    Op::Store(_) => 1,
+                    _ => continue,
+                };
+                let object = self.graph[value].inputs[position];
+                if matches!(self.graph[object].op, Op::Object(_)) && (held.len() < MOST_HELD || held.contains_key(&object)) {
+                    let hold = || self.graph.append(self.preheader, Node::new(Op::Hold, Type::Reference, [object]));
+                    self.graph.nodes[value.index()].inputs[position] = *held.entry(object).or_insert_with(hold);
+                }
             }
         }
     }

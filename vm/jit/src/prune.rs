@@ -12,17 +12,8 @@ pub fn prune(graph: &mut Graph) -> BitSet {
         graph.blocks[0].body.retain(|value| graph.nodes[value.index()].op != Op::CheckStack);
     }
     let used = find_used(graph);
-    for block in 0..graph.blocks.len() {
-        if let End::Jump(target, _) = graph.blocks[block].end {
-            let parameters = graph.blocks[target].parameters.clone();
-            let mut parameters = parameters.iter();
-            if let End::Jump(_, arguments) = &mut graph.blocks[block].end {
-                arguments.retain(|_| parameters.next().is_some_and(|parameter| used[parameter.index()]));
-            }
-        }
-    }
-    for (index, block) in graph.blocks.iter_mut().enumerate() {
-        block.parameters.retain(|parameter| index == 0 || used[parameter.index()]);
+    graph.retain_parameters(|parameter| used[parameter.index()]);
+    for block in &mut graph.blocks {
         block.body.retain(|value| used[value.index()]);
     }
     used

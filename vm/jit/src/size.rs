@@ -4,7 +4,7 @@ use midden_runtime::compiled::{BranchCounts, Code, Op};
 
 use crate::bit_set::BitSet;
 use crate::ir::Graph;
-use crate::roots::Roots;
+use crate::spills::Spills;
 
 /// The greatest [`size_of_code`] of a method, and of all that is inlined into it. HotSpot gives up at 8,000 bytes of
 /// bytecode, which is about a quarter of this.
@@ -48,8 +48,8 @@ pub fn size_that_ran(code: &Code) -> usize {
 }
 
 /// How many values are kept at sites or passed to blocks, in all. It can grow as the square of a method's size.
-pub fn values_carried(graph: &Graph, roots: &Roots) -> usize {
-    let mut count: usize = roots.across.iter().map(Vec::len).sum();
+pub fn values_carried(graph: &Graph, spills: &Spills) -> usize {
+    let mut count: usize = spills.across.iter().map(Vec::len).sum();
     for (index, block) in graph.blocks.iter().enumerate() {
         count += block.parameters.len();
         graph.each_final_use(index, |_| count += 1);

@@ -33,6 +33,12 @@ pub unsafe trait Library: Send + Sync {
     /// `arguments` begins with the receiver, if there is one.
     fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<u64>;
 
+    /// Runs `access`, or as much of it as comes before it touches a mapped file beyond its end.
+    ///
+    /// # Safety
+    /// `access` may be abandoned wherever it touches memory: it holds no lock, and owns nothing with a destructor.
+    unsafe fn survive_faults(&self, access: &dyn Fn());
+
     /// Verifies a class that has no usable stack maps, or throws why not.
     fn verify_by_inference(&self, thread: &mut Thread, class: &'static Class) -> Result<()>;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{self, AtomicU8, AtomicU32, AtomicU64};
 
-use super::{Barrier, Emitter, Hook, Operator, ThreadState, Width};
+use super::{Needless, Barrier, Emitter, Hook, Operator, ThreadState, Width};
 use crate::memory::Address;
 
 /// A hook compiled for one type of barrier, which the first argument points at.
@@ -38,6 +38,7 @@ pub(crate) struct Hooks {
     /// The address inside `barrier`, which takes arithmetic on a vtable to find.
     data: Address,
     barrier: Arc<dyn SlowPaths>,
+    pub(crate) needless: Needless,
 }
 
 impl Hooks {
@@ -45,7 +46,12 @@ impl Hooks {
         let all: [Compiled; Hook::ALL.len()] =
             [run::<B, 0>, run::<B, 1>, run::<B, 2>, run::<B, 3>, run::<B, 4>, run::<B, 5>, run::<B, 6>];
         let compiled = Hook::ALL.map(|hook| is_needed(hook).then_some(all[hook as usize]));
-        Hooks { compiled, data: Address::of(Arc::as_ptr(&barrier)), barrier }
+        Hooks { compiled, data: Address::of(Arc::as_ptr(&barrier)), barrier, needless: B::NEEDLESS }
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, hook: Hook) -> bool {
+        self.compiled[hook as usize].is_some()
     }
 
     /// Runs a hook, if the barrier has anything to do there.

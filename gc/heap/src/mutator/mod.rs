@@ -204,6 +204,27 @@ impl Mutator {
         unsafe { copy_cells(from, to, count) }
     }
 
+    /// A clone of `from` with a mark word of its own, if the buffer has room.
+    #[inline]
+    pub fn try_clone(&self, from: ObjectRef) -> Option<ObjectRef> {
+        let (shape, size, needless) = (from.shape(), from.size(), self.hooks.needless);
+        let is_instance = !shape.admits(1);
+        let address = self.tlab.allocate(size)?;
+        // SAFETY: the buffer gave this thread `size` bytes of zeros (T2).
+        let to = unsafe { self.initialize(address, shape, if is_instance { 0 } else { from.length() }, size) };
+        if is_instance && needless.fresh_holder && self.diagnostics.is_none() && self.skips_before_fresh() {
+            // SAFETY: they have one shape.
+            unsafe { copy_fields(from, to, size) };
+        } else {
+            self.copy_body(from, to);
+        }
+        Some(to)
+    }
+
+    fn skips_before_fresh(&self) -> bool {
+        self.hooks.needless.before_fresh || !self.hooks.has(Hook::BeforeWrite)
+    }
+
     /// Makes `to`, a fresh object of the same shape and length, a clone of `from`. It keeps its own mark word.
     pub fn copy_body(&self, from: ObjectRef, to: ObjectRef) {
         let (shape, size) = (from.shape(), from.size());
@@ -231,9 +252,8 @@ impl Mutator {
             to.each_slot(|slot| diagnostics.record(slot, 1));
         }
         to.each_slot(|slot| _ = self.run(Hook::BeforeWrite, access(to, slot, original(slot).load())));
-        let cells = (size.get() - HEADER_BYTES) / SLOT_BYTES;
-        // SAFETY: both objects have that many cells after their headers.
-        unsafe { copy_cells(from.as_ptr().add(HEADER_BYTES).cast(), to.as_ptr().add(HEADER_BYTES).cast(), cells) };
+        // SAFETY: they have one shape.
+        unsafe { copy_fields(from, to, size) };
         to.each_slot(|slot| _ = self.run(Hook::AfterWrite, access(to, slot, slot.load())));
     }
 
@@ -343,6 +363,15 @@ fn access(holder: ObjectRef, slot: Slot, value: Option<ObjectRef>) -> [usize; 4]
 fn returned_reference(address: usize) -> Option<ObjectRef> {
     // SAFETY: a read barrier returns null or the address of an object.
     unsafe { ObjectRef::from_bits(Address::new(address).compress()) }
+}
+
+/// # Safety
+/// Both are instances of this size.
+#[inline]
+unsafe fn copy_fields(from: ObjectRef, to: ObjectRef, size: Bytes) {
+    let cells = (size.get() - HEADER_BYTES) / SLOT_BYTES;
+    // SAFETY: both objects have that many cells after their headers.
+    unsafe { copy_cells(from.as_ptr().add(HEADER_BYTES).cast(), to.as_ptr().add(HEADER_BYTES).cast(), cells) }
 }
 
 /// Like `memmove`, which may copy by bytes, but each 32-bit cell moves whole. Cells are paired from the end, so a

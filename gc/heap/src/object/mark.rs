@@ -1,7 +1,7 @@
 //! The mark word, and its whole protocol.
 //!
 //! ```text
-//!  63          33 32          6 5   2 1 0
+//!  63          33 31          6 5   2 1 0
 //! |     hash     |     lock    | age |0 0|  an object; all zero when fresh
 //! |     hash     |     lock    | age |1 0|  an object that could not be evacuated, and stays where it is
 //! |  the copy (63..32)  |            |0 1|  an object that was evacuated; its copy has its mark
@@ -25,13 +25,9 @@ const GAP: u64 = 0b11;
 
 const AGE_SHIFT: u32 = 2;
 const LOCK_SHIFT: u32 = 6;
-const LOCK_MASK: u64 = (1 << 27) - 1;
+const LOCK_MASK: u64 = (1 << 26) - 1;
 const HASH_SHIFT: u32 = 33;
 const PAYLOAD_SHIFT: u32 = 32;
-
-/// Within the lock bits: set for a monitor's index, clear for an owner above a depth.
-const INFLATED: u32 = 1 << 26;
-const OWNER_SHIFT: u32 = 6;
 
 /// The first word of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,31 +35,30 @@ const OWNER_SHIFT: u32 = 6;
 pub struct Mark(pub(super) u64);
 
 /// The state of an object's lock. The heap only carries it along.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lock {
-    /// Not held.
-    Free,
-    /// Held without contention.
-    Thin {
-        /// From 1 to [`Lock::MAX_OWNER`].
-        owner: u32,
-        /// From 1 to [`Lock::MAX_DEPTH`].
-        depth: u32,
-    },
-    /// Kept by a monitor of the VM's.
-    Inflated {
-        /// From 0 to [`Lock::MAX_MONITOR`].
-        monitor: u32,
-    },
+///
+/// The lock's owner may write the mark's second, third and fourth bytes with plain stores. So while mutators run, change
+/// a mark only by compare and swap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Lock {
+    /// The thread that holds it, or 0.
+    pub owner: u16,
+    /// How many more times than once it is held.
+    pub reentries: u8,
+    /// Whether a thread must be woken when it becomes free.
+    pub has_entrants: bool,
+    /// Whether a thread may be waiting to be notified.
+    pub has_waiters: bool,
 }
 
 impl Lock {
-    /// The greatest owner of a thin lock.
-    pub const MAX_OWNER: u32 = (1 << 20) - 1;
-    /// The deepest that a thin lock nests.
-    pub const MAX_DEPTH: u32 = (1 << OWNER_SHIFT) - 1;
-    /// The greatest index of a monitor.
-    pub const MAX_MONITOR: u32 = INFLATED - 1;
+    /// For compiled code: the offset of [`Lock::reentries`] in an object.
+    pub const REENTRIES_OFFSET: usize = 1;
+    /// For compiled code: the offset of [`Lock::owner`].
+    pub const OWNER_OFFSET: usize = 2;
+    /// For compiled code: the bit of [`Lock::has_entrants`] in the first byte.
+    pub const HAS_ENTRANTS: u8 = 1 << LOCK_SHIFT;
+    /// For compiled code: the bit of [`Lock::has_waiters`].
+    pub const HAS_WAITERS: u8 = 2 << LOCK_SHIFT;
 }
 
 impl Mark {
@@ -71,16 +66,10 @@ impl Mark {
     pub const MAX_AGE: usize = 15;
     /// For compiled code: the word shifted right by this is the identity hash, or 0.
     pub const HASH_SHIFT: u32 = HASH_SHIFT;
-    /// For compiled code: the bits of the lock, which are all zero while it is free.
-    pub const LOCK_BITS: u64 = LOCK_MASK << LOCK_SHIFT;
+    pub(crate) const LOCK_BITS: u64 = LOCK_MASK << LOCK_SHIFT;
 
     /// The mark of an object that is being copied.
     pub(crate) const CLAIMED: Mark = Mark(FORWARDED);
-
-    /// For compiled code: the value of [`Mark::LOCK_BITS`] that stands for `lock`.
-    pub fn lock_bits(lock: Lock) -> u64 {
-        Mark(0).with_lock(lock).0
-    }
 
     #[inline(always)]
     pub(crate) fn from_bits(bits: u64) -> Mark {
@@ -109,29 +98,22 @@ impl Mark {
     /// The lock.
     #[inline]
     pub fn lock(self) -> Lock {
-        match (self.0 >> LOCK_SHIFT & LOCK_MASK) as u32 {
-            0 => Lock::Free,
-            bits if bits & INFLATED != 0 => Lock::Inflated { monitor: bits & Lock::MAX_MONITOR },
-            bits => Lock::Thin { owner: bits >> OWNER_SHIFT, depth: bits & Lock::MAX_DEPTH },
+        let [flags, reentries, low, high, ..] = self.0.to_le_bytes();
+        Lock {
+            owner: u16::from_le_bytes([low, high]),
+            reentries,
+            has_entrants: flags & Lock::HAS_ENTRANTS != 0,
+            has_waiters: flags & Lock::HAS_WAITERS != 0,
         }
     }
 
     /// With this lock.
     #[inline]
     #[must_use]
-    pub fn with_lock(self, lock: Lock) -> Mark {
-        let bits = match lock {
-            Lock::Free => 0,
-            Lock::Thin { owner, depth } => {
-                debug_assert!((1..=Lock::MAX_OWNER).contains(&owner) && (1..=Lock::MAX_DEPTH).contains(&depth));
-                owner << OWNER_SHIFT | depth
-            }
-            Lock::Inflated { monitor } => {
-                debug_assert!(monitor <= Lock::MAX_MONITOR);
-                INFLATED | monitor
-            }
-        };
-        Mark(self.0 & !(LOCK_MASK << LOCK_SHIFT) | u64::from(bits) << LOCK_SHIFT)
+    pub fn with_lock(self, Lock { owner, reentries, has_entrants, has_waiters }: Lock) -> Mark {
+        let flags = (u8::from(has_entrants) * Lock::HAS_ENTRANTS) | (u8::from(has_waiters) * Lock::HAS_WAITERS);
+        let [low, high] = owner.to_le_bytes();
+        Mark(self.0 & !Self::LOCK_BITS | u64::from(u32::from_le_bytes([flags, reentries, low, high])))
     }
 
     /// How often the object has been copied to a survivor space, if its collector [keeps ages](crate::collector::Setup::claim_age).

@@ -180,7 +180,7 @@ impl<'rig> Session<'rig> {
         update_mark(object, |mark| mark.with_hash(NonZeroU32::MIN.saturating_add(id as u32)));
 
         let anchor = self.classes.iter().find(|&&(class, _)| class == shape).map(|&(_, anchor)| anchor);
-        let (slots, lock) = (vec![None; slots], Lock::Free);
+        let (slots, lock) = (vec![None; slots], Lock::default());
         self.model.objects.push(Object { shape, length, size, slots, values_at, values, lock, anchor, referent: None });
         self.set_root(SPARE, Some((object, id)));
         Ok(true)
@@ -231,7 +231,7 @@ impl<'rig> Session<'rig> {
             && let (Some((from, _)), Some((to, clone))) = (self.root(original), self.root(SPARE))
         {
             self.thread().copy_body(from, to);
-            self.model.objects[clone] = Object { lock: Lock::Free, ..self.model.objects[id].clone() };
+            self.model.objects[clone] = Object { lock: Lock::default(), ..self.model.objects[id].clone() };
             self.move_spare_to(root);
         }
         Ok(())
@@ -239,11 +239,7 @@ impl<'rig> Session<'rig> {
 
     fn lock(&mut self, root: usize, bits: u32) {
         let Some((object, id)) = self.root(root) else { return };
-        let lock = match bits % 3 {
-            0 => Lock::Free,
-            1 => Lock::Thin { owner: 1 + bits % Lock::MAX_OWNER, depth: 1 + bits % Lock::MAX_DEPTH },
-            _ => Lock::Inflated { monitor: bits & Lock::MAX_MONITOR },
-        };
+        let lock = Mark::from_bits(bits.into()).lock();
         update_mark(object, |mark| mark.with_lock(lock));
         self.model.objects[id].lock = lock;
     }

@@ -2,12 +2,12 @@
 //!
 //! - [`Arguments`] calls a function whose signature is known only at run time.
 //! - [`variadic!`] defines a C function that takes `...`, and [`VaList`] reads what it was given.
-//! - [`bus_error`] abandons an access to memory that has faulted.
+//! - [`faults`] takes a thread past an access to memory that has faulted.
 
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
 compile_error!("Midden runs only on x86-64 Linux");
 
-pub(crate) mod bus_error;
+pub(crate) mod faults;
 mod x86_64;
 
 pub(crate) use x86_64::{Arguments, VaList, argument_register, variadic};

@@ -20,9 +20,7 @@ exports! {
     }
 
     fn JVM_GetArrayElement(thread, array: Handle, index: i32) -> Option<Handle> {
-        let ty = element_type(thread, array)?;
-        let value = load(thread, array, index)?;
-        thread.box_value(ty, value)
+        get(thread, array, index)
     }
 
     fn JVM_GetPrimitiveArrayElement(thread, array: Handle, index: i32, wanted: i32) -> Jvalue {
@@ -75,7 +73,13 @@ fn get_primitive(thread: &mut Thread, array: Handle, index: i32, wanted: i32) ->
     Ok(widened.to_bits(thread) as Jvalue)
 }
 
-fn set(thread: &mut Thread, array: Handle, index: i32, element: Option<Handle>) -> Result<()> {
+pub(super) fn get(thread: &mut Thread, array: Handle, index: i32) -> Result<Option<Handle>> {
+    let ty = element_type(thread, array)?;
+    let value = load(thread, array, index)?;
+    thread.box_value(ty, value)
+}
+
+pub(super) fn set(thread: &mut Thread, array: Handle, index: i32, element: Option<Handle>) -> Result<()> {
     let ty = element_type(thread, array)?;
     let index = checked_index(thread, array, index)?;
     if ty != BasicType::Reference {

@@ -3,7 +3,7 @@
 //! Some have no C side. Others are hot, and would go out to `libjava` only to come straight back.
 
 use midden_runtime::compiled::leaves;
-use midden_runtime::{Builtin, IntoBuiltin, JavaValue, Method, Parameter, Result, Thread, math};
+use midden_runtime::{Builtin, Class, IntoBuiltin, JavaValue, Method, Parameter, Result, Thread, math};
 
 use super::{arrays, callers, classes, machine, memory, objects, threads, trace};
 
@@ -27,6 +27,8 @@ pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
         (b"java/lang/Class", b"isArray") => classes::is_array.into_builtin(),
         (b"java/lang/Class", b"isPrimitive") => classes::is_primitive.into_builtin(),
         (b"java/lang/Class", b"isInterface") => classes::is_interface.into_builtin(),
+        (b"java/lang/Class", b"isHidden") => unary(|class: &'static Class| class.is_hidden()),
+        (b"java/lang/Class", b"getNestHost0") => (|thread: &mut Thread, it: &'static Class| it.nest_host(thread)).into_builtin(),
         (b"java/lang/Class", b"getSuperclass") => classes::superclass.into_builtin(),
         (b"java/lang/Class", b"getModifiers") => classes::modifiers.into_builtin(),
 
@@ -47,8 +49,12 @@ pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
         (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => {
             memory::refers_to.into_builtin()
         }
+        (b"java/lang/ref/Reference", b"clear0") => memory::clear.into_builtin(),
         (b"java/lang/reflect/Array", b"newArray") => arrays::new_array.into_builtin(),
+        (b"java/lang/reflect/Array", b"get") => arrays::get.into_builtin(),
+        (b"java/lang/reflect/Array", b"set") => arrays::set.into_builtin(),
         (b"java/lang/reflect/Array", b"getLength") => arrays::length.into_builtin(),
+        (b"jdk/internal/misc/VM", b"getNanoTimeAdjustment") => unary(machine::nanos_since),
         (b"jdk/internal/reflect/Reflection", b"getCallerClass") => callers::caller_class.into_builtin(),
         (b"jdk/internal/reflect/Reflection", b"getClassAccessFlags") => classes::access_flags.into_builtin(),
 

@@ -1,5 +1,8 @@
 //! Clocks and processors. Nothing here touches the heap, so the C functions do not enter the VM.
 
+use std::time::Duration;
+
+use parking_lot::Mutex;
 use midden_runtime::compiled::leaves::{current_time_millis, nano_time};
 use midden_runtime::{Class, Result, Thread, vm};
 
@@ -20,6 +23,10 @@ extern "C" fn JVM_CurrentTimeMillis(_env: Env, _class: Jobject) -> i64 {
 /// The nanoseconds since `epoch_second`; -1 asks the library to try again with a second less than 2^32 away.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GetNanoTimeAdjustment(_env: Env, _class: Jobject, epoch_second: i64) -> i64 {
+    nanos_since(epoch_second)
+}
+
+pub(super) fn nanos_since(epoch_second: i64) -> i64 {
     let now = vm().sched.wall_clock();
     let seconds = now.as_secs().cast_signed().checked_sub(epoch_second).filter(|it| it.unsigned_abs() < 1 << 32);
     seconds.map_or(-1, |seconds| seconds * NANOS_PER_SECOND + i64::from(now.subsec_nanos()))
@@ -28,7 +35,12 @@ extern "C" fn JVM_GetNanoTimeAdjustment(_env: Env, _class: Jobject, epoch_second
 /// The processors that the process's affinity and control group allow it, unless `ActiveProcessorCount` says otherwise.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_ActiveProcessorCount() -> i32 {
-    midden_gc::machine::processors(vm().heap.flags()) as i32
+    /// Finding out reads several files, and libraries ask often.
+    const GOOD_FOR: Duration = Duration::from_millis(20);
+    static LAST: Mutex<Option<(Duration, i32)>> = Mutex::new(None);
+    let (mut last, now) = (LAST.lock(), vm().sched.now());
+    last.take_if(|(time, _)| now > *time + GOOD_FOR);
+    last.get_or_insert_with(|| (now, midden_gc::machine::processors(vm().heap.flags()) as i32)).1
 }
 
 /// Lets the library's own metrics read the control group's limits.

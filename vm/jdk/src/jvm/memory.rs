@@ -34,9 +34,13 @@ exports! {
     }
 
     fn JVM_ReferenceClear(thread, reference: Handle) -> () {
-        reference.get(thread).clear_referent();
-        Ok(())
+        clear(thread, reference)
     }
+}
+
+pub(super) fn clear(thread: &mut Thread, reference: Handle) -> Result<()> {
+    reference.get(thread).clear_referent();
+    Ok(())
 }
 
 pub(super) fn referent(thread: &mut Thread, reference: Handle) -> Result<Option<Handle>> {

@@ -66,7 +66,17 @@ fn copy_swapped(
     let copied = std::ptr::slice_from_raw_parts_mut(address(thread, to, to_offset), size as usize);
     // SAFETY: U1 and U2; the library has checked that the size is not 0, so the address is a real one.
     unsafe {
-        touch(thread, to.is_some(), || (*copied).chunks_exact_mut(element_size as usize).for_each(<[u8]>::reverse))
+        touch(thread, to.is_some(), || match element_size {
+            2 => reverse_each::<2>(&mut *copied),
+            4 => reverse_each::<4>(&mut *copied),
+            _ => reverse_each::<8>(&mut *copied),
+        })
+    }
+}
+
+fn reverse_each<const SIZE: usize>(bytes: &mut [u8]) {
+    for element in bytes.as_chunks_mut::<SIZE>().0 {
+        element.reverse();
     }
 }
 

@@ -17,7 +17,7 @@ use midden_runtime::{
     Builtin, Class, Definition, Handle, IntoBuiltin, Loader, Method, Result, Thread, element_size, errors, vm,
 };
 
-use crate::arch::bus_error;
+use crate::arch::faults;
 use crate::jvm::reflect::field_of;
 
 /// The `Unsafe` instance, which every native is given and none needs.
@@ -141,14 +141,14 @@ fn load_average(thread: &mut Thread, _: This, averages: Handle, count: i32) -> R
 /// the caller cannot answer for: that is an InternalError, and not a crash.
 ///
 /// # Safety
-/// `access` only reads and writes memory, as [`bus_error::guard`] requires.
+/// `access` only reads and writes memory, as [`faults::guard`] requires.
 #[inline]
 unsafe fn touch<T>(thread: &mut Thread, is_in_heap: bool, access: impl Fn() -> T) -> Result<T> {
     if is_in_heap {
         return Ok(access());
     }
     // SAFETY: the caller's promise.
-    let result = unsafe { bus_error::guard(access) };
+    let result = unsafe { faults::guard(access) };
     result.ok_or_else(|| thread.throw(errors::INTERNAL, "a fault occurred in an unsafe memory access operation"))
 }
 

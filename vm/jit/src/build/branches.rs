@@ -3,14 +3,13 @@
 use midden_runtime::compiled::{BranchCounts, Switch};
 use rustc_hash::FxHashMap;
 
-use super::paths::{Arrival, Odds, Path};
+use super::paths::{Arrival, COLD_SHARE, Odds, Path};
 use super::{Builder, Built, Ended};
-use crate::ir::{Condition, End, Value};
+use crate::ir::{Condition, End, Test, Value};
 
 const ENOUGH: u8 = BranchCounts::ENOUGH;
-/// A way is cold if the other is taken so many times as often. A branch is erratic unless one is taken so many.
-const COLD_RATIO: u16 = 40;
-const STEADY_RATIO: u16 = 6;
+/// A branch is erratic unless one way gets this share. A switch tests first for a case that does.
+const STEADY_SHARE: f32 = 0.85;
 /// A jump is threaded through joins of no more paths than this.
 const MOST_THREADED: usize = 8;
 
@@ -84,22 +83,21 @@ impl Builder<'_> {
     }
 
     fn split(&mut self, condition: Condition, distance: i32) -> Built {
-        let BranchCounts { taken, passed } = self.frame().insn().branch_counts();
+        let counts @ BranchCounts { taken, passed } = self.frame().insn().branch_counts();
         let condition = self.simplify(condition);
-        let may_prune = self.may_speculate() && self.decide(condition).is_none();
-        let is_rarer = |rare: u8, usual: u8, ratio: u16| usual >= ENOUGH && u16::from(rare) * ratio <= usual.into();
+        let may_prune = self.trusts_profile() && self.decide(condition).is_none();
+        let share = counts.share();
         let odds = match (taken, passed) {
             (0, ENOUGH..) if may_prune => return self.speculate(!condition),
             (ENOUGH.., 0) if may_prune => return self.speculate(condition).and_then(|()| Err(self.jump(distance))),
-            _ if is_rarer(taken, passed, COLD_RATIO) => Odds::Unlikely,
-            _ if is_rarer(passed, taken, COLD_RATIO) => Odds::Likely,
-            _ => Odds::Even,
+            (..ENOUGH, ..ENOUGH) => Odds::Even,
+            _ if self.leaves_loop(if share < 0.5 { distance } else { 1 }) => Odds::OfLoop(share),
+            _ => Odds::Profiled(share),
         };
-        let is_steady = is_rarer(taken, passed, STEADY_RATIO) || is_rarer(passed, taken, STEADY_RATIO);
         let block = self.path.block;
         let [yes, no] = self.fork(condition, odds);
         if yes.is_some() && no.is_some() {
-            self.graph.blocks[block].is_erratic = !is_steady && taken.max(passed) >= ENOUGH;
+            self.graph.blocks[block].is_erratic = share.max(1.0 - share) < STEADY_SHARE && taken.max(passed) >= ENOUGH;
         }
         if self.follow(yes).is_ok() {
             self.jump(distance);
@@ -107,15 +105,37 @@ impl Builder<'_> {
         self.follow(no)
     }
 
-    pub(super) fn switch(&mut self, key: Value, switch: &Switch) -> Ended {
+    fn leaves_loop(&self, distance: i32) -> bool {
+        let frame = self.frame();
+        let depth_of = |index: u32| frame.flow.stages[frame.flow.stage_of(index)].depth;
+        depth_of(frame.index.wrapping_add_signed(distance)) < depth_of(frame.index)
+    }
+
+    pub(super) fn switch(&mut self, key: Value, switch: &Switch) -> Built {
         if let Some(key) = self.graph.integer(key) {
-            return self.jump(switch.distance(key as i32));
+            return Err(self.jump(switch.distance(key as i32)));
         }
-        let before = self.path.clone();
+        let mut shares = switch.shares();
+        if let Some(usual) = shares[..switch.cases.len()].iter().position(|&share| share >= STEADY_SHARE) {
+            let ((case, distance), share) = (switch.cases[usual], std::mem::take(&mut shares[usual]));
+            let is_usual = Test::Equal.of(key, self.int(case));
+            let [yes, no] = self.fork(is_usual, Odds::Profiled(share));
+            if self.follow(yes).is_ok() {
+                self.jump(distance);
+            }
+            self.follow(no)?;
+        }
+        let distances = || switch.cases.iter().map(|case| case.1).chain([switch.default]);
+        let (mut by_target, total) = (FxHashMap::<i32, f32>::default(), shares.iter().sum::<f32>());
+        for (distance, share) in distances().zip(shares) {
+            *by_target.entry(distance).or_default() += share / total;
+        }
+        let (before, fair_share) = (self.path.clone(), 1.0 / by_target.len() as f32);
         let mut blocks = FxHashMap::default();
         let mut block_for = |distance: i32| {
             *blocks.entry(distance).or_insert_with(|| {
-                self.path = self.offshoot(false);
+                let share = by_target[&distance];
+                self.path = self.offshoot(share, share < fair_share * COLD_SHARE && !self.leaves_loop(distance));
                 self.jump(distance);
                 std::mem::replace(&mut self.path, before.clone()).block
             })
@@ -123,6 +143,6 @@ impl Builder<'_> {
         let listed = switch.cases.iter().filter(|case| case.1 != switch.default);
         let cases = listed.map(|&(key, distance)| (key, block_for(distance))).collect();
         let default = block_for(switch.default);
-        self.end(End::Switch { key, cases, default })
+        Err(self.end(End::Switch { key, cases, default }))
     }
 }

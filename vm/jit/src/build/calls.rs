@@ -15,8 +15,6 @@ use crate::ir::{Binary, Inputs, Node, Op, Same, Test, Type, Value};
 
 /// Where the profile has had no room for some classes, one is tested for only if it has had a part in so many of the calls.
 const LEAST_SHARE: u16 = 6;
-/// What has had less than a part in so many is cold.
-const COLD_SHARE: u16 = 40;
 
 pub(super) struct Call {
     /// One for each of the callee's first registers.
@@ -113,7 +111,7 @@ impl Builder<'_> {
             }
             // A test of the class serves every later call on the object too.
             let is_only_own_class =
-                matches!(seen[..], [(class, _)] if class == inherited.holder) && others == 0 && self.may_speculate();
+                matches!(seen[..], [(class, _)] if class == inherited.holder) && others == 0 && self.trusts_profile();
             if !inherited.is_overridden() && !is_only_own_class && self.is_worth_a_guard(inherited) {
                 self.mention(inherited.holder);
                 self.speculate(Test::NotOverridden(Same(inherited)).of(receiver, receiver))?;
@@ -152,10 +150,10 @@ impl Builder<'_> {
         for (class, callee, count) in cases {
             left -= u16::from(count);
             let is_it = Test::Exactly.of(receiver, self.class(class));
-            let [yes, no] = if left == 0 && is_complete && self.may_speculate() {
+            let [yes, no] = if left == 0 && is_complete && self.trusts_profile() {
                 [self.speculate(is_it).ok().map(|()| self.path.clone()), None]
             } else {
-                self.fork(is_it, if left * COLD_SHARE <= total { Odds::Likely } else { Odds::Even })
+                self.fork(is_it, Odds::Profiled((f32::from(count) + 0.25) / (f32::from(count) + f32::from(left) + 0.5)))
             };
             let result = self.follow(yes).and_then(|()| self.call_exactly(callee, call));
             results.extend(result.map(|result| self.arrive(result)));

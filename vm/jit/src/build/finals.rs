@@ -27,7 +27,8 @@ impl Finals {
         );
         let is_sealed = class.starts_with("java/lang/invoke/")
             || class.starts_with("java/util/concurrent/atomic/") && class.0.ends_with(b"Impl")
-            || matches!(class.0, b"java/lang/String" | b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Boolean");
+            || matches!(class.0, b"java/lang/String" | b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Boolean")
+            || class == "java/lang/Class" && field.name == "componentType";
         let is_trusted = if field.is_static() {
             field.holder.is_initialized()
         } else {

@@ -11,6 +11,7 @@ impl Builder<'_> {
     pub(super) fn binary(&mut self, operator: Binary, left: Value, right: Value) -> Value {
         use Binary::*;
         let ty = self.graph[left].ty;
+        let is_integer = matches!(ty, Type::Int | Type::Long);
         match (operator, self.graph.integer(left), self.graph.integer(right)) {
             (_, Some(x), Some(y)) if let Some(result) = evaluate(operator, ty, x, y) => {
                 self.constant(ty, result as u64)
@@ -18,6 +19,7 @@ impl Builder<'_> {
             (Add | Multiply | And | Or | Xor, Some(_), None) => self.binary(operator, right, left),
             (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | ShiftRightUnsigned, _, Some(0)) => left,
             (Multiply | Divide, _, Some(1)) | (And, _, Some(-1)) => left,
+            (Subtract, ..) if is_integer && let Some(rest) = self.graph.addend(left, right) => rest,
             (Multiply, _, Some(factor)) if factor > 0 && factor.count_ones() == 1 => {
                 let distance = self.int(factor.trailing_zeros() as i32);
                 self.binary(ShiftLeft, left, distance)

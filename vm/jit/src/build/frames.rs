@@ -120,7 +120,7 @@ impl Builder<'_> {
     /// A deopt at the current instruction for a speculation that no profile supports, unless one has failed here.
     pub(super) fn blind_deopt(&mut self) -> Option<SiteId> {
         let (flow, index) = (Rc::clone(&self.frame().flow), self.frame().index);
-        if !self.may_speculate() || self.frame().code.has_failed_speculation(index) {
+        if !self.trusts_profile() || self.frame().code.has_failed_speculation(index) {
             return None;
         }
         Some(self.deopt_site(DeoptReason::FailedSpeculation, flow.live_before(index)))

@@ -1,7 +1,7 @@
 //! Objects: making them, and reading and writing their fields and elements.
 
 use midden_classfile::BasicType;
-use midden_gc::{ARRAY_BASE, LENGTH_OFFSET};
+use midden_gc::{ARRAY_BASE, CLASS_OFFSET, LENGTH_OFFSET};
 use midden_runtime::compiled::Action;
 use midden_runtime::compiled::layout::{CLASS_COMPONENT, CLASS_HAS_FINALIZER};
 use midden_runtime::{Class, Field, StackFrame, element_size, vm};
@@ -9,7 +9,7 @@ use midden_runtime::{Class, Field, StackFrame, element_size, vm};
 use super::facts::Bound;
 use super::paths::Odds;
 use super::{Builder, Built};
-use crate::ir::{Access, Alias, Boxed, Inputs, Node, Op, Same, Test, Type, Unary, Value};
+use crate::ir::{Access, Alias, Boxed, Condition, Inputs, Node, Op, Same, Test, Type, Unary, Value};
 
 pub(super) fn field_access(field: &'static Field) -> Access {
     Access {
@@ -121,6 +121,15 @@ impl Builder<'_> {
         }
     }
 
+    /// Whether two objects are of one class, provided that it is not `Class`, whose instances differ in shape.
+    pub(super) fn have_one_shape(&mut self, objects: [Value; 2]) -> Condition {
+        let [left, right] = objects.map(|object| match self.exact_class(object).and_then(Class::common_word) {
+            Some(word) => self.int(word as i32),
+            None => self.load_fixed(BasicType::Int, object, CLASS_OFFSET),
+        });
+        Test::Equal.of(left, right)
+    }
+
     pub(super) fn length(&mut self, array: Value) -> Value {
         match self.constant_object(array).filter(|it| it.class().is_array()).map(|it| it.length()) {
             Some(length) => self.int(length as i32),
@@ -177,6 +186,13 @@ impl Builder<'_> {
         let was_in_it = source.op == Op::Load(element_access(BasicType::Reference)) && source.inputs[0] == array;
         if was_in_it || self.graph.integer(value) == Some(0) {
             return Ok(());
+        }
+        if self.exact_class(array).is_none()
+            && self.trusts_profile()
+            && let Some(seen) = self.frame().insn().sole_class(self.thread)
+        {
+            let seen = self.class(seen);
+            self.speculate(Test::Exactly.of(array, seen))?;
         }
         let component = match self.exact_class(array).and_then(Class::component) {
             Some(component) => self.class(component),

@@ -18,20 +18,21 @@ use crate::{Directive, MAX_REGISTERS};
 // Sizes of methods are in the interpreter's instructions, of which one stands for some four bytes of bytecode.
 /// No larger than its call.
 const TRIVIAL: usize = 6;
-/// Inlined if the call has been made a [`WARM`] number of times.
-const SMALL: usize = 20;
+/// No other is inlined unless its call has been made so often, and it therefore has a profile.
 const WARM: u8 = 20;
-/// Inlined if the call's count has run out.
-const MEDIUM: usize = 80;
+/// The largest that is inlined at a call of at least each [frequency](crate::ir::Block::frequency).
+const LIMITS: [(f32, usize); 3] = [(2.0, 120), (0.1, 80), (0.01, 20)];
 /// Only what has run counts towards those sizes, in a method that is at most so many times as large.
 const MOST_UNUSED: usize = 4;
 /// Bytes of machine code: a method that has grown to this by its own inlining is left alone.
 const ALREADY_BIG: usize = 2200;
-/// Nodes in the graph, past which only trivial methods are inlined, and then not even those that ask for it.
-const BUDGET: usize = 1400;
+/// Nodes in the graph, past which a call must save ever more for its size to be inlined. So the hottest calls are,
+/// even if they come last (Prokopec et al., 2019).
+const BUDGET: f32 = 1000.0;
+/// Past so many, not even those that ask for it are.
 const LAST_BUDGET: usize = 6000;
 /// Frames, without and with those of methods that ask to be inlined.
-const MAX_DEPTH: usize = 8;
+const MAX_DEPTH: usize = 15;
 const LAST_DEPTH: usize = 40;
 /// A method is not inlined where more frames than this are its own.
 const MAX_RECURSIONS: usize = 1;
@@ -67,9 +68,12 @@ impl Builder<'_> {
             self.frame_mut().registers[register] = call.arguments[register];
         }
         self.declare_arguments();
+        let frequency = self.frequency();
         self.walk();
         let returns = self.frames.pop().map(|frame| frame.returns).unwrap_or_default();
         let result = self.join_results(returns)?;
+        // Whatever the estimates in the callee's loops have come to.
+        self.graph.blocks[self.path.block].frequency = frequency;
         if let Some((field, boxed)) = callee.boxed_field().zip(result) {
             self.note_box(boxed, field, call.argument(0));
         }
@@ -107,22 +111,20 @@ impl Builder<'_> {
         }
         let depth = self.frames.iter().filter(|frame| !frame.method.is_hidden()).count();
         let is_throwing = callee.is_constructor() && callee.holder.is_subclass_of(THROWABLE.get());
-        let is_big = code.compiled_size().is_some_and(|bytes| bytes > ALREADY_BIG);
-        let limit = match self.frame().insn().call_count() {
-            _ if self.is_cold()
-                || is_throwing
-                || is_big
-                || recursions > MAX_RECURSIONS
-                || depth >= MAX_DEPTH
-                || nodes > BUDGET =>
-            {
-                0
-            }
-            u8::MAX => MEDIUM,
-            WARM.. => SMALL,
-            _ => 0,
-        };
-        let fits = size <= limit || self.may_speculate() && size <= MOST_UNUSED * limit && size_that_ran(code) <= limit;
-        fits.then_some(code)
+        let is_big = code.compiled_size().is_some_and(|bytes| bytes > knob("A", ALREADY_BIG as f32) as usize);
+        let is_warm = !self.is_cold() && self.frame().insn().call_count() >= WARM;
+        if !is_warm || is_throwing || is_big || recursions > MAX_RECURSIONS || depth >= MAX_DEPTH {
+            return None;
+        }
+        let frequency = self.frequency();
+        let &(_, limit) = LIMITS.iter().find(|(least, _)| frequency * knob("F", 1.0) >= *least)?;
+        let size = if self.trusts_profile() && size <= MOST_UNUSED * limit { size_that_ran(code) } else { size };
+        let benefit = frequency * LIMITS[1].1 as f32 / size.max(1) as f32;
+        let budget = knob("B", BUDGET) * (1.0 + (1.0 + benefit).log2() / 2.0);
+        (size <= limit && nodes as f32 <= budget).then_some(code)
     }
+}
+
+pub fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
 }

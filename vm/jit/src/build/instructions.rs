@@ -6,6 +6,7 @@ use midden_runtime::Class;
 use midden_runtime::compiled::layout::CLASS_INITIALIZER;
 use midden_runtime::compiled::{Action, Decoded, Insn, Op, Target, Writes};
 
+use super::facts::Bound;
 use super::{Builder, Built};
 use crate::ir::{self, Binary, Condition, Node, Test, Type, Unary, Value};
 
@@ -81,6 +82,9 @@ impl Builder<'_> {
                 self.new_multi_array(class, (b..b + c).map(|it| self.read_register(it)).collect())
             }
             (InstanceOf, Target::Class(class)) => {
+                self.narrow_by_profile(self.read_register(b), class)?;
+                // A guard on the result can then deoptimise to here, and needs no 0 or 1 to be made.
+                self.checkpoint();
                 let class = self.class(class);
                 self.truth(Test::Instance.of(self.read_register(b), class))
             }
@@ -135,7 +139,7 @@ impl Builder<'_> {
                 self.poll();
                 return Err(self.jump(data as i32));
             }
-            (_, Target::Switch(switch)) => return Err(self.switch(self.read_register(b), switch)),
+            (_, Target::Switch(switch)) => self.switch(self.read_register(b), switch)?,
             (Return, _) => {
                 let result = match self.frame().method.descriptor.result().basic() {
                     BasicType::Void => None,
@@ -159,9 +163,10 @@ impl Builder<'_> {
             }
             (CheckCast, Target::Class(class)) => {
                 let (object, address) = (self.read_register(b), self.class(class));
+                self.narrow_by_profile(object, class)?;
                 // One test then serves both the cast and the null checks that follow.
                 let is_open = self.decide(Test::Castable.of(object, address)).is_none();
-                if is_open && self.may_speculate() && !self.frame().insn().has_seen_null() {
+                if is_open && self.trusts_profile() && !self.frame().insn().has_seen_null() {
                     return self.speculate(Test::Instance.of(object, address));
                 }
                 self.check(Test::Castable.of(object, address), Action::ThrowCast(class), [object])?;
@@ -180,6 +185,20 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Before a test for `tested`, speculates that the object is of the one class that has come there.
+    fn narrow_by_profile(&mut self, object: Value, tested: &'static Class) -> Built {
+        let (insn, address) = (self.frame().insn(), self.class(tested));
+        let is_open = self.decide(Test::Castable.of(object, address)).is_none() && self.exact_class(object).is_none();
+        let may_be_null = insn.has_seen_null() && !self.is_object_given(&self.path.known, object);
+        if !is_open || may_be_null || !self.trusts_profile() || Bound::within(tested).is_exact {
+            return Ok(());
+        }
+        let Some(seen) = insn.sole_class(self.thread) else { return Ok(()) };
+        let (is_null, seen) = (self.is_null(object), self.class(seen));
+        self.speculate(!is_null)?;
+        self.speculate(Test::Exactly.of(object, seen))
+    }
+
     fn jump_condition(&mut self, op: Op, data: u64) -> Condition {
         use Op::*;
         let &Insn { b, c, .. } = self.frame().insn();
@@ -189,8 +208,8 @@ impl Builder<'_> {
             _ => self.constant(self.graph[left].ty, data >> 32),
         };
         match op {
-            IfEq | IfEqConstant => Test::Equal.of(left, right),
-            IfNe | IfNeConstant => !Test::Equal.of(left, right),
+            IfEq | IfEqConstant => self.are_same(left, right),
+            IfNe | IfNeConstant => !self.are_same(left, right),
             IfLt | IfLtConstant => Test::Less.of(left, right),
             IfGe | IfGeConstant => !Test::Less.of(left, right),
             IfGt | IfGtConstant => Test::Less.of(right, left),

@@ -36,8 +36,10 @@ use crate::Directives;
 use crate::flow::Flow;
 use crate::ir::{Alias, BlockId, Graph, Node, Op, Same, Type, Value};
 
-/// After so many compilations of one method, it is compiled with every path that has been linked.
+/// After so many compilations of one method, it no longer speculates that its checks pass.
 const SPECULATIVE_ATTEMPTS: u32 = 3;
+/// After so many, it is compiled with every path that has been linked.
+const PROFILED_ATTEMPTS: u32 = 8;
 
 /// The current path has left the code: by a return, a jump, a throw or a deoptimisation.
 struct Ended;
@@ -62,13 +64,15 @@ struct Builder<'a> {
     joins: FxHashMap<BlockId, Vec<Path>>,
     /// The parameters that are 0 or 1.
     booleans: FxHashSet<Value>,
+    /// For each result of `getClass`, the object that was asked.
+    mirrored: FxHashMap<Value, Value>,
 }
 
 /// The graph for a request, and the objects and classes that it mentions, which the current scope keeps alive.
 pub fn build(thread: &mut Thread, directives: &Directives, request: Request) -> (Graph, Constants) {
     let mut graph = Graph::default();
-    let path = Path::new(graph.add_block(false));
-    let (constants, facts, finals, frames, flows, inlined, joins, booleans) = Default::default();
+    let path = Path::new(graph.add_block(1.0, false));
+    let (constants, facts, finals, frames, flows, inlined, joins, booleans, mirrored) = Default::default();
     let mut builder = Builder {
         thread,
         directives,
@@ -83,13 +87,19 @@ pub fn build(thread: &mut Thread, directives: &Directives, request: Request) -> 
         inlined,
         joins,
         booleans,
+        mirrored,
     };
     builder.enter();
     (builder.graph, builder.constants)
 }
 
 impl Builder<'_> {
-    /// Whether to leave out what the profile has not seen, even though that may fail again.
+    /// Whether to leave out what the profile has not seen. Each failure corrects the profile.
+    fn trusts_profile(&self) -> bool {
+        self.request.attempt < PROFILED_ATTEMPTS
+    }
+
+    /// Whether to leave out what no profile records, even though that may fail again.
     fn may_speculate(&self) -> bool {
         self.request.attempt < SPECULATIVE_ATTEMPTS
     }

@@ -29,13 +29,18 @@ pub struct Arrival {
     pub values: Vec<Option<Value>>,
 }
 
-/// Which way a branch is expected to go.
-#[derive(Clone, Copy, PartialEq)]
+/// How often a condition is expected to hold.
+#[derive(Clone, Copy)]
 pub enum Odds {
     Even,
     Likely,
-    Unlikely,
+    Profiled(f32),
+    /// The same, where the rarer way leaves a loop, and so is not cold however rare it is.
+    OfLoop(f32),
 }
+
+/// A way that is taken less often than this is cold.
+pub const COLD_SHARE: f32 = 1.0 / 40.0;
 
 impl Builder<'_> {
     pub(super) fn is_cold(&self) -> bool {
@@ -47,9 +52,13 @@ impl Builder<'_> {
         Ended
     }
 
-    /// A new block that knows all that the current one does.
-    pub(super) fn offshoot(&mut self, is_cold: bool) -> Path {
-        Path { block: self.graph.add_block(is_cold || self.is_cold()), ..self.path.clone() }
+    pub(super) fn frequency(&self) -> f32 {
+        self.graph.blocks[self.path.block].frequency
+    }
+
+    /// A new block that knows all that the current one does, and gets this share of its runs.
+    pub(super) fn offshoot(&mut self, share: f32, is_cold: bool) -> Path {
+        Path { block: self.graph.add_block(self.frequency() * share, is_cold || self.is_cold()), ..self.path.clone() }
     }
 
     /// Sets the current path aside, with a result.
@@ -65,7 +74,13 @@ impl Builder<'_> {
             let path = Some(self.path.clone());
             return if holds { [path, None] } else { [None, path] };
         }
-        let [yes, no] = [odds == Odds::Unlikely, odds == Odds::Likely].map(|is_cold| self.offshoot(is_cold));
+        let (share, may_be_cold) = match odds {
+            Odds::Even => (0.5, false),
+            Odds::Likely => (0.999, true),
+            Odds::Profiled(share) => (share, true),
+            Odds::OfLoop(share) => (share, false),
+        };
+        let [yes, no] = [share, 1.0 - share].map(|share| self.offshoot(share, may_be_cold && share < COLD_SHARE));
         self.end(End::Branch(condition, [yes.block, no.block]));
         [(yes, condition), (no, !condition)].map(|(path, learnt)| {
             self.path = path;
@@ -109,7 +124,9 @@ impl Builder<'_> {
             self.path = path;
             return Ok(values);
         }
-        let block = self.graph.add_block(arrivals.iter().all(|it| self.graph.blocks[it.path.block].is_cold));
+        let blocks = || arrivals.iter().map(|it| &self.graph.blocks[it.path.block]);
+        let (frequency, is_cold) = (blocks().map(|it| it.frequency).sum(), blocks().all(|it| it.is_cold));
+        let block = self.graph.add_block(frequency, is_cold);
         self.path = Path { block, ..arrivals[0].path.clone() };
         for Arrival { path, .. } in &arrivals[1..] {
             self.path.known.intersect_with(&path.known);

@@ -84,7 +84,8 @@ impl Builder<'_> {
         let predicate_deopt =
             if may_predicate { Some(self.deopt_site(DeoptReason::FailedSpeculation, live)) } else { None };
 
-        let (preheader, block) = (self.path.block, self.graph.add_block(false));
+        let frequency = self.frequency() * flow.stages[stage].turns;
+        let (preheader, block) = (self.path.block, self.graph.add_block(frequency, self.is_cold() && frequency < 1.0));
         self.graph.blocks[block].is_header = true;
         let written = match &flow.stages[stage].written {
             Some(written) if flow.is_reducible => written,

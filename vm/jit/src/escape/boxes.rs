@@ -10,14 +10,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Alias, BlockId, Boxed, End, Graph, Node, Op, Place, Test, Type, Value, Virtual};
 
-pub fn eliminate(graph: &mut Graph) {
+/// The webs of the values that are `kept` stay.
+pub fn eliminate(graph: &mut Graph, kept: &[Value]) {
     if graph.boxes.is_empty() {
         return;
     }
     let arguments = arguments_of_parameters(graph);
     let mut gone = FxHashMap::default();
     let webs = webs(graph, &arguments);
-    let observed = observed(graph, &webs);
+    let mut observed = observed(graph, &webs);
+    observed.extend(kept.iter().filter_map(|value| webs.get(value)).map(|it| it.0));
     for (&member, &(web, field)) in &webs {
         if !observed.contains(&web) {
             gone.insert(member, field);

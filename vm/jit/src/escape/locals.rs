@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use midden_gc::ARRAY_BASE;
+use midden_gc::{ARRAY_BASE, LENGTH_OFFSET};
 use midden_runtime::{Class, element_size};
 
 use crate::ir::{Access, Alias, Condition, End, Graph, Node, Op, Place, Test, Type, Value};
@@ -52,7 +52,7 @@ impl Local {
     }
 
     fn is_length(&self, access: Access) -> bool {
-        self.class.is_array() && access.alias == Alias::Fixed
+        self.class.is_array() && access.alias == Alias::Fixed && access.offset == LENGTH_OFFSET as i32
     }
 }
 

@@ -10,15 +10,15 @@ mod locks;
 mod scalars;
 
 use locals::Locals;
+use midden_runtime::compiled::{Action, DeoptReason};
 
 use crate::MAX_REGISTERS;
-use crate::ir::{BlockId, End, Graph, Value};
+use crate::ir::{BlockId, End, Graph, Site, Value};
 
 /// How deep objects may lie inside each other.
 const ROUNDS: usize = 4;
-/// OutOfMemoryError and its superclasses.
-const EXHAUSTION: [&[u8]; 4] =
-    [b"java/lang/OutOfMemoryError", b"java/lang/VirtualMachineError", b"java/lang/Error", b"java/lang/Throwable"];
+/// OutOfMemoryError, and those of its superclasses that are seldom caught for any other reason.
+const EXHAUSTION: [&[u8]; 3] = [b"java/lang/OutOfMemoryError", b"java/lang/VirtualMachineError", b"java/lang/Error"];
 /// The most fields and locks that one graph does without.
 const MOST_PLACES: usize = 256;
 
@@ -33,17 +33,21 @@ pub struct Eliminations {
 
 pub fn optimize(graph: &mut Graph, wanted: Eliminations) {
     let mut locals = Locals::allocated_in(graph);
-    if locals.0.is_empty() && graph.boxes.is_empty() || !(wanted.allocations || wanted.locks) || !is_suitable(graph) {
+    let has_work = (!locals.0.is_empty() || !graph.boxes.is_empty()) && (wanted.allocations || wanted.locks);
+    // Each loop must have one entry.
+    if !has_work || graph.header_count() != graph.loops.len() || catches(graph, &EXHAUSTION) {
         return;
     }
     // A deopt passes each place and each lock as an operand, beside its registers.
     let most_registers = graph.sites.iter().map(|site| site.registers.len()).max().unwrap_or(0);
     let mut room = MOST_PLACES.min(MAX_REGISTERS - most_registers);
     for _ in 0..ROUNDS {
+        let kept = needed_by_handlers(graph);
         // Each box that a deopt needs takes the place of its register among the operands.
         if wanted.allocations {
-            boxes::eliminate(graph);
+            boxes::eliminate(graph, &kept);
         }
+        locals.0.retain(|object, _| !kept.contains(object));
         locals.drop_escaping(graph);
         for (object, local) in std::mem::take(&mut locals.0) {
             let operands = local.places.len() + usize::from(local.is_locked);
@@ -61,17 +65,29 @@ pub fn optimize(graph: &mut Graph, wanted: Eliminations) {
     }
 }
 
-/// Each loop must have one entry. And since a deopt that cannot materialise an object skips its frame's handlers, code
-/// that means to catch an OutOfMemoryError keeps its objects.
-fn is_suitable(graph: &Graph) -> bool {
+/// A deopt that cannot materialise an object skips its frame's handlers, so it matters whether the code has any for
+/// an OutOfMemoryError.
+fn catches(graph: &Graph, classes: &[&[u8]]) -> bool {
     // An accessor only wraps what it catches, for which a full heap has no room either.
     let mut positions = graph.positions.iter().filter(|position| !position.method.holder.is_reflection_accessor());
-    let catches_exhaustion = positions.any(|position| {
+    positions.any(|position| {
         let (pool, code) = (&position.method.holder.file.pool, position.method.code());
         let mut caught = code.into_iter().flat_map(|it| it.handlers()).filter_map(|it| pool.class_name(it.class).ok());
-        caught.any(|name| EXHAUSTION.contains(&name.0))
+        caught.any(|name| classes.contains(&name.0))
+    })
+}
+
+/// What the interpreter would need to run a handler that may be given an OutOfMemoryError.
+fn needed_by_handlers(graph: &Graph) -> Vec<Value> {
+    if !catches(graph, &[b"java/lang/Throwable"]) {
+        return Vec::new();
+    }
+    let is_for_handler = |site: &&Site| matches!(&site.action, Action::Deoptimize(it) if it.reason == DeoptReason::Exception);
+    let sites = graph.blocks.iter().filter_map(|block| match block.end {
+        End::Deoptimize(site) => Some(&graph.sites[site as usize]),
+        _ => None,
     });
-    !catches_exhaustion && graph.header_count() == graph.loops.len()
+    sites.filter(is_for_handler).flat_map(Site::state).collect()
 }
 
 /// Takes a node out of its block, and with it any edge to a handler.

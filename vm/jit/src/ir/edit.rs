@@ -35,6 +35,20 @@ impl Graph {
         }
     }
 
+    /// Drops the other parameters and their arguments, but for those of the entry.
+    pub fn retain_parameters(&mut self, is_kept: impl Fn(Value) -> bool) {
+        for block in 0..self.blocks.len() {
+            let End::Jump(target, _) = self.blocks[block].end else { continue };
+            let mut parameters = self.blocks[target].parameters.clone().into_iter();
+            if let End::Jump(_, arguments) = &mut self.blocks[block].end {
+                arguments.retain(|_| parameters.next().is_some_and(&is_kept));
+            }
+        }
+        for block in &mut self.blocks[1..] {
+            block.parameters.retain(|&parameter| is_kept(parameter));
+        }
+    }
+
     /// Nothing may lead to the block any more.
     pub fn clear(&mut self, block: BlockId) {
         self.blocks[block] = Block { is_cold: true, ..Block::default() };

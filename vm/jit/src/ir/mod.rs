@@ -62,6 +62,8 @@ pub struct Block {
     pub body: Vec<Value>,
     pub end: End,
     pub is_header: bool,
+    /// How often it is expected to run for each call of the compiled method.
+    pub frequency: f32,
     /// Whether it runs so seldom that it should cost the rest nothing.
     pub is_cold: bool,
     /// Whether it ends in a branch that often goes each way.
@@ -176,8 +178,8 @@ impl Graph {
         value
     }
 
-    pub fn add_block(&mut self, is_cold: bool) -> BlockId {
-        self.blocks.push(Block { is_cold, ..Block::default() });
+    pub fn add_block(&mut self, frequency: f32, is_cold: bool) -> BlockId {
+        self.blocks.push(Block { frequency, is_cold, ..Block::default() });
         self.blocks.len() - 1
     }
 

@@ -124,6 +124,8 @@ pub enum Op {
     Truth(Test, bool),
     /// The third input if a [`Condition`] on the first two holds, or else the fourth.
     Choose(Test, bool),
+    /// Its input, a constant object, loaded here and not at each use.
+    Hold,
     /// The address of an object's class.
     ClassOf,
 
@@ -135,6 +137,8 @@ pub enum Op {
     Atomic(Update, Access),
     /// Copies references from an array and an offset to another, through the barrier. The last input is how many bytes.
     CopyReferences,
+    /// Gives 0 if two arrays begin with the same bytes. The last input is how many, and is at least 1.
+    SameBytes,
     /// 1 if the first input, a `Reference`, refers to the second. The referent is never a value, which a safepoint would
     /// find without the collector having heard of it.
     RefersTo,
@@ -179,7 +183,9 @@ impl Op {
             | Op::Compare(_)
             | Op::Truth(..)
             | Op::Choose(..)
+            | Op::Hold
             | Op::ClassOf
+            | Op::SameBytes
             | Op::FusedMultiplyAdd => true,
             Op::Load(access) => !access.is_volatile,
             Op::Leaf(_, writes) => writes.is_none(),

@@ -9,7 +9,7 @@ use cranelift_frontend::FunctionBuilder;
 use midden_runtime::compiled::layout::{
     ALLOWANCE, ENTRY_LIMIT, EXCEPTION, ITABLE_SELECTED, METHOD_ENTRY, OPERANDS, POLL, REGISTER_ARGUMENTS,
 };
-use midden_runtime::compiled::{Source, barrier_stub};
+use midden_runtime::compiled::{Source, Stub, leaves};
 use midden_runtime::{Method, vm};
 
 use super::{BARRIER_SITE, Lowering, NOT_REACHED, machine_type, memory};
@@ -17,6 +17,9 @@ use crate::ir::{Graph, Node, Same, Site, SiteId, Type, Value};
 
 /// System V's registers for arguments and results, and none preserved (J1).
 const JAVA: CallConv = CallConv::Winch;
+
+/// How many [`Stub::Leaf`] passes.
+const STUB_ARGUMENTS: usize = 6;
 
 /// The integer type that holds a value as an argument or a result.
 fn bits_type(ty: Type) -> clif::Type {
@@ -38,10 +41,11 @@ pub(super) fn own_signature(graph: &Graph) -> Signature {
     signature(JAVA, [types::I64].into_iter().chain(arguments), result.filter(|&ty| ty != Type::Void).map(bits_type))
 }
 
-pub(super) fn declare_runtime(out: &mut FunctionBuilder<'_>) -> clif::FuncRef {
+pub(super) fn declare(out: &mut FunctionBuilder<'_>, stub: Stub) -> (clif::UserExternalNameRef, clif::FuncRef) {
     let signature = out.import_signature(Signature::new(CallConv::PreserveAll));
-    let name = ExternalName::User(out.func.declare_imported_user_function(clif::UserExternalName::new(0, 0)));
-    out.import_function(ExtFuncData { name, signature, colocated: true, patchable: false })
+    let name = out.func.declare_imported_user_function(clif::UserExternalName::new(0, stub as u32));
+    let data = ExtFuncData { name: ExternalName::User(name), signature, colocated: true, patchable: false };
+    (name, out.import_function(data))
 }
 
 fn operand(index: usize) -> i32 {
@@ -129,7 +133,7 @@ impl Lowering<'_> {
     }
 
     /// Emits one call, which its source location ties to its site.
-    fn at_site<T>(&mut self, site: SiteId, call: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn at_site<T>(&mut self, site: SiteId, call: impl FnOnce(&mut Self) -> T) -> T {
         self.out.set_srcloc(SourceLoc::new(site));
         let result = call(self);
         self.out.set_srcloc(SourceLoc::default());
@@ -168,7 +172,20 @@ impl Lowering<'_> {
         result: Option<clif::Type>,
     ) -> Option<clif::Value> {
         let function = self.address(function);
+        let are_words = arguments.iter().all(|&it| self.out.func.dfg.value_type(it).is_int());
+        // The register allocator would spill on the hot path for the sake of a cold call.
+        if self.is_cold() && are_words && arguments.len() <= STUB_ARGUMENTS && result.is_none_or(|ty| ty.is_int()) {
+            self.call_through_stub(function, arguments);
+            return result.map(|ty| self.reply(ty));
+        }
         self.call_indirect(CallConv::SystemV, (function, arguments), result)
+    }
+
+    fn call_through_stub(&mut self, function: clif::Value, arguments: &[clif::Value]) {
+        for (index, &bits) in [function].iter().chain(arguments).enumerate() {
+            self.pass(index, bits);
+        }
+        self.out.ins().call(self.leaf_stub, &[]);
     }
 
     pub(super) fn call_leaf(&mut self, function: usize, node: &Node) -> Option<clif::Value> {
@@ -181,15 +198,12 @@ impl Lowering<'_> {
         for (index, &bits) in operands.iter().enumerate() {
             self.pass(index, bits);
         }
-        self.at_site(site, |this| this.out.ins().call(this.runtime, &[]));
+        self.at_site(site, |this| this.out.ins().call(this.action_stub, &[]));
     }
 
-    pub(super) fn call_barrier(&mut self, operands: [clif::Value; 2]) {
-        for (index, bits) in operands.into_iter().enumerate() {
-            self.pass(index, bits);
-        }
-        let stub = self.address(barrier_stub());
-        self.at_site(BARRIER_SITE, |this| this.call_indirect(CallConv::PreserveAll, (stub, &[]), None));
+    pub(super) fn call_barrier(&mut self, [first, second]: [clif::Value; 2]) {
+        let (function, thread) = (self.address(leaves::barrier as *const () as usize), self.thread());
+        self.at_site(BARRIER_SITE, |this| this.call_through_stub(function, &[thread, first, second]));
     }
 
     /// The result of the last call of a stub.
@@ -243,11 +257,12 @@ impl Lowering<'_> {
         if let Some(source) = self.fixed_source(value) {
             return source;
         }
-        if let Some(index) = operands.iter().position(|&operand| operand == value) {
-            return Source::Operand(index as u16);
+        let index = operands.iter().position(|&operand| operand == value).unwrap_or(operands.len());
+        if index == operands.len() {
+            operands.push(value);
         }
-        operands.push(value);
-        Source::Operand(operands.len() as u16 - 1)
+        // As an address, which is what the hot path keeps in a register.
+        if self.graph[value].ty == Type::Reference { Source::Address(index as u16) } else { Source::Operand(index as u16) }
     }
 
     /// None of them has roots. A throw ends the frame, and deoptimisation is over with it before anything can collect.
@@ -262,7 +277,11 @@ impl Lowering<'_> {
                 let sources = site.state().map(|value| self.source_for_deopt(site, value, &mut passed)).collect();
                 self.lowered.sites[id as usize].sources = sources;
             }
-            let operands: Vec<clif::Value> = passed.into_iter().map(|value| self.read_bits(value)).collect();
+            let operand = |value: Value| match self.graph[value].ty {
+                Type::Reference if is_deopt => self.read(value),
+                _ => self.read_bits(value),
+            };
+            let operands: Vec<clif::Value> = passed.into_iter().map(operand).collect();
             self.call_stub(id, &operands);
             if is_deopt {
                 let result = self.out.func.signature.returns.first().map(|it| it.value_type).map(|ty| self.reply(ty));

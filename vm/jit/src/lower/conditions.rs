@@ -1,8 +1,7 @@
 //! Conditions as branches, among them the tests of types.
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
-use cranelift_codegen::ir::{self as clif, InstBuilder, types};
-use cranelift_frontend::Switch;
+use cranelift_codegen::ir::{self as clif, InstBuilder, JumpTableData, types};
 use midden_classfile::flags;
 use midden_gc::CLASS_OFFSET;
 use midden_runtime::Class;
@@ -12,7 +11,7 @@ use midden_runtime::compiled::layout::{
 };
 use midden_runtime::compiled::leaves;
 
-use super::{Lowering, memory};
+use super::{Lowering, SWITCH_SITE, memory};
 use crate::ir::{BlockId, Condition, Op, Same, Test, Type, Value};
 
 impl Lowering<'_> {
@@ -89,13 +88,18 @@ impl Lowering<'_> {
     pub(super) fn switch(&mut self, key: clif::Value, cases: &[(i32, BlockId)], default: BlockId) {
         /// For fewer, comparisons are quicker than a jump through a table, which the processor predicts less well.
         const LEAST_IN_TABLE: usize = 10;
+        const MOST_ENTRIES_FOR_CASE: usize = 8;
         const MOST_IN_A_ROW: usize = 3;
-        if cases.len() >= LEAST_IN_TABLE {
-            let mut switch = Switch::new();
-            for &(case, target) in cases {
-                switch.set_entry((case as u32).into(), self.blocks[target]);
-            }
-            switch.emit(&mut self.out, key, self.blocks[default]);
+        if let [(first, _), .., (last, _)] = *cases
+            && cases.len() >= LEAST_IN_TABLE
+            && (last.abs_diff(first) as usize) < cases.len() * MOST_ENTRIES_FOR_CASE
+        {
+            let mut call_of = |target: BlockId| self.out.func.dfg.block_call(self.blocks[target], &[]);
+            let target_of = |key| cases.binary_search_by_key(&key, |it| it.0).map_or(default, |it| cases[it].1);
+            let entries: Vec<_> = (first..=last).map(target_of).map(&mut call_of).collect();
+            let table = JumpTableData::new(call_of(default), &entries);
+            let (table, index) = (self.out.create_jump_table(table), self.out.ins().iadd_imm_s(key, i64::from(first.wrapping_neg())));
+            self.at_site(SWITCH_SITE, |this| this.out.ins().br_table(index, table));
         } else if cases.len() > MOST_IN_A_ROW {
             let (low, high) = cases.split_at(cases.len() / 2);
             let (is_high, upper) = (

@@ -1,69 +1,76 @@
-//! Thin locks: one compare and swap of the mark word, while the lock is free or this thread's.
+//! Thin locks: one compare and swap to take a free lock, and a plain store to enter again or to leave.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
-use midden_gc::{Lock, Mark};
-use midden_runtime::compiled::layout::THIN_LOCK;
+use midden_gc::Lock;
+use midden_runtime::compiled::layout::LOCK_OWNER;
+use midden_runtime::compiled::leaves;
 
 use super::Lowering;
 use super::memory::flags;
 use crate::ir::{SiteId, Type, Value};
 
-/// What each entry after the first adds to the mark word.
-fn level() -> i64 {
-    let at = |depth: u32| Mark::lock_bits(Lock::Thin { owner: 1, depth });
-    (at(2) - at(1)) as i64
-}
-
 impl Lowering<'_> {
     pub(super) fn enter_monitor(&mut self, object: Value, site: SiteId) {
-        self.change_lock(object, site, |this, lock, once, slow| {
-            let held = this.out.create_block();
-            this.leave_if(lock, held);
-            this.or_else(Some(once), held, |this| Some(this.nested(lock, once, Lock::MAX_DEPTH - 1, level(), slow)))
+        let (address, slow, held) = (self.read(object), self.cold_block(), self.out.create_block());
+        let (cell, owner) = self.owner_of(address);
+        self.leave_if(owner, held);
+        let (nobody, own) = (self.out.ins().iconst(types::I16, 0), self.load_thread(types::I16, LOCK_OWNER));
+        let found = self.out.ins().atomic_cas(flags(), cell, nobody, own);
+        self.leave_if(found, slow);
+        self.or_else(None, held, |this| {
+            this.require_own(owner, slow);
+            let reentries = this.load_word(types::I8, address, Lock::REENTRIES_OFFSET);
+            this.change_reentries(address, reentries, 1, slow);
+            None
         });
+        self.or_call_runtime(address, slow, site);
     }
 
     pub(super) fn exit_monitor(&mut self, object: Value, site: SiteId) {
-        self.change_lock(object, site, |this, lock, once, slow| {
-            let (is_other, other) = (this.out.ins().icmp(IntCC::NotEqual, lock, once), this.out.create_block());
-            this.leave_if(is_other, other);
-            let release = this.out.ins().ineg(once);
-            this.or_else(Some(release), other, |this| Some(this.nested(lock, once, Lock::MAX_DEPTH, -level(), slow)))
+        let (address, nested) = (self.read(object), self.out.create_block());
+        let (slow, wake) = (self.cold_block(), self.cold_block());
+        let (cell, owner) = self.owner_of(address);
+        self.require_own(owner, slow);
+        let reentries = self.load_word(types::I8, address, Lock::REENTRIES_OFFSET);
+        self.leave_if(reentries, nested);
+        let nobody = self.out.ins().iconst(types::I16, 0);
+        self.out.ins().store(flags(), nobody, cell, 0);
+        let first_byte = self.out.ins().atomic_load(types::I8, flags(), address);
+        let has_entrants = self.out.ins().band_imm_u(first_byte, i64::from(Lock::HAS_ENTRANTS));
+        self.leave_if(has_entrants, wake);
+        self.or_else(None, wake, |this| {
+            let thread = this.thread();
+            this.call_c(leaves::wake_entrant as *const () as usize, &[thread, address], None)
         });
+        self.or_else(None, nested, |this| {
+            this.change_reentries(address, reentries, -1, slow);
+            None
+        });
+        self.or_call_runtime(address, slow, site);
     }
 
-    /// Goes on with `change` if the thread holds the lock at most `depth` times, and to `slow` if not.
-    fn nested(
-        &mut self,
-        lock: clif::Value,
-        once: clif::Value,
-        depth: u32,
-        change: i64,
-        slow: clif::Block,
-    ) -> clif::Value {
-        let levels = self.out.ins().isub(lock, once);
-        let is_ours = self.out.ins().icmp_imm_u(IntCC::UnsignedLessThan, levels, i64::from(depth) * level());
-        self.proceed_if(is_ours, slow);
-        self.out.ins().iconst(types::I64, change)
+    /// Where the object names its lock's owner, and whom it names.
+    fn owner_of(&mut self, address: clif::Value) -> (clif::Value, clif::Value) {
+        let cell = self.out.ins().iadd_imm_u(address, Lock::OWNER_OFFSET as i64);
+        (cell, self.out.ins().atomic_load(types::I16, flags(), cell))
     }
 
-    /// Adds to the mark word what `change` works out from its lock bits and those of a lock that the thread holds once.
-    fn change_lock(
-        &mut self,
-        object: Value,
-        site: SiteId,
-        change: impl FnOnce(&mut Self, clif::Value, clif::Value, clif::Block) -> Option<clif::Value>,
-    ) {
-        let (address, slow) = (self.read(object), self.cold_block());
-        let mark = self.out.ins().atomic_load(types::I64, flags(), address);
-        let lock = self.out.ins().band_imm_u(mark, Mark::LOCK_BITS as i64);
-        let once = self.load_thread(types::I64, THIN_LOCK);
-        let change = change(self, lock, once, slow).expect("both ways give a change");
-        let changed = self.out.ins().iadd(mark, change);
-        let found = self.out.ins().atomic_cas(flags(), address, mark, changed);
-        let has_stored = self.out.ins().icmp(IntCC::Equal, found, mark);
-        self.proceed_if(has_stored, slow);
+    fn require_own(&mut self, owner: clif::Value, slow: clif::Block) {
+        let own = self.load_thread(types::I16, LOCK_OWNER);
+        let is_other = self.out.ins().icmp(IntCC::NotEqual, owner, own);
+        self.leave_if(is_other, slow);
+    }
+
+    /// At the most that the byte can count, the runtime has the rest.
+    fn change_reentries(&mut self, address: clif::Value, reentries: clif::Value, change: i64, slow: clif::Block) {
+        let is_most = self.out.ins().icmp_imm_u(IntCC::Equal, reentries, i64::from(u8::MAX));
+        self.leave_if(is_most, slow);
+        let changed = self.out.ins().iadd_imm_s(reentries, change);
+        self.out.ins().store(flags(), changed, address, Lock::REENTRIES_OFFSET as i32);
+    }
+
+    fn or_call_runtime(&mut self, address: clif::Value, slow: clif::Block, site: SiteId) {
         self.or_else(None, slow, |this| {
             let operand = this.compress(address);
             this.call_runtime(site, &[operand], Type::Void)

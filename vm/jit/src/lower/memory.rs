@@ -56,7 +56,8 @@ impl Lowering<'_> {
                         distance = self.out.ins().uextend(types::I64, distance);
                         distance = self.out.ins().ishl_imm_u(distance, i64::from(scale.trailing_zeros()));
                     }
-                    address = self.out.ins().iadd(base, distance);
+                    // Of two shifts, Cranelift takes the first into the address.
+                    address = self.out.ins().iadd(distance, base);
                 }
             }
         }
@@ -99,6 +100,37 @@ impl Lowering<'_> {
             Some(holder) => self.barrier(hook, &[holder, address, value]).unwrap_or(value),
             None => value,
         }
+    }
+
+    /// From the last word, of which only the bytes within the length count.
+    pub(super) fn same_bytes(&mut self, inputs: &[Value]) -> clif::Value {
+        const WORD: i64 = size_of::<u64>() as i64;
+        let [left, right, count] = [0, 1, 2].map(|input| self.read(inputs[input]));
+        let difference_at = |this: &mut Self, offset: clif::Value| {
+            let [x, y] = [left, right].map(|array| {
+                let address = this.out.ins().iadd(offset, array);
+                this.load_word(types::I64, address, ARRAY_BASE)
+            });
+            this.out.ins().bxor(x, y)
+        };
+        let count = self.out.ins().uextend(types::I64, count);
+        let last_byte = self.out.ins().iadd_imm_s(count, -1);
+        let last = self.out.ins().band_imm_s(last_byte, -WORD);
+        let (difference, unused_bits) = (difference_at(self, last), self.out.ins().imul_imm_s(count, -8));
+        let difference = self.out.ins().ishl(difference, unused_bits);
+
+        let [head, done] = [(); 2].map(|()| self.out.create_block());
+        let [offset, difference_so_far] = [(); 2].map(|()| self.out.append_block_param(head, types::I64));
+        self.jump(head, &[last, difference]);
+        self.out.switch_to_block(head);
+        self.leave_if(difference_so_far, done);
+        self.proceed_if(offset, done);
+        let offset = self.out.ins().iadd_imm_s(offset, -WORD);
+        let difference = difference_at(self, offset);
+        self.jump(head, &[offset, difference]);
+        self.out.seal_block(head);
+        self.rejoin(done);
+        difference_so_far
     }
 
     pub(super) fn refers_to(&mut self, reference: Value, object: Value) -> clif::Value {

@@ -19,7 +19,7 @@ use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, StackSlotData, 
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use midden_gc::Slot;
-use midden_runtime::compiled::Source;
+use midden_runtime::compiled::{Source, Stub};
 use midden_runtime::vm;
 use rustc_hash::FxHashMap;
 
@@ -27,22 +27,26 @@ use references::SLOT_BYTES;
 
 use crate::bit_set::BitSet;
 use crate::ir::{BlockId, End, Graph, Op, SiteId, Type, Value};
-use crate::roots::Roots;
+use crate::spills::Spills;
 use crate::vectorize::{VectorLoop, vector_loops};
 
 const NOT_REACHED: TrapCode = TrapCode::unwrap_user(1);
 
 /// What has become of the graph's sites. A call's source location is the number of its site, or else [`BARRIER_SITE`].
 pub struct Lowered {
-    /// The part of the frame that holds references.
-    pub root_area: clif::StackSlot,
+    /// The part of the frame that holds [spilled](crate::spills) values.
+    pub spill_area: clif::StackSlot,
     pub sites: Vec<Placement>,
+    /// The name of the stub for leaves. The only other is that for actions.
+    pub leaf_stub: clif::UserExternalNameRef,
 }
 
 /// The source location of a call of a barrier's slow path.
 pub const BARRIER_SITE: SiteId = u32::MAX - 1;
+/// That of a jump through a table.
+pub const SWITCH_SITE: SiteId = u32::MAX - 2;
 
-/// Where a site's values are. Offsets in the frame are from the start of the root area.
+/// Where a site's values are. Offsets in the frame are from the start of the spill area.
 #[derive(Clone, Default)]
 pub struct Placement {
     pub roots: Vec<u16>,
@@ -52,7 +56,7 @@ pub struct Placement {
 
 struct Lowering<'a> {
     graph: &'a Graph,
-    roots: Roots,
+    spills: Spills,
     /// By their preheaders.
     vector_loops: FxHashMap<BlockId, VectorLoop>,
     /// Of the constant objects.
@@ -60,10 +64,10 @@ struct Lowering<'a> {
     out: FunctionBuilder<'a>,
     lowered: Lowered,
     blocks: Vec<clif::Block>,
-    /// Of the values that cannot move; `variables` has the others.
+    /// Of the values that are never spilled; `variables` has the others.
     values: Vec<Option<clif::Value>>,
     variables: FxHashMap<Value, Variable>,
-    /// The references with homes whose variables are current.
+    /// The values with homes whose variables are current.
     loaded: BitSet,
     /// The same at the start of each block, as far as its predecessors have been lowered.
     loaded_into: Vec<Option<BitSet>>,
@@ -72,12 +76,13 @@ struct Lowering<'a> {
     /// Where an exception from the current node goes.
     landing: Option<clif::Block>,
     signatures: FxHashMap<clif::Signature, clif::SigRef>,
-    runtime: clif::FuncRef,
+    action_stub: clif::FuncRef,
+    leaf_stub: clif::FuncRef,
 }
 
 pub fn lower(
     graph: &Graph,
-    roots: Roots,
+    spills: Spills,
     slots: &[Option<Slot>],
     isa: &dyn TargetIsa,
     function: &mut clif::Function,
@@ -87,15 +92,16 @@ pub fn lower(
     // Locations are kept as differences from the first, and a difference of -1 would mean none.
     function.params.ensure_base_srcloc(clif::SourceLoc::new(0));
     let mut out = FunctionBuilder::new(function, context);
-    let root_bytes = u32::from(roots.spares.end) * u32::from(SLOT_BYTES);
-    let root_area = out.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, root_bytes, 2));
+    let spill_bytes = u32::from(spills.spares.end) * u32::from(SLOT_BYTES);
+    let spill_area = out.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, spill_bytes, 3));
+    let [(_, action_stub), (leaf_name, leaf_stub)] = [Stub::Action, Stub::Leaf].map(|it| calls::declare(&mut out, it));
     let mut lowering = Lowering {
         graph,
-        roots,
+        spills,
         // Under a seed each turn counts as time.
         vector_loops: if vm().sched.is_seeded() { FxHashMap::default() } else { vector_loops(graph) },
         slots,
-        lowered: Lowered { root_area, sites: vec![Placement::default(); graph.sites.len()] },
+        lowered: Lowered { spill_area, sites: vec![Placement::default(); graph.sites.len()], leaf_stub: leaf_name },
         blocks: graph.blocks.iter().map(|_| out.create_block()).collect(),
         values: vec![None; graph.nodes.len()],
         variables: FxHashMap::default(),
@@ -104,7 +110,8 @@ pub fn lower(
         failures: FxHashMap::default(),
         landing: None,
         signatures: FxHashMap::default(),
-        runtime: calls::declare_runtime(&mut out),
+        action_stub,
+        leaf_stub,
         out,
     };
     for block in 0..graph.blocks.len() {
@@ -174,6 +181,7 @@ impl Lowering<'_> {
             Op::Truth(..) => return node.condition().map(|condition| self.truth(condition)),
             Op::Choose(..) => return Some(self.choose(node.condition()?, node.inputs[2], node.inputs[3])),
             Op::CopyReferences => self.copy_references(&node.inputs),
+            Op::Hold => return Some(self.read(node.inputs[0])),
             Op::ClassOf => {
                 let object = self.read(node.inputs[0]);
                 return Some(self.class_of(object));
@@ -181,6 +189,7 @@ impl Lowering<'_> {
             Op::Load(access) => return Some(self.load(access, &node.inputs)),
             Op::Store(access) => self.store(access, &node.inputs),
             Op::Atomic(update, access) => return Some(self.update(update, access, &node.inputs)),
+            Op::SameBytes => return Some(self.same_bytes(&node.inputs)),
             Op::RefersTo => return Some(self.refers_to(node.inputs[0], node.inputs[1])),
             Op::Fence(true) => _ = self.out.ins().fence(),
             Op::Fence(false) => _ = self.out.ins().sequence_point(),
@@ -191,7 +200,7 @@ impl Lowering<'_> {
                 self.branch(node.condition()?, [passed, failed]);
                 self.enter(passed);
             }
-            Op::Invoke => return self.invoke(node, site(), crate::roots::is_hot_call(self.graph, block, value)),
+            Op::Invoke => return self.invoke(node, site(), crate::spills::is_hot_call(self.graph, block, value)),
             Op::Runtime => {
                 let operands: Vec<clif::Value> = node.inputs.iter().map(|&input| self.read_bits(input)).collect();
                 return self.call_runtime(site(), &operands, node.ty);
@@ -224,6 +233,10 @@ impl Lowering<'_> {
                     self.load_for_loop(target);
                 }
                 self.jump(self.blocks[target], &arguments);
+            }
+            // Cranelift puts the second block next.
+            End::Branch(condition, [yes, no]) if self.graph.blocks[yes].frequency > self.graph.blocks[no].frequency => {
+                self.branch(!condition, [self.blocks[no], self.blocks[yes]]);
             }
             End::Branch(condition, targets) => self.branch(condition, targets.map(|target| self.blocks[target])),
             End::Switch { key, ref cases, default } => {
@@ -267,7 +280,7 @@ impl Lowering<'_> {
 
     /// Switches to a block whose predecessors are all there. It is cold if it can be reached only from cold code.
     fn enter(&mut self, block: clif::Block) {
-        if self.out.current_block().is_some_and(|current| self.out.func.layout.is_cold(current)) {
+        if self.is_cold() {
             self.out.set_cold_block(block);
         }
         self.rejoin(block);
@@ -277,6 +290,10 @@ impl Lowering<'_> {
     fn rejoin(&mut self, block: clif::Block) {
         self.out.switch_to_block(block);
         self.out.seal_block(block);
+    }
+
+    fn is_cold(&self) -> bool {
+        self.out.current_block().is_some_and(|current| self.out.func.layout.is_cold(current))
     }
 
     fn cold_block(&mut self) -> clif::Block {
@@ -293,7 +310,7 @@ impl Lowering<'_> {
         slow_path: impl FnOnce(&mut Self) -> Option<clif::Value>,
     ) -> Option<clif::Value> {
         let done = self.out.create_block();
-        if self.out.current_block().is_some_and(|current| self.out.func.layout.is_cold(current)) {
+        if self.is_cold() {
             self.out.set_cold_block(done);
         }
         let merged = result.map(|result| self.out.append_block_param(done, self.out.func.dfg.value_type(result)));

@@ -5,13 +5,13 @@ use midden_runtime::compiled::Source;
 
 use super::{Lowering, Placement, machine_type, memory};
 use crate::bit_set::BitSet;
-use crate::ir::{BlockId, Op, SiteId, Type, Value};
-use crate::roots::is_hot_call;
+use crate::ir::{BlockId, End, Op, SiteId, Type, Value};
+use crate::spills::is_hot_call;
 
-pub const SLOT_BYTES: u16 = 4;
+pub const SLOT_BYTES: u16 = 8;
 const SHIFT: i64 = 3;
 
-/// A reference, and the number of the frame slot that holds it across a safepoint.
+/// A value, and the number of the frame slot that holds it across a safepoint.
 struct Spilled {
     value: Value,
     slot: u16,
@@ -64,9 +64,9 @@ impl Lowering<'_> {
                 let slot = self.address(slot.as_ptr() as usize);
                 self.load_expanded(slot, 0)
             }
-            _ if !self.roots.movable[value.index()] => self.values[value.index()].expect("a value is defined first"),
+            _ if !self.spills.spilled[value.index()] => self.values[value.index()].expect("a value is defined first"),
             _ => {
-                if let Some(home) = self.roots.homes[value.index()]
+                if let Some(home) = self.spills.homes[value.index()]
                     && self.loaded.insert(value.index())
                 {
                     self.reload(value, home);
@@ -97,28 +97,31 @@ impl Lowering<'_> {
     }
 
     pub(super) fn define(&mut self, value: Value, it: clif::Value) {
-        if !self.roots.movable[value.index()] {
+        if !self.spills.spilled[value.index()] {
             self.values[value.index()] = Some(it);
             return;
         }
-        let variable = self.out.declare_var(types::I64);
+        let variable = self.out.declare_var(machine_type(self.graph[value].ty));
         self.variables.insert(value, variable);
         self.out.def_var(variable, it);
-        if let Some(home) = self.roots.homes[value.index()] {
+        if let Some(home) = self.spills.homes[value.index()] {
             self.loaded.insert(value.index());
             self.spill(value, home);
         }
     }
 
     fn spill(&mut self, value: Value, slot: u16) {
-        let bits = self.read_bits(value);
-        self.out.ins().stack_store(types::I64, bits, self.lowered.root_area, i32::from(slot * SLOT_BYTES));
+        let bits = if self.graph[value].ty == Type::Reference { self.read_bits(value) } else { self.read(value) };
+        self.out.ins().stack_store(types::I64, bits, self.lowered.spill_area, i32::from(slot * SLOT_BYTES));
     }
 
     fn reload(&mut self, value: Value, slot: u16) {
-        let area = self.out.ins().stack_addr(types::I64, self.lowered.root_area, 0);
-        let address = self.load_expanded(area, i32::from(slot * SLOT_BYTES));
-        self.out.def_var(self.variables[&value], address);
+        let area = self.out.ins().stack_addr(types::I64, self.lowered.spill_area, 0);
+        let reloaded = match self.graph[value].ty {
+            Type::Reference => self.load_expanded(area, i32::from(slot * SLOT_BYTES)),
+            ty => self.load_word(machine_type(ty), area, usize::from(slot * SLOT_BYTES)),
+        };
+        self.out.def_var(self.variables[&value], reloaded);
     }
 
     /// Where a value is without any code, if it is anywhere.
@@ -126,21 +129,24 @@ impl Lowering<'_> {
         match self.graph[value].op {
             Op::Constant(bits) => Some(Source::Bits(bits)),
             Op::Object(number) => self.slots[number as usize].map(Source::Root),
-            _ => self.roots.homes[value.index()].map(|home| Source::Frame(home * SLOT_BYTES)),
+            _ => self.spills.homes[value.index()].map(|home| match self.graph[value].ty {
+                Type::Reference => Source::Frame(home * SLOT_BYTES),
+                ty => Source::Spilled(home * SLOT_BYTES, machine_type(ty).bytes() as u8),
+            }),
         }
     }
 
-    /// Emits a call during which objects may move. After a hot one, references are read from home as they are needed;
+    /// Emits a call during which objects may move. After a hot one, values are read from home as they are needed;
     /// after any other, all is as it was.
     pub(super) fn safepoint<T>(&mut self, site: SiteId, is_hot: bool, call: impl FnOnce(&mut Self) -> T) -> T {
-        let live = self.spill_live_references(site);
+        let live = self.spill_live_values(site);
         self.record_stack_map(site, &live);
         let result = call(self);
         if is_hot {
             self.loaded.clear();
         }
         for Spilled { value, slot } in live {
-            let has_home = self.roots.homes[value.index()].is_some();
+            let has_home = self.spills.homes[value.index()].is_some();
             if !has_home || self.loaded[value.index()] {
                 self.reload(value, slot);
             }
@@ -148,12 +154,12 @@ impl Lowering<'_> {
         result
     }
 
-    /// Sees that each reference that is live across `site` is in the frame. One with a home is there already.
-    fn spill_live_references(&mut self, site: SiteId) -> Vec<Spilled> {
+    /// Sees that each value that must be across `site` is in the frame. One with a home is there already.
+    fn spill_live_values(&mut self, site: SiteId) -> Vec<Spilled> {
         let mut live = Vec::new();
-        let mut next_spare = self.roots.spares.start;
-        for value in std::mem::take(&mut self.roots.across[site as usize]) {
-            if let Some(home) = self.roots.homes[value.index()] {
+        let mut next_spare = self.spills.spares.start;
+        for value in std::mem::take(&mut self.spills.across[site as usize]) {
+            if let Some(home) = self.spills.homes[value.index()] {
                 live.push(Spilled { value, slot: home });
             } else {
                 self.spill(value, next_spare);
@@ -174,11 +180,12 @@ impl Lowering<'_> {
                 sources.push(Source::Frame(spilled.slot * SLOT_BYTES));
             }
         }
-        let roots = live.iter().map(|spilled| spilled.slot * SLOT_BYTES).collect();
+        let references = live.iter().filter(|spilled| self.graph[spilled.value].ty == Type::Reference);
+        let roots = references.map(|spilled| spilled.slot * SLOT_BYTES).collect();
         self.lowered.sites[site as usize] = Placement { roots, sources };
     }
 
-    /// Before a jump to a header. A loop that makes no call keeps the references that it uses in registers.
+    /// Before a jump to a header. A loop that makes no call keeps the values that it uses in registers.
     pub(super) fn load_for_loop(&mut self, header: BlockId) {
         let wanted = self.loaded_into[header].clone().unwrap_or_else(|| self.worth_loading(header));
         for index in wanted.iter() {
@@ -196,10 +203,15 @@ impl Lowering<'_> {
             }
             if !graph.blocks[block].is_cold {
                 let inputs = graph.blocks[block].body.iter().flat_map(|&it| &graph[it].inputs);
-                used.extend(inputs.map(|input| input.index()).filter(|&index| self.roots.homes[index].is_some()));
+                used.extend(inputs.map(|input| input.index()));
+                if let End::Branch(condition, _) = graph.blocks[block].end {
+                    used.extend([condition.left.index(), condition.right.index()]);
+                }
             }
         }
-        used.intersect_with(&self.roots.live_into[header]);
-        used
+        let mut wanted = BitSet::with_capacity(graph.nodes.len());
+        let live = self.spills.live_into[header].iter();
+        wanted.extend(live.filter(|&index| used[index] && self.spills.homes[index].is_some()));
+        wanted
     }
 }

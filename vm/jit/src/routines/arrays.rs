@@ -1,6 +1,6 @@
-//! Comparing arrays.
+//! Comparing arrays, and copying memory.
 
-use super::{Bytes, Key, Routine, reads, routines};
+use super::{Bytes, Key, Routine, Writes, off_heap, reads, routines, with_fields};
 
 pub fn find(key: Key) -> Option<Routine> {
     match key {
@@ -11,6 +11,7 @@ pub fn find(key: Key) -> Option<Routine> {
         (b"jdk/internal/util/ArraysSupport", b"vectorizedMismatch", b"(Ljava/lang/Object;JLjava/lang/Object;JII)I") => {
             reads(mismatch as _)
         }
+        (b"jdk/internal/misc/Unsafe", b"copyMemory0", _) => with_fields(&[], copy_memory as _, Writes::Anything),
         _ => None,
     }
 }
@@ -26,7 +27,7 @@ routines! {
     }
 
     /// Gives the index of the first elements that differ, or else the complement of how many it has not compared.
-    /// Memory off the heap may be a mapped file that has been cut short, which only the method survives.
+    /// Memory off the heap may be a mapped file that has been cut short, which is left to the method.
     fn mismatch(left: usize, left_offset: usize, right: usize, right_offset: usize, count: i32, log_size: i32) {
         if left == 0 || right == 0 {
             return None;
@@ -36,6 +37,18 @@ routines! {
         let [left, right] = [left + left_offset, right + right_offset].map(|it| unsafe { std::slice::from_raw_parts(it as *const u8, size) });
         let same = common_prefix(left, right);
         Some(if same == size { !0 } else { (same >> log_size) as i32 })
+    }
+
+    /// If it faults, the method copies again, and throws.
+    fn copy_memory(from: usize, from_offset: usize, to: usize, to_offset: usize, size: usize) {
+        let (from, to) = ((from + from_offset) as *const u8, (to + to_offset) as *mut u8);
+        // SAFETY: whoever calls `Unsafe` answers for both places, and the closure does nothing but copy.
+        unsafe {
+            off_heap(|| {
+                from.copy_to(to, size);
+                0
+            })
+        }
     }
 }
 
@@ -47,8 +60,13 @@ pub fn common_prefix(left: &[u8], right: &[u8]) -> usize {
     let length = left.len().min(right.len());
     let (left, right) = (&left[..length], &right[..length]);
     let blocks = left.as_chunks::<BLOCK>().0.iter().zip(right.as_chunks::<BLOCK>().0);
-    let is_same = |(x, y): &(&[u8; BLOCK], &[u8; BLOCK])| x.iter().zip(*y).fold(0, |all, (x, y)| all | x ^ y) == 0;
-    let mut same = BLOCK * blocks.take_while(is_same).count();
+    let mut same = 0;
+    for (x, y) in blocks {
+        if x.iter().zip(y).fold(0, |all, (x, y)| all | x ^ y) != 0 {
+            break;
+        }
+        same += BLOCK;
+    }
     while let (Some(x), Some(y)) = (left[same..].first_chunk::<WORD>(), right[same..].first_chunk::<WORD>()) {
         let difference = u64::from_le_bytes(*x) ^ u64::from_le_bytes(*y);
         if difference != 0 {

@@ -7,14 +7,19 @@
 //! gets some answer, as it would from the method.
 
 mod arrays;
+mod base64;
 mod checksums;
+mod ciphers;
 mod integers;
 mod text;
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 
+pub use ciphers::AES;
 use midden_gc::{ARRAY_BASE, LENGTH_OFFSET};
 use midden_runtime::Method;
+use midden_runtime::compiled::leaves;
 
 /// The result of a routine that leaves the call to its method. Any other is the method's result, or for a method that
 /// returns an array, says that this is the one it wrote.
@@ -22,16 +27,28 @@ pub const DECLINED: i64 = i64::MIN;
 
 #[derive(Clone, Copy)]
 pub struct Routine {
-    /// A C function of the method's arguments. A receiver's place is taken by its field `state`.
+    /// A C function of the receiver's `fields`, and then of the method's other arguments.
     pub function: usize,
-    /// Which of those it writes, if any. The caller sees that no other is the same array.
-    pub writes: Option<usize>,
+    /// `embeddedCipher.lastKey` is a field of a field, which must be of the class [`AES`].
+    pub fields: &'static [&'static str],
+    pub writes: Writes,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Writes {
+    Nothing,
+    /// The array that is the function's argument with this index. The caller sees that no other is the same array.
+    Argument(usize),
+    /// Any memory. The routine itself allows for arguments that overlap.
+    Anything,
 }
 
 impl Routine {
     pub fn of(method: &Method) -> Option<Self> {
         let key = (method.holder.name.0, method.name.0, method.descriptor.text().0);
-        [arrays::find, checksums::find, integers::find, text::find].into_iter().find_map(|find| find(key))
+        let finders = [arrays::find, base64::find, checksums::find, ciphers::find, integers::find, text::find];
+        let routine = finders.into_iter().find_map(|find| find(key))?;
+        is_x86_feature_detected!("avx2").then_some(routine)
     }
 }
 
@@ -39,19 +56,25 @@ impl Routine {
 type Key<'a> = (&'a [u8], &'a [u8], &'a [u8]);
 
 fn reads(function: *const ()) -> Option<Routine> {
-    Some(Routine { function: function as usize, writes: None })
+    with_fields(&[], function, Writes::Nothing)
 }
 
 fn writes(function: *const (), argument: usize) -> Option<Routine> {
-    Some(Routine { function: function as usize, writes: Some(argument) })
+    with_fields(&[], function, Writes::Argument(argument))
 }
 
-/// Defines C functions whose bodies give `None` to decline.
+fn with_fields(fields: &'static [&'static str], function: *const (), writes: Writes) -> Option<Routine> {
+    Some(Routine { function: function as usize, fields, writes })
+}
+
+/// Defines C functions whose bodies give `None` to decline. What is inlined into them may use AVX2.
 macro_rules! routines {
     ($($(#[$about:meta])* fn $name:ident($($argument:ident: $ty:ty),*) $body:block)*) => {$(
         $(#[$about])*
+        #[target_feature(enable = "avx2")]
         extern "C" fn $name($($argument: $ty),*) -> i64 {
             #[inline(always)]
+            #[allow(clippy::too_many_arguments, reason = "the Java method has them")]
             fn attempt($($argument: $ty),*) -> Option<i32> $body
             attempt($($argument),*).map_or(super::DECLINED, i64::from)
         }
@@ -96,11 +119,41 @@ impl<T, const ELEMENT_BYTES: usize> Array<T, ELEMENT_BYTES> {
         self.all()?.get(usize::try_from(start).ok()?..)?.get(..usize::try_from(count).ok()?)
     }
 
-    /// Only for the argument that the routine [`writes`].
+    /// Its elements as whole words. What follows the last element in its word has no meaning.
+    #[inline(always)]
+    fn words(&self) -> Option<&[u64]> {
+        let elements = self.elements()?;
+        // SAFETY: as in `all`, and an object ends at a word.
+        Some(unsafe { std::slice::from_raw_parts(elements.cast(), (elements.len() * size_of::<T>()).div_ceil(8)) })
+    }
+
+    /// Copies `count` elements from `start` to a place in `to`, which may be this array, and gives that place.
+    #[inline(always)]
+    fn moved<'a>(self, start: i32, count: i32, to: Self, to_start: i32) -> Option<&'a mut [T]> {
+        self.part(start, count).and(to.part(to_start, count))?;
+        let [from, into] = [self.0, to.0].map(|array| (array + ARRAY_BASE) as *mut T);
+        // SAFETY: both ranges have just been checked, and nothing borrows either.
+        unsafe { from.add(start as usize).copy_to(into.add(to_start as usize), count as usize) };
+        to.part_mut(to_start, count)
+    }
+
+    /// Only for an argument that the routine writes, and that no other in use is the same array as.
     #[inline(always)]
     fn part_mut<'a>(self, start: i32, count: i32) -> Option<&'a mut [T]> {
         // SAFETY: as in `all`, and no other argument is this array.
         let all = unsafe { &mut *self.elements()? };
         all.get_mut(usize::try_from(start).ok()?..)?.get_mut(..usize::try_from(count).ok()?)
     }
+}
+
+/// Runs `access` on memory that may be a mapped file which has been cut short, and declines if it faults.
+///
+/// # Safety
+/// `access` may be abandoned wherever it touches memory: it holds no lock, and owns nothing with a destructor.
+#[inline]
+unsafe fn off_heap(access: impl Fn() -> i32) -> Option<i32> {
+    let result = Cell::new(None);
+    // SAFETY: the caller's promise.
+    unsafe { leaves::survive_faults(&|| result.set(Some(access()))) };
+    result.get()
 }

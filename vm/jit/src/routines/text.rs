@@ -1,11 +1,15 @@
 //! Searching, comparing and transcoding the arrays inside strings.
 
+use std::ops::Range;
+
 use super::arrays::common_prefix;
 use super::{Array, Bytes, Chars, Key, Routine, Utf16, reads, routines, writes};
 
 const LATIN_1: &[u8] = b"java/lang/StringLatin1";
 const UTF_16: &[u8] = b"java/lang/StringUTF16";
 const CODING: &[u8] = b"java/lang/StringCoding";
+/// In less, preparing a better search costs more than it saves.
+const LONG_TEXT: usize = 64;
 const LAST_ASCII: u16 = 0x7f;
 const LAST_LATIN_1: u16 = 0xff;
 
@@ -13,6 +17,7 @@ pub fn find(key: Key) -> Option<Routine> {
     match key {
         (LATIN_1, b"compareTo", b"([B[B)I") => reads(compare as _),
         (UTF_16, b"compareTo", b"([B[B)I") => reads(compare_wide as _),
+        (LATIN_1, b"compareToUTF16", b"([B[B)I") => reads(compare_with_wide as _),
         (LATIN_1, b"indexOfChar", b"([BIII)I") => reads(find_byte as _),
         (UTF_16, b"indexOfChar", b"([BIII)I") => reads(find_char as _),
         (LATIN_1, b"indexOf", b"([BI[BII)I") => reads(search as _),
@@ -44,21 +49,40 @@ routines! {
         Some(order(left.as_utf_16().all()?, right.as_utf_16().all()?, same))
     }
 
+    fn compare_with_wide(left: Bytes, right: Utf16) {
+        let (left, right) = (left.all()?, right.all()?);
+        let differ = |x: u8, y: u16| u16::from(x) != y;
+        Some(order(left, right, first_pair(left, right, differ).unwrap_or(left.len().min(right.len()))))
+    }
+
     fn find_byte(text: Bytes, wanted: i32, start: i32, end: i32) {
-        Some(index(start, memchr::memchr(wanted as u8, text.part(start, end.checked_sub(start)?)?)))
+        let part = text.part(start, end.checked_sub(start)?)?;
+        if part.len() >= LONG_TEXT {
+            return Some(index(start, memchr::memchr(wanted as u8, part)));
+        }
+        Some(index(0, find_in_words(text.words()?, wanted as u8, start as usize..end as usize)))
     }
 
     fn find_char(text: Utf16, wanted: i32, start: i32, end: i32) {
         let wanted = u16::try_from(wanted).ok()?;
-        Some(index(start, position(text.part(start, end.checked_sub(start)?)?, |it| it == wanted)))
+        let part = text.part(start, end.checked_sub(start)?)?;
+        Some(index(start, first_pair(part, part, |it, _| it == wanted)))
     }
 
     fn search(text: Bytes, end: i32, wanted: Bytes, count: i32, start: i32) {
-        /// In less, preparing a better search costs more than it saves.
-        const LONG_TEXT: usize = 64;
-        let (text, wanted) = (text.part(start, end.checked_sub(start)?)?, wanted.part(0, count)?);
-        let is_long = text.len() >= LONG_TEXT && !wanted.is_empty();
-        Some(index(start, if is_long { memchr::memmem::find(text, wanted) } else { find_in(text, wanted)? }))
+        let (part, wanted) = (text.part(start, end.checked_sub(start)?)?, wanted.part(0, count)?);
+        let &first = wanted.first()?;
+        if part.len() >= LONG_TEXT {
+            return Some(index(start, memchr::memmem::find(part, wanted)));
+        }
+        let mut starts = start as usize..(end as usize + 1).saturating_sub(wanted.len());
+        while let Some(at) = find_in_words(text.words()?, first, starts.clone()) {
+            if part[at - start as usize..].iter().zip(wanted).all(|(x, y)| x == y) {
+                return Some(at as i32);
+            }
+            starts.start = at + 1;
+        }
+        Some(-1)
     }
 
     fn search_wide(text: Utf16, end: i32, wanted: Utf16, count: i32, start: i32) {
@@ -118,7 +142,8 @@ impl Bytes {
 }
 
 /// As `compareTo` gives it, of two texts that have `same` letters in common.
-fn order<T: Copy + Into<i32>>(left: &[T], right: &[T], same: usize) -> i32 {
+#[inline(always)]
+fn order<T: Copy + Into<i32>, U: Copy + Into<i32>>(left: &[T], right: &[U], same: usize) -> i32 {
     match (left.get(same), right.get(same)) {
         (Some(&x), Some(&y)) => x.into() - y.into(),
         _ => left.len() as i32 - right.len() as i32,
@@ -132,29 +157,58 @@ fn index(start: i32, found: Option<usize>) -> i32 {
 /// So many letters are tested together, with no branch between them, so that they become vector instructions.
 const BLOCK: usize = 32;
 
+/// The first index at which the letters of two texts are as wanted.
 #[inline(always)]
-fn position<T: Copy>(text: &[T], is_wanted: impl Fn(T) -> bool) -> Option<usize> {
-    let has_none = |block: &&[T; BLOCK]| !block.iter().fold(false, |any, &it| any | is_wanted(it));
-    let passed = BLOCK * text.as_chunks().0.iter().take_while(has_none).count();
-    Some(passed + text[passed..].iter().position(|&it| is_wanted(it))?)
+fn first_pair<T: Copy, U: Copy>(left: &[T], right: &[U], is_wanted: impl Fn(T, U) -> bool) -> Option<usize> {
+    let mut passed = 0;
+    for (x, y) in left.as_chunks::<BLOCK>().0.iter().zip(right.as_chunks::<BLOCK>().0) {
+        let mut any = false;
+        for lane in 0..BLOCK {
+            any |= is_wanted(x[lane], y[lane]);
+        }
+        if any {
+            break;
+        }
+        passed += BLOCK;
+    }
+    Some(passed + left[passed..].iter().zip(&right[passed..]).position(|(&x, &y)| is_wanted(x, y))?)
+}
+
+/// The first byte `within` an array that is `wanted`, a word at a time.
+#[inline(always)]
+fn find_in_words(words: &[u64], wanted: u8, within: Range<usize>) -> Option<usize> {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
+    let mut at = within.start;
+    while at < within.end {
+        let difference = words[at / 8] ^ u64::from_ne_bytes([wanted; 8]);
+        // The top bit of each byte that is zero, from `at` on.
+        let zeros = !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS) >> (at % 8 * 8);
+        if zeros != 0 {
+            return Some(at + zeros.trailing_zeros() as usize / 8).filter(|&found| found < within.end);
+        }
+        at = at / 8 * 8 + 8;
+    }
+    None
 }
 
 /// Looks for the first and the last letter of `wanted` at once. It declines if there are none.
-fn find_in<T: Copy + Into<u16>, U: Copy + Into<u16>>(text: &[T], wanted: &[U]) -> Option<Option<usize>> {
+#[inline(always)]
+fn find_in<T: Copy + Into<u16>>(text: &[u16], wanted: &[T]) -> Option<Option<usize>> {
     let (first, last) = ((*wanted.first()?).into(), (*wanted.last()?).into());
-    let Some(ends) = text.get(wanted.len() - 1..) else { return Some(None) };
-    let may_match = |(&start, &end): (&T, &T)| (start.into() == first) & (end.into() == last);
-    let matches = |&at: &usize| text[at..].iter().zip(wanted).all(|(&x, &y)| x.into() == y.into());
-    for (number, (starts, ends)) in text.chunks(BLOCK).zip(ends.chunks(BLOCK)).enumerate() {
-        if starts.iter().zip(ends).fold(false, |any, pair| any | may_match(pair))
-            && let Some(at) = (number * BLOCK..).take(ends.len()).find(matches)
-        {
+    let mut at = 0;
+    while let Some(ends) = text.get(at + wanted.len() - 1..)
+        && let Some(further) = first_pair(&text[at..], ends, |start, end| (start == first) & (end == last))
+    {
+        at += further;
+        if text[at..].iter().zip(wanted).all(|(&x, &y)| x == y.into()) {
             return Some(Some(at));
         }
+        at += 1;
     }
     Some(None)
 }
 
+#[inline(always)]
 fn widen(from: &[u8], to: &mut [u16]) -> Option<i32> {
     for (to, &from) in to.iter_mut().zip(from) {
         *to = from.into();
@@ -172,7 +226,9 @@ fn narrow(from: &[u16], to: &mut [u8], last: u16) -> i32 {
         if block.iter().fold(0, |all, it| all | it) > last {
             break;
         }
-        *to = block.map(|it| it as u8);
+        for lane in 0..BLOCK {
+            to[lane] = block[lane] as u8;
+        }
         done += BLOCK;
     }
     for (&letter, to) in from[done..].iter().zip(&mut to[done..]) {

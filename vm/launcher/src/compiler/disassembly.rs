@@ -155,7 +155,7 @@ fn thread_field(instruction: &Instruction, thread_copy: Register) -> Option<Stri
         layout::ENTRY_LIMIT => "entry_limit".to_owned(),
         layout::POLL => "poll".to_owned(),
         layout::EXCEPTION => "exception".to_owned(),
-        layout::THIN_LOCK => "thin_lock".to_owned(),
+        layout::LOCK_OWNER => "lock_owner".to_owned(),
         layout::PARKER => "parker".to_owned(),
         _ => element("operands", layout::OPERANDS, layout::OPERAND_COUNT)
             .or_else(|| element("barrier_state", layout::BARRIER_STATE, ThreadState::WORDS))?,

@@ -32,6 +32,8 @@ pub static DO_ESCAPE_ANALYSIS: Flag =
 static ELIMINATE_ALLOCATIONS: Flag =
     Flag::boolean("EliminateAllocations", true, "Keep the fields of such objects in registers, and allocate nothing");
 static ELIMINATE_LOCKS: Flag = Flag::boolean("EliminateLocks", true, "Do not lock such objects");
+pub static IMPLICIT_NULL_CHECKS: Flag =
+    Flag::boolean("ImplicitNullChecks", true, "Let compiled code find null by a SIGSEGV, and not by a test");
 pub static PRINT_COMPILATION: Flag =
     Flag::boolean("PrintCompilation", false, "Print a line when a method's code is installed, retired or given up");
 pub static DUMP_PERF_MAP: Flag =
@@ -46,6 +48,7 @@ pub static ALL: &[&Flag] = &[
     &DO_ESCAPE_ANALYSIS,
     &ELIMINATE_ALLOCATIONS,
     &ELIMINATE_LOCKS,
+    &IMPLICIT_NULL_CHECKS,
     &PRINT_COMPILATION,
     &DUMP_PERF_MAP,
 ];

@@ -28,13 +28,15 @@ pub fn compilation(flags: &Flags, commands: &Arc<Commands>) -> Result<Option<Com
         return Ok(None);
     }
     let directives = commands.clone();
-    let jit = Jit::new(Box::new(move |method| directives.directive(method)), flags::eliminations(flags))
+    let directives = Box::new(move |method: &Method| directives.directive(method));
+    let jit = Jit::new(directives, flags::eliminations(flags), flags.is_on(&flags::IMPLICIT_NULL_CHECKS))
         .map_err(|reason| Refusal::Initialization(format!("Cannot make a compiler: {reason}. -Xint needs none.")))?;
     Ok(Some(Compilation {
         compiler: Box::new(Selective { jit, commands: commands.clone() }),
         threshold: flags.number(&COMPILE_THRESHOLD) as u32,
         is_blocking: !flags.is_on(&BACKGROUND_COMPILATION),
         code_cache_size: flags.number(&RESERVED_CODE_CACHE_SIZE),
+        has_huge_pages: flags.is_on(&midden_gc::flags::USE_TRANSPARENT_HUGE_PAGES),
     }))
 }
 

@@ -242,6 +242,7 @@ impl Class {
             methods: Late::default(),
             layout: InstanceLayout::default(),
             has_finalizer: false,
+            is_plainly_cloneable: OnceLock::new(),
             tables: Tables::default(),
             shape: Late::default(),
             mirror: Late::default(),

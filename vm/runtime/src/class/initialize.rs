@@ -25,7 +25,7 @@ pub(super) struct Initialization {
 enum State {
     NotBegun,
     Running {
-        thread: u32,
+        thread: u16,
         waiters: Vec<&'static Parker>,
     },
     Done,

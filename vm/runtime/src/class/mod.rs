@@ -80,6 +80,7 @@ pub struct Class {
     methods: Late<Box<[Method]>>,
     layout: InstanceLayout,
     pub(crate) has_finalizer: bool,
+    pub(crate) is_plainly_cloneable: OnceLock<bool>,
     pub(crate) tables: Tables,
     shape: Late<Shape>,
     mirror: Late<Mirror>,

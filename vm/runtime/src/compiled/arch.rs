@@ -26,15 +26,14 @@ pub(crate) fn interpreter_entry() -> *mut () {
     interpret as *mut ()
 }
 
-/// The address to call for an [`Action::Barrier`](super::Action::Barrier).
-pub fn barrier_stub() -> usize {
-    barrier as *const () as usize
-}
+/// The size of the code that jumps to a stub from anywhere.
+pub(super) const THUNK_BYTES: usize = 14;
 
-/// Code that jumps to the runtime stub from anywhere. A copy in the code cache is within reach of a 32-bit call.
-pub(super) fn runtime_thunk() -> Vec<u8> {
+/// That code, for each [`Stub`](super::Stub) in turn. A copy in the code cache is within reach of a 32-bit call.
+pub(super) fn thunks() -> Vec<u8> {
     const JUMP_THROUGH_NEXT_WORD: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
-    [&JUMP_THROUGH_NEXT_WORD[..], &(runtime as *const () as usize).to_le_bytes()].concat()
+    let thunk = |stub: *const ()| [&JUMP_THROUGH_NEXT_WORD[..], &stub.addr().to_le_bytes()].concat();
+    [thunk(runtime as _), thunk(leaf as _)].concat()
 }
 
 /// The displacement that makes the call whose displacement is at `address` go to `target`.
@@ -109,10 +108,10 @@ unsafe extern "C" fn runtime() {
     preserving!(services::serve)
 }
 
-/// Runs the barrier's slow path, which needs neither its site nor the stack.
+/// Calls a leaf, which needs neither its site nor the stack.
 #[unsafe(naked)]
-unsafe extern "C" fn barrier() {
-    preserving!(services::barrier)
+unsafe extern "C" fn leaf() {
+    preserving!(services::leaf)
 }
 
 /// Drops the frames above the thread's [`Landing`], and goes on there. None of them is Rust's.

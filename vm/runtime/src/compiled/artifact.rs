@@ -13,7 +13,9 @@ pub struct Artifact {
     /// The machine code, entered at its first byte. It is position-independent but for `runtime_calls`.
     pub code: Vec<u8>,
     /// The offsets of the 32-bit displacements of its calls to the runtime.
-    pub runtime_calls: Vec<u32>,
+    pub runtime_calls: Vec<(u32, Stub)>,
+    /// Implicit null checks, by rising offset: an access, and where the code goes on if that faults on the first page.
+    pub null_checks: Box<[(u32, u32)]>,
     /// The distance from the stack pointer up to the frame pointer.
     pub frame_size: u32,
     /// By rising return address.
@@ -30,6 +32,15 @@ pub struct Artifact {
     pub weak_constants: Vec<Weak>,
     /// The classes that it mentions, at least those that can be unloaded.
     pub classes: Vec<&'static Class>,
+}
+
+/// A way into the runtime that preserves every register. Its result is in the thread's first operand.
+#[derive(Clone, Copy)]
+pub enum Stub {
+    /// Does the [`Action`] of the call's site.
+    Action,
+    /// Calls the [leaf](super::leaves) in the first operand, with the next six as its arguments.
+    Leaf,
 }
 
 /// An instruction of a method that was compiled or inlined.
@@ -88,7 +99,7 @@ pub enum Action {
     RegisterFinalizer,
     /// Gives the method that the class in the first operand selects for the method in the second.
     Select,
-    /// Gives the result of the barrier's slow path for two operands. It cannot collect, and has no roots.
+    /// The barrier's slow path. It is a leaf, and has a site only so that a listing can name it.
     Barrier,
     /// Goes on unwinding with the pending exception.
     Rethrow,
@@ -159,8 +170,12 @@ pub enum Source {
     Bits(u64),
     /// In this one of the thread's operands.
     Operand(u16),
+    /// It is a reference, whose object's address is in this one.
+    Address(u16),
     /// It is a reference, so many bytes above the stack pointer.
     Frame(u16),
+    /// It is a primitive, so many bytes above the stack pointer, of 4 or 8 bytes.
+    Spilled(u16, u8),
     /// It is a reference in a slot that the code keeps.
     Root(Slot),
     /// It is this one of [`Deopt::objects`].

@@ -16,6 +16,15 @@ pub fn note_fault(address: usize) -> Option<&'static [u8]> {
     code.machine_code().get(address - code.start..)
 }
 
+/// For the handler of a fault on the first page, by the instruction at `address`. If that is an implicit null check in
+/// compiled code, gives the address at which the thread goes on.
+pub fn null_check_at(address: usize) -> Option<usize> {
+    let code = vm().tiers.code_at(address)?;
+    let checks = &code.artifact.null_checks;
+    let found = checks.binary_search_by_key(&(address - code.start), |check| check.0 as usize).ok()?;
+    Some(code.start + checks[found].1 as usize)
+}
+
 /// Gives what the compiled code must return.
 ///
 /// Code that the interpreter entered goes back to it, with the new frames in place of the one that it left. So a loop

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use midden_gc::{Lock, Mark, Root, Slot};
+use midden_gc::{Root, Slot};
 
 use super::cache::Installed;
 use super::layout::OPERAND_COUNT;
@@ -17,7 +17,7 @@ use crate::{ThreadState, vm};
 pub(crate) struct Linkage {
     /// The machine stack's limit, or the greatest address when the next method should call the runtime regardless.
     pub(super) entry_limit: AtomicUsize,
-    pub(super) thin_lock: u64,
+    pub(super) lock_owner: u16,
     pub(super) has_faulted: AtomicBool,
     pub(super) landing: Cell<Landing>,
     /// The innermost.
@@ -26,10 +26,10 @@ pub(crate) struct Linkage {
 }
 
 impl Linkage {
-    pub fn new(lock_owner: u32) -> Self {
+    pub fn new(lock_owner: u16) -> Self {
         Self {
             entry_limit: AtomicUsize::new(usize::MAX),
-            thin_lock: Mark::lock_bits(Lock::Thin { owner: lock_owner, depth: 1 }),
+            lock_owner,
             has_faulted: AtomicBool::new(false),
             landing: Cell::new(Landing { frame: std::ptr::null(), stack_pointer: 0, code: 0 }),
             anchor: Cell::new(std::ptr::null()),
@@ -138,7 +138,13 @@ impl CompiledFrame {
             Source::Bits(bits) => bits,
             Source::Virtual(_) => 0,
             Source::Operand(index) => thread.linkage.operands[usize::from(index)].get(),
+            Source::Address(index) => thread.linkage.operands[usize::from(index)].get() >> 3,
             Source::Frame(offset) => crate::object::reference_bits(self.slot(offset).load()),
+            Source::Spilled(offset, size) => {
+                let address = self.stack_pointer() + usize::from(offset);
+                // SAFETY: the call site says that the frame has a value of that size there.
+                unsafe { if size == 4 { (*(address as *const u32)).into() } else { *(address as *const u64) } }
+            }
             Source::Root(slot) => crate::object::reference_bits(thread.mutator.load_weak(slot)),
         }
     }
@@ -150,7 +156,7 @@ impl CompiledFrame {
         match all.find(|it| (it.return_offset, it.depth.into(), it.register.into()) == key)?.source {
             Source::Frame(offset) => Some(self.slot(offset)),
             Source::Root(slot) => Some(slot),
-            Source::Bits(_) | Source::Operand(_) | Source::Virtual(_) => None,
+            _ => None,
         }
     }
 

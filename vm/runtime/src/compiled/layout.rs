@@ -21,6 +21,9 @@ pub const OPERAND_COUNT: usize = 1024;
 /// The most interpreter registers that the frames of one deoptimisation may take, their records included.
 pub const MAX_DEOPT_REGISTERS: usize = 2048;
 
+/// So many bytes from address 0 are never mapped, so an access at a smaller offset from null faults.
+pub const NULL_PAGE: usize = 4096;
+
 const LINKAGE: usize = offset_of!(ThreadState, linkage);
 const MUTATOR: usize = offset_of!(ThreadState, mutator);
 const TABLES: usize = offset_of!(Class, tables);
@@ -29,8 +32,8 @@ const TABLES: usize = offset_of!(Class, tables);
 pub const OPERANDS: usize = LINKAGE + offset_of!(Linkage, operands);
 /// In a thread: a method that finds the stack pointer below this address must call the runtime.
 pub const ENTRY_LIMIT: usize = LINKAGE + offset_of!(Linkage, entry_limit);
-/// In a thread: the lock bits of a mark word that it has locked once.
-pub const THIN_LOCK: usize = LINKAGE + offset_of!(Linkage, thin_lock);
+/// In a thread: the 16 bits that name it as the owner of a lock.
+pub const LOCK_OWNER: usize = LINKAGE + offset_of!(Linkage, lock_owner);
 /// In a thread: a byte that is set when an access off the heap has [faulted](super::note_fault).
 pub const HAS_FAULTED: usize = LINKAGE + offset_of!(Linkage, has_faulted);
 /// In a thread: a byte that is set while a pause waits for it.

@@ -23,9 +23,42 @@ unsafe fn with_objects<T>(
     }
 }
 
+/// For a leaf that touches memory off the heap: see [`Library::survive_faults`](crate::Library::survive_faults).
+///
+/// # Safety
+/// The same.
+#[inline]
+pub unsafe fn survive_faults(access: &dyn Fn()) {
+    // SAFETY: the same contract.
+    unsafe { vm().library.survive_faults(access) }
+}
+
 /// 1 if `class` is a subtype of `other`, or else 0.
 pub extern "C" fn is_subtype(class: &Class, other: &Class) -> u32 {
     class.learn_supertype(other).into()
+}
+
+/// The slow path of the collector's barrier.
+///
+/// # Safety
+/// The thread is the caller's, and the arguments are what the barrier's program worked out.
+pub unsafe extern "C" fn barrier(thread: &'static ThreadState, first: usize, second: usize) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { thread.mutator.barrier_slow_path([first, second]) }
+}
+
+/// Follows the exit from a monitor that has entrants.
+///
+/// # Safety
+/// The thread is the caller's, and `object` is an object.
+pub unsafe extern "C" fn wake_entrant(thread: &'static ThreadState, object: usize) {
+    // SAFETY: the caller's promise. Whoever entered compiled code gave up its `&mut Thread`.
+    unsafe {
+        let thread = Thread::new(thread);
+        if let Some(object) = thread.object_from_bits((object >> 3) as u64) {
+            thread.wake_entrant(object);
+        }
+    }
 }
 
 /// `System.nanoTime`.
@@ -90,5 +123,19 @@ pub unsafe extern "C" fn copy_body(thread: &'static ThreadState, from: usize, to
                 thread.mutator.copy_body(from.raw(), to.raw());
             }
         });
+    }
+}
+
+/// `Object.clone`, but it gives null where that would throw, collect or register a finalizer.
+///
+/// # Safety
+/// The thread is the caller's, and `original` is a reference.
+pub unsafe extern "C" fn try_clone(thread: &'static ThreadState, original: usize) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe {
+        with_objects(thread, [original, 0], |[original, _]| {
+            let plain = original.filter(|it| it.class().is_plainly_cloneable());
+            plain.and_then(|it| thread.mutator.try_clone(it.raw())).map_or(0, |copy| copy.address().get())
+        })
     }
 }

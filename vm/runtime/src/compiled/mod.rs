@@ -28,12 +28,11 @@ mod policy;
 mod queue;
 mod services;
 
-pub use arch::barrier_stub;
 pub(crate) use arch::interpreter_entry;
 pub use artifact::{
-    Action, Artifact, CallSite, Deopt, DeoptFrame, DeoptReason, Position, Source, VirtualObject, Watched,
+    Action, Artifact, CallSite, Deopt, DeoptFrame, DeoptReason, Position, Source, Stub, VirtualObject, Watched,
 };
-pub use deoptimize::note_fault;
+pub use deoptimize::{note_fault, null_check_at};
 pub(crate) use frame::{CompiledFrame, Linkage};
 pub(crate) use policy::{Tier, TierEvent};
 pub use queue::CompilationCounts;
@@ -81,6 +80,8 @@ pub struct Compilation {
     pub is_blocking: bool,
     /// The most bytes of machine code.
     pub code_cache_size: usize,
+    /// Whether to ask for transparent huge pages for it.
+    pub has_huge_pages: bool,
 }
 
 /// Something that has happened to compiled code.

@@ -64,6 +64,7 @@ struct History {
     versions: Vec<Version>,
     /// The instructions at which a speculation has failed.
     failed_speculations: Vec<u32>,
+    has_thrown_null: bool,
 }
 
 /// The compilations of a method for one entry.
@@ -127,6 +128,10 @@ impl Tier {
 
     pub fn has_failed_speculation(&self, index: u32) -> bool {
         self.history.lock().failed_speculations.contains(&index)
+    }
+
+    pub fn has_thrown_null(&self) -> bool {
+        self.history.lock().has_thrown_null
     }
 
     /// The size of the method's machine code, if it has any.
@@ -221,6 +226,14 @@ impl Tier {
 }
 
 impl Thread {
+    /// An implicit null check that fails costs a signal, so it counts as a deoptimisation.
+    pub(super) fn note_null_thrown(&mut self, code: &Installed) {
+        if !code.artifact.null_checks.is_empty() {
+            code.request.tier().history.lock().has_thrown_null = true;
+            self.warm(code.request.method, TierEvent::Deoptimized { id: code.id, osr_entry: code.request.osr_entry });
+        }
+    }
+
     /// Counts an event, and asks for a compilation if one is due. It may wait for that.
     pub(super) fn warm(&mut self, method: &'static Method, event: TierEvent) {
         let (Some(compilation), Some(code)) = (&vm().options.compilation, method.code()) else { return };

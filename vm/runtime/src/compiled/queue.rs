@@ -57,7 +57,7 @@ struct Queue {
 }
 
 impl Request {
-    fn tier(&self) -> &'static Tier {
+    pub(super) fn tier(&self) -> &'static Tier {
         &self.method.code().expect("only interpreted methods are compiled").tier
     }
 
@@ -76,7 +76,7 @@ impl Vm {
     /// Starts the compiler's thread, if there is to be one. Until then every method is interpreted.
     pub fn start_compiler(&'static self, thread: &mut Thread) -> io::Result<()> {
         let Some(compilation) = &self.options.compilation else { return Ok(()) };
-        let cache = CodeCache::new(compilation.code_cache_size)?;
+        let cache = CodeCache::new(compilation.code_cache_size, compilation.has_huge_pages)?;
         self.tiers.cache.get_or_init(|| cache);
         let serve = move |thread: &mut Thread| self.tiers.serve(thread, compilation);
         thread.outside_heap(|| NewThread::register(COMPILER_STACK)?.spawn(serve))?;

@@ -41,12 +41,12 @@ pub(super) unsafe extern "C" fn serve(state: &'static ThreadState, stub: *const 
 }
 
 /// # Safety
-/// Only the stub calls it, with the operands that the barrier's program worked out.
-pub(super) unsafe extern "C" fn barrier(state: &'static ThreadState) -> Reply {
-    let [first, second, ..] = &state.linkage.operands;
-    // SAFETY: the caller's promise.
-    let result = unsafe { state.mutator.barrier_slow_path([first.get() as usize, second.get() as usize]) };
-    Reply { result: result as u64, unwinds: false }
+/// Only the stub calls it, with the operands that [`Stub::Leaf`](super::Stub::Leaf) describes.
+pub(super) unsafe extern "C" fn leaf(state: &'static ThreadState) -> Reply {
+    let [function, a, b, c, d, e, f] = std::array::from_fn(|index| state.linkage.operands[index].get());
+    // SAFETY: the caller's promise. By the C convention, a function that takes or gives less ignores the registers.
+    let function = unsafe { std::mem::transmute::<u64, extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64>(function) };
+    Reply { result: function(a, b, c, d, e, f), unwinds: false }
 }
 
 /// Runs `body` with the compiled frames under `stub` visible to the stack walker.
@@ -101,6 +101,10 @@ unsafe fn act(thread: &mut Thread, frame: CompiledFrame) -> Result<u64> {
             Ok(0)
         }
         Action::Allocate(class) => {
+            // SAFETY: the class's shape was defined with that size.
+            if let Some(object) = unsafe { thread.mutator.try_allocate(class.shape(), class.instance_size()) } {
+                return Ok(crate::object::reference_bits(Some(object)));
+            }
             let object = thread.allocate(class)?;
             thread.mutator.make_fresh(object.get(thread).raw());
             Ok(bits(thread, object))
@@ -122,7 +126,10 @@ unsafe fn act(thread: &mut Thread, frame: CompiledFrame) -> Result<u64> {
             class().select(thread, resolved).map(|selected| std::ptr::from_ref(selected) as u64)
         }
         Action::Rethrow => thread.check_exception().map(|()| 0),
-        Action::ThrowNullPointer => Err(thread.throw_bare(errors::NULL_POINTER)),
+        Action::ThrowNullPointer => {
+            thread.note_null_thrown(frame.code);
+            Err(thread.throw_bare(errors::NULL_POINTER))
+        }
         Action::ThrowIndex => Err(thread.throw_index(first as i32, second as u32)),
         Action::ThrowDivideByZero => Err(thread.throw_divide_by_zero()),
         Action::ThrowCast(target) => Err(thread.throw_failed_cast(object(thread).class(thread), target)),

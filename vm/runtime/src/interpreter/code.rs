@@ -98,10 +98,8 @@ pub enum Op {
     NewArray,
     /// Of `c` lengths that begin at `b`.
     NewMultiArray,
-    /// Of `b`; no result.
-    CheckCast,
-    /// Of `b`.
-    InstanceOf,
+    // Of `b`, against the class whose word is the low half of `data`. A cast has no result.
+    CheckCast, InstanceOf,
     // Of `b`.
     MonitorEnter, MonitorExit,
 }
@@ -129,7 +127,8 @@ pub struct Insn {
     pub(super) a: AtomicU16,
     pub b: u16,
     pub c: u16,
-    data: AtomicU64,
+    /// A type test and a store into an array of references keep their profile in the high half.
+    pub(super) data: AtomicU64,
 }
 
 impl Insn {
@@ -207,18 +206,29 @@ pub struct Switch {
     pub cases: Box<[(i32, i32)]>,
     /// For any other key.
     pub default: i32,
+    /// For each case, and then for the default.
+    pub(super) counts: Box<[AtomicU16]>,
 }
 
 impl Switch {
-    /// How far to jump for `key`.
+    pub(super) fn new(cases: Box<[(i32, i32)]>, default: i32) -> Self {
+        Self { counts: (0..=cases.len()).map(|_| AtomicU16::new(0)).collect(), cases, default }
+    }
+
+    /// The index of the case for `key`, or the one past them all.
     #[inline]
-    pub fn distance(&self, key: i32) -> i32 {
+    pub(super) fn find(&self, key: i32) -> usize {
         // Where the keys have no gaps, a key's position is its difference from the first.
-        let direct = self.cases.first().and_then(|first| self.cases.get(key.wrapping_sub(first.0) as u32 as usize));
-        match direct {
-            Some(&(found, distance)) if found == key => distance,
-            _ => self.cases.binary_search_by_key(&key, |case| case.0).map_or(self.default, |index| self.cases[index].1),
+        let direct = self.cases.first().map_or(0, |first| key.wrapping_sub(first.0) as u32 as usize);
+        match self.cases.get(direct) {
+            Some(&(found, _)) if found == key => direct,
+            _ => self.cases.binary_search_by_key(&key, |case| case.0).unwrap_or(self.cases.len()),
         }
+    }
+
+    /// How far to jump for `key`.
+    pub fn distance(&self, key: i32) -> i32 {
+        self.cases.get(self.find(key)).map_or(self.default, |case| case.1)
     }
 }
 
@@ -263,7 +273,7 @@ impl Code {
     /// The bytes that it takes, reference maps aside.
     pub(super) fn size(&self) -> usize {
         let switches: usize =
-            self.switches.iter().map(|switch| size_of_val(switch) + size_of_val(&*switch.1.cases)).sum();
+            self.switches.iter().map(|switch| size_of_val(switch) + size_of_val(&*switch.1.cases) + size_of_val(&*switch.1.counts)).sum();
         size_of::<Self>()
             + size_of_val(&*self.insns)
             + size_of_val(&*self.sites)

@@ -13,6 +13,13 @@ use crate::object::reference_bits;
 use crate::thread::Frame;
 use crate::{Class, Field, Method, Object, Result, Thread, errors};
 
+/// The class of a type test, whose word is the low half of its `data` (INT3, INT5).
+#[inline(always)]
+pub(super) fn tested_class(data: u64) -> &'static Class {
+    // SAFETY: a class word, shifted, is the address of the shape's tag, which is the class.
+    target(unsafe { *((u64::from(data as u32) << 3) as *const u64) })
+}
+
 /// Runs the top frame until it returns or throws, and pops it.
 ///
 /// # Safety
@@ -204,7 +211,7 @@ impl Machine<'_> {
                 self.poll();
                 self.next()
             }
-            Op::Switch => self.jump(target::<Switch>(data).distance(self.get(insn.b))),
+            Op::Switch => self.jump(target::<Switch>(data).take(self.get(insn.b))),
             Op::Return => self.leave(self.bits(insn.b) & data),
             Op::Throw => {
                 let exception = self.check_null(insn.b)?;
@@ -221,7 +228,7 @@ impl Machine<'_> {
             Op::StoreShort => self.store_element(Short),
             Op::StoreWord => self.store_element(Int),
             Op::StoreLong => self.store_element(Long),
-            Op::StoreReference => self.store_reference(),
+            Op::StoreReference => self.store_reference(data),
             Op::ArrayLength => {
                 let array = self.check_null(insn.b)?;
                 self.result_bits(array.length().into())
@@ -325,19 +332,13 @@ impl Machine<'_> {
                     thread.allocate_multi_array(target(data), &lengths)
                 })
             }
-            Op::CheckCast => match self.nullable(insn.b).map(Object::class) {
-                Some(class) if !class.is_subtype_of(target(data)) => {
-                    Err(self.throw(move |thread| thread.throw_failed_cast(class, target(data))))
+            Op::CheckCast => match self.note_operand(data) {
+                Some(class) if !class.is_subtype_of(tested_class(data)) => {
+                    Err(self.throw(move |thread| thread.throw_failed_cast(class, tested_class(data))))
                 }
-                Some(_) => self.next(),
-                None => {
-                    insn.note_null();
-                    self.next()
-                }
+                _ => self.next(),
             },
-            Op::InstanceOf => {
-                self.result(self.nullable(insn.b).is_some_and(|it| it.class().is_subtype_of(target(data))))
-            }
+            Op::InstanceOf => self.result(self.note_operand(data).is_some_and(|it| it.is_subtype_of(tested_class(data)))),
             Op::MonitorEnter => {
                 let object = self.check_null(insn.b)?;
                 if !self.thread.try_enter_thin(self.object(object)) {
@@ -368,8 +369,19 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn store_reference(&mut self) -> Step {
+    fn note_operand(&self, data: u64) -> Option<&'static Class> {
+        let Some(object) = self.nullable(self.insn().b) else {
+            self.insn().note_null();
+            return None;
+        };
+        self.insn().note_class(data, object.raw().shape());
+        Some(object.class())
+    }
+
+    #[inline(always)]
+    fn store_reference(&mut self, data: u64) -> Step {
         let (array, offset) = self.element(Reference)?;
+        self.insn().note_class(data, array.shape());
         match self.nullable(self.insn().a()).filter(|&value| !self.object(array).accepts(value)).map(Object::class) {
             Some(misfit) => Err(self.throw(move |thread| thread.throw(errors::ARRAY_STORE, misfit.java_name()))),
             None => self.store(array, Reference, offset),

@@ -127,7 +127,7 @@ pub(super) fn link(thread: &mut Thread, method: &'static Method, at: u32, operan
             let op = if matches!(instruction, Instruction::CheckCast(_)) { Op::CheckCast } else { Op::InstanceOf };
             // A test of null does not load the class, and comes out the same for any.
             let tested = if operand_is_null { OBJECT.get() } else { class.resolve_class(thread, index)? };
-            Ok(Linked { op, data: address(tested), is_lasting: !operand_is_null })
+            Ok(Linked { op, data: tested.word().into(), is_lasting: !operand_is_null })
         }
         other => unreachable!("{other:?} needs no linking"),
     }

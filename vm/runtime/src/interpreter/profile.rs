@@ -1,6 +1,7 @@
-//! What the interpreter notes for the compiler: which way branches go, how often calls are made, and on what.
+//! What the interpreter notes for the compiler: which way branches and switches go, how often calls are made, and which
+//! classes come to calls, type tests and array stores.
 //!
-//! Counts are small. Those of calls saturate, and those of a branch or of receivers are halved together, so they keep
+//! Counts are small. Those of calls saturate, and those of a branch, a switch or of receivers are halved together, so they keep
 //! their ratios. Threads race on them: a lost count only makes compiled code deoptimise, which counts again.
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,7 +11,7 @@ use midden_gc::Shape;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{Code, Handler, Insn};
+use super::{Code, Handler, Insn, Switch};
 use crate::{Class, Method, Thread, vm};
 
 /// How often a conditional jump has lately gone each way. A count that has been above zero stays so.
@@ -23,9 +24,17 @@ pub struct BranchCounts {
 }
 
 impl BranchCounts {
+    /// The chance of the jump. It is never 0 or 1.
+    pub fn share(self) -> f32 {
+        (f32::from(self.taken) + 0.25) / (f32::from(self.taken) + f32::from(self.passed) + 0.5)
+    }
+
     /// A way that has never been taken is not expected to be, once the other has been taken so often.
     pub const ENOUGH: u8 = 15;
 }
+
+/// No class has this word.
+const MANY: u32 = 1;
 
 #[inline(always)]
 fn count(counter: &AtomicU8) {
@@ -58,13 +67,36 @@ impl Insn {
         count(&self.counts);
     }
 
+    /// `data` is the instruction's own. Its high half is 0, then the word of the one class seen, and then [`MANY`].
+    #[inline(always)]
+    pub(super) fn note_class(&self, data: u64, shape: Shape) {
+        let seen = (data >> 32) as u32;
+        if seen != shape.bits() && seen != MANY {
+            self.note_another_class(data, shape);
+        }
+    }
+
+    #[cold]
+    fn note_another_class(&self, data: u64, shape: Shape) {
+        let seen = if data >> 32 == 0 { vm().tiers.seen_classes.note(shape) } else { MANY };
+        self.data.store(u64::from(seen) << 32 | u64::from(data as u32), Relaxed);
+    }
+
+    /// The only class that a type test has been made of, or that a reference has been stored in an array of. It is
+    /// [held](Class::hold). A dead class's word may have passed to another, so it may be one that never comes there.
+    pub fn sole_class(&self, thread: &Thread) -> Option<&'static Class> {
+        let class = *vm().tiers.seen_classes.0.lock().get(&((self.data.load(Relaxed) >> 32) as u32))?;
+        class.hold(thread);
+        Some(class)
+    }
+
     /// Of a conditional jump.
     pub fn branch_counts(&self) -> BranchCounts {
         let [taken, passed] = self.a.load(Relaxed).to_le_bytes();
         BranchCounts { taken, passed }
     }
 
-    /// Of a cast.
+    /// Of a type test.
     pub fn has_seen_null(&self) -> bool {
         self.counts.load(Relaxed) != 0
     }
@@ -72,6 +104,34 @@ impl Insn {
     /// How often a call has been made, up to 255.
     pub fn call_count(&self) -> u8 {
         self.counts.load(Relaxed)
+    }
+}
+
+impl Switch {
+    /// Counts the case for `key`, and gives how far to jump.
+    #[inline]
+    pub(super) fn take(&self, key: i32) -> i32 {
+        let index = self.find(key);
+        match self.counts[index].load(Relaxed).checked_add(1) {
+            Some(next) => self.counts[index].store(next, Relaxed),
+            None => self.halve(),
+        }
+        self.cases.get(index).map_or(self.default, |case| case.1)
+    }
+
+    #[cold]
+    fn halve(&self) {
+        for counter in &self.counts {
+            counter.store(counter.load(Relaxed).div_ceil(2), Relaxed);
+        }
+    }
+
+    /// The chance of each case, and then of the default. None is 0.
+    pub fn shares(&self) -> Vec<f32> {
+        let prior = 1.0 / self.counts.len() as f32;
+        let counts: Vec<f32> = self.counts.iter().map(|counter| f32::from(counter.load(Relaxed)) + prior).collect();
+        let total: f32 = counts.iter().sum();
+        counts.into_iter().map(|count| count / total).collect()
     }
 }
 
@@ -110,8 +170,7 @@ impl Receivers {
     fn note_among_several(&self, shape: Shape) {
         let index = self.words.iter().position(|word| [0, shape.bits()].contains(&word.load(Relaxed)));
         if let Some(word) = index.map(|index| &self.words[index]).filter(|word| word.load(Relaxed) == 0) {
-            vm().tiers.seen_classes.0.lock().insert(shape.bits(), Class::of_shape(shape));
-            word.store(shape.bits(), Relaxed);
+            word.store(vm().tiers.seen_classes.note(shape), Relaxed);
         }
         let counter = &self.counts[index.unwrap_or(Self::WIDTH)];
         if counter.load(Relaxed) == u8::MAX {
@@ -138,6 +197,22 @@ impl Receivers {
 }
 
 impl Code {
+    /// Like [`Code::each_successor`], with the chance of each.
+    pub fn each_share(&self, index: u32, mut visit: impl FnMut(u32, f32)) {
+        let insn = &self.insns[index as usize];
+        let op = insn.fetch().0;
+        let shares = match self.switches.binary_search_by_key(&index, |switch| switch.0) {
+            Ok(position) => self.switches[position].1.shares(),
+            Err(_) if op.is_jump() && op.falls_through() => {
+                let taken = insn.branch_counts().share();
+                vec![taken, 1.0 - taken]
+            }
+            Err(_) => Vec::new(),
+        };
+        let mut shares = shares.into_iter();
+        self.each_successor(index, |next| visit(next, shares.next().unwrap_or(1.0)));
+    }
+
     /// A call's first receivers often come only once, as those of reflection do before it has generated an accessor.
     pub(crate) fn forget_receivers(&self) {
         for receivers in self.receivers.lock().iter() {
@@ -162,6 +237,11 @@ impl Code {
 pub(crate) struct SeenClasses(Mutex<FxHashMap<u32, &'static Class>>);
 
 impl SeenClasses {
+    fn note(&self, shape: Shape) -> u32 {
+        self.0.lock().insert(shape.bits(), Class::of_shape(shape));
+        shape.bits()
+    }
+
     pub fn forget(&self, dead: &[Shape]) {
         let mut seen = self.0.lock();
         for shape in dead {

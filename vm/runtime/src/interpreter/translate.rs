@@ -161,7 +161,7 @@ impl Translator<'_> {
         }
         let switch = |&PendingSwitch { position, ref cases, default }: &PendingSwitch| {
             let cases = cases.iter().map(|&(key, target)| (key, distance(position, target))).collect();
-            (position, Switch { cases, default: distance(position, default) })
+            (position, Switch::new(cases, distance(position, default)))
         };
         let switches: Box<[(u32, Switch)]> = self.switches.iter().map(switch).collect();
         for (position, switch) in &switches {

@@ -4,7 +4,7 @@ use midden_classfile::BasicType;
 use midden_classfile::bytecode::Instruction;
 use midden_gc::Slot;
 
-use super::execute::target;
+use super::execute::{target, tested_class};
 use super::{Code, Insn, Op, Receivers, Switch, Writes, early};
 use crate::class::LinkedCall;
 use crate::{Class, Field, Method};
@@ -73,7 +73,8 @@ impl Method {
                 let &LinkedCall { adapter, ref appendix, has_receiver } = target(data);
                 Target::Linked { adapter, appendix: appendix.as_ref().map(|it| it.slot()), has_receiver }
             }
-            New | NewArray | NewMultiArray | CheckCast | InstanceOf => Target::Class(target(data)),
+            New | NewArray | NewMultiArray => Target::Class(target(data)),
+            CheckCast | InstanceOf => Target::Class(tested_class(data)),
             // SAFETY: by INT3 it is a slot that the instruction's class keeps.
             LoadRoot => Target::Root(unsafe { Slot::from_ptr(data as *mut u32) }),
             Switch => Target::Switch(target(data)),
@@ -138,6 +139,11 @@ impl Code {
     /// Whether compiled code has deoptimised for a [failed speculation](crate::compiled::DeoptReason) at an instruction.
     pub fn has_failed_speculation(&self, index: u32) -> bool {
         self.tier.has_failed_speculation(index)
+    }
+
+    /// Whether its compiled code has thrown NullPointerException.
+    pub fn has_thrown_null(&self) -> bool {
+        self.tier.has_thrown_null()
     }
 
     /// The size of the method's machine code, if it has any.

@@ -12,6 +12,14 @@ static REGISTER_FINALIZER: KnownMethod =
 /// HotSpot's limit, which leaves room for the header in a count of words.
 const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
 
+impl Class {
+    /// Whether `Object.clone` does nothing for its instances but allocate and copy.
+    #[inline]
+    pub fn is_plainly_cloneable(&self) -> bool {
+        *self.is_plainly_cloneable.get_or_init(|| self.is_subtype_of(CLONEABLE.get()) && !self.has_finalizer() && !self.is_reference())
+    }
+}
+
 impl Thread {
     /// Asks the heap for a collection.
     pub fn collect(&mut self, cause: Cause) {

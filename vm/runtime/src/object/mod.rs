@@ -84,13 +84,18 @@ impl<'t> Object<'t> {
 
     /// `System.identityHashCode`.
     pub fn identity_hash(self) -> i32 {
+        self.identity_hash_or(|| self.thread.next_hash())
+    }
+
+    /// The same, from `fresh` if it has none yet.
+    pub(crate) fn identity_hash_or(self, fresh: impl Fn() -> std::num::NonZeroU32) -> i32 {
         loop {
             let mark = self.raw.mark();
             if let Some(hash) = mark.hash() {
                 return hash.get() as i32;
             }
             // Losing the race to another hash or to a lock only means looking again.
-            let _ = self.raw.compare_exchange_mark(mark, mark.with_hash(self.thread.next_hash()));
+            let _ = self.raw.compare_exchange_mark(mark, mark.with_hash(fresh()));
         }
     }
 

@@ -40,7 +40,7 @@ impl NewThread {
             critical_regions: Cell::new(0),
             handles: HandleStack::new(),
             exception: AtomicU32::new(0),
-            blocker: AtomicU32::new(0),
+            deep_locks: RefCell::default(),
             foreign_monitors: RefCell::default(),
             stalls: Cell::default(),
             parker,

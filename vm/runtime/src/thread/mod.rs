@@ -63,8 +63,8 @@ pub struct ThreadState {
     critical_regions: Cell<u32>,
     pub(crate) handles: HandleStack,
     pub(crate) exception: AtomicU32,
-    /// The object whose monitor it is waiting to enter, or waiting on.
-    blocker: AtomicU32,
+    /// The monitors that it has entered more often than a mark word can count, each with how many times more.
+    deep_locks: RefCell<Vec<(Global, usize)>>,
     /// An element for each time that foreign code has entered a monitor and not left it.
     foreign_monitors: RefCell<Vec<Global>>,
     stalls: Cell<Stalls>,
@@ -130,7 +130,7 @@ impl ThreadState {
 
     /// The object whose monitor it is waiting to enter or waiting on, as a handle of the thread that asks.
     pub fn blocker_for(&self, asker: &Thread) -> Option<Handle> {
-        asker.object_in(root_slot(&self.blocker)).map(Object::handle)
+        asker.object_in(root_slot(&self.parker.blocker)).map(Object::handle)
     }
 
     pub(crate) fn exception_slot(&self) -> Slot {
@@ -139,7 +139,7 @@ impl ThreadState {
 
     /// Reports the thread's roots. It is stopped.
     pub(crate) fn each_root(&self, visit: &mut dyn FnMut(Root)) {
-        for cell in [&self.exception, &self.parker.java_thread, &self.blocker] {
+        for cell in [&self.exception, &self.parker.java_thread, &self.parker.blocker] {
             visit(Root::Slot(root_slot(cell)));
         }
         self.handles.each_slot(|slot| visit(Root::Slot(slot)));

@@ -1,135 +1,57 @@
-//! Monitors: thin locks in the mark word (Bacon et al., PLDI 1998), inflated while there is contention or a waiter.
+//! Monitors: a thin lock in the mark word (Bacon et al., PLDI 1998), which never inflates. The threads that wait for an
+//! object are in a table on the side, as with a futex, so the collector knows nothing of them.
 //!
 //! # Invariants
-//! - MON1. A mark word names a monitor only while that monitor serves its object, and it starts or stops naming it
-//!   only under the monitor's mutex. So a thread that locks the mutex and still finds the name has the right one.
-//! - MON2. A monitor that is owned or waited on stays inflated; the last owner of any other deflates it. So the collector
-//!   knows nothing of monitors, and an object that dies leaves none behind.
-//! - MON3. When a monitor is free and has entrants, the first of them has been woken.
-//! - MON4. A deflated monitor keeps its entrants, and is then *detached*: the one that wakes attaches it again. Until then
-//!   running threads take the lock thin, which is what makes a contended lock fast.
+//! - MON1. Only a compare and swap takes a free lock, and only its owner changes a held one. So compiled code
+//!   enters again and leaves with a plain store.
+//! - MON2. While an object has entrants, its mark says so, or else one of them is awake and will put that right. Until it
+//!   does, running threads take and leave the lock at full speed.
+//! - MON3. The two flags of a mark change only under the mutex of the object's queue.
 
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering::SeqCst;
+use std::num::NonZeroU32;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use midden_gc::Lock;
-use parking_lot::{Mutex, MutexGuard, RwLock};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::{Parker, Thread, ThreadState, ThreadStatus, root_slot};
-use crate::{Handle, Object, Result, errors, known, vm};
+use crate::{Global, Handle, Object, Result, errors, known, vm};
 
-/// How often a thread looks again at another's thin lock before inflating it. It waits twice as long each time, since
-/// each look takes the lock's cache line from its owner.
+/// How often a thread looks again at another's lock before it sleeps. It waits twice as long each time, since each look
+/// takes the lock's cache line from its owner.
 const SPINS: u32 = 7;
+/// Compiled code frees a lock and then reads `has_entrants`, with no fence between. So it can miss a flag that is set
+/// while its store is on the way to memory, and the entrant that has set the flag looks again after so long.
+const SECOND_LOOK: Duration = Duration::from_millis(1);
+const QUEUES: usize = 256;
 
-#[derive(Default)]
 pub(crate) struct Monitors {
-    all: RwLock<Vec<&'static Mutex<Monitor>>>,
-    unused: Mutex<Vec<u32>>,
+    /// By identity hash. Objects that share one are told apart by their sleepers' blockers.
+    queues: [Mutex<Queue>; QUEUES],
+    hashes: AtomicU32,
 }
 
 #[derive(Default)]
-struct Monitor {
-    index: u32,
-    /// The owner's id, or 0.
-    owner: u32,
-    depth: u32,
-    is_detached: bool,
+struct Queue {
     entrants: VecDeque<&'static Parker>,
     waiters: VecDeque<&'static Parker>,
 }
 
-type Guard = MutexGuard<'static, Monitor>;
-
-impl Monitors {
-    fn lock(&self, index: u32) -> Guard {
-        let monitor = self.all.read()[index as usize];
-        monitor.lock()
-    }
-
-    fn lock_unused(&self) -> Guard {
-        let unused = self.unused.lock().pop();
-        self.lock(unused.unwrap_or_else(|| {
-            let mut all = self.all.write();
-            let index = all.len() as u32;
-            assert!(index <= Lock::MAX_MONITOR, "too many monitors are in use");
-            all.push(Box::leak(Box::new(Mutex::new(Monitor { index, ..Monitor::default() }))));
-            index
-        }))
-    }
-
-    /// The object's monitor, inflating its lock if need be.
-    fn of(&self, object: Object<'_>) -> Guard {
-        loop {
-            if let Lock::Inflated { monitor: index } = object.raw().mark().lock() {
-                let monitor = self.lock(index);
-                if object.raw().mark().lock() == (Lock::Inflated { monitor: index }) {
-                    return monitor;
-                }
-                continue;
-            }
-            let mut monitor = self.lock_unused();
-            if monitor.attach(object) {
-                return monitor;
-            }
-            self.unused.lock().push(monitor.index);
-        }
-    }
-
-    /// Frees the monitor, and deflates it unless it is waited on (MON2).
-    fn release(&self, mut monitor: Guard, object: Object<'_>) {
-        (monitor.owner, monitor.depth) = (0, 0);
-        if monitor.waiters.is_empty() {
-            let mut mark = object.raw().mark();
-            while let Err(changed) = object.raw().compare_exchange_mark(mark, mark.with_lock(Lock::Free)) {
-                mark = changed;
-            }
-            monitor.is_detached = true;
-        }
-        self.pass_on(monitor);
-    }
-
-    /// MON3.
-    fn pass_on(&self, monitor: Guard) {
-        if let Some(&next) = monitor.entrants.front() {
-            drop(monitor);
-            next.wake();
-        } else if monitor.is_detached {
-            self.unused.lock().push(monitor.index);
-        }
-    }
-
-    /// The monitor of the object, with `parker` among its entrants, as it was among those of the one at `index` (MON4).
-    fn rejoin(&self, index: u32, object: Object<'_>, parker: &'static Parker) -> Guard {
-        let mut monitor = self.lock(index);
-        if !monitor.is_detached || monitor.attach(object) {
-            return monitor;
-        }
-        remove(&mut monitor.entrants, parker);
-        self.pass_on(monitor);
-        let mut other = self.of(object);
-        other.entrants.push_back(parker);
-        other
+impl Default for Monitors {
+    fn default() -> Self {
+        Self { queues: std::array::from_fn(|_| Mutex::default()), hashes: AtomicU32::new(0) }
     }
 }
 
-impl Monitor {
-    /// Takes over the object's thin lock. Returns whether it could: another monitor may have done so.
-    fn attach(&mut self, object: Object<'_>) -> bool {
-        loop {
-            let mark = object.raw().mark();
-            let (owner, depth) = match mark.lock() {
-                Lock::Free => (0, 0),
-                Lock::Thin { owner, depth } => (owner, depth),
-                Lock::Inflated { .. } => return false,
-            };
-            let inflated = mark.with_lock(Lock::Inflated { monitor: self.index });
-            if object.raw().compare_exchange_mark(mark, inflated).is_ok() {
-                (self.owner, self.depth, self.is_detached) = (owner, depth, false);
-                return true;
-            }
-        }
+impl Monitors {
+    fn queue_of(&self, object: Object<'_>) -> MutexGuard<'_, Queue> {
+        // Not from the thread's own stream, or its other hashes would depend on whether it had to wait.
+        let next = || self.hashes.fetch_add(1, Relaxed).wrapping_add(1).wrapping_mul(0x9e37_79b9) >> 1;
+        let hash = object.identity_hash_or(|| NonZeroU32::new(next()).unwrap_or(NonZeroU32::MIN));
+        self.queues[hash as usize % QUEUES].lock()
     }
 }
 
@@ -139,104 +61,137 @@ fn remove(queue: &mut VecDeque<&'static Parker>, parker: &Parker) {
     }
 }
 
+fn left_once(lock: Lock) -> Lock {
+    match lock.reentries.checked_sub(1) {
+        Some(reentries) => Lock { reentries, ..lock },
+        None => Lock { owner: 0, ..lock },
+    }
+}
+
 impl Object<'_> {
-    /// The id of the thread that owns its monitor, or 0.
-    fn lock_owner(self) -> u32 {
-        loop {
-            match self.raw().mark().lock() {
-                Lock::Free => return 0,
-                Lock::Thin { owner, .. } => return owner,
-                inflated @ Lock::Inflated { monitor } => {
-                    let monitor = vm().monitors.lock(monitor);
-                    if self.raw().mark().lock() == inflated {
-                        return monitor.owner;
-                    }
-                }
-            }
+    /// Changes its lock atomically, and gives what that was before.
+    fn change_lock(self, change: impl Fn(Lock) -> Lock) -> Lock {
+        let mut mark = self.raw().mark();
+        while let Err(changed) = self.raw().compare_exchange_mark(mark, mark.with_lock(change(mark.lock()))) {
+            mark = changed;
         }
+        mark.lock()
     }
 }
 
 impl ThreadState {
     /// Whether this thread owns the object's monitor.
     pub fn holds_lock(&self, object: Object<'_>) -> bool {
-        object.lock_owner() == self.parker.id
+        object.raw().mark().lock().owner == self.parker.id
     }
 }
 
 impl Thread {
-    /// Enters the monitor if one compare-and-swap can do it.
+    /// Enters the monitor if one compare and swap can do it.
     #[inline]
     pub(crate) fn try_enter_thin(&self, object: Object<'_>) -> bool {
-        let (mark, owner) = (object.raw().mark(), self.parker.id);
-        let depth = match mark.lock() {
-            Lock::Free => 1,
-            Lock::Thin { owner: holder, depth } if holder == owner && depth < Lock::MAX_DEPTH => depth + 1,
+        let mark = object.raw().mark();
+        let (lock, owner) = (mark.lock(), self.parker.id);
+        let entered = match lock.reentries.checked_add(1) {
+            _ if lock.owner == 0 => Lock { owner, ..lock },
+            Some(reentries) if lock.owner == owner => Lock { reentries, ..lock },
             _ => return false,
         };
-        object.raw().compare_exchange_mark(mark, mark.with_lock(Lock::Thin { owner, depth })).is_ok()
+        object.raw().compare_exchange_mark(mark, mark.with_lock(entered)).is_ok()
     }
 
-    /// Leaves the monitor if one compare-and-swap can do it.
+    /// Leaves the monitor if one compare and swap can do it.
     #[inline]
     pub(crate) fn try_exit_thin(&self, object: Object<'_>) -> bool {
         let mark = object.raw().mark();
-        let lock = match mark.lock() {
-            Lock::Thin { owner, depth: 1 } if owner == self.parker.id => Lock::Free,
-            Lock::Thin { owner, depth } if owner == self.parker.id => Lock::Thin { owner, depth: depth - 1 },
-            _ => return false,
-        };
-        object.raw().compare_exchange_mark(mark, mark.with_lock(lock)).is_ok()
+        let lock = mark.lock();
+        let may_exit = lock.owner == self.parker.id && lock.reentries < u8::MAX && !lock.has_entrants;
+        may_exit && object.raw().compare_exchange_mark(mark, mark.with_lock(left_once(lock))).is_ok()
     }
 
     /// `monitorenter`.
     pub fn enter_monitor(&mut self, object: Handle) {
+        if self.holds_lock(object.get(self)) {
+            return self.enter_again(object);
+        }
         for spin in 0..SPINS {
             if self.try_enter_thin(object.get(self)) {
                 return;
-            }
-            if matches!(object.get(self).raw().mark().lock(), Lock::Inflated { .. }) {
-                break;
             }
             for _ in 0..2 << spin {
                 std::hint::spin_loop();
             }
         }
-        let mut monitor = vm().monitors.of(object.get(self));
-        if monitor.owner == 0 || monitor.owner == self.parker.id {
-            (monitor.owner, monitor.depth) = (self.parker.id, monitor.depth + 1);
-        } else {
-            monitor.entrants.push_back(self.parker);
-            let index = monitor.index;
-            drop(monitor);
-            self.blocked_on(object, ThreadStatus::Blocked, |thread| thread.take_turn(object, index, 1));
+        root_slot(&self.parker.blocker).store(Some(object.get(self).raw()));
+        vm().monitors.queue_of(object.get(self)).entrants.push_back(self.parker);
+        self.take_turn(object, 0);
+    }
+
+    fn enter_again(&mut self, object: Handle) {
+        let deeper = |lock: Lock| Lock { reentries: lock.reentries.saturating_add(1), ..lock };
+        if object.get(self).change_lock(deeper).reentries < u8::MAX {
+            return;
+        }
+        match self.find_deep_lock(object) {
+            Some(index) => self.deep_locks.borrow_mut()[index].1 += 1,
+            None => self.deep_locks.borrow_mut().push((Global::new(self, object), 1)),
         }
     }
 
-    /// Waits among a monitor's entrants until it is free, and takes it.
-    fn take_turn(&mut self, object: Handle, mut index: u32, depth: u32) {
-        self.wait_until(None, |thread| {
-            let mut monitor = vm().monitors.rejoin(index, object.get(thread), thread.parker);
-            index = monitor.index;
-            let is_free = monitor.owner == 0;
-            if is_free {
-                (monitor.owner, monitor.depth) = (thread.parker.id, depth);
-                remove(&mut monitor.entrants, thread.parker);
+    fn find_deep_lock(&self, object: Handle) -> Option<usize> {
+        self.deep_locks.borrow().iter().rposition(|(held, _)| self.object_in(held.slot()) == Some(object.get(self)))
+    }
+
+    /// Sleeps among the object's entrants until its lock is free, and takes that. The object is the thread's blocker.
+    fn take_turn(&mut self, object: Handle, reentries: u8) {
+        let (parker, sched) = (self.parker, &vm().sched);
+        self.with_status(ThreadStatus::Blocked, |thread| {
+            loop {
+                let before = thread.take_or_flag(object.get(thread), reentries);
+                if before.owner == 0 {
+                    return;
+                }
+                let deadline = if before.has_entrants { None } else { Some(sched.now() + SECOND_LOOK) };
+                let is_due = |thread: &Self| {
+                    let lock = object.get(thread).raw().mark().lock();
+                    lock.owner == 0 || !lock.has_entrants
+                };
+                thread.wait_until(deadline, is_due);
             }
-            is_free
         });
+        root_slot(&parker.blocker).store(None);
     }
 
-    fn blocked_on(&mut self, object: Handle, status: ThreadStatus, wait: impl FnOnce(&mut Self)) {
-        root_slot(&self.blocker).store(Some(object.get(self).raw()));
-        self.with_status(status, wait);
-        root_slot(&self.blocker).store(None);
+    /// For an entrant: takes the lock if it is free, and keeps MON2 either way. Gives the lock as it was.
+    fn take_or_flag(&self, object: Object<'_>, reentries: u8) -> Lock {
+        let (mut queue, owner) = (vm().monitors.queue_of(object), self.parker.id);
+        let has_others = queue.entrants.iter().any(|it| it.id != owner && self.is_blocked_on(it, object));
+        let before = object.change_lock(|lock| match lock.owner {
+            0 => Lock { owner, reentries, has_entrants: has_others, ..lock },
+            _ => Lock { has_entrants: true, ..lock },
+        });
+        if before.owner == 0 {
+            remove(&mut queue.entrants, self.parker);
+        }
+        before
     }
 
-    /// The monitor of an object that this thread must own.
-    fn owned_monitor(&mut self, object: Handle) -> Result<Guard> {
-        self.check_owner(object)?;
-        Ok(vm().monitors.of(object.get(self)))
+    fn is_blocked_on(&self, sleeper: &Parker, object: Object<'_>) -> bool {
+        self.object_in(root_slot(&sleeper.blocker)) == Some(object)
+    }
+
+    /// For a thread that has left a monitor, and found `has_entrants` set.
+    pub(crate) fn wake_entrant(&self, object: Object<'_>) {
+        if self.holds_lock(object) {
+            return;
+        }
+        let queue = vm().monitors.queue_of(object);
+        object.change_lock(|lock| Lock { has_entrants: false, ..lock });
+        let first = queue.entrants.iter().copied().find(|it| self.is_blocked_on(it, object));
+        drop(queue);
+        if let Some(first) = first {
+            first.wake();
+        }
     }
 
     fn check_owner(&mut self, object: Handle) -> Result<()> {
@@ -249,12 +204,15 @@ impl Thread {
 
     /// `monitorexit`.
     pub fn exit_monitor(&mut self, object: Handle) -> Result<()> {
-        if !self.try_exit_thin(object.get(self)) {
-            let mut monitor = self.owned_monitor(object)?;
-            monitor.depth -= 1;
-            if monitor.depth == 0 {
-                vm().monitors.release(monitor, object.get(self));
+        self.check_owner(object)?;
+        if let Some(index) = self.find_deep_lock(object) {
+            let mut deep_locks = self.deep_locks.borrow_mut();
+            deep_locks[index].1 -= 1;
+            if deep_locks[index].1 == 0 {
+                deep_locks.remove(index);
             }
+        } else if object.get(self).change_lock(left_once).has_entrants {
+            self.wake_entrant(object.get(self));
         }
         Ok(())
     }
@@ -271,45 +229,55 @@ impl Thread {
         self.check_owner(object)?;
         self.check_interrupt(None)?;
         let parker = self.parker;
-        let mut monitor = self.owned_monitor(object)?;
-        let (index, depth) = (monitor.index, monitor.depth);
         parker.notified.store(false, SeqCst);
-        monitor.waiters.push_back(parker);
-        let status = if timeout.is_some() { ThreadStatus::TimedWaiting } else { ThreadStatus::Waiting };
+        root_slot(&parker.blocker).store(Some(object.get(self).raw()));
         // While the monitor is still ours, so that its next owner finds us waiting.
-        self.set_status(status);
-        vm().monitors.release(monitor, object.get(self));
+        self.set_status(if timeout.is_some() { ThreadStatus::TimedWaiting } else { ThreadStatus::Waiting });
+        let mut queue = vm().monitors.queue_of(object.get(self));
+        queue.waiters.push_back(parker);
+        let held = object.get(self).change_lock(|lock| Lock { owner: 0, reentries: 0, has_waiters: true, ..lock });
+        drop(queue);
+        if held.has_entrants {
+            self.wake_entrant(object.get(self));
+        }
 
         let deadline = timeout.and_then(|time| vm().sched.now().checked_add(time));
-        root_slot(&self.blocker).store(Some(object.get(self).raw()));
         self.wait_until(deadline, |thread| parker.notified.load(SeqCst) || thread.is_interrupted());
-        let mut monitor = vm().monitors.lock(index);
+        let mut queue = vm().monitors.queue_of(object.get(self));
         let notified = parker.notified.load(SeqCst);
         if !notified {
-            remove(&mut monitor.waiters, parker);
-            monitor.entrants.push_back(parker);
+            remove(&mut queue.waiters, parker);
+            queue.entrants.push_back(parker);
         }
-        drop(monitor);
-        self.blocked_on(object, ThreadStatus::Blocked, |thread| thread.take_turn(object, index, depth));
+        drop(queue);
+        self.take_turn(object, held.reentries);
         // A thread that was notified returns normally even if it is interrupted, so that no notification is lost.
         if notified { Ok(()) } else { self.check_interrupt(None) }
     }
 
     /// `Object.notify` for a `count` of 1, `notifyAll` for `usize::MAX`.
     pub fn notify(&mut self, object: Handle, count: usize) -> Result<()> {
-        if matches!(object.get(self).raw().mark().lock(), Lock::Thin { owner, .. } if owner == self.parker.id) {
+        self.check_owner(object)?;
+        let object = object.get(self);
+        if !object.raw().mark().lock().has_waiters {
             return Ok(());
         }
-        let mut monitor = self.owned_monitor(object)?;
-        for _ in 0..count.min(monitor.waiters.len()) {
-            let waiter = monitor.waiters.pop_front().expect("the count is at most the length");
+        let Queue { entrants, waiters } = &mut *vm().monitors.queue_of(object);
+        let mut notified = 0;
+        while notified < count
+            && let Some(position) = waiters.iter().position(|it| self.is_blocked_on(it, object))
+            && let Some(waiter) = waiters.remove(position)
+        {
+            notified += 1;
             waiter.notified.store(true, SeqCst);
-            // It could only block again if woken now, so it sleeps on until its turn (MON3), but shows as blocked.
-            monitor.entrants.push_back(waiter);
+            // It could only block again if woken now, so it sleeps on until its turn, but shows as blocked.
+            entrants.push_back(waiter);
             if let Some(java_thread) = waiter.java_thread(self) {
                 java_thread.write_field(known::thread::STATUS.field(), ThreadStatus::Blocked as i32);
             }
         }
+        let has_waiters = waiters.iter().any(|it| self.is_blocked_on(it, object));
+        object.change_lock(|lock| Lock { has_waiters, has_entrants: lock.has_entrants || notified > 0, ..lock });
         Ok(())
     }
 }

@@ -22,7 +22,7 @@ pub(crate) struct Threads {
     /// In order of attachment. It changes only while `exclusive` is held.
     pub(super) attached: Mutex<Vec<&'static ThreadState>>,
     /// Parkers of threads that have ended, and the number ever made.
-    pub(super) spare_parkers: Mutex<(Vec<&'static Parker>, u32)>,
+    pub(super) spare_parkers: Mutex<(Vec<&'static Parker>, u16)>,
     pub(super) reference_handler: Mutex<Option<&'static Parker>>,
     /// What the threads that have left `attached` allocated.
     pub(super) allocated_by_ended: Mutex<midden_gc::Bytes>,

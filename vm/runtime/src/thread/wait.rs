@@ -4,8 +4,6 @@ use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
-use midden_gc::Lock;
-
 use super::{Thread, Threads, root_slot};
 use crate::sched::Signal;
 use crate::{Handle, Object, Result, errors, known, vm};
@@ -32,9 +30,11 @@ pub enum ThreadStatus {
 #[derive(Default)]
 pub(crate) struct Parker {
     /// Names the thread in the locks that it owns.
-    pub id: u32,
+    pub id: u16,
     /// The thread's `java.lang.Thread`: one of its roots.
     pub java_thread: AtomicU32,
+    /// The object whose monitor it is waiting to enter, or waiting on: another.
+    pub(super) blocker: AtomicU32,
     signal: Signal,
     /// `LockSupport`'s permit.
     permit: AtomicBool,
@@ -49,7 +49,7 @@ impl Parker {
             spare.permit.store(false, SeqCst);
             return Ok(spare);
         }
-        if *made == Lock::MAX_OWNER {
+        if *made == u16::MAX {
             return Err(io::Error::other("too many threads"));
         }
         *made += 1;

@@ -4,7 +4,7 @@ use midden_classfile::BasicType;
 use midden_gc::{ARRAY_BASE, LENGTH_OFFSET};
 use midden_runtime::compiled::layout::{CLASS_ARRAY, CLASS_COMPONENT};
 use midden_runtime::compiled::leaves;
-use midden_runtime::known::{CLONEABLE, OBJECT};
+use midden_runtime::known::OBJECT;
 use midden_runtime::{Class, element_size, vm};
 
 use super::{Expansion, FastPath};
@@ -15,6 +15,8 @@ use crate::ir::{Access, Alias, Binary, Op, Test, Type, Unary, Value};
 
 /// An object with no more fields or elements than this is cloned one by one, so that the copy may be local.
 const MOST_CLONED_PLACES: usize = 16;
+/// The same for a copy between arrays.
+const MOST_COPIED_ELEMENTS: usize = 8;
 
 pub(super) fn find(key: (&[u8], &[u8])) -> Option<Expansion> {
     Some(match key {
@@ -36,7 +38,8 @@ fn copy(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     let arguments @ [from, _, to, ..] = path.arguments::<5>();
     let declared = [from, to].map(|array| path.builder.bound(array).and_then(|bound| bound.class.element_type()));
     let known = declared.into_iter().flatten().next();
-    if let Some(ty) = known.filter(|&ty| ty != BasicType::Reference) {
+    let are_alike = path.builder.exact_class(from).is_some_and(|it| path.builder.exact_class(to) == Some(it));
+    if let Some(ty) = known.filter(|&ty| ty != BasicType::Reference || are_alike) {
         path.speculate_that_it_applies();
         return copy_alike(path, ty).map(|()| None);
     }
@@ -55,6 +58,7 @@ fn copy(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
 
 fn copy_alike(path: &mut FastPath<'_, '_>, ty: BasicType) -> Built {
     let [from, from_index, to, to_index, count] = path.arguments();
+    let count = short_range(path, count).unwrap_or(count);
     let element = if ty == BasicType::Reference { OBJECT.get() } else { Class::primitive(ty) };
     let Some(class) = element.existing_array_class() else { return Err(path.decline()) };
     let (class, zero) = (path.builder.class(class), path.builder.int(0));
@@ -62,12 +66,21 @@ fn copy_alike(path: &mut FastPath<'_, '_>, ty: BasicType) -> Built {
     path.require(!Test::Less.of(any_sign, zero))?;
     path.require(Test::Instance.of(from, class))?;
     path.require_object(to)?;
-    let is_alike = Test::Equal.of(path.builder.class_of(from), path.builder.class_of(to));
+    let is_alike = path.builder.have_one_shape([from, to]);
     path.require(if ty == BasicType::Reference { is_alike } else { Test::Exactly.of(to, class) })?;
     for (array, index) in [(from, from_index), (to, to_index)] {
         // Without sign, the sum does not overflow.
         let (length, end) = (path.builder.length(array), path.builder.binary(Binary::Add, index, count));
         path.require(!Test::Below.of(length, end))?;
+    }
+    if let Some(count) = path.builder.graph.integer(count).filter(|&count| count as usize <= MOST_COPIED_ELEMENTS) {
+        // A load stays in its loop only behind a test of its own index.
+        for number in 0..count as i32 {
+            let (index, length) = (path.builder.with_constant(Binary::Add, from_index, number), path.builder.length(from));
+            path.require(Test::Below.of(index, length))?;
+        }
+        copy_elements(path.builder, ty, [from, from_index], [to, to_index], count as i32);
+        return Ok(());
     }
     let [from_offset, to_offset, bytes] = [from_index, to_index, count].map(|elements| {
         let elements = path.builder.unary(Unary::Convert, Type::Long, elements);
@@ -88,61 +101,81 @@ fn copy_alike(path: &mut FastPath<'_, '_>, ty: BasicType) -> Built {
     path.builder.choose(is_empty, |_| Ok(None), copy).map(drop)
 }
 
+/// `copyOfRange` copies the lesser of a range and what is left of the array, and a short range seldom passes the end.
+fn short_range(path: &mut FastPath<'_, '_>, count: Value) -> Option<Value> {
+    let graph = &path.builder.graph;
+    let (Op::Binary(Binary::Minimum), &[left, range]) = (graph[count].op, &graph[count].inputs[..]) else { return None };
+    let is_short = graph.integer(range).is_some_and(|range| range as usize <= MOST_COPIED_ELEMENTS);
+    if !is_short || path.builder.frame().method.name != "copyOfRange" {
+        return None;
+    }
+    let (deopt, fits) = (path.builder.blind_deopt()?, !Test::Less.of(left, range));
+    path.builder.guard(fits, deopt);
+    Some(range)
+}
+
+/// All are read first, since the two may overlap.
+fn copy_elements(builder: &mut Builder<'_>, ty: BasicType, from: [Value; 2], to: [Value; 2], count: i32) {
+    let mut elements = Vec::new();
+    for number in 0..count {
+        let index = builder.with_constant(Binary::Add, from[1], number);
+        elements.push(builder.load(element_access(ty), &[from[0], index]));
+    }
+    for (number, element) in (0..).zip(elements) {
+        let index = builder.with_constant(Binary::Add, to[1], number);
+        builder.store(element_access(ty), &[to[0], index], element);
+    }
+}
+
 fn clone(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     let [original] = path.arguments();
-    let is_plain =
-        |class: &Class| class.is_subtype_of(CLONEABLE.get()) && !class.has_finalizer() && !class.is_reference();
+    let bound = path.builder.bound(original).map(|bound| bound.class);
+    let mut done = Vec::new();
     // A class that clones itself seldom has subclasses.
-    if let Some(bound) = path.builder.bound(original)
-        && bound.class.is_instantiable()
-        && is_plain(bound.class)
-    {
-        let class = path.builder.class(bound.class);
-        path.require(Test::Exactly.of(original, class))?;
+    if let Some(class) = bound.filter(|it| (it.is_instantiable() || it.is_array()) && it.is_plainly_cloneable()) {
+        let address = path.builder.class(class);
+        let [yes, no] = path.builder.fork(Test::Exactly.of(original, address), Odds::Even);
+        if path.builder.follow(yes).is_ok() {
+            let copy = clone_exactly(path.builder, original, class);
+            done.push(path.builder.arrive(Some(copy)));
+        }
+        if path.builder.follow(no).is_err() {
+            return path.builder.join_results(done);
+        }
     }
-    let copy = match path.builder.exact_class(original) {
-        Some(class) if let Some(ty) = class.element_type() => {
-            let (class, length) = (path.builder.class(class), path.builder.length(original));
-            let copy = path.builder.new_array(class, ty, length);
-            if let Some(length) = path.builder.graph.integer(length).filter(|&it| it as usize <= MOST_CLONED_PLACES) {
-                for index in 0..length as i32 {
-                    let index = path.builder.int(index);
-                    let element = path.builder.load(element_access(ty), &[original, index]);
-                    path.builder.store(element_access(ty), &[copy, index], element);
-                }
-                return Ok(Some(copy));
+    let (thread, function) = (path.builder.thread_state(), leaves::try_clone as *const () as usize);
+    let copy = path.builder.emit(Op::Leaf(function, Some(Alias::OffHeap)), Type::Reference, [thread, original]);
+    if path.require_object(copy).is_ok() {
+        done.push(path.builder.arrive(Some(copy)));
+    }
+    path.builder.join_results(done)
+}
+
+fn clone_exactly(builder: &mut Builder<'_>, original: Value, class: &'static Class) -> Value {
+    let copy = if let Some(ty) = class.element_type() {
+        let (class, length) = (builder.class(class), builder.length(original));
+        let copy = builder.new_array(class, ty, length);
+        if let Some(length) = builder.graph.integer(length).filter(|&it| it as usize <= MOST_CLONED_PLACES) {
+            let zero = builder.int(0);
+            copy_elements(builder, ty, [original, zero], [copy, zero], length as i32);
+            return copy;
+        }
+        copy
+    } else {
+        let copy = builder.new_instance(class);
+        let fields: Vec<_> = class.lineage().flat_map(Class::all_fields).filter(|field| !field.is_static()).collect();
+        if fields.len() <= MOST_CLONED_PLACES {
+            for access in fields.into_iter().map(|field| Access { is_volatile: false, ..field_access(field) }) {
+                let value = builder.load(access, &[original]);
+                builder.store(access, &[copy], value);
             }
-            copy
+            return copy;
         }
-        Some(class) if is_plain(class) => {
-            let copy = path.builder.new_instance(class);
-            let fields: Vec<_> =
-                class.lineage().flat_map(Class::all_fields).filter(|field| !field.is_static()).collect();
-            if fields.len() <= MOST_CLONED_PLACES {
-                for access in fields.into_iter().map(|field| Access { is_volatile: false, ..field_access(field) }) {
-                    let value = path.builder.load(access, &[original]);
-                    path.builder.store(access, &[copy], value);
-                }
-                return Ok(Some(copy));
-            }
-            copy
-        }
-        None if let Some(objects) = OBJECT.get().existing_array_class() => {
-            let objects = path.builder.class(objects);
-            path.require(Test::Instance.of(original, objects))?;
-            let (class, length) = (path.builder.class_of(original), path.builder.length(original));
-            path.builder.new_array(class, BasicType::Reference, length)
-        }
-        _ => return Err(path.decline()),
+        copy
     };
-    let builder = &mut *path.builder;
-    let thread = builder.thread_state();
-    builder.emit(
-        Op::Leaf(leaves::copy_body as *const () as usize, Some(Alias::Any)),
-        Type::Void,
-        [thread, original, copy],
-    );
-    Ok(Some(copy))
+    let (thread, function) = (builder.thread_state(), leaves::copy_body as *const () as usize);
+    builder.emit(Op::Leaf(function, Some(Alias::Any)), Type::Void, [thread, original, copy]);
+    copy
 }
 
 fn new_array(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {

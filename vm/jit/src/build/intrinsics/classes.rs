@@ -11,7 +11,7 @@ use super::{Expansion, FastPath};
 use crate::build::facts::Bound;
 use crate::build::paths::Odds;
 use crate::build::{Builder, Built};
-use crate::ir::{Access, Alias, Binary, Node, Op, Test, Type, Value};
+use crate::ir::{Access, Alias, Binary, Condition, Node, Op, Test, Type, Value};
 
 pub(super) fn find(key: (&[u8], &[u8])) -> Option<Expansion> {
     Some(match key {
@@ -45,7 +45,26 @@ impl Builder<'_> {
         }
     }
 
-    /// The reverse, for a class that is no constant.
+    /// `==`. Where that compares results of `getClass`, it compares the objects' classes, which are nearer.
+    pub(in crate::build) fn are_same(&mut self, left: Value, right: Value) -> Condition {
+        let asked = [left, right].map(|mirror| self.mirrored.get(&mirror).copied());
+        let (object, mirror) = match asked {
+            [Some(one), Some(other)] => return Test::Equal.of(self.class_of(one), self.class_of(other)),
+            [Some(object), None] => (object, right),
+            [None, Some(object)] => (object, left),
+            [None, None] => return Test::Equal.of(left, right),
+        };
+        if self.constant_object(mirror).is_none_or(|it| it.class() != CLASS.get()) {
+            return Test::Equal.of(left, right);
+        }
+        let class = self.class_of_mirror(mirror);
+        match self.constant_class(class) {
+            Some(constant) if constant.is_instantiable() || constant.is_array() => Test::Exactly.of(object, class),
+            _ => Test::Equal.of(left, right),
+        }
+    }
+
+    /// The `Class` object of a class that is no constant.
     fn mirror_of(&mut self, class: Value) -> Value {
         let slot = self.load_fixed(BasicType::Long, class, CLASS_MIRROR_SLOT);
         let mirror = self.load_anew(BasicType::Reference, slot, 0);
@@ -62,6 +81,7 @@ fn get_class(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     }
     let class = builder.class_of(object);
     let mirror = builder.mirror_of(class);
+    builder.mirrored.insert(mirror, object);
     // Only until the next call: a use of `class` keeps the object alive, which a use of the mirror should not.
     builder.facts.remember(&mut builder.path.known, class_in(mirror), Alias::Any, class);
     Ok(Some(mirror))

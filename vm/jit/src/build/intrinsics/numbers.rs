@@ -69,7 +69,10 @@ impl FastPath<'_, '_> {
                 Ok(self.builder.pure(Op::FusedMultiplyAdd, ty, operands))
             }
             Formula::Power => {
-                let operands: [Value; 2] = self.arguments();
+                let operands @ [base, exponent] = self.arguments();
+                if self.builder.graph[exponent].op == Op::Constant(2f64.to_bits()) {
+                    return Ok(self.builder.binary(Binary::Multiply, base, base));
+                }
                 Ok(self.builder.pure(Op::Leaf(math::pow as *const () as usize, None), ty, operands))
             }
             Formula::Foreign => {

@@ -1,20 +1,22 @@
 //! Objects, threads, clocks and references.
 
 use midden_classfile::BasicType;
-use midden_gc::Mark;
-use midden_runtime::compiled::layout::{PARKER, PARKER_JAVA_THREAD};
+use midden_gc::{Lock, Mark};
+use midden_runtime::compiled::layout::{LOCK_OWNER, PARKER, PARKER_JAVA_THREAD};
 use midden_runtime::compiled::leaves;
 use midden_runtime::known;
 
 use super::{Expansion, FastPath};
-use crate::build::Built;
-use crate::ir::{Access, Alias, Binary, Op, Type, Unary, Value};
+use crate::build::{Builder, Built};
+use crate::ir::{Access, Alias, Binary, Condition, Op, Test, Type, Unary, Value};
 
 pub(super) fn find(key: (&[u8], &[u8])) -> Option<Expansion> {
     Some(match key {
         (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => identity_hash,
+        (b"java/lang/Object", b"notify" | b"notifyAll") => notify_nobody,
         (b"java/lang/System", b"nanoTime") => |path| read_clock(path, leaves::nano_time),
         (b"java/lang/System", b"currentTimeMillis") => |path| read_clock(path, leaves::current_time_millis),
+        (b"java/lang/Thread", b"holdsLock") => holds_lock,
         (b"java/lang/Thread", b"currentThread") => current_thread,
         (b"java/lang/ref/Reference", b"get") => referent,
         (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => refers_to,
@@ -32,6 +34,29 @@ fn identity_hash(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     let hash = path.builder.with_constant(Binary::ShiftRightUnsigned, mark, Mark::HASH_SHIFT as i32);
     path.require_nonzero(hash)?;
     Ok(Some(path.builder.unary(Unary::Convert, Type::Int, hash)))
+}
+
+fn is_held(builder: &mut Builder<'_>, object: Value) -> Condition {
+    let owner = builder.load_anew(BasicType::Char, object, Lock::OWNER_OFFSET);
+    Test::Equal.of(owner, builder.load_thread(BasicType::Char, LOCK_OWNER))
+}
+
+fn holds_lock(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
+    let [object] = path.arguments();
+    path.require_object(object)?;
+    let is_held = is_held(path.builder, object);
+    Ok(Some(path.builder.truth(is_held)))
+}
+
+/// The usual case: the thread holds the lock, and nothing waits.
+fn notify_nobody(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
+    let ([object], builder) = (path.arguments(), &mut *path.builder);
+    let is_held = is_held(builder, object);
+    let first_byte = builder.load_anew(BasicType::Byte, object, 0);
+    let has_waiters = builder.with_constant(Binary::And, first_byte, Lock::HAS_WAITERS.into());
+    let has_none = builder.is_zero(has_waiters);
+    path.require(is_held)?;
+    path.require(has_none).map(|()| None)
 }
 
 /// A clock is taken to write all memory, so that nothing which a program times moves across it.

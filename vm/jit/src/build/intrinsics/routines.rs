@@ -1,45 +1,80 @@
 //! Calls of [routines](crate::routines).
 
-use midden_classfile::{BasicType, FieldType};
-use midden_gc::ARRAY_BASE;
-use midden_runtime::{Class, element_size};
+use midden_classfile::{BasicType, FieldType, Name};
+use midden_runtime::{Class, Field, element_size};
 
 use super::FastPath;
 use crate::build::heap::element_access;
 use crate::build::paths::Odds;
 use crate::build::{Builder, Built};
-use crate::ir::{Binary, Op, Test, Type, Unary, Value};
-use crate::routines::{DECLINED, Routine};
+use crate::ir::{Alias, Binary, Op, Test, Type, Unary, Value};
+use crate::routines::{AES, DECLINED, Routine, Writes};
+
+/// Arrays of up to so many bytes are compared without a call.
+const SHORT_BYTES: i32 = 256;
 
 impl FastPath<'_, '_> {
     pub(super) fn call_routine(&mut self, routine: Routine) -> Built<Option<Value>> {
-        let mut arguments = self.routine_arguments()?;
+        let mut arguments = self.routine_arguments(routine)?;
         if self.method.name == "implMultiplyToLen" {
             arguments[4].0 = self.room_for_product()?;
         }
         if self.method.name == "equals" {
             return self.equal_arrays(routine);
         }
-        self.call_with(routine, &arguments)
+        let result = self.call_with(routine, &arguments)?;
+        if let (Some(count), [.., "used"]) = (result, routine.fields) {
+            self.use_key_stream(count)?;
+        }
+        Ok(result)
     }
 
-    fn routine_arguments(&mut self) -> Built<Vec<(Value, FieldType<'static>)>> {
-        let mut values = self.method.argument_registers().map(|(register, _)| self.call.argument(register));
+    fn routine_arguments(&mut self, routine: Routine) -> Built<Vec<(Value, FieldType<'static>)>> {
         let mut arguments = Vec::new();
-        if !self.method.is_static() {
-            let state = self.method.holder.fields().iter().find(|field| field.name == "state" && !field.is_static());
-            let Some((receiver, state)) = values.next().zip(state) else { return Err(self.decline()) };
-            arguments.push((self.builder.get_field(receiver, state), state.ty));
+        for path in routine.fields {
+            let ([mut holder], mut class) = (self.arguments(), self.method.holder);
+            let mut name = *path;
+            if let Some((outer, inner)) = path.split_once('.') {
+                let field = self.field_of(class, outer)?;
+                let Some(aes) = class.loader.find(Name::of(AES)) else { return Err(self.decline()) };
+                (holder, class, name) = (self.builder.get_field(holder, field), aes, inner);
+                // Other ciphers come this way too.
+                self.deopt = None;
+                let aes = self.builder.class(aes);
+                self.require(Test::Instance.of(holder, aes))?;
+            }
+            let field = self.field_of(class, name)?;
+            arguments.push((self.builder.get_field(holder, field), field.ty));
         }
+        let registers = self.method.argument_registers().skip(usize::from(!self.method.is_static()));
+        let values = registers.map(|(register, _)| self.call.argument(register));
         arguments.extend(values.zip(self.method.descriptor.parameters()));
         Ok(arguments)
     }
 
+    fn field_of(&mut self, class: &'static Class, name: &str) -> Built<&'static Field> {
+        let found = class.lineage().flat_map(Class::fields).find(|field| field.name == name && !field.is_static());
+        found.ok_or_else(|| self.decline())
+    }
+
+    /// Counter mode has taken `count` more bytes. A block of which none is left counts as 16 used.
+    fn use_key_stream(&mut self, count: Value) -> Built {
+        let ([receiver], field) = (self.arguments(), self.field_of(self.method.holder, "used")?);
+        let builder = &mut *self.builder;
+        let used = builder.get_field(receiver, field);
+        let total = builder.binary(Binary::Add, used, count);
+        let last = builder.with_constant(Binary::Add, total, -1);
+        let in_block = builder.with_constant(Binary::And, last, 15);
+        let used = builder.with_constant(Binary::Add, in_block, 1);
+        builder.put_field(receiver, field, used);
+        Ok(())
+    }
+
     fn call_with(&mut self, routine: Routine, arguments: &[(Value, FieldType<'static>)]) -> Built<Option<Value>> {
-        let mut alias = None;
-        if let Some(written) = routine.writes {
+        let (mut alias, mut result) = ((routine.writes == Writes::Anything).then_some(Alias::Any), None);
+        if let Writes::Argument(written) = routine.writes {
             let (array, ty) = arguments[written];
-            alias = ty.component().map(|element| element_access(element.basic()).alias);
+            (alias, result) = (ty.component().map(|element| element_access(element.basic()).alias), Some(array));
             for (index, &(other, other_type)) in arguments.iter().enumerate() {
                 if index != written && other_type == ty {
                     self.require(!Test::Equal.of(array, other))?;
@@ -51,7 +86,7 @@ impl FastPath<'_, '_> {
         self.require(!Test::Equal.of(outcome, declined))?;
         Ok(match self.result_type() {
             Type::Void => None,
-            Type::Reference => routine.writes.map(|written| arguments[written].0),
+            Type::Reference => result,
             ty => Some(self.builder.unary(Unary::Convert, ty, outcome)),
         })
     }
@@ -67,17 +102,11 @@ impl FastPath<'_, '_> {
             .parameters()
             .find_map(FieldType::component)
             .map_or(BasicType::Byte, FieldType::basic);
-        let element_bits = 8 * element_size(element) as i32;
-        let length = self.builder.length(left);
-        let in_one_word = |builder: &mut Builder<'_>| {
-            // An array that has an element takes a whole word for it.
-            let [left, right] = arrays.map(|array| builder.load_anew(BasicType::Long, array, ARRAY_BASE));
-            let (difference, unused_bits) = (
-                builder.binary(Binary::Xor, left, right),
-                builder.with_constant(Binary::Multiply, length, -element_bits),
-            );
-            let used = builder.binary(Binary::ShiftLeft, difference, unused_bits);
-            let is_same = builder.is_zero(used);
+        let (length, scale) = (self.builder.length(left), element_size(element) as i32);
+        let inline = |builder: &mut Builder<'_>| {
+            let count = builder.with_constant(Binary::Multiply, length, scale);
+            let difference = builder.emit(Op::SameBytes, Type::Long, [left, right, count]);
+            let is_same = builder.is_zero(difference);
             Ok(Some(builder.truth(is_same)))
         };
         let by_call = |builder: &mut Builder<'_>| {
@@ -86,8 +115,8 @@ impl FastPath<'_, '_> {
             Ok(Some(builder.truth(!is_different)))
         };
         let compare = |builder: &mut Builder<'_>| {
-            let (last, in_word) = (builder.with_constant(Binary::Add, length, -1), builder.int(64 / element_bits));
-            builder.choose((Test::Below.of(last, in_word), Odds::Even), in_one_word, by_call)
+            let (last, most) = (builder.with_constant(Binary::Add, length, -1), builder.int(SHORT_BYTES / scale));
+            builder.choose((Test::Below.of(last, most), Odds::Likely), inline, by_call)
         };
         let is_alike = Test::Equal.of(length, self.builder.length(right));
         self.builder.choose((is_alike, Odds::Even), compare, |builder| Ok(Some(builder.int(0))))

@@ -6,10 +6,10 @@
 use midden_classfile::BasicType;
 use midden_gc::barrier::Hook;
 use midden_runtime::known::reference;
-use midden_runtime::{Class, Method, vm};
+use midden_runtime::{Class, Field, Method, vm};
 
 use super::{FastPath, Intrinsic};
-use crate::build::heap::element_access;
+use crate::build::heap::{element_access, field_access};
 use crate::build::paths::Odds;
 use crate::build::{Builder, Built};
 use crate::ir::{Access, Alias, Node, Op, Test, Type, Update, Value};
@@ -82,6 +82,13 @@ impl FastPath<'_, '_> {
         if access.ty == BasicType::Reference || self.deopt.is_some() {
             self.require_object(base)?;
         }
+        if let Some(field) = self.builder.field_at(base, offset, access.ty)
+            && matches!(operation, Operation::Get | Operation::Put { .. })
+            && self.builder.is_object_given(&self.builder.path.known, base)
+        {
+            let access = Access { is_volatile: access.is_volatile, ..field_access(field) };
+            return Ok(self.builder.operate(operation, access, &[base], &operands));
+        }
         let may_be_referent = access.ty == BasicType::Reference && matches!(operation, Operation::Get);
         if may_be_referent && vm().heap.barriers().program(Hook::AfterWeakRead).is_some() {
             let referent = self.builder.constant(Type::Long, reference::REFERENT.field().offset as u64);
@@ -90,7 +97,7 @@ impl FastPath<'_, '_> {
         let off_heap = |builder: &mut Builder<'_>| {
             let (deopt, zero) = (builder.checkpoint(), builder.constant(Type::Long, 0));
             let result =
-                builder.operate(operation, Access { alias: Alias::OffHeap, ..access }, [offset, zero], &operands);
+                builder.operate(operation, Access { alias: Alias::OffHeap, ..access }, &[offset, zero], &operands);
             builder.append(Node::guard(Test::NoFault.of(zero, zero), deopt));
             Ok(result)
         };
@@ -102,7 +109,7 @@ impl FastPath<'_, '_> {
                 }
                 _ => Alias::Any,
             };
-            Ok(builder.operate(operation, Access { alias, ..access }, [base, offset], &operands))
+            Ok(builder.operate(operation, Access { alias, ..access }, &[base, offset], &operands))
         };
         let is_off_heap = (self.builder.is_null(base), Odds::Even);
         self.builder.choose(is_off_heap, off_heap, in_heap)
@@ -110,21 +117,29 @@ impl FastPath<'_, '_> {
 }
 
 impl Builder<'_> {
+    /// The field of this type that an object is known to have at a constant offset. A referent is none.
+    fn field_at(&self, object: Value, offset: Value, ty: BasicType) -> Option<&'static Field> {
+        let (class, offset) = (self.bound(object)?.class, self.graph.integer(offset)?);
+        let mut fields = class.lineage().flat_map(Class::all_fields).filter(|field| !field.is_static());
+        let field = fields.find(|field| field.offset as i64 == offset && field.ty.basic() == ty)?;
+        (!class.is_reference()).then_some(field)
+    }
+
     /// `operands` are the method's arguments after the place.
     fn operate(
         &mut self,
         operation: Operation,
         access: Access,
-        place: [Value; 2],
+        place: &[Value],
         operands: &[Value],
     ) -> Option<Value> {
         match operation {
-            Operation::Get => Some(self.load(access, &place)),
+            Operation::Get => Some(self.load(access, place)),
             Operation::Put { releases } => {
                 if releases {
                     self.emit(Op::Fence(false), Type::Void, []);
                 }
-                self.store(access, &place, operands[0]);
+                self.store(access, place, operands[0]);
                 None
             }
             Operation::Update(update) => Some(self.update(update, access, place, operands)),
@@ -135,7 +150,8 @@ impl Builder<'_> {
         }
     }
 
-    fn update(&mut self, update: Update, access: Access, [base, offset]: [Value; 2], operands: &[Value]) -> Value {
+    fn update(&mut self, update: Update, access: Access, place: &[Value], operands: &[Value]) -> Value {
+        let (base, offset) = (place[0], place[1]);
         let inputs = match update {
             Update::CompareAndSwap => vec![operands[1], base, offset, operands[0]],
             Update::Swap | Update::Add => vec![operands[0], base, offset],

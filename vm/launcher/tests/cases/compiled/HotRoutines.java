@@ -1,10 +1,12 @@
-// The library's searches, conversions, checksums and products give the same when hot, at every length and alignment.
+// The library's searches, conversions, checksums, ciphers and products give the same when hot, at every length and alignment.
 import java.math.BigInteger;
 import java.nio.*;
 import java.nio.charset.*;
 import java.security.MessageDigest;
 import java.util.*;
 import java.util.zip.*;
+import javax.crypto.Cipher;
+import javax.crypto.spec.*;
 
 public class HotRoutines {
     interface Trial {
@@ -41,6 +43,26 @@ public class HotRoutines {
         return random.nextBoolean() ? ones : new BigInteger(1 + random.nextInt(bits), random);
     }
 
+    /** In pieces and in place, with counters that carry, and now and then with a cipher that is not AES. */
+    static Object cipher(Random random) throws Exception {
+        String mode = List.of("ECB/PKCS5Padding", "CBC/PKCS5Padding", "CTR/NoPadding", "GCM/NoPadding").get(random.nextInt(4));
+        boolean isAes = mode.startsWith("GCM") || random.nextInt(10) > 0;
+        byte[] key = new byte[isAes ? 16 + 8 * random.nextInt(3) : 8], start = new byte[isAes ? 16 : 8];
+        random.nextBytes(key);
+        Arrays.fill(start, random.nextInt(start.length), start.length, (byte) -1);
+        var secret = new SecretKeySpec(key, isAes ? "AES" : "DES");
+        var parameters = mode.startsWith("ECB") ? null : mode.startsWith("GCM") ? new GCMParameterSpec(128, start) : new IvParameterSpec(start);
+        Cipher cipher = Cipher.getInstance(secret.getAlgorithm() + "/" + mode);
+        byte[] plain = bytes(random, random.nextInt(20) == 0 ? 3000 : 200), out = new byte[plain.length + 35];
+        int cut = random.nextInt(plain.length + 1);
+        cipher.init(Cipher.ENCRYPT_MODE, secret, parameters);
+        int length = cipher.update(plain, 0, cut, out, 3);
+        length += cipher.doFinal(plain, cut, plain.length - cut, out, 3 + length);
+        byte[] encrypted = out.clone();
+        cipher.init(Cipher.DECRYPT_MODE, secret, parameters);
+        return new Object[] {encrypted, Arrays.copyOf(out, cipher.doFinal(out, 3, length, out, random.nextInt(4)))};
+    }
+
     static void run(String name, int count, Trial trial) {
         Random random = new Random(1);
         long hash = 0, thrown = 0;
@@ -57,7 +79,7 @@ public class HotRoutines {
 
     public static void main(String[] args) {
         run("compare", 6000, random -> {
-            String text = text(random, 200), other = alike(random, text);
+            String text = text(random, 300), other = alike(random, text);
             return List.of(text.compareTo(other), text.equals(other), Arrays.equals(text.toCharArray(), other.toCharArray()));
         });
         run("search", 6000, random -> {
@@ -82,6 +104,7 @@ public class HotRoutines {
             return new Object[] {text.getBytes(charset), encoded, charset.decode(encoded.duplicate()).toString(), part,
                 new String(text.getBytes(charset), charset), new StringBuilder("\u0161").append(text).substring(1)};
         });
+        ByteBuffer direct = ByteBuffer.allocateDirect(300);
         run("checksums", 4000, random -> {
             byte[] bytes = bytes(random, 300);
             int from = random.nextInt(9);
@@ -89,6 +112,8 @@ public class HotRoutines {
             for (Checksum checksum : List.of(new CRC32(), new CRC32C(), new Adler32())) {
                 checksum.update(bytes);
                 checksum.update(bytes, from, bytes.length - from);
+                checksum.update(from * 77);
+                checksum.update(direct.clear().put(bytes).flip().position(from));
                 sums.add(checksum.getValue());
             }
             return sums;
@@ -98,6 +123,14 @@ public class HotRoutines {
             digest.update(bytes(random, 100));
             return digest.digest(bytes(random, 600));
         });
+        run("base64", 6000, random -> {
+            int kind = random.nextInt(3);
+            byte[] text = List.of(Base64.getEncoder(), Base64.getUrlEncoder(), Base64.getMimeEncoder()).get(kind).encode(bytes(random, 200));
+            byte[] spoilt = text.clone();
+            if (random.nextInt(3) == 0) spoilt[random.nextInt(text.length)] = (byte) "=_/\n".charAt(random.nextInt(4));
+            return new Object[] {text, List.of(Base64.getDecoder(), Base64.getUrlDecoder(), Base64.getMimeDecoder()).get(kind).decode(spoilt)};
+        });
+        run("ciphers", 5000, HotRoutines::cipher);
         run("products", 3000, random -> number(random, 900).multiply(number(random, 900)).pow(2));
         run("powers", 300, random -> number(random, 600).modPow(number(random, 100), number(random, 600).setBit(0)));
     }

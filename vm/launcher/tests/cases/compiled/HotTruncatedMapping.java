@@ -31,6 +31,8 @@ public class HotTruncatedMapping {
             accesses.put("get long", at -> sum += mapped.getLong(at));
             accesses.put("put int", at -> mapped.putInt(at, 42));
             accesses.put("bulk get", at -> mapped.get(at, bytes));
+            // HotSpot crashes on this one.
+            accesses.put("checksum", at -> new java.util.zip.CRC32C().update(mapped.slice(at, 64)));
             accesses.put("in a lock", at -> { synchronized (LOCK) { sum += mapped.getShort(at); } });
             for (IntConsumer access : accesses.values()) {
                 for (int i = 0; i < 30_000; i++) access.accept(LOST);

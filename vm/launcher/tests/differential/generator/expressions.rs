@@ -25,6 +25,8 @@ const BOOLEAN: Rules = &[
     (6, "((Object) `$object $reference` instanceof $class)"),
     (1, "Node.isAbove($object, $int)"),
     (1, "($object.getClass() == $class.class)"),
+    (1, "($object.getClass() `== !=` (Object) `$object $node`.getClass())"),
+    (1, "java.util.Arrays.equals($bytes, `$bytes $bytes.clone()`)"),
     (1, "Thread.holdsLock($node)"),
 ];
 

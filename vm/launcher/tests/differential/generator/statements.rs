@@ -62,11 +62,24 @@ const ELEMENTS: Rules = &[
     ),
     (2, "$type[] p# = $array;\np#[$index] = $same;\n$array[$index] = $same;\nh = h * 31 + $digest(p#[$index]);"),
     (1, "System.arraycopy($array, $int & 7, $array, $int & 7, $late ? $int % 12 : $int & 7);"),
+    // So few elements are copied one by one.
+    (1, "System.arraycopy($array, $index, $array, $int & 7, `0 1 3 8`);"),
+    (
+        1,
+        "int from# = $index;\n$type[] part# = java.util.Arrays.copyOfRange($array, from#, from# + `1 2 6`);\n\
+         if ($late) h += $node.step($int);\nh = h * 31 + $digest(part#[0]) + `part#.length State.digest(part#)`;",
+    ),
 ];
 
 const CALLS: Rules = &[
     (8, "Node p# = $node;\nh += p#.intField;\nh += $shape.area($int);\nh = h * 31 + p#.intField;"),
     (8, "h += State.intStatic;\nh += $node.step($int);\nh = h * 31 + State.intStatic;"),
+    // Primitives that are in the frame across a call, where a deoptimisation or a handler finds them.
+    (
+        6,
+        "$type before# = $same;\nWitness.allocate();\nif ($late) h += $node.step($int);\n\
+         try {\nWitness.failIf($boolean);\n} catch (`Failure Throwable` e#) {\nh++;\n}\nh = h * 31 + $digest(before#);",
+    ),
     (12, "if ($boolean) $jump"),
     (6, "if ($late && $boolean) $jump"),
 ];
@@ -124,6 +137,12 @@ const COMPOUND: Rules = &[
         1,
         "switch ($int `+ -` 0x7ffffffc) {\ncase 0x7ffffffc, 0x7ffffffe -> {\n$block}\ncase 0x7ffffffd -> h--;\n\
          case 0x7fffffff -> h ^= $long;\n}",
+    ),
+    // Enough cases for a table, with gaps; and one case that is usual until the method is hot.
+    (
+        2,
+        "switch (`$int%24 $late?$int%24:5`) {\ncase -3, 0, 1, 9 -> {\n$block}\ncase 2, 4, 7, 11, 20 -> h += $int;\n\
+         case 5 -> {\n$block}\ncase 13 -> h ^= $long;\ndefault -> h--;\n}",
     ),
     (5, "synchronized (`$node $node $ints Generated.class`) {\n$block}"),
     (8, "try {\n$block} catch (RuntimeException e#) {\nh = h * 31 + Digest.ofThrown(e#);\n$block}"),

@@ -1,6 +1,6 @@
-//! Surviving SIGBUS, which is what touching a mapped file beyond its end raises.
+//! Surviving SIGBUS, which is what touching a mapped file beyond its end raises, and the SIGSEGV of a null check.
 //!
-//! This is `setjmp` and `longjmp`, less the part that Rust cannot express: [`guard`] returns only once. It saves the
+//! For Rust's own accesses this is `setjmp` and `longjmp`, less the part that Rust cannot express: [`guard`] returns only once. It saves the
 //! registers that a callee must keep, and the signal handler has the thread resume where they are restored.
 
 use std::arch::naked_asm;
@@ -48,6 +48,14 @@ pub(crate) fn skip_in_compiled_code(context: &mut libc::ucontext_t) -> bool {
     let Some(code) = midden_runtime::compiled::note_fault(*next as usize) else { return false };
     // The decoder allocates, which is safe here: compiled code holds no lock of the allocator.
     *next += Decoder::new(64, code, DecoderOptions::NONE).decode().len() as i64;
+    true
+}
+
+/// For the handler of SIGSEGV. If the access is an implicit null check, the thread goes on as if a test had failed.
+pub(crate) fn fail_null_check(context: &mut libc::ucontext_t) -> bool {
+    let next = &mut context.uc_mcontext.gregs[libc::REG_RIP as usize];
+    let Some(failure) = midden_runtime::compiled::null_check_at(*next as usize) else { return false };
+    *next = failure as i64;
     true
 }
 
