@@ -60,13 +60,14 @@ pub struct Jit {
     directives: Directives,
     eliminations: Eliminations,
     has_implicit_null_checks: bool,
-    backend: Mutex<Backend>,
+    /// Those that no thread is using.
+    backends: Mutex<Vec<Backend>>,
 }
 
 impl Jit {
     /// A compiler for this machine. The error says why there can be none.
     pub fn new(directives: Directives, eliminations: Eliminations, has_implicit_null_checks: bool) -> Result<Self, String> {
-        Ok(Self { directives, eliminations, has_implicit_null_checks, backend: Mutex::new(Backend::new()?) })
+        Ok(Self { directives, eliminations, has_implicit_null_checks, backends: Mutex::new(vec![Backend::new()?]) })
     }
 }
 
@@ -95,15 +96,16 @@ unsafe impl Compiler for Jit {
         let slots = constants.settle(thread, &used, &mut artifact);
         let has_implicit_null_checks = self.has_implicit_null_checks && !code.has_thrown_null();
         thread.outside_heap(|| {
-            let backend = &mut *self.backend.lock();
+            let spare = self.backends.lock().pop();
+            let mut backend = spare.map_or_else(Backend::new, Ok)?;
             let emit = || {
                 let switches = backend.emit(graph, &slots, &mut artifact)?;
                 peephole::optimize(&mut artifact, &switches, has_implicit_null_checks)
             };
-            contain_panic(emit).unwrap_or_else(|| {
-                *backend = Backend::new()?;
-                Err(INTERNAL_ERROR.to_owned())
-            })
+            // One that has panicked is not used again.
+            let outcome = contain_panic(emit).ok_or(INTERNAL_ERROR)?;
+            self.backends.lock().push(backend);
+            outcome
         })?;
         Ok(artifact)
     }

@@ -14,6 +14,7 @@ pub struct Backtrace;
 /// The frames, and the unloadable classes, that a trace made without allocating can mention; it ends before any more.
 const RESERVED_FRAMES: usize = 1024;
 const RESERVED_CLASSES: usize = 64;
+const USUAL_FRAMES: usize = 128;
 /// A user-space address fits below this bit, and a bytecode index above it.
 const BCI_SHIFT: u32 = 48;
 /// Set in the first entry if hidden frames above it were left out. A method's address is even.
@@ -90,7 +91,7 @@ fn encode(
     max_frames: usize,
     max_classes: usize,
 ) -> (Vec<i64>, Vec<&'static Class>) {
-    let (mut entries, mut classes) = (Vec::new(), Vec::new());
+    let (mut entries, mut classes) = (Vec::with_capacity(USUAL_FRAMES), Vec::new());
     for (depth, frame) in frames.enumerate().filter(|(_, frame)| !frame.method.is_hidden()).take(max_frames) {
         let holder = frame.method.holder;
         if holder.is_unloadable() && !classes.contains(&holder) {

@@ -58,10 +58,10 @@ impl Builder<'_> {
     }
 
     pub(super) fn position(&mut self) -> u32 {
-        let &Frame { method, index, caller, .. } = self.frame();
+        let &Frame { method, code, index, caller, .. } = self.frame();
         let positions = &mut self.graph.positions;
         if !positions.last().is_some_and(|last| (last.method, last.index, last.caller) == (method, index, caller)) {
-            positions.push(Position { method, index, caller });
+            positions.push(Position { method, index, bci: code.bci_of(index), caller });
         }
         positions.len() as u32 - 1
     }

@@ -111,20 +111,16 @@ impl Builder<'_> {
         }
         let depth = self.frames.iter().filter(|frame| !frame.method.is_hidden()).count();
         let is_throwing = callee.is_constructor() && callee.holder.is_subclass_of(THROWABLE.get());
-        let is_big = code.compiled_size().is_some_and(|bytes| bytes > knob("A", ALREADY_BIG as f32) as usize);
+        let is_big = code.compiled_size().is_some_and(|bytes| bytes > ALREADY_BIG);
         let is_warm = !self.is_cold() && self.frame().insn().call_count() >= WARM;
         if !is_warm || is_throwing || is_big || recursions > MAX_RECURSIONS || depth >= MAX_DEPTH {
             return None;
         }
         let frequency = self.frequency();
-        let &(_, limit) = LIMITS.iter().find(|(least, _)| frequency * knob("F", 1.0) >= *least)?;
+        let &(_, limit) = LIMITS.iter().find(|(least, _)| frequency >= *least)?;
         let size = if self.trusts_profile() && size <= MOST_UNUSED * limit { size_that_ran(code) } else { size };
         let benefit = frequency * LIMITS[1].1 as f32 / size.max(1) as f32;
-        let budget = knob("B", BUDGET) * (1.0 + (1.0 + benefit).log2() / 2.0);
+        let budget = BUDGET * (1.0 + (1.0 + benefit).log2() / 2.0);
         (size <= limit && nodes as f32 <= budget).then_some(code)
     }
-}
-
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
 }

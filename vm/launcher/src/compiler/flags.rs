@@ -8,6 +8,7 @@ use crate::refusal::Refusal;
 use crate::{console, spelling};
 
 const DEFAULT_THRESHOLD: u64 = 1000;
+const MOST_COMPILERS: usize = 64;
 /// HotSpot needs 2496k. A smaller cache is quick to fill, for those who want to see that happen.
 const LEAST_CODE_CACHE: u64 = 64 << 10;
 const GREATEST_CODE_CACHE: u64 = 2 << 30;
@@ -23,6 +24,8 @@ pub static COMPILE_THRESHOLD: Flag = Flag::integer(
     (0, (1 << 30) - 1),
     "Calls after which a method is compiled; -Xcomp makes it 0",
 );
+static COMPILER_COUNT: Flag =
+    Flag::integer("CICompilerCount", 0, (0, i32::MAX as u64), "Threads that compile; 0 means one for each two processors, up to 4");
 static TIERED_STOP_AT_LEVEL: Flag =
     Flag::integer("TieredStopAtLevel", 4, (0, 4), "0 only interprets; every other level is Midden's one compiler");
 pub static RESERVED_CODE_CACHE_SIZE: Flag =
@@ -43,6 +46,7 @@ pub static ALL: &[&Flag] = &[
     &USE_COMPILER,
     &BACKGROUND_COMPILATION,
     &COMPILE_THRESHOLD,
+    &COMPILER_COUNT,
     &TIERED_STOP_AT_LEVEL,
     &RESERVED_CODE_CACHE_SIZE,
     &DO_ESCAPE_ANALYSIS,
@@ -82,6 +86,14 @@ impl Mode {
 pub fn eliminations(flags: &Flags) -> Eliminations {
     let is_on = |flag| flags.is_on(&DO_ESCAPE_ANALYSIS) && flags.is_on(flag);
     Eliminations { allocations: is_on(&ELIMINATE_ALLOCATIONS), locks: is_on(&ELIMINATE_LOCKS) }
+}
+
+/// A thread that waits for its code keeps only one compiler busy, and a seeded run must not depend on the machine.
+pub fn compiler_threads(flags: &Flags) -> usize {
+    match flags.number(&COMPILER_COUNT) {
+        0 if flags.is_on(&BACKGROUND_COMPILATION) => (midden_gc::machine::processors(flags) / 2).clamp(1, 4),
+        given => given.clamp(1, MOST_COMPILERS),
+    }
 }
 
 /// The size in either spelling of the option that limits the code cache.

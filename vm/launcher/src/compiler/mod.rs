@@ -34,6 +34,7 @@ pub fn compilation(flags: &Flags, commands: &Arc<Commands>) -> Result<Option<Com
     Ok(Some(Compilation {
         compiler: Box::new(Selective { jit, commands: commands.clone() }),
         threshold: flags.number(&COMPILE_THRESHOLD) as u32,
+        threads: flags::compiler_threads(flags),
         is_blocking: !flags.is_on(&BACKGROUND_COMPILATION),
         code_cache_size: flags.number(&RESERVED_CODE_CACHE_SIZE),
         has_huge_pages: flags.is_on(&midden_gc::flags::USE_TRANSPARENT_HUGE_PAGES),

@@ -33,7 +33,7 @@ const GROUPS: &[Group] = &[
                 +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages +MaxFDLimit \
                 -UseNUMA -UseStringDeduplication -UseZGC -UseShenandoahGC \
                 -UseSharedSpaces -FlightRecorder NativeMemoryTracking=off \
-                ±TieredCompilation CICompilerCount=1 +UseInterpreter +UseOnStackReplacement +Inline \
+                ±TieredCompilation +UseInterpreter +UseOnStackReplacement +Inline \
                 +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \
                 -EnableJVMCI -UseJVMCICompiler AllocateHeapAt= ArchiveClassesAtExit= DumpLoadedClassList=",
     },

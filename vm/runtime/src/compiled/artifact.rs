@@ -50,6 +50,8 @@ pub struct Position {
     pub method: &'static Method,
     /// The instruction's index in that.
     pub index: u32,
+    /// That of its bytecode.
+    pub bci: u16,
     /// The index of the position of the call that was inlined.
     pub caller: Option<u32>,
 }
@@ -57,7 +59,7 @@ pub struct Position {
 impl Position {
     /// The method and the bytecode.
     pub fn frame(self) -> StackFrame {
-        StackFrame { method: self.method, bci: self.method.code().map_or(0, |code| code.bci_of(self.index)) }
+        StackFrame { method: self.method, bci: self.bci }
     }
 }
 

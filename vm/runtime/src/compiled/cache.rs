@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use memmap2::{Advice, MmapOptions, MmapRaw};
 use parking_lot::Mutex;
@@ -29,20 +29,21 @@ pub(super) struct Installed {
     pub size: usize,
     /// Its `code` has moved to the cache.
     pub artifact: Artifact,
-    /// Those of its sites, close together, so that a search misses the cache less.
-    return_offsets: Box<[u32]>,
 }
 
 impl Installed {
-    pub fn site_returning_to(&self, address: usize) -> &CallSite {
-        let found = self.return_offsets.binary_search(&((address - self.start) as u32));
-        &self.artifact.sites[found.expect("every call that can be looked at has a site (J2)")]
-    }
-
     pub fn machine_code(&self) -> &[u8] {
         // SAFETY: `install` copied that many bytes there, and they stay until this is freed.
         unsafe { std::slice::from_raw_parts(self.start as *const u8, self.size) }
     }
+}
+
+/// What is in a granule. A walk of the stack asks this for every frame.
+struct Owner {
+    /// Null if it is free.
+    code: AtomicPtr<Installed>,
+    /// The index of the first site that returns into it or beyond.
+    first_site: AtomicUsize,
 }
 
 pub(super) struct CodeCache {
@@ -50,7 +51,7 @@ pub(super) struct CodeCache {
     /// The part that is used has this size, and begins at this address with the thunks to the stubs.
     thunks: usize,
     size: usize,
-    /// A pointer for each granule: the code that is there, or null.
+    /// An [`Owner`] for each granule.
     owners: MmapRaw,
     /// The free runs of granules: the first of each, and how many.
     free: Mutex<BTreeMap<usize, usize>>,
@@ -60,7 +61,7 @@ impl CodeCache {
     pub fn new(size: usize, has_huge_pages: bool) -> io::Result<Self> {
         let map = |size: usize| MmapOptions::new().len(size).no_reserve_swap().map_anon().map(MmapRaw::from);
         let memory = map(size + HUGE_PAGE)?;
-        let owners = map(memory.len() / GRANULE * size_of::<usize>())?;
+        let owners = map(memory.len() / GRANULE * size_of::<Owner>())?;
         let base = memory.as_ptr().addr();
         let first_huge = (base + SMALL_PROGRAM).next_multiple_of(HUGE_PAGE) - base;
         let start = first_huge - SMALL_PROGRAM;
@@ -81,7 +82,7 @@ impl CodeCache {
         Ok(Self { memory, thunks: base + start, size, owners, free })
     }
 
-    fn owners(&self) -> &[AtomicPtr<Installed>] {
+    fn owners(&self) -> &[Owner] {
         // SAFETY: the mapping is aligned, began as zeros, and is only ever used through this slice.
         unsafe { std::slice::from_raw_parts(self.owners.as_ptr().cast(), self.memory.len() / GRANULE) }
     }
@@ -91,9 +92,19 @@ impl CodeCache {
     }
 
     /// The code at an address that a thread is running or will return to. It takes no lock.
+    #[inline]
     pub fn code_at(&self, address: usize) -> Option<&'static Installed> {
         // SAFETY: code is freed only when no thread has a frame of it.
-        unsafe { self.owners().get(self.granule_of(address))?.load(Acquire).as_ref() }
+        unsafe { self.owners().get(self.granule_of(address))?.code.load(Acquire).as_ref() }
+    }
+
+    /// The same for a return address, with its call.
+    #[inline]
+    pub fn site_returning_to(&self, address: usize) -> Option<(&'static Installed, &'static CallSite)> {
+        let code = self.code_at(address)?;
+        let sites = &code.artifact.sites[self.owners()[self.granule_of(address)].first_site.load(Relaxed)..];
+        let site = sites.iter().find(|site| site.return_offset as usize == address - code.start);
+        Some((code, site.expect("every call that can be looked at has a site (J2)")))
     }
 
     /// Copies the code in, at the lowest address that has room; `None` if none has.
@@ -115,13 +126,15 @@ impl CodeCache {
         // SAFETY: the granules were free, so nothing runs there. Whatever did has since been stopped for a pause,
         // which serialises its instruction fetch.
         unsafe { (start as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-        let (size, return_offsets) = (code.len(), artifact.sites.iter().map(|site| site.return_offset).collect());
-        let installed = Box::into_raw(Box::new(Installed { id, request, start, size, artifact, return_offsets }));
-        for owner in &self.owners()[first..][..needed] {
-            owner.store(installed, Release);
-        }
+        let pointer = Box::into_raw(Box::new(Installed { id, request, start, size: code.len(), artifact }));
         // SAFETY: it lives until `free`.
-        Some(unsafe { &*installed })
+        let installed = unsafe { &*pointer };
+        for (granule, owner) in self.owners()[first..][..needed].iter().enumerate() {
+            let is_before = |site: &CallSite| (site.return_offset as usize) < granule * GRANULE;
+            owner.first_site.store(installed.artifact.sites.partition_point(is_before), Relaxed);
+            owner.code.store(pointer, Release);
+        }
+        Some(installed)
     }
 
     /// # Safety
@@ -129,7 +142,7 @@ impl CodeCache {
     pub unsafe fn free(&self, code: &'static Installed) {
         let (mut first, mut count) = (self.granule_of(code.start), granules_for(code.size));
         for owner in &self.owners()[first..][..count] {
-            owner.store(std::ptr::null_mut(), Release);
+            owner.code.store(std::ptr::null_mut(), Release);
         }
         let mut free = self.free.lock();
         count += free.remove(&(first + count)).unwrap_or(0);

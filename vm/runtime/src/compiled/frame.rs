@@ -79,10 +79,15 @@ pub(crate) struct FrameAnchor {
 }
 
 impl FrameAnchor {
-    /// The frame that made the call, and its callers as far as they are compiled.
-    pub fn frames(&self) -> impl Iterator<Item = CompiledFrame> {
+    /// The frame that made the call.
+    pub fn innermost(&self) -> Option<CompiledFrame> {
         // SAFETY: the stub's frame lasts as long as the anchor.
-        std::iter::successors(unsafe { CompiledFrame::caller_of(self.stub) }, |frame| frame.caller())
+        unsafe { CompiledFrame::caller_of(self.stub) }
+    }
+
+    /// That frame, and its callers as far as they are compiled.
+    pub fn frames(&self) -> impl Iterator<Item = CompiledFrame> {
+        std::iter::successors(self.innermost(), |frame| frame.caller())
     }
 }
 
@@ -99,13 +104,15 @@ impl CompiledFrame {
     ///
     /// # Safety
     /// `callee` is the live frame of a stub or of compiled code.
+    #[inline]
     pub(super) unsafe fn caller_of(callee: *const MachineFrame) -> Option<Self> {
         // SAFETY: the caller's promise.
         let MachineFrame { caller, return_address } = unsafe { callee.read() };
-        let code = vm().tiers.code_at(return_address)?;
-        Some(Self { code, site: code.site_returning_to(return_address), frame: caller })
+        let (code, site) = vm().tiers.site_returning_to(return_address)?;
+        Some(Self { code, site, frame: caller })
     }
 
+    #[inline]
     pub fn caller(self) -> Option<Self> {
         // SAFETY: this frame is live.
         unsafe { Self::caller_of(self.frame) }
@@ -120,16 +127,31 @@ impl CompiledFrame {
         unsafe { Slot::from_ptr((self.stack_pointer() + usize::from(offset)) as *mut u32) }
     }
 
-    /// The position of its call and those of the inlined callers, innermost first.
-    pub(super) fn inlined(self) -> impl Iterator<Item = Position> + Clone {
-        let at = move |index: u32| self.code.artifact.positions[index as usize];
-        std::iter::successors(Some(at(self.site.position)), move |position| position.caller.map(at))
+    #[inline]
+    fn position_at(self, index: u32) -> Position {
+        self.code.artifact.positions[index as usize]
     }
 
-    /// The activations that it stands for. Once it has deoptimised there are none: the interpreter has them.
-    pub fn positions(self) -> impl Iterator<Item = Position> + Clone {
-        let count = if matches!(self.site.action, Action::Deoptimize(_)) { 0 } else { usize::MAX };
-        self.inlined().take(count)
+    /// Of the activation that `position`'s was inlined into.
+    #[inline]
+    pub fn caller_position(self, position: Position) -> Option<Position> {
+        position.caller.map(|index| self.position_at(index))
+    }
+
+    /// That position, and those of its inlined callers.
+    fn positions_from(self, position: Position) -> impl Iterator<Item = Position> {
+        std::iter::successors(Some(position), move |&position| self.caller_position(position))
+    }
+
+    /// The position of its call and those of the inlined callers, innermost first.
+    pub(super) fn inlined(self) -> impl Iterator<Item = Position> {
+        self.positions_from(self.position_at(self.site.position))
+    }
+
+    /// Of the innermost activation that it stands for. Once it has deoptimised there is none: the interpreter has them.
+    #[inline]
+    pub fn innermost(self) -> Option<Position> {
+        if matches!(self.site.action, Action::Deoptimize(_)) { None } else { Some(self.position_at(self.site.position)) }
     }
 
     /// The bits of a value. An operand is there only until the thread runs more Java; a virtual object is null.
@@ -149,9 +171,9 @@ impl CompiledFrame {
         }
     }
 
-    /// The slot of a [watched](super::Watched) register of the activation that has `depth` others under it.
-    pub fn watched(self, depth: usize, register: usize) -> Option<Slot> {
-        let key = (self.site.return_offset, depth, register);
+    /// The slot of a [watched](super::Watched) register of one of its activations.
+    pub fn watched(self, position: Position, register: usize) -> Option<Slot> {
+        let key = (self.site.return_offset, self.positions_from(position).count() - 1, register);
         let mut all = self.code.artifact.watched.iter();
         match all.find(|it| (it.return_offset, it.depth.into(), it.register.into()) == key)?.source {
             Source::Frame(offset) => Some(self.slot(offset)),

@@ -33,7 +33,7 @@ pub use artifact::{
     Action, Artifact, CallSite, Deopt, DeoptFrame, DeoptReason, Position, Source, Stub, VirtualObject, Watched,
 };
 pub use deoptimize::{note_fault, null_check_at};
-pub(crate) use frame::{CompiledFrame, Linkage};
+pub(crate) use frame::{CompiledFrame, FrameAnchor, Linkage};
 pub(crate) use policy::{Tier, TierEvent};
 pub use queue::CompilationCounts;
 pub(crate) use queue::Tiers;
@@ -51,7 +51,7 @@ use crate::{Method, Thread};
 ///   [`layout::MAX_DEOPT_REGISTERS`].
 /// - Each [`VirtualObject`] names only fields or elements that its object has, with values that they may hold.
 pub unsafe trait Compiler: Send + Sync {
-    /// Compiles on the compiler's thread. Until the artifact is installed, the handles that this makes in the current
+    /// Compiles on one of the compiler's threads. Until the artifact is installed, the handles that this makes in the current
     /// scope keep its classes alive. The error says why the method must stay interpreted.
     fn compile(&self, thread: &mut Thread, request: Request) -> Result<Artifact, String>;
 
@@ -76,6 +76,8 @@ pub struct Compilation {
     pub compiler: Box<dyn Compiler>,
     /// How many calls make a method hot. With 0, every method is compiled before its first call.
     pub threshold: u32,
+    /// How many threads compile.
+    pub threads: usize,
     /// Whether a thread waits for the code that it asks for.
     pub is_blocking: bool,
     /// The most bytes of machine code.

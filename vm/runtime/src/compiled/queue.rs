@@ -1,4 +1,4 @@
-//! The life of compiled code: the queue of requests, the thread that serves it, and retirement.
+//! The life of compiled code: the queue of requests, the threads that serve it, and retirement.
 
 use std::io;
 use std::sync::OnceLock;
@@ -11,9 +11,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::cache::{CodeCache, Installed};
-use super::{CodeEvent, CodeOutcome, Compilation, Request, Tier};
+use super::{CallSite, CodeEvent, CodeOutcome, Compilation, Request, Tier};
 use crate::interpreter::SeenClasses;
-use crate::sched::Signal;
 use crate::{Class, NewThread, Thread, Vm, Weak, vm};
 
 /// Inlining recurses, and so does the compiler's back end.
@@ -26,7 +25,9 @@ pub(crate) struct Tiers {
     /// Whether requests are taken: the compiler has started, and the cache is not full.
     is_open: AtomicBool,
     queue: Mutex<Queue>,
-    has_work: Signal,
+    /// Counts the requests that have been made; idle compiler threads wait for it to change.
+    submitted: AtomicU32,
+    last_id: AtomicU32,
     /// Counts the requests that have been dealt with; threads that wait for one wait for this to change.
     served: AtomicU32,
     /// The code that can be entered, and that mentions a class which can be unloaded.
@@ -51,7 +52,7 @@ pub struct CompilationCounts {
 #[derive(Default)]
 struct Queue {
     waiting: Vec<Request>,
-    current: Option<Request>,
+    current: Vec<Request>,
     /// Those that found the cache full, each with the size of its code, or 0 if it was not compiled.
     deferred: Vec<(Request, usize)>,
 }
@@ -73,13 +74,15 @@ impl Request {
 }
 
 impl Vm {
-    /// Starts the compiler's thread, if there is to be one. Until then every method is interpreted.
+    /// Starts the compiler's threads, if there are to be any. Until then every method is interpreted.
     pub fn start_compiler(&'static self, thread: &mut Thread) -> io::Result<()> {
         let Some(compilation) = &self.options.compilation else { return Ok(()) };
         let cache = CodeCache::new(compilation.code_cache_size, compilation.has_huge_pages)?;
         self.tiers.cache.get_or_init(|| cache);
         let serve = move |thread: &mut Thread| self.tiers.serve(thread, compilation);
-        thread.outside_heap(|| NewThread::register(COMPILER_STACK)?.spawn(serve))?;
+        for _ in 0..compilation.threads {
+            thread.outside_heap(|| NewThread::register(COMPILER_STACK)?.spawn(serve))?;
+        }
         self.tiers.is_open.store(true, SeqCst);
         Ok(())
     }
@@ -111,9 +114,15 @@ impl Tiers {
         self.cache.get()?.code_at(address)
     }
 
+    #[inline]
+    pub(super) fn site_returning_to(&self, address: usize) -> Option<(&'static Installed, &'static CallSite)> {
+        self.cache.get()?.site_returning_to(address)
+    }
+
     pub(super) fn submit(&self, thread: &mut Thread, request: Request, is_blocking: bool) {
         self.queue.lock().waiting.push(request);
-        self.has_work.raise(&vm().sched);
+        self.submitted.fetch_add(1, SeqCst);
+        vm().sched.wake(&self.submitted);
         let is_pending = || {
             let queue = self.queue.lock();
             queue.waiting.iter().chain(&queue.current).any(|it| it.method == request.method)
@@ -129,13 +138,13 @@ impl Tiers {
     }
 
     fn serve(&self, thread: &mut Thread, compilation: &Compilation) {
-        for id in 1.. {
-            let request = loop {
-                match self.take_hottest() {
-                    Some(request) => break request,
-                    None => thread.outside_heap(|| self.has_work.wait(&vm().sched, None)),
-                }
+        loop {
+            let submitted = self.submitted.load(SeqCst);
+            let Some(request) = self.take_hottest() else {
+                thread.outside_heap(|| vm().sched.wait_while(&self.submitted, submitted));
+                continue;
             };
+            let id = self.last_id.fetch_add(1, Relaxed) + 1;
             thread.scope(|thread| {
                 request.method.holder.hold(thread);
                 if self.is_open() {
@@ -145,7 +154,8 @@ impl Tiers {
                 } else {
                     self.queue.lock().deferred.push((request, 0));
                 }
-                self.queue.lock().current = None;
+                let is_other = |it: &Request| (it.method, it.osr_entry) != (request.method, request.osr_entry);
+                self.queue.lock().current.retain(is_other);
             });
             self.served.fetch_add(1, SeqCst);
             vm().sched.wake(&self.served);
@@ -157,8 +167,9 @@ impl Tiers {
     fn take_hottest(&self) -> Option<Request> {
         let mut queue = self.queue.lock();
         let hottest = (0..queue.waiting.len()).max_by_key(|&index| queue.waiting[index].tier().heat())?;
-        queue.current = Some(queue.waiting.swap_remove(hottest));
-        queue.current
+        let request = queue.waiting.swap_remove(hottest);
+        queue.current.push(request);
+        Some(request)
     }
 
     fn compile(&self, thread: &mut Thread, compilation: &Compilation, id: u32, request: Request) {

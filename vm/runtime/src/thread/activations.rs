@@ -1,13 +1,14 @@
 //! A thread's activations as the program sees them, whether they are frame records or inlined in compiled frames.
 
 use std::fmt;
+use std::iter::Peekable;
 
 use midden_classfile::BasicType;
 use midden_gc::{Root, Slot};
 use rustc_hash::FxHashMap;
 
 use super::{Frame, Thread, ThreadState};
-use crate::compiled::{CompiledFrame, Position};
+use crate::compiled::{CompiledFrame, FrameAnchor, Position};
 use crate::{Handle, Method, Object};
 
 /// A method and a place in it.
@@ -46,15 +47,14 @@ impl fmt::Display for StackFrame {
 #[derive(Clone, Copy)]
 pub(super) enum Activation<'a> {
     Recorded(&'a Frame),
-    /// With the number of activations that lie under it in its frame.
-    Compiled(CompiledFrame, Position, usize),
+    Compiled(CompiledFrame, Position),
 }
 
 impl Activation<'_> {
     pub fn method(self) -> &'static Method {
         match self {
             Self::Recorded(frame) => frame.method,
-            Self::Compiled(_, position, _) => position.method,
+            Self::Compiled(_, position) => position.method,
         }
     }
 
@@ -62,7 +62,7 @@ impl Activation<'_> {
     pub fn index(self) -> Option<u32> {
         match self {
             Self::Recorded(frame) => frame.method.code().map(|code| code.index_of(frame.pc) as u32),
-            Self::Compiled(_, position, _) => Some(position.index),
+            Self::Compiled(_, position) => Some(position.index),
         }
     }
 
@@ -81,32 +81,63 @@ impl Activation<'_> {
                 // SAFETY: the register is in the frame and holds a reference, which the collector keeps current.
                 unsafe { Slot::from_ptr(registers.add(register).cast()) }
             }
-            Self::Compiled(frame, _, depth) => frame.watched(depth, register)?,
+            Self::Compiled(frame, position) => frame.watched(position, register)?,
         };
         asker.object_in(slot).map(Object::handle)
+    }
+}
+
+/// A walk of a stack, from the innermost activation.
+struct Walk<'a, Anchors: Iterator<Item = &'a FrameAnchor>> {
+    records: &'a [Frame],
+    anchors: Peekable<Anchors>,
+    /// The next of a run of compiled frames, and its next activation.
+    compiled: Option<(CompiledFrame, Option<Position>)>,
+}
+
+impl<'a, Anchors: Iterator<Item = &'a FrameAnchor>> Iterator for Walk<'a, Anchors> {
+    type Item = Activation<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Activation<'a>> {
+        let entering = |frame: CompiledFrame| (frame, frame.innermost());
+        loop {
+            match self.compiled {
+                Some((frame, Some(position))) => {
+                    self.compiled = Some((frame, frame.caller_position(position)));
+                    return Some(Activation::Compiled(frame, position));
+                }
+                Some((frame, None)) => self.compiled = frame.caller().map(entering),
+                None => {
+                    // Compiled code is entered only in place of a record, so every run of it has one under it.
+                    let (record, older) = self.records.split_first()?;
+                    if let Some(anchor) = self.anchors.next_if(|anchor| anchor.records == record) {
+                        self.compiled = anchor.innermost().map(entering);
+                        continue;
+                    }
+                    self.records = older;
+                    if !record.is_handed_over() {
+                        return Some(Activation::Recorded(record));
+                    }
+                }
+            }
+        }
     }
 }
 
 impl ThreadState {
     /// Innermost first. The thread is the caller, or is stopped.
     pub(super) fn activations(&self) -> impl Iterator<Item = Activation<'_>> {
-        let mut anchors = self.linkage.anchors().peekable();
-        self.stack.frames().iter().flat_map(move |record| {
-            // Compiled code is entered only in place of a record, so every run of compiled frames has one under it.
-            let above = anchors.next_if(|anchor| anchor.records == record);
-            let compiled = above.into_iter().flat_map(|anchor| anchor.frames()).flat_map(|frame| {
-                let depths = (0..frame.positions().count()).rev();
-                frame.positions().zip(depths).map(move |(position, depth)| Activation::Compiled(frame, position, depth))
-            });
-            compiled.chain((!record.is_handed_over()).then_some(Activation::Recorded(record)))
-        })
+        Walk { records: self.stack.frames(), anchors: self.linkage.anchors().peekable(), compiled: None }
     }
 
     /// The frames, innermost first, hidden ones included. The thread is the caller, or is stopped.
     pub fn frames(&self) -> impl Iterator<Item = StackFrame> + '_ {
-        self.activations().map(|activation| {
-            let (method, index) = (activation.method(), activation.index());
-            StackFrame { method, bci: method.code().zip(index).map_or(0, |(code, index)| code.bci_of(index)) }
+        self.activations().map(|activation| match activation {
+            Activation::Compiled(_, position) => position.frame(),
+            Activation::Recorded(&Frame { method, pc, .. }) => {
+                StackFrame { method, bci: method.code().map_or(0, |code| code.bci_of(code.index_of(pc) as u32)) }
+            }
         })
     }
 
@@ -120,7 +151,7 @@ impl ThreadState {
                     recorded
                         .push((frame.registers..frame.registers.wrapping_add(frame.method.register_count()), depth));
                 }
-                Activation::Compiled(frame, _, 0) => frame.each_root(&mut |root| {
+                Activation::Compiled(frame, Position { caller: None, .. }) => frame.each_root(&mut |root| {
                     if let Root::Slot(slot) = root {
                         compiled.insert(slot, depth);
                     }
