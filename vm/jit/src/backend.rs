@@ -15,8 +15,8 @@ use midden_runtime::math;
 
 use crate::ir::{Graph, Site, Virtual};
 use crate::lower::{BARRIER_SITE, Lowered, Placement, SWITCH_SITE, lower};
-use crate::spills::Spills;
 use crate::size::{MAX_VALUES_CARRIED, values_carried};
+use crate::spills::Spills;
 
 const SETTINGS: [(&str, &str); 5] = [
     ("opt_level", "speed"),
@@ -46,7 +46,12 @@ impl Backend {
 
     /// Gives the artifact its code, and all that describes its frames. `slots` are those of the constant objects.
     /// Returns the parts of the code that are switches.
-    pub fn emit(&mut self, graph: Graph, slots: &[Option<Slot>], artifact: &mut Artifact) -> Result<Vec<Range<u32>>, String> {
+    pub fn emit(
+        &mut self,
+        graph: Graph,
+        slots: &[Option<Slot>],
+        artifact: &mut Artifact,
+    ) -> Result<Vec<Range<u32>>, String> {
         let spills = Spills::of(&graph);
         if values_carried(&graph, &spills) > MAX_VALUES_CARRIED {
             return Err("too many values are live in too many places".to_owned());

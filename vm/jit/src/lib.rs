@@ -66,7 +66,11 @@ pub struct Jit {
 
 impl Jit {
     /// A compiler for this machine. The error says why there can be none.
-    pub fn new(directives: Directives, eliminations: Eliminations, has_implicit_null_checks: bool) -> Result<Self, String> {
+    pub fn new(
+        directives: Directives,
+        eliminations: Eliminations,
+        has_implicit_null_checks: bool,
+    ) -> Result<Self, String> {
         Ok(Self { directives, eliminations, has_implicit_null_checks, backends: Mutex::new(vec![Backend::new()?]) })
     }
 }

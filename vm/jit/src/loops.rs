@@ -129,7 +129,9 @@ impl<'a> Body<'a> {
                     _ => continue,
                 };
                 let object = self.graph[value].inputs[position];
-                if matches!(self.graph[object].op, Op::Object(_)) && (held.len() < MOST_HELD || held.contains_key(&object)) {
+                if matches!(self.graph[object].op, Op::Object(_))
+                    && (held.len() < MOST_HELD || held.contains_key(&object))
+                {
                     let hold = || self.graph.append(self.preheader, Node::new(Op::Hold, Type::Reference, [object]));
                     self.graph.nodes[value.index()].inputs[position] = *held.entry(object).or_insert_with(hold);
                 }

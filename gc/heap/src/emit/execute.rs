@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{self, AtomicU8, AtomicU32, AtomicU64};
 
-use super::{Needless, Barrier, Emitter, Hook, Operator, ThreadState, Width};
+use super::{Barrier, Emitter, Hook, Needless, Operator, ThreadState, Width};
 use crate::memory::Address;
 
 /// A hook compiled for one type of barrier, which the first argument points at.

@@ -28,7 +28,9 @@ pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
         (b"java/lang/Class", b"isPrimitive") => classes::is_primitive.into_builtin(),
         (b"java/lang/Class", b"isInterface") => classes::is_interface.into_builtin(),
         (b"java/lang/Class", b"isHidden") => unary(|class: &'static Class| class.is_hidden()),
-        (b"java/lang/Class", b"getNestHost0") => (|thread: &mut Thread, it: &'static Class| it.nest_host(thread)).into_builtin(),
+        (b"java/lang/Class", b"getNestHost0") => {
+            (|thread: &mut Thread, it: &'static Class| it.nest_host(thread)).into_builtin()
+        }
         (b"java/lang/Class", b"getSuperclass") => classes::superclass.into_builtin(),
         (b"java/lang/Class", b"getModifiers") => classes::modifiers.into_builtin(),
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use midden_runtime::compiled::leaves::{current_time_millis, nano_time};
 use midden_runtime::{Class, Result, Thread, vm};
+use parking_lot::Mutex;
 
 use crate::entry::{Env, Jobject};
 

@@ -82,7 +82,8 @@ fn needed_by_handlers(graph: &Graph) -> Vec<Value> {
     if !catches(graph, &[b"java/lang/Throwable"]) {
         return Vec::new();
     }
-    let is_for_handler = |site: &&Site| matches!(&site.action, Action::Deoptimize(it) if it.reason == DeoptReason::Exception);
+    let is_for_handler =
+        |site: &&Site| matches!(&site.action, Action::Deoptimize(it) if it.reason == DeoptReason::Exception);
     let sites = graph.blocks.iter().filter_map(|block| match block.end {
         End::Deoptimize(site) => Some(&graph.sites[site as usize]),
         _ => None,

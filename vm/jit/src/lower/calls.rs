@@ -262,7 +262,11 @@ impl Lowering<'_> {
             operands.push(value);
         }
         // As an address, which is what the hot path keeps in a register.
-        if self.graph[value].ty == Type::Reference { Source::Address(index as u16) } else { Source::Operand(index as u16) }
+        if self.graph[value].ty == Type::Reference {
+            Source::Address(index as u16)
+        } else {
+            Source::Operand(index as u16)
+        }
     }
 
     /// None of them has roots. A throw ends the frame, and deoptimisation is over with it before anything can collect.

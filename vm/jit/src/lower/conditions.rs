@@ -98,7 +98,8 @@ impl Lowering<'_> {
             let target_of = |key| cases.binary_search_by_key(&key, |it| it.0).map_or(default, |it| cases[it].1);
             let entries: Vec<_> = (first..=last).map(target_of).map(&mut call_of).collect();
             let table = JumpTableData::new(call_of(default), &entries);
-            let (table, index) = (self.out.create_jump_table(table), self.out.ins().iadd_imm_s(key, i64::from(first.wrapping_neg())));
+            let (table, index) =
+                (self.out.create_jump_table(table), self.out.ins().iadd_imm_s(key, i64::from(first.wrapping_neg())));
             self.at_site(SWITCH_SITE, |this| this.out.ins().br_table(index, table));
         } else if cases.len() > MOST_IN_A_ROW {
             let (low, high) = cases.split_at(cases.len() / 2);

@@ -69,9 +69,7 @@ impl Pair {
                 }
                 _ => self.with_register(first.op1_register())?,
             },
-            (Mnemonic::Mov, OpKind::Memory) if !first.is_ip_rel_memory_operand() => {
-                self.with_memory()?
-            }
+            (Mnemonic::Mov, OpKind::Memory) if !first.is_ip_rel_memory_operand() => self.with_memory()?,
             (Mnemonic::Movzx | Mnemonic::Movsx, OpKind::Memory) => self.with_byte()?,
             (Mnemonic::Lea, _) if first.memory_base() == Register::None && first.memory_displacement64() == 0 => {
                 self.with_index(first.memory_index(), first.memory_index_scale())?
@@ -82,7 +80,8 @@ impl Pair {
                 let effect = effects.of(second);
                 let mut without = both;
                 without.set_memory_index(Register::None);
-                let is_needed = (self.live_after & !effect.kills | effects.of(&without).reads) & (bit_of(temporary) | FLAGS);
+                let is_needed =
+                    (self.live_after & !effect.kills | effects.of(&without).reads) & (bit_of(temporary) | FLAGS);
                 return (is_needed == 0 && self.on_null & FLAGS == 0).then_some(both);
             }
             _ => return None,
@@ -90,7 +89,8 @@ impl Pair {
         // The first one's result must have been for the second alone.
         let effect = effects.of(&both);
         let needed = self.live_after & !effect.kills | self.on_null;
-        let is_own_source = [first.memory_base(), first.memory_index()].into_iter().any(|it| bit_of(it) == bit_of(temporary));
+        let is_own_source =
+            [first.memory_base(), first.memory_index()].into_iter().any(|it| bit_of(it) == bit_of(temporary));
         let is_used = effect.reads & bit_of(temporary) != 0 && !(is_own_source && self.uses_once(effects));
         (needed & bit_of(temporary) == 0 && !is_used).then_some(both)
     }
@@ -124,7 +124,8 @@ impl Pair {
         let (mut both, copy) = (self.second, self.first.op0_register());
         if self.has_memory_operand() && both.memory_base() == copy {
             both.set_memory_base(original);
-        } else if both.mnemonic() == Mnemonic::Cmp && both.op0_kind() == OpKind::Register && both.op0_register() == copy {
+        } else if both.mnemonic() == Mnemonic::Cmp && both.op0_kind() == OpKind::Register && both.op0_register() == copy
+        {
             both.set_op0_register(original);
         } else {
             return None;

@@ -15,7 +15,11 @@ use listing::Listing;
 use midden_runtime::compiled::{Action, Artifact};
 
 /// Rewrites the artifact's code, and moves all that names a place in it. Each jump table ends one of the `switches`.
-pub fn optimize(artifact: &mut Artifact, switches: &[Range<u32>], has_implicit_null_checks: bool) -> Result<(), String> {
+pub fn optimize(
+    artifact: &mut Artifact,
+    switches: &[Range<u32>],
+    has_implicit_null_checks: bool,
+) -> Result<(), String> {
     let mut listing = Listing::decode(&artifact.code, switches)?;
     liveness::find(&mut listing);
     combine::pairs(&mut listing);
@@ -41,4 +45,59 @@ pub fn optimize(artifact: &mut Artifact, switches: &[Range<u32>], has_implicit_n
     }
     (artifact.code, artifact.null_checks) = (assembly.code, assembly.null_checks.into());
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use iced_x86::{Decoder, DecoderOptions};
+    use midden_runtime::compiled::{CallSite, Stub};
+
+    use super::*;
+
+    const RETURN: &[u8] = &[0xc3];
+
+    fn optimized(parts: &[&[u8]], failure: Option<Action>) -> (Vec<String>, Artifact) {
+        let mut artifact = Artifact { code: parts.concat(), ..Artifact::default() };
+        if let Some(action) = failure {
+            artifact.code.extend([0xe8, 0, 0, 0, 0, 0x0f, 0x0b]);
+            let return_offset = artifact.code.len() as u32 - 2;
+            artifact.runtime_calls.push((return_offset - 4, Stub::Action));
+            artifact.sites = [CallSite { return_offset, catches: false, position: 0, roots: 0..0, action }].into();
+        }
+        optimize(&mut artifact, &[], true).unwrap();
+        let text = Decoder::new(64, &artifact.code, DecoderOptions::NONE).into_iter().map(|it| it.to_string());
+        (text.collect(), artifact)
+    }
+
+    #[test]
+    fn a_copy_goes_only_if_nothing_else_needs_it() {
+        let (copy, load) = (&[0x4c, 0x89, 0xf9][..], &[0x8b, 0x41, 0x08][..]);
+        assert_eq!(optimized(&[copy, load, RETURN], None).0, ["mov eax,[r15+8]", "ret"]);
+        let later_use = &[0x48, 0x01, 0xc8];
+        assert_eq!(optimized(&[copy, load, later_use, RETURN], None).0[..2], ["mov rcx,r15", "mov eax,[rcx+8]"]);
+    }
+
+    #[test]
+    fn a_null_check_is_implicit_only_if_its_failure_is_rare_and_the_access_faults() {
+        let test_and = |access: &[u8], action: Action| {
+            let test = [0x48, 0x85, 0xc9, 0x0f, 0x84, access.len() as u8 + 1, 0, 0, 0];
+            optimized(&[&[0x48, 0xc1, 0xe1, 0x03], &test, access, RETURN], Some(action))
+        };
+        let (near, far) = ([0x8b, 0x41, 0x0c], [0x8b, 0x81, 0, 0x10, 0, 0]);
+        let (text, artifact) = test_and(&near, Action::ThrowNullPointer);
+        assert_eq!(text[..2], ["mov eax,[rcx*8+0Ch]", "ret"]);
+        assert_eq!((&artifact.null_checks[..], artifact.sites[0].return_offset), (&[(0, 8)][..], 13));
+        for (text, artifact) in [test_and(&far, Action::ThrowNullPointer), test_and(&near, Action::Poll)] {
+            assert_eq!((&*text[1], artifact.null_checks.len()), ("test rcx,rcx", 0));
+        }
+    }
+
+    #[test]
+    fn a_loop_is_rotated() {
+        let (test, step) = (&[0x39, 0xf0, 0x0f, 0x8d, 7, 0, 0, 0][..], &[0xff, 0xc0][..]);
+        let text = optimized(&[test, step, &[0xe9, 0xf1, 0xff, 0xff, 0xff], RETURN], None).0;
+        let mnemonics: Vec<&str> = text.iter().filter_map(|line| line.split(' ').next()).collect();
+        assert_eq!(mnemonics, ["cmp", "jge", "inc", "cmp", "jl", "ret"]);
+        assert_eq!(text[4], "jl short 4");
+    }
 }

@@ -21,7 +21,9 @@ pub fn find((class, name, descriptor): Key) -> Option<Routine> {
         (b"ElectronicCodeBook", b"implECBDecrypt", b"([BII[BI)I") => (&[KEY], decrypt_blocks as _),
         (b"CipherBlockChaining", b"implEncrypt", b"([BII[BI)I") => (&[KEY, "r"], encrypt_chained as _),
         (b"CipherBlockChaining", b"implDecrypt", b"([BII[BI)I") => (&[KEY, "r"], decrypt_chained as _),
-        (b"CounterMode", b"implCrypt", b"([BII[BI)I") => (&[KEY, "counter", "encryptedCounter", "used"], count_and_encrypt as _),
+        (b"CounterMode", b"implCrypt", b"([BII[BI)I") => {
+            (&[KEY, "counter", "encryptedCounter", "used"], count_and_encrypt as _)
+        }
         _ => return None,
     };
     with_fields(fields, function, Writes::Anything)

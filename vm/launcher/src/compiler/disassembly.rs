@@ -57,7 +57,7 @@ struct Lister<'a> {
     targets: BTreeSet<usize>,
     /// The offsets at which it reads.
     data: BTreeMap<usize, Data>,
-    /// The register that the thread was last copied to, as Cranelift does before each use, until it is overwritten.
+    /// The register that the thread was last copied to, as Cranelift does before a use, until it is overwritten.
     thread_copy: Register,
     text: String,
 }

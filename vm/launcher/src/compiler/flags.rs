@@ -24,8 +24,12 @@ pub static COMPILE_THRESHOLD: Flag = Flag::integer(
     (0, (1 << 30) - 1),
     "Calls after which a method is compiled; -Xcomp makes it 0",
 );
-static COMPILER_COUNT: Flag =
-    Flag::integer("CICompilerCount", 0, (0, i32::MAX as u64), "Threads that compile; 0 means one for each two processors, up to 4");
+static COMPILER_COUNT: Flag = Flag::integer(
+    "CICompilerCount",
+    0,
+    (0, i32::MAX as u64),
+    "Threads that compile; 0 means one for each two processors, up to 4",
+);
 static TIERED_STOP_AT_LEVEL: Flag =
     Flag::integer("TieredStopAtLevel", 4, (0, 4), "0 only interprets; every other level is Midden's one compiler");
 pub static RESERVED_CODE_CACHE_SIZE: Flag =

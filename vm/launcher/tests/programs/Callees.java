@@ -20,6 +20,10 @@ public class Callees {
         h = (h * 13 + p.b ^ p.a) * 31 + (h >> 6) - (p.a | h) * (p.b & h);
         h = (h * 15 + p.b ^ p.a) * 31 + (h >> 7) - (p.a | h) * (p.b & h);
         h = (h * 17 + p.b ^ p.a) * 31 + (h >> 8) - (p.a | h) * (p.b & h);
+        h = (h * 19 + p.b ^ p.a) * 31 + (h >> 9) - (p.a | h) * (p.b & h);
+        h = (h * 21 + p.b ^ p.a) * 31 + (h >> 10) - (p.a | h) * (p.b & h);
+        h = (h * 23 + p.b ^ p.a) * 31 + (h >> 11) - (p.a | h) * (p.b & h);
+        h = (h * 25 + p.b ^ p.a) * 31 + (h >> 12) - (p.a | h) * (p.b & h);
         return h;
     }
 

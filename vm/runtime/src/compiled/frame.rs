@@ -151,7 +151,11 @@ impl CompiledFrame {
     /// Of the innermost activation that it stands for. Once it has deoptimised there is none: the interpreter has them.
     #[inline]
     pub fn innermost(self) -> Option<Position> {
-        if matches!(self.site.action, Action::Deoptimize(_)) { None } else { Some(self.position_at(self.site.position)) }
+        if matches!(self.site.action, Action::Deoptimize(_)) {
+            None
+        } else {
+            Some(self.position_at(self.site.position))
+        }
     }
 
     /// The bits of a value. An operand is there only until the thread runs more Java; a virtual object is null.

@@ -272,8 +272,11 @@ impl Code {
 
     /// The bytes that it takes, reference maps aside.
     pub(super) fn size(&self) -> usize {
-        let switches: usize =
-            self.switches.iter().map(|switch| size_of_val(switch) + size_of_val(&*switch.1.cases) + size_of_val(&*switch.1.counts)).sum();
+        let switches: usize = self
+            .switches
+            .iter()
+            .map(|switch| size_of_val(switch) + size_of_val(&*switch.1.cases) + size_of_val(&*switch.1.counts))
+            .sum();
         size_of::<Self>()
             + size_of_val(&*self.insns)
             + size_of_val(&*self.sites)

@@ -338,7 +338,9 @@ impl Machine<'_> {
                 }
                 _ => self.next(),
             },
-            Op::InstanceOf => self.result(self.note_operand(data).is_some_and(|it| it.is_subtype_of(tested_class(data)))),
+            Op::InstanceOf => {
+                self.result(self.note_operand(data).is_some_and(|it| it.is_subtype_of(tested_class(data))))
+            }
             Op::MonitorEnter => {
                 let object = self.check_null(insn.b)?;
                 if !self.thread.try_enter_thin(self.object(object)) {

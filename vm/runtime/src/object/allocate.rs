@@ -16,7 +16,9 @@ impl Class {
     /// Whether `Object.clone` does nothing for its instances but allocate and copy.
     #[inline]
     pub fn is_plainly_cloneable(&self) -> bool {
-        *self.is_plainly_cloneable.get_or_init(|| self.is_subtype_of(CLONEABLE.get()) && !self.has_finalizer() && !self.is_reference())
+        *self
+            .is_plainly_cloneable
+            .get_or_init(|| self.is_subtype_of(CLONEABLE.get()) && !self.has_finalizer() && !self.is_reference())
     }
 }
 

@@ -76,7 +76,8 @@ fn copy_alike(path: &mut FastPath<'_, '_>, ty: BasicType) -> Built {
     if let Some(count) = path.builder.graph.integer(count).filter(|&count| count as usize <= MOST_COPIED_ELEMENTS) {
         // A load stays in its loop only behind a test of its own index.
         for number in 0..count as i32 {
-            let (index, length) = (path.builder.with_constant(Binary::Add, from_index, number), path.builder.length(from));
+            let (index, length) =
+                (path.builder.with_constant(Binary::Add, from_index, number), path.builder.length(from));
             path.require(Test::Below.of(index, length))?;
         }
         copy_elements(path.builder, ty, [from, from_index], [to, to_index], count as i32);
@@ -104,7 +105,9 @@ fn copy_alike(path: &mut FastPath<'_, '_>, ty: BasicType) -> Built {
 /// `copyOfRange` copies the lesser of a range and what is left of the array, and a short range seldom passes the end.
 fn short_range(path: &mut FastPath<'_, '_>, count: Value) -> Option<Value> {
     let graph = &path.builder.graph;
-    let (Op::Binary(Binary::Minimum), &[left, range]) = (graph[count].op, &graph[count].inputs[..]) else { return None };
+    let (Op::Binary(Binary::Minimum), &[left, range]) = (graph[count].op, &graph[count].inputs[..]) else {
+        return None;
+    };
     let is_short = graph.integer(range).is_some_and(|range| range as usize <= MOST_COPIED_ELEMENTS);
     if !is_short || path.builder.frame().method.name != "copyOfRange" {
         return None;

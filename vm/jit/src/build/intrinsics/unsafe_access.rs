@@ -126,13 +126,7 @@ impl Builder<'_> {
     }
 
     /// `operands` are the method's arguments after the place.
-    fn operate(
-        &mut self,
-        operation: Operation,
-        access: Access,
-        place: &[Value],
-        operands: &[Value],
-    ) -> Option<Value> {
+    fn operate(&mut self, operation: Operation, access: Access, place: &[Value], operands: &[Value]) -> Option<Value> {
         match operation {
             Operation::Get => Some(self.load(access, place)),
             Operation::Put { releases } => {
