@@ -17,6 +17,8 @@ pub struct Spills {
     pub live_into: Vec<BitSet>,
     /// Those that are in the frame across any site.
     pub spilled: BitSet,
+    /// For each value, the last block that it is live into, or 0.
+    pub last_block: Vec<BlockId>,
     /// For each value, the number of its slot.
     pub homes: Vec<Option<u16>>,
     /// The numbers of the spare slots, which come last.
@@ -49,6 +51,7 @@ impl Spills {
             across: vec![Vec::new(); graph.sites.len()],
             live_into: vec![none.clone(); graph.blocks.len()],
             spilled: none,
+            last_block: vec![0; graph.nodes.len()],
             homes: vec![None; graph.nodes.len()],
             spares: 0..0,
         };
@@ -58,6 +61,11 @@ impl Spills {
                 let live = spills.scan(graph, block);
                 has_changed |= goes_back && live != spills.live_into[block];
                 spills.live_into[block] = live;
+            }
+        }
+        for (block, live) in spills.live_into.iter().enumerate() {
+            for index in live.iter() {
+                spills.last_block[index] = block;
             }
         }
         let first_spare = spills.assign_homes(graph);
@@ -116,19 +124,13 @@ impl Spills {
     fn assign_homes(&mut self, graph: &Graph) -> u16 {
         /// A spare slot costs a load as well as a store, and code at each call.
         const COST_OF_CROSSING: f32 = 4.0;
-        let (crossings, mut last_block) = (self.crossings(graph), vec![0; graph.nodes.len()]);
-        for (block, live) in self.live_into.iter().enumerate() {
-            for index in live.iter() {
-                last_block[index] = block;
-            }
-        }
-        let mut taken_until: Vec<BlockId> = Vec::new();
+        let (crossings, mut taken_until) = (self.crossings(graph), Vec::<BlockId>::new());
         for (block, content) in graph.blocks.iter().enumerate() {
             let needs_home = |value: &&Value| crossings[value.index()] * COST_OF_CROSSING > content.frequency;
             for value in content.parameters.iter().chain(&content.body).filter(needs_home) {
                 let slot = taken_until.iter().position(|&last| last < block).unwrap_or(taken_until.len());
                 taken_until.resize(taken_until.len().max(slot + 1), 0);
-                taken_until[slot] = last_block[value.index()].max(block);
+                taken_until[slot] = self.last_block[value.index()].max(block);
                 self.homes[value.index()] = Some(slot as u16);
             }
         }

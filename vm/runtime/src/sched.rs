@@ -94,6 +94,11 @@ impl Sched {
         }
     }
 
+    /// The same for at most so long. It may return sooner.
+    pub(crate) fn wait_briefly(&self, word: &AtomicU32, value: u32, time: Duration) {
+        self.scheduler.block(word, value, Some(time));
+    }
+
     /// Wakes the threads that wait for `word` to change.
     pub fn wake(&self, word: &AtomicU32) {
         self.scheduler.wake(word);

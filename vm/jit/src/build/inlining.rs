@@ -25,10 +25,12 @@ const LIMITS: [(f32, usize); 3] = [(2.0, 120), (0.1, 80), (0.01, 20)];
 /// Only what has run counts towards those sizes, in a method that is at most so many times as large.
 const MOST_UNUSED: usize = 4;
 /// Bytes of machine code: a method that has grown to this by its own inlining is left alone.
-const ALREADY_BIG: usize = 2200;
+const ALREADY_BIG: f32 = 2200.0;
 /// Nodes in the graph, past which a call must save ever more for its size to be inlined. So the hottest calls are,
 /// even if they come last (Prokopec et al., 2019).
 const BUDGET: f32 = 1000.0;
+/// A hasty compilation has this share of those two limits.
+const HASTY_SHARE: f32 = 0.35;
 /// Past so many, not even those that ask for it are.
 const LAST_BUDGET: usize = 6000;
 /// Frames, without and with those of methods that ask to be inlined.
@@ -111,9 +113,9 @@ impl Builder<'_> {
         }
         let depth = self.frames.iter().filter(|frame| !frame.method.is_hidden()).count();
         let is_throwing = callee.is_constructor() && callee.holder.is_subclass_of(THROWABLE.get());
-        let is_big = code.compiled_size().is_some_and(|bytes| bytes > ALREADY_BIG);
+        let compiled_size = code.compiled_size().unwrap_or(0) as f32;
         let is_warm = !self.is_cold() && self.frame().insn().call_count() >= WARM;
-        if !is_warm || is_throwing || is_big || recursions > MAX_RECURSIONS || depth >= MAX_DEPTH {
+        if !is_warm || is_throwing || compiled_size > ALREADY_BIG || recursions > MAX_RECURSIONS || depth >= MAX_DEPTH {
             return None;
         }
         let frequency = self.frequency();
@@ -121,6 +123,13 @@ impl Builder<'_> {
         let size = if self.trusts_profile() && size <= MOST_UNUSED * limit { size_that_ran(code) } else { size };
         let benefit = frequency * LIMITS[1].1 as f32 / size.max(1) as f32;
         let budget = BUDGET * (1.0 + (1.0 + benefit).log2() / 2.0);
-        (size <= limit && nodes as f32 <= budget).then_some(code)
+        if size > limit || nodes as f32 > budget {
+            return None;
+        }
+        if self.request.is_hasty && (nodes as f32 > budget * HASTY_SHARE || compiled_size > ALREADY_BIG * HASTY_SHARE) {
+            self.is_rough.set(true);
+            return None;
+        }
+        Some(code)
     }
 }

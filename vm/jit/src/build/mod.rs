@@ -21,6 +21,7 @@ mod intrinsics;
 mod paths;
 mod walk;
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 pub use constants::Constants;
@@ -60,6 +61,8 @@ struct Builder<'a> {
     flows: FxHashMap<Same<Method>, Rc<Flow>>,
     /// The size of all that has been inlined.
     inlined: usize,
+    /// Whether a call has been left for haste alone.
+    is_rough: Cell<bool>,
     /// The paths that met in each block.
     joins: FxHashMap<BlockId, Vec<Path>>,
     /// The parameters that are 0 or 1.
@@ -72,7 +75,7 @@ struct Builder<'a> {
 pub fn build(thread: &mut Thread, directives: &Directives, request: Request) -> (Graph, Constants) {
     let mut graph = Graph::default();
     let path = Path::new(graph.add_block(1.0, false));
-    let (constants, facts, finals, frames, flows, inlined, joins, booleans, mirrored) = Default::default();
+    let (constants, facts, finals, frames, flows, inlined, is_rough, joins, booleans, mirrored) = Default::default();
     let mut builder = Builder {
         thread,
         directives,
@@ -85,11 +88,13 @@ pub fn build(thread: &mut Thread, directives: &Directives, request: Request) -> 
         frames,
         flows,
         inlined,
+        is_rough,
         joins,
         booleans,
         mirrored,
     };
     builder.enter();
+    builder.graph.is_rough = builder.is_rough.get();
     (builder.graph, builder.constants)
 }
 

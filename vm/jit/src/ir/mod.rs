@@ -48,6 +48,8 @@ pub struct Graph {
     pub loops: Vec<Loop>,
     /// The results of `valueOf`, where that has been inlined.
     pub boxes: BTreeMap<Value, Boxed>,
+    /// Whether more would have been inlined without haste.
+    pub is_rough: bool,
 }
 
 #[derive(Clone, Copy)]

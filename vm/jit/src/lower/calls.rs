@@ -67,12 +67,18 @@ impl Lowering<'_> {
         self.load_word(ty, thread, offset)
     }
 
-    /// As a whole word, which is how the runtime reads it: the processor forwards no narrower store to that load.
-    fn pass(&mut self, index: usize, bits: clif::Value) {
-        let is_narrow = self.out.func.dfg.value_type(bits) != types::I64;
-        let bits = if is_narrow { self.out.ins().uextend(types::I64, bits) } else { bits };
+    /// Puts values in the operands from `first` on. Each is a whole word, which is how the runtime reads it: the processor
+    /// forwards no narrower store to that load.
+    fn pass(&mut self, first: usize, values: &[clif::Value]) {
+        if values.is_empty() {
+            return;
+        }
         let thread = self.thread();
-        self.out.ins().store(memory::flags(), bits, thread, operand(index));
+        for (index, &bits) in (first..).zip(values) {
+            let is_narrow = self.out.func.dfg.value_type(bits) != types::I64;
+            let bits = if is_narrow { self.out.ins().uextend(types::I64, bits) } else { bits };
+            self.out.ins().store(memory::flags(), bits, thread, operand(index));
+        }
     }
 
     pub(super) fn receive_arguments(&mut self) {
@@ -153,9 +159,7 @@ impl Lowering<'_> {
     pub(super) fn invoke(&mut self, node: &Node, site: SiteId, is_hot: bool) -> Option<clif::Value> {
         let mut arguments: Vec<clif::Value> = node.inputs.iter().map(|&input| self.read_bits(input)).collect();
         let in_memory = arguments.split_off(arguments.len().min(1 + REGISTER_ARGUMENTS));
-        for (index, bits) in (REGISTER_ARGUMENTS..).zip(in_memory) {
-            self.pass(index, bits);
-        }
+        self.pass(REGISTER_ARGUMENTS, &in_memory);
         let result_type = (node.ty != Type::Void).then(|| bits_type(node.ty));
         let result = self.safepoint(site, is_hot, |this| {
             let entry = this.load_word(types::I64, arguments[0], METHOD_ENTRY);
@@ -182,9 +186,7 @@ impl Lowering<'_> {
     }
 
     fn call_through_stub(&mut self, function: clif::Value, arguments: &[clif::Value]) {
-        for (index, &bits) in [function].iter().chain(arguments).enumerate() {
-            self.pass(index, bits);
-        }
+        self.pass(0, &[&[function], arguments].concat());
         self.out.ins().call(self.leaf_stub, &[]);
     }
 
@@ -195,9 +197,7 @@ impl Lowering<'_> {
 
     /// The bare call of the runtime's stub, which saves no reference.
     pub(super) fn call_stub(&mut self, site: SiteId, operands: &[clif::Value]) {
-        for (index, &bits) in operands.iter().enumerate() {
-            self.pass(index, bits);
-        }
+        self.pass(0, operands);
         self.at_site(site, |this| this.out.ins().call(this.action_stub, &[]));
     }
 
@@ -271,6 +271,7 @@ impl Lowering<'_> {
 
     /// None of them has roots. A throw ends the frame, and deoptimisation is over with it before anything can collect.
     pub(super) fn lower_failures(&mut self) {
+        let mut epilogue = None;
         for (id, site) in (0..).zip(&self.graph.sites) {
             let Some(&block) = self.failures.get(&id) else { continue };
             self.out.switch_to_block(block);
@@ -288,11 +289,16 @@ impl Lowering<'_> {
             let operands: Vec<clif::Value> = passed.into_iter().map(operand).collect();
             self.call_stub(id, &operands);
             if is_deopt {
-                let result = self.out.func.signature.returns.first().map(|it| it.value_type).map(|ty| self.reply(ty));
-                self.out.ins().return_(result.as_slice());
+                let epilogue = *epilogue.get_or_insert_with(|| self.cold_block());
+                self.jump(epilogue, &[]);
             } else {
                 self.out.ins().trap(NOT_REACHED);
             }
+        }
+        if let Some(epilogue) = epilogue {
+            self.rejoin(epilogue);
+            let result = self.out.func.signature.returns.first().map(|it| it.value_type).map(|ty| self.reply(ty));
+            self.out.ins().return_(result.as_slice());
         }
     }
 }

@@ -67,6 +67,9 @@ struct Lowering<'a> {
     /// Of the values that are never spilled; `variables` has the others.
     values: Vec<Option<clif::Value>>,
     variables: FxHashMap<Value, Variable>,
+    /// Each variable, with its type and the last block in which it is taken.
+    declared: Vec<(Variable, clif::Type, BlockId)>,
+    current: BlockId,
     /// The values with homes whose variables are current.
     loaded: BitSet,
     /// The same at the start of each block, as far as its predecessors have been lowered.
@@ -105,6 +108,8 @@ pub fn lower(
         blocks: graph.blocks.iter().map(|_| out.create_block()).collect(),
         values: vec![None; graph.nodes.len()],
         variables: FxHashMap::default(),
+        declared: Vec::new(),
+        current: 0,
         loaded: BitSet::with_capacity(graph.nodes.len()),
         loaded_into: vec![None; graph.blocks.len()],
         failures: FxHashMap::default(),
@@ -137,6 +142,7 @@ fn machine_type(ty: Type) -> clif::Type {
 impl Lowering<'_> {
     fn block(&mut self, index: BlockId) {
         let (content, block) = (&self.graph.blocks[index], self.blocks[index]);
+        self.current = index;
         self.out.switch_to_block(block);
         if content.is_cold {
             self.out.set_cold_block(block);

@@ -1,6 +1,7 @@
 //! Reading and defining values, and keeping the references among them where the collector can move them.
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData, Opcode, types};
+use cranelift_frontend::Variable;
 use midden_runtime::compiled::Source;
 
 use super::{Lowering, Placement, machine_type, memory};
@@ -101,13 +102,23 @@ impl Lowering<'_> {
             self.values[value.index()] = Some(it);
             return;
         }
-        let variable = self.out.declare_var(machine_type(self.graph[value].ty));
+        let variable = self.variable_for(value);
         self.variables.insert(value, variable);
         self.out.def_var(variable, it);
         if let Some(home) = self.spills.homes[value.index()] {
             self.loaded.insert(value.index());
             self.spill(value, home);
         }
+    }
+
+    /// Values share variables, since Cranelift keeps an entry for each variable in each block.
+    fn variable_for(&mut self, value: Value) -> Variable {
+        let (ty, last) = (machine_type(self.graph[value].ty), self.spills.last_block[value.index()].max(self.current));
+        if let Some(free) = self.declared.iter_mut().find(|it| it.1 == ty && it.2 < self.current) {
+            free.2 = last;
+            return free.0;
+        }
+        self.declared.push_mut((self.out.declare_var(ty), ty, last)).0
     }
 
     fn spill(&mut self, value: Value, slot: u16) {

@@ -8,17 +8,12 @@ use super::listing::{Line, Listing, jump_to};
 const LONGEST_TEST: usize = 3;
 
 pub fn rotate(listing: &mut Listing) {
-    let mut lines = Vec::with_capacity(listing.lines.len());
-    for (index, line) in listing.lines.iter().enumerate() {
-        match copy_of_test(listing, index) {
-            Some(copy) => {
-                lines.push(Line { instruction: None, ..line.clone() });
-                lines.extend(copy);
-            }
-            None => lines.push(line.clone()),
-        }
+    let copies: Vec<_> =
+        (0..listing.lines.len()).filter_map(|index| Some((index, copy_of_test(listing, index)?))).collect();
+    for (index, copy) in copies.into_iter().rev() {
+        listing.lines[index].instruction = None;
+        listing.lines.splice(index + 1..index + 1, copy);
     }
-    listing.lines = lines;
 }
 
 /// What takes the place of the line at `index`, if that jumps back to a test which leaves for somewhere after it.

@@ -37,7 +37,6 @@ pub fn compilation(flags: &Flags, commands: &Arc<Commands>) -> Result<Option<Com
         threads: flags::compiler_threads(flags),
         is_blocking: !flags.is_on(&BACKGROUND_COMPILATION),
         code_cache_size: flags.number(&RESERVED_CODE_CACHE_SIZE),
-        has_huge_pages: flags.is_on(&midden_gc::flags::USE_TRANSPARENT_HUGE_PAGES),
     }))
 }
 

@@ -16,6 +16,8 @@ pub struct Artifact {
     pub runtime_calls: Vec<(u32, Stub)>,
     /// Implicit null checks, by rising offset: an access, and where the code goes on if that faults on the first page.
     pub null_checks: Box<[(u32, u32)]>,
+    /// Whether it would be better for having been made without [haste](super::Request::is_hasty).
+    pub is_rough: bool,
     /// The distance from the stack pointer up to the frame pointer.
     pub frame_size: u32,
     /// By rising return address.

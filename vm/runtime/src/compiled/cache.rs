@@ -5,16 +5,13 @@ use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
+use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::Mutex;
 
 use super::{Artifact, CallSite, Request, arch};
 
 /// Code begins at a multiple of this, so that each granule belongs to one method.
 const GRANULE: usize = 64;
-const HUGE_PAGE: usize = 2 << 20;
-/// So much code has small pages in any case, so that a short run need not clear a huge one.
-const SMALL_PROGRAM: usize = 256 << 10;
 
 /// With one more byte, so that the return address of a final call is inside.
 fn granules_for(size: usize) -> usize {
@@ -47,10 +44,8 @@ struct Owner {
 }
 
 pub(super) struct CodeCache {
+    /// Begins with the thunks to the stubs.
     memory: MmapRaw,
-    /// The part that is used has this size, and begins at this address with the thunks to the stubs.
-    thunks: usize,
-    size: usize,
     /// An [`Owner`] for each granule.
     owners: MmapRaw,
     /// The free runs of granules: the first of each, and how many.
@@ -58,28 +53,20 @@ pub(super) struct CodeCache {
 }
 
 impl CodeCache {
-    pub fn new(size: usize, has_huge_pages: bool) -> io::Result<Self> {
+    pub fn new(size: usize) -> io::Result<Self> {
+        let granules = size / GRANULE;
         let map = |size: usize| MmapOptions::new().len(size).no_reserve_swap().map_anon().map(MmapRaw::from);
-        let memory = map(size + HUGE_PAGE)?;
-        let owners = map(memory.len() / GRANULE * size_of::<Owner>())?;
-        let base = memory.as_ptr().addr();
-        let first_huge = (base + SMALL_PROGRAM).next_multiple_of(HUGE_PAGE) - base;
-        let start = first_huge - SMALL_PROGRAM;
-        if has_huge_pages && first_huge < memory.len() {
-            // A kernel that has none refuses, which only costs speed.
-            _ = memory.advise_range(Advice::HugePage, first_huge, memory.len() - first_huge);
-        }
+        let (memory, owners) = (map(granules * GRANULE)?, map(granules * size_of::<Owner>())?);
         let thunk = arch::thunks();
-        // SAFETY: the mapping is new and ours, and the granule at `start` has room for the thunks.
+        // SAFETY: the mapping is new and ours, and its first granule has room for the thunks.
         unsafe {
             let all = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
             if libc::mprotect(memory.as_mut_ptr().cast(), memory.len(), all) != 0 {
                 return Err(io::Error::last_os_error());
             }
-            memory.as_mut_ptr().add(start).copy_from_nonoverlapping(thunk.as_ptr(), thunk.len());
+            memory.as_mut_ptr().copy_from_nonoverlapping(thunk.as_ptr(), thunk.len());
         }
-        let free = Mutex::new(BTreeMap::from([(start / GRANULE + 1, size / GRANULE - 1)]));
-        Ok(Self { memory, thunks: base + start, size, owners, free })
+        Ok(Self { memory, owners, free: Mutex::new(BTreeMap::from([(1, granules - 1)])) })
     }
 
     fn owners(&self) -> &[Owner] {
@@ -118,9 +105,10 @@ impl CodeCache {
             free.insert(first + needed, count - needed);
         }
 
-        let start = self.memory.as_ptr().addr() + first * GRANULE;
+        let base = self.memory.as_ptr().addr();
+        let start = base + first * GRANULE;
         for (offset, stub) in std::mem::take(&mut artifact.runtime_calls) {
-            let (offset, thunk) = (offset as usize, self.thunks + stub as usize * arch::THUNK_BYTES);
+            let (offset, thunk) = (offset as usize, base + stub as usize * arch::THUNK_BYTES);
             code[offset..][..4].copy_from_slice(&arch::call_displacement(start + offset, thunk));
         }
         // SAFETY: the granules were free, so nothing runs there. Whatever did has since been stopped for a pause,
@@ -161,6 +149,6 @@ impl CodeCache {
 
     /// The bytes in use.
     pub fn used(&self) -> usize {
-        self.size - self.free.lock().values().sum::<usize>() * GRANULE
+        self.memory.len() - self.free.lock().values().sum::<usize>() * GRANULE
     }
 }

@@ -68,6 +68,8 @@ pub struct Request {
     pub osr_entry: Option<u32>,
     /// How often the same has been compiled before.
     pub attempt: u32,
+    /// Whether to be quick, because the program may be waiting in the interpreter for this and other methods.
+    pub is_hasty: bool,
 }
 
 /// The settings of the compiling tier.
@@ -82,8 +84,6 @@ pub struct Compilation {
     pub is_blocking: bool,
     /// The most bytes of machine code.
     pub code_cache_size: usize,
-    /// Whether to ask for transparent huge pages for it.
-    pub has_huge_pages: bool,
 }
 
 /// Something that has happened to compiled code.

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use parking_lot::Mutex;
 
 use super::cache::Installed;
-use super::{Request, interpreter_entry};
+use super::{Compilation, Request, interpreter_entry};
 use crate::{Method, Thread, vm};
 
 /// The most calls, and backward jumps, between two visits to the policy.
@@ -148,8 +148,8 @@ impl Tier {
     }
 
     /// Counts an event, and returns the entry that has become worth compiling, if one has.
-    fn count(&self, method: &'static Method, event: TierEvent, threshold: u32) -> Option<Request> {
-        let mut history = self.history.lock();
+    fn count(&self, method: &'static Method, event: TierEvent, compilation: &Compilation) -> Option<Request> {
+        let (mut history, threshold) = (self.history.lock(), compilation.threshold);
         let (osr_entry, is_due) = match event {
             TierEvent::Call => {
                 let step = threshold.clamp(1, CALL_STEP);
@@ -192,7 +192,20 @@ impl Tier {
             return None;
         }
         version.is_requested = true;
-        Some(Request { method, osr_entry, attempt: version.attempts })
+        // A running loop never enters its new code, and with threads that wait there is no idle time.
+        let is_hasty = osr_entry.is_none() && !compilation.is_blocking;
+        Some(Request { method, osr_entry, attempt: version.attempts, is_hasty })
+    }
+
+    /// The request to compile again without haste what was made for `hasty`, unless something else has come of that.
+    pub(super) fn refine(&self, hasty: Request) -> Option<Request> {
+        let mut history = self.history.lock();
+        let version = history.version(hasty.osr_entry);
+        if version.is_requested || version.code.is_none_or(|code| code.request.attempt != hasty.attempt) {
+            return None;
+        }
+        version.is_requested = true;
+        Some(Request { is_hasty: false, ..hasty })
     }
 
     /// Forgets a request that has not been served. It is made again if the method goes on running.
@@ -202,7 +215,7 @@ impl Tier {
 
     /// Puts code into use, and returns what it replaces.
     pub(super) fn adopt(&self, code: &'static Installed) -> Option<&'static Installed> {
-        let Request { method, osr_entry, attempt } = code.request;
+        let Request { method, osr_entry, attempt, .. } = code.request;
         let mut history = self.history.lock();
         if osr_entry.is_none() {
             method.entry.store(code.start as *mut (), Release);
@@ -240,7 +253,7 @@ impl Thread {
         if !vm().tiers.is_open() {
             code.tier.calls.restart(compilation.threshold.clamp(1, CALL_STEP));
             code.tier.loops.restart(compilation.threshold.clamp(1, LOOP_STEP));
-        } else if let Some(request) = code.tier.count(method, event, compilation.threshold)
+        } else if let Some(request) = code.tier.count(method, event, compilation)
             && compilation.compiler.accepts(method)
         {
             if compilation.threshold == 0 {

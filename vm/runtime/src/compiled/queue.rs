@@ -1,5 +1,6 @@
 //! The life of compiled code: the queue of requests, the threads that serve it, and retirement.
 
+use std::collections::VecDeque;
 use std::io;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -17,6 +18,8 @@ use crate::{Class, NewThread, Thread, Vm, Weak, vm};
 
 /// Inlining recurses, and so does the compiler's back end.
 const COMPILER_STACK: usize = 8 << 20;
+/// A compiler thread that has had no request for so long takes the program to have warmed up.
+const LULL: Duration = Duration::from_millis(20);
 
 /// All that threads share for the compiling tier.
 #[derive(Default)]
@@ -53,6 +56,8 @@ pub struct CompilationCounts {
 struct Queue {
     waiting: Vec<Request>,
     current: Vec<Request>,
+    /// Those whose code is [rough](super::Artifact::is_rough), oldest first.
+    rough: VecDeque<Request>,
     /// Those that found the cache full, each with the size of its code, or 0 if it was not compiled.
     deferred: Vec<(Request, usize)>,
 }
@@ -77,7 +82,7 @@ impl Vm {
     /// Starts the compiler's threads, if there are to be any. Until then every method is interpreted.
     pub fn start_compiler(&'static self, thread: &mut Thread) -> io::Result<()> {
         let Some(compilation) = &self.options.compilation else { return Ok(()) };
-        let cache = CodeCache::new(compilation.code_cache_size, compilation.has_huge_pages)?;
+        let cache = CodeCache::new(compilation.code_cache_size)?;
         self.tiers.cache.get_or_init(|| cache);
         let serve = move |thread: &mut Thread| self.tiers.serve(thread, compilation);
         for _ in 0..compilation.threads {
@@ -141,7 +146,12 @@ impl Tiers {
         loop {
             let submitted = self.submitted.load(SeqCst);
             let Some(request) = self.take_hottest() else {
-                thread.outside_heap(|| vm().sched.wait_while(&self.submitted, submitted));
+                if self.queue.lock().rough.is_empty() {
+                    thread.outside_heap(|| vm().sched.wait_while(&self.submitted, submitted));
+                } else {
+                    thread.outside_heap(|| vm().sched.wait_briefly(&self.submitted, submitted, LULL));
+                    self.refine_if_idle();
+                }
                 continue;
             };
             let id = self.last_id.fetch_add(1, Relaxed) + 1;
@@ -160,6 +170,15 @@ impl Tiers {
             self.served.fetch_add(1, SeqCst);
             vm().sched.wake(&self.served);
             thread.poll();
+        }
+    }
+
+    fn refine_if_idle(&self) {
+        let mut queue = self.queue.lock();
+        if queue.waiting.is_empty()
+            && let Some(hasty) = queue.rough.pop_front()
+        {
+            queue.waiting.extend(hasty.tier().refine(hasty));
         }
     }
 
@@ -189,6 +208,9 @@ impl Tiers {
         };
         let (sites, positions) = (&code.artifact.sites, &code.artifact.positions);
         request.report(id, CodeOutcome::Installed { code: code.machine_code(), sites, positions });
+        if code.artifact.is_rough {
+            self.queue.lock().rough.push_back(request);
+        }
         let mut unloadable = self.unloadable.lock();
         if !code.artifact.classes.is_empty() {
             unloadable.push(code);
@@ -211,6 +233,7 @@ impl Tiers {
         let is_dead = |class: &Class| dead.contains(&class.shape());
         let mut queue = self.queue.lock();
         queue.waiting.retain(|request| !is_dead(request.method.holder));
+        queue.rough.retain(|request| !is_dead(request.method.holder));
         queue.deferred.retain(|(request, _)| !is_dead(request.method.holder));
         drop(queue);
         self.discard(|code| code.artifact.classes.iter().any(|class| is_dead(class)));
