@@ -117,12 +117,12 @@ impl FastPath<'_, '_> {
 }
 
 impl Builder<'_> {
-    /// The field of this type that an object is known to have at a constant offset. A referent is none.
+    /// The field of this type that an object is known to have at a constant offset. A `Reference`'s are the collector's too.
     fn field_at(&self, object: Value, offset: Value, ty: BasicType) -> Option<&'static Field> {
         let (class, offset) = (self.bound(object)?.class, self.graph.integer(offset)?);
         let mut fields = class.lineage().flat_map(Class::all_fields).filter(|field| !field.is_static());
         let field = fields.find(|field| field.offset as i64 == offset && field.ty.basic() == ty)?;
-        (!class.is_reference()).then_some(field)
+        (field.holder.name != "java/lang/ref/Reference").then_some(field)
     }
 
     /// `operands` are the method's arguments after the place.
