@@ -88,7 +88,7 @@ fn barrier(criterion: &mut Criterion) {
         });
         group.bench_function(format!("copy 512, {name}"), |bencher| {
             // SAFETY: both halves are inside the array, and nothing here collects.
-            bencher.iter(|| unsafe { thread.copy_references(black_box(first), array, middle, 512) });
+            bencher.iter(|| unsafe { thread.copy_references(array, black_box(first), array, middle, 512) });
         });
     }
 }

@@ -71,6 +71,14 @@ pub static WORKLOADS: &[Workload] = &[
         ..workload!("kernels" / "RequestServer", 32, "Serves requests that arrive at a fixed rate, and times each")
     },
     workload!("kernels" / "Strings", 14, "Builds, splits and counts text"),
+    Workload {
+        records_latency: true,
+        ..workload!(
+            "latency" / "SessionStore",
+            560,
+            "A server with 550 MB of sessions and 200 idle threads; takes 20 s"
+        )
+    },
     workload!("apps" / "BatikMaps", 42, "Renders SVG maps to images"),
     workload!("apps" / "BioJavaGenes", 22, "Parses, translates and aligns genes"),
     workload!("apps" / "H2Orders", 12, "Transactions on an H2 database in memory"),

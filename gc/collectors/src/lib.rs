@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod baker;
 pub mod cms;
 pub mod epsilon;
 pub mod g1;
@@ -18,6 +19,7 @@ pub mod par_new;
 pub mod parallel;
 pub mod semispace;
 pub mod serial;
+pub mod shenandoah;
 pub mod sticky_immix;
 
 use midden_gc::CollectorInfo;
@@ -29,11 +31,13 @@ pub static COLLECTORS: &[&CollectorInfo] = &[
     &parallel::INFO,
     &cms::INFO,
     &g1::INFO,
+    &shenandoah::INFO,
     &immix::INFO,
     &gen_immix::INFO,
     &sticky_immix::INFO,
     &gen_copy::INFO,
     &semispace::INFO,
+    &baker::INFO,
     &mark_sweep::INFO,
     &mark_compact::INFO,
     &epsilon::INFO,

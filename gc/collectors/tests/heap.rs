@@ -129,7 +129,11 @@ fn an_unused_soft_reference_lasts_so_long_for_each_free_megabyte() {
         assert!(referent().load().is_some() && !rig.has_pending_references(), "{collector}");
         rig.advance_clock(1);
         rig.collect(Cause::SystemGc);
-        assert_eq!((referent().load(), rig.take_pending_references()), (None, rig.root(0).load()), "{collector}");
+        assert_eq!(
+            (referent().load(), rig.take_pending_references(&thread)),
+            (None, rig.root(0).load()),
+            "{collector}"
+        );
     }
 }
 

@@ -3,7 +3,7 @@
 use std::thread;
 
 use midden_collectors::COLLECTORS;
-use midden_gc::events::Warning;
+use midden_gc::events::{LogLayout, Warning};
 use midden_gc::testkit::Rig;
 use midden_gc::{Address, Bytes, Cause, Event, Mutator, ObjectRef, PauseKind};
 
@@ -15,6 +15,11 @@ fn rigs(flags: &str) -> impl Iterator<Item = Rig> {
     collecting.map(move |it| Rig::new(COLLECTORS, &format!("-XX:+{} -Xms32m -Xmx32m {flags}", it.flag.name)).unwrap())
 }
 
+/// The same, without those whose stress collection is a step of a cycle.
+fn stopping_rigs(flags: &str) -> impl Iterator<Item = Rig> {
+    rigs(flags).filter(|rig| rig.sample().style.layout != LogLayout::Cycles)
+}
+
 /// What a stale reference would find after the mark word, where an object of `size` bytes used to be.
 fn remains(address: Address, size: usize) -> Vec<u32> {
     // SAFETY: the heap's reservation stays mapped, and no other thread uses it.
@@ -24,7 +29,7 @@ fn remains(address: Address, size: usize) -> Vec<u32> {
 #[test]
 fn a_collection_follows_each_interval_however_the_memory_is_taken() {
     for (flags, length) in [("", 48), ("-XX:TLABSize=1m", 48), ("-XX:-UseTLAB", 48), ("", 16 * 1024 - 16)] {
-        for rig in rigs(&format!("-XX:GCStressInterval=64k {flags}")) {
+        for rig in stopping_rigs(&format!("-XX:GCStressInterval=64k {flags}")) {
             let thread = rig.thread();
             let mut last = Bytes::ZERO;
             for _ in 0..20 {
@@ -52,7 +57,7 @@ fn code_that_bumps_the_cursor_itself_stops_within_the_interval() {
 
 #[test]
 fn the_least_interval_collects_at_every_allocation_and_every_sixteenth_time_the_whole_heap() {
-    for rig in rigs("-XX:GCStressInterval=1") {
+    for rig in stopping_rigs("-XX:GCStressInterval=1") {
         let thread = rig.thread();
         for _ in 0..=32 {
             thread.new_bytes(0).unwrap();
@@ -124,7 +129,8 @@ fn threads_keep_their_lists_and_get_zeroed_objects() {
                 });
             }
         });
-        assert!(rig.take_pauses().len() >= THREADS * LENGTH * 24 / 4096);
+        let has_cycles = rig.sample().style.layout == LogLayout::Cycles;
+        assert!(rig.take_pauses().len() >= if has_cycles { 2 } else { THREADS * LENGTH * 24 / 4096 });
     }
 }
 

@@ -2,7 +2,8 @@
 
 const TUTORIAL: &str = include_str!("../../../docs/writing-a-collector.md");
 const GEN_COPY: &str = include_str!("../src/gen_copy.rs");
-const SOURCES: [&str; 3] = [GEN_COPY, include_str!("outside.rs"), include_str!("../src/immix/space.rs")];
+const BAKER: &str = include_str!("../src/baker.rs");
+const SOURCES: [&str; 4] = [GEN_COPY, BAKER, include_str!("outside.rs"), include_str!("../src/immix/space.rs")];
 
 #[test]
 fn each_listing_is_part_of_a_collector() {

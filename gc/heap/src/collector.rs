@@ -71,9 +71,10 @@ use crate::barrier::Barriers;
 use crate::events::{Declaration, Generation, RegionCensus};
 pub use crate::events::{Goal, LogLayout, LogStyle, ManagerInfo, PauseRole, PhaseInfo, PoolInfo};
 use crate::flags::{Declares, Flag};
-pub use crate::sched::{Step, Workers};
+pub use crate::mutator::Arrival;
+pub use crate::sched::{Alarm, Step, Workers};
 pub use crate::setup::Setup;
-pub use crate::world::{Advance, Background, Fault, Faults, Journal, Next, Slice, Stopped, Survey};
+pub use crate::world::{Advance, Background, Fault, Faults, Journal, Next, Slice, Stopped, Survey, Turn};
 use crate::{Address, Bytes, ObjectRef, Slot, StartError, Usage};
 
 /// A garbage collector.
@@ -96,6 +97,15 @@ pub trait Collector: Send + Sync {
 
     /// Collects, in one or more calls of [`Stopped::pause`].
     fn collect(&self, world: &Stopped, goal: Goal);
+
+    /// Ends any cycle in which objects move or die beside the program, so that the heap can be read with no barrier, as for
+    /// a dump.
+    fn settle(&self, _world: &Stopped) {}
+
+    /// If its flags have given it other pools or beans than its entry in the registry has, the entry that says so.
+    fn variant(&self) -> Option<&'static CollectorInfo> {
+        None
+    }
 
     /// After a collection for an allocation: whether collections now cost so much, and free so little, that it should
     /// fail even if there is room. The heap tries [`Goal::LastResort`], and asks again, before it gives up.
@@ -167,6 +177,18 @@ pub trait Concurrent: Sync {
     /// Class metadata has passed its threshold. Sees to it that a cycle starts soon, unless one is running, and says
     /// whether that will unload classes. If not, the whole heap is collected at once.
     fn start_unloading(&self, _world: &Stopped) -> bool {
+        false
+    }
+
+    /// Whether its own thread's pauses touch nothing that grows with the program, and leave [pinned](Stopped::pinned)
+    /// objects in place. The heap then avoids stops of its own:
+    ///
+    /// - A thread that finds no room [stalls](Slice::is_awaited) until a cycle has made some. Only if a
+    ///   [requested](Slice::is_cycle_requested) one has not, does it call [`Collector::collect`].
+    /// - Class metadata requests a cycle, and so does `System.gc()` under `ExplicitGCInvokesConcurrent`.
+    ///
+    /// A cycle that was requested must trace the whole heap.
+    fn has_brief_pauses(&self) -> bool {
         false
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::events::lifetimes::AllocationSite;
-use crate::{Mutator, ObjectRef, Shape, Slot, Usage};
+use crate::mutator::Sites;
+use crate::{Mutator, ObjectRef, Root, Shape, ThreadRoots, Usage};
 
 /// The VM, as its heap sees it: threads to stop, and roots.
 ///
@@ -11,14 +12,17 @@ use crate::{Mutator, ObjectRef, Shape, Slot, Usage};
 /// Between `stop_mutators` and `resume_mutators` no other thread touches an object, a root or a [`Mutator`], and all
 /// their earlier writes are visible. `each_root_in` shows every reference that will be used after the pause, apart from
 /// the heap's own handles; `each_mutator` shows every mutator that is attached.
+///
+/// A thread [catches up](Mutator::catch_up) before it touches an object, a root or its mutator, both after a stop and
+/// after `visit_blocked` has shown it. The sets of roots are those of the threads.
 pub unsafe trait Runtime: Send + Sync {
     /// Returns once every other mutator is stopped. Pauses exclude one another: while it waits for another thread's
     /// pause, the caller counts as stopped. It may be a mutator, or a thread of the collector's.
     fn stop_mutators(&self);
 
     /// The runtime's own work at the end of a stop of the heap's, such as freeing code. It counts as part of the last
-    /// pause.
-    fn clean_up(&self) {}
+    /// pause. In a stop that `is_brief`, it must not grow with the program.
+    fn clean_up(&self, _is_brief: bool) {}
 
     /// Ends the pause. A caller that is a mutator counts as running from here on.
     fn resume_mutators(&self);
@@ -36,14 +40,39 @@ pub unsafe trait Runtime: Send + Sync {
     /// Visits each attached mutator, the caller's included.
     fn each_mutator(&self, visit: &mut dyn FnMut(&Mutator));
 
+    /// The same, but it may leave out those that have not run since they were last [rested](Runtime::rest_mutators).
+    fn each_active_mutator(&self, visit: &mut dyn FnMut(&Mutator)) {
+        self.each_mutator(visit);
+    }
+
+    /// In a stop: no mutator has a buffer or a log any longer.
+    fn rest_mutators(&self) {}
+
+    /// Has each mutator catch up at its next poll.
+    fn request_polls(&self);
+
+    /// Shows `visit` the mutator with this index, if it is blocked or stopped, and keeps it attached meanwhile. `visit`
+    /// says whether it has rested the mutator. Returns false if there are not so many.
+    fn visit_blocked(&self, index: usize, visit: &mut dyn FnMut(&Mutator, ThreadRoots) -> bool) -> bool;
+
+    /// In a stop: every thread's roots will be visited before the thread goes on.
+    fn begin_stack_scan(&self) {}
+
+    /// Beside the program: they have been. So code that could not be entered then, and was on no stack, can be freed.
+    fn end_stack_scan(&self) {}
+
+    /// Beside the program: a marking has not found these shapes' anchors. Code that mentions them, and does not keep them
+    /// alive until it runs, must not be entered again.
+    fn doubt(&self, _shapes: &[Shape]) {}
+
     /// The clock, in milliseconds, that soft references' timestamps were read from.
     fn soft_clock(&self) -> i64;
 
     /// The size of class metadata, for events. It is asked when the heap starts and closes, and in pauses.
     fn metadata(&self) -> Usage;
 
-    /// Called in a pause, after a whole-heap trace, with the shapes whose anchors died. They have no objects left, and
-    /// the VM may [release](crate::Heap::release_shape) them once the pause is over.
+    /// Called after a whole-heap trace, in a pause or beside the program, with the shapes whose anchors died. They have no
+    /// objects left, and the VM may [release](crate::Heap::release_shape) them after the next `clean_up`.
     fn unload(&self, dead: &[Shape]);
 
     /// A name for the shape's objects, for the verifier's reports.
@@ -56,9 +85,9 @@ pub unsafe trait Runtime: Send + Sync {
         format!("offset {offset}")
     }
 
-    /// For `VerifyBarriers`: a number for the place in the program where the calling thread is storing a reference;
-    /// or 0 if it has none.
-    fn store_site(&self) -> u32 {
+    /// For `VerifyBarriers`: a number for the place in the program where the calling thread is loading or storing a
+    /// reference; or 0 if it has none.
+    fn access_site(&self) -> u32 {
         0
     }
 
@@ -74,11 +103,13 @@ pub unsafe trait Runtime: Send + Sync {
     }
 }
 
-/// Something that the VM keeps alive.
-#[derive(Clone, Copy, Debug)]
-pub enum Root {
-    /// The object in this slot, which is updated if it moves.
-    Slot(Slot),
-    /// This shape's anchor, because code of its class is running.
-    Shape(Shape),
+impl Sites for Arc<dyn Runtime> {
+    fn current(&self) -> u32 {
+        self.access_site()
+    }
+
+    fn describe_load(&self, object: ObjectRef, site: u32) -> String {
+        let place = if site == 0 { "a place that is not on record".to_owned() } else { self.describe_site(site) };
+        format!("\n  to the {} at {object:?}\n  loaded at {place}", self.describe(object.shape()))
+    }
 }

@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use crate::events::{Declaration, Warning};
 use crate::flags::{self, Flag, Flags, Value};
 use crate::memory::{COMPRESSIBLE, Memory};
 use crate::object::Shapes;
-use crate::sched::{StepCounts, Workers};
+use crate::sched::{Alarm, StepCounts, Workers};
 use crate::{Bytes, Extent, HeaderBits, Scheduler, StartError, machine};
 
 /// Heap sizes round up to this.
@@ -30,6 +31,8 @@ pub struct Setup {
     /// Its greatest size, a multiple of 2M.
     pub max: Bytes,
     scheduler: Arc<dyn Scheduler>,
+    /// It wakes the collector's own thread.
+    pub(crate) signal: Arc<AtomicU32>,
     pub(crate) reserved: OnceCell<Extent>,
     pub(crate) steps: Arc<StepCounts>,
     header_bits: Cell<u32>,
@@ -63,8 +66,8 @@ impl Setup {
             }
         }
         let (initial, max) = size_heap(&mut flags, memory)?;
-        let (reserved, steps, header_bits, thread_logs) = Default::default();
-        Ok(Setup { flags, warnings, initial, max, scheduler, reserved, steps, header_bits, thread_logs })
+        let (signal, reserved, steps, header_bits, thread_logs) = Default::default();
+        Ok(Setup { flags, warnings, initial, max, scheduler, signal, reserved, steps, header_bits, thread_logs })
     }
 
     /// Takes `count` of the [bits that a collector has](HeaderBits::AVAILABLE) in each object's header.
@@ -84,6 +87,11 @@ impl Setup {
         self.thread_logs.replace(self.thread_logs.get() + 1)
     }
 
+    /// What wakes the thread of its [concurrent](crate::collector::Concurrent) work.
+    pub fn alarm(&self) -> Alarm {
+        Alarm { signal: Arc::clone(&self.signal), scheduler: Arc::clone(&self.scheduler) }
+    }
+
     /// The team for parallel pauses. It settles `ParallelGCThreads`, which by default is HotSpot's: a worker for each
     /// processor up to eight, and five for every eight beyond.
     pub fn parallel_workers(&mut self) -> Result<Workers, StartError> {
@@ -101,6 +109,16 @@ impl Setup {
         let count = Some(self.flags.number(flag)).filter(|&given| given != 0).unwrap_or(by_default);
         self.flags.settle(flag, Value::Number(count as u64));
         Workers::new(count, name, Arc::clone(&self.scheduler), &self.steps)
+    }
+
+    /// Rounds both sizes of the heap to whole regions of this size.
+    pub fn divide_heap(&mut self, region: Bytes) {
+        // Rounding up could take a large heap past the limit of compressed references.
+        self.max = if self.max > Bytes::mib(1024) { self.max.round_down(region) } else { self.max.round_up(region) };
+        self.initial = self.initial.round_up(region).min(self.max);
+        self.flags.settle_size(&flags::MAX_HEAP_SIZE, self.max);
+        self.flags.settle_default(&flags::SOFT_MAX_HEAP_SIZE, Value::Number(self.max.get() as u64));
+        self.flags.settle_size(&flags::INITIAL_HEAP_SIZE, self.initial);
     }
 
     /// Reserves the address space for the whole heap.

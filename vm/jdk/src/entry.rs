@@ -11,6 +11,7 @@ use std::ffi::{CStr, c_char};
 use std::{ptr, slice};
 
 use midden_classfile::{BasicType, Name};
+use midden_gc::barrier::ReadStrength;
 use midden_gc::{ObjectRef, Slot};
 use midden_runtime::{Class, Field, Handle, JavaValue, Method, Result, Thread, ThreadState, Value};
 
@@ -95,25 +96,31 @@ impl FromForeign for Option<Handle> {
             if raw.addr() & WEAK_TAG == 0 {
                 return Ok(Handle::from_ptr(raw.map_addr(|address| address & !GLOBAL_TAG)));
             }
-            let referent = thread.mutator.load_weak(Slot::from_ptr(raw.map_addr(|address| address & !WEAK_TAG)));
-            Ok(referent.map(|object| thread.object(object).handle()))
+            let slot = Slot::from_ptr(raw.map_addr(|address| address & !WEAK_TAG));
+            Ok(thread.mutator.read(ReadStrength::Weak, None, slot).map(|object| thread.object(object).handle()))
         }
     }
 }
 
 /// The object of a `jobject` of any strength, only to be compared before the next chance of a pause.
-#[derive(PartialEq)]
 pub struct Peeked(Option<ObjectRef>);
+
+impl PartialEq for Peeked {
+    fn eq(&self, other: &Self) -> bool {
+        midden_gc::Mutator::is_same(self.0, other.0)
+    }
+}
 
 impl FromForeign for Peeked {
     type Raw = Jobject;
 
-    unsafe fn from_foreign(_: &mut Thread, raw: Jobject) -> Result<Self> {
+    unsafe fn from_foreign(thread: &mut Thread, raw: Jobject) -> Result<Self> {
         if raw.is_null() {
             return Ok(Peeked(None));
         }
         // SAFETY: a valid `jobject` names a live slot.
-        Ok(Peeked(unsafe { Slot::from_ptr(raw.map_addr(|address| address & !(WEAK_TAG | GLOBAL_TAG))) }.load()))
+        let slot = unsafe { Slot::from_ptr(raw.map_addr(|address| address & !(WEAK_TAG | GLOBAL_TAG))) };
+        Ok(Peeked(thread.mutator.read(ReadStrength::Peek, None, slot)))
     }
 }
 

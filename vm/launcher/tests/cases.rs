@@ -36,12 +36,22 @@ const STRESSED: Mode = Mode { suffix: "::stressed", options: "-Xbatch -XX:GCStre
 const SEEDED: Mode = Mode { suffix: "::seeded", options: "-XX:Seed=1 -XX:+VerifyBarriers", ..plain("GenCopy") };
 const INTERPRETED: Mode = Mode { suffix: "::interpreted", options: "-Xint", ..SERIAL };
 
-const EVERY_FAMILY: &[Mode] = &[SERIAL, PARALLEL, CMS, plain("G1"), plain("Immix"), plain("GenCopy")];
+const SHENANDOAH: Mode = plain("Shenandoah");
+const GENERATIONAL: Mode =
+    Mode { suffix: "::generational", options: "-XX:ShenandoahGCMode=generational", ..SHENANDOAH };
+/// Objects move all the time.
+const RESTLESS: Mode = Mode {
+    suffix: "::restless",
+    options: "-XX:ShenandoahGCMode=generational -XX:ShenandoahGCHeuristics=aggressive -XX:CompileThreshold=100",
+    ..SHENANDOAH
+};
+
+const EVERY_FAMILY: &[Mode] = &[SERIAL, PARALLEL, CMS, plain("G1"), SHENANDOAH, plain("Immix"), plain("GenCopy")];
 
 /// Each folder of cases, and the ways in which they are run.
 const SUITES: &[(&str, &[Mode])] = &[
     ("tests/cases/core", &[INTERPRETED, AT_ONCE, EARLY, verified("SemiSpace")]),
-    ("tests/cases/runtime", &[SERIAL, EARLY, verified("SemiSpace")]),
+    ("tests/cases/runtime", &[SERIAL, EARLY, verified("SemiSpace"), RESTLESS]),
     (
         "tests/cases/memory",
         &[
@@ -55,6 +65,9 @@ const SUITES: &[(&str, &[Mode])] = &[
             plain("MarkCompact"),
             plain("StickyImmix"),
             plain("G1"),
+            SHENANDOAH,
+            GENERATIONAL,
+            plain("Baker"),
         ],
     ),
     (
@@ -70,14 +83,21 @@ const SUITES: &[(&str, &[Mode])] = &[
             plain("Immix"),
             plain("GenImmix"),
             plain("G1"),
+            SHENANDOAH,
+            GENERATIONAL,
+            plain("Baker"),
             SEEDED,
         ],
     ),
-    ("tests/cases/compiled", &[INTERPRETED, WAITING, STRESSED]),
+    ("tests/cases/compiled", &[INTERPRETED, WAITING, STRESSED, RESTLESS]),
     ("tests/cases/faults", EVERY_FAMILY),
     ("tests/cases/production", &[SERIAL, plain("G1")]),
     ("tests/cases/programs", &[SERIAL]),
     ("../../workloads/kernels", &[SERIAL]),
+    (
+        "../../workloads/latency",
+        &[Mode { options: "-XX:ShenandoahGCMode=generational -Drate=1000000", ..GENERATIONAL }],
+    ),
     ("../../workloads/scale", &[SERIAL]),
     ("../../workloads/apps", &[SERIAL]),
 ];

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use midden_gc::lifetimes::AllocationSite;
-use midden_gc::{ARRAY_BASE, Mutator, ObjectRef, Root, Runtime, Shape, Usage};
+use midden_gc::{ARRAY_BASE, Mutator, ObjectRef, Root, Runtime, Shape, ThreadRoots, Usage};
 
 use crate::known::{KnownClass, KnownField};
 use crate::vm::started_vm;
@@ -17,18 +17,22 @@ pub(crate) struct Host;
 
 // SAFETY: `Threads::stop` returns only when every other mutator is outside the heap, with its references in the
 // slots that `each_root_in` reports (VM1, VM2). Registers and handles belong to one thread, so none is reported twice.
+// A thread that is stopped or blocked has `poll` set during a handshake, and catches up as it answers that.
 unsafe impl Runtime for Host {
     fn stop_mutators(&self) {
         vm().threads.stop();
     }
 
-    fn clean_up(&self) {
+    fn clean_up(&self, is_brief: bool) {
         let millis = vm().sched.now().as_millis() as i64;
         with_soft_clock(|clock| clock.store(millis, Relaxed));
         if vm().heap.has_pending_references() {
             vm().threads.wake_reference_handler();
         }
-        vm().tiers.sweep();
+        vm().classes.release_condemned();
+        if !is_brief {
+            vm().tiers.sweep();
+        }
     }
 
     fn resume_mutators(&self) {
@@ -49,6 +53,36 @@ unsafe impl Runtime for Host {
 
     fn each_mutator(&self, visit: &mut dyn FnMut(&Mutator)) {
         vm().threads.each_stopped(|thread| visit(&thread.mutator));
+    }
+
+    fn each_active_mutator(&self, visit: &mut dyn FnMut(&Mutator)) {
+        for thread in vm().threads.active() {
+            visit(&thread.mutator);
+        }
+    }
+
+    fn rest_mutators(&self) {
+        vm().threads.rest_all();
+    }
+
+    fn request_polls(&self) {
+        vm().threads.request_polls();
+    }
+
+    fn visit_blocked(&self, index: usize, visit: &mut dyn FnMut(&Mutator, ThreadRoots) -> bool) -> bool {
+        vm().threads.visit_blocked(index, visit)
+    }
+
+    fn begin_stack_scan(&self) {
+        vm().tiers.begin_stack_scan();
+    }
+
+    fn end_stack_scan(&self) {
+        vm().tiers.end_stack_scan();
+    }
+
+    fn doubt(&self, shapes: &[Shape]) {
+        vm().tiers.discard_mentions(&shapes.iter().copied().collect());
     }
 
     fn soft_clock(&self) -> i64 {
@@ -76,12 +110,12 @@ unsafe impl Runtime for Host {
         }
     }
 
-    fn store_site(&self) -> u32 {
-        ThreadState::current().map_or(0, |thread| vm().store_site(thread.frames()))
+    fn access_site(&self) -> u32 {
+        ThreadState::current().map_or(0, |thread| vm().access_site(thread.frames()))
     }
 
     fn describe_site(&self, site: u32) -> String {
-        vm().describe_store_site(site)
+        vm().describe_access_site(site)
     }
 
     fn allocation_site(&self, shape: Shape) -> Arc<AllocationSite> {
@@ -97,7 +131,7 @@ unsafe impl Runtime for Host {
 
 /// `SoftReference.clock`, for use in a pause, which a thread that is no mutator may be running.
 fn with_soft_clock<T>(access: impl FnOnce(&AtomicI64) -> T) -> Option<T> {
-    let mirror = SOFT_REFERENCE.loaded()?.mirror_slot().load()?;
+    let mirror = SOFT_REFERENCE.loaded()?.mirror_slot().load()?.current();
     let address = mirror.as_ptr().wrapping_add(SOFT_CLOCK.field().offset);
     // SAFETY: the field is an aligned static long of this mirror, which cannot move while the caller holds the pause.
     Some(access(unsafe { AtomicI64::from_ptr(address.cast()) }))

@@ -14,6 +14,7 @@
 //! - VM4. No Rust lock is held across a call that takes `&mut Thread`, so a pause never waits for one.
 //! - VM5. Bytecode is type-safe (JVMS 4.10): a register holds what the instruction that reads it expects.
 
+mod access_sites;
 mod allocation_sites;
 mod backtrace;
 mod builtin;
@@ -33,7 +34,6 @@ mod object;
 mod options;
 mod panics;
 mod sched;
-mod store_sites;
 mod thread;
 mod vm;
 

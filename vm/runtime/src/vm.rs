@@ -8,13 +8,13 @@ use std::sync::{Arc, OnceLock};
 use midden_classfile::Name;
 use midden_gc::{Heap, HeapConfig, StartError};
 
+use crate::access_sites::AccessSites;
 use crate::allocation_sites::AllocationSites;
 use crate::class::Classes;
 use crate::compiled::Tiers;
 use crate::exhaustion::Spares;
 use crate::host::Host;
 use crate::object::InternTable;
-use crate::store_sites::StoreSites;
 use crate::thread::{Monitors, Threads};
 use crate::{Builtin, Class, Method, Options, Result, Sched, Thread, Value};
 
@@ -70,7 +70,7 @@ pub struct Vm {
     pub(crate) strings: InternTable,
     pub(crate) spares: Spares,
     pub(crate) tiers: Tiers,
-    pub(crate) store_sites: StoreSites,
+    pub(crate) access_sites: AccessSites,
     pub(crate) allocation_sites: AllocationSites,
 }
 
@@ -106,7 +106,7 @@ impl Vm {
             strings: InternTable::default(),
             spares: Spares::default(),
             tiers: Tiers::default(),
-            store_sites: StoreSites::default(),
+            access_sites: AccessSites::default(),
             allocation_sites: AllocationSites::default(),
         };
         assert!(VM.set(created).is_ok(), "a process has one VM");

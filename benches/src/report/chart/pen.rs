@@ -6,7 +6,7 @@ use plotters::style::{Color, HSLColor};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Each is legible on white and on black. The first are told apart by the colour-blind too.
-const COLOURS: [(&str, u32); 15] = [
+const COLOURS: [(&str, u32); 16] = [
     ("Serial", 0x1f7fc4),
     ("Parallel", 0xe69f00),
     ("G1", 0x009e73),
@@ -22,6 +22,7 @@ const COLOURS: [(&str, u32); 15] = [
     ("Epsilon", 0x8a8a8a),
     ("Z", 0xd62839),
     ("Shenandoah", 0x5b6ee1),
+    ("Baker", 0xb8860b),
 ];
 const DASHES: [&str; 5] = ["none", "6 3", "2 2", "8 2 2 2", "12 4"];
 /// SVG paths that begin from the point that they mark.

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use midden_gc::barrier::{
-    Access, Barrier, Bulk, CardTable, Emitter, Needless, Operator, ThreadLog, ThreadState, Width,
+    Access, Barrier, Bulk, CardTable, Emitter, Needless, Operator, Read, ReadStrength, ThreadLog, ThreadState,
 };
 use midden_gc::collector::{Setup, Stopped};
 use midden_gc::space::LiveMap;
@@ -68,9 +68,7 @@ impl SatbBarrier {
 
     #[inline(always)]
     fn while_marking<E: Emitter>(emit: &mut E, then: impl FnOnce(&mut E)) {
-        let state = emit.thread_state();
-        const { assert!(IS_MARKING == 0, "the word is at the start of the state") };
-        let is_marking = emit.load(Width::U64, state);
+        let is_marking = emit.thread_word(IS_MARKING);
         emit.when(is_marking, then);
     }
 
@@ -114,9 +112,11 @@ impl Barrier for SatbBarrier {
     }
 
     #[inline(always)]
-    fn after_weak_read<E: Emitter>(&self, emit: &mut E, _: E::Word, value: E::Word) -> E::Word {
-        Self::while_marking(emit, |emit| Self::log_unless_null(emit, value));
-        value
+    fn after_read<E: Emitter>(&self, emit: &mut E, read: Read<E::Word>) -> E::Word {
+        if read.strength == ReadStrength::Weak {
+            Self::while_marking(emit, |emit| Self::log_unless_null(emit, read.value));
+        }
+        read.value
     }
 
     fn log(&self, thread: &ThreadState, object: ObjectRef) {

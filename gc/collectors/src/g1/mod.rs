@@ -216,13 +216,8 @@ fn settle_region_size(setup: &mut Setup) -> Bytes {
     };
     let largest = setup.max.get() / fewest;
     let size = Bytes::new(asked.max(Bytes::mib(1).get()).min(largest).next_power_of_two());
-    // Rounding up could take a large heap past the limit of compressed references.
-    setup.max = if setup.max > Bytes::mib(1024) { setup.max.round_down(size) } else { setup.max.round_up(size) };
-    setup.initial = setup.initial.round_up(size).min(setup.max);
+    setup.divide_heap(size);
     setup.flags.settle_size(&REGION_SIZE, size);
-    setup.flags.settle_size(&flags::MAX_HEAP_SIZE, setup.max);
-    setup.flags.settle_default(&flags::SOFT_MAX_HEAP_SIZE, Value::Number(setup.max.get() as u64));
-    setup.flags.settle_size(&flags::INITIAL_HEAP_SIZE, setup.initial);
     size
 }
 

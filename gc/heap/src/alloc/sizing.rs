@@ -103,6 +103,10 @@ impl TlabHistory {
         history
     }
 
+    pub(crate) fn thread_id(&self) -> u64 {
+        self.current.thread_id
+    }
+
     fn set_size(&mut self, policy: &TlabPolicy, size: Bytes) {
         self.current.desired_size = size.round_down(Bytes::WORD).max(policy.least).min(policy.largest);
         self.reset_waste_limit();

@@ -70,7 +70,7 @@ impl CardTable {
     /// Dirties the slot's card.
     #[inline]
     pub fn dirty(&self, slot: Slot) {
-        // Relaxed: this runs only in a pause, whose end publishes its stores.
+        // Relaxed: the next to read the card is the collector itself, after a pause.
         self.cards[self.cards.index_of(slot.address())].store(DIRTY, Relaxed);
     }
 

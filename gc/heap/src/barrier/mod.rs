@@ -5,7 +5,8 @@
 //! with one that records the steps as a [`Program`], for a compiler to inline.
 //!
 //! An emitter loads and stores wherever it is told, so a barrier is [trusted](crate::collector#trust) as the rest of its
-//! collector is. It remembers things in a [`CardTable`], an [`ObjectLog`], a [`ThreadLog`] or a [`SideTable`].
+//! collector is. It remembers things in a [`CardTable`], an [`ObjectLog`], a [`ThreadLog`], a [`SatbLog`] or a
+//! [`SideTable`].
 //!
 //! An SATB barrier, which reports each reference that is about to be overwritten:
 //!
@@ -31,22 +32,24 @@
 //!
 //! // A compiler gets steps for writes and for bulk copies, and none for reads.
 //! let barriers = Barriers::new(Arc::new(Snapshot::default()));
-//! let hooks = [Hook::BeforeWrite, Hook::BeforeCopy, Hook::AfterRead];
+//! let hooks = [Hook::BeforeWrite, Hook::BeforeCopy, Hook::FIELD_READ];
 //! assert_eq!(hooks.map(|hook| barriers.program(hook).is_some()), [true, true, false]);
 //! ```
 
 mod cards;
 mod object_log;
+mod satb_log;
 mod side_table;
 mod thread_log;
 
 pub use cards::CardTable;
 pub use object_log::ObjectLog;
+pub use satb_log::SatbLog;
 pub use side_table::SideTable;
 pub use thread_log::ThreadLog;
 
 pub use crate::emit::{
-    Access, Barrier, Barriers, Bulk, Emitter, Hook, Needless, NoBarrier, Operator, Program, Step, ThreadState, Var,
-    Width,
+    Access, Barrier, Barriers, Bulk, Emitter, Hook, Needless, NoBarrier, Operator, Place, Program, Read, ReadStrength,
+    SlowRead, Step, ThreadState, Var, Width,
 };
 pub use crate::memory::CARD;

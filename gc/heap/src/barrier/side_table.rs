@@ -146,6 +146,9 @@ impl<const BITS: usize> SideTable<BITS> {
     pub fn emit_get<E: Emitter>(&self, emit: &mut E, address: E::Word) -> E::Word {
         let (byte, offset) = self.emit_place(emit, address);
         let bits = emit.load(Width::U8, byte);
+        if BITS == 8 {
+            return bits;
+        }
         let entry = emit.apply(Operator::ShiftRight, bits, offset);
         emit.apply_constant(Operator::And, entry, Self::MAX.into())
     }

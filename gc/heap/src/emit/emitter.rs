@@ -1,5 +1,7 @@
 //! The vocabulary of barriers.
 
+use super::Read;
+
 /// The size of an access to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -56,6 +58,10 @@ pub trait Emitter: Sized {
     /// The address of the running thread's [`ThreadState`](super::ThreadState).
     fn thread_state(&mut self) -> Self::Word;
 
+    /// One of its [words](super::ThreadState::words). No other thread changes that between two safepoints, so a compiler
+    /// may fold this load into a test, and share it among barriers.
+    fn thread_word(&mut self, index: usize) -> Self::Word;
+
     /// Arithmetic, or a comparison.
     fn apply(&mut self, operator: Operator, left: Self::Word, right: Self::Word) -> Self::Word;
 
@@ -84,6 +90,9 @@ pub trait Emitter: Sized {
 
     /// Calls [`Barrier::slow_path`](super::Barrier::slow_path).
     fn slow_path(&mut self, arguments: [Self::Word; 2]) -> Self::Word;
+
+    /// Calls [`Barrier::slow_read`](super::Barrier::slow_read), and gives the address of its result.
+    fn slow_read(&mut self, read: Read<Self::Word>) -> Self::Word;
 
     /// Calls [`Barrier::log`](super::Barrier::log) with the object at this address.
     #[inline(always)]

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{self, AtomicU8, AtomicU32, AtomicU64};
 
-use super::{Barrier, Emitter, Hook, Needless, Operator, ThreadState, Width};
+use super::{Barrier, Emitter, Hook, Needless, Operator, Read, SlowRead, ThreadState, Width};
+use crate::ObjectRef;
 use crate::memory::Address;
 
 /// A hook compiled for one type of barrier, which the first argument points at.
@@ -13,6 +14,9 @@ type Compiled = unsafe fn(*const (), &ThreadState, usize, usize, usize, usize) -
 /// The parts of a barrier that are not generic.
 pub(crate) trait SlowPaths: Send + Sync {
     fn slow_path(&self, thread: &ThreadState, arguments: [usize; 2]) -> usize;
+    fn slow_read(&self, thread: &ThreadState, read: SlowRead) -> Option<ObjectRef>;
+    fn is_condemned(&self, object: ObjectRef) -> bool;
+    fn synchronize(&self, thread: &ThreadState);
     fn attach(&self, thread: &ThreadState);
     fn detach(&self, thread: &ThreadState);
 }
@@ -20,6 +24,18 @@ pub(crate) trait SlowPaths: Send + Sync {
 impl<B: Barrier> SlowPaths for B {
     fn slow_path(&self, thread: &ThreadState, arguments: [usize; 2]) -> usize {
         Barrier::slow_path(self, thread, arguments)
+    }
+
+    fn slow_read(&self, thread: &ThreadState, read: SlowRead) -> Option<ObjectRef> {
+        Barrier::slow_read(self, thread, read)
+    }
+
+    fn is_condemned(&self, object: ObjectRef) -> bool {
+        Barrier::is_condemned(self, object)
+    }
+
+    fn synchronize(&self, thread: &ThreadState) {
+        Barrier::synchronize(self, thread);
     }
 
     fn attach(&self, thread: &ThreadState) {
@@ -43,22 +59,39 @@ pub(crate) struct Hooks {
 
 impl Hooks {
     pub(super) fn new<B: Barrier>(barrier: Arc<B>, is_needed: impl Fn(Hook) -> bool) -> Hooks {
-        let all: [Compiled; Hook::ALL.len()] =
-            [run::<B, 0>, run::<B, 1>, run::<B, 2>, run::<B, 3>, run::<B, 4>, run::<B, 5>, run::<B, 6>];
-        let compiled = Hook::ALL.map(|hook| is_needed(hook).then_some(all[hook as usize]));
+        let all: [Compiled; Hook::ALL.len()] = [
+            run::<B, 0>,
+            run::<B, 1>,
+            run::<B, 2>,
+            run::<B, 3>,
+            run::<B, 4>,
+            run::<B, 5>,
+            run::<B, 6>,
+            run::<B, 7>,
+            run::<B, 8>,
+            run::<B, 9>,
+            run::<B, 10>,
+            run::<B, 11>,
+        ];
+        let compiled = Hook::ALL.map(|hook| is_needed(hook).then_some(all[hook.index()]));
         Hooks { compiled, data: Address::of(Arc::as_ptr(&barrier)), barrier, needless: B::NEEDLESS }
     }
 
     #[inline]
     pub(crate) fn has(&self, hook: Hook) -> bool {
-        self.compiled[hook as usize].is_some()
+        self.compiled[hook.index()].is_some()
     }
 
     /// Runs a hook, if the barrier has anything to do there.
     #[inline(always)]
     pub(crate) fn run(&self, hook: Hook, thread: &ThreadState, [a, b, c, d]: [usize; 4]) -> Option<usize> {
         // SAFETY: `new` compiled the function for the type that `data` points at, and `barrier` keeps that alive.
-        self.compiled[hook as usize].map(|run| unsafe { run(self.data.as_ptr(), thread, a, b, c, d) })
+        self.compiled[hook.index()].map(|run| unsafe { run(self.data.as_ptr(), thread, a, b, c, d) })
+    }
+
+    /// Whether no thread may refer to the object: it has moved, or is about to.
+    pub(crate) fn is_stale(&self, object: ObjectRef) -> bool {
+        self.barrier.is_condemned(object) && object.forwardee() != Some(object)
     }
 
     pub(crate) fn slow_paths(&self) -> &dyn SlowPaths {
@@ -105,6 +138,11 @@ impl<B: Barrier> Emitter for Execute<'_, B> {
     #[inline(always)]
     fn thread_state(&mut self) -> usize {
         Address::of(&self.thread.words).get()
+    }
+
+    #[inline(always)]
+    fn thread_word(&mut self, index: usize) -> usize {
+        self.thread.words[index].get()
     }
 
     #[inline(always)]
@@ -166,5 +204,11 @@ impl<B: Barrier> Emitter for Execute<'_, B> {
     #[cold]
     fn slow_path(&mut self, arguments: [usize; 2]) -> usize {
         Barrier::slow_path(self.barrier, self.thread.for_slow_path(), arguments)
+    }
+
+    #[cold]
+    fn slow_read(&mut self, read: Read<usize>) -> usize {
+        let read = self.thread.begin_slow_read(read.strength, read.holder, read.slot);
+        Barrier::slow_read(self.barrier, self.thread, read).map_or(0, |object| object.address().get())
     }
 }

@@ -2,6 +2,7 @@
 
 mod emitter;
 mod execute;
+mod read;
 mod record;
 mod thread_state;
 
@@ -9,19 +10,20 @@ use std::sync::Arc;
 
 pub use emitter::{Emitter, Operator, Width};
 pub(crate) use execute::Hooks;
+pub use read::{Place, Read, ReadStrength, SlowRead};
 pub use record::{Program, Step, Var};
 pub use thread_state::ThreadState;
 
 use crate::ObjectRef;
 
-/// One access to a reference in the heap. All three are addresses; null is 0.
+/// One write of a reference in the heap. All three are addresses; null is 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Access<W> {
     /// The object that holds the slot.
     pub holder: W,
     /// The slot.
     pub slot: W,
-    /// The object that is being written, or was read.
+    /// The object that is being written.
     pub value: W,
 }
 
@@ -101,16 +103,23 @@ pub trait Barrier: Send + Sync + 'static {
         each_write(emit, copy, copy.to, |emit, write| self.after_write(emit, write));
     }
 
-    /// After a load of a strong reference. Returns the reference that the program sees.
+    /// After every load of a reference, and before a swap or a compare and swap. Returns the reference that the program
+    /// sees. If that is a copy, a strong read must [heal](crate::Slot::replace) the slot: a swap and a bulk copy use what
+    /// is left there.
     #[inline(always)]
-    fn after_read<E: Emitter>(&self, emit: &mut E, read: Access<E::Word>) -> E::Word {
+    fn after_read<E: Emitter>(&self, emit: &mut E, read: Read<E::Word>) -> E::Word {
         read.value
     }
 
-    /// After a load of a referent or a weak handle. Returns the reference that the program sees.
+    /// Before `bytes` of adjacent slots, from `first` on, are copied out of `holder`. By default,
+    /// [`Barrier::after_read`] for each.
     #[inline(always)]
-    fn after_weak_read<E: Emitter>(&self, emit: &mut E, slot: E::Word, value: E::Word) -> E::Word {
-        value
+    fn before_bulk_read<E: Emitter>(&self, emit: &mut E, holder: E::Word, first: E::Word, bytes: E::Word) {
+        let end = emit.apply(Operator::Add, first, bytes);
+        emit.repeat(first, end, crate::object::SLOT_BYTES, |emit, slot| {
+            let value = emit.load_reference(slot);
+            self.after_read(emit, Read::of_field(holder, slot, value));
+        });
     }
 
     /// After an object of `size` bytes is allocated and given its header.
@@ -130,6 +139,21 @@ pub trait Barrier: Send + Sync + 'static {
         }
         0
     }
+
+    /// What [`Emitter::slow_read`] calls. It reads the slot again, and returns what the program sees.
+    fn slow_read(&self, thread: &ThreadState, read: SlowRead) -> Option<ObjectRef> {
+        unreachable!("a barrier that calls its slow path must define it")
+    }
+
+    /// For the verifier: whether the object is in memory that is being evacuated beside the program. The heap may then
+    /// refer to it, but no thread may, unless it has been left in place.
+    fn is_condemned(&self, object: ObjectRef) -> bool {
+        false
+    }
+
+    /// Brings a thread's state up to date, and hands over what it has logged. This is called at each
+    /// [handshake](crate::collector::Slice::begin_handshake), and as a pause begins if the thread has run since the last.
+    fn synchronize(&self, thread: &ThreadState) {}
 
     /// Sets up a new thread's state.
     fn attach(&self, thread: &ThreadState) {}
@@ -174,23 +198,45 @@ pub enum Hook {
     /// Holder, from, to, bytes.
     AfterCopy,
     /// Holder, slot, value. The result replaces the value.
-    AfterRead,
-    /// Nothing, slot, value. The result replaces the value.
-    AfterWeakRead,
+    AfterRead(ReadStrength, Place),
+    /// Holder, first slot, bytes.
+    BeforeBulkRead,
     /// Object, size.
     AfterAllocate,
 }
 
 impl Hook {
-    const ALL: [Hook; 7] = [
+    /// The read of an ordinary field or element.
+    pub const FIELD_READ: Hook = Hook::AfterRead(ReadStrength::Strong, Place::Heap);
+
+    const ALL: [Hook; 12] = [
         Hook::BeforeWrite,
         Hook::AfterWrite,
         Hook::BeforeCopy,
         Hook::AfterCopy,
-        Hook::AfterRead,
-        Hook::AfterWeakRead,
+        Hook::BeforeBulkRead,
         Hook::AfterAllocate,
+        Hook::AfterRead(ReadStrength::Strong, Place::Heap),
+        Hook::AfterRead(ReadStrength::Strong, Place::Root),
+        Hook::AfterRead(ReadStrength::Weak, Place::Heap),
+        Hook::AfterRead(ReadStrength::Weak, Place::Root),
+        Hook::AfterRead(ReadStrength::Peek, Place::Heap),
+        Hook::AfterRead(ReadStrength::Peek, Place::Root),
     ];
+
+    /// Its position in [`Hook::ALL`].
+    #[inline(always)]
+    const fn index(self) -> usize {
+        match self {
+            Hook::BeforeWrite => 0,
+            Hook::AfterWrite => 1,
+            Hook::BeforeCopy => 2,
+            Hook::AfterCopy => 3,
+            Hook::BeforeBulkRead => 4,
+            Hook::AfterAllocate => 5,
+            Hook::AfterRead(strength, place) => 6 + 2 * strength as usize + place as usize,
+        }
+    }
 
     /// The one text that both emitters run. A hook with no result of its own returns its third input.
     #[inline(always)]
@@ -202,8 +248,10 @@ impl Hook {
             Hook::AfterWrite => barrier.after_write(emit, access),
             Hook::BeforeCopy => barrier.before_copy(emit, copy),
             Hook::AfterCopy => barrier.after_copy(emit, copy),
-            Hook::AfterRead => return barrier.after_read(emit, access),
-            Hook::AfterWeakRead => return barrier.after_weak_read(emit, b, c),
+            Hook::AfterRead(strength, place) => {
+                return barrier.after_read(emit, Read { strength, place, holder: a, slot: b, value: c });
+            }
+            Hook::BeforeBulkRead => barrier.before_bulk_read(emit, a, b, c),
             Hook::AfterAllocate => barrier.after_allocate(emit, a, b),
         }
         c
@@ -221,7 +269,7 @@ impl Barriers {
     /// Records `barrier`, and compiles it for execution. Its constants must not change from here on.
     pub fn new<B: Barrier>(barrier: Arc<B>) -> Barriers {
         let programs = Hook::ALL.map(|hook| Program::record(&*barrier, hook));
-        let hooks = Hooks::new(barrier, |hook| programs[hook as usize].is_some());
+        let hooks = Hooks::new(barrier, |hook| programs[hook.index()].is_some());
         Barriers { programs, needless: B::NEEDLESS, hooks }
     }
 
@@ -232,7 +280,7 @@ impl Barriers {
 
     /// What compiled code must do at `hook`, if anything.
     pub fn program(&self, hook: Hook) -> Option<&Program> {
-        self.programs[hook as usize].as_ref()
+        self.programs[hook.index()].as_ref()
     }
 }
 

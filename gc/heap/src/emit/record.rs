@@ -1,6 +1,6 @@
 //! The instantiation of a barrier that writes it down, for a compiler.
 
-use super::{Barrier, Emitter, Hook, Operator, Width};
+use super::{Barrier, Emitter, Hook, Operator, Read, ReadStrength, Width};
 
 /// A word in a [`Program`]. Each is defined once, before it is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,10 @@ pub enum Step {
     },
     ThreadState {
         out: Var,
+    },
+    ThreadWord {
+        out: Var,
+        index: usize,
     },
     Apply {
         out: Var,
@@ -67,13 +71,22 @@ pub enum Step {
         out: Var,
         arguments: [Var; 2],
     },
+    /// Compiled code calls [`Mutator::slow_read`](crate::Mutator::slow_read). A strong read needs no holder.
+    SlowRead {
+        out: Var,
+        strength: ReadStrength,
+        holder: Var,
+        slot: Var,
+    },
 }
 
 impl Step {
     fn has_effect(&self) -> bool {
         match self {
-            Step::Constant { .. } | Step::ThreadState { .. } | Step::Apply { .. } | Step::Load { .. } => false,
-            Step::Store { .. } | Step::CompareExchange { .. } | Step::Fence | Step::SlowPath { .. } => true,
+            Step::Constant { .. } | Step::ThreadState { .. } | Step::ThreadWord { .. } => false,
+            Step::Apply { .. } | Step::Load { .. } => false,
+            Step::Store { .. } | Step::CompareExchange { .. } | Step::Fence => true,
+            Step::SlowPath { .. } | Step::SlowRead { .. } => true,
             Step::Branch { then: steps, .. } | Step::Repeat { body: steps, .. } => steps.iter().any(Step::has_effect),
         }
     }
@@ -139,6 +152,11 @@ impl Emitter for Recorder {
         self.define(|out| Step::ThreadState { out })
     }
 
+    fn thread_word(&mut self, index: usize) -> Var {
+        assert!(index < super::ThreadState::WORDS, "a thread has no word {index}");
+        self.define(|out| Step::ThreadWord { out, index })
+    }
+
     fn apply(&mut self, operator: Operator, left: Var, right: Var) -> Var {
         self.define(|out| Step::Apply { out, operator, left, right })
     }
@@ -172,5 +190,9 @@ impl Emitter for Recorder {
 
     fn slow_path(&mut self, arguments: [Var; 2]) -> Var {
         self.define(|out| Step::SlowPath { out, arguments })
+    }
+
+    fn slow_read(&mut self, Read { strength, holder, slot, .. }: Read<Var>) -> Var {
+        self.define(|out| Step::SlowRead { out, strength, holder, slot })
     }
 }

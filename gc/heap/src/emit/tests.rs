@@ -51,10 +51,23 @@ impl Barrier for Everything {
         emit.when(found, |emit| emit.store(Width::U32, cell, flagged));
     }
 
-    fn after_weak_read<E: Emitter>(&self, emit: &mut E, slot: E::Word, value: E::Word) -> E::Word {
-        let bit = emit.apply_constant(Operator::And, value, 8);
-        let stale = emit.apply_constant(Operator::Equal, bit, 0);
-        emit.branch(stale, |emit| emit.slow_path([value, slot]), value)
+    fn after_read<E: Emitter>(&self, emit: &mut E, read: Read<E::Word>) -> E::Word {
+        match (read.strength, read.place) {
+            (ReadStrength::Strong, _) => read.value,
+            (ReadStrength::Peek, Place::Heap) => {
+                let room = emit.thread_word(0);
+                emit.branch(room, |emit| emit.slow_read(read), read.value)
+            }
+            _ => {
+                let bit = emit.apply_constant(Operator::And, read.value, 8);
+                let stale = emit.apply_constant(Operator::Equal, bit, 0);
+                emit.branch(stale, |emit| emit.slow_path([read.value, read.slot]), read.value)
+            }
+        }
+    }
+
+    fn slow_read(&self, _: &ThreadState, read: SlowRead) -> Option<ObjectRef> {
+        read.slot.load().or(read.reference)
     }
 
     fn after_allocate<E: Emitter>(&self, emit: &mut E, object: E::Word, size: E::Word) {
@@ -76,6 +89,11 @@ fn replay<B: Barrier>(steps: &[Step], words: &mut [usize], machine: &mut Execute
         match *step {
             Step::Constant { out, value } => words[out.index()] = value,
             Step::ThreadState { out } => words[out.index()] = machine.thread_state(),
+            Step::ThreadWord { out, index } => words[out.index()] = machine.thread_word(index),
+            Step::SlowRead { out, strength, holder, slot } => {
+                let read = Read { strength, place: Place::Heap, holder: word(holder), slot: word(slot), value: 0 };
+                words[out.index()] = machine.slow_read(read);
+            }
             Step::Apply { out, operator, left, right } => {
                 words[out.index()] = operator.evaluate(word(left), word(right))
             }
@@ -145,7 +163,9 @@ fn only_hooks_that_do_something_are_recorded() {
     let idle =
         |barriers: Barriers| Hook::ALL.into_iter().filter(|&hook| barriers.program(hook).is_none()).collect::<Vec<_>>();
     assert_eq!(idle(Barriers::new(Arc::new(NoBarrier))), Hook::ALL);
-    assert_eq!(idle(Barriers::new(Arc::new(Everything::default()))), [Hook::AfterRead]);
+    let strong = [Hook::BeforeBulkRead, Hook::FIELD_READ, Hook::AfterRead(ReadStrength::Strong, Place::Root)];
+    assert_eq!(idle(Barriers::new(Arc::new(Everything::default()))), strong);
+    assert!(Hook::ALL.into_iter().map(Hook::index).eq(0..Hook::ALL.len()));
 }
 
 #[test]

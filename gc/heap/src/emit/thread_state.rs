@@ -2,9 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::{ReadStrength, SlowRead};
 use crate::{Address, ObjectRef, Slot};
 
-/// One thread's part of a barrier. Only a barrier and a pause are shown it.
+/// One thread's part of a barrier. Only a barrier, a handshake and a pause are shown it.
 #[repr(C)]
 pub struct ThreadState {
     /// The barrier's own, zero at first: a flag for the phase, say. [`Emitter::thread_state`](super::Emitter::thread_state)
@@ -27,6 +28,11 @@ impl ThreadState {
     pub(crate) fn for_slow_path(&self) -> &ThreadState {
         self.slow_paths.set(self.slow_paths.get() + 1);
         self
+    }
+
+    pub(crate) fn begin_slow_read(&self, strength: ReadStrength, holder: usize, slot: usize) -> SlowRead {
+        let reference = if strength == ReadStrength::Strong { None } else { self.object_at(holder) };
+        SlowRead { strength, reference, slot: self.for_slow_path().slot_at(slot) }
     }
 
     /// For a slow path: the object whose address it was passed, or none for 0.

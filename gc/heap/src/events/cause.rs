@@ -158,4 +158,12 @@ pub enum Trigger {
     Forecast,
     /// No cycle has been timed, so there is no forecast, and the old generation passed this percentage.
     FirstCycle(usize),
+    /// Less of the heap was free than the percentage that this flag sets.
+    LittleFree(&'static Flag),
+    /// What was free would only just last through a cycle, going by the last few.
+    Headroom,
+    /// This flag's setting asks for cycles, whatever is free.
+    Setting(&'static Flag),
+    /// A thread had stalled for memory.
+    Stall,
 }

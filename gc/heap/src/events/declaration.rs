@@ -79,6 +79,9 @@ pub enum LogLayout {
     Separate,
     /// Each pause stands alone, and regions are [counted](super::RegionCensus) in place of generations.
     Regions,
+    /// The pauses of a cycle have no sizes, and the cycle ends in a line that has. The first bean counts each of its pauses,
+    /// and the others count the whole time of each cycle.
+    Cycles,
 }
 
 impl LogStyle {

@@ -73,6 +73,8 @@ pub enum Event {
     ConcurrentEnd(ConcurrentPhase),
     /// A cycle has run to its end. One that a full collection took over from has no such event.
     CycleEnd(CycleEnd),
+    /// A thread has waited for a cycle to free memory.
+    Stall(Stall),
     /// The VM is about to exit, and its objects lived so long. Only a heap that was asked to follow them sends this.
     Lifetimes(Box<lifetimes::Profile>),
     /// The VM is exiting, and left the heap like this.
@@ -157,4 +159,18 @@ pub struct CycleEnd {
     pub time: Duration,
     /// The heap then. Mutators were running, so the figures are not all of one instant.
     pub heap: Snapshot,
+}
+
+/// One thread's wait for memory. Other threads ran meanwhile.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Stall {
+    /// The thread's id, as it was [attached](crate::Heap::attach).
+    pub thread_id: u64,
+    /// The size of its object.
+    pub size: Bytes,
+    /// When it began.
+    pub start: Duration,
+    /// How long it lasted.
+    pub duration: Duration,
 }

@@ -27,6 +27,8 @@ pub struct Pause {
     pub start: Duration,
     /// How long it took.
     pub duration: Duration,
+    /// How long the mutators took to stop before it, which the program feels too. Zero in all but a stop's first pause.
+    pub time_to_safepoint: Duration,
     /// The process's CPU time meanwhile.
     pub cpu: CpuTime,
     /// The kind of the pause just before this one in the same stop: `Young` for a full pause that finishes its job.

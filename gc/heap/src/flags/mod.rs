@@ -57,6 +57,8 @@ pub enum FlagKind {
     Size { min: u64, max: u64 },
     /// From 0 to 100, with a fraction: HotSpot's `double`. It is held as a multiple of [`ONE_PERCENT`].
     Percentage,
+    /// One of these words: HotSpot's `ccstr`. It is held as its index.
+    Choice(&'static [&'static str]),
 }
 
 /// The value of a [`FlagKind::Percentage`] counts millionths of the whole.
@@ -171,12 +173,24 @@ impl Flag {
         Flag::new(name, FlagKind::Percentage, Value::Number((default * ONE_PERCENT as f64) as u64), help)
     }
 
+    /// Declares a choice among words, of which the first is the default.
+    pub const fn choice(name: &'static str, words: &'static [&'static str], help: &'static str) -> Flag {
+        Flag::new(name, FlagKind::Choice(words), Value::Number(0), help)
+    }
+
+    /// The value of a choice that `word` stands for.
+    pub fn value_of(&self, word: &str) -> Option<Value> {
+        let FlagKind::Choice(words) = self.kind else { return None };
+        words.iter().position(|&it| it == word).map(|index| Value::Number(index as u64))
+    }
+
     fn check(&self, value: Value) -> Result<(), BadValue> {
         let name = self.name;
         let (min, max, value) = match (self.kind, value) {
             (FlagKind::Bool, Value::Bool(_)) => return Ok(()),
             (FlagKind::Integer { min, max } | FlagKind::Size { min, max }, Value::Number(value)) => (min, max, value),
             (FlagKind::Percentage, Value::Number(value)) => (0, 100 * ONE_PERCENT, value),
+            (FlagKind::Choice(words), Value::Number(value)) => (0, words.len() as u64 - 1, value),
             _ => return Err(BadValue::WrongType { name }),
         };
         if (min..=max).contains(&value) { Ok(()) } else { Err(BadValue::OutOfRange { name, value, min, max }) }
@@ -302,6 +316,12 @@ impl Flags {
             Value::Number(number) => number as usize,
             Value::Bool(on) => usize::from(on),
         }
+    }
+
+    /// The word of a choice.
+    pub fn word(&self, flag: &Flag) -> &'static str {
+        let FlagKind::Choice(words) = flag.kind else { panic!("{} is no choice", flag.name) };
+        words[self.number(flag)]
     }
 
     /// The part of `whole` that a percentage flag stands for.

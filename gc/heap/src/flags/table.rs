@@ -53,9 +53,11 @@ flags! {
     VERIFY_AFTER_GC = boolean("VerifyAfterGC", false;
         "Check the whole heap after each collection, and that the graph is as it was before");
     VERIFY_BARRIERS = boolean("VerifyBarriers", false;
-        "Check the whole heap before each pause, and name the store that a barrier has missed");
+        "Check the whole heap before each pause, and name the load or store that a barrier has missed");
     DROP_BARRIER_EVERY = integer("DropBarrierEvery", 0, (0, u32::MAX as u64);
         "A planted fault: each thread skips one write barrier in so many");
+    DROP_READ_BARRIER_EVERY = integer("DropReadBarrierEvery", 0, (0, u32::MAX as u64);
+        "A planted fault: each thread skips one read barrier in so many");
     COLLECT_WHOLE_HEAP_ONLY = boolean("CollectWholeHeapOnly", false;
         "Make every collection a full one, and run no concurrent cycle");
     USE_BARRIERS = boolean("UseBarriers", true;

@@ -71,7 +71,7 @@ impl Heap {
             let object = unsafe { mutator.try_allocate_array(shape, length) };
             return Ok(object.expect("a new buffer has room for its first object"));
         }
-        let block = match self.collector.allocate(size) {
+        let block = match self.collector.allocate(size).or_else(|| self.stall(mutator, size)) {
             Some(block) => block,
             None => self.collect_for(size)?,
         };

@@ -1,4 +1,4 @@
-//! The thread that does a collector's concurrent work.
+//! The thread that does a collector's concurrent work, and how other threads wait for it.
 
 use std::io;
 use std::sync::atomic::AtomicU32;
@@ -8,8 +8,15 @@ use std::thread::Builder;
 use std::time::Duration;
 
 use super::Heap;
-use crate::StartError;
+use crate::alloc::Block;
+use crate::events::Stall;
 use crate::world::{Background, Next, Services};
+use crate::{Bytes, Cause, Event, Mutator, StartError};
+
+/// A thread that loses the race for what a cycle has freed waits for so many more, before it collects the whole heap.
+const MOST_LOST_CYCLES: usize = 8;
+/// It has lost that race if the others have allocated one part in so many of the heap.
+const LOST_SHARE: usize = 32;
 
 impl Heap {
     pub(super) fn start_thread(self: &Arc<Heap>) -> Result<(), StartError> {
@@ -34,15 +41,30 @@ impl Heap {
         Some(self.collector.concurrent()?.step(&Background { services: &self.services, driver: self }))
     }
 
+    /// Asks for a cycle that begins later, and returns its number.
+    pub(super) fn request_cycle(&self, cause: Cause) -> u64 {
+        let Services { scheduler, cycles, .. } = &self.services;
+        let number = cycles.request(cause);
+        cycles.wake_thread(&**scheduler);
+        number
+    }
+
     /// Returns when the cycles that have been asked for so far have ended.
     pub(super) fn await_requested_cycle(&self) {
+        self.await_cycle(self.services.cycles.requested.load(SeqCst), || None);
+        // The caller must find the cycle in the logs and beans.
+        self.deliver_events();
+    }
+
+    /// Waits until the cycle with this number has ended, or it has made room to `allocate`.
+    fn await_cycle(&self, number: u64, allocate: impl Fn() -> Option<Block>) -> Option<Block> {
         let Services { scheduler, cycles, roots, .. } = &self.services;
-        let awaited = cycles.requested.load(SeqCst);
         loop {
             let endings = cycles.endings.load(SeqCst);
-            if cycles.ended.load(SeqCst) >= awaited {
-                // The caller must find the cycle in the logs and beans.
-                return self.deliver_events();
+            let has_ended = cycles.ended.load(SeqCst) >= number;
+            let block = allocate();
+            if block.is_some() || has_ended {
+                return block;
             }
             if cycles.has_thread.load(SeqCst) {
                 roots.runtime.while_stopped(&mut || scheduler.block(&cycles.endings, endings, None));
@@ -50,6 +72,34 @@ impl Heap {
                 self.take_step();
             }
         }
+    }
+
+    /// Waits for room: for the cycle in progress or the next, and then for one that traces the whole heap.
+    #[cold]
+    pub(super) fn stall(&self, mutator: &Mutator, size: Bytes) -> Option<Block> {
+        let Services { scheduler, cycles, reserved, .. } = &self.services;
+        if !self.has_brief_pauses || size > reserved.size() {
+            return None;
+        }
+        let (start, allocate) = (scheduler.now(), || self.collector.allocate(size));
+        cycles.stalled.fetch_add(1, SeqCst);
+        cycles.wake_thread(&**scheduler);
+        let mut block = self.await_cycle(cycles.ended.load(SeqCst) + 1, allocate);
+        for _ in 0..MOST_LOST_CYCLES {
+            if block.is_some() {
+                break;
+            }
+            let before = self.allocated();
+            block = self.await_cycle(self.request_cycle(Cause::AllocationFailure), allocate);
+            if self.allocated() - before < reserved.size() / LOST_SHARE {
+                break;
+            }
+        }
+        cycles.stalled.fetch_sub(1, SeqCst);
+        let duration = scheduler.now() - start;
+        self.post(Event::Stall(Stall { thread_id: mutator.thread_id(), size, start, duration }));
+        self.deliver_events();
+        block
     }
 }
 

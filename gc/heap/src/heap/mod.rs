@@ -16,16 +16,20 @@ use rustc_hash::FxHashMap;
 
 use self::allocation::Starvation;
 use self::profiler::Profiler;
+use self::stops::Stop;
 use self::stress::Stress;
 use crate::alloc::{TlabHistory, TlabPolicy};
 use crate::barrier::{Barriers, NoBarrier};
 use crate::collector::{Collector, Goal};
 use crate::events::{Snapshot, Startup};
-use crate::flags::{self, BadValue, COLLECT_WHOLE_HEAP_ONLY, DISABLE_EXPLICIT_GC, Flag, USE_BARRIERS, Value};
+use crate::flags::{
+    self, BadValue, COLLECT_WHOLE_HEAP_ONLY, DISABLE_EXPLICIT_GC, EXPLICIT_GC_INVOKES_CONCURRENT, Flag, USE_BARRIERS,
+    Value,
+};
 use crate::object::Shapes;
 use crate::setup::Setup;
 use crate::verify::Violation;
-use crate::world::{Cycles, Driver, Faults, Journal, Roots, Services, Survey};
+use crate::world::{Cycles, Driver, Faults, Journal, Pins, Roots, Services, Survey};
 use crate::{
     Bytes, Cause, CollectorInfo, Diagnostics, Event, EventSink, Flags, Mutator, ObjectRef, OsScheduler, PauseKind,
     PoolUsage, Runtime, Scheduler, StartError, Usage, lifetimes, machine,
@@ -77,6 +81,8 @@ impl HeapConfig {
 pub struct Heap {
     info: &'static CollectorInfo,
     collector: Box<dyn Collector>,
+    /// See [`Concurrent::has_brief_pauses`](crate::collector::Concurrent::has_brief_pauses).
+    has_brief_pauses: bool,
     services: Services,
     barriers: Barriers,
     shapes: Mutex<Shapes>,
@@ -112,12 +118,14 @@ impl Heap {
         if let Some(stress) = &stress {
             tlabs.largest = stress.largest_buffer();
         }
-        let sites = Arc::clone(&runtime);
-        let diagnostics = Diagnostics::new(&setup.flags, reserved, move || sites.store_site());
+        let info = collector.variant().unwrap_or(info);
+        let diagnostics = Diagnostics::new(&setup.flags, reserved, Box::new(Arc::clone(&runtime)));
         let diagnostics = diagnostics.map_err(setup.cannot_reserve())?;
         let has_barriers = setup.flags.is_on(&USE_BARRIERS);
+        let has_cycles = !setup.flags.is_on(&COLLECT_WHOLE_HEAP_ONLY);
         let heap = Arc::new(Heap {
             info,
+            has_brief_pauses: has_cycles && collector.concurrent().is_some_and(|it| it.has_brief_pauses()),
             barriers: if has_barriers { collector.barriers() } else { Barriers::new(Arc::new(NoBarrier)) },
             collector,
             lifetimes: lifetimes.map(|options| Profiler::new(options, scheduler.seed().unwrap_or(0))),
@@ -125,7 +133,9 @@ impl Heap {
                 roots: Roots::new(runtime),
                 journal: Journal::new(sinks, Arc::clone(&scheduler)),
                 faults: Faults::new(&setup.flags),
-                cycles: Cycles::default(),
+                cycles: Cycles::new(setup.signal),
+                handshakes: Arc::default(),
+                pins: Pins::default(),
                 steps: setup.steps,
                 flags: setup.flags,
                 scheduler,
@@ -149,7 +159,7 @@ impl Heap {
         let (collector, flags) = (info.declaration(), heap.flags().clone());
         heap.post(Event::Started(Startup { collector, flags, memory: machine::memory(), heap: heap.snapshot() }));
         heap.deliver_events();
-        if heap.collector.concurrent().is_some() && !heap.flags().is_on(&COLLECT_WHOLE_HEAP_ONLY) {
+        if heap.collector.concurrent().is_some() && has_cycles {
             heap.start_thread()?;
         }
         Ok(heap)
@@ -177,7 +187,7 @@ impl Heap {
         Ok(())
     }
 
-    /// What else a compiler must do at each store of a reference, if anything.
+    /// What else a compiler must do at each load and store of a reference, if anything.
     pub fn diagnostics(&self) -> Option<&Diagnostics> {
         self.diagnostics.as_deref()
     }
@@ -190,14 +200,30 @@ impl Heap {
     /// Makes a mutator for a thread. No pause may run until the runtime lists it.
     pub fn attach(&self, thread_id: u64) -> Mutator {
         let history = TlabHistory::new(thread_id, &self.tlabs, self.collector.buffer_space().capacity);
-        Mutator::new(self.barriers.hooks.clone(), history, self.diagnostics.clone())
+        Mutator::new(
+            self.barriers.hooks.clone(),
+            Arc::clone(&self.services.handshakes),
+            history,
+            self.diagnostics.clone(),
+        )
     }
 
-    /// Takes back an exiting thread's buffers. No pause may run until the runtime has stopped listing it.
+    /// Takes back an exiting thread's buffers. The runtime has stopped listing it, and no pause may run meanwhile.
     pub fn detach(&self, mutator: &Mutator) {
+        self.services.pins.remove(&*self.services.scheduler, None);
+        self.rest(mutator);
         mutator.detach();
-        self.slow_paths.fetch_add(mutator.take_slow_paths(), Ordering::Relaxed);
-        self.count_allocation(mutator);
+    }
+
+    /// Keeps an object where it is until the calling thread [unpins](Heap::unpin) it, and says whether it could. If not,
+    /// the thread must hold pauses up for that time.
+    pub fn pin(&self, object: ObjectRef) -> bool {
+        self.has_brief_pauses && self.services.pins.add(object)
+    }
+
+    /// Says whether the calling thread had pinned it.
+    pub fn unpin(&self, object: ObjectRef) -> bool {
+        self.has_brief_pauses && self.services.pins.remove(&*self.services.scheduler, Some(object))
     }
 
     fn count_allocation(&self, mutator: &Mutator) {
@@ -219,7 +245,11 @@ impl Heap {
             Cause::AllocationFailure | Cause::Stress => Goal::Room(Bytes::ZERO),
             _ => Goal::WholeHeap,
         };
-        self.stop_world(self.operation(goal), |world| self.run_collector(world, cause, goal));
+        if self.has_brief_pauses && cause.is_explicit() && self.flags().is_on(&EXPLICIT_GC_INVOKES_CONCURRENT) {
+            self.request_cycle(cause);
+        } else {
+            self.stop_world(self.operation(goal), |world| self.run_collector(world, cause, goal));
+        }
         if cause.is_explicit() {
             self.await_requested_cycle();
         }
@@ -228,6 +258,10 @@ impl Heap {
     /// Has dead classes unloaded, because their metadata has passed its threshold: by a concurrent cycle, which the
     /// caller does not wait for, or else by a collection of the whole heap.
     pub fn unload_soon(&self) {
+        if self.has_brief_pauses {
+            self.request_cycle(Cause::MetadataThreshold);
+            return;
+        }
         self.stop_world("CollectForMetadataAllocation", |world| {
             world.set_request(Cause::MetadataThreshold, Goal::WholeHeap);
             let has_cycles = !self.flags().is_on(&COLLECT_WHOLE_HEAP_ONLY);
@@ -239,7 +273,7 @@ impl Heap {
 
     /// Stops the world and checks the whole heap, as `VerifyBeforeGC` and `VerifyAfterGC` do.
     pub fn verify(&self) -> Result<(), Violation> {
-        self.stop_world("Verify", |world| {
+        self.stop_for(Stop::Check, "Verify", |world| {
             world.each_mutator(|mutator| _ = mutator.retire_buffer());
             self.subject(world).check()
         })
@@ -248,6 +282,7 @@ impl Heap {
     /// Stops the world and shows `visit` each reachable object, as [`verify`](Self::verify) finds them. Nothing moves.
     pub fn each_reachable(&self, mut visit: impl FnMut(ObjectRef)) -> Result<(), Violation> {
         self.stop_world("HeapWalkOperation", |world| {
+            self.settle(world);
             world.each_mutator(|mutator| _ = mutator.retire_buffer());
             for object in self.subject(world).reachable()? {
                 visit(object);
@@ -263,6 +298,7 @@ impl Heap {
             if let Some(cause) = collection {
                 self.run_collector(world, cause, Goal::WholeHeap);
             }
+            self.settle(world);
             world.each_mutator(|mutator| _ = mutator.retire_buffer());
             let mut survey = self.subject(world).survey()?;
             survey.shapes = self.shapes.lock().all().collect();

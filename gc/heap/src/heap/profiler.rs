@@ -162,6 +162,7 @@ impl Profiler {
 impl State {
     /// `judge` is told whether each sample is reachable.
     fn trace(&mut self, heap: &Heap, world: &Stopped, judge: impl Fn(bool, &Specimen) -> Option<Fate>) {
+        heap.settle(world);
         let reachable = Reachable::find(world);
         self.retire(heap, |object, specimen| judge(object.is_some_and(|it| reachable.contains(it)), specimen));
         // So that a seeded run's traces are paced too.

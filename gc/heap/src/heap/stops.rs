@@ -1,52 +1,86 @@
 //! Stopping the world, and what the heap does around each of a collector's pauses.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::Heap;
 use crate::events::{Goal, Snapshot};
 use crate::flags::{COLLECT_WHOLE_HEAP_ONLY, RECORD_HEAP_MAPS, VERIFY_AFTER_GC, VERIFY_BARRIERS, VERIFY_BEFORE_GC};
 use crate::verify::{Graph, Subject, Violation, map};
 use crate::world::{Driver, MutatorActivity, Services, Stopped};
-use crate::{Bytes, Cause, Flag, PauseKind};
+use crate::{Bytes, Cause, Flag, Mutator, PauseKind};
+
+/// What a stop may do, and so what must come before it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stop {
+    /// Anything. No object is pinned, and no thread is behind with a handshake.
+    Thorough,
+    /// A pause of the collector's own thread that leaves pinned objects alone, and does not grow with the program.
+    Brief,
+    /// It only looks, and changes the course of nothing.
+    Check,
+}
 
 impl Heap {
     /// Stops the world for something that does not concern the heap, such as a `ThreadDump`, and reports the stop.
     pub fn with_world_stopped<R>(&self, operation: &'static str, work: impl FnOnce() -> R) -> R {
-        let result = self.safepoint(operation, work);
+        let result = self.safepoint(operation, |_| {
+            let _no_slice = self.services.cycles.turn.lock();
+            self.services.finish_handshake(self);
+            work()
+        });
         self.deliver_events();
         result
     }
 
-    fn safepoint<R>(&self, operation: &'static str, work: impl FnOnce() -> R) -> R {
-        let Services { scheduler, journal, roots, .. } = &self.services;
+    /// `work` is told when the stop was asked for.
+    fn safepoint<R>(&self, operation: &'static str, work: impl FnOnce(Duration) -> R) -> R {
+        let Services { scheduler, journal, roots, cycles, .. } = &self.services;
+        cycles.interrupt_slices();
         let asked = scheduler.now();
         roots.runtime.stop_mutators();
         let reached = scheduler.now();
-        let result = work();
+        let result = work(asked);
         journal.add_safepoint(operation, asked, reached);
         roots.runtime.resume_mutators();
+        cycles.admit_slices(&**scheduler);
         result
     }
 
     /// Stops the world, runs `work`, lets the world go on, and then reports its pauses.
     pub(super) fn stop_world<R>(&self, operation: &'static str, work: impl FnOnce(&Stopped) -> R) -> R {
-        let Services { scheduler, cycles, roots, .. } = &self.services;
-        cycles.interrupt_slices();
-        let result = self.safepoint(operation, || {
+        let Services { scheduler, pins, roots, .. } = &self.services;
+        pins.close(&**scheduler, &*roots.runtime);
+        let result = self.stop_for(Stop::Thorough, operation, work);
+        pins.open();
+        result
+    }
+
+    pub(super) fn stop_for<R>(&self, stop: Stop, operation: &'static str, work: impl FnOnce(&Stopped) -> R) -> R {
+        let Services { cycles, roots, .. } = &self.services;
+        let result = self.safepoint(operation, |asked| {
             // The program waits for the slice in progress too, so the clock starts first.
-            let world = Stopped::new(&self.services, self, (scheduler.now(), scheduler.cpu_time()));
+            let world = Stopped::new(&self.services, self, asked);
             let (_no_slice, _no_reader) = (cycles.turn.lock(), self.figures.lock());
+            if stop == Stop::Thorough {
+                self.services.finish_handshake(self);
+            }
             if let Some(profiler) = &self.lifetimes {
                 profiler.observe(self, &world);
             }
             let result = work(&world);
-            roots.runtime.clean_up();
+            roots.runtime.clean_up(stop == Stop::Brief);
             world.finish();
             result
         });
-        cycles.admit_slices(&**scheduler);
         self.deliver_events();
         result
+    }
+
+    /// Leaves the heap so that it can be read with no barrier.
+    pub(super) fn settle(&self, world: &Stopped) {
+        self.collector.settle(world);
+        self.services.finish_handshake(self);
     }
 
     /// What `-Xlog:safepoint` calls a stop for this goal.
@@ -66,7 +100,13 @@ impl Heap {
     }
 
     pub(super) fn subject<'a>(&'a self, world: &'a Stopped<'a>) -> Subject<'a> {
-        Subject { world, collector: &*self.collector, shapes: &self.shapes, diagnostics: self.diagnostics() }
+        Subject {
+            world,
+            collector: &*self.collector,
+            hooks: &self.barriers.hooks,
+            shapes: &self.shapes,
+            diagnostics: self.diagnostics(),
+        }
     }
 
     /// Each kind is thinned out on its own, so that the rare ones are all seen.
@@ -93,16 +133,23 @@ impl Driver for Heap {
         }
     }
 
-    fn retire_buffers(&self, world: &Stopped) -> MutatorActivity {
+    fn retire_buffers(&self) -> MutatorActivity {
         let (space, mut tlabs) = (self.collector.buffer_space(), Vec::new());
         let mut barrier_slow_paths = self.slow_paths.swap(0, Relaxed);
-        world.each_mutator(|mutator| {
+        self.services.roots.runtime.each_active_mutator(&mut |mutator| {
+            mutator.synchronize();
             tlabs.extend(mutator.prepare_for_collection(space));
             self.count_allocation(mutator);
             barrier_slow_paths += mutator.take_slow_paths();
         });
         self.tlabs.count_threads(tlabs.len());
         MutatorActivity { tlabs, barrier_slow_paths, born_old: Bytes::new(self.born_old.swap(0, Relaxed)) }
+    }
+
+    fn rest(&self, mutator: &Mutator) {
+        mutator.retire_buffer();
+        self.count_allocation(mutator);
+        self.slow_paths.fetch_add(mutator.take_slow_paths(), Relaxed);
     }
 
     fn run_pause(&self, world: &Stopped, collect: &mut dyn FnMut()) {
@@ -121,11 +168,12 @@ impl Driver for Heap {
             diagnostics.forget();
         }
         let capacity = self.collector.buffer_space().capacity;
-        world.each_mutator(|mutator| mutator.resize_buffer(&self.tlabs, capacity));
+        self.services.roots.runtime.each_active_mutator(&mut |mutator| mutator.resize_buffer(&self.tlabs, capacity));
     }
 
     fn stop(&self, cause: Cause, work: &mut dyn FnMut(&Stopped)) {
-        self.stop_world("ConcurrentCycle", |world| {
+        let stop = if self.has_brief_pauses { Stop::Brief } else { Stop::Thorough };
+        self.stop_for(stop, "ConcurrentCycle", |world| {
             world.set_request(cause, Goal::WholeHeap);
             work(world);
         });

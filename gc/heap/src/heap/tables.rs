@@ -1,9 +1,8 @@
 //! What a VM keeps in the heap's tables: shapes, handles, and the references that await their queues.
 
-use std::sync::atomic::Ordering;
-
 use super::Heap;
-use crate::{Layout, ObjectRef, OutOfMemory, Shape, Slot};
+use crate::emit::ReadStrength;
+use crate::{Layout, Mutator, ObjectRef, OutOfMemory, Shape, Slot};
 
 impl Heap {
     /// Makes a shape, whose [`Shape::tag`] is `tag`. A heap has room for two million.
@@ -37,7 +36,7 @@ impl Heap {
         }
     }
 
-    /// A root at an address that never changes. A running mutator may store into it directly.
+    /// A root at an address that never changes. Read it with [`Mutator::load_root`], and never store into it.
     pub fn new_strong(&self, value: Option<ObjectRef>) -> Slot {
         self.services.roots.strong.lock().insert(value, None)
     }
@@ -52,7 +51,7 @@ impl Heap {
     }
 
     /// A slot that follows `value` without keeping it alive, and becomes null when a phantom reference would.
-    /// Read it with [`Mutator::load_weak`](crate::Mutator::load_weak), and never store into it.
+    /// Read it with [`Mutator::read`], weakly or by a peek, and never store into it.
     pub fn new_weak(&self, value: ObjectRef) -> Slot {
         self.services.roots.weak.lock().insert(Some(value), None)
     }
@@ -72,8 +71,14 @@ impl Heap {
     }
 
     /// Takes the reference objects that await their queues. They are chained through their `link` fields.
-    pub fn take_pending_references(&self) -> Option<ObjectRef> {
-        // SAFETY: the bits were in a slot (O2).
-        unsafe { ObjectRef::from_bits(self.services.roots.pending.cell().swap(0, Ordering::AcqRel)) }
+    pub fn take_pending_references(&self, mutator: &Mutator) -> Option<ObjectRef> {
+        let pending = self.services.roots.pending;
+        loop {
+            // The slot is about to let go of the list, so a marking must hear of this read as of a weak one.
+            let head = mutator.read(ReadStrength::Weak, None, pending)?;
+            if pending.replace(head, None) {
+                return Some(head);
+            }
+        }
     }
 }

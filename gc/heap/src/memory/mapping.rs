@@ -125,6 +125,13 @@ impl Memory {
         }
     }
 
+    /// Has the kernel back `part` with pages now. Threads may be using it. A kernel that cannot refuses, which only costs speed.
+    pub(crate) fn populate(&self, part: Extent) {
+        self.assert_owns(part);
+        // SAFETY: the range is inside the mapping, and the advice changes no contents.
+        unsafe { libc::madvise(part.start.as_ptr(), part.size().get(), libc::MADV_POPULATE_WRITE) };
+    }
+
     /// Gives the pages of `part`, which holds no objects, back to the kernel.
     pub(crate) fn uncommit(&self, part: Extent) {
         self.assert_owns(part);

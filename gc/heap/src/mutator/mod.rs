@@ -1,13 +1,19 @@
 //! A thread's side of the heap: allocation from its buffer, and references read and written through the barrier.
 
 mod diagnostics;
+mod handshake;
+mod reads;
 
 use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
+use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use diagnostics::Diagnostics;
+pub(crate) use diagnostics::Sites;
+pub(crate) use handshake::Handshakes;
+pub use handshake::{Arrival, Root, ThreadRoots};
 
 use crate::alloc::{Block, BufferSpace, Tlab, TlabHistory, TlabPolicy};
 use crate::emit::{Hook, Hooks, ThreadState};
@@ -25,7 +31,11 @@ pub struct Mutator {
     state: ThreadState,
     diagnostics: Option<Arc<Diagnostics>>,
     until_drop: Cell<u32>,
+    until_dropped_read: Cell<u32>,
     hooks: Hooks,
+    handshakes: Arc<Handshakes>,
+    /// The last handshake that it has taken part in.
+    epoch: AtomicU64,
     /// All that the thread has allocated, apart from what is in its current buffer.
     allocated: Cell<Bytes>,
     /// How much of all that it has allocated is in the heap's total.
@@ -44,17 +54,28 @@ impl Mutator {
     pub const STATE_OFFSET: usize = offset_of!(Mutator, state);
     /// Where it finds the 32-bit count of [`Diagnostics::drop_every`].
     pub const UNTIL_DROP_OFFSET: usize = offset_of!(Mutator, until_drop);
+    /// And that of [`Diagnostics::drop_reads_every`].
+    pub const UNTIL_DROPPED_READ_OFFSET: usize = offset_of!(Mutator, until_dropped_read);
 
-    pub(crate) fn new(hooks: Hooks, history: TlabHistory, diagnostics: Option<Arc<Diagnostics>>) -> Mutator {
+    pub(crate) fn new(
+        hooks: Hooks,
+        handshakes: Arc<Handshakes>,
+        history: TlabHistory,
+        diagnostics: Option<Arc<Diagnostics>>,
+    ) -> Mutator {
         let state = ThreadState::new();
-        hooks.slow_paths().attach(&state);
-        let until_drop = Cell::new(diagnostics.as_ref().and_then(|it| it.drop_every()).map_or(0, u32::from));
+        let epoch = AtomicU64::new(handshakes.join(|| hooks.slow_paths().attach(&state)));
+        let [until_drop, until_dropped_read] = [Diagnostics::drop_every, Diagnostics::drop_reads_every]
+            .map(|every| Cell::new(diagnostics.as_deref().and_then(every).map_or(0, u32::from)));
         Mutator {
             tlab: Tlab::default(),
             state,
             diagnostics,
             until_drop,
+            until_dropped_read,
             hooks,
+            handshakes,
+            epoch,
             allocated: Cell::default(),
             counted: Cell::default(),
             history: RefCell::new(history),
@@ -115,21 +136,6 @@ impl Mutator {
         object.each_slot(|slot| _ = self.run(Hook::AfterWrite, access(object, slot, slot.load())));
     }
 
-    /// Reads a strong reference.
-    #[inline(always)]
-    pub fn load(&self, holder: ObjectRef, slot: Slot) -> Option<ObjectRef> {
-        let value = slot.load();
-        self.run(Hook::AfterRead, access(holder, slot, value)).map_or(value, returned_reference)
-    }
-
-    /// Reads a referent or a weak handle, which makes its object strongly reachable.
-    #[inline]
-    pub fn load_weak(&self, slot: Slot) -> Option<ObjectRef> {
-        let value = slot.load();
-        let inputs = [0, slot.address().get(), Address::expand(bits_of(value)).get(), 0];
-        self.run(Hook::AfterWeakRead, inputs).map_or(value, returned_reference)
-    }
-
     /// Clears a referent. A weak reference is no part of the graph that a marker preserves, so no barrier is told of
     /// the object, which would keep it alive.
     pub fn clear_weak(&self, slot: Slot) {
@@ -154,6 +160,7 @@ impl Mutator {
         expected: Option<ObjectRef>,
         new: Option<ObjectRef>,
     ) -> Option<ObjectRef> {
+        self.heal(holder, slot);
         let (write, barrier) = (access(holder, slot, new), self.begin_write(slot, 1));
         barrier(Hook::BeforeWrite, write);
         match slot.cell().compare_exchange(bits_of(expected), bits_of(new), Ordering::SeqCst, Ordering::SeqCst) {
@@ -169,6 +176,7 @@ impl Mutator {
     /// Writes a reference, and returns the one that it replaced. Sequentially consistent.
     #[inline]
     pub fn swap(&self, holder: ObjectRef, slot: Slot, new: Option<ObjectRef>) -> Option<ObjectRef> {
+        self.heal(holder, slot);
         let (write, barrier) = (access(holder, slot, new), self.begin_write(slot, 1));
         barrier(Hook::BeforeWrite, write);
         let old = slot.cell().swap(bits_of(new), Ordering::SeqCst);
@@ -177,16 +185,17 @@ impl Mutator {
         unsafe { ObjectRef::from_bits(old) }
     }
 
-    /// Copies `count` adjacent references into `holder`. The ranges may overlap, and no slot is ever torn.
+    /// Copies `count` adjacent references from `source` into `holder`. The ranges may overlap, and no slot is ever torn.
     ///
     /// # Safety
-    /// `from` and `to` each start `count` slots, and those at `to` are the holder's.
+    /// `from` starts `count` slots of the source, and `to` as many of the holder.
     #[inline]
-    pub unsafe fn copy_references(&self, from: Slot, holder: ObjectRef, to: Slot, count: usize) {
+    pub unsafe fn copy_references(&self, source: ObjectRef, from: Slot, holder: ObjectRef, to: Slot, count: usize) {
         if count == 0 {
             return;
         }
         let copy = [holder.address().get(), from.address().get(), to.address().get(), count * SLOT_BYTES];
+        self.run(Hook::BeforeBulkRead, [source.address().get(), from.address().get(), count * SLOT_BYTES, 0]);
         let barrier = self.begin_write(to, count);
         barrier(Hook::BeforeCopy, copy);
         // SAFETY: the caller's promise.
@@ -213,12 +222,20 @@ impl Mutator {
         // SAFETY: the buffer gave this thread `size` bytes of zeros (T2).
         let to = unsafe { self.initialize(address, shape, if is_instance { 0 } else { from.length() }, size) };
         if is_instance && needless.fresh_holder && self.diagnostics.is_none() && self.skips_before_fresh() {
+            self.heal_all(from);
             // SAFETY: they have one shape.
             unsafe { copy_fields(from, to, size) };
         } else {
             self.copy_body(from, to);
         }
         Some(to)
+    }
+
+    #[inline(always)]
+    fn heal_all(&self, object: ObjectRef) {
+        if self.hooks.has(Hook::FIELD_READ) {
+            object.each_slot(|slot| self.heal(object, slot));
+        }
     }
 
     fn skips_before_fresh(&self) -> bool {
@@ -233,6 +250,7 @@ impl Mutator {
             // SAFETY: both are arrays of references, and the shorter length bounds both.
             return unsafe {
                 self.copy_references(
+                    from,
                     from.slot(ARRAY_BASE),
                     to,
                     to.slot(ARRAY_BASE),
@@ -246,6 +264,7 @@ impl Mutator {
                 from.as_ptr().add(ARRAY_BASE).copy_to(to.as_ptr().add(ARRAY_BASE), size.get() - ARRAY_BASE)
             };
         }
+        self.heal_all(from);
         // SAFETY: the objects have one layout, so `from` has a slot wherever `to` has one.
         let original = |slot: Slot| unsafe { from.slot(slot.address().since(to.address()).get()) };
         if let Some(diagnostics) = &self.diagnostics {
@@ -261,6 +280,10 @@ impl Mutator {
     #[inline]
     pub fn allocated(&self) -> Bytes {
         self.allocated.get() + self.tlab.used()
+    }
+
+    pub(crate) fn thread_id(&self) -> u64 {
+        self.history.borrow().thread_id()
     }
 
     pub(crate) fn take_uncounted(&self) -> Bytes {
@@ -294,10 +317,7 @@ impl Mutator {
     #[cold]
     fn diagnose(&self, diagnostics: &Diagnostics, first: Slot, count: usize) -> bool {
         diagnostics.record(first, count);
-        let Some(every) = diagnostics.drop_every() else { return false };
-        let left = self.until_drop.get() - 1;
-        self.until_drop.set(if left == 0 { every.get() } else { left });
-        left == 0
+        count_down(&self.until_drop, diagnostics.drop_every())
     }
 
     pub(crate) fn take_slow_paths(&self) -> u64 {
@@ -348,21 +368,23 @@ impl Mutator {
     }
 
     pub(crate) fn detach(&self) {
-        self.retire_buffer();
         self.hooks.slow_paths().detach(&self.state);
+        self.handshakes.leave(self.epoch.load(Ordering::SeqCst));
     }
+}
+
+/// Whether this is the one occasion in so many.
+fn count_down(count: &Cell<u32>, every: Option<NonZeroU32>) -> bool {
+    let Some(every) = every else { return false };
+    let left = count.get() - 1;
+    count.set(if left == 0 { every.get() } else { left });
+    left == 0
 }
 
 #[inline(always)]
 fn access(holder: ObjectRef, slot: Slot, value: Option<ObjectRef>) -> [usize; 4] {
     debug_assert!(crate::Extent::at(holder.address(), holder.size()).contains(slot.address()));
     [holder.address().get(), slot.address().get(), Address::expand(bits_of(value)).get(), 0]
-}
-
-#[inline(always)]
-fn returned_reference(address: usize) -> Option<ObjectRef> {
-    // SAFETY: a read barrier returns null or the address of an object.
-    unsafe { ObjectRef::from_bits(Address::new(address).compress()) }
 }
 
 /// # Safety

@@ -10,7 +10,7 @@
 //! ```
 //!
 //! Hash and lock have bits of their own, so nothing is ever displaced or preserved on the side. Mutators see only
-//! the first form. The four bits of the age are the collector's, which may [use them otherwise](HeaderBits).
+//! the first two forms. The four bits of the age are the collector's, which may [use them otherwise](HeaderBits).
 
 use std::num::NonZeroU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -129,7 +129,7 @@ impl Mark {
         Mark(self.0 + (u64::from(self.age() < Mark::MAX_AGE) << AGE_SHIFT))
     }
 
-    /// Whether this is the form that mutators may see.
+    /// Whether no evacuation has touched it.
     #[inline]
     pub(crate) fn is_plain(self) -> bool {
         self.0 & STATE == 0

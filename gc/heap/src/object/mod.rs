@@ -134,6 +134,12 @@ impl ObjectRef {
         self.mark().forwardee(self)
     }
 
+    /// Its copy if it has one, or else itself.
+    #[inline(always)]
+    pub fn current(self) -> ObjectRef {
+        self.forwardee().unwrap_or(self)
+    }
+
     /// The mark word, in a pause in which no other worker is writing it: a plain load leaves the optimiser free.
     #[inline(always)]
     pub(crate) fn mark_in_pause(self) -> Mark {
@@ -284,6 +290,13 @@ impl Slot {
     #[inline(always)]
     pub fn store(self, value: Option<ObjectRef>) {
         self.cell().store(bits_of(value), Ordering::Relaxed);
+    }
+
+    /// Writes `new`, with no barrier, unless another thread has replaced `old`. Says whether it did. This is how a slot
+    /// is healed or cleared beside the program.
+    #[inline(always)]
+    pub fn replace(self, old: ObjectRef, new: Option<ObjectRef>) -> bool {
+        self.cell().compare_exchange(old.bits(), bits_of(new), Ordering::AcqRel, Ordering::Relaxed).is_ok()
     }
 
     /// Reads the cell, in a pause in which no other worker accesses it.

@@ -1,5 +1,7 @@
 //! Threads, waiting and clocks, behind one trait so that a seeded scheduler can stand in for the operating system.
 
+mod alarm;
+pub(crate) mod protocols;
 mod seeded;
 mod workers;
 
@@ -8,6 +10,7 @@ use std::sync::atomic::AtomicU32;
 use std::thread::Builder;
 use std::time::{Duration, Instant};
 
+pub use alarm::Alarm;
 pub use seeded::SeededScheduler;
 pub(crate) use workers::StepCounts;
 pub use workers::{Step, Steps, Workers};

@@ -99,6 +99,12 @@ impl Workers {
         Ok(workers)
     }
 
+    /// A team of the caller alone.
+    #[must_use]
+    pub fn alone(&self) -> Workers {
+        Workers { count: 1, pool: None, ..self.clone() }
+    }
+
     /// How many there are.
     pub fn count(&self) -> usize {
         self.count

@@ -8,7 +8,7 @@ use crate::barrier::CardTable;
 use crate::events::Generation;
 use crate::memory::{Address, Bytes, Extent, LiveMap};
 use crate::setup::Setup;
-use crate::world::Stopped;
+use crate::world::{Stopped, Turn};
 use crate::{ObjectRef, StartError, Usage};
 
 /// Memory, with a card table and an object-start table for all of it.
@@ -72,13 +72,18 @@ impl Arena {
     }
 
     /// Gives the kernel whole pages within its reach, where nothing is live. They read as zeros afterwards.
-    pub fn uncommit(&self, _: &Stopped, part: Extent) {
+    pub fn uncommit(&self, _: &impl Turn, part: Extent) {
         self.whole.space.memory().uncommit(part);
     }
 
     /// Notes that such a part will be used again, and touches its pages if `AlwaysPreTouch` asks for that.
     pub fn commit(&self, part: Extent) {
         self.whole.space.memory().commit(part);
+    }
+
+    /// Takes the page faults of a part now, so that the thread which first allocates there does not.
+    pub fn populate(&self, part: Extent) {
+        self.whole.space.memory().populate(part);
     }
 
     /// Hands out free memory, for a thread's buffer, an object or a worker's copies.
@@ -93,17 +98,17 @@ impl Arena {
     }
 
     /// Notes that nothing in `part` is live any longer. Under `GCStressInterval` it is poisoned.
-    pub fn release(&self, world: &Stopped, part: Extent) {
+    pub fn release(&self, turn: &impl Turn, part: Extent) {
         self.assert_covers(part);
         // SAFETY: it is in the heap and aligned, and the collector is trusted that it is garbage.
-        unsafe { world.poison(part) };
+        unsafe { turn.faults().poison(part) };
     }
 
     /// The same for what is not marked in `part`.
-    pub fn release_unmarked(&self, world: &Stopped, marks: &LiveMap, part: Extent) {
-        if world.faults().poisons() {
+    pub fn release_unmarked(&self, turn: &impl Turn, marks: &LiveMap, part: Extent) {
+        if turn.faults().poisons() {
             for garbage in marks.garbage_in(part) {
-                self.release(world, garbage);
+                self.release(turn, garbage);
             }
         }
     }
@@ -119,6 +124,20 @@ impl Arena {
     #[inline(always)]
     pub fn each_object_in(&self, present: &LiveMap, cards: Extent, visit: impl FnMut(ObjectRef)) {
         self.whole.each_object_in(present, cards, visit);
+    }
+
+    /// Visits the marked objects that start in `part`, whose own start is inside none.
+    #[inline(always)]
+    pub fn each_marked(&self, marks: &LiveMap, part: Extent, mut visit: impl FnMut(ObjectRef)) {
+        self.assert_covers(part);
+        let mut next = marks.next_live(part.start, part.end);
+        while next < part.end {
+            // SAFETY: it begins a run of marked words or follows an object in one, and only whole objects are marked.
+            let object = unsafe { ObjectRef::at(next) };
+            let end = next.plus(object.size());
+            visit(object);
+            next = marks.next_live(end, part.end);
+        }
     }
 
     /// Visits the objects that start in `part`, which objects and gaps tile from its start. Returns where the next

@@ -223,7 +223,7 @@ impl BumpSpace {
         assert!(self.start() <= top && top <= self.end());
         if top < self.top() {
             // SAFETY: the range is in the space (B1) and starts at a word (B2), and the collection has emptied it.
-            unsafe { world.poison(Extent { start: top, end: self.top() }) };
+            unsafe { world.faults().poison(Extent { start: top, end: self.top() }) };
         }
         self.top.store(top.get(), Release);
     }

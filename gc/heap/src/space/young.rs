@@ -130,7 +130,7 @@ impl YoungGeneration {
         for garbage in self.spaces().into_iter().flat_map(|space| marks.garbage_in(space.occupied())) {
             // SAFETY: the collector is trusted that nothing live is there, and the pause has retired all buffers.
             unsafe {
-                world.poison(garbage);
+                world.faults().poison(garbage);
                 write_gap(garbage);
             }
         }

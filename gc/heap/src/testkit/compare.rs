@@ -101,14 +101,14 @@ impl Session<'_> {
 
     /// The reference objects that were enqueued.
     fn take_pending(&self, strong: &Set) -> Result<Vec<(ObjectRef, Id)>, String> {
-        let (mut pending, mut next) = (Vec::new(), self.rig.take_pending_references());
+        let (mut pending, mut next) = (Vec::new(), self.rig.take_pending_references(self.thread()));
         while let Some(reference) = next {
             let id = id_of(reference)?;
             ensure!(!pending.contains(&(reference, id)), "reference {id} was enqueued twice");
             let referent = self.model.objects[id].referent;
             let referent = referent.ok_or_else(|| format!("reference {id} was enqueued with no referent"))?;
             ensure!(!strong.contains(&referent.id), "reference {id} was enqueued while {referent:?} was reachable");
-            let inactive = field_of(reference, NEXT).load() == Some(reference);
+            let inactive = self.thread().load(reference, field_of(reference, NEXT)) == Some(reference);
             ensure!(inactive == (referent.grip == Grip::Final), "reference {id} has the wrong `next`");
             pending.push((reference, id));
             next = self.thread().load(reference, field_of(reference, LINK));
@@ -141,9 +141,9 @@ impl Session<'_> {
         Ok(anchors)
     }
 
-    /// Walks both graphs together, and returns where each object is.
+    /// Walks both graphs together, and returns where each object is. It uses no barrier, which would do a collector's work.
     pub(super) fn compare_graphs(&self, pending: &[(ObjectRef, Id)]) -> Result<BTreeMap<Id, ObjectRef>, String> {
-        let roots = self.model.roots.iter().enumerate().map(|(index, &id)| (self.rig.root(index).load(), id));
+        let roots = self.model.roots.iter().enumerate().map(|(index, &id)| (self.rig.runtime.root(index).load(), id));
         let weak = self.weak_handles.iter().map(|&(slot, id)| (slot.load(), Some(id)));
         let anchors = self.classes.iter().map(|&(shape, id)| (shape.anchor().and_then(|slot| slot.load()), Some(id)));
         let enqueued = pending.iter().map(|&(reference, id)| (Some(reference), Some(id)));
@@ -151,6 +151,7 @@ impl Session<'_> {
 
         let mut found = BTreeMap::new();
         while let Some((actual, expected)) = edges.pop() {
+            let actual = actual.map(ObjectRef::current);
             let actual_id = actual.map(id_of).transpose()?;
             ensure!(actual_id == expected, "a reference to object {expected:?} now refers to {actual_id:?}");
             let Some((object, id)) = actual.zip(expected) else { continue };
@@ -165,7 +166,8 @@ impl Session<'_> {
             let values =
                 unsafe { std::slice::from_raw_parts(object.as_ptr().add(model.values_at), model.values.len()) };
             ensure!(values == model.values, "the contents of object {id} have changed");
-            let fields = model.slots.iter().enumerate().map(|(index, &id)| (self.thread().get(object, index), id));
+            let fields =
+                model.slots.iter().enumerate().map(|(index, &id)| (self.thread().slot(object, index).load(), id));
             edges.extend(fields.filter(|&edge| edge != (None, None)));
             if let Some(referent) = model.referent {
                 let cleared = referent.grip != Grip::Final && pending.contains(&(object, id));
@@ -185,7 +187,8 @@ impl Session<'_> {
     fn run_reference_handler(&mut self, pending: Vec<(ObjectRef, Id)>) {
         for (reference, id) in pending {
             let referent = self.model.objects[id].referent.take().map(|referent| referent.id);
-            let finalized = if id % 2 == 0 { field_of(reference, REFERENT).load() } else { None };
+            let finalized =
+                if id % 2 == 0 { self.thread().load(reference, field_of(reference, REFERENT)) } else { None };
             self.thread().set(reference, 0, finalized);
             self.model.objects[id].slots[0] = finalized.and(referent);
             for field in [REFERENT, LINK] {

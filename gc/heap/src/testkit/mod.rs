@@ -40,7 +40,7 @@ const MOST_SHRINKING_MS: u32 = 20_000;
 /// - Every reference that a partial collection must find is remembered.
 /// - The ages and sizes in the events add up.
 ///
-/// The error has the seed, and a failing script after shrinking. One that starts with V1 to V6 is the verifier's, and
+/// The error has the seed, and a failing script after shrinking. One that starts with V1 to V7 is the verifier's, and
 /// `docs/heap.md` states those invariants.
 pub fn conformance(collector: &'static CollectorInfo, cases: u32) -> Result<(), String> {
     conformance_with(collector, cases, "")

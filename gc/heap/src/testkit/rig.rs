@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::runtime::{Listed, TestRuntime};
+use super::runtime::{Keeper, Listed, TestRuntime};
 use crate::events::Pause;
 use crate::flags::{self, Value};
 use crate::object::SLOT_BYTES;
@@ -36,19 +36,21 @@ pub fn flags_for(collectors: &[&CollectorInfo], text: &str) -> Flags {
     };
     let mut flags = Flags::new();
     for word in text.split_whitespace() {
+        let find =
+            |name: &str| *known.iter().find(|it| it.name == name).unwrap_or_else(|| panic!("{name} is not a flag"));
         let (names, value) = match (word.split_at(4), word.split_once('=')) {
             (("-Xms", size), _) => (vec!["InitialHeapSize", "MinHeapSize"], number(size)),
             (("-Xmx", size), _) => (vec!["MaxHeapSize"], number(size)),
             (("-Xmn", size), _) => (vec!["NewSize", "MaxNewSize"], number(size)),
             (("-XX:", _), Some((name, value))) => {
-                (vec![&name[4..]], value.parse().map_or_else(|_| number(value), Value::Bool))
+                let chosen = find(&name[4..]).value_of(value);
+                (vec![&name[4..]], chosen.unwrap_or_else(|| value.parse().map_or_else(|_| number(value), Value::Bool)))
             }
             (("-XX:", switch), None) => (vec![&switch[1..]], Value::Bool(switch.starts_with('+'))),
             _ => panic!("{word} is not a flag"),
         };
         for name in names {
-            let flag = known.iter().find(|flag| flag.name == name);
-            flags.set(flag.unwrap_or_else(|| panic!("{name} is not a flag")), value).expect("a value in range");
+            flags.set(find(name), value).expect("a value in range");
         }
     }
     flags
@@ -100,6 +102,7 @@ impl Rig {
         config.sinks.push(events.clone());
         let scheduler = Arc::clone(&config.scheduler);
         let heap = Heap::new(config, runtime.clone())?;
+        runtime.keeper.get_or_init(|| Keeper(heap.attach(0)));
         let [bytes, references] = [Layout::ValueArray { element: Bytes::new(1) }, Layout::ReferenceArray]
             .map(|layout| heap.define_shape(layout, 0).expect("a new heap has room for shapes"));
         Ok(Rig { heap, runtime, scheduler, events, threads: AtomicU64::new(1), bytes, references })
@@ -109,12 +112,13 @@ impl Rig {
     pub fn thread(&self) -> Thread<'_> {
         self.runtime.enter();
         let mutator = Rc::new(self.attach(self.threads.fetch_add(1, Ordering::Relaxed)));
-        self.runtime.mutators.lock().push(Listed(NonNull::from(&*mutator)));
+        self.runtime.mutators.lock().push(Listed(NonNull::from(&*mutator), std::thread::current().id()));
         Thread { rig: self, mutator }
     }
 
     /// One of the roots.
     pub fn root(&self, index: usize) -> Slot {
+        self.runtime.catch_up();
         self.runtime.root(index)
     }
 
@@ -165,6 +169,13 @@ impl Thread<'_> {
     /// Lets another thread's pause run.
     pub fn poll(&self) {
         self.rig.runtime.poll();
+        self.catch_up();
+    }
+
+    #[inline]
+    fn catch_up(&self) {
+        self.rig.runtime.catch_up();
+        self.mutator.catch_up(&|_| {});
     }
 
     /// An object of any shape, as a VM allocates it: from the buffer if it can.
@@ -172,7 +183,12 @@ impl Thread<'_> {
     pub fn new_object(&self, shape: Shape, length: u32) -> Result<ObjectRef, OutOfMemory> {
         assert!(shape.admits(length), "an instance has no length");
         // SAFETY: that has just been checked.
-        unsafe { self.try_allocate_array(shape, length) }.map_or_else(|| self.rig.allocate(self, shape, length), Ok)
+        if let Some(object) = unsafe { self.try_allocate_array(shape, length) } {
+            return Ok(object);
+        }
+        let result = self.rig.allocate(self, shape, length);
+        self.catch_up();
+        result
     }
 
     /// An array of bytes.
@@ -217,14 +233,15 @@ impl Deref for Thread<'_> {
 
     #[inline]
     fn deref(&self) -> &Mutator {
+        self.catch_up();
         &self.mutator
     }
 }
 
 impl Drop for Thread<'_> {
     fn drop(&mut self) {
-        self.rig.detach(self);
-        self.rig.runtime.mutators.lock().retain(|listed| *listed != Listed(NonNull::from(&*self.mutator)));
+        self.rig.runtime.mutators.lock().retain(|listed| listed.0 != NonNull::from(&*self.mutator));
+        self.rig.detach(&self.mutator);
         self.rig.runtime.leave();
     }
 }

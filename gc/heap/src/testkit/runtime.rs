@@ -1,21 +1,28 @@
 //! The least that can stand above a heap: a row of roots, and threads that stop when they poll.
 
 use std::ptr::NonNull;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
 use std::thread::{self, ThreadId};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::{Mutator, Root, Runtime, Shape, Slot, Usage};
+use crate::{Mutator, Root, Runtime, Shape, Slot, ThreadRoots, Usage};
 
 pub(super) const ROOTS: usize = 64;
 const ROOT_SETS: usize = 4;
 
-#[derive(PartialEq)]
-pub(super) struct Listed(pub(super) NonNull<Mutator>);
+/// A mutator, and its thread.
+pub(super) struct Listed(pub(super) NonNull<Mutator>, pub(super) ThreadId);
 
 // SAFETY: another thread follows the pointer only while the mutator's own is stopped.
 unsafe impl Send for Listed {}
+
+/// A mutator that never runs, and that stands for the roots at a handshake.
+pub(super) struct Keeper(pub(super) Mutator);
+
+// SAFETY: it is only ever caught up, which claims it first.
+unsafe impl Sync for Keeper {}
 
 #[derive(Default)]
 struct Safepoint {
@@ -27,6 +34,7 @@ struct Safepoint {
 pub(super) struct TestRuntime {
     roots: [AtomicU32; ROOTS],
     pub(super) mutators: Mutex<Vec<Listed>>,
+    pub(super) keeper: OnceLock<Keeper>,
     pub(super) running_class: Mutex<Option<Shape>>,
     pub(super) unloaded: Mutex<Vec<Shape>>,
     pub(super) clock: AtomicI64,
@@ -39,6 +47,7 @@ impl TestRuntime {
         TestRuntime {
             roots: [const { AtomicU32::new(0) }; ROOTS],
             mutators: Mutex::default(),
+            keeper: OnceLock::new(),
             running_class: Mutex::default(),
             unloaded: Mutex::default(),
             clock: AtomicI64::new(0),
@@ -50,6 +59,20 @@ impl TestRuntime {
     pub(super) fn root(&self, index: usize) -> Slot {
         // SAFETY: the cell lives as long as the runtime, and is a root.
         unsafe { Slot::from_ptr(self.roots[index].as_ptr()) }
+    }
+
+    /// Has the roots take part in the last handshake. That is put off until a test uses them, as a VM would.
+    #[inline]
+    pub(super) fn catch_up(&self) {
+        if let Some(Keeper(keeper)) = self.keeper.get() {
+            keeper.catch_up(&|visit| self.each_root(visit));
+        }
+    }
+
+    fn each_root(&self, visit: &mut dyn FnMut(Root)) {
+        for set in 0..ROOT_SETS {
+            self.each_root_in(set, visit);
+        }
     }
 
     /// Counts a new mutator of this thread as running, so that no pause begins until it polls or leaves.
@@ -82,7 +105,8 @@ impl TestRuntime {
 }
 
 // SAFETY: a thread has a mutator only between `enter` and `leave`, and a stop waits until each such thread but the
-// caller is inside `wait_out_pause`. Tests keep what they need across a pause in the roots.
+// caller is inside `wait_out_pause`. Tests keep what they need across a pause in the roots. They reach a mutator or a root
+// only through a `Thread` or the `Rig`, which catch up first.
 unsafe impl Runtime for TestRuntime {
     fn stop_mutators(&self) {
         let mut safepoint = self.wait_out_pause();
@@ -123,6 +147,21 @@ unsafe impl Runtime for TestRuntime {
             // SAFETY: a mutator is unlisted before it is freed, and the world is stopped.
             visit(unsafe { listed.0.as_ref() });
         }
+    }
+
+    fn request_polls(&self) {}
+
+    /// The lock keeps a blocked thread from going on meanwhile.
+    fn visit_blocked(&self, index: usize, visit: &mut dyn FnMut(&Mutator, ThreadRoots) -> bool) -> bool {
+        let (safepoint, mutators) = (self.safepoint.lock(), self.mutators.lock());
+        match mutators.get(index) {
+            Some(Listed(_, owner)) if *owner != thread::current().id() && safepoint.running.contains(owner) => {}
+            // SAFETY: a mutator is unlisted before it is freed, and its thread is blocked or is the caller.
+            Some(Listed(mutator, _)) => _ = visit(unsafe { mutator.as_ref() }, &|_| {}),
+            None if index > mutators.len() => return false,
+            None => _ = self.keeper.get().map(|Keeper(keeper)| visit(keeper, &|visit| self.each_root(visit))),
+        }
+        true
     }
 
     fn soft_clock(&self) -> i64 {

@@ -73,6 +73,11 @@ pub(super) enum Action {
     WeakHandle {
         root: usize,
     },
+    /// Reads one of the weak handles.
+    GetHandle {
+        root: usize,
+        index: usize,
+    },
     /// An object of a new class, which is anchored at what `anchor` holds.
     DefineClass {
         root: usize,
@@ -168,8 +173,9 @@ fn actions() -> impl Strategy<Value = Action> {
         8 => (root(), root()).prop_map(|(root, original)| Action::Clone { root, original }),
         6 => (root(), any::<u32>()).prop_map(|(root, bits)| Action::Lock { root, bits }),
         24 => (root(), root(), strength).prop_map(|(root, referent, strength)| Action::Refer { root, referent, strength }),
-        6 => (root(), root()).prop_map(|(root, reference)| Action::Get { root, reference }),
+        12 => (root(), root()).prop_map(|(root, reference)| Action::Get { root, reference }),
         6 => root().prop_map(|root| Action::WeakHandle { root }),
+        4 => (root(), index()).prop_map(|(root, index)| Action::GetHandle { root, index }),
         6 => (root(), root(), any::<bool>()).prop_map(|(root, anchor, keep_running)| Action::DefineClass { root, anchor, keep_running }),
         4 => Just(Action::Tick),
         2 => Just(Action::Respawn),

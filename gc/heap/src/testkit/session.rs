@@ -5,9 +5,11 @@ use std::num::NonZeroU32;
 use super::model::{Id, Model, Object, Referent};
 use super::script::{Action, Blueprint, Grip, MUTATORS, ROOTS, Script, Write};
 use super::{Rig, Thread, ensure};
+use crate::emit::ReadStrength;
 use crate::object::SLOT_BYTES;
 use crate::{
-    ARRAY_BASE, Bytes, Cause, CollectorInfo, HEADER_BYTES, Layout, Lock, Mark, ObjectRef, Shape, Slot, Strength,
+    ARRAY_BASE, Bytes, Cause, CollectorInfo, HEADER_BYTES, Layout, Lock, Mark, Mutator, ObjectRef, Shape, Slot,
+    Strength,
 };
 
 // A reference object: one ordinary field, and those that the heap knows about.
@@ -86,7 +88,13 @@ impl<'rig> Session<'rig> {
             Action::Clone { root, original } => self.clone_into(root, original)?,
             Action::Lock { root, bits } => self.lock(root, bits),
             Action::Refer { root, referent, strength } => self.refer(root, referent, strength)?,
-            Action::Get { root, reference } => self.get(root, reference),
+            Action::Get { root, reference } => self.get(root, reference)?,
+            Action::GetHandle { root, index } => {
+                if let Some(index) = index.checked_rem(self.weak_handles.len()) {
+                    let (slot, id) = self.weak_handles[index];
+                    self.read_weakly(root, None, slot, id)?;
+                }
+            }
             Action::WeakHandle { root } => {
                 self.weak_handles.extend(self.root(root).map(|(object, id)| (self.rig.new_weak(object), id)));
             }
@@ -189,7 +197,14 @@ impl<'rig> Session<'rig> {
     fn write(&mut self, how: Write, holder: usize, index: usize, value: usize) -> Result<(), String> {
         let Some((holder, id, index)) = self.field(holder, index) else { return Ok(()) };
         let (thread, new) = (self.thread(), self.rig.root(value).load());
-        let (slot, old) = (thread.slot(holder, index), thread.get(holder, index));
+        // With no barrier, which would heal the slot before a swap could meet a stale reference there.
+        let slot = thread.slot(holder, index);
+        let old = match how {
+            Write::CompareExchange { .. } if slot.load().is_some_and(|it| it.forwardee().is_none()) => {
+                thread.get(holder, index)
+            }
+            _ => slot.load().map(ObjectRef::current),
+        };
         let found = match how {
             Write::Store => {
                 thread.store(holder, slot, new);
@@ -201,7 +216,7 @@ impl<'rig> Session<'rig> {
                 thread.compare_exchange(holder, slot, old.xor(Some(holder)), new)
             }
         };
-        ensure!(found == old, "found {found:?} in a slot that held {old:?}");
+        ensure!(Mutator::is_same(found, old), "found {found:?} in a slot that held {old:?}");
         if !matches!(how, Write::CompareExchange { succeed: false }) {
             self.model.objects[id].slots[index] = self.model.roots[value];
         }
@@ -220,7 +235,9 @@ impl<'rig> Session<'rig> {
         self.model.objects[to_id].slots[to_index..][..copied.len()].copy_from_slice(&copied);
         let thread = self.thread();
         // SAFETY: the slots that the model counts are adjacent in every layout here, and the count fits both objects.
-        unsafe { thread.copy_references(thread.slot(from, from_index), to, thread.slot(to, to_index), copied.len()) };
+        unsafe {
+            thread.copy_references(from, thread.slot(from, from_index), to, thread.slot(to, to_index), copied.len())
+        };
     }
 
     fn clone_into(&mut self, root: usize, original: usize) -> Result<(), String> {
@@ -265,12 +282,24 @@ impl<'rig> Session<'rig> {
         Ok(())
     }
 
-    fn get(&mut self, root: usize, reference: usize) {
-        let Some((reference, id)) = self.root(reference) else { return };
-        if let Some(Referent { id: target, grip: Grip::Soft | Grip::Weak, .. }) = self.model.objects[id].referent {
+    fn get(&mut self, root: usize, reference: usize) -> Result<(), String> {
+        let Some((reference, id)) = self.root(reference) else { return Ok(()) };
+        if let Some(Referent { id: target, grip: Grip::Soft | Grip::Weak, .. }) = self.model.objects[id].referent
+            && self.read_weakly(root, Some(reference), field_of(reference, REFERENT), target)?
+        {
             self.touch(reference, id);
-            self.set_root(root, self.thread().load_weak(field_of(reference, REFERENT)).zip(Some(target)));
         }
+        Ok(())
+    }
+
+    /// Peeks at a weak slot that was given the object `id`, and reads it into a root. Says whether that was still there.
+    fn read_weakly(&mut self, root: usize, holder: Option<ObjectRef>, slot: Slot, id: Id) -> Result<bool, String> {
+        let [peeked, read] = [ReadStrength::Peek, ReadStrength::Weak].map(|it| self.thread().read(it, holder, slot));
+        ensure!(Mutator::is_same(peeked, read), "a peek found {peeked:?}, and a weak read {read:?}");
+        let is_lost = read.is_none() && slot.load().is_some() && self.model.strongly_reachable(false).contains(&id);
+        ensure!(!is_lost, "a weak read found nothing while object {id} was reachable");
+        self.set_root(root, read.zip(Some(id)));
+        Ok(read.is_some())
     }
 
     fn touch(&mut self, reference: ObjectRef, id: Id) {

@@ -1,9 +1,7 @@
 //! Moving an object that other threads may want to move too: claim it, copy it, and install the copy's address.
 
-use std::sync::atomic::Ordering::Release;
-
-use super::protocols;
 use crate::alloc::Block;
+use crate::sched::protocols;
 use crate::setup::Setup;
 use crate::{Mark, ObjectRef};
 
@@ -36,10 +34,14 @@ impl Forwarder {
         }
     }
 
-    /// After the trace: makes an object that was [left in place](Claimed::leave_in_place) an ordinary one again.
+    /// After the trace: makes an object that was [left in place](Claimed::leave_in_place) an ordinary one again. A
+    /// thread may be locking it meanwhile.
     #[inline]
     pub fn restore(self, object: ObjectRef) {
-        object.mark_word().store(object.mark().with_failed_evacuation(false).bits(), Release);
+        let mut mark = object.mark();
+        while let Err(changed) = object.compare_exchange_mark(mark, mark.with_failed_evacuation(false)) {
+            mark = changed;
+        }
     }
 }
 
@@ -72,7 +74,7 @@ impl Claimed {
         copy
     }
 
-    /// Forwards it to itself, until it is [restored](Forwarder::restore).
+    /// Forwards it to itself, until it is [restored](Forwarder::restore). Threads may use it meanwhile.
     #[inline]
     pub fn leave_in_place(self) {
         protocols::install(self.object.mark_word(), self.mark.with_failed_evacuation(true).bits());

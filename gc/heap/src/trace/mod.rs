@@ -64,7 +64,6 @@ mod copy;
 mod forwarding;
 mod mark;
 mod parallel;
-mod protocols;
 mod queue;
 mod references;
 mod roots;
@@ -77,7 +76,7 @@ pub use compact::{
 pub use copy::{AgeTables, PARALLEL_SCAVENGE_PHASES, Scavenger, scavenge_in_parallel};
 pub use forwarding::{Claimed, Forwarder};
 pub(crate) use mark::Reachable;
-pub use mark::{MarkWorker, Marked, ParallelMarker, mark_heap};
+pub use mark::{ConcurrentMarker, MarkWorker, Marked, ParallelMarker, mark_heap};
 pub use parallel::{ParallelTrace, Plan, TraceWorker};
 pub use references::{Discovered, REFERENCE_PHASE, ReferenceProcessor};
 pub use roots::RootTasks;

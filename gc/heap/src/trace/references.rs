@@ -7,12 +7,13 @@
 use std::collections::HashSet;
 use std::mem::take;
 use std::sync::atomic::AtomicI64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use super::Tracer;
 use super::roots::concerning;
 use crate::events::{Goal, Work};
-use crate::world::{Roots, Services, Slice, Stopped};
+use crate::memory::LiveMap;
+use crate::world::{Roots, Services, Stopped};
 use crate::{Layout, ObjectRef, PhaseInfo, Slot, Strength};
 
 /// A phase in which a collector may run [`Stopped::process_references`]. It is a detail, so logs have it at `debug`.
@@ -105,6 +106,53 @@ impl Discovered {
     }
 }
 
+/// How a marker that moves nothing settles references beside the program.
+impl Discovered {
+    /// The referents of the final references, from the one with this index on; and how many such references there are.
+    pub(super) fn finalized_from(&self, first: usize) -> (impl Iterator<Item = ObjectRef>, usize) {
+        (self.finals[first..].iter().filter_map(|reference| reference.referent.load()), self.finals.len())
+    }
+
+    /// Clears and enqueues those whose referents are not `marked`, of at most `count` soft and weak references, or else of
+    /// as many phantom ones. Returns how many it enqueued, or none if no such references are left.
+    pub(super) fn clear_some(&mut self, roots: &Roots, marked: &LiveMap, phantom: bool, count: usize) -> Option<usize> {
+        let list = if phantom { &mut self.phantom } else { &mut self.weak };
+        if list.is_empty() {
+            return None;
+        }
+        let mut batch = list.split_off(list.len().saturating_sub(count));
+        // The program may clear one meanwhile, and that is not enqueued.
+        batch.retain(|it| {
+            it.referent.load().is_some_and(|of| !marked.is_live(of.address()) && it.referent.replace(of, None))
+        });
+        push_pending(roots, &batch);
+        Some(batch.len())
+    }
+
+    /// Enqueues the final references whose referents are not `marked`, once `revive` has marked those. Returns how many.
+    pub(super) fn finalize(&mut self, roots: &Roots, marked: &LiveMap, revive: impl FnOnce()) -> usize {
+        let mut due = take(&mut self.finals);
+        due.retain(|reference| reference.referent.load().is_some_and(|it| !marked.is_live(it.address())));
+        revive();
+        push_pending(roots, &due);
+        due.len()
+    }
+}
+
+/// Chains the references onto the pending list, which a thread may be taking.
+fn push_pending(roots: &Roots, references: &[Reference]) {
+    for reference in references {
+        if let Some(next) = reference.next() {
+            next.store(Some(reference.object));
+        }
+        let link = |head: u32| {
+            reference.link.cell().store(head, Relaxed);
+            Some(reference.object.bits())
+        };
+        _ = roots.pending.cell().fetch_update(AcqRel, Acquire, link);
+    }
+}
+
 /// Settles what a trace has not reached strongly.
 pub struct ReferenceProcessor<'a> {
     roots: &'a Roots,
@@ -163,23 +211,13 @@ impl<'a> ReferenceProcessor<'a> {
 
     /// Chains the references onto the pending list. These stores bypass the barrier, so the tracer is shown each.
     fn enqueue(&self, tracer: &mut impl Tracer, references: &[Reference]) {
+        push_pending(self.roots, references);
         for reference in references {
-            reference.link.store(self.roots.pending.load());
             tracer.visit(reference.link);
-            self.roots.pending.store(Some(reference.object));
             if let Some(next) = reference.next() {
-                next.store(Some(reference.object));
                 tracer.visit(next);
             }
         }
-    }
-}
-
-impl Slice<'_> {
-    /// The reference processor. To use it beside the program, a collector's barrier must keep mutators from reading a
-    /// referent that is about to be cleared.
-    pub fn references(&self) -> ReferenceProcessor<'_> {
-        ReferenceProcessor::new(self.services, false)
     }
 }
 

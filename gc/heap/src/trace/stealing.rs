@@ -5,8 +5,8 @@
 
 use crossbeam_deque::{Stealer, Worker as Deque};
 
-use super::protocols::Termination;
 use super::queue::{Chunk, PartialArrays, PrefetchStack};
+use crate::sched::protocols::Termination;
 use crate::sched::{Step, Workers};
 
 /// The most items in one packet.

@@ -80,9 +80,9 @@ impl Walk {
     }
 
     fn number(&mut self, slot: Slot, holder: u32, offset: usize) -> u32 {
-        let Some((object, cell)) = slot.load().and_then(|it| Some((it, self.numbers.cell(it.address())?))) else {
-            return 0;
-        };
+        let Some(object) = slot.load().filter(|it| self.numbers.cell(it.address()).is_some()) else { return 0 };
+        let object = object.current();
+        let Some(cell) = self.numbers.cell(object.address()) else { return 0 };
         if cell.load(Relaxed) == 0 {
             self.found.push((object, holder, offset));
             cell.store(self.found.len() as u32, Relaxed);

@@ -6,10 +6,12 @@
 //! # What it checks
 //! - V1. Spaces do not overlap, and objects with live shapes and gaps tile each one up to its top.
 //! - V2. Every root, handle and field of a reachable object is null or refers to the start of an object.
-//! - V3. No reachable object has a mark word that is left over from an evacuation.
+//! - V3. No reachable object has a mark word that is left over from an evacuation. A reference to an object that
+//!   the barrier has condemned stands for one to its copy.
 //! - V4. The collector remembers every reachable reference that its next collection must find.
 //! - V5. The collector's own invariants hold, such as those of its free lists and of a marking in progress.
 //! - V6. A collection leaves the strongly reachable graph as it was: its shape, contents, hashes and locks.
+//! - V7. No thread that has caught up refers to a condemned object, unless that was left in place.
 
 mod graph;
 pub(crate) mod map;
@@ -23,6 +25,7 @@ pub(crate) use graph::Graph;
 use parking_lot::Mutex;
 
 use crate::collector::Collector;
+use crate::emit::Hooks;
 use crate::object::{SLOT_BYTES, Shapes};
 use crate::world::{Fault, Roots, Stopped, Survey};
 use crate::{ARRAY_BASE, Diagnostics, Layout, ObjectRef, Root, Runtime, Slot};
@@ -47,6 +50,7 @@ pub struct Violation {
 pub(crate) struct Subject<'a> {
     pub(crate) world: &'a Stopped<'a>,
     pub(crate) collector: &'a dyn Collector,
+    pub(crate) hooks: &'a Hooks,
     pub(crate) shapes: &'a Mutex<Shapes>,
     pub(crate) diagnostics: Option<&'a Diagnostics>,
 }
@@ -98,6 +102,13 @@ impl Subject<'_> {
         let mut checker = Checker { heap: self, survey, reached, visits: Vec::new() };
         for (origin, slot) in checker.outside_slots() {
             checker.follow(slot, Edge::Outside(origin))?;
+            if origin == 0
+                && self.world.services.handshakes.is_over()
+                && let Some(stale) = slot.load().filter(|&object| self.hooks.is_stale(object))
+            {
+                let problem = format!("a thread refers to {}, which is being evacuated", checker.describe(stale));
+                return Err(checker.report(7, Edge::Outside(origin), &(problem + ": a load missed its barrier")));
+            }
         }
         let mut next = 0;
         while next < checker.visits.len() {
@@ -159,6 +170,25 @@ impl Checker<'_> {
     #[inline(always)]
     fn follow(&mut self, slot: Slot, via: Edge) -> Result<Option<ObjectRef>, Violation> {
         let Some(object) = slot.load() else { return Ok(None) };
+        let (mut index, mut word) = self.locate(object, via)?;
+        let is_condemned = !object.mark().is_plain() && self.heap.hooks.slow_paths().is_condemned(object);
+        let object = if is_condemned { object.current() } else { object };
+        if is_condemned {
+            (index, word) = self.locate(object, via)?;
+        }
+        if !self.reached[index].replace(word, true) {
+            if !object.mark().is_plain() && !is_condemned {
+                let problem = format!("has {:x?}, from an evacuation", object.mark());
+                return Err(self.report(3, via, &format!("{} {problem}", self.describe(object))));
+            }
+            self.visits.push(Visit { object, via });
+        }
+        Ok(Some(object))
+    }
+
+    /// The index of the object's space, and of its first word in that.
+    #[inline(always)]
+    fn locate(&self, object: ObjectRef, via: Edge) -> Result<(usize, usize), Violation> {
         let address = object.address();
         let Some(index) = self.survey.space_of(address) else {
             let problem = format!("{address:?} is in no space's occupied part: it was moved or freed");
@@ -170,14 +200,7 @@ impl Checker<'_> {
             let problem = format!("{address:?} is in {}, but no object starts there", space.name);
             return Err(self.report(2, via, &problem));
         }
-        if !self.reached[index].replace(word, true) {
-            if !object.mark().is_plain() {
-                let problem = format!("has {:x?}, from an evacuation", object.mark());
-                return Err(self.report(3, via, &format!("{} {problem}", self.describe(object))));
-            }
-            self.visits.push(Visit { object, via });
-        }
-        Ok(Some(object))
+        Ok((index, word))
     }
 
     /// Says what is wrong with the target of `edge`, and how that is reached.

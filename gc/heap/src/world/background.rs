@@ -42,7 +42,7 @@ impl Background<'_> {
         let Services { scheduler, journal, cycles, .. } = self.services;
         let turn = cycles.turn.lock();
         let start = scheduler.now();
-        let result = work(&Slice { services: self.services, driver: self.driver });
+        let result = work(&Slice { services: self.services, driver: self.driver, is_in_pause: false });
         scheduler.spend(LOGICAL_SLICE);
         journal.add_busy_time(start);
         drop(turn);
@@ -68,10 +68,12 @@ impl Background<'_> {
     }
 }
 
-/// Proof that no pause is in progress, though mutators run.
+/// Proof that no other work of the collector's is in progress, though mutators may run.
 pub struct Slice<'heap> {
     pub(crate) services: &'heap Services,
-    driver: &'heap dyn Driver,
+    pub(super) driver: &'heap dyn Driver,
+    /// Whether a pause has [lent](Stopped::slice) it.
+    pub(super) is_in_pause: bool,
 }
 
 impl Slice<'_> {
@@ -87,7 +89,9 @@ impl Slice<'_> {
 
     /// Ends the phase in progress, if there is one, and begins `phase` unless that is the one.
     pub fn enter(&self, phase: PhaseInfo) {
-        self.journal().enter_phase(phase);
+        if !self.is_in_pause {
+            self.journal().enter_phase(phase);
+        }
     }
 
     /// Ends the phase in progress.
@@ -99,7 +103,12 @@ impl Slice<'_> {
     pub fn end_cycle(&self) {
         self.leave();
         let (id, heap) = (self.journal().cycle_id(), self.driver.snapshot());
-        self.journal().outbox.post(Event::CycleEnd(CycleEnd { id, time: self.now(), heap }));
+        let (outbox, event) = (&self.journal().outbox, Event::CycleEnd(CycleEnd { id, time: self.now(), heap }));
+        if self.is_in_pause {
+            outbox.post_after_pause(event)
+        } else {
+            outbox.post(event)
+        }
         self.services.cycles.end(&*self.services.scheduler);
     }
 
@@ -108,16 +117,27 @@ impl Slice<'_> {
         self.services.cycles.is_requested()
     }
 
+    /// Whether the program waits for this work: a thread has stalled for memory, or the world is stopped.
+    pub fn is_awaited(&self) -> bool {
+        self.is_in_pause || self.services.cycles.stalled.load(SeqCst) != 0
+    }
+
+    /// Has the threads that have stalled try again, since memory has been freed. The end of a cycle does so too.
+    pub fn offer_room(&self) {
+        self.services.cycles.wake_waiters(&*self.services.scheduler);
+    }
+
     /// The time since the heap started.
     pub fn now(&self) -> Duration {
         self.services.scheduler.now()
     }
 
     /// A test of whether the slice should end, for workers to share. Without a thread of its own, a slice is always one
-    /// step.
+    /// step. It also ends when the collector is woken, as by its [alarm](crate::collector::Alarm) or a thread that stalls.
     pub fn interruption(&self) -> impl Fn() -> bool + Sync {
         let Services { scheduler, cycles, .. } = self.services;
         let takes_turns = scheduler.pick_worker(1).is_some() || !cycles.has_thread.load(SeqCst);
-        move || takes_turns || cycles.is_stop_wanted()
+        let (is_in_pause, signal) = (self.is_in_pause, cycles.signal.load(SeqCst));
+        move || !is_in_pause && (takes_turns || cycles.is_stop_wanted() || cycles.signal.load(SeqCst) != signal)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use parking_lot::Mutex;
 
-use crate::Scheduler;
+use crate::{Cause, Scheduler};
 
 #[derive(Default)]
 pub(crate) struct Cycles {
@@ -16,16 +16,24 @@ pub(crate) struct Cycles {
     stoppers: AtomicU32,
     /// Changes when a stop ends, and when the heap is dropped. It wakes the concurrent thread.
     pub(crate) signal: Arc<AtomicU32>,
-    /// Changes when a cycle ends. Were this the signal, a cycle's end would start the next with no wait.
+    /// Changes when a cycle ends or frees memory. Were this the signal, a cycle's end would start the next with no wait.
     pub(crate) endings: AtomicU32,
     pub(crate) has_thread: AtomicBool,
     /// Cycles are numbered from 1. These are the last that was asked for, that began, and that ended.
     pub(crate) requested: AtomicU64,
     begun: AtomicU64,
     pub(crate) ended: AtomicU64,
+    /// That of the last request.
+    cause: Mutex<Option<Cause>>,
+    /// How many threads wait for memory.
+    pub(crate) stalled: AtomicU32,
 }
 
 impl Cycles {
+    pub(crate) fn new(signal: Arc<AtomicU32>) -> Cycles {
+        Cycles { signal, ..Cycles::default() }
+    }
+
     /// Asks the slice in progress to end, and no other to begin until [`Cycles::admit_slices`].
     pub(crate) fn interrupt_slices(&self) {
         self.stoppers.fetch_add(1, SeqCst);
@@ -47,8 +55,21 @@ impl Cycles {
         }
     }
 
-    pub(super) fn request(&self) {
-        self.requested.store(self.begun.load(SeqCst) + 1, SeqCst);
+    /// Asks for a cycle that begins later, and returns its number.
+    pub(crate) fn request(&self, cause: Cause) -> u64 {
+        *self.cause.lock() = Some(cause);
+        let next = self.begun.load(SeqCst) + 1;
+        self.requested.fetch_max(next, SeqCst);
+        next
+    }
+
+    pub(super) fn cause(&self) -> Cause {
+        self.cause.lock().unwrap_or(Cause::SystemGc)
+    }
+
+    pub(super) fn wake_waiters(&self, scheduler: &dyn Scheduler) {
+        self.endings.fetch_add(1, SeqCst);
+        scheduler.wake(&self.endings);
     }
 
     pub(super) fn is_requested(&self) -> bool {
@@ -62,8 +83,7 @@ impl Cycles {
     /// Notes that the cycles that have begun have ended, and returns the number of the last that had before.
     pub(super) fn end(&self, scheduler: &dyn Scheduler) -> u64 {
         let ended_before = self.ended.swap(self.begun.load(SeqCst), SeqCst);
-        self.endings.fetch_add(1, SeqCst);
-        scheduler.wake(&self.endings);
+        self.wake_waiters(scheduler);
         ended_before
     }
 

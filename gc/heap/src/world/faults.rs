@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::Extent;
 use crate::flags::{FAIL_CONCURRENT_MODE_EVERY, FAIL_PROMOTION_EVERY, Flags, GC_STRESS_INTERVAL};
 
 /// What a collector should pretend has gone wrong.
@@ -52,5 +53,16 @@ impl Faults {
     /// Whether `GCStressInterval` wants freed memory to be poisoned.
     pub fn poisons(&self) -> bool {
         self.poisons
+    }
+
+    /// Fills `freed` with poison if it does. Every mechanism that frees memory calls this.
+    ///
+    /// # Safety
+    /// The extent is in this heap, word-aligned, and nothing live is in it.
+    pub(crate) unsafe fn poison(&self, freed: Extent) {
+        if self.poisons {
+            // SAFETY: the same contract.
+            unsafe { crate::object::poison(freed) }
+        }
     }
 }

@@ -27,6 +27,8 @@ pub(crate) struct Handles {
     free: Vec<Slot>,
     /// Every slot whose first value may still be young.
     recent: Vec<Slot>,
+    /// While a snapshot of it is being read beside the program: the objects of the slots that have been freed.
+    pub(crate) dropped: Option<Vec<ObjectRef>>,
 }
 
 impl Handles {
@@ -49,6 +51,9 @@ impl Handles {
     /// # Safety
     /// The slot came from this table's `insert`, and is never used again.
     pub(crate) unsafe fn remove(&mut self, slot: Slot) {
+        if let Some(dropped) = &mut self.dropped {
+            dropped.extend(slot.load());
+        }
         slot.store(None);
         // SAFETY: the caller's promise.
         unsafe { entry_of(slot) }.owner.set(None);
@@ -58,6 +63,21 @@ impl Handles {
     /// Every slot that is not null.
     pub(crate) fn slots(&self) -> impl Iterator<Item = Slot> {
         self.chunks.iter().flatten().map(slot_of).filter(|slot| slot.load().is_some())
+    }
+
+    /// Visits those in one chunk. Returns false if there are not so many chunks.
+    pub(crate) fn visit_chunk(&self, index: usize, mut visit: impl FnMut(Slot)) -> bool {
+        let Some(chunk) = self.chunks.get(index) else { return false };
+        for slot in chunk.iter().map(slot_of).filter(|slot| slot.load().is_some()) {
+            visit(slot);
+        }
+        true
+    }
+
+    /// The shapes whose anchors pass a test.
+    pub(crate) fn owners(&self, test: impl Fn(ObjectRef) -> bool) -> Vec<Shape> {
+        let chosen = self.chunks.iter().flatten().filter(|entry| slot_of(entry).load().is_some_and(&test));
+        chosen.filter_map(|entry| entry.owner.get()).collect()
     }
 
     /// The slots whose objects are young, provided that only `insert` and collections write them, and that an

@@ -78,12 +78,15 @@ impl Journal {
         self.outbox.held_pauses().push(pause);
     }
 
+    /// The time that a thread waits for another's stop is that stop's.
+    pub(super) fn requested_at(&self, asked: Duration) -> Duration {
+        asked.max(self.state.lock().last_safepoint_end)
+    }
+
     /// Notes a stop that is about to end.
     pub(crate) fn add_safepoint(&self, operation: &'static str, asked: Duration, reached: Duration) {
-        let end = self.scheduler.now();
+        let (requested, end) = (self.requested_at(asked), self.scheduler.now());
         let previous_end = std::mem::replace(&mut self.state.lock().last_safepoint_end, end);
-        // The time that the caller waited for another thread's stop is that stop's.
-        let requested = asked.max(previous_end);
         self.outbox.post(Event::Safepoint(Safepoint { operation, previous_end, requested, reached, end }));
     }
 

@@ -8,8 +8,10 @@ mod background;
 mod cycles;
 mod faults;
 mod handles;
+mod handshakes;
 mod journal;
 mod outbox;
+mod pins;
 mod roots;
 mod stopped;
 mod survey;
@@ -21,15 +23,17 @@ pub(crate) use cycles::Cycles;
 pub use faults::Faults;
 pub(crate) use handles::Handles;
 pub use journal::Journal;
-pub(crate) use roots::Roots;
+pub(crate) use pins::Pins;
+pub(crate) use roots::{Roots, visit_concurrently};
 pub use stopped::Stopped;
 pub(crate) use survey::Surveyed;
 pub use survey::{Fault, Survey};
 
 use crate::events::{Snapshot, TlabUse};
 use crate::flags::SOFT_REF_LRU_POLICY_MS_PER_MB;
+use crate::mutator::Handshakes;
 use crate::sched::StepCounts;
-use crate::{Bytes, Cause, Extent, Flags, Scheduler};
+use crate::{Bytes, Cause, Extent, Flags, Mutator, Scheduler};
 
 /// The parts of a heap that do not depend on its collector.
 pub(crate) struct Services {
@@ -41,7 +45,27 @@ pub(crate) struct Services {
     pub(crate) journal: Journal,
     pub(crate) faults: Faults,
     pub(crate) cycles: Cycles,
+    pub(crate) handshakes: Arc<Handshakes>,
+    pub(crate) pins: Pins,
     pub(crate) steps: Arc<StepCounts>,
+}
+
+/// A [`Stopped`] or a [`Slice`], for a mechanism that works in either.
+pub trait Turn {
+    /// What the collector should pretend has gone wrong.
+    fn faults(&self) -> &Faults;
+}
+
+impl Turn for Stopped<'_> {
+    fn faults(&self) -> &Faults {
+        &self.services.faults
+    }
+}
+
+impl Turn for Slice<'_> {
+    fn faults(&self) -> &Faults {
+        &self.services.faults
+    }
 }
 
 impl Services {
@@ -59,7 +83,10 @@ pub(crate) trait Driver {
     fn snapshot(&self) -> Snapshot;
 
     /// Retires every thread's buffer, and says what the mutators have done since the last stop.
-    fn retire_buffers(&self, world: &Stopped) -> MutatorActivity;
+    fn retire_buffers(&self) -> MutatorActivity;
+
+    /// The same for one thread, which is blocked.
+    fn rest(&self, mutator: &Mutator);
 
     /// Runs the collection of the pause in progress, between any checks that flags ask for.
     fn run_pause(&self, world: &Stopped, collect: &mut dyn FnMut());

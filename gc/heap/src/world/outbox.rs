@@ -15,13 +15,15 @@ pub(crate) struct Outbox {
     queue: Mutex<VecDeque<Event>>,
     /// The pauses of the stop in progress. The last one's clock runs until the stop ends.
     stop: Mutex<Vec<Pause>>,
+    /// Each event that must follow one of those, with that one's index.
+    sequels: Mutex<Vec<(usize, Event)>>,
     /// Held by the one thread that delivers, which keeps the events in order.
     sinks: Mutex<Vec<Arc<dyn EventSink>>>,
 }
 
 impl Outbox {
     pub(crate) fn new(sinks: Vec<Arc<dyn EventSink>>) -> Outbox {
-        Outbox { queue: Mutex::default(), stop: Mutex::default(), sinks: Mutex::new(sinks) }
+        Outbox { queue: Mutex::default(), stop: Mutex::default(), sequels: Mutex::default(), sinks: Mutex::new(sinks) }
     }
 
     pub(crate) fn post(&self, event: Event) {
@@ -35,7 +37,19 @@ impl Outbox {
 
     pub(crate) fn post_held_pauses(&self) {
         let pauses = std::mem::take(&mut *self.stop.lock());
-        self.queue.lock().extend(pauses.into_iter().map(|pause| Event::Pause(Box::new(pause))));
+        let mut sequels = self.sequels.lock();
+        for (index, pause) in pauses.into_iter().enumerate() {
+            self.post(Event::Pause(Box::new(pause)));
+            for (_, event) in sequels.extract_if(.., |(after, _)| *after == index) {
+                self.post(event);
+            }
+        }
+    }
+
+    /// Posts an event just after the pause in progress.
+    pub(crate) fn post_after_pause(&self, event: Event) {
+        let index = self.stop.lock().len();
+        self.sequels.lock().push((index, event));
     }
 
     /// Returns once every sink has had all that was posted before.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Handles;
+use super::{Handles, Slice};
 use crate::{Root, Runtime, Slot};
 
 pub(crate) struct Roots {
@@ -14,6 +14,24 @@ pub(crate) struct Roots {
     pub(crate) anchors: Mutex<Handles>,
     /// The head of the list of references that await their queues: one of the strong handles.
     pub(crate) pending: Slot,
+}
+
+/// Visits the slots of a table beside the program, which is kept out of it for one chunk at a time.
+pub(crate) fn visit_concurrently(table: &Mutex<Handles>, mut visit: impl FnMut(Slot)) {
+    let mut chunk = 0;
+    while table.lock().visit_chunk(chunk, &mut visit) {
+        chunk += 1;
+    }
+}
+
+impl Slice<'_> {
+    /// Visits every handle and anchor, strong or weak, as to heal it.
+    pub fn each_handle(&self, mut visit: impl FnMut(Slot)) {
+        let roots = &self.services.roots;
+        for table in [&roots.strong, &roots.weak, &roots.anchors] {
+            visit_concurrently(table, &mut visit);
+        }
+    }
 }
 
 impl Roots {

@@ -3,15 +3,17 @@
 use std::cell::{Cell, RefCell, RefMut};
 use std::time::Duration;
 
-use super::{Driver, Faults, Journal, MutatorActivity, Services};
+use super::{Driver, Faults, Journal, MutatorActivity, Services, Slice};
 use crate::emit::ThreadState;
 use crate::events::{CpuTime, Goal, Pause, PauseRole, Phase, Steps, Trigger, Work};
-use crate::{Cause, Extent, Mutator, PauseKind, PhaseInfo};
+use crate::{Cause, Mutator, ObjectRef, PauseKind, PhaseInfo};
 
 /// Proof that every mutator is stopped.
 pub struct Stopped<'heap> {
     pub(crate) services: &'heap Services,
-    driver: &'heap dyn Driver,
+    pub(super) driver: &'heap dyn Driver,
+    /// How long the mutators took to stop.
+    time_to_safepoint: Duration,
     request: Cell<(Cause, Goal)>,
     /// The time up to which this stop is accounted for. The next pause starts here, so no work goes unlogged.
     accounted: Cell<(Duration, CpuTime)>,
@@ -20,11 +22,13 @@ pub struct Stopped<'heap> {
 }
 
 impl<'heap> Stopped<'heap> {
-    /// For a world that has been stopped since `start`.
-    pub(crate) fn new(services: &'heap Services, driver: &'heap dyn Driver, start: (Duration, CpuTime)) -> Self {
+    /// For a world that has been stopped just now, at a request of the time `asked`.
+    pub(crate) fn new(services: &'heap Services, driver: &'heap dyn Driver, asked: Duration) -> Self {
+        let start = (services.scheduler.now(), services.scheduler.cpu_time());
         Stopped {
             services,
             driver,
+            time_to_safepoint: start.0.saturating_sub(services.journal.requested_at(asked)),
             request: Cell::new((Cause::AllocationFailure, Goal::WholeHeap)),
             accounted: Cell::new(start),
             collecting_since: Cell::default(),
@@ -36,6 +40,7 @@ impl<'heap> Stopped<'heap> {
     pub(crate) fn finish(self) {
         let outbox = &self.journal().outbox;
         if let Some(last) = outbox.held_pauses().last_mut() {
+            self.services.roots.runtime.rest_mutators();
             self.account(last);
         }
         outbox.post_held_pauses();
@@ -124,15 +129,15 @@ impl<'heap> Stopped<'heap> {
         self.services.roots.runtime.each_mutator(&mut visit);
     }
 
-    /// Fills `freed` with poison if the heap is under stress. Every mechanism that frees memory calls this.
-    ///
-    /// # Safety
-    /// The extent is in this heap, word-aligned, and nothing live is in it.
-    pub(crate) unsafe fn poison(&self, freed: Extent) {
-        if self.faults().poisons() {
-            // SAFETY: the same contract.
-            unsafe { crate::object::poison(freed) }
-        }
+    /// The objects that must stay where they are, in a [brief](crate::collector::Concurrent::has_brief_pauses) pause.
+    pub fn pinned(&self) -> Vec<ObjectRef> {
+        self.services.pins.objects()
+    }
+
+    /// Runs work that is meant for a slice, as to finish a cycle, inside a pause. Nothing interrupts it.
+    pub fn slice<R>(&self, work: impl FnOnce(&Slice) -> R) -> R {
+        self.journal().leave_phase();
+        work(&Slice { services: self.services, driver: self.driver, is_in_pause: true })
     }
 
     /// Notes that the collection in progress also begins a concurrent cycle, which takes a number of its own.
@@ -150,12 +155,17 @@ impl<'heap> Stopped<'heap> {
 
     /// Has the thread that asked for this collection wait, after the stop, for a whole cycle that begins later.
     pub fn request_cycle(&self) {
-        self.services.cycles.request();
+        self.services.cycles.request(self.cause());
     }
 
     /// Whether a thread waits for a cycle that has not begun.
     pub fn is_cycle_requested(&self) -> bool {
         self.services.cycles.is_requested()
+    }
+
+    /// Why a cycle was last asked for.
+    pub fn cause_of_request(&self) -> Cause {
+        self.services.cycles.cause()
     }
 
     /// Notes that the pause in progress does the work of any cycle that has begun or been asked for.
@@ -165,13 +175,14 @@ impl<'heap> Stopped<'heap> {
     }
 
     fn begin_pause(&self, kind: PauseKind) {
+        self.services.finish_handshake(self.driver);
         let mut follows = None;
         if let Some(previous) = self.journal().outbox.held_pauses().last_mut() {
             previous.followed_by = Some(kind);
             follows = Some(previous.kind);
         }
         let MutatorActivity { tlabs, barrier_slow_paths, born_old } =
-            if follows.is_none() { self.driver.retire_buffers(self) } else { MutatorActivity::default() };
+            if follows.is_none() { self.driver.retire_buffers() } else { MutatorActivity::default() };
         let id = match kind.role() {
             PauseRole::Collection => self.journal().new_id(),
             PauseRole::CycleStart => self.open_cycle(),
@@ -193,6 +204,7 @@ impl<'heap> Stopped<'heap> {
             begun_cycle: None,
             start: self.accounted.get().0,
             duration: Duration::ZERO,
+            time_to_safepoint: if follows.is_none() { self.time_to_safepoint } else { Duration::ZERO },
             cpu: CpuTime::default(),
             follows,
             followed_by: None,

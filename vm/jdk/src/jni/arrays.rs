@@ -73,7 +73,7 @@ entry! {
 
     pub(super) fn GetPrimitiveArrayCritical(thread, array: Handle, is_copy: *mut u8) -> *mut u8 {
         let elements = all_elements(thread, array)?;
-        thread.open_critical_region();
+        thread.open_critical_region(array);
         // SAFETY: it is null or writable.
         if let Some(is_copy) = unsafe { is_copy.as_mut() } {
             *is_copy = false.into();
@@ -81,8 +81,8 @@ entry! {
         Ok(elements.cast())
     }
 
-    pub(super) fn ReleasePrimitiveArrayCritical(thread, _array: Option<Handle>, _elements: *mut u8, _mode: i32) -> () {
-        thread.close_critical_region();
+    pub(super) fn ReleasePrimitiveArrayCritical(thread, array: Handle, _elements: *mut u8, _mode: i32) -> () {
+        thread.close_critical_region(array);
         Ok(())
     }
 }

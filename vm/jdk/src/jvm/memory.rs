@@ -22,7 +22,7 @@ exports! {
 
     fn JVM_GetAndClearReferencePendingList(thread) -> Option<Handle> {
         // SAFETY: the list is a root until it is taken, and this thread allows no collection before it has a handle.
-        Ok(vm().heap.take_pending_references().map(|head| unsafe { thread.object(head) }.handle()))
+        Ok(vm().heap.take_pending_references(&thread.mutator).map(|head| unsafe { thread.object(head) }.handle()))
     }
 
     fn JVM_ReferenceRefersTo(thread, reference: Handle, object: Option<Handle>) -> bool {

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use midden_gc::events::{CycleEnd, Pause, PauseRole, Snapshot};
+use midden_gc::events::{CycleEnd, LogLayout, Pause, PauseRole, Snapshot};
 use midden_gc::flags::PARALLEL_GC_THREADS;
 use midden_gc::{Bytes, Cause, Event, EventSink, ManagerInfo, PauseKind, PoolUsage, Usage};
 use midden_runtime::vm;
@@ -139,25 +139,46 @@ impl History {
         let (before, after) = (usages_in(&pause.before), usages_in(&pause.after));
         self.observe(&before);
         self.observe(&after);
-        for collector in self.collectors.iter_mut().filter(|it| it.manager.pauses.contains(&pause.kind)) {
-            collector.time += pause.duration;
-        }
-        match pause.kind.role() {
-            PauseRole::Collection => {
-                self.count(pause.kind, Some(pause.cause), (pause.start, before), (pause.end(), after))
+        let (role, counts_pauses) = (pause.kind.role(), pause.after.style.layout == LogLayout::Cycles);
+        for bean in self.beans_with(pause.kind) {
+            let counts_this = role == PauseRole::Collection || counts_pauses && bean == 0;
+            if counts_this || !counts_pauses {
+                self.collectors[bean].time += pause.duration;
             }
-            PauseRole::CycleStart => self.cycle_start = Some((pause.kind, (pause.start, before))),
-            PauseRole::InCycle => {}
+            if counts_this {
+                self.count(
+                    bean,
+                    pause.kind,
+                    Some(pause.cause),
+                    (pause.start, before.clone()),
+                    (pause.end(), after.clone()),
+                );
+            }
+        }
+        if role == PauseRole::CycleStart {
+            self.cycle_start = Some((pause.kind, (pause.start, before)));
         }
     }
 
-    /// A cycle is one collection, from its first pause to its end, though only its pauses add to the time.
+    /// A cycle is one collection, from its first pause to its end. Unless its pauses have a bean of their own, only they add
+    /// to the time.
     fn record_cycle(&mut self, cycle: &CycleEnd) {
         let after = usages_in(&cycle.heap);
         self.observe(&after);
-        if let Some((kind, start)) = self.cycle_start.take() {
-            self.count(kind, None, start, (cycle.time, after));
+        let Some((kind, start)) = self.cycle_start.take() else { return };
+        for bean in self.beans_with(kind) {
+            if cycle.heap.style.layout == LogLayout::Cycles {
+                if bean == 0 {
+                    continue;
+                }
+                self.collectors[bean].time += cycle.time.saturating_sub(start.0);
+            }
+            self.count(bean, kind, None, start.clone(), (cycle.time, after.clone()));
         }
+    }
+
+    fn beans_with(&self, kind: PauseKind) -> Vec<usize> {
+        (0..self.collectors.len()).filter(|&bean| self.collectors[bean].manager.pauses.contains(&kind)).collect()
     }
 
     fn observe(&mut self, usages: &[Usage]) {
@@ -165,22 +186,26 @@ impl History {
         thresholds::check_usage(usages);
     }
 
-    /// Adds a collection to each collector that has pauses of that kind.
-    fn count(&mut self, kind: PauseKind, cause: Option<Cause>, (start, before): Moment, (end, after): Moment) {
-        let collectors = self.collectors.iter_mut().enumerate();
-        for (manager, collector) in collectors.filter(|(_, it)| it.manager.pauses.contains(&kind)) {
-            for &pool in collector.manager.pools {
-                self.after_collection[pool] = after[pool];
-                thresholds::check_collection_usage(pool, after[pool]);
-            }
-            collector.count += 1;
-            let (before, after) = (before.clone(), after.clone());
-            let collection = Collection { number: collector.count, start, end, before, after, threads: self.threads };
-            if collector.has_listeners {
-                notifications::post(Notice::Collected { manager, kind, cause, collection: collection.clone() });
-            }
-            collector.last = Some(collection);
+    /// Adds a collection to one bean.
+    fn count(
+        &mut self,
+        manager: usize,
+        kind: PauseKind,
+        cause: Option<Cause>,
+        (start, before): Moment,
+        (end, after): Moment,
+    ) {
+        let collector = &mut self.collectors[manager];
+        for &pool in collector.manager.pools {
+            self.after_collection[pool] = after[pool];
+            thresholds::check_collection_usage(pool, after[pool]);
         }
+        collector.count += 1;
+        let collection = Collection { number: collector.count, start, end, before, after, threads: self.threads };
+        if collector.has_listeners {
+            notifications::post(Notice::Collected { manager, kind, cause, collection: collection.clone() });
+        }
+        collector.last = Some(collection);
     }
 }
 

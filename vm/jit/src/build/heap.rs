@@ -35,11 +35,13 @@ impl Builder<'_> {
     /// `place` is a base, and perhaps an index.
     pub(super) fn load(&mut self, access: Access, place: &[Value]) -> Value {
         let node = Node::new(Op::Load(access), access.ty.into(), place.iter().copied());
-        if access.is_volatile || access.alias.is_unsteady() {
-            self.append(node)
-        } else {
-            self.compute(node, access.alias)
+        let is_steady = !access.is_volatile && !access.alias.is_unsteady();
+        let value = if is_steady { self.compute(node, access.alias) } else { self.append(node) };
+        if access.ty == BasicType::Reference && vm().heap.diagnostics().is_some() {
+            let site = self.attribute(access).access_site;
+            self.graph.load_sites.entry(value).or_insert(site);
         }
+        value
     }
 
     /// Reads what never changes, such as a word of a class.
@@ -65,7 +67,7 @@ impl Builder<'_> {
     pub(super) fn attribute(&self, access: Access) -> Access {
         let is_recorded = access.ty == BasicType::Reference && vm().heap.diagnostics().is_some();
         let frames = self.frames.iter().rev().map(|it| StackFrame { method: it.method, bci: it.code.bci_of(it.index) });
-        Access { store_site: if is_recorded { vm().store_site(frames) } else { 0 }, ..access }
+        Access { access_site: if is_recorded { vm().access_site(frames) } else { 0 }, ..access }
     }
 
     pub(super) fn store(&mut self, access: Access, place: &[Value], value: Value) {

@@ -48,6 +48,8 @@ pub struct Graph {
     pub loops: Vec<Loop>,
     /// The results of `valueOf`, where that has been inlined.
     pub boxes: BTreeMap<Value, Boxed>,
+    /// Under `VerifyBarriers`: the number of each load's place in the program. In the node, it would keep two from being merged.
+    pub load_sites: rustc_hash::FxHashMap<Value, u32>,
     /// Whether more would have been inlined without haste.
     pub is_rough: bool,
 }

@@ -312,7 +312,7 @@ pub struct Access {
     /// The same for the pre-write barrier.
     pub elides_pre_barrier: bool,
     /// Of a store, under `VerifyBarriers`: the number of its place in the program.
-    pub store_site: u32,
+    pub access_site: u32,
 }
 
 impl Access {
@@ -324,7 +324,7 @@ impl Access {
             is_volatile: false,
             elides_post_barrier: false,
             elides_pre_barrier: false,
-            store_site: 0,
+            access_site: 0,
         }
     }
 }

@@ -1,9 +1,12 @@
 //! Inlining a collector's barrier: the second reader of the [`Program`] that its one description was recorded as.
 
+use std::num::NonZeroU32;
+
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
-use midden_gc::barrier::{Hook, Operator, Program, Step, Var, Width};
-use midden_runtime::compiled::layout::BARRIER_STATE;
+use midden_gc::barrier::{Hook, Operator, Place, Program, ReadStrength, Step, Var, Width};
+use midden_runtime::compiled::layout::{BARRIER_STATE, UNTIL_DROPPED_READ};
+use midden_runtime::compiled::leaves;
 use midden_runtime::vm;
 
 use super::Lowering;
@@ -33,7 +36,7 @@ fn width_type(width: Width) -> clif::Type {
 fn leads_to_slow_path(steps: &[Step]) -> bool {
     steps.iter().any(|step| match step {
         Step::Branch { then: inner, .. } | Step::Repeat { body: inner, .. } => leads_to_slow_path(inner),
-        step => matches!(step, Step::SlowPath { .. }),
+        step => matches!(step, Step::SlowPath { .. } | Step::SlowRead { .. }),
     })
 }
 
@@ -47,6 +50,48 @@ impl Lowering<'_> {
         }
         self.steps(&program.steps, &mut words);
         words.0[program.result.index()]
+    }
+
+    /// What the program sees of a `value` that was loaded from a slot of `holder`, or with none from a root. It does for the
+    /// heap's [diagnostics](midden_gc::Diagnostics) what a mutator's read would.
+    pub(super) fn read_barrier(
+        &mut self,
+        strength: ReadStrength,
+        (holder, slot): (Option<clif::Value>, clif::Value),
+        value: clif::Value,
+        site: u32,
+    ) -> clif::Value {
+        let hook = Hook::AfterRead(strength, if holder.is_some() { Place::Heap } else { Place::Root });
+        if vm().heap.barriers().program(hook).is_none() {
+            return value;
+        }
+        let inputs = [holder.unwrap_or_else(|| self.address(0)), slot, value];
+        let diagnostics = if strength == ReadStrength::Peek { None } else { vm().heap.diagnostics() };
+        let seen = match diagnostics.and_then(|it| it.drop_reads_every()) {
+            Some(every) if strength == ReadStrength::Strong => {
+                let (keeps_barrier, dropped) = (self.count_down(UNTIL_DROPPED_READ, every), self.cold_block());
+                self.proceed_if(keeps_barrier, dropped);
+                let seen = self.barrier(hook, &inputs);
+                self.or_else(seen, dropped, |_| Some(value))
+            }
+            _ => self.barrier(hook, &inputs),
+        };
+        let seen = seen.expect("a read has a result");
+        if diagnostics.is_some_and(|it| it.checks_reads()) {
+            let (thread, site) = (self.thread(), self.out.ins().iconst(types::I32, i64::from(site)));
+            self.call_c(leaves::check_read as *const () as usize, &[thread, seen, site], None);
+        }
+        seen
+    }
+
+    /// Lowers a count in the thread, which starts again from `every`. Gives 0 when its turn has come.
+    pub(super) fn count_down(&mut self, offset: usize, every: NonZeroU32) -> clif::Value {
+        let (count, thread) = (self.load_thread(types::I32, offset), self.thread());
+        let left = self.out.ins().iadd_imm_s(count, -1);
+        let every = self.out.ins().iconst(types::I32, i64::from(every.get()));
+        let next = self.out.ins().select(left, left, every);
+        self.out.ins().store(flags(), next, thread, offset as i32);
+        left
     }
 
     fn steps(&mut self, steps: &[Step], words: &mut Words) {
@@ -66,6 +111,9 @@ impl Lowering<'_> {
         match *step {
             Step::Constant { out, value } => Some((out, self.address(value))),
             Step::ThreadState { out } => Some((out, self.in_thread(BARRIER_STATE))),
+            Step::ThreadWord { out, index } => {
+                Some((out, self.load_thread(types::I64, BARRIER_STATE + index * size_of::<usize>())))
+            }
             Step::Apply { out, operator, left, right } => {
                 Some((out, self.apply(operator, words.get(left), words.get(right))))
             }
@@ -109,8 +157,14 @@ impl Lowering<'_> {
                 None
             }
             Step::SlowPath { out, arguments } => {
-                self.call_barrier(arguments.map(|var| words.get(var)));
-                Some((out, self.reply(types::I64)))
+                Some((out, self.call_barrier(leaves::barrier as *const (), &arguments.map(|var| words.get(var)))))
+            }
+            Step::SlowRead { out, strength: ReadStrength::Strong, slot, .. } => {
+                Some((out, self.call_barrier(leaves::slow_strong_read as *const (), &[words.get(slot)])))
+            }
+            Step::SlowRead { out, strength, holder, slot } => {
+                let arguments = [words.get(slot), words.get(holder), self.address(strength as usize)];
+                Some((out, self.call_barrier(leaves::slow_read as *const (), &arguments)))
             }
         }
     }

@@ -9,7 +9,7 @@ use cranelift_frontend::FunctionBuilder;
 use midden_runtime::compiled::layout::{
     ALLOWANCE, ENTRY_LIMIT, EXCEPTION, ITABLE_SELECTED, METHOD_ENTRY, OPERANDS, POLL, REGISTER_ARGUMENTS,
 };
-use midden_runtime::compiled::{Source, Stub, leaves};
+use midden_runtime::compiled::{Source, Stub};
 use midden_runtime::{Method, vm};
 
 use super::{BARRIER_SITE, Lowering, NOT_REACHED, machine_type, memory};
@@ -201,9 +201,11 @@ impl Lowering<'_> {
         self.at_site(site, |this| this.out.ins().call(this.action_stub, &[]));
     }
 
-    pub(super) fn call_barrier(&mut self, [first, second]: [clif::Value; 2]) {
-        let (function, thread) = (self.address(leaves::barrier as *const () as usize), self.thread());
-        self.at_site(BARRIER_SITE, |this| this.call_through_stub(function, &[thread, first, second]));
+    /// Calls a slow path of the barrier, with the thread as its first argument.
+    pub(super) fn call_barrier(&mut self, function: *const (), arguments: &[clif::Value]) -> clif::Value {
+        let (function, thread) = (self.address(function as usize), self.thread());
+        self.at_site(BARRIER_SITE, |this| this.call_through_stub(function, &[&[thread], arguments].concat()));
+        self.reply(types::I64)
     }
 
     /// The result of the last call of a stub.

@@ -7,14 +7,14 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
 use midden_classfile::BasicType;
 use midden_gc::ARRAY_BASE;
-use midden_gc::barrier::Hook;
+use midden_gc::barrier::{Hook, ReadStrength};
 use midden_runtime::compiled::layout::UNTIL_DROP;
 use midden_runtime::compiled::leaves;
 use midden_runtime::known::reference::REFERENT;
 use midden_runtime::{element_size, vm};
 
 use super::{Lowering, machine_type};
-use crate::ir::{Access, Alias, Type, Update, Value};
+use crate::ir::{Access, Alias, Op, Type, Update, Value};
 
 /// Never `readonly` with `can_move`: such a load can sink past a safepoint, and read an object that has gone.
 pub(super) fn flags() -> MemFlagsData {
@@ -81,7 +81,13 @@ impl Lowering<'_> {
         if element_size(ty) < size_of::<i32>() { self.out.ins().ireduce(stored_type(ty), bits) } else { bits }
     }
 
-    pub(super) fn load(&mut self, access: Access, inputs: &[Value]) -> clif::Value {
+    /// `site` is for `VerifyBarriers`.
+    pub(super) fn load(&mut self, access: Access, inputs: &[Value], site: u32) -> clif::Value {
+        let strength = if access.alias == Alias::Weak { ReadStrength::Weak } else { ReadStrength::Strong };
+        self.load_with(strength, access, inputs, site)
+    }
+
+    fn load_with(&mut self, strength: ReadStrength, access: Access, inputs: &[Value], site: u32) -> clif::Value {
         let Place { holder, address, parts: (base, offset), .. } = self.place(access, inputs);
         let ins = self.out.ins();
         let value = match access.ty {
@@ -95,11 +101,11 @@ impl Lowering<'_> {
             BasicType::Char => ins.uload16(types::I32, flags(), base, offset),
             ty => ins.load(machine_type(ty.into()), flags(), base, offset),
         };
-        let hook = if access.alias == Alias::Weak { Hook::AfterWeakRead } else { Hook::AfterRead };
-        match holder {
-            Some(holder) => self.barrier(hook, &[holder, address, value]).unwrap_or(value),
-            None => value,
+        // A thread's own roots are never stale.
+        if access.ty != BasicType::Reference || self.graph[inputs[0]].op == Op::Thread {
+            return value;
         }
+        self.read_barrier(strength, (holder, address), value, site)
     }
 
     /// From the last word, of which only the bytes within the length count.
@@ -135,7 +141,9 @@ impl Lowering<'_> {
 
     pub(super) fn refers_to(&mut self, reference: Value, object: Value) -> clif::Value {
         let access = Access::new(BasicType::Reference, REFERENT.field().offset, Alias::Any);
-        let (referent, object) = (self.load(Access { is_volatile: true, ..access }, &[reference]), self.read(object));
+        // The object first: if it is a constant, reading it may move it.
+        let object = self.read(object);
+        let referent = self.load_with(ReadStrength::Peek, Access { is_volatile: true, ..access }, &[reference], 0);
         let is_same = self.out.ins().icmp(IntCC::Equal, referent, object);
         self.out.ins().uextend(types::I32, is_same)
     }
@@ -149,19 +157,13 @@ impl Lowering<'_> {
         let Some(diagnostics) = vm().heap.diagnostics() else { return place };
         if let Some(bias) = diagnostics.site_bias() {
             let cell = self.out.ins().iadd_imm_s(place.address, bias as i64);
-            let site = self.out.ins().iconst(types::I32, i64::from(access.store_site));
+            let site = self.out.ins().iconst(types::I32, i64::from(access.access_site));
             self.out.ins().store(flags(), site, cell, 0);
         }
         if !access.elides_post_barrier
             && let Some(every) = diagnostics.drop_every()
         {
-            let count = self.load_thread(types::I32, UNTIL_DROP);
-            let thread = self.thread();
-            let left = self.out.ins().iadd_imm_s(count, -1);
-            let every = self.out.ins().iconst(types::I32, i64::from(every.get()));
-            let next = self.out.ins().select(left, left, every);
-            self.out.ins().store(flags(), next, thread, UNTIL_DROP as i32);
-            place.keeps_barrier = Some(left);
+            place.keeps_barrier = Some(self.count_down(UNTIL_DROP, every));
         }
         place
     }
@@ -200,11 +202,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn copy_references(&mut self, inputs: &[Value]) {
-        let [from, from_offset, holder, to_offset, bytes] = [0, 1, 2, 3, 4].map(|input| self.read(inputs[input]));
-        let [from, to] = [(from, from_offset), (holder, to_offset)].map(|(array, offset)| {
+        let [source, from_offset, holder, to_offset, bytes] = [0, 1, 2, 3, 4].map(|input| self.read(inputs[input]));
+        let [from, to] = [(source, from_offset), (holder, to_offset)].map(|(array, offset)| {
             let first = self.out.ins().iadd_imm_u(array, ARRAY_BASE as i64);
             self.out.ins().iadd(first, offset)
         });
+        self.barrier(Hook::BeforeBulkRead, &[source, from, bytes]);
         self.barrier(Hook::BeforeCopy, &[holder, from, to, bytes]);
         self.call_c(leaves::copy_references as *const () as usize, &[from, to, bytes], None);
         self.barrier(Hook::AfterCopy, &[holder, from, to, bytes]);
@@ -214,6 +217,10 @@ impl Lowering<'_> {
         let value = inputs[0];
         let place = self.place_to_write(access, &inputs[1..3]);
         let ty = stored_type(access.ty);
+        // It heals the slot, so that what is found there is neither stale nor taken for another object.
+        if place.holder.is_some() && vm().heap.barriers().program(Hook::FIELD_READ).is_some() {
+            self.load(Access { is_volatile: true, ..access }, &inputs[1..3], access.access_site);
+        }
         self.write_barrier(Hook::BeforeWrite, place, value);
         let new = self.read_bits(value);
         let done = self.out.create_block();

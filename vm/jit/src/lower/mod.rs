@@ -192,7 +192,10 @@ impl Lowering<'_> {
                 let object = self.read(node.inputs[0]);
                 return Some(self.class_of(object));
             }
-            Op::Load(access) => return Some(self.load(access, &node.inputs)),
+            Op::Load(access) => {
+                let site = self.graph.load_sites.get(&value).copied().unwrap_or(0);
+                return Some(self.load(access, &node.inputs, site));
+            }
             Op::Store(access) => self.store(access, &node.inputs),
             Op::Atomic(update, access) => return Some(self.update(update, access, &node.inputs)),
             Op::SameBytes => return Some(self.same_bytes(&node.inputs)),

@@ -2,6 +2,7 @@
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData, Opcode, types};
 use cranelift_frontend::Variable;
+use midden_gc::barrier::ReadStrength;
 use midden_runtime::compiled::Source;
 
 use super::{Lowering, Placement, machine_type, memory};
@@ -63,7 +64,8 @@ impl Lowering<'_> {
             (Op::Object(number), _) => {
                 let slot = self.slots[number as usize].expect("an object that is used has a slot");
                 let slot = self.address(slot.as_ptr() as usize);
-                self.load_expanded(slot, 0)
+                let object = self.load_expanded(slot, 0);
+                self.read_barrier(ReadStrength::Strong, (None, slot), object, 0)
             }
             _ if !self.spills.spilled[value.index()] => self.values[value.index()].expect("a value is defined first"),
             _ => {

@@ -31,7 +31,7 @@ const GROUPS: &[Group] = &[
         options: "-Xshare:auto -Xshare:off -Xdebug -Xnoagent --illegal-access=deny",
         flags: "+UseCompressedOops +UseCompressedClassPointers ObjectAlignmentInBytes=8 +CompactStrings \
                 +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages +MaxFDLimit \
-                -UseNUMA -UseStringDeduplication -UseZGC -UseShenandoahGC \
+                -UseNUMA -UseStringDeduplication -UseZGC \
                 -UseSharedSpaces -FlightRecorder NativeMemoryTracking=off \
                 ±TieredCompilation +UseInterpreter +UseOnStackReplacement +Inline \
                 +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \

@@ -80,6 +80,9 @@ fn shown(flag: &Flag, value: Value) -> FlagValue {
         Value::Number(parts) if flag.kind == FlagKind::Percentage => {
             FlagValue::Fraction(parts as f64 / ONE_PERCENT as f64)
         }
+        Value::Number(index) if let FlagKind::Choice(words) = flag.kind => {
+            FlagValue::Text(words[index as usize].to_owned())
+        }
         // HotSpot's way to say that no count was given.
         Value::Number(0) if *flag == ACTIVE_PROCESSOR_COUNT => FlagValue::Integer(-1),
         Value::Number(number) => FlagValue::Integer(number.into()),
@@ -129,6 +132,7 @@ impl Table {
                         FlagKind::Integer { min, max: UNBOUNDED.. } => (format!("{name}=<{min}..>"), with_default),
                         FlagKind::Integer { min, max } => (format!("{name}=<{min}..{max}>"), with_default),
                         FlagKind::Percentage => (format!("{name}=<0.0..100.0>"), with_default),
+                        FlagKind::Choice(words) => (format!("{name}=<{}>", words.join("|")), with_default),
                         // Zero stands for a default that the help describes.
                         FlagKind::Size { .. } if flag.default == Value::Number(0) => {
                             (format!("{name}=<size>"), flag.help.to_owned())

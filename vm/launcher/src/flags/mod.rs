@@ -119,8 +119,12 @@ impl Settings {
     }
 }
 
-/// Reads the value of one of Midden's flags that take a number.
+/// Reads the value of one of Midden's flags that take a number or a word.
 fn parse(flag: &Flag, text: &str) -> Result<Value, Unfit> {
+    if let FlagKind::Choice(words) = flag.kind {
+        let complaint = || format!("Unknown -XX:{} option: it is one of {}", flag.name, words.join(", "));
+        return flag.value_of(text).ok_or_else(|| Unfit::OutOfRange(complaint()));
+    }
     if flag.kind != FlagKind::Percentage {
         return spelling::number(text).map(Value::Number).ok_or(Unfit::Malformed);
     }

@@ -76,7 +76,7 @@ impl Entry {
             Self::Value(Flag { kind: FlagKind::Size { .. }, .. }) => "size_t",
             Self::Value(Flag { kind: FlagKind::Percentage, .. }) => "double",
             Self::Text(TextFlag { is_list: true, .. }) => "ccstrlist",
-            Self::Text(_) => "ccstr",
+            Self::Text(_) | Self::Value(Flag { kind: FlagKind::Choice(_), .. }) => "ccstr",
             Self::Foreign(flag) => flag.type_name,
         }
     }

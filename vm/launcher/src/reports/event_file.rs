@@ -45,6 +45,13 @@ impl EventSink for EventFile {
             }
             Event::ConcurrentEnd(it) => concurrent_end(it),
             Event::CycleEnd(it) => json!({ "event": "cycle_end", "id": it.id, "heap": heap(&it.heap) }),
+            Event::Stall(it) => json!({
+                "event": "stall",
+                "thread": it.thread_id,
+                "size": it.size.get(),
+                "start_ns": nanos(it.start),
+                "duration_ns": nanos(it.duration),
+            }),
             Event::Closed(it) => json!({ "event": "closed", "allocated_bytes": it.allocated.get(), "heap": heap(it) }),
             _ => return,
         });
@@ -74,6 +81,7 @@ fn pause(pause: &Pause) -> Value {
         "cause": pause.cause.to_string(),
         "start_ns": nanos(pause.start),
         "duration_ns": nanos(pause.duration),
+        "time_to_safepoint_ns": nanos(pause.time_to_safepoint),
         "cpu": cpu(pause.cpu),
         "phases": phases.collect::<Value>(),
         "allocated_bytes": pause.before.allocated.get(),

@@ -50,6 +50,39 @@ fn midden_names_the_store_that_missed_its_barrier() {
 }
 
 #[test]
+fn midden_names_the_load_that_missed_its_barrier() {
+    for engine in ["-Xint", "-Xbatch"] {
+        let options = format!("{engine} -Xms32m -Xmx32m -XX:+UseBakerGC -XX:+VerifyBarriers");
+        let outcome = run(&format!("{options} -XX:DropReadBarrierEvery=1 Loads 1"));
+        assert_eq!(outcome.status.signal(), Some(6), "{outcome}");
+        let report =
+            "V7: a load missed its barrier…\n  to the java.lang.Object at …\n  loaded at Loads.load(Loads.java:6)\n";
+        assert_has(&outcome.stderr, report);
+        assert_eq!(run(&format!("{options} Loads 1")).exits_with(0).stdout, "1000000\n");
+    }
+}
+
+#[test]
+fn midden_repeats_a_seeded_run_in_which_objects_move_beside_the_program() {
+    let generational = "-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational";
+    for (options, pause) in [(generational, "Init Update Refs"), ("-XX:+UseBakerGC", "Flip")] {
+        let [first, again] = [1, 1].map(|seed| race(&format!("{options} -XX:+VerifyBarriers -XX:Seed={seed}")));
+        assert_eq!(first, again, "{options}");
+        assert_has(&first, &format!("Pause {pause} "));
+    }
+}
+
+#[test]
+fn midden_logs_a_cycle_of_shenandoah_in_hotspots_words() {
+    let log = run("-Xmx20m -Xlog:gc -XX:+UseShenandoahGC Churn basic").exits_with(0).stdout;
+    let cycle = "Trigger: Explicit GC request (System.gc())\n…Pause Init Mark (unload classes) #.#ms\n…Concurrent marking #.#ms\n…\
+                 Pause Final Mark (unload classes) #.#ms\n…Concurrent cleanup #M->#M(#M) #.#ms\n";
+    assert_has(&log, cycle);
+    let refusal = run("-XX:+UseShenandoahGC -XX:ShenandoahGCMode=iu Churn basic").exits_with(1).stderr;
+    assert_has(&refusal, "Unknown -XX:ShenandoahGCMode option: it is one of satb, generational, passive");
+}
+
+#[test]
 fn midden_fails_promotions_and_cycles_on_request() {
     let log = churn("-Xlog:gc,gc+promotion -XX:FailPromotionEvery=1 -XX:+VerifyAfterGC", "basic").stdout;
     assert_has(&log, "Promotion failed\n…Pause Full (Allocation Failure)");

@@ -135,7 +135,9 @@ fn midden_shows_any_collectors_heap_in_the_columns_that_suit_it() {
         let gc = Row::awaited(&vm, "-gc", |row| row.get("OU") > 2000.0);
         assert!(gc.get("OU") < gc.get("OC"), "{}: {gc:?}", collector.name);
         assert_eq!(gc.0["EC"] == "-", collector.pools.len() == 1, "{}: {gc:?}", collector.name);
-        if collector.name != "Epsilon" {
+        if collector.name == "Shenandoah" {
+            assert!(gc.get("CGC") >= 3.0 && gc.get("FGC") == 0.0, "{gc:?}");
+        } else if collector.name != "Epsilon" {
             check_pauses(&gc, "FGC", &vm.gc_log(), "Full");
         }
     }

@@ -52,11 +52,9 @@ impl Class {
         self.mirror.get()?.object.slot().load()
     }
 
-    /// Keeps it from being unloaded until the current scope ends. It is not yet dead, but may be unreachable.
-    pub fn hold(&self, thread: &Thread) {
-        if self.is_unloadable {
-            let _keeps_alive = self.mirror.object.get(thread).map(Object::handle);
-        }
+    /// Keeps it from being unloaded until the current scope ends, unless it has been found dead. Says whether it has not.
+    pub fn hold(&self, thread: &Thread) -> bool {
+        !self.is_unloadable || self.mirror.object.get(thread).map(Object::handle).is_some()
     }
 
     /// The slot that holds its `Class` object for as long as it lives.

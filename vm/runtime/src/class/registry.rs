@@ -1,7 +1,8 @@
 //! The VM's account of all classes and loaders, and the freeing of dead ones.
 //!
 //! An unloadable class lives exactly as long as its `Class` object, which anchors its shape. The heap reports dead
-//! anchors during a pause; their memory is freed outside it, at the next slow allocation or class definition.
+//! anchors in a pause or beside the program. A thread may still be looking at such a class until the next stop; after that,
+//! its memory is freed at a slow allocation or a class definition.
 
 use std::ptr::NonNull;
 use std::sync::OnceLock;
@@ -38,7 +39,9 @@ pub(crate) struct Classes {
     pub(super) constraining: Mutex<()>,
     pub(super) metaspace: Metaspace,
     condemned: Mutex<Vec<&'static Class>>,
-    has_condemned: AtomicBool,
+    /// Those that were condemned before a stop ended.
+    released: Mutex<Vec<&'static Class>>,
+    has_released: AtomicBool,
     loaded: AtomicU64,
     unloaded: AtomicU64,
     unloaded_metadata: AtomicUsize,
@@ -122,7 +125,7 @@ impl Classes {
         self.loaded.fetch_add(class.has_class_file().into(), Relaxed);
     }
 
-    /// Notes, in a pause, that the classes of these shapes are dead.
+    /// Notes that the classes of these shapes are dead.
     pub fn condemn(&self, dead: &[Shape]) {
         for class in dead.iter().copied().map(Class::of_shape) {
             if class.has_class_file() {
@@ -131,16 +134,22 @@ impl Classes {
             }
             self.unloaded_metadata.fetch_add(self.metaspace.release(class), Relaxed);
             self.condemned.lock().push(class);
-            self.has_condemned.store(true, Relaxed);
         }
     }
 
-    /// Frees the condemned classes, and the loaders that died with them.
+    /// In a stop: no thread is looking at a condemned class any longer.
+    pub fn release_condemned(&self) {
+        let mut released = self.released.lock();
+        released.append(&mut self.condemned.lock());
+        self.has_released.store(!released.is_empty(), Relaxed);
+    }
+
+    /// Frees the released classes, and the loaders that died with them.
     #[inline]
     pub fn free_dead(&self) {
-        if self.has_condemned.load(Relaxed) && self.has_condemned.swap(false, Relaxed) {
-            let condemned = std::mem::take(&mut *self.condemned.lock());
-            for class in condemned {
+        if self.has_released.load(Relaxed) && self.has_released.swap(false, Relaxed) {
+            let released = std::mem::take(&mut *self.released.lock());
+            for class in released {
                 // SAFETY: the collector found no instance, frame or `Class` object, so by VM3 nothing uses the class.
                 unsafe { class.free() };
             }

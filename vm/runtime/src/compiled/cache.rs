@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::Mutex;
@@ -26,6 +26,8 @@ pub(super) struct Installed {
     pub size: usize,
     /// Its `code` has moved to the cache.
     pub artifact: Artifact,
+    /// Set by a visit to the roots of one of its frames.
+    pub is_seen: AtomicBool,
 }
 
 impl Installed {
@@ -114,7 +116,14 @@ impl CodeCache {
         // SAFETY: the granules were free, so nothing runs there. Whatever did has since been stopped for a pause,
         // which serialises its instruction fetch.
         unsafe { (start as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-        let pointer = Box::into_raw(Box::new(Installed { id, request, start, size: code.len(), artifact }));
+        let pointer = Box::into_raw(Box::new(Installed {
+            id,
+            request,
+            start,
+            size: code.len(),
+            artifact,
+            is_seen: false.into(),
+        }));
         // SAFETY: it lives until `free`.
         let installed = unsafe { &*pointer };
         for (granule, owner) in self.owners()[first..][..needed].iter().enumerate() {

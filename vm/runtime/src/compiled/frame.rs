@@ -1,9 +1,10 @@
 //! Compiled frames, as found from outside: on the machine stack, by their frame pointers (J1, J2).
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use midden_gc::barrier::ReadStrength;
 use midden_gc::{Root, Slot};
 
 use super::cache::Installed;
@@ -171,7 +172,7 @@ impl CompiledFrame {
                 // SAFETY: the call site says that the frame has a value of that size there.
                 unsafe { if size == 4 { (*(address as *const u32)).into() } else { *(address as *const u64) } }
             }
-            Source::Root(slot) => crate::object::reference_bits(thread.mutator.load_weak(slot)),
+            Source::Root(slot) => crate::object::reference_bits(thread.mutator.read(ReadStrength::Weak, None, slot)),
         }
     }
 
@@ -187,6 +188,10 @@ impl CompiledFrame {
     }
 
     pub fn each_root(self, visit: &mut dyn FnMut(Root)) {
+        // Workers share the line, so only the first writes it.
+        if !self.code.is_seen.load(Relaxed) {
+            self.code.is_seen.store(true, Relaxed);
+        }
         let artifact = &self.code.artifact;
         for class in &artifact.classes {
             visit(Root::Shape(class.shape()));

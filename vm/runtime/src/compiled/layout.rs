@@ -54,6 +54,8 @@ pub const LIMIT: usize = MUTATOR + Mutator::LIMIT_OFFSET;
 pub const BARRIER_STATE: usize = MUTATOR + Mutator::STATE_OFFSET;
 /// In a thread: see [`Mutator::UNTIL_DROP_OFFSET`].
 pub const UNTIL_DROP: usize = MUTATOR + Mutator::UNTIL_DROP_OFFSET;
+/// In a thread: see [`Mutator::UNTIL_DROPPED_READ_OFFSET`].
+pub const UNTIL_DROPPED_READ: usize = MUTATOR + Mutator::UNTIL_DROPPED_READ_OFFSET;
 
 /// In a method: the address to call.
 pub const METHOD_ENTRY: usize = offset_of!(Method, entry);

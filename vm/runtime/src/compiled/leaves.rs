@@ -2,6 +2,7 @@
 //!
 //! An object is passed as its address, and null as 0.
 
+use midden_gc::barrier::ReadStrength;
 use midden_gc::{ARRAY_BASE, Mutator};
 
 use crate::{Class, Object, Thread, ThreadState, vm};
@@ -45,6 +46,38 @@ pub extern "C" fn is_subtype(class: &Class, other: &Class) -> u32 {
 pub unsafe extern "C" fn barrier(thread: &'static ThreadState, first: usize, second: usize) -> usize {
     // SAFETY: the caller's promise.
     unsafe { thread.mutator.barrier_slow_path([first, second]) }
+}
+
+/// The slow path of a strong read. Compiled code has a call of it at every load, so it takes as little as it can.
+///
+/// # Safety
+/// The thread is the caller's, and the slot is the one that the barrier's program named.
+pub unsafe extern "C" fn slow_strong_read(thread: &'static ThreadState, slot: usize) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { thread.mutator.slow_read(ReadStrength::Strong, 0, slot) }
+}
+
+/// The same for any read.
+///
+/// # Safety
+/// The same, and so is the holder.
+pub unsafe extern "C" fn slow_read(
+    thread: &'static ThreadState,
+    slot: usize,
+    holder: usize,
+    strength: ReadStrength,
+) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { thread.mutator.slow_read(strength, holder, slot) }
+}
+
+/// For `VerifyBarriers`.
+///
+/// # Safety
+/// The thread is the caller's, and `object` is a reference.
+pub unsafe extern "C" fn check_read(thread: &'static ThreadState, object: usize, site: u32) {
+    // SAFETY: the caller's promise.
+    unsafe { with_objects(thread, [object, 0], |[it, _]| thread.mutator.check_read(it.map(Object::raw), Some(site))) }
 }
 
 /// Follows the exit from a monitor that has entrants.

@@ -26,6 +26,7 @@ pub mod leaves;
 mod materialize;
 mod policy;
 mod queue;
+mod retirement;
 mod services;
 
 pub(crate) use arch::interpreter_entry;

@@ -1,4 +1,4 @@
-//! The life of compiled code: the queue of requests, the threads that serve it, and retirement.
+//! The queue of requests for compiled code, and the threads that serve it.
 
 use std::collections::VecDeque;
 use std::io;
@@ -7,14 +7,14 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
-use midden_gc::{Bytes, Shape, Usage};
+use midden_gc::{Bytes, Usage};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::cache::{CodeCache, Installed};
 use super::{CallSite, CodeEvent, CodeOutcome, Compilation, Request, Tier};
 use crate::interpreter::SeenClasses;
-use crate::{Class, NewThread, Thread, Vm, Weak, vm};
+use crate::{NewThread, Thread, Vm, vm};
 
 /// Inlining recurses, and so does the compiler's back end.
 const COMPILER_STACK: usize = 8 << 20;
@@ -24,19 +24,21 @@ const LULL: Duration = Duration::from_millis(20);
 /// All that threads share for the compiling tier.
 #[derive(Default)]
 pub(crate) struct Tiers {
-    cache: OnceLock<CodeCache>,
+    pub(super) cache: OnceLock<CodeCache>,
     /// Whether requests are taken: the compiler has started, and the cache is not full.
-    is_open: AtomicBool,
-    queue: Mutex<Queue>,
+    pub(super) is_open: AtomicBool,
+    pub(super) queue: Mutex<Queue>,
     /// Counts the requests that have been made; idle compiler threads wait for it to change.
     submitted: AtomicU32,
     last_id: AtomicU32,
     /// Counts the requests that have been dealt with; threads that wait for one wait for this to change.
     served: AtomicU32,
     /// The code that can be entered, and that mentions a class which can be unloaded.
-    unloadable: Mutex<Vec<&'static Installed>>,
+    pub(super) unloadable: Mutex<Vec<&'static Installed>>,
     /// Code that cannot be entered, but may be on a stack.
-    retired: Mutex<Vec<&'static Installed>>,
+    pub(super) retired: Mutex<Vec<&'static Installed>>,
+    /// Code that was retired before the scan of stacks in progress began.
+    pub(super) doubtful: Mutex<Vec<&'static Installed>>,
     /// All that the compiler has taken.
     time: Mutex<Duration>,
     counts: Mutex<CompilationCounts>,
@@ -53,13 +55,13 @@ pub struct CompilationCounts {
 }
 
 #[derive(Default)]
-struct Queue {
-    waiting: Vec<Request>,
+pub(super) struct Queue {
+    pub waiting: Vec<Request>,
     current: Vec<Request>,
     /// Those whose code is [rough](super::Artifact::is_rough), oldest first.
-    rough: VecDeque<Request>,
+    pub rough: VecDeque<Request>,
     /// Those that found the cache full, each with the size of its code, or 0 if it was not compiled.
-    deferred: Vec<(Request, usize)>,
+    pub deferred: Vec<(Request, usize)>,
 }
 
 impl Request {
@@ -67,7 +69,7 @@ impl Request {
         &self.method.code().expect("only interpreted methods are compiled").tier
     }
 
-    fn report(self, id: u32, outcome: CodeOutcome<'_>) {
+    pub(super) fn report(self, id: u32, outcome: CodeOutcome<'_>) {
         match outcome {
             CodeOutcome::Installed { .. } => vm().tiers.counts.lock().installed += 1,
             CodeOutcome::Failed(_) | CodeOutcome::CacheFull => vm().tiers.counts.lock().failed += 1,
@@ -156,12 +158,12 @@ impl Tiers {
             };
             let id = self.last_id.fetch_add(1, Relaxed) + 1;
             thread.scope(|thread| {
-                request.method.holder.hold(thread);
-                if self.is_open() {
+                let is_alive = request.method.holder.hold(thread);
+                if is_alive && self.is_open() {
                     let start = vm().sched.now();
                     self.compile(thread, compilation, id, request);
                     *self.time.lock() += vm().sched.now() - start;
-                } else {
+                } else if is_alive {
                     self.queue.lock().deferred.push((request, 0));
                 }
                 let is_other = |it: &Request| (it.method, it.osr_entry) != (request.method, request.osr_entry);
@@ -219,60 +221,5 @@ impl Tiers {
             unloadable.retain(|&other| !std::ptr::eq(other, old));
             self.retire(old);
         }
-    }
-
-    fn retire(&self, code: &'static Installed) {
-        code.request.report(code.id, CodeOutcome::Retired);
-        self.retired.lock().push(code);
-    }
-
-    /// Drops all that mentions a class which the pause has found dead (J4).
-    pub fn forget(&self, dead: &[Shape]) {
-        self.seen_classes.forget(dead);
-        let dead: FxHashSet<Shape> = dead.iter().copied().collect();
-        let is_dead = |class: &Class| dead.contains(&class.shape());
-        let mut queue = self.queue.lock();
-        queue.waiting.retain(|request| !is_dead(request.method.holder));
-        queue.rough.retain(|request| !is_dead(request.method.holder));
-        queue.deferred.retain(|(request, _)| !is_dead(request.method.holder));
-        drop(queue);
-        self.discard(|code| code.artifact.classes.iter().any(|class| is_dead(class)));
-    }
-
-    fn discard(&self, is_stale: impl Fn(&Installed) -> bool) {
-        for code in self.unloadable.lock().extract_if(.., |code| is_stale(code)) {
-            code.request.tier().disown(code);
-            self.retire(code);
-        }
-    }
-
-    /// Frees the retired code that no thread is in. The world is stopped, and the collection is over.
-    pub fn sweep(&self) {
-        // Such a constant dies before its class only if Unsafe or a race has overwritten the field that it came from.
-        self.discard(|code| code.artifact.weak_constants.iter().any(Weak::is_cleared));
-        let mut retired = self.retired.lock();
-        let Some(cache) = self.cache.get() else { return };
-        if retired.is_empty() {
-            return;
-        }
-        let mut running = FxHashSet::default();
-        vm().threads.each_stopped(|thread| running.extend(thread.linkage.frames().map(|frame| frame.code.id)));
-        let count = retired.len();
-        for code in retired.extract_if(.., |code| !running.contains(&code.id)) {
-            // SAFETY: it is retired, so nothing can enter it or refers to it, and no thread has a frame of it.
-            unsafe { cache.free(code) };
-        }
-        if retired.len() < count {
-            self.reopen(cache);
-        }
-    }
-
-    /// Takes requests again, now that code has been freed. One that still cannot fit stays deferred, or it would close
-    /// the cache to all the others each time.
-    fn reopen(&self, cache: &CodeCache) {
-        for (request, _) in self.queue.lock().deferred.extract_if(.., |(_, size)| cache.has_room(*size)) {
-            request.tier().withdraw(request);
-        }
-        self.is_open.store(true, SeqCst);
     }
 }

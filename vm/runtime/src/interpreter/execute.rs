@@ -9,7 +9,6 @@ use super::machine::{Break, Machine, Step};
 use super::unwind::unwind;
 use super::{Receivers, early};
 use crate::class::LinkedCall;
-use crate::object::reference_bits;
 use crate::thread::Frame;
 use crate::{Class, Field, Method, Object, Result, Thread, errors};
 
@@ -127,7 +126,7 @@ impl Machine<'_> {
             Op::Constant => self.result_bits(data),
             Op::Move => self.result_bits(self.bits(insn.b)),
             // SAFETY: by INT3 it is a slot that the instruction's class keeps.
-            Op::LoadRoot => self.result_bits(reference_bits(unsafe { Slot::from_ptr(data as *mut u32) }.load())),
+            Op::LoadRoot => self.result_bits(self.root_bits(unsafe { Slot::from_ptr(data as *mut u32) })),
 
             Op::AddInt => self.binary(i32::wrapping_add),
             Op::SubInt => self.binary(i32::wrapping_sub),
@@ -428,7 +427,7 @@ impl Machine<'_> {
             self.check_null(insn.b)?;
         }
         if let Some(appendix) = &call.appendix {
-            self.set_bits(insn.b + insn.c, reference_bits(appendix.slot().load()));
+            self.set_bits(insn.b + insn.c, self.root_bits(appendix.slot()));
         }
         self.invoke(call.adapter)
     }

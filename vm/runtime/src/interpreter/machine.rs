@@ -119,6 +119,12 @@ impl<'t> Machine<'t> {
         unsafe { self.thread.object_from_bits(self.bits(register)) }
     }
 
+    /// The object in a slot that a class keeps, in the form that registers hold.
+    #[inline(always)]
+    pub(super) fn root_bits(&self, slot: midden_gc::Slot) -> u64 {
+        reference_bits(self.thread.mutator.load_root(slot))
+    }
+
     /// Throws NullPointerException if the register holds null.
     #[inline(always)]
     pub fn check_null(&mut self, register: u16) -> Step<ObjectRef> {

@@ -86,8 +86,7 @@ impl Insn {
     /// [held](Class::hold). A dead class's word may have passed to another, so it may be one that never comes there.
     pub fn sole_class(&self, thread: &Thread) -> Option<&'static Class> {
         let class = *vm().tiers.seen_classes.0.lock().get(&((self.data.load(Relaxed) >> 32) as u32))?;
-        class.hold(thread);
-        Some(class)
+        if class.hold(thread) { Some(class) } else { None }
     }
 
     /// Of a conditional jump.
@@ -187,7 +186,7 @@ impl Receivers {
         let seen = vm().tiers.seen_classes.0.lock();
         let entries = self.words.iter().zip(&self.counts);
         let living = entries.filter_map(|(word, count)| Some((*seen.get(&word.load(Relaxed))?, count.load(Relaxed))));
-        living.inspect(|(class, _)| class.hold(thread)).collect()
+        living.filter(|(class, _)| class.hold(thread)).collect()
     }
 
     /// The share of other classes.

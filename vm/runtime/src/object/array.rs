@@ -136,7 +136,15 @@ pub(crate) fn copy<'t>(
         };
     } else if from_class.is_subtype_of(to_class) {
         // SAFETY: both ranges lie in arrays of references, and the target can hold whatever the source does.
-        unsafe { to.thread.mutator.copy_references(from.raw.slot(from_offset), to.raw, to.raw.slot(to_offset), count) };
+        unsafe {
+            to.thread.mutator.copy_references(
+                from.raw,
+                from.raw.slot(from_offset),
+                to.raw,
+                to.raw.slot(to_offset),
+                count,
+            )
+        };
     } else {
         // The classes differ, so these are two arrays. Elements before a misfit stay copied.
         for step in 0..count {

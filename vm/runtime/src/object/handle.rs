@@ -3,6 +3,7 @@
 use std::ptr::NonNull;
 
 use midden_gc::Slot;
+use midden_gc::barrier::ReadStrength;
 
 use crate::{Class, Object, Thread, vm};
 
@@ -137,7 +138,7 @@ impl Weak {
     /// The object, unless it has died.
     pub fn get<'t>(&self, thread: &'t Thread) -> Option<Object<'t>> {
         // SAFETY: the collector keeps the slot current.
-        thread.mutator.load_weak(self.0).map(|raw| unsafe { thread.object(raw) })
+        thread.mutator.read(ReadStrength::Weak, None, self.0).map(|raw| unsafe { thread.object(raw) })
     }
 
     /// Whether the object has died. Asking does not keep it alive.

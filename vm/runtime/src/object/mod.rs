@@ -1,4 +1,4 @@
-//! Java objects as Rust code sees them. Every reference that is stored in one passes through the collector's barrier.
+//! Java objects as Rust code sees them. Every reference that is loaded or stored passes through the collector's barrier.
 
 mod allocate;
 mod array;
@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
 
 use midden_classfile::BasicType;
+use midden_gc::barrier::ReadStrength;
 use midden_gc::{ObjectRef, Slot};
 
 pub(crate) use array::copy as copy_array;
@@ -38,7 +39,7 @@ impl Thread {
     /// The object in a root slot.
     #[inline]
     pub fn object_in(&self, slot: Slot) -> Option<Object<'_>> {
-        slot.load().map(|raw| Object { raw, thread: self })
+        self.mutator.load_root(slot).map(|raw| Object { raw, thread: self })
     }
 
     /// # Safety
@@ -218,7 +219,8 @@ impl<'t> Object<'t> {
 
     /// `Reference.get`: the read makes the referent strongly reachable, so the collector is told.
     pub fn referent(self) -> Option<Self> {
-        self.thread.mutator.load_weak(self.referent_slot()).map(|raw| Self { raw, thread: self.thread })
+        let referent = self.thread.mutator.read(ReadStrength::Weak, Some(self.raw), self.referent_slot());
+        referent.map(|raw| Self { raw, thread: self.thread })
     }
 
     /// `Reference.clear`, which does not keep the referent alive.
@@ -228,6 +230,6 @@ impl<'t> Object<'t> {
 
     /// `Reference.refersTo`, which does not keep the referent alive.
     pub fn refers_to(self, object: Option<Self>) -> bool {
-        self.thread.mutator.load(self.raw, self.referent_slot()) == object.map(Self::raw)
+        self.thread.mutator.read(ReadStrength::Peek, Some(self.raw), self.referent_slot()) == object.map(Self::raw)
     }
 }

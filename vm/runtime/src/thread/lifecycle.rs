@@ -33,8 +33,8 @@ impl NewThread {
             jni_functions: vm().library.jni_functions(),
             mutator: vm().heap.attach(parker.id.into()),
             stack,
-            poll: AtomicBool::new(false),
-            attention: AtomicBool::new(vm().sched.is_seeded()),
+            poll: AtomicBool::new(true),
+            attention: AtomicBool::new(true),
             allowance: Cell::new(0),
             running: AtomicBool::new(false),
             critical_regions: Cell::new(0),
@@ -107,6 +107,9 @@ impl ThreadState {
         let threads = &vm().threads;
         threads.exclude();
         threads.attached.lock().retain(|&other| !std::ptr::eq(other, self));
+        threads.active.lock().threads.remove(&self.parker.id);
+        // Another thread may have read one of its roots, which a marking must then see.
+        self.catch_up();
         *threads.allocated_by_ended.lock() += self.mutator.allocated();
         vm().heap.detach(&self.mutator);
         root_slot(&self.parker.java_thread).store(None);

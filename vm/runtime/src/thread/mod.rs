@@ -43,7 +43,7 @@ pub struct Thread {
 
 /// What the VM keeps for a thread. Its address is the thread's `JNIEnv`.
 ///
-/// Only its own thread uses its cells, except in a pause, when the thread is stopped and the pause's owner does.
+/// Only its own thread uses its cells, except while it is stopped: for a pause, or for its part in a handshake.
 #[repr(C)]
 pub struct ThreadState {
     /// First, because a `JNIEnv` is a pointer to a pointer to the function table.
@@ -51,7 +51,7 @@ pub struct ThreadState {
     /// The heap's state for this thread: its allocation buffer and barriers.
     pub mutator: Mutator,
     pub(crate) stack: Stack,
-    /// Set while a pause wants this thread stopped.
+    /// Set if it must wait for a pause, or take part in a handshake, before it goes on.
     pub(crate) poll: AtomicBool,
     /// Set while an interpreter must call [`Thread::poll`]: if `poll` is, and always under a seed.
     attention: AtomicBool,
@@ -75,7 +75,9 @@ pub struct ThreadState {
     pub(crate) linkage: Linkage,
 }
 
-// SAFETY: another thread touches the cells only in a pause, and stopping and resuming order those accesses. Other
+// SAFETY: another thread touches the cells in a pause, and stopping and resuming order those accesses. Or it does so in a
+// handshake, having seen `poll` set and `running` clear; the thread then catches up before it touches them, and the claim
+// of `Mutator::catch_up` orders the two. Other
 // crates are lent another thread's state only by `with_world_stopped` and `Census`, for as long as the pause lasts.
 unsafe impl Sync for ThreadState {}
 // SAFETY: nothing in it is tied to the thread that made it.

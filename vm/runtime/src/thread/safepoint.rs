@@ -4,12 +4,17 @@
 //! pause need not wait for it. A running thread polls at each method entry and loop header. The interpreter looks at
 //! `attention` there, which is set whenever `poll` is.
 //!
-//! The handshake is Dekker's. A thread sets `running` and then reads `poll`; a pause sets `poll` and then reads
+//! The protocol is Dekker's. A thread sets `running` and then reads `poll`; a pause sets `poll` and then reads
 //! `running`. All four are sequentially consistent, so at least one side sees the other.
+//!
+//! Only a thread clears its own `poll`, and it then joins the *active* ones. So a pause need not look at a thread that has
+//! slept since the last, and takes no longer for a thousand of them.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use midden_gc::{Mutator, ThreadRoots};
 use parking_lot::Mutex;
 
 use super::{Parker, Thread, ThreadState};
@@ -21,6 +26,7 @@ use crate::{Handle, vm};
 pub(crate) struct Threads {
     /// In order of attachment. It changes only while `exclusive` is held.
     pub(super) attached: Mutex<Vec<&'static ThreadState>>,
+    pub(super) active: Mutex<Active>,
     /// Parkers of threads that have ended, and the number ever made.
     pub(super) spare_parkers: Mutex<(Vec<&'static Parker>, u16)>,
     pub(super) reference_handler: Mutex<Option<&'static Parker>>,
@@ -32,6 +38,13 @@ pub(crate) struct Threads {
     arrival: Signal,
     /// Counts the pauses that have ended; stopped threads wait for it to change.
     resumptions: AtomicU32,
+}
+
+#[derive(Default)]
+pub(super) struct Active {
+    /// By id. Any other thread has `poll` set, and no buffer or log of the heap's.
+    pub threads: BTreeMap<u16, &'static ThreadState>,
+    is_stopping: bool,
 }
 
 impl Threads {
@@ -53,13 +66,9 @@ impl Threads {
             caller.stop_running();
         }
         self.exclude();
-        let attached = self.attached.lock().clone();
-        for thread in &attached {
-            thread.poll.store(true, SeqCst);
-            thread.attention.store(true, Relaxed);
-            thread.linkage.trip_entry_check();
-        }
-        for thread in attached {
+        self.active.lock().is_stopping = true;
+        self.request_polls();
+        for thread in self.active() {
             // A thread that is computing stops within a microsecond, which is sooner than we could sleep and wake.
             const SPINS: usize = 200;
             for _ in 0..SPINS {
@@ -75,17 +84,52 @@ impl Threads {
     }
 
     pub fn resume(&self) {
-        for thread in self.attached.lock().iter() {
-            thread.attention.store(vm().sched.is_seeded(), Relaxed);
-            thread.poll.store(false, SeqCst);
-        }
+        self.active.lock().is_stopping = false;
         // Before the next pause can begin, so that the caller gets to use what this one made room for.
-        if let Some(caller) = ThreadState::current() {
+        let caller = ThreadState::current();
+        if let Some(caller) = caller {
             caller.running.store(true, SeqCst);
+            caller.try_to_rejoin();
         }
         self.resumptions.fetch_add(1, SeqCst);
         self.admit();
         vm().sched.wake(&self.resumptions);
+        if let Some(caller) = caller {
+            caller.catch_up();
+        }
+    }
+
+    /// Has each thread come to [`Thread::poll`] soon, or as it wakes.
+    pub fn request_polls(&self) {
+        for thread in self.active.lock().threads.values() {
+            thread.poll.store(true, SeqCst);
+            thread.attention.store(true, Relaxed);
+            thread.linkage.trip_entry_check();
+        }
+    }
+
+    /// Those that may have run since they were last rested, between `stop` and `resume`.
+    pub fn active(&self) -> Vec<&'static ThreadState> {
+        self.active.lock().threads.values().copied().collect()
+    }
+
+    /// Between `stop` and `resume`.
+    pub fn rest_all(&self) {
+        self.active.lock().threads.clear();
+    }
+
+    /// See [`midden_gc::Runtime::visit_blocked`].
+    pub fn visit_blocked(&self, index: usize, visit: &mut dyn FnMut(&Mutator, ThreadRoots) -> bool) -> bool {
+        let attached = self.attached.lock();
+        let Some(&thread) = attached.get(index) else { return false };
+        if !thread.running.load(SeqCst) && visit(&thread.mutator, &|visit| thread.each_root(visit)) {
+            let mut active = self.active.lock();
+            // If it has woken meanwhile it has cleared `poll`, which only a stop can have set again.
+            if !active.is_stopping && thread.poll.load(SeqCst) {
+                active.threads.remove(&thread.parker.id);
+            }
+        }
+        true
     }
 
     /// Runs `wait`. The caller, if it is a mutator, counts as stopped meanwhile.
@@ -127,25 +171,41 @@ impl ThreadState {
     }
 
     #[inline]
-    pub(super) fn start_running(&self) {
+    pub(super) fn start_running(&'static self) {
         self.running.store(true, SeqCst);
         if self.poll.load(SeqCst) {
-            self.sit_out_pause();
+            self.answer_poll();
         }
     }
 
+    /// Sits out any pause, and takes part in any handshake.
     #[cold]
-    fn sit_out_pause(&self) {
+    fn answer_poll(&'static self) {
         let threads = &vm().threads;
         loop {
             let resumptions = threads.resumptions.load(SeqCst);
-            if !self.poll.load(SeqCst) {
-                return;
+            if self.try_to_rejoin() {
+                return self.catch_up();
             }
             self.stop_running();
             vm().sched.wait_while(&threads.resumptions, resumptions);
             self.running.store(true, SeqCst);
         }
+    }
+
+    /// Becomes active, unless a pause is in progress.
+    fn try_to_rejoin(&'static self) -> bool {
+        let mut active = vm().threads.active.lock();
+        if !active.is_stopping {
+            active.threads.insert(self.parker.id, self);
+            self.attention.store(vm().sched.is_seeded(), Relaxed);
+            self.poll.store(false, SeqCst);
+        }
+        !active.is_stopping
+    }
+
+    pub(super) fn catch_up(&self) {
+        self.mutator.catch_up(&|visit| self.each_root(visit));
     }
 
     /// Whether [`Thread::poll`] has anything to do.
@@ -183,7 +243,9 @@ impl Thread {
             let allowance = self.outside_heap(|| vm().sched.end_step());
             self.allowance.set(allowance);
         }
-        self.sit_out_pause();
+        if self.poll.load(SeqCst) {
+            self.state.answer_poll();
+        }
     }
 
     /// Runs code that may block for long and stays off the heap. Pauses go ahead meanwhile.
@@ -191,22 +253,27 @@ impl Thread {
     pub fn outside_heap<T>(&mut self, body: impl FnOnce() -> T) -> T {
         self.stop_running();
         let result = body();
-        self.start_running();
+        self.state.start_running();
         result
     }
 
-    /// Opens a JNI critical region: the thread keeps running in foreign code, so pauses wait and nothing moves.
-    pub fn open_critical_region(&self) {
-        self.critical_regions.set(self.critical_regions.get() + 1);
+    /// Opens a JNI critical region, in which `object` does not move. Unless the heap can pin it, the thread keeps running in
+    /// foreign code, so pauses wait.
+    pub fn open_critical_region(&self, object: Handle) {
+        if !vm().heap.pin(object.get(self).raw()) {
+            self.critical_regions.set(self.critical_regions.get() + 1);
+        }
     }
 
     pub(crate) fn is_in_critical_region(&self) -> bool {
         self.critical_regions.get() != 0
     }
 
-    /// Closes the innermost JNI critical region.
-    pub fn close_critical_region(&self) {
-        self.critical_regions.set(self.critical_regions.get().saturating_sub(1));
+    /// Closes the JNI critical region of `object`.
+    pub fn close_critical_region(&self, object: Handle) {
+        if !vm().heap.unpin(object.get(self).raw()) {
+            self.critical_regions.set(self.critical_regions.get().saturating_sub(1));
+        }
     }
 
     /// Shows `inspect` every thread, all stopped, so that it may walk their stacks.

@@ -217,7 +217,7 @@ impl<'a> Compaction<'a> {
         for garbage in live.garbage_in(*dense_prefix) {
             // SAFETY: nothing live is there.
             unsafe {
-                self.world.poison(garbage);
+                self.world.faults().poison(garbage);
                 write_gap(garbage);
             }
             old.starts.record(garbage);

@@ -150,9 +150,13 @@ impl ParallelMarker {
 
     /// The same, where `oldest` is the occupied part of the space that a compaction will fill first.
     pub(crate) fn before_compaction(world: &Stopped, workers: &Workers, oldest: Extent) -> ParallelMarker {
-        let heap = world.services.reserved;
-        let (live, reach) = (Arc::new(new_marks(world, heap)), Reach::new(oldest));
-        let marks = Marks { live, reach, scope: Span::of(heap), postponed: Span::EMPTY };
+        ParallelMarker::with_marks(world, workers, Arc::new(new_marks(world, world.services.reserved)), oldest)
+    }
+
+    /// The same with a bitmap in which some objects may be black already.
+    pub(super) fn with_marks(world: &Stopped, workers: &Workers, live: Arc<LiveMap>, oldest: Extent) -> ParallelMarker {
+        let scope = Span::of(world.services.reserved);
+        let marks = Marks { live, reach: Reach::new(oldest), scope, postponed: Span::EMPTY };
         let discovered = Discovered::new(world);
         let state = |_| State {
             grey: Grey::new(),
@@ -227,7 +231,7 @@ impl ParallelMarker {
         self.drain_with(workers, slice.interruption())
     }
 
-    fn drain_with(&mut self, workers: &Workers, should_stop: impl Fn() -> bool + Sync) -> bool {
+    pub(super) fn drain_with(&mut self, workers: &Workers, should_stop: impl Fn() -> bool + Sync) -> bool {
         let count = workers.count().min(self.team.len());
         let (team, resting) = self.team.split_at_mut(count);
         for state in resting {
@@ -235,6 +239,10 @@ impl ParallelMarker {
         }
         let step = |own: &mut State, items: usize| MarkWorker { marks: &self.marks, own }.step(items, count == 1);
         drain_together((workers, team), |state| &mut state.grey, step, should_stop)
+    }
+
+    pub(super) fn objects_marked(&self) -> u64 {
+        self.team.iter().map(|state| state.live_objects).sum()
     }
 
     /// For a check: the objects that are grey, and the slots of black arrays that have yet to be scanned.
@@ -257,7 +265,7 @@ impl ParallelMarker {
     /// # Panics
     /// If anything else still has its [bitmap](ParallelMarker::marks).
     pub fn finish(self, world: &Stopped) -> Marked {
-        world.report().work.objects_marked += self.team.iter().map(|state| state.live_objects).sum::<u64>();
+        world.report().work.objects_marked += self.objects_marked();
         let live_bytes = self.team.iter().map(|state| state.live_bytes).sum();
         let live = Arc::into_inner(self.marks.live).expect("nothing else has the marks any longer");
         Marked { live, reach: self.marks.reach, live_bytes }

@@ -4,7 +4,7 @@
 //! that it did not [fault](midden_runtime::compiled::note_fault).
 
 use midden_classfile::BasicType;
-use midden_gc::barrier::Hook;
+use midden_gc::barrier::{Hook, Place, ReadStrength};
 use midden_runtime::known::reference;
 use midden_runtime::{Class, Field, Method, vm};
 
@@ -90,7 +90,7 @@ impl FastPath<'_, '_> {
             return Ok(self.builder.operate(operation, access, &[base], &operands));
         }
         let may_be_referent = access.ty == BasicType::Reference && matches!(operation, Operation::Get);
-        if may_be_referent && vm().heap.barriers().program(Hook::AfterWeakRead).is_some() {
+        if may_be_referent && vm().heap.barriers().program(Hook::AfterRead(ReadStrength::Weak, Place::Heap)).is_some() {
             let referent = self.builder.constant(Type::Long, reference::REFERENT.field().offset as u64);
             self.require(!Test::Equal.of(offset, referent))?;
         }

@@ -62,5 +62,8 @@ fn size(bytes: Bytes) -> String {
 
 /// Such as `NewRatio=2`.
 fn setting(flags: &Flags, flag: &Flag) -> String {
-    format!("{}={}", flag.name, flags.number(flag))
+    match flag.kind {
+        midden_gc::flags::FlagKind::Choice(_) => format!("{}={}", flag.name, flags.word(flag)),
+        _ => format!("{}={}", flag.name, flags.number(flag)),
+    }
 }

@@ -40,6 +40,10 @@ fn cycle_reason(pause: &Pause, trigger: Trigger, flags: &Flags) -> String {
         Trigger::Idle(flag) => format!("no collection had run for as long as {} allows", setting(flags, flag)),
         Trigger::FirstCycle(percent) => format!("{old}, past the {percent}% at which the first cycle starts"),
         Trigger::Forecast => format!("{old}, and at this rate of promotion a later cycle might end too late"),
+        Trigger::LittleFree(flag) => format!("less of the heap was free than {} asks for", setting(flags, flag)),
+        Trigger::Headroom => "what was free would only just last through a cycle, going by the last few".to_owned(),
+        Trigger::Setting(flag) => format!("{} asks for one", setting(flags, flag)),
+        Trigger::Stall => "a thread had found no room, and was waiting".to_owned(),
         _ => "the program or a tool asked for a collection".to_owned(),
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use midden_gc::events::{
-    ConcurrentPhase, CycleEnd, Declaration, LogLayout, Pause, PauseRole, Snapshot, Startup, Warning,
+    ConcurrentPhase, CycleEnd, Declaration, LogLayout, Pause, PauseRole, Snapshot, Stall, Startup, Trigger, Warning,
 };
 use midden_gc::flags::{
     ALWAYS_PRE_TOUCH, CONC_GC_THREADS, INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MIN_HEAP_SIZE, PARALLEL_GC_THREADS,
@@ -37,6 +37,8 @@ struct State {
     old_before_cycle: Bytes,
     /// The id and the start of a cycle that a collection has begun, while it runs.
     region_cycle: Option<(u64, Duration)>,
+    /// In the layout of [cycles](LogLayout::Cycles): when the last pause ended, and what was in use before it.
+    last_pause: Option<(Duration, Bytes)>,
 }
 
 impl EventSink for Jdk17Log {
@@ -46,7 +48,11 @@ impl EventSink for Jdk17Log {
             Event::Warning(warning) => self.log.write(self.clock.now(), Level::Warning, TagSet::GC_ERGO, warning),
             Event::Started(startup) => self.started(startup),
             Event::Pause(pause) => self.pause(pause),
-            Event::ConcurrentStart(phase) => self.numbered(phase.id, phase.start, self.phase_tags(), phase.name),
+            Event::ConcurrentStart(phase) => {
+                let tags = if self.state.lock().last_pause.is_some() { TagSet::GC_START } else { self.phase_tags() };
+                self.numbered(phase.id, phase.start, tags, phase.name);
+            }
+            Event::Stall(stall) => self.stalled(stall),
             Event::ConcurrentEnd(phase) => self.phase_ended(phase),
             Event::CycleEnd(cycle) => self.cycle_ended(cycle),
             Event::Closed(heap) => self.closed(heap),
@@ -98,6 +104,12 @@ impl Jdk17Log {
     fn pause(&self, pause: &Pause) {
         let mut state = self.state.lock();
         let lines = PauseLines { log: &self.log, pause };
+        if pause.after.style.layout == LogLayout::Cycles {
+            state.last_pause = Some((pause.end(), pause.before.used()));
+            if pause.kind.role() != PauseRole::Collection {
+                return self.brief_pause(&lines);
+            }
+        }
         let title = &match (pause.kind, pause.variant) {
             (kind, _) if kind.role() != PauseRole::Collection => format!("Pause {kind}"),
             (kind, Some(variant)) => format!("Pause {kind} ({variant}) ({})", pause.cause),
@@ -143,6 +155,24 @@ impl Jdk17Log {
         }
     }
 
+    fn brief_pause(&self, lines: &PauseLines) {
+        let pause = lines.pause;
+        if let Some(trigger) = pause.trigger {
+            self.log.write(pause.start, Level::Info, TagSet::GC, format_args!("Trigger: {}", describe(trigger, pause)));
+        }
+        let title = format!("Pause {}{}", pause.kind, pause.variant.map(|it| format!(" ({it})")).unwrap_or_default());
+        lines.tlabs();
+        lines.write(pause.start, Level::Info, TagSet::GC_START, &title);
+        lines.counters();
+        self.timed(pause.id, pause.start, pause.duration, TagSet::GC, &title);
+    }
+
+    /// In ZGC's words, since HotSpot's Shenandoah has no stalls.
+    fn stalled(&self, &Stall { thread_id, start, duration, .. }: &Stall) {
+        let line = format_args!("Allocation Stall (thread {thread_id}) {:.3}ms", milliseconds(duration));
+        self.log.write(start + duration, Level::Info, TagSet::GC, line);
+    }
+
     fn phase_tags(&self) -> TagSet {
         if self.state.lock().region_cycle.is_some() { TagSet::GC_MARKING } else { TagSet::GC }
     }
@@ -167,6 +197,11 @@ impl Jdk17Log {
         if let Some((id, start)) = self.state.lock().region_cycle.take() {
             return self.timed(id, start, time.saturating_sub(start), TagSet::GC, REGION_CYCLE);
         }
+        if let Some((start, before)) = self.state.lock().last_pause {
+            let [before, after, capacity] = [before, heap.used(), heap.capacity()].map(mib);
+            let name = format!("Concurrent cleanup {before}M->{after}M({capacity}M)");
+            return self.timed(*id, start, time.saturating_sub(start), TagSet::GC, &name);
+        }
         let Some(old) = heap.generations.last() else { return };
         let [before, after, capacity] = [self.state.lock().old_before_cycle, old.used, old.capacity].map(kib);
         self.numbered(*id, *time, TagSet::GC_HEAP, format_args!("Old: {before}K->{after}K({capacity}K)"));
@@ -186,6 +221,19 @@ impl Jdk17Log {
         for line in lines::heap_info(heap) {
             self.info(TagSet::GC_HEAP_EXIT, line);
         }
+    }
+}
+
+fn describe(trigger: Trigger, pause: &Pause) -> String {
+    let free = mib(pause.before.capacity().saturating_sub(pause.before.used()));
+    match trigger {
+        Trigger::Request => format!("Explicit GC request ({})", pause.cause),
+        Trigger::Metadata => format!("Implicit GC request ({})", pause.cause),
+        Trigger::Stall => "Handle Allocation Failure".to_owned(),
+        Trigger::Idle(flag) => format!("Time since last GC is larger than {}", flag.name),
+        Trigger::LittleFree(flag) => format!("Free ({free}M) is below {}", flag.name),
+        Trigger::Occupancy(flag) | Trigger::Setting(flag) => flag.name.to_owned(),
+        _ => format!("Free ({free}M) is below what a cycle may need"),
     }
 }
 

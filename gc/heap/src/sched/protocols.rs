@@ -1,17 +1,18 @@
-//! The two races of a parallel trace: to forward an object, and to agree that all work is done.
+//! The races between threads: to forward an object, to bring a thread up to date at a handshake, and to agree that all
+//! work is done.
 //!
-//! Both are generic over the atomic word, so that a model checker runs this very code.
+//! They are generic over the atomic word, so that a model checker runs this very code.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release, SeqCst};
 
-use crate::sched::Step;
+use super::Step;
 
 /// A copy takes less than so many tries, unless its object is large or its thread has lost its processor.
 const SPINS: usize = 256;
 
 /// What the protocols need of an atomic word.
-pub(super) trait Word {
+pub(crate) trait Word {
     fn new(value: u64) -> Self;
     /// Sequentially consistent.
     fn get(&self) -> u64;
@@ -58,7 +59,7 @@ impl Word for AtomicU64 {
 /// object, so no copy races with a write. The others wait, and get the mark that it [installs](install). `seen` is what
 /// the caller has read, acquiring.
 #[inline(always)]
-pub(super) fn claim<W: Word>(mark_word: &W, mut seen: u64, claimed: u64, is_plain: impl Fn(u64) -> bool) -> u64 {
+pub(crate) fn claim<W: Word>(mark_word: &W, mut seen: u64, claimed: u64, is_plain: impl Fn(u64) -> bool) -> u64 {
     let mut tries = 0;
     loop {
         if is_plain(seen) {
@@ -78,32 +79,45 @@ pub(super) fn claim<W: Word>(mark_word: &W, mut seen: u64, claimed: u64, is_plai
 
 /// Ends a claim. Whoever sees the mark sees the whole copy.
 #[inline(always)]
-pub(super) fn install(mark_word: &impl Word, mark: u64) {
+pub(crate) fn install(mark_word: &impl Word, mark: u64) {
     mark_word.set(mark);
+}
+
+/// Runs `act` unless a thread's `progress` has reached `epoch`, and says whether this call did. The thread and the
+/// collector may both try. Either way all that `act` wrote is visible on return.
+#[inline]
+pub(crate) fn catch_up<W: Word>(progress: &W, epoch: u64, act: impl FnOnce()) -> bool {
+    const CLAIMED: u64 = u64::MAX;
+    let is_behind = claim(progress, progress.get(), CLAIMED, |reached| reached < epoch) < epoch;
+    if is_behind {
+        act();
+        install(progress, epoch);
+    }
+    is_behind
 }
 
 /// Counts the workers that are active.
 ///
 /// Only an active worker has work, privately or in its deque, and an idle one becomes active before it steals. So when
 /// none is active, there is no work and never will be.
-pub(super) struct Termination<W = AtomicU64> {
+pub(crate) struct Termination<W = AtomicU64> {
     active: W,
     workers: u64,
 }
 
 impl<W: Word> Termination<W> {
     /// All begin as active.
-    pub(super) fn new(workers: usize) -> Self {
+    pub(crate) fn new(workers: usize) -> Self {
         Termination { active: W::new(workers as u64), workers: workers as u64 }
     }
 
-    pub(super) fn has_idle_worker(&self) -> bool {
+    pub(crate) fn has_idle_worker(&self) -> bool {
         self.active.get() < self.workers
     }
 
     /// The step of a worker with no private work. `take` tries its own deque and then the others; `is_any_offered` says
     /// whether that seems worth trying.
-    pub(super) fn seek(
+    pub(crate) fn seek(
         &self,
         is_idle: &mut bool,
         take: impl FnOnce() -> bool,

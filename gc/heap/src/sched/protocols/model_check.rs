@@ -1,10 +1,11 @@
 //! Loom runs the protocols in every order, up to a few preemptions, and with every reordering that their atomics allow.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use loom::cell::UnsafeCell;
 use loom::sync::Mutex;
-use loom::sync::atomic::AtomicU64;
+use loom::sync::atomic::{AtomicU64, fence};
 use loom::thread;
 
 use super::*;
@@ -157,4 +158,122 @@ fn workers_finish_only_when_all_work_is_done() {
 #[should_panic = "a worker left early"]
 fn stealing_while_counted_as_idle_is_caught() {
     model(2, new_trace, |trace, me| work(trace, me, true), check_finished);
+}
+
+/// An object with one field, its copy for each thread, and a slot that refers to one of the three.
+struct Evacuation {
+    mark: AtomicU64,
+    fields: [AtomicU64; 3],
+    slot: AtomicU64,
+}
+
+const ORIGINAL: u64 = 2;
+
+fn new_evacuation() -> Evacuation {
+    Evacuation {
+        mark: AtomicU64::new(UNFORWARDED),
+        fields: [0, 0, 0].map(AtomicU64::new),
+        slot: AtomicU64::new(ORIGINAL),
+    }
+}
+
+/// A load-reference barrier, or the collector's visit to the slot.
+fn heal(race: &Evacuation, me: usize) -> u64 {
+    let found = race.slot.load(Acquire);
+    if found != ORIGINAL {
+        return found;
+    }
+    let mut home = claim(&race.mark, race.mark.get(), CLAIMED, |bits| bits == UNFORWARDED);
+    if home == UNFORWARDED {
+        race.fields[me].store(race.fields[ORIGINAL as usize].load(Relaxed), Relaxed);
+        home = me as u64;
+        install(&race.mark, home);
+    }
+    _ = race.slot.replace(ORIGINAL, home);
+    home
+}
+
+fn check_write_stands(race: &Evacuation, _: Vec<()>) {
+    assert_eq!(race.fields[race.slot.get() as usize].get(), CONTENTS, "the write was lost");
+}
+
+#[test]
+fn a_write_beside_a_copy_is_never_lost() {
+    fn work(race: &Evacuation, me: usize) {
+        let home = heal(race, me);
+        if me == 0 {
+            race.fields[home as usize].store(CONTENTS, Relaxed);
+        }
+    }
+    model(2, new_evacuation, work, check_write_stands);
+}
+
+#[test]
+#[should_panic = "the write was lost"]
+fn a_barrier_that_only_follows_forwarding_is_caught() {
+    fn work(race: &Evacuation, me: usize) {
+        if me == 0 {
+            let home = Some(race.mark.get()).filter(|&mark| mark < ORIGINAL).unwrap_or(ORIGINAL);
+            race.fields[home as usize].store(CONTENTS, Relaxed);
+        } else {
+            heal(race, me);
+        }
+    }
+    model(2, new_evacuation, work, check_write_stands);
+}
+
+/// A thread that is blocked, and whose stack is to be scanned once.
+struct Handshake {
+    epoch: AtomicU64,
+    progress: AtomicU64,
+    poll: AtomicU64,
+    running: AtomicU64,
+    scans: UnsafeCell<u64>,
+}
+
+fn new_handshake() -> Handshake {
+    let [epoch, progress, poll, running] = [0; 4].map(AtomicU64::new);
+    Handshake { epoch, progress, poll, running, scans: UnsafeCell::new(0) }
+}
+
+/// Loom has sequential consistency only for fences, so one stands between each store and load that rely on it.
+fn shake(it: &Handshake, me: usize, heeds_running: bool) {
+    // SAFETY: loom checks that no access races with this.
+    let use_stack = |scans: u64| it.scans.with_mut(|count| unsafe { *count += scans });
+    let answer_poll = || {
+        fence(SeqCst);
+        if it.poll.swap(0, SeqCst) == 1 {
+            catch_up(&it.progress, it.epoch.get(), || use_stack(1));
+        }
+    };
+    if me == 0 {
+        it.running.store(1, SeqCst);
+        answer_poll();
+        use_stack(0);
+        it.running.store(0, SeqCst);
+    } else {
+        it.epoch.store(1, SeqCst);
+        it.poll.store(1, SeqCst);
+        fence(SeqCst);
+        while heeds_running && it.running.get() == 1 && it.progress.get() == 0 {
+            thread::yield_now();
+        }
+        catch_up(&it.progress, 1, || use_stack(1));
+    }
+}
+
+fn check_scanned_once(it: &Handshake, _: Vec<()>) {
+    // SAFETY: both threads have ended.
+    assert_eq!(it.scans.with(|count| unsafe { *count }), 1);
+}
+
+#[test]
+fn a_stack_is_scanned_once_and_never_while_its_thread_uses_it() {
+    model(2, new_handshake, |it, me| shake(it, me, true), check_scanned_once);
+}
+
+#[test]
+#[should_panic = "Causality violation"]
+fn scanning_the_stack_of_a_running_thread_is_caught() {
+    model(2, new_handshake, |it, me| shake(it, me, false), check_scanned_once);
 }

@@ -1,4 +1,4 @@
-//! For `VerifyBarriers`: numbers for the places in the program that store references.
+//! For `VerifyBarriers`: numbers for the places in the program that load and store references.
 
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::{StackFrame, Vm};
 
 #[derive(Default)]
-pub(crate) struct StoreSites(RwLock<Sites>);
+pub(crate) struct AccessSites(RwLock<Sites>);
 
 #[derive(Default)]
 struct Sites {
@@ -19,7 +19,7 @@ struct Sites {
 impl Vm {
     /// The number, from 1, of the innermost of these frames that has source code. For a store by `arraycopy`, `Unsafe`
     /// or a var handle, that is its caller. With no such frame it is 0.
-    pub fn store_site(&self, mut frames: impl Iterator<Item = StackFrame>) -> u32 {
+    pub fn access_site(&self, mut frames: impl Iterator<Item = StackFrame>) -> u32 {
         let is_plumbing = |frame: &StackFrame| {
             let method = frame.method;
             let is_library = |prefix: &str| method.holder.loader.is_boot() && method.holder.name.starts_with(prefix);
@@ -30,9 +30,9 @@ impl Vm {
         };
         let Some(frame) = frames.find(|frame| !is_plumbing(frame)) else { return 0 };
         let key = (frame.method.holder.number, frame.method.index, frame.bci);
-        let known = self.store_sites.0.read().numbers.get(&key).copied();
+        let known = self.access_sites.0.read().numbers.get(&key).copied();
         known.unwrap_or_else(|| {
-            let Sites { numbers, names } = &mut *self.store_sites.0.write();
+            let Sites { numbers, names } = &mut *self.access_sites.0.write();
             *numbers.entry(key).or_insert_with(|| {
                 names.push(frame.to_string());
                 names.len() as u32
@@ -40,7 +40,7 @@ impl Vm {
         })
     }
 
-    pub(crate) fn describe_store_site(&self, site: u32) -> String {
-        self.store_sites.0.read().names[site as usize - 1].clone()
+    pub(crate) fn describe_access_site(&self, site: u32) -> String {
+        self.access_sites.0.read().names[site as usize - 1].clone()
     }
 }
