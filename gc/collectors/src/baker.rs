@@ -205,7 +205,7 @@ impl Halves {
         world.visit_roots(&mut copier);
         world.process_references(&mut copier);
         self.from().clear(world);
-        world.journal().count("Bytes copied", cycle.copied.get() as u64);
+        world.journal().count("bytes_copied_incrementally", cycle.copied.get() as u64);
 
         let capacity = state.resizer.next_capacity(self.to().used(), self.to().capacity());
         for half in &self.spaces {

@@ -218,7 +218,7 @@ fn with_no_bug_it_conforms() {
 
 #[test]
 fn a_write_that_a_copy_can_lose_is_caught() {
-    assert_caught::<WRITE_LOST>(&["V7", "now refers to", "have changed"]);
+    assert_caught::<WRITE_LOST>(&["V2", "V7", "now refers to", "have changed"]);
 }
 
 #[test]

@@ -181,7 +181,7 @@ fn a_young_cycle_marks_no_old_object_and_finds_young_ones_by_their_cards() {
     thread.new_bytes(2 << 20).unwrap();
     rig.take_events();
     assert_eq!(run_to(&rig, INIT_MARK).variant, Some("Young"));
-    assert!(run_to(&rig, INIT_UPDATE_REFS).counters.contains(&("Objects marked concurrently", 1)));
+    assert!(run_to(&rig, INIT_UPDATE_REFS).counters.contains(&("objects_marked_concurrently", 1)));
     finish_cycle(&rig);
     assert_eq!(thread.get(rig.root(0).load().unwrap(), 500).unwrap().length(), 77);
     assert_eq!(rig.pools()[0].usage.used, Bytes::ZERO);

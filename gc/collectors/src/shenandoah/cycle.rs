@@ -212,8 +212,8 @@ impl Shenandoah {
         let (chosen, room) = self.heuristics.lock().choose(&self.regions, candidates, freed, is_thorough);
         self.regions.condemn(&chosen, room);
         slice.offer_room();
-        slice.journal().count("Regions evacuated", chosen.len() as u64);
-        slice.journal().count("Bytes evacuated", chosen.iter().map(|it| it.live.get() as u64).sum());
+        slice.journal().count("regions_evacuated", chosen.len() as u64);
+        slice.journal().count("bytes_evacuated", chosen.iter().map(|it| it.live.get() as u64).sum());
         cycle.tasks = chosen.iter().map(|it| Task::Evacuate(it.part)).collect();
         let buffer = CopyBuffer { free: Extent::default(), size: WORKER_BUFFER.min(self.regions.size / 16) };
         cycle.buffers = vec![buffer; self.workers.count().max(self.concurrent_workers.count())];

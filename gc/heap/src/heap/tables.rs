@@ -76,7 +76,9 @@ impl Heap {
         loop {
             // The slot is about to let go of the list, so a marking must hear of this read as of a weak one.
             let head = mutator.read(ReadStrength::Weak, None, pending)?;
-            if pending.replace(head, None) {
+            // Such a read need not have healed the slot.
+            let found = pending.load()?;
+            if Mutator::is_same(Some(found), Some(head)) && pending.replace(found, None) {
                 return Some(head);
             }
         }

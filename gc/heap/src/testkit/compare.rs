@@ -11,6 +11,10 @@ use crate::flags::PARALLEL_GC_THREADS;
 use crate::{Bytes, Cause, ObjectRef, PauseKind};
 
 fn id_of(object: ObjectRef) -> Result<Id, String> {
+    ensure!(
+        object.current() == object,
+        "V7: a thread has {object:?}, which has been copied: a load missed its barrier"
+    );
     object.mark().hash().map(|hash| hash.get() as usize - 1).ok_or_else(|| format!("{object:?} has lost its hash"))
 }
 

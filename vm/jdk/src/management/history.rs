@@ -17,6 +17,10 @@ use super::thresholds;
 /// Never held across a call that may collect, because the events of a pause take it.
 pub(super) static HISTORY: Mutex<History> = Mutex::new(History::new());
 
+/// A notification's actions, in HotSpot's words.
+const END_OF_MAJOR: &str = "end of major GC";
+const END_OF_CYCLE: &str = "end of GC cycle";
+
 pub(super) struct History {
     /// The machine's memory.
     pub physical_memory: Bytes,
@@ -33,7 +37,7 @@ pub(super) struct History {
     /// How many threads work in a pause.
     threads: usize,
     /// The first pause of the last concurrent cycle, unless that cycle has been counted.
-    cycle_start: Option<(PauseKind, Moment)>,
+    cycle_start: Option<(PauseKind, Cause, Moment)>,
 }
 
 /// A time, and the usage of every pool then.
@@ -141,22 +145,28 @@ impl History {
         self.observe(&after);
         let (role, counts_pauses) = (pause.kind.role(), pause.after.style.layout == LogLayout::Cycles);
         for bean in self.beans_with(pause.kind) {
-            let counts_this = role == PauseRole::Collection || counts_pauses && bean == 0;
+            let is_bean_of_pauses = counts_pauses && bean == 0;
+            let counts_this = role == PauseRole::Collection || is_bean_of_pauses;
             if counts_this || !counts_pauses {
                 self.collectors[bean].time += pause.duration;
             }
-            if counts_this {
-                self.count(
-                    bean,
-                    pause.kind,
-                    Some(pause.cause),
-                    (pause.start, before.clone()),
-                    (pause.end(), after.clone()),
-                );
+            if !counts_this {
+                continue;
             }
+            let action = match pause.kind {
+                PauseKind::Full if is_bean_of_pauses => "Full GC",
+                kind if is_bean_of_pauses => kind.name(),
+                _ if counts_pauses => END_OF_CYCLE,
+                PauseKind::Young => "end of minor GC",
+                _ => END_OF_MAJOR,
+            };
+            if !is_bean_of_pauses {
+                self.note_collected(bean, &after);
+            }
+            self.count(bean, action, Some(pause.cause), (pause.start, before.clone()), (pause.end(), after.clone()));
         }
         if role == PauseRole::CycleStart {
-            self.cycle_start = Some((pause.kind, (pause.start, before)));
+            self.cycle_start = Some((pause.kind, pause.cause, (pause.start, before)));
         }
     }
 
@@ -165,15 +175,18 @@ impl History {
     fn record_cycle(&mut self, cycle: &CycleEnd) {
         let after = usages_in(&cycle.heap);
         self.observe(&after);
-        let Some((kind, start)) = self.cycle_start.take() else { return };
+        let Some((kind, cause, start)) = self.cycle_start.take() else { return };
+        let counts_pauses = cycle.heap.style.layout == LogLayout::Cycles;
+        let (action, cause) = if counts_pauses { (END_OF_CYCLE, Some(cause)) } else { (END_OF_MAJOR, None) };
         for bean in self.beans_with(kind) {
-            if cycle.heap.style.layout == LogLayout::Cycles {
+            if counts_pauses {
                 if bean == 0 {
                     continue;
                 }
                 self.collectors[bean].time += cycle.time.saturating_sub(start.0);
             }
-            self.count(bean, kind, None, start.clone(), (cycle.time, after.clone()));
+            self.note_collected(bean, &after);
+            self.count(bean, action, cause, start.clone(), (cycle.time, after.clone()));
         }
     }
 
@@ -186,24 +199,28 @@ impl History {
         thresholds::check_usage(usages);
     }
 
+    /// Takes in what a collection has left in one bean's pools.
+    fn note_collected(&mut self, manager: usize, after: &[Usage]) {
+        for &pool in self.collectors[manager].manager.pools {
+            self.after_collection[pool] = after[pool];
+            thresholds::check_collection_usage(pool, after[pool]);
+        }
+    }
+
     /// Adds a collection to one bean.
     fn count(
         &mut self,
         manager: usize,
-        kind: PauseKind,
+        action: &'static str,
         cause: Option<Cause>,
         (start, before): Moment,
         (end, after): Moment,
     ) {
         let collector = &mut self.collectors[manager];
-        for &pool in collector.manager.pools {
-            self.after_collection[pool] = after[pool];
-            thresholds::check_collection_usage(pool, after[pool]);
-        }
         collector.count += 1;
         let collection = Collection { number: collector.count, start, end, before, after, threads: self.threads };
         if collector.has_listeners {
-            notifications::post(Notice::Collected { manager, kind, cause, collection: collection.clone() });
+            notifications::post(Notice::Collected { manager, action, cause, collection: collection.clone() });
         }
         collector.last = Some(collection);
     }

@@ -7,7 +7,6 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 
-use midden_gc::events::PauseKind;
 use midden_gc::{Cause, Usage};
 use midden_runtime::known::{self, KnownClass, KnownMethod};
 use midden_runtime::{Global, Handle, Result, Thread, Thrown, Value, errors, vm};
@@ -42,10 +41,10 @@ static HAS_NEWS: AtomicU32 = AtomicU32::new(0);
 static IS_STARTED: AtomicBool = AtomicBool::new(false);
 
 pub(super) enum Notice {
-    /// A concurrent cycle has no cause.
+    /// A cycle that is counted with its pauses has no cause.
     Collected {
         manager: usize,
-        kind: PauseKind,
+        action: &'static str,
         cause: Option<Cause>,
         collection: Collection,
     },
@@ -106,11 +105,10 @@ fn report(thread: &Thread, thrown: Thrown) {
 
 fn deliver(thread: &mut Thread, notice: Notice) -> Result<Value> {
     match notice {
-        Notice::Collected { manager, kind, cause, collection } => {
+        Notice::Collected { manager, action, cause, collection } => {
             let bean = MANAGERS.get(thread, manager)?;
             let name = thread.new_string(vm().heap.info().managers[manager].name)?;
-            let action =
-                thread.new_string(if kind == PauseKind::Young { "end of minor GC" } else { "end of major GC" })?;
+            let action = thread.new_string(action)?;
             // Monitoring libraries know by these words that the duration is not a pause.
             let cause = thread.new_string(&cause.map_or("No GC".to_owned(), |cause| cause.to_string()))?;
             let ended = (settings().started + collection.end).as_millis() as i64;

@@ -1,6 +1,6 @@
 /** Loads a reference that an incremental collection has yet to reach. */
 public class Loads {
-    Object field = new Object();
+    volatile Object field = new Object();
 
     static Object load(Loads holder) {
         return holder.field;
@@ -9,18 +9,16 @@ public class Loads {
     /** A flip copies the holder, which is a root, and the next load comes before any scanning. It reads no other reference. */
     static int churn(Loads holder, int rounds) {
         int count = 0;
-        byte[] kept = null;
         for (int i = 0; i < rounds; i++) {
-            kept = new byte[64 + (i & 64)];
-            if (load(holder) != null) count++;
-            holder.size += kept.length;
-            holder.latest = kept;
+            holder.latest = new byte[64 + (i & 64)];
+            Object loaded = load(holder);
+            holder.latest = loaded;
+            if (loaded != null) count++;
         }
         return count;
     }
 
-    int size;
-    Object latest;
+    volatile Object latest;
 
     public static void main(String[] args) {
         System.out.println(churn(new Loads(), 1_000_000 * Integer.parseInt(args[0])));

@@ -218,10 +218,10 @@ impl ConcurrentMarker {
         }
         visit_concurrently(&roots.weak, |slot| cleared += u64::from(clear(slot)));
         for (counter, amount) in [
-            ("Objects marked concurrently", self.strong.objects_marked() + self.finalizable.len() as u64),
-            ("References enqueued concurrently", self.enqueued as u64),
-            ("Weak handles cleared concurrently", cleared),
-            ("Classes unloaded concurrently", dead.len() as u64),
+            ("objects_marked_concurrently", self.strong.objects_marked() + self.finalizable.len() as u64),
+            ("references_enqueued_concurrently", self.enqueued as u64),
+            ("weak_handles_cleared_concurrently", cleared),
+            ("classes_unloaded_concurrently", dead.len() as u64),
         ] {
             slice.journal().count(counter, amount);
         }

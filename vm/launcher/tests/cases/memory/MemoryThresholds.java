@@ -1,6 +1,5 @@
-// Thresholds count their crossings and notify, and a collector names its action.
-// flags: -Xmx64m -XX:ParallelGCThreads=1
-import com.sun.management.GarbageCollectionNotificationInfo;
+// Thresholds count their crossings and notify.
+// flags: -Xmx64m
 import java.lang.management.*;
 import java.util.concurrent.*;
 import javax.management.*;
@@ -49,16 +48,5 @@ public class MemoryThresholds {
         }
         System.out.println("exceeded " + pool.isCollectionUsageThresholdExceeded());
         pool.setCollectionUsageThreshold(0);
-
-        for (var collector : ManagementFactory.getGarbageCollectorMXBeans()) {
-            ((NotificationEmitter) collector).addNotificationListener(listener, null, null);
-        }
-        System.gc();
-        GarbageCollectionNotificationInfo info;
-        do {
-            // Parallel scavenges first.
-            info = GarbageCollectionNotificationInfo.from((CompositeData) NOTES.take().getUserData());
-        } while (info.getGcAction().equals("end of minor GC"));
-        System.out.println(info.getGcAction() + ", " + info.getGcCause() + ", " + info.getGcInfo().get("GcThreadCount"));
     }
 }

@@ -1,5 +1,6 @@
 // flags: --add-opens java.management/sun.management=ALL-UNNAMED --add-opens java.management/sun.management.counter=ALL-UNNAMED
-// The JDK's internal beans find this VM's counters, and figures that move.
+// The JDK's internal beans find this VM's counters, and figures that move. The last cause holds only while no cycle follows.
+// gc: Serial SemiSpace
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import javax.management.MBeanServer;
