@@ -60,7 +60,7 @@ impl Heap {
         let Services { cycles, roots, .. } = &self.services;
         let result = self.safepoint(operation, |asked| {
             // The program waits for the slice in progress too, so the clock starts first.
-            let world = Stopped::new(&self.services, self, asked);
+            let world = Stopped::new(&self.services, self, asked, stop == Stop::Brief);
             let (_no_slice, _no_reader) = (cycles.turn.lock(), self.figures.lock());
             if stop == Stop::Thorough {
                 self.services.finish_handshake(self);

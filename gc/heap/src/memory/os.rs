@@ -26,11 +26,12 @@ impl std::ops::AddAssign for CpuTime {
     }
 }
 
-pub(crate) fn cpu_time() -> CpuTime {
+/// That of `RUSAGE_SELF`, the process, or of `RUSAGE_THREAD`.
+pub(crate) fn cpu_time(who: libc::c_int) -> CpuTime {
     // SAFETY: `rusage` is all integers, so zero is a value of it, and the call only writes to it.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        libc::getrusage(who, &mut usage);
         usage
     };
     let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);

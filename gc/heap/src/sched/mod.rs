@@ -25,6 +25,11 @@ pub trait Scheduler: Send + Sync {
     /// The processor time that the process has used.
     fn cpu_time(&self) -> CpuTime;
 
+    /// A clock that counts at least the caller's processor time, and takes no longer to read for more threads.
+    fn own_cpu_time(&self) -> CpuTime {
+        self.cpu_time()
+    }
+
     /// Runs `body` on a new thread. If this is [unsupported](io::ErrorKind::Unsupported), a collector's concurrent work
     /// is done only by [`Heap::step_concurrently`](crate::Heap::step_concurrently).
     fn spawn(&self, thread: Builder, body: Box<dyn FnOnce() + Send>) -> io::Result<()>;
@@ -91,7 +96,11 @@ impl Scheduler for OsScheduler {
     }
 
     fn cpu_time(&self) -> CpuTime {
-        os::cpu_time()
+        os::cpu_time(libc::RUSAGE_SELF)
+    }
+
+    fn own_cpu_time(&self) -> CpuTime {
+        os::cpu_time(libc::RUSAGE_THREAD)
     }
 
     fn spawn(&self, thread: Builder, body: Box<dyn FnOnce() + Send>) -> io::Result<()> {

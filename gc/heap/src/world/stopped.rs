@@ -14,6 +14,8 @@ pub struct Stopped<'heap> {
     pub(super) driver: &'heap dyn Driver,
     /// How long the mutators took to stop.
     time_to_safepoint: Duration,
+    /// Whether it is one thread's work, and must not grow with the number of the others.
+    is_brief: bool,
     request: Cell<(Cause, Goal)>,
     /// The time up to which this stop is accounted for. The next pause starts here, so no work goes unlogged.
     accounted: Cell<(Duration, CpuTime)>,
@@ -23,12 +25,13 @@ pub struct Stopped<'heap> {
 
 impl<'heap> Stopped<'heap> {
     /// For a world that has been stopped just now, at a request of the time `asked`.
-    pub(crate) fn new(services: &'heap Services, driver: &'heap dyn Driver, asked: Duration) -> Self {
-        let start = (services.scheduler.now(), services.scheduler.cpu_time());
+    pub(crate) fn new(services: &'heap Services, driver: &'heap dyn Driver, asked: Duration, is_brief: bool) -> Self {
+        let start = (services.scheduler.now(), cpu_time(services, is_brief));
         Stopped {
             services,
             driver,
             time_to_safepoint: start.0.saturating_sub(services.journal.requested_at(asked)),
+            is_brief,
             request: Cell::new((Cause::AllocationFailure, Goal::WholeHeap)),
             accounted: Cell::new(start),
             collecting_since: Cell::default(),
@@ -237,9 +240,14 @@ impl<'heap> Stopped<'heap> {
 
     /// Adds to a pause all the time that is not yet accounted for.
     fn account(&self, pause: &mut Pause) {
-        let (cpu, end) = (self.services.scheduler.cpu_time(), self.now());
+        let (cpu, end) = (cpu_time(self.services, self.is_brief), self.now());
         let (start, cpu_at_start) = self.accounted.replace((end, cpu));
         pause.duration += end - start;
         pause.cpu += cpu.since(cpu_at_start);
     }
+}
+
+/// The kernel adds up the process's time thread by thread.
+fn cpu_time(services: &Services, is_brief: bool) -> CpuTime {
+    if is_brief { services.scheduler.own_cpu_time() } else { services.scheduler.cpu_time() }
 }
