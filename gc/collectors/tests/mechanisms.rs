@@ -1,13 +1,15 @@
 //! The public mechanisms that no built-in collector exercises in full. They are made from a collector's `Setup`.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use midden_collectors::epsilon;
 use midden_gc::barrier::{Access, Barrier, Barriers, Emitter, Operator, SideTable, ThreadLog, ThreadState};
 use midden_gc::collector::{Collector, CollectorInfo, Goal, PauseRole, Setup, Stopped};
 use midden_gc::space::BumpSpace;
 use midden_gc::testkit::Rig;
-use midden_gc::trace::WorkList;
+use midden_gc::trace::{Backlog, Processor, WorkList};
 use midden_gc::{Address, Bytes, Cause, Extent, ObjectRef, PauseKind, StartError, Usage, alloc, events, flags};
 use proptest::prelude::*;
 
@@ -36,7 +38,13 @@ fn agrees_with_a_vector<const BITS: usize>(setup: &Setup) {
         let at = |index: usize| covered.start.plus(granule * index);
         for (first, count, value) in writes {
             let end = 40.min(first + count.max(1));
-            if count == 0 {
+            if count == 0 && value % 2 == 0 {
+                prop_assert_eq!(table.update_if_alone(at(first), true, |_| value), model[first]);
+            } else if count == 1 {
+                let per_byte = 8 / BITS;
+                table.fill_byte(at(first), value);
+                model[first / per_byte * per_byte..][..per_byte].fill(value & SideTable::<BITS>::MAX);
+            } else if count == 0 {
                 prop_assert_eq!(table.swap(at(first).plus(Bytes::WORD), value), model[first]);
             } else {
                 table.fill(Extent { start: at(first), end: at(end) }, value);
@@ -68,18 +76,31 @@ fn side_tables_of_every_width_keep_their_entries_apart() {
     });
 }
 
+struct Nodes(u32);
+
+impl Processor<u32> for Nodes {
+    fn process(&mut self, list: &mut WorkList<u32>, depth: u32) {
+        self.0 += 1;
+        if depth > 0 {
+            list.push(depth - 1);
+            list.push(depth - 1);
+        }
+    }
+}
+
 #[test]
-fn a_work_list_runs_each_item_once() {
+fn a_backlog_runs_each_item_once_however_often_it_changes_hands() {
     with_setup!("-Xmx2m -XX:ParallelGCThreads=3", |setup| {
-        let (workers, mut counts) = (setup.parallel_workers().unwrap(), [0; 3]);
-        WorkList::drain(&workers, &mut counts, vec![15], |count, list, depth| {
-            *count += 1;
-            if depth > 0 {
-                list.push(depth - 1);
-                list.push(depth - 1);
-            }
-        });
-        assert_eq!(counts.iter().sum::<u32>(), (1 << 16) - 1);
+        let (workers, mut team) = (setup.parallel_workers().unwrap(), [0; 3].map(Nodes));
+        let (mut backlog, steps) = (Backlog::default(), AtomicUsize::new(0));
+        backlog.extend([15]);
+        let mut turns = [workers.clone(), workers.alone()].into_iter().cycle();
+        let mut interruptions = 0;
+        while !backlog.drain(&turns.next().unwrap(), &mut team, || steps.fetch_add(1, Relaxed) % 20 == 19) {
+            interruptions += 1;
+        }
+        assert!(interruptions > 2 && backlog.is_empty());
+        assert_eq!(team.iter().map(|nodes| nodes.0).sum::<u32>(), (1 << 16) - 1);
     });
 }
 

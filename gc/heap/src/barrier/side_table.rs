@@ -6,9 +6,14 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use super::{Emitter, Operator, Width};
-use crate::memory::Mapping;
+use crate::flags::USE_TRANSPARENT_HUGE_PAGES;
+use crate::memory::{Mapping, arch};
 use crate::setup::Setup;
+use crate::world::Stopped;
 use crate::{Address, Bytes, Extent, StartError};
+
+/// A table of this size, most of which will be used, is worth the memory that huge pages waste.
+const LARGE_TABLE: Bytes = Bytes::mib(4);
 
 /// An entry of `BITS` bits (1, 2, 4 or 8) for each granule of an extent. All are zero at first, and only the pages of
 /// the table that are written take memory. Every access is atomic, so workers and mutators can share it.
@@ -31,12 +36,16 @@ impl<const BITS: usize> SideTable<BITS> {
     pub const MAX: u8 = u8::MAX >> (8 - BITS);
     const PER_BYTE: usize = 8 / BITS;
 
-    /// A table for `covered`, whose `granule` is a power of two.
+    /// A table for `covered`, whose `granule` is a power of two. It starts where a byte of the table does.
     pub fn new(setup: &Setup, covered: Extent, granule: Bytes) -> Result<Self, StartError> {
         const { assert!(BITS.is_power_of_two() && BITS <= 8, "an entry has 1, 2, 4 or 8 bits") };
         assert!(granule.get().is_power_of_two(), "a granule is a power of two");
+        assert!(covered.start.get().is_multiple_of(granule.get() * Self::PER_BYTE), "the extent is not aligned");
         let size = Bytes::new(covered.size().get().div_ceil(granule.get()).div_ceil(Self::PER_BYTE));
         let mapping = Mapping::anywhere(size).map_err(setup.cannot_reserve())?;
+        if size >= LARGE_TABLE && setup.initial * 2 >= setup.max && setup.flags.is_on(&USE_TRANSPARENT_HUGE_PAGES) {
+            mapping.prefer_huge_pages();
+        }
         Ok(SideTable { mapping, covered, shift: granule.get().ilog2() })
     }
 
@@ -64,6 +73,12 @@ impl<const BITS: usize> SideTable<BITS> {
     fn get_at(&self, index: usize) -> u8 {
         let (byte, offset) = self.place_of(index);
         byte.load(Acquire) >> offset & Self::MAX
+    }
+
+    /// Starts to bring that entry into the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, address: Address) {
+        arch::prefetch(Address::of(self.place_of(self.index_of(address)).0.as_ptr()));
     }
 
     /// The indices of the entries whose granules overlap `extent`.
@@ -115,52 +130,108 @@ impl<const BITS: usize> SideTable<BITS> {
         self.update(address, |_| value)
     }
 
+    /// [`SideTable::update`], with no atomic update if no other thread is changing the table.
+    #[inline(always)]
+    pub fn update_if_alone(&self, address: Address, is_alone: bool, change: impl Fn(u8) -> u8) -> u8 {
+        if !is_alone {
+            return self.update(address, change);
+        }
+        let (byte, offset) = self.place_of(self.index_of(address));
+        let bits = byte.load(Relaxed);
+        let before = bits >> offset & Self::MAX;
+        byte.store(bits ^ (before ^ change(before) & Self::MAX) << offset, Relaxed);
+        before
+    }
+
+    /// Sets that entry and all that share its byte, which takes no atomic update.
+    #[inline(always)]
+    pub fn fill_byte(&self, address: Address, value: u8) {
+        self.place_of(self.index_of(address)).0.store(Self::repeated(value), Relaxed);
+    }
+
+    #[inline(always)]
+    fn repeated(value: u8) -> u8 {
+        (value & Self::MAX) * (u8::MAX / Self::MAX)
+    }
+
     /// Sets the entry of every granule that overlaps `extent`.
     pub fn fill(&self, extent: Extent, value: u8) {
-        let Range { start: mut index, end } = self.indices_of(extent);
-        let whole_byte = (value & Self::MAX) * (u8::MAX / Self::MAX);
-        while index < end {
-            if index.is_multiple_of(Self::PER_BYTE) && index + Self::PER_BYTE <= end {
-                self.place_of(index).0.store(whole_byte, Relaxed);
-                index += Self::PER_BYTE;
-            } else {
-                self.update_at(index, |_| value);
-                index += 1;
+        let Range { start, end } = self.indices_of(extent);
+        let whole_byte = Self::repeated(value);
+        let middle_start = start.next_multiple_of(Self::PER_BYTE).min(end);
+        let middle_end = (end - end % Self::PER_BYTE).max(middle_start);
+        for byte in middle_start / Self::PER_BYTE..middle_end / Self::PER_BYTE {
+            self.place_of(byte * Self::PER_BYTE).0.store(whole_byte, Relaxed);
+        }
+        // Other threads may be changing the rest of the bytes at its ends.
+        for edge in [start..middle_start, middle_end..end] {
+            if !edge.is_empty() {
+                let (byte, offset) = self.place_of(edge.start);
+                let mask = u8::MAX >> (8 - edge.len() * BITS) << offset;
+                _ = byte.fetch_update(AcqRel, Acquire, |bits| Some(bits & !mask | whole_byte & mask));
             }
         }
     }
 
-    /// For a barrier: the address of the entry's byte, and where in it the entry starts.
+    /// Makes every entry zero, and gives the table's memory back.
+    pub fn clear(&self, _: &Stopped) {
+        self.mapping.zero();
+    }
+
+    /// For a barrier: the address of the entry's byte.
     #[inline(always)]
-    fn emit_place<E: Emitter>(&self, emit: &mut E, address: E::Word) -> (E::Word, E::Word) {
-        let distance = emit.apply_constant(Operator::Subtract, address, self.covered.start.get());
-        let index = emit.apply_constant(Operator::ShiftRight, distance, self.shift as usize);
-        let byte = emit.apply_constant(Operator::ShiftRight, index, Self::PER_BYTE.ilog2() as usize);
-        let byte = emit.apply_constant(Operator::Add, byte, self.mapping.extent().start.get());
+    fn emit_byte<E: Emitter>(&self, emit: &mut E, address: E::Word) -> E::Word {
+        let shift = self.shift + Self::PER_BYTE.ilog2();
+        let bias = self.mapping.extent().start.get().wrapping_sub(self.covered.start.get() >> shift);
+        let index = emit.apply_constant(Operator::ShiftRight, address, shift as usize);
+        emit.apply_constant(Operator::Add, index, bias)
+    }
+
+    /// For a barrier: where in that byte the entry starts.
+    #[inline(always)]
+    fn emit_offset<E: Emitter>(&self, emit: &mut E, address: E::Word) -> E::Word {
+        let index = emit.apply_constant(Operator::ShiftRight, address, self.shift as usize);
         let within = emit.apply_constant(Operator::And, index, Self::PER_BYTE - 1);
-        (byte, emit.apply_constant(Operator::ShiftLeft, within, BITS.ilog2() as usize))
+        emit.apply_constant(Operator::ShiftLeft, within, BITS.ilog2() as usize)
+    }
+
+    #[inline(always)]
+    fn emit_entry<E: Emitter>(emit: &mut E, bits: E::Word, offset: E::Word) -> E::Word {
+        let entry = emit.apply(Operator::ShiftRight, bits, offset);
+        emit.apply_constant(Operator::And, entry, Self::MAX.into())
     }
 
     /// For a barrier: [`SideTable::get`].
     #[inline(always)]
     pub fn emit_get<E: Emitter>(&self, emit: &mut E, address: E::Word) -> E::Word {
-        let (byte, offset) = self.emit_place(emit, address);
+        let byte = self.emit_byte(emit, address);
         let bits = emit.load(Width::U8, byte);
         if BITS == 8 {
             return bits;
         }
-        let entry = emit.apply(Operator::ShiftRight, bits, offset);
-        emit.apply_constant(Operator::And, entry, Self::MAX.into())
+        let offset = self.emit_offset(emit, address);
+        Self::emit_entry(emit, bits, offset)
+    }
+
+    /// For a barrier: runs `then` if the entry is not zero. Where its neighbours are zero too, that is one test of a byte.
+    #[inline(always)]
+    pub fn emit_when_set<E: Emitter>(&self, emit: &mut E, address: E::Word, then: impl FnOnce(&mut E)) {
+        let byte = self.emit_byte(emit, address);
+        let bits = emit.load(Width::U8, byte);
+        emit.when(bits, |emit| {
+            let offset = self.emit_offset(emit, address);
+            let entry = Self::emit_entry(emit, bits, offset);
+            emit.when(entry, then);
+        });
     }
 
     /// For a barrier: one attempt to set an entry to `value`, which fits it. The result is 1 if that worked, and 0 if
     /// another thread changed the same byte meanwhile. A slow path can then [`SideTable::update`] it.
     #[inline(always)]
     pub fn emit_try_set<E: Emitter>(&self, emit: &mut E, address: E::Word, value: E::Word) -> E::Word {
-        let (byte, offset) = self.emit_place(emit, address);
+        let (byte, offset) = (self.emit_byte(emit, address), self.emit_offset(emit, address));
         let before = emit.load(Width::U8, byte);
-        let entry = emit.apply(Operator::ShiftRight, before, offset);
-        let entry = emit.apply_constant(Operator::And, entry, Self::MAX.into());
+        let entry = Self::emit_entry(emit, before, offset);
         let difference = emit.apply(Operator::Xor, entry, value);
         let difference = emit.apply(Operator::ShiftLeft, difference, offset);
         let after = emit.apply(Operator::Xor, before, difference);

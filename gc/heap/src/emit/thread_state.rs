@@ -1,5 +1,6 @@
 //! What each thread keeps for its collector's barrier.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 
 use super::{ReadStrength, SlowRead};
@@ -14,7 +15,7 @@ pub struct ThreadState {
     /// Calls of the slow path since the last pause.
     pub(crate) slow_paths: Cell<u64>,
     /// Its part of each [`ThreadLog`](crate::barrier::ThreadLog).
-    pub(crate) logs: RefCell<Vec<Vec<ObjectRef>>>,
+    pub(crate) logs: RefCell<Vec<Option<Box<dyn Any + Send>>>>,
 }
 
 impl ThreadState {

@@ -166,4 +166,6 @@ pub enum Trigger {
     Setting(&'static Flag),
     /// A thread had stalled for memory.
     Stall,
+    /// A reason of the collector's own, as it follows "A concurrent cycle began because".
+    Declared(&'static str),
 }

@@ -105,7 +105,7 @@ impl Heap {
             collector: &*self.collector,
             hooks: &self.barriers.hooks,
             shapes: &self.shapes,
-            diagnostics: self.diagnostics(),
+            diagnostics: self.diagnostics.as_ref(),
         }
     }
 
@@ -172,11 +172,15 @@ impl Driver for Heap {
     }
 
     fn stop(&self, cause: Cause, work: &mut dyn FnMut(&Stopped)) {
-        let stop = if self.has_brief_pauses { Stop::Brief } else { Stop::Thorough };
-        self.stop_for(stop, "ConcurrentCycle", |world| {
+        let work = |world: &Stopped| {
             world.set_request(cause, Goal::WholeHeap);
             work(world);
-        });
+        };
+        if self.has_brief_pauses {
+            self.stop_for(Stop::Brief, "ConcurrentCycle", work);
+        } else {
+            self.stop_world("ConcurrentCycle", work);
+        }
     }
 }
 

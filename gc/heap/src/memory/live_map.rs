@@ -61,7 +61,7 @@ impl LiveMap {
 
     /// Starts to bring the bit of `address` into the cache.
     #[inline(always)]
-    pub(crate) fn prefetch(&self, address: Address) {
+    pub fn prefetch(&self, address: Address) {
         arch::prefetch(Address::of(self.0.as_ptr().wrapping_add(self.0.index_of(address))));
     }
 
@@ -115,6 +115,7 @@ impl LiveMap {
     }
 
     /// Unmarks words beside which other threads may be marking.
+    #[inline]
     pub fn unmark_shared(&self, extent: Extent) {
         self.each_mask(extent, |index, mask| _ = self.0[index].fetch_and(!mask, Relaxed));
     }
@@ -133,6 +134,7 @@ impl LiveMap {
     }
 
     /// Unmarks an extent. No other thread is writing to the map.
+    #[inline]
     pub fn unmark(&self, extent: Extent) {
         self.each_mask(extent, |index, mask| self.0[index].store(self.word(index) & !mask, Relaxed));
     }

@@ -63,6 +63,13 @@ impl Mapping {
         self.extent
     }
 
+    /// Gives its pages back, so that it reads as zeros. It is only used atomically, and by no other thread now.
+    pub(crate) fn zero(&self) {
+        let extent = self.extent();
+        // SAFETY: the range is the mapping, which stays mapped.
+        unsafe { libc::madvise(extent.start.as_ptr(), extent.size().get(), libc::MADV_DONTNEED) };
+    }
+
     /// Asks for transparent huge pages. A kernel that has none refuses, which only costs speed.
     pub(crate) fn prefer_huge_pages(&self) {
         // SAFETY: the range is this mapping, and the advice changes no contents.

@@ -30,8 +30,6 @@ impl Shadow {
 
     /// Makes every cell zero. No other thread is using it.
     pub(crate) fn clear(&self) {
-        let extent = self.mapping.extent();
-        // SAFETY: the range is the mapping, which stays mapped.
-        unsafe { libc::madvise(extent.start.as_ptr(), extent.size().get(), libc::MADV_DONTNEED) };
+        self.mapping.zero();
     }
 }

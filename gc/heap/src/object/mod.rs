@@ -173,6 +173,7 @@ impl ObjectRef {
     }
 
     /// The slot of its referent, if it is a reference object.
+    #[inline]
     pub fn referent_slot(self) -> Option<Slot> {
         self.shape().referent_slot(self)
     }
@@ -277,6 +278,12 @@ impl Slot {
     #[inline(always)]
     pub fn address(self) -> Address {
         Address::of(self.as_ptr())
+    }
+
+    /// Starts to bring the cell into the cache.
+    #[inline(always)]
+    pub fn prefetch(self) {
+        arch::prefetch(self.address());
     }
 
     /// Reads the cell: relaxed, and with no barrier.

@@ -179,6 +179,7 @@ impl Shape {
     }
 
     /// The layout that it was defined with.
+    #[inline]
     pub fn layout(&self) -> &Layout {
         &self.record().layout
     }
@@ -226,6 +227,7 @@ impl Shape {
     }
 
     /// The referent's slot, if `object`, which has this shape, is a reference object.
+    #[inline]
     pub(crate) fn referent_slot(self, object: ObjectRef) -> Option<Slot> {
         let Layout::Reference { referent, .. } = *self.layout() else { return None };
         // SAFETY: the layout has a reference there.

@@ -59,9 +59,11 @@
 //! }
 //! ```
 
+mod backlog;
 mod compact;
 mod copy;
 mod forwarding;
+mod job;
 mod mark;
 mod parallel;
 mod queue;
@@ -70,17 +72,18 @@ mod roots;
 mod scan;
 mod stealing;
 
+pub use backlog::{Backlog, Processor, WorkList};
 pub use compact::{
     MARK_COMPACT_PHASES, Part, compact_arena, compact_free_list, compact_parts, mark_compact, mark_compact_in_parallel,
 };
 pub use copy::{AgeTables, PARALLEL_SCAVENGE_PHASES, Scavenger, scavenge_in_parallel};
 pub use forwarding::{Claimed, Forwarder};
+pub use job::Job;
 pub(crate) use mark::Reachable;
 pub use mark::{ConcurrentMarker, MarkWorker, Marked, ParallelMarker, mark_heap};
 pub use parallel::{ParallelTrace, Plan, TraceWorker};
 pub use references::{Discovered, REFERENCE_PHASE, ReferenceProcessor};
 pub use roots::RootTasks;
-pub use stealing::WorkList;
 
 use self::scan::{Scanner, scan_object};
 pub use crate::object::Span;
@@ -95,6 +98,12 @@ pub trait Tracer: Sized {
     /// moved, and remembered if the next collection must find it. The slot may be in the heap or outside it, may be
     /// null, and may have been visited before.
     fn visit(&mut self, slot: Slot);
+
+    /// The same for a slot that the reference processor has just written, with no barrier. It had been null, or is the
+    /// head of the pending list.
+    fn visit_written(&mut self, slot: Slot) {
+        self.visit(slot);
+    }
 
     /// Scans grey objects until there are none.
     fn drain(&mut self);

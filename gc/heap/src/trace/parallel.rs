@@ -1,6 +1,6 @@
 //! A trace by a team of workers (Flood, Detlefs, Shavit and Zhang, 2001).
 //!
-//! Workers share the roots, [race](super::Forwarder) to forward each object, and [steal](super::WorkList) each other's
+//! Workers share the roots, [race](super::Forwarder) to forward each object, and [steal](super::Backlog) each other's
 //! slots and pieces of arrays. An object that finds no room stays where it is. A [`Plan`] says which objects move, where
 //! to, how the others are marked, and what must be remembered.
 
@@ -26,6 +26,8 @@ pub(super) const PREFETCH_DEPTH: usize = 8;
 pub trait Plan: Send {
     /// See [`Tracer::WHOLE_HEAP`].
     const WHOLE_HEAP: bool;
+    /// Whether referents are strong, as suits a trace that only moves objects, after another has settled the references.
+    const FOLLOWS_REFERENTS: bool = false;
 
     /// Whether the trace has anything to do for the reference in `slot`. It is asked of every slot, so it should not
     /// touch the object, which is prefetched if the answer is yes.
@@ -174,7 +176,7 @@ impl<P: Plan> Scanner for TraceWorker<P> {
     }
 
     fn strong_referent(&mut self, reference: ObjectRef) -> Option<Slot> {
-        self.discovered.strong_referent(reference)
+        if P::FOLLOWS_REFERENTS { reference.referent_slot() } else { self.discovered.strong_referent(reference) }
     }
 }
 

@@ -213,10 +213,13 @@ impl<'a> ReferenceProcessor<'a> {
     fn enqueue(&self, tracer: &mut impl Tracer, references: &[Reference]) {
         push_pending(self.roots, references);
         for reference in references {
-            tracer.visit(reference.link);
+            tracer.visit_written(reference.link);
             if let Some(next) = reference.next() {
-                tracer.visit(next);
+                tracer.visit_written(next);
             }
+        }
+        if !references.is_empty() {
+            tracer.visit_written(self.roots.pending);
         }
     }
 }

@@ -65,4 +65,17 @@ impl Stopped<'_> {
         let runtime = &*roots.runtime;
         tracer.visit_root_tasks(&RootTasks { runtime, sets: runtime.root_sets(), slots, is_whole_heap: T::WHOLE_HEAP });
     }
+
+    /// The slots of all weak handles and anchors.
+    pub fn weak_slots(&self) -> Vec<Slot> {
+        let roots = &self.services.roots;
+        roots.weak.lock().slots().chain(roots.anchors.lock().slots()).collect()
+    }
+
+    /// Some of those: at least each that has been made since the last partial trace. The next such trace is shown only
+    /// the ones with young objects.
+    pub fn new_weak_slots(&self) -> Vec<Slot> {
+        let roots = &self.services.roots;
+        [roots.weak.lock().recent(), roots.anchors.lock().recent()].concat()
+    }
 }

@@ -19,6 +19,7 @@ mod survey;
 
 use std::collections::VecDeque;
 use std::fmt::Write;
+use std::sync::Arc;
 
 use bitvec::vec::BitVec;
 pub(crate) use graph::Graph;
@@ -52,7 +53,7 @@ pub(crate) struct Subject<'a> {
     pub(crate) collector: &'a dyn Collector,
     pub(crate) hooks: &'a Hooks,
     pub(crate) shapes: &'a Mutex<Shapes>,
-    pub(crate) diagnostics: Option<&'a Diagnostics>,
+    pub(crate) diagnostics: Option<&'a Arc<Diagnostics>>,
 }
 
 /// An object that the checker has reached, and by which reference.

@@ -13,7 +13,7 @@ const TILING: &str =
 impl Subject<'_> {
     /// Every thread's buffer has been retired.
     pub(crate) fn survey(&self) -> Result<Survey, Violation> {
-        let mut survey = Survey::default();
+        let mut survey = Survey { diagnostics: self.diagnostics.cloned(), ..Survey::default() };
         for generation in self.collector.generations() {
             for space in generation.spaces {
                 let name = format!("{} ({} space)", generation.name, space.name);

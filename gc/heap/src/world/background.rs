@@ -90,7 +90,7 @@ impl Slice<'_> {
     /// Ends the phase in progress, if there is one, and begins `phase` unless that is the one.
     pub fn enter(&self, phase: PhaseInfo) {
         if !self.is_in_pause {
-            self.journal().enter_phase(phase);
+            self.journal().enter_phase(phase, self.services.cycles.is_running());
         }
     }
 

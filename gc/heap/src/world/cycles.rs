@@ -76,6 +76,10 @@ impl Cycles {
         self.requested.load(SeqCst) > self.begun.load(SeqCst)
     }
 
+    pub(super) fn is_running(&self) -> bool {
+        self.begun.load(SeqCst) > self.ended.load(SeqCst)
+    }
+
     pub(super) fn begin(&self) {
         self.begun.fetch_add(1, SeqCst);
     }

@@ -80,6 +80,11 @@ impl Handles {
         chosen.filter_map(|entry| entry.owner.get()).collect()
     }
 
+    /// Those that have been filled since [`Handles::young_slots`] was last called, or that it returned.
+    pub(crate) fn recent(&self) -> &[Slot] {
+        &self.recent
+    }
+
     /// The slots whose objects are young, provided that only `insert` and collections write them, and that an
     /// object never becomes young again.
     pub(crate) fn young_slots(&mut self, is_young: impl Fn(ObjectRef) -> bool) -> &[Slot] {

@@ -90,12 +90,14 @@ impl Journal {
         self.outbox.post(Event::Safepoint(Safepoint { operation, previous_end, requested, reached, end }));
     }
 
-    pub(super) fn enter_phase(&self, phase: PhaseInfo) {
+    /// Outside a cycle, a phase has the number of the last collection.
+    pub(super) fn enter_phase(&self, phase: PhaseInfo, is_in_cycle: bool) {
         if self.state.lock().phase.is_some_and(|(current, _)| current.name == phase.name) {
             return;
         }
         self.leave_phase();
-        let (id, start, zero) = (self.cycle_id(), self.scheduler.now(), Duration::ZERO);
+        let id = if is_in_cycle { self.cycle_id() } else { self.state.lock().next_id.saturating_sub(1) };
+        let (start, zero) = (self.scheduler.now(), Duration::ZERO);
         let begun =
             ConcurrentPhase { id, name: phase.name, start, duration: zero, busy: zero, cpu: CpuTime::default() };
         self.outbox.post(Event::ConcurrentStart(begun));

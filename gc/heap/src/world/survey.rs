@@ -1,8 +1,10 @@
 //! What a check of a stopped heap is given, and what it gives back.
 
+use std::sync::Arc;
+
 use bitvec::vec::BitVec;
 
-use crate::{Address, Bytes, Extent, ObjectRef, Shape, Slot};
+use crate::{Address, Bytes, Diagnostics, Extent, ObjectRef, Shape, Slot};
 
 /// The objects of a stopped heap, reachable or not: see [`Heap::survey`](crate::Heap::survey).
 ///
@@ -13,6 +15,7 @@ pub struct Survey {
     pub(crate) spaces: Vec<Surveyed>,
     pub(crate) shapes: Vec<Shape>,
     pub(crate) strongly_held: Vec<ObjectRef>,
+    pub(crate) diagnostics: Option<Arc<Diagnostics>>,
 }
 
 /// One space, with a bit for each word in use that is set where an object starts.
@@ -47,6 +50,11 @@ impl Survey {
         self.space_of(address)
             .map(|index| &self.spaces[index])
             .is_some_and(|space| space.starts[space.word_of(address)])
+    }
+
+    /// Whether the program is known to have written `slot` since the last pause. Only `VerifyBarriers` keeps that record.
+    pub fn was_written(&self, slot: Slot) -> bool {
+        self.diagnostics.as_ref().and_then(|it| it.last_store(slot)).is_some_and(|site| site != 0)
     }
 
     /// Every shape that has not been released.

@@ -43,6 +43,7 @@ fn cycle_reason(pause: &Pause, trigger: Trigger, flags: &Flags) -> String {
         Trigger::LittleFree(flag) => format!("less of the heap was free than {} asks for", setting(flags, flag)),
         Trigger::Headroom => "what was free would only just last through a cycle, going by the last few".to_owned(),
         Trigger::Setting(flag) => format!("{} asks for one", setting(flags, flag)),
+        Trigger::Declared(reason) => reason.to_owned(),
         Trigger::Stall => "a thread had found no room, and was waiting".to_owned(),
         _ => "the program or a tool asked for a collection".to_owned(),
     }

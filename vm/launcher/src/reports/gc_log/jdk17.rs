@@ -229,6 +229,7 @@ fn describe(trigger: Trigger, pause: &Pause) -> String {
     match trigger {
         Trigger::Request => format!("Explicit GC request ({})", pause.cause),
         Trigger::Metadata => format!("Implicit GC request ({})", pause.cause),
+        Trigger::Declared(reason) => reason.to_owned(),
         Trigger::Stall => "Handle Allocation Failure".to_owned(),
         Trigger::Idle(flag) => format!("Time since last GC is larger than {}", flag.name),
         Trigger::LittleFree(flag) => format!("Free ({free}M) is below {}", flag.name),
