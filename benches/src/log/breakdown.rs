@@ -55,15 +55,33 @@ pub struct Part {
     pub column: &'static str,
     pub title: &'static str,
     pub totals: fn(&Breakdown) -> &Totals,
+    /// What it shows of their means.
+    pub shown: fn(BTreeMap<String, f64>) -> BTreeMap<String, f64>,
 }
 
-pub const PARTS: [Part; 6] = [
-    Part { column: "kind_pauses", title: "Pauses by kind", totals: |it| &it.pauses_by_kind },
-    Part { column: "kind_ms", title: "Paused ms by kind", totals: |it| &it.paused_by_kind },
-    Part { column: "cause_pauses", title: "Pauses by cause", totals: |it| &it.pauses_by_cause },
-    Part { column: "phase_ms", title: "Paused ms by phase", totals: |it| &it.phases },
-    Part { column: "concurrent_ms", title: "Concurrent ms by phase", totals: |it| &it.concurrent },
-    Part { column: "counter", title: "Counter", totals: |it| &it.counters },
+const fn part(column: &'static str, title: &'static str, totals: fn(&Breakdown) -> &Totals) -> Part {
+    Part { column, title, totals, shown: std::convert::identity }
+}
+
+/// Each counter that is named `whole/part`, as a percentage of the sum of that whole's parts.
+fn shares(counters: BTreeMap<String, f64>) -> BTreeMap<String, f64> {
+    let parts = || counters.iter().filter_map(|(name, amount)| Some((name.split_once('/')?.0, name, amount)));
+    let mut wholes = Totals::default();
+    for (whole, _, amount) in parts() {
+        wholes.add(whole, *amount);
+    }
+    let shares = parts().map(|(whole, name, amount)| (name.clone(), 100.0 * amount / wholes.0[whole]));
+    shares.filter(|(_, share)| share.is_finite()).collect()
+}
+
+pub const PARTS: [Part; 7] = [
+    part("kind_pauses", "Pauses by kind", |it| &it.pauses_by_kind),
+    part("kind_ms", "Paused ms by kind", |it| &it.paused_by_kind),
+    part("cause_pauses", "Pauses by cause", |it| &it.pauses_by_cause),
+    part("phase_ms", "Paused ms by phase", |it| &it.phases),
+    part("concurrent_ms", "Concurrent ms by phase", |it| &it.concurrent),
+    part("counter", "Counter", |it| &it.counters),
+    Part { shown: shares, ..part("share_percent", "Share of its whole, %", |it| &it.counters) },
 ];
 
 impl Breakdown {
@@ -91,5 +109,17 @@ pub fn full_kind<'a>(kind: &'a str, sort: Option<&str>) -> Cow<'a, str> {
     match sort {
         None | Some("Normal") => kind.into(),
         Some(sort) => format!("{kind} ({sort})").into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parts_of_a_whole_have_shares() {
+        let counters = [("freed/young", 30.0), ("freed/old", 10.0), ("stuck", 5.0), ("moved/young", 0.0)];
+        let shares = shares(counters.map(|(name, amount)| (name.to_owned(), amount)).into());
+        assert_eq!(shares, [("freed/old".to_owned(), 25.0), ("freed/young".to_owned(), 75.0)].into());
     }
 }

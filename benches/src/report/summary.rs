@@ -63,7 +63,7 @@ pub fn write_summary(cases: &[Case], path: &Path) -> Result<()> {
     let groups = || cases.iter().flat_map(|case| case.groups.iter().map(move |group| (case, group)));
     let mut rows = groups().map(|(case, group)| summary_row(case, group)).collect_vec();
     for part in &PARTS {
-        let means = groups().map(|(_, group)| group.means(part.totals)).collect_vec();
+        let means = groups().map(|(_, group)| (part.shown)(group.means(part.totals))).collect_vec();
         for name in means.iter().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>() {
             for (row, means) in rows.iter_mut().zip(&means) {
                 row.numbers(part.column, [(&format!(":{name}"), means.get(name).copied())]);

@@ -220,7 +220,8 @@ pub fn overview(cases: &[Case], ranking: &Ranking, baseline: Option<&str>) -> Op
 
 /// A row for each figure that goes by a name of the collector's.
 pub fn breakdown(group: &Group) -> Table {
-    let rows = PARTS.iter().flat_map(|part| group.means(part.totals).into_iter().map(move |it| (part, it)));
+    let rows =
+        PARTS.iter().flat_map(|part| (part.shown)(group.means(part.totals)).into_iter().map(move |it| (part, it)));
     let row = |(part, (name, mean)): (&Part, (String, f64))| {
         let mean = if mean.fract() == 0.0 { format!("{mean:.0}") } else { figure(mean) };
         vec![("Name", name), ("Figure", part.title.to_owned()), ("Mean of a process", mean)]

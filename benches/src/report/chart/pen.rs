@@ -6,7 +6,7 @@ use plotters::style::{Color, HSLColor};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Each is legible on white and on black. The first are told apart by the colour-blind too.
-const COLOURS: [(&str, u32); 16] = [
+const COLOURS: [(&str, u32); 17] = [
     ("Serial", 0x1f7fc4),
     ("Parallel", 0xe69f00),
     ("G1", 0x009e73),
@@ -23,6 +23,7 @@ const COLOURS: [(&str, u32); 16] = [
     ("Z", 0xd62839),
     ("Shenandoah", 0x5b6ee1),
     ("Baker", 0xb8860b),
+    ("LXR", 0x2aa198),
 ];
 const DASHES: [&str; 5] = ["none", "6 3", "2 2", "8 2 2 2", "12 4"];
 /// SVG paths that begin from the point that they mark.
