@@ -74,14 +74,13 @@ struct Policy {
 impl GenImmix {
     pub(crate) fn create(setup: &mut Setup, survivors: Survivors) -> Result<Box<dyn Collector>, StartError> {
         let immix = Immix::new(setup)?;
-        let given = [&flags::MAX_NEW_SIZE, &flags::NEW_SIZE].into_iter().find(|flag| setup.flags.is_given(flag));
         let mut survival = Average::new(0.5);
         survival.sample(0.5);
         let collector = GenImmix {
             barrier: Arc::new(LoggingBarrier::new(setup, immix.space.reserved(), Arc::clone(immix.space.cards()))),
             immix,
             survivors,
-            largest_nursery: given.map(|flag| setup.flags.size(flag).max(ImmixSpace::BLOCK)),
+            largest_nursery: ImmixSpace::given_nursery(&setup.flags),
             policy: Mutex::new(Policy { survival, free_after_full: setup.initial }),
         };
         collector.size_nursery(&collector.policy.lock());
@@ -90,8 +89,7 @@ impl GenImmix {
 
     /// A nursery that is copied has blocks to itself, unless hardly one is free.
     fn uses_holes(&self) -> bool {
-        let room = self.immix.space.room();
-        self.survivors == Survivors::Stay || room.in_blocks * EXHAUSTED < room.in_holes
+        self.survivors == Survivors::Stay || self.immix.space.room().is_mostly_holes()
     }
 
     /// What a nursery could have.
@@ -122,7 +120,7 @@ impl GenImmix {
         let (young, old) = (space.young(), space.old());
         self.condemn_nursery(world);
         trace_young_blocks(world, &self.immix.workers, space, &self.barrier);
-        world.phase(SWEEP, || space.sweep(world));
+        world.phase(SWEEP, || space.sweep(world, |_| {}));
         world.report().work.bytes_promoted = space.old() - old;
         policy.survival.sample((space.old() - old).get() as f64 / young.get().max(1) as f64);
         self.size_nursery(policy);
@@ -182,13 +180,7 @@ impl Collector for GenImmix {
     }
 
     fn pools(&self) -> Vec<Usage> {
-        let (space, whole) = (&self.immix.space, self.immix.space.usage());
-        let (old, young) = (space.old(), whole.used - space.old());
-        let nursery = space.allowance().bytes.clamp(young, whole.committed - old);
-        vec![
-            Usage { initial: Bytes::ZERO, used: young, committed: nursery, max: None },
-            Usage { used: old, committed: whole.committed - nursery, ..whole },
-        ]
+        self.immix.space.usage_by_age()
     }
 
     fn is_young(&self, address: Address) -> bool {

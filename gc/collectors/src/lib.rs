@@ -13,6 +13,7 @@ pub mod g1;
 pub mod gen_copy;
 pub mod gen_immix;
 pub mod immix;
+pub mod lxr;
 pub mod mark_compact;
 pub mod mark_sweep;
 pub mod par_new;
@@ -32,6 +33,7 @@ pub static COLLECTORS: &[&CollectorInfo] = &[
     &cms::INFO,
     &g1::INFO,
     &shenandoah::INFO,
+    &lxr::INFO,
     &immix::INFO,
     &gen_immix::INFO,
     &sticky_immix::INFO,

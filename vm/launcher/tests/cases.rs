@@ -46,7 +46,12 @@ const RESTLESS: Mode = Mode {
     ..SHENANDOAH
 };
 
-const EVERY_FAMILY: &[Mode] = &[SERIAL, PARALLEL, CMS, plain("G1"), SHENANDOAH, plain("Immix"), plain("GenCopy")];
+const LXR: Mode = plain("LXR");
+/// Traces run all the time, and counts are checked.
+const TRACING: Mode =
+    Mode { suffix: "::tracing", options: "-XX:LXRWastagePercentage=0 -Xmn1m -Xbatch -XX:+VerifyBarriers", ..LXR };
+
+const EVERY_FAMILY: &[Mode] = &[SERIAL, PARALLEL, CMS, plain("G1"), SHENANDOAH, LXR, plain("Immix"), plain("GenCopy")];
 
 /// Each folder of cases, and the ways in which they are run.
 const SUITES: &[(&str, &[Mode])] = &[
@@ -68,6 +73,7 @@ const SUITES: &[(&str, &[Mode])] = &[
             SHENANDOAH,
             GENERATIONAL,
             plain("Baker"),
+            LXR,
         ],
     ),
     (
@@ -86,10 +92,11 @@ const SUITES: &[(&str, &[Mode])] = &[
             SHENANDOAH,
             GENERATIONAL,
             plain("Baker"),
+            LXR,
             SEEDED,
         ],
     ),
-    ("tests/cases/compiled", &[INTERPRETED, WAITING, STRESSED, RESTLESS]),
+    ("tests/cases/compiled", &[INTERPRETED, WAITING, STRESSED, RESTLESS, TRACING]),
     ("tests/cases/faults", EVERY_FAMILY),
     ("tests/cases/production", &[SERIAL, plain("G1")]),
     ("tests/cases/programs", &[SERIAL]),

@@ -35,10 +35,12 @@ pub(super) enum Role {
 pub(super) struct BlockState {
     /// A bit for each line that was marked at its last sweep, or has been handed out since.
     pub(super) busy: u128,
+    /// Those of them that were marked then, or have been handed to a worker for copies.
+    pub(super) old: u128,
     /// At its last sweep.
     pub(super) live: Bytes,
     pub(super) role: Role,
-    /// Whether its marks may have changed since.
+    /// Whether it has been handed out since, or had its marks cleared.
     pub(super) is_touched: bool,
 }
 
@@ -75,7 +77,7 @@ pub(super) fn marked_lines(marks: &LiveMap, block: Extent) -> u128 {
 }
 
 /// The runs of clear bits.
-fn holes(mut busy: u128) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn holes(mut busy: u128) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
         let first = busy.trailing_ones() as usize;
         if first == LINES {
@@ -104,7 +106,7 @@ impl Blocks {
         Extent::at(self.start.plus(BLOCK * block), BLOCK)
     }
 
-    fn lines_of(&self, block: usize, lines: Range<usize>) -> Extent {
+    pub(super) fn lines_of(&self, block: usize, lines: Range<usize>) -> Extent {
         Extent::at(self.extent_of(block).start.plus(LINE * lines.start), LINE * lines.len())
     }
 
@@ -162,9 +164,16 @@ impl Blocks {
         Fragmentation { free, blocks: self.free.len() + self.recyclable.len(), largest }
     }
 
-    pub(super) fn is_busy(&self, address: Address) -> bool {
+    /// Whether the line of `address` has been handed to a mutator since the last collection.
+    pub(super) fn is_young(&self, address: Address) -> bool {
         let (block, line) = self.place_of(address);
-        self.table[block].busy >> line & 1 != 0
+        (self.table[block].busy & !self.table[block].old) >> line & 1 != 0
+    }
+
+    /// Notes that some lines of one block, which have been handed out, are for old objects.
+    pub(super) fn make_old(&mut self, run: Extent) {
+        let (block, first) = self.place_of(run.start);
+        self.table[block].old |= mask(first..first + run.size().get() / LINE.get());
     }
 
     /// The first busy line from the line that starts at `from`, or else the end.

@@ -9,6 +9,7 @@
 //! If what is free is then too scattered to use, the heap is compacted.
 
 pub(crate) mod barrier;
+pub(crate) mod buffers;
 mod lines;
 pub(crate) mod space;
 pub(crate) mod trace;
@@ -56,7 +57,7 @@ pub(crate) struct Immix {
     pub(crate) space: ImmixSpace,
     pub(crate) workers: Workers,
     flags: flags::Flags,
-    resizer: Mutex<Resizer>,
+    pub(crate) resizer: Mutex<Resizer>,
 }
 
 impl Immix {
@@ -89,9 +90,9 @@ impl Immix {
         let space = &self.space;
         let declined = self.declined_holes(goal);
         let headroom = self.headroom().max(space.allowance().headroom);
-        space.condemn_fragmented(world, headroom.min(space.room().in_blocks));
+        space.condemn(world, &space.sparsest(headroom.min(space.room().in_blocks), |_| true));
         trace_all_blocks(world, &self.workers, space, barrier);
-        world.phase(SWEEP, || space.sweep(world));
+        world.phase(SWEEP, || space.sweep(world, |_| {}));
 
         let room = space.room();
         let usable = room.total() - declined.min(room.in_holes);

@@ -1,30 +1,34 @@
 //! A mark-region space (Blackburn and McKinley, 2008): blocks of 32K, in which memory is reused line by line.
 //!
 //! Marks are a bit for each word, so a line's mark is exact and the sweep reads no object. They are sticky: only a
-//! whole-heap trace clears them. So an object is old if it is marked, and young if not.
+//! whole-heap trace clears them, or a collector that [frees](ImmixSpace::free) objects one by one. So an object is old if
+//! it is marked, and young if not.
 //!
 //! # Invariants ([`ImmixSpace::check`])
 //! - X1. A line with a mark is busy, and no free block has a busy line.
-//! - X2. A busy line with no mark has been handed out since the last collection. In a pause, objects and gaps tile each
-//!   run of such lines. Elsewhere an unmarked word is garbage, and is never read.
+//! - X2. In a pause, objects and gaps tile each run of lines that has been handed out since the last collection.
+//!   Elsewhere an unmarked word is garbage, and is never read.
 
 use std::sync::Arc;
 
 use midden_gc::alloc::Block;
 use midden_gc::barrier::{CardTable, SideTable};
-use midden_gc::collector::{Fault, Setup, Stopped, Workers};
+use midden_gc::collector::{Fault, Setup, Stopped, Turn, Workers};
 use midden_gc::events::Generation;
+use midden_gc::flags::{Flags, MAX_NEW_SIZE, NEW_SIZE};
 use midden_gc::space::{Arena, LiveMap};
 use midden_gc::trace::compact_arena;
 use midden_gc::{Address, Bytes, Extent, StartError, Usage};
 use parking_lot::Mutex;
 
-use super::lines::{BLOCK, BlockState, Blocks, LARGE, LINE, Role, marked_lines};
+use super::lines::{BLOCK, BlockState, Blocks, LARGE, LINE, Role, holes, marked_lines};
 
 /// The blocks that a collection has set out to empty, so as to defragment the heap.
 const CONDEMNED_BLOCKS: &str = "defragmented_blocks";
 /// Sweeping a block takes about as long as tracing so many objects.
 const SWEEP_COST: usize = 4;
+/// Beside the program, allocation waits while so many blocks are swept; in a large heap, one in so many.
+const SWEEP_BATCH: (usize, usize) = (512, 32);
 
 /// What mutators may allocate before the next collection.
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +54,11 @@ impl Room {
     pub(crate) fn total(self) -> Bytes {
         self.in_blocks + self.in_holes
     }
+
+    /// Whether hardly any of it is in free blocks.
+    pub(crate) fn is_mostly_holes(self) -> bool {
+        self.in_blocks * 4 < self.in_holes
+    }
 }
 
 /// A whole heap, with its large objects.
@@ -58,6 +67,8 @@ pub(crate) struct ImmixSpace {
     pub(crate) marks: LiveMap,
     /// For each block, 1 if the next trace should empty it.
     condemned: SideTable<8>,
+    /// For each block, 1 if objects in it have been freed since its last sweep.
+    thinned: SideTable<8>,
     state: Mutex<State>,
 }
 
@@ -84,6 +95,7 @@ impl ImmixSpace {
             arena,
             marks: LiveMap::new(heap).map_err(setup.cannot_reserve())?,
             condemned: SideTable::new(setup, heap, BLOCK)?,
+            thinned: SideTable::new(setup, heap, BLOCK)?,
             state: Mutex::new(State {
                 blocks: Blocks::new(heap.start),
                 allowance: Allowance { bytes: heap.size(), headroom: Bytes::ZERO, uses_holes: true },
@@ -94,6 +106,12 @@ impl ImmixSpace {
         };
         space.match_capacity(&mut space.state.lock());
         Ok(space)
+    }
+
+    /// The most that `-Xmn` or its like lets the program allocate between two collections.
+    pub(crate) fn given_nursery(flags: &Flags) -> Option<Bytes> {
+        let given = [&MAX_NEW_SIZE, &NEW_SIZE].into_iter().find(|flag| flags.is_given(flag))?;
+        Some(flags.size(given).max(BLOCK))
     }
 
     /// A card table for all of it, which it does not read itself.
@@ -109,6 +127,11 @@ impl ImmixSpace {
     /// The bytes committed.
     pub(crate) fn capacity(&self) -> Bytes {
         self.arena.capacity()
+    }
+
+    /// Where they are.
+    pub(crate) fn committed(&self) -> Extent {
+        Extent::at(self.reserved().start, self.capacity())
     }
 
     /// The bytes that are marked.
@@ -188,29 +211,46 @@ impl ImmixSpace {
         blocks.close_overflow();
     }
 
-    /// Has it empty the old blocks that were sparsest at their last sweep, as far as `room` is likely to hold them.
-    pub(crate) fn condemn_fragmented(&self, world: &Stopped, mut room: Bytes) {
-        let blocks = &mut self.state.lock().blocks;
-        let is_sparse = |block: &BlockState| block.role == Role::Old && block.live * 2 < BLOCK;
-        let mut sparse: Vec<_> = blocks
-            .table
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| is_sparse(it))
-            .map(|(index, it)| (it.live, index))
-            .collect();
+    /// The old blocks that were sparsest at their last sweep, of those that are `eligible`, as far as `room` is likely to
+    /// hold their objects.
+    pub(crate) fn sparsest(&self, mut room: Bytes, is_eligible: impl Fn(Extent) -> bool) -> Vec<Extent> {
+        let blocks = &self.state.lock().blocks;
+        let mut sparse = Vec::new();
+        for (index, block) in blocks.table.iter().enumerate() {
+            if block.role == Role::Old && block.live * 2 < BLOCK && is_eligible(blocks.extent_of(index)) {
+                sparse.push((block.live, index));
+            }
+        }
         sparse.sort_unstable();
-        let mut count = 0;
+        let mut chosen = Vec::new();
         for (live, index) in sparse {
             if live > room {
                 break;
             }
             room -= live;
-            self.condemned.fill(blocks.extent_of(index), 1);
-            count += 1;
+            chosen.push(blocks.extent_of(index));
         }
-        world.journal().count(CONDEMNED_BLOCKS, count);
-        blocks.relist(|index| self.is_condemned(self.reserved().start.plus(BLOCK * index)));
+        chosen
+    }
+
+    /// Visits each run of old lines.
+    pub(crate) fn each_old_run(&self, mut visit: impl FnMut(Extent)) {
+        let blocks = &self.state.lock().blocks;
+        for (index, block) in blocks.table.iter().enumerate() {
+            for lines in holes(!block.old) {
+                visit(blocks.lines_of(index, lines));
+            }
+        }
+    }
+
+    /// Has the next trace empty these old blocks.
+    pub(crate) fn condemn(&self, world: &Stopped, chosen: &[Extent]) {
+        for &block in chosen {
+            self.condemned.fill(block, 1);
+            self.thinned.fill(block, 1);
+        }
+        world.journal().count(CONDEMNED_BLOCKS, chosen.len() as u64);
+        self.state.lock().blocks.relist(|index| self.is_condemned(self.reserved().start.plus(BLOCK * index)));
     }
 
     /// Whether the next trace should empty the block that has `address`.
@@ -235,7 +275,9 @@ impl ImmixSpace {
         if least > BLOCK {
             return None;
         }
-        let run = self.state.lock().blocks.take_small(least..=BLOCK, uses_holes, Bytes::ZERO)?;
+        let blocks = &mut self.state.lock().blocks;
+        let run = blocks.take_small(least..=BLOCK, uses_holes, Bytes::ZERO)?;
+        blocks.make_old(run);
         self.marks.mark_shared(run);
         Some(self.arena.block(run))
     }
@@ -247,30 +289,86 @@ impl ImmixSpace {
         }
     }
 
-    /// After a trace: frees each line that has no mark.
-    pub(crate) fn sweep(&self, world: &Stopped) {
+    /// Unmarks an old object that is dead. Its lines can be used again after a sweep.
+    #[inline(always)]
+    pub(crate) fn free(&self, object: Extent, is_alone: bool) {
+        if is_alone {
+            self.marks.unmark(object);
+        } else {
+            self.marks.unmark_shared(object);
+        }
+        let is_in_one_block = (object.start.get() ^ (object.end.get() - 1)) < BLOCK.get();
+        if !is_in_one_block || self.thinned.get(object.start) == 0 {
+            self.thinned.fill(object, 1);
+        }
+    }
+
+    /// Frees the objects in `part` that are not `live`, and returns their size.
+    pub(crate) fn retain(&self, live: &LiveMap, part: Extent) -> Bytes {
+        let before = self.marks.live_in(part);
+        if before == Bytes::ZERO {
+            return Bytes::ZERO;
+        }
+        self.marks.intersect(live, part);
+        let freed = before - self.marks.live_in(part);
+        if freed != Bytes::ZERO {
+            self.thinned.fill(part, 1);
+        }
+        freed
+    }
+
+    /// After a trace: frees each line that has no mark. It shows `forget` the runs of those that had been old.
+    pub(crate) fn sweep(&self, world: &Stopped, forget: impl Fn(Extent)) {
         let (state, mut swept) = (&mut *self.state.lock(), 0);
         for index in 0..state.blocks.table.len() {
-            let (extent, block) = (state.blocks.extent_of(index), &mut state.blocks.table[index]);
-            if !block.is_touched {
-                continue;
+            if state.blocks.table[index].is_touched || self.is_thinned(&state.blocks, index) {
+                self.sweep_block(world, state, index, &forget);
+                swept += 1;
             }
-            swept += 1;
-            self.condemned.fill(extent, 0);
-            let busy = marked_lines(&self.marks, extent);
-            let live = if busy == 0 { Bytes::ZERO } else { self.marks.live_in(extent) };
-            let role = match block.role {
-                _ if busy == 0 => Role::Free,
-                Role::Large => Role::Large,
-                _ => Role::Old,
-            };
-            state.old = state.old + live - block.live;
-            *block = BlockState { busy, live, role, is_touched: false };
-            self.arena.release_unmarked(world, &self.marks, extent);
         }
         world.count_serial_work(swept * SWEEP_COST);
         (state.young, state.loose) = (Bytes::ZERO, Extent::default());
         state.blocks.relist(|_| false);
+    }
+
+    /// The same beside the program, for some of the blocks in which objects have been freed and none is young. Returns
+    /// whether that was all of them.
+    pub(crate) fn sweep_thinned(&self, turn: &impl Turn, forget: impl Fn(Extent)) -> bool {
+        let (state, mut swept) = (&mut *self.state.lock(), 0);
+        let most = SWEEP_BATCH.0.max(state.blocks.table.len() / SWEEP_BATCH.1);
+        for index in 0..state.blocks.table.len() {
+            if swept < most && self.is_thinned(&state.blocks, index) && !state.blocks.table[index].is_touched {
+                self.sweep_block(turn, state, index, &forget);
+                swept += 1;
+            }
+        }
+        if swept > 0 {
+            state.blocks.relist(|_| false);
+        }
+        swept < most
+    }
+
+    fn is_thinned(&self, blocks: &Blocks, index: usize) -> bool {
+        self.thinned.get(blocks.extent_of(index).start) != 0
+    }
+
+    fn sweep_block(&self, turn: &impl Turn, state: &mut State, index: usize, forget: impl Fn(Extent)) {
+        let (extent, before) = (state.blocks.extent_of(index), state.blocks.table[index]);
+        self.condemned.fill(extent, 0);
+        self.thinned.fill(extent, 0);
+        let busy = marked_lines(&self.marks, extent);
+        let live = if busy == 0 { Bytes::ZERO } else { self.marks.live_in(extent) };
+        let role = match before.role {
+            _ if busy == 0 => Role::Free,
+            Role::Large => Role::Large,
+            _ => Role::Old,
+        };
+        for lines in holes(busy | !before.old) {
+            forget(state.blocks.lines_of(index, lines));
+        }
+        state.old = state.old + live - before.live;
+        state.blocks.table[index] = BlockState { busy, old: busy, live, role, is_touched: false };
+        self.arena.release_unmarked(turn, &self.marks, extent);
     }
 
     /// After a sweep: slides all objects to the bottom, large ones too, and takes stock.
@@ -282,7 +380,7 @@ impl ImmixSpace {
         for block in &mut self.state.lock().blocks.table[..filled] {
             (block.role, block.is_touched) = (Role::Old, true);
         }
-        self.sweep(world);
+        self.sweep(world, |_| {});
         self.match_capacity(&mut self.state.lock());
     }
 
@@ -319,7 +417,7 @@ impl ImmixSpace {
             return None;
         }
         let blocks = &self.state.lock().blocks;
-        if blocks.is_busy(address) && self.is_young(address) {
+        if blocks.is_young(address) {
             return None;
         }
         let next_line = Address::new((address.get() + 1).next_multiple_of(LINE.get()));
@@ -331,9 +429,14 @@ impl ImmixSpace {
     pub(crate) fn check(&self) -> Result<(), Fault> {
         let state = self.state.lock();
         state.blocks.check(&self.marks)?;
-        let (marked, old) = (self.marks.live_in(Extent::at(self.reserved().start, self.capacity())), state.old);
-        if marked != old {
-            return Err(Fault::new(format!("{old:?} are said to be old, but {marked:?} are")));
+        for (index, block) in state.blocks.table.iter().enumerate() {
+            let (extent, said) = (state.blocks.extent_of(index), block.live);
+            let marked = self.marks.live_in(extent);
+            if marked != said && !self.is_thinned(&state.blocks, index) {
+                return Err(Fault::new(format!(
+                    "{said:?} of the block {extent:?} are said to be old, but {marked:?} are"
+                )));
+            }
         }
         Ok(())
     }
@@ -342,6 +445,17 @@ impl ImmixSpace {
     pub(crate) fn usage(&self) -> Usage {
         let state = self.state.lock();
         Usage { used: state.old + state.young, ..self.arena.usage() }
+    }
+
+    /// The same as two, for the young objects and the old.
+    pub(crate) fn usage_by_age(&self) -> Vec<Usage> {
+        let state = self.state.lock();
+        let (whole, State { old, young, .. }) = (self.arena.usage(), &*state);
+        let nursery = state.allowance.bytes.clamp(*young, whole.committed - *old);
+        vec![
+            Usage { initial: Bytes::ZERO, used: *young, committed: nursery, max: None },
+            Usage { used: *old, committed: whole.committed - nursery, ..whole },
+        ]
     }
 
     /// Its figures, for events.

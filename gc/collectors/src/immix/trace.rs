@@ -7,6 +7,7 @@ use midden_gc::trace::{ParallelTrace, Plan, REFERENCE_PHASE};
 use midden_gc::{Bytes, Mark, ObjectRef, PhaseInfo, Slot};
 
 use super::barrier::LoggingBarrier;
+use super::buffers::CopyBuffers;
 use super::space::ImmixSpace;
 
 const LOGGED: PhaseInfo = PhaseInfo { name: "Scan logged objects", detail: true };
@@ -31,7 +32,7 @@ pub(crate) fn trace_all_blocks(
     }
     space.clear_marks(world);
     let plan = || MarkRegion::<true>::new(world, space, workers, barrier);
-    finish(world, space, ParallelTrace::new(world, workers, plan));
+    finish(world, ParallelTrace::new(world, workers, plan));
 }
 
 /// Marks the young objects that the roots and the logged objects lead to, which makes them old.
@@ -51,22 +52,15 @@ pub(crate) fn trace_young_blocks(world: &Stopped, workers: &Workers, space: &Imm
             }
         });
     });
-    finish(world, space, evacuation);
+    finish(world, evacuation);
 }
 
-fn finish<const WHOLE_HEAP: bool>(
-    world: &Stopped,
-    space: &ImmixSpace,
-    mut evacuation: ParallelTrace<MarkRegion<WHOLE_HEAP>>,
-) {
+fn finish<const WHOLE_HEAP: bool>(world: &Stopped, mut evacuation: ParallelTrace<MarkRegion<WHOLE_HEAP>>) {
     world.phase(TRACE, || evacuation.trace(world));
     world.phase(REFERENCE_PHASE, || world.process_references(&mut evacuation));
     for plan in evacuation.finish(world).0 {
-        space.retire(plan.hole);
-        space.retire(plan.overflow);
-        let work = &mut world.report().work;
-        work.bytes_copied += plan.copied;
-        work.objects_marked += plan.marked;
+        plan.buffers.finish(world);
+        world.report().work.objects_marked += plan.marked;
     }
 }
 
@@ -74,13 +68,7 @@ struct MarkRegion<'a, const WHOLE_HEAP: bool> {
     space: &'a ImmixSpace,
     is_alone: bool,
     barrier: Option<&'a LoggingBarrier>,
-    /// Where copies go.
-    hole: Block,
-    /// A piece of a free block, for the objects that are too large for the hole.
-    overflow: Block,
-    /// The space has had no room for an object of this size.
-    refused: Bytes,
-    copied: Bytes,
+    buffers: CopyBuffers<'a>,
     marked: u64,
 }
 
@@ -90,35 +78,9 @@ impl<'a, const WHOLE_HEAP: bool> MarkRegion<'a, WHOLE_HEAP> {
             space,
             is_alone: workers.count() == 1,
             barrier,
-            hole: Block::empty(),
-            overflow: Block::empty(),
-            refused: if world.faults().must_fail_promotion() && !WHOLE_HEAP {
-                Bytes::ZERO
-            } else {
-                Bytes::new(usize::MAX)
-            },
-            copied: Bytes::ZERO,
+            buffers: CopyBuffers::new(space, world.faults().must_fail_promotion() && !WHOLE_HEAP),
             marked: 0,
         }
-    }
-
-    #[inline(never)]
-    fn room_slowly(&mut self, size: Bytes) -> Option<Block> {
-        let is_small = size <= ImmixSpace::LINE;
-        let buffer = if is_small { &mut self.hole } else { &mut self.overflow };
-        if let Some(block) = buffer.take(size) {
-            return Some(block);
-        }
-        if size >= self.refused {
-            return None;
-        }
-        let new = self.space.take_for_copies(size, is_small).or_else(|| self.space.take_for_copies(size, true));
-        let Some(new) = new else {
-            self.refused = size;
-            return None;
-        };
-        self.space.retire(std::mem::replace(buffer, new));
-        buffer.take(size)
     }
 }
 
@@ -150,8 +112,7 @@ impl<const WHOLE_HEAP: bool> Plan for MarkRegion<'_, WHOLE_HEAP> {
 
     #[inline(always)]
     fn room_for(&mut self, _: ObjectRef, size: Bytes, mark: Mark) -> Option<(Block, Mark)> {
-        let block = self.hole.take(size).or_else(|| self.room_slowly(size))?;
-        self.copied += size;
+        let block = self.buffers.take(size, |_| {})?;
         Some((block, self.barrier.map_or(mark, |barrier| barrier.armed(mark, size))))
     }
 

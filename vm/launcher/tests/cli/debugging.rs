@@ -12,7 +12,8 @@ fn race(options: &str) -> String {
 fn midden_repeats_a_seeded_run() {
     let cms = "-XX:+UseConcMarkSweepGC -XX:CMSInitiatingOccupancyFraction=5";
     let g1 = "-XX:+UseG1GC -XX:InitiatingHeapOccupancyPercent=5";
-    for options in ["-XX:+UseParallelGC", cms, g1, "-XX:+UseGenImmixGC", "-XX:+UseGenCopyGC -Xint"] {
+    let lxr = "-XX:+UseLXRGC -XX:LXRWastagePercentage=1";
+    for options in ["-XX:+UseParallelGC", cms, g1, lxr, "-XX:+UseGenImmixGC", "-XX:+UseGenCopyGC -Xint"] {
         let [first, again, other] = [1, 1, 2].map(|seed| race(&format!("{options} -XX:Seed={seed}")));
         assert_eq!(first, again, "{options}");
         assert_has(&first, "Seed 1: all times are logical, not measured\n…Pause Young…slept 3600 s, until 17040708#\n");
@@ -38,7 +39,8 @@ fn midden_names_the_store_that_missed_its_barrier() {
         ("handle", "element 500", 13),
     ];
     for (way, part, line) in ways {
-        for engine in ["-Xint", "-Xbatch -XX:+UseGenCopyGC", "-Xbatch -XX:+UseG1GC -Xmn64m", "-Xbatch"] {
+        let others = ["-Xbatch -XX:+UseGenCopyGC", "-Xbatch -XX:+UseG1GC -Xmn64m", "-Xbatch -XX:+UseLXRGC -Xmn64m"];
+        for engine in ["-Xint", "-Xbatch"].into_iter().chain(others) {
             let outcome = run(&format!("{engine} -Xms128m -XX:+VerifyBarriers -XX:DropBarrierEvery=1 Stores {way}"));
             assert_eq!(outcome.status.signal(), Some(6), "{outcome}");
             let report =
@@ -47,6 +49,16 @@ fn midden_names_the_store_that_missed_its_barrier() {
         }
         assert_eq!(run(&format!("-Xbatch -XX:+VerifyBarriers Stores {way}")).exits_with(0).stdout, "4\n");
     }
+}
+
+#[test]
+fn midden_names_the_store_that_a_wrong_count_comes_from() {
+    let options = "-Xbatch -Xms128m -Xmn64m -XX:+UseLXRGC -XX:+VerifyBarriers";
+    let outcome = run(&format!("{options} -XX:DropBarrierEvery=1 Stores field old"));
+    assert_eq!(outcome.status.signal(), Some(6), "{outcome}");
+    let report = "R1: …not counted\n  from field Stores.field of the …\n  stored at Stores.store(Stores.java:10)\n";
+    assert_has(&outcome.stderr, report);
+    assert_eq!(run(&format!("{options} Stores field old")).exits_with(0).stdout, "4\n");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 import java.lang.invoke.*;
 
-/** Stores young objects into old ones, each far from the others, in one of several ways. */
+/** Stores objects into old ones, far from each other, in one of several ways. With a second argument the last is old too. */
 public class Stores {
     Object field;
     static final VarHandle ELEMENT = MethodHandles.arrayElementVarHandle(Object[].class);
@@ -24,7 +24,7 @@ public class Stores {
         }
         for (int i = 0; i < 5000; i++) store(way, holders[0], arrays[0], new Object[] {null});
         System.gc();
-        store(way, holders[1], arrays[1], new Object[] {new Object()});
+        store(way, holders[1], arrays[1], args.length > 1 ? arrays[0] : new Object[] {new Object()});
         System.gc();
         System.out.println(holders.length + arrays.length);
     }

@@ -71,7 +71,7 @@ fn jps_lists_the_command_line() {
 
 #[test]
 fn midden_gives_jstat_the_pauses_and_sizes_of_regions_and_blocks() {
-    for collector in ["G1", "Immix", "GenImmix", "StickyImmix"] {
+    for collector in ["G1", "Immix", "GenImmix", "StickyImmix", "LXR"] {
         let vm = Running::start(&format!("-XX:+Use{collector}GC -Xms40m -Xmx40m Resident"));
         for command in ["keep 50000", "churn 100", "gc"] {
             vm.obey(command);

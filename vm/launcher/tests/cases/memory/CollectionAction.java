@@ -1,5 +1,5 @@
 // A collector's notification names its action, its cause and its threads.
-// gc: Serial SemiSpace ParNew Parallel ConcMarkSweep MarkSweep MarkCompact StickyImmix G1
+// gc: Serial SemiSpace ParNew Parallel ConcMarkSweep MarkSweep MarkCompact StickyImmix G1 LXR
 // flags: -Xmx64m -XX:ParallelGCThreads=1
 import com.sun.management.GarbageCollectionNotificationInfo;
 import java.lang.management.ManagementFactory;
