@@ -29,6 +29,7 @@ const CONDEMNED_BLOCKS: &str = "defragmented_blocks";
 const SWEEP_COST: usize = 4;
 /// Beside the program, allocation waits while so many blocks are swept; in a large heap, one in so many.
 const SWEEP_BATCH: (usize, usize) = (512, 32);
+const HUGE_PAGE: Bytes = Bytes::mib(2);
 
 /// What mutators may allocate before the next collection.
 #[derive(Clone, Copy, Debug)]
@@ -79,6 +80,9 @@ struct State {
     young: Bytes,
     /// What is left of the run that small objects outside buffers are cut from.
     loose: Extent,
+    /// Small objects fill it from the bottom. It has pages so far, and will soon need them so far.
+    populated: Bytes,
+    expected: Bytes,
 }
 
 impl ImmixSpace {
@@ -102,6 +106,8 @@ impl ImmixSpace {
                 old: Bytes::ZERO,
                 young: Bytes::ZERO,
                 loose: Extent::default(),
+                populated: Bytes::ZERO,
+                expected: Bytes::ZERO,
             }),
         };
         space.match_capacity(&mut space.state.lock());
@@ -382,6 +388,29 @@ impl ImmixSpace {
         }
         self.sweep(world, |_| {});
         self.match_capacity(&mut self.state.lock());
+    }
+
+    /// Has the collector's thread take the page faults for the blocks in use, for those that the program may allocate, and
+    /// for so many `copies`. A fault in a pause can take as long as all the rest of it.
+    pub(crate) fn expect(&self, copies: Bytes) {
+        let state = &mut *self.state.lock();
+        let in_use = self.capacity() - state.blocks.in_free_blocks();
+        state.expected = (in_use + state.allowance.bytes + copies).min(self.capacity());
+        state.populated = state.populated.max(in_use).min(self.capacity());
+    }
+
+    /// Takes the next of those faults, and says whether there was one.
+    pub(crate) fn populate(&self) -> bool {
+        let mut state = self.state.lock();
+        let start = state.populated.round_down(HUGE_PAGE);
+        let end = (start + HUGE_PAGE).min(self.capacity());
+        if state.populated >= state.expected.min(end) {
+            return false;
+        }
+        state.populated = end;
+        drop(state);
+        self.arena.populate(Extent::at(self.reserved().start.plus(start), end - start));
+        true
     }
 
     /// The least that it can shrink to without a compaction.

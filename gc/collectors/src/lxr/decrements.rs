@@ -64,10 +64,12 @@ impl Decrementer<'_> {
 }
 
 impl Processor<Job> for Decrementer<'_> {
+    /// An object that lives on is left in the cache of the thread that uses it.
     #[inline(always)]
     fn prefetch(&self, job: Job) {
-        self.tables.counts.prefetch(job.object.address());
-        job.object.prefetch();
+        if self.tables.count(job.object) == 1 {
+            job.object.prefetch();
+        }
     }
 
     #[inline(always)]

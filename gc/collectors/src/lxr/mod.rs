@@ -27,8 +27,8 @@ use std::sync::Arc;
 use midden_gc::alloc::{Block, BufferSpace};
 use midden_gc::barrier::{Barriers, SideTable};
 use midden_gc::collector::{
-    Background, Collector, CollectorInfo, Concurrent, Fault, Goal, ManagerInfo, Next, PoolInfo, Setup, Stopped, Survey,
-    Workers,
+    Background, Collector, CollectorInfo, Concurrent, Fault, Goal, ManagerInfo, Next, PoolInfo, Setup, Slice, Stopped,
+    Survey, Workers,
 };
 use midden_gc::events::{Generation, Trigger};
 use midden_gc::flags::{self, Flag, Flags};
@@ -126,7 +126,10 @@ impl Lxr {
 
 impl Concurrent for Lxr {
     fn step(&self, background: &Background) -> Next {
-        background.advance(|slice| self.advance(slice, &mut self.state.lock()), |world, ()| self.run_due(world))
+        let slice = |slice: &Slice| self.advance(slice, &mut self.state.lock());
+        let next = background.advance(slice, |world, ()| self.run_due(world));
+        // Outside the slice, so that no pause waits for it.
+        if next != Next::Now && self.immix.space.populate() { Next::Now } else { next }
     }
 
     fn start_unloading(&self, world: &Stopped) -> bool {

@@ -74,6 +74,7 @@ impl Lxr {
                 self.catch_up(world, state);
             }
             self.barrier.allow(self.policy.lock().allow(space));
+            space.expect(world.report().work.bytes_copied * 2);
             !is_short()
         })
     }
