@@ -73,6 +73,13 @@ pub enum Value {
     Number(u64),
 }
 
+impl Value {
+    /// The value of a [`FlagKind::Percentage`].
+    pub const fn percent(percent: f64) -> Value {
+        Value::Number((percent * ONE_PERCENT as f64).round() as u64)
+    }
+}
+
 /// Where a flag's value came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -170,7 +177,7 @@ impl Flag {
 
     /// Declares a percentage that may have a fraction.
     pub const fn percentage(name: &'static str, default: f64, help: &'static str) -> Flag {
-        Flag::new(name, FlagKind::Percentage, Value::Number((default * ONE_PERCENT as f64) as u64), help)
+        Flag::new(name, FlagKind::Percentage, Value::percent(default), help)
     }
 
     /// Declares a choice among words, of which the first is the default.

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::runtime::{Keeper, Listed, TestRuntime};
 use crate::events::Pause;
-use crate::flags::{self, Value};
+use crate::flags::{self, FlagKind, Value};
 use crate::object::SLOT_BYTES;
 use crate::{
     ARRAY_BASE, Bytes, CollectorInfo, Event, EventSink, Flags, HEADER_BYTES, Heap, HeapConfig, Layout, Mutator,
@@ -43,8 +43,14 @@ pub fn flags_for(collectors: &[&CollectorInfo], text: &str) -> Flags {
             (("-Xmx", size), _) => (vec!["MaxHeapSize"], number(size)),
             (("-Xmn", size), _) => (vec!["NewSize", "MaxNewSize"], number(size)),
             (("-XX:", _), Some((name, value))) => {
-                let chosen = find(&name[4..]).value_of(value);
-                (vec![&name[4..]], chosen.unwrap_or_else(|| value.parse().map_or_else(|_| number(value), Value::Bool)))
+                let flag = find(&name[4..]);
+                let value = match flag.kind {
+                    FlagKind::Bool => Value::Bool(value.parse().expect("true or false")),
+                    FlagKind::Integer { .. } | FlagKind::Size { .. } => number(value),
+                    FlagKind::Percentage => Value::percent(value.parse().expect("a percentage")),
+                    FlagKind::Choice(_) => flag.value_of(value).expect("one of the flag's words"),
+                };
+                (vec![flag.name], value)
             }
             (("-XX:", switch), None) => (vec![&switch[1..]], Value::Bool(switch.starts_with('+'))),
             _ => panic!("{word} is not a flag"),

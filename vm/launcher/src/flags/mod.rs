@@ -10,7 +10,7 @@ mod table;
 
 use std::collections::BTreeMap;
 
-use midden_gc::flags::{FlagKind, ONE_PERCENT, Origin, Value};
+use midden_gc::flags::{FlagKind, Origin, Value};
 use midden_gc::{CollectorInfo, Flag, Flags};
 use midden_jdk::FlagValue;
 
@@ -129,7 +129,7 @@ fn parse(flag: &Flag, text: &str) -> Result<Value, Unfit> {
         return spelling::number(text).map(Value::Number).ok_or(Unfit::Malformed);
     }
     match text.parse::<f64>() {
-        Ok(percent @ 0.0..=100.0) => Ok(Value::Number((percent * ONE_PERCENT as f64).round() as u64)),
+        Ok(percent @ 0.0..=100.0) => Ok(Value::percent(percent)),
         Ok(percent) => Err(Unfit::OutOfRange(format!(
             "double {}={percent:.6} is outside the allowed range [ 0.000000 ... 100.000000 ]",
             flag.name
