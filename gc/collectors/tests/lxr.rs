@@ -148,6 +148,33 @@ fn the_end_of_a_trace_empties_sparse_blocks() {
 }
 
 #[test]
+fn the_end_of_a_trace_copies_no_more_than_its_share() {
+    let rig = heap(&format!("{ALWAYS_TRACE} -XX:LXREvacuationPercentage=1"));
+    fill(&rig, 0, 8000);
+    rounds(&rig, 1);
+    thin(&rig, 0, 8);
+    let most = rounds(&rig, 4).iter().map(|pause| pause.work.bytes_copied).max().unwrap();
+    assert!(Bytes::kib(100) < most && most <= Bytes::mib(32) / 100, "{most:?}");
+}
+
+#[test]
+fn a_pause_catches_up_with_a_thread_that_has_fallen_behind() {
+    let rig = heap("-XX:MaxGCPauseMillis=1 -XX:-VerifyAfterGC -XX:LXRWastagePercentage=100");
+    let thread = rig.thread();
+    rig.root(0).store(Some(thread.new_array(1 << 13).unwrap()));
+    let mut pauses = Vec::new();
+    for _ in 0..64 {
+        let element = thread.new_bytes(8).unwrap();
+        for index in 0..1 << 13 {
+            thread.set(rig.root(0).load().unwrap(), index, Some(element));
+        }
+        pauses.push(count(&rig));
+    }
+    assert_eq!(total(&pauses[..2], "decrements"), 0);
+    assert!(total(&pauses, "decrements") > 32 << 13);
+}
+
+#[test]
 fn a_lower_goal_gives_more_pauses() {
     let [few, many] = [20, 1].map(|milliseconds| {
         let rig = heap(&format!("-XX:-VerifyAfterGC -XX:LXRWastagePercentage=100 -XX:MaxGCPauseMillis={milliseconds}"));

@@ -1,9 +1,4 @@
-//! The counts against the graph, for the verifier.
-//!
-//! # Invariants
-//! - R1. A slot of a mature object that has been written since the last pause is logged.
-//! - R2. With its pending increments, a count is stuck, or covers the references in unlogged slots and the pending
-//!   decrements. It may be higher, since garbage that a trace frees decrements nothing.
+//! The counts against the graph, for the verifier: [invariants](super) R1 and R2.
 
 use midden_gc::barrier::SideTable;
 use midden_gc::collector::{Fault, Stopped, Survey};

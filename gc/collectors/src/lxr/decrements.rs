@@ -1,4 +1,4 @@
-//! Decrements, which run beside the program (they are *lazy*), after the increments of the same pause.
+//! Decrements, which run beside the program (they are *lazy*), after the increments of the same pause (R3).
 //!
 //! An object whose count reaches 0 was unreachable at that pause, so no thread can race with its death. Its children are
 //! decremented in turn, and its words are unmarked for the sweep.

@@ -24,7 +24,9 @@ impl Lxr {
     /// Empties those of its blocks that are still sparse. It updates the `pending` decrements too.
     pub(super) fn evacuate(&self, world: &Stopped, remembered: Vec<Slot>, pending: [&mut Vec<ObjectRef>; 2]) {
         let (space, tables) = (&self.immix.space, &*self.tables);
-        let blocks = space.sparsest(space.room().in_blocks, |block| tables.evacuation_set.get(block.start) != 0);
+        // They may have filled since they were chosen.
+        let room = space.room().in_blocks.min(self.policy.lock().evacuation_room(space));
+        let blocks = space.sparsest(room, |block| tables.evacuation_set.get(block.start) != 0);
         tables.evacuation_set.clear(world);
         if blocks.is_empty() {
             return;

@@ -64,9 +64,11 @@ impl Lxr {
         // A referent that lives through this is counted like any other slot, so that only a trace clears it.
         world.phase(REFERENCE_PHASE, || world.process_references(&mut trace));
         // The same holds for a weak handle and for the anchor of a class. Neither is ever decremented.
+        let mut stuck = 0;
         for object in weak_slots.into_iter().filter_map(Slot::load) {
-            tables.counts.swap(object.address(), STUCK);
+            stuck += u64::from(tables.counts.swap(object.address(), STUCK) != STUCK);
         }
+        world.journal().count("objects_stuck", stuck);
 
         let mut found = Vec::new();
         for finder in trace.finish(world).0 {

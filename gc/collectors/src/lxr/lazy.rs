@@ -84,7 +84,7 @@ impl Lxr {
             return Advance::Continue(Next::Now);
         }
         match &mut state.trace {
-            Some(trace) if !trace.is_ripe => {
+            Some(trace) if !trace.is_drained => {
                 slice.enter(MARK);
                 trace.shade(self.barrier.weak_reads.take_published());
                 trace.mark(slice, self.team(slice));

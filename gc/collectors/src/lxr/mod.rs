@@ -9,6 +9,15 @@
 //!
 //! If a pause leaves too little room, it does the decrements itself, and then the rest of any trace. A full collection is
 //! the last resort.
+//!
+//! # Invariants
+//! - R1. A slot of a mature object that has been written since the last pause is logged, unless it is a cleared referent.
+//! - R2. With its pending increments, a count is stuck, or covers the references in unlogged slots and the pending
+//!   decrements. It may be higher: a cleared referent and the garbage that a trace frees decrement nothing.
+//! - R3. Every increment is applied before any decrement or marking that follows its pause.
+//! - R4. The tables are zero on the lines that threads allocate in, so a new object costs nothing.
+//! - R5. No young object shares a line with a mature one.
+//! - R6. A pause drops the remembered slots of dead objects before it puts new mature objects in their place.
 
 mod barrier;
 mod check;
@@ -134,7 +143,7 @@ impl Concurrent for Lxr {
 
     fn start_unloading(&self, world: &Stopped) -> bool {
         if !self.is_marking() {
-            self.count(world, Request { start_trace: Some(Trigger::Metadata), ..Request::default() });
+            self.counting_pause(world, Request { start_trace: Some(Trigger::Metadata), ..Request::default() });
         }
         true
     }
@@ -160,10 +169,10 @@ impl Collector for Lxr {
     fn collect(&self, world: &Stopped, goal: Goal) {
         if let Goal::Room(size) = goal {
             let request = Request { room: Some(size), ..Request::default() };
-            if self.count(world, request) {
+            if self.counting_pause(world, request) {
                 return;
             }
-            if self.is_marking() && self.count(world, Request { end_trace: true, ..request }) {
+            if self.is_marking() && self.counting_pause(world, Request { end_trace: true, ..request }) {
                 return;
             }
         }

@@ -17,7 +17,8 @@ use crate::immix::SWEEP;
 
 const FINISH_TRACE: PhaseInfo = PhaseInfo { name: "Finish the trace", detail: true };
 const EVACUATION: PhaseInfo = PhaseInfo { name: "Mature evacuation", detail: true };
-pub(super) const PHASES: [PhaseInfo; 4] = [FIND_INCREMENTS, SWEEP, FINISH_TRACE, EVACUATION];
+const FINISH_SWEEP: PhaseInfo = PhaseInfo { name: "Finish the trace's sweep", detail: true };
+pub(super) const PHASES: [PhaseInfo; 5] = [FIND_INCREMENTS, SWEEP, FINISH_TRACE, EVACUATION, FINISH_SWEEP];
 
 const TOO_MANY_WRITES: Cause =
     Cause::declare("Increment Limit", "the program had written as many fields as a pause has time to count");
@@ -33,18 +34,19 @@ pub(super) struct Request {
 }
 
 impl Lxr {
-    /// A reference-counting pause. Returns whether it has made room enough.
-    pub(super) fn count(&self, world: &Stopped, request: Request) -> bool {
+    /// Returns whether it has made room enough.
+    pub(super) fn counting_pause(&self, world: &Stopped, request: Request) -> bool {
         world.pause(PauseKind::Young, || {
             let (space, state) = (&self.immix.space, &mut *self.state.lock());
             let declined = request.room.map_or(Bytes::ZERO, |size| self.immix.declined_holes(Goal::Room(size)));
-            let ends_trace = state.trace.as_ref().is_some_and(|trace| trace.is_ripe || request.end_trace);
+            let ends_trace = state.trace.as_ref().is_some_and(|trace| trace.is_drained || request.end_trace);
 
-            // 1. What is left from the last pause. Other decrements can wait, since a count that is too high does no harm.
-            if ends_trace {
+            // 1. What is left from the last pause. Some decrements can wait, since a count that is too high does no harm.
+            if ends_trace || self.policy.lock().is_behind(state.increments.len() + state.decrements.len()) {
                 self.catch_up(world, state);
+            } else if state.unswept.is_some() {
+                world.phase(FINISH_SWEEP, || world.slice(|slice| self.sweep_garbage(slice, state)));
             }
-            world.slice(|slice| self.sweep_garbage(slice, state));
             let trigger = match state.trace {
                 Some(_) => None,
                 None => request.start_trace.or(self.policy.lock().trigger(space)),
@@ -133,6 +135,7 @@ impl Lxr {
         trace.shade(decrements.iter().copied());
         let mut traced = world.phase(FINISH_TRACE, || trace.finish(world));
         decrements.append(&mut traced.held);
+        state.roots.append(&mut traced.roots);
         world.phase(EVACUATION, || self.evacuate(world, traced.remembered, [&mut decrements, &mut state.roots]));
         state.decrements.extend(decrements.into_iter().map(Job::of));
         state.unswept = Some(self.immix.space.committed());
@@ -150,8 +153,8 @@ impl Lxr {
 
     /// The pause that the last slice asked for, unless another thread's has come first.
     pub(super) fn run_due(&self, world: &Stopped) {
-        let is_ripe = self.state.lock().trace.as_ref().is_some_and(|trace| trace.is_ripe);
-        if is_ripe {
+        let is_drained = self.state.lock().trace.as_ref().is_some_and(|trace| trace.is_drained);
+        if is_drained {
             if world.faults().must_fail_cycle() {
                 return self.collect_full(world, Goal::WholeHeap);
             }
@@ -160,7 +163,7 @@ impl Lxr {
         } else {
             return;
         }
-        self.count(world, Request::default());
+        self.counting_pause(world, Request::default());
     }
 
     /// It is Immix's, and counts nothing. So its survivors, which are likely to live long, are left to the trace.

@@ -29,6 +29,8 @@ pub(super) static EVACUATION_LIMIT: Flag =
 const DEFAULT_PAUSE_MILLIS: u64 = 10;
 /// A logged write costs a pause about as much as so many bytes that survive.
 const WRITE: Bytes = Bytes::new(32);
+/// The collector's thread may fall behind by the increments and decrements of so many pauses' writes.
+const MOST_BEHIND: usize = 4;
 /// A pause with less work than this says little about the speed of the next.
 const LEAST_SAMPLE: Bytes = Bytes::kib(512);
 /// The weight of the last pause's survival rate: if it was higher than predicted, and if it was lower.
@@ -37,8 +39,8 @@ const WEIGHTS: (f64, f64) = (0.75, 0.25);
 const SAFETY: f64 = 1.25;
 /// Unless `-Xmn` says otherwise, a pause comes after a third of the heap at most, or this if that is more.
 const ROOMY_NURSERY: Bytes = Bytes::mib(64);
-/// The heap is short of room with less than one part in so many of it free: of its capacity, and of what the last full
-/// collection left.
+/// The heap is short of room with less than one part in so many of it free: of its capacity, and of the most that has
+/// been free since the last full collection.
 const SHORT: (usize, usize) = (32, 4);
 /// A trace starts no later than when one part in so many of what the last one left has gone.
 const LATEST_START: usize = 3;
@@ -54,7 +56,8 @@ pub(super) struct Policy {
     nanoseconds_per_byte: Average,
     /// The lines that mature objects had after the last trace, or since if that was less. None just after one.
     predicted_live: Option<Bytes>,
-    free_after_full: Bytes,
+    /// The most that has been free of mature objects since the last full collection.
+    most_free: Bytes,
 }
 
 fn scale(bytes: Bytes, factor: f64) -> Bytes {
@@ -83,7 +86,7 @@ impl Policy {
             load: 0.5,
             nanoseconds_per_byte,
             predicted_live: Some(Bytes::ZERO),
-            free_after_full: setup.max,
+            most_free: setup.max,
         }
     }
 
@@ -117,13 +120,23 @@ impl Policy {
         let needed = if uses_holes { copied } else { copied.saturating_sub(room.in_holes) };
         let headroom = needed.max(self.flags.share(&HEADROOM, space.capacity())).min(room.in_blocks / 2);
         space.allow(Allowance { bytes, headroom, uses_holes });
+        self.writes()
+    }
+
+    /// The logged writes that fit a pause.
+    fn writes(&self) -> usize {
         self.budget().get() / WRITE.get()
+    }
+
+    /// Whether so many increments and decrements are too many to leave for later.
+    pub(super) fn is_behind(&self, backlog: usize) -> bool {
+        backlog / (2 * MOST_BEHIND) > self.writes()
     }
 
     /// Whether the program cannot usefully go on with what is free, less the holes that it has `declined`.
     pub(super) fn is_short(&self, space: &ImmixSpace, size: Bytes, declined: Bytes) -> bool {
         let free = space.room().total().saturating_sub(declined);
-        !space.could_hold(size) || free <= (space.capacity() / SHORT.0).min(self.free_after_full / SHORT.1)
+        !space.could_hold(size) || free <= (space.capacity() / SHORT.0).min(self.most_free / SHORT.1)
     }
 
     /// As a pause begins with no trace in progress: why one should start, if one should.
@@ -131,6 +144,7 @@ impl Policy {
         let mature = occupied(space);
         let live = self.predicted_live.map_or(mature, |live| live.min(mature));
         self.predicted_live = Some(live);
+        self.most_free = self.most_free.max(space.reserved().size() - mature);
         let allowed = self.flags.share(&WASTAGE, space.capacity()).min((space.capacity() - live) / LATEST_START);
         if mature - live >= allowed { Some(WASTED) } else { None }
     }
@@ -146,6 +160,6 @@ impl Policy {
 
     pub(super) fn note_full(&mut self, space: &ImmixSpace) {
         let live = occupied(space);
-        (self.predicted_live, self.free_after_full) = (Some(live), space.reserved().size() - live);
+        (self.predicted_live, self.most_free) = (Some(live), space.reserved().size() - live);
     }
 }

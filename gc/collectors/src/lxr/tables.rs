@@ -1,4 +1,4 @@
-//! What LXR keeps beside the heap. All of it is zero for memory that a thread allocates in, so a new object costs nothing.
+//! What LXR keeps beside the heap.
 
 use midden_gc::barrier::SideTable;
 use midden_gc::collector::Setup;
@@ -17,8 +17,8 @@ pub(super) struct Tables {
     pub(super) heap: Extent,
     /// At the first word of each object. It is 0 before the object's first increment, and again once it has died.
     pub(super) counts: SideTable<2>,
-    /// 1 for each word of a mature object, but for the slots that have been written since the last pause. No young object
-    /// shares a line with a mature one, so a pause can set these a byte at a time.
+    /// 1 for each word of a mature object, but for the slots that have been written since the last pause. By R5 a
+    /// pause can set these a byte at a time.
     pub(super) unlogged: SideTable<1>,
     /// Those of the trace in progress. Outside a trace there are none.
     pub(super) marks: LiveMap,
@@ -82,7 +82,7 @@ impl Tables {
         }
     }
 
-    /// Readies lines whose mature objects have all died, for young ones.
+    /// Readies lines whose mature objects have all died, for young ones (R4).
     pub(super) fn make_young(&self, lines: Extent) {
         self.counts.fill(lines, 0);
         self.unlogged.fill(lines, 0);

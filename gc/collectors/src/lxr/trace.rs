@@ -22,7 +22,7 @@ pub(super) struct Trace {
     /// The decrements of its first pause are of references that the snapshot does not have, so they shade nothing.
     pub(super) has_seen_pause: bool,
     /// Whether it has run out of grey objects, so that a pause can end it.
-    pub(super) is_ripe: bool,
+    pub(super) is_drained: bool,
 }
 
 /// What a finished trace leaves.
@@ -32,6 +32,8 @@ pub(super) struct Traced {
     pub(super) remembered: Vec<Slot>,
     /// The objects that it incremented, to be decremented again.
     pub(super) held: Vec<ObjectRef>,
+    /// Those that it incremented for a root, which the next pause takes back.
+    pub(super) roots: Vec<ObjectRef>,
 }
 
 // Aligned so that no two share a cache line.
@@ -57,7 +59,7 @@ impl Trace {
         };
         let (tables, workers, team) = (Arc::clone(tables), workers.clone(), (0..most_workers).map(marker).collect());
         let mut trace =
-            Trace { tables, workers, grey: Backlog::default(), team, has_seen_pause: false, is_ripe: false };
+            Trace { tables, workers, grey: Backlog::default(), team, has_seen_pause: false, is_drained: false };
         world.visit_roots(&mut trace);
         trace
     }
@@ -71,8 +73,7 @@ impl Trace {
         self.team[0].traced.remembered.extend(slots);
     }
 
-    /// Drops the remembered slots of objects that have died. This must come before each pause's increments, which alone
-    /// put new mature objects in their place.
+    /// Drops the remembered slots of objects that have died (R6).
     pub(super) fn forget_dead(&mut self, space: &ImmixSpace) {
         for marker in &mut self.team {
             marker.traced.remembered.retain(|slot| space.marks.is_live(slot.address()));
@@ -81,7 +82,7 @@ impl Trace {
 
     /// Marks until the slice should end.
     pub(super) fn mark(&mut self, slice: &Slice, workers: &Workers) {
-        self.is_ripe = self.drain_with(workers, slice.interruption());
+        self.is_drained = self.drain_with(workers, slice.interruption());
     }
 
     fn drain_with(&mut self, workers: &Workers, should_stop: impl Fn() -> bool + Sync) -> bool {
@@ -98,6 +99,7 @@ impl Trace {
         for mut marker in self.team {
             all.remembered.append(&mut marker.traced.remembered);
             all.held.append(&mut marker.traced.held);
+            all.roots.append(&mut marker.traced.roots);
             world.journal().count("objects_traced", marker.marked);
         }
         all
@@ -184,6 +186,9 @@ impl Tracer for Trace {
     fn visit_written(&mut self, slot: Slot) {
         if let Some(object) = slot.load() {
             self.tables.increment(object, true);
+            if !self.tables.heap.contains(slot.address()) {
+                self.team[0].traced.roots.push(object);
+            }
         }
         self.visit(slot);
     }

@@ -76,6 +76,11 @@ impl<T: Copy + Send> Backlog<T> {
         self.0[0].0.stack.append(items);
     }
 
+    /// How many items are left, without those that they will lead to.
+    pub fn len(&self) -> usize {
+        self.0.iter().map(|list| list.0.stack.len()).sum()
+    }
+
     /// Whether no item is left.
     pub fn is_empty(&self) -> bool {
         self.0.iter().all(|list| list.0.is_empty())
