@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use midden_collectors::{baker, shenandoah};
 use midden_gc::alloc::{Block, BufferSpace};
 use midden_gc::barrier::{Barrier, Barriers, Emitter, Place, Read, ReadStrength, SlowRead, ThreadState};
-use midden_gc::collector::{Collector, Goal, PauseRole, Setup, Stopped};
+use midden_gc::collector::{Advance, Background, Collector, Concurrent, Goal, Next, PauseRole, Setup, Stopped};
 use midden_gc::events::Generation;
 use midden_gc::space::BumpSpace;
-use midden_gc::testkit::{conformance, conformance_with};
+use midden_gc::testkit::{conformance, conformance_of_pinning, conformance_with};
 use midden_gc::trace::{Discovered, Forwarder, Tracer};
 use midden_gc::{Bytes, CollectorInfo, Flag, ManagerInfo, ObjectRef, PauseKind, PoolInfo, Slot, StartError, Usage};
 use parking_lot::Mutex;
@@ -24,6 +24,8 @@ const ROOT_READ_MISSED: u8 = 2;
 const REFERENT_RESURRECTED: u8 = 3;
 /// A read returns the copy, and leaves the slot as it was for a swap or a bulk copy to use.
 const SLOT_NOT_HEALED: u8 = 4;
+/// Its own thread flips while native code holds an array.
+const PIN_IGNORED: u8 = 5;
 
 const FLIP: PauseKind = PauseKind::declare("Flip", PauseRole::Collection);
 const FINISH: PauseKind = PauseKind::declare("Finish", PauseRole::Collection);
@@ -202,6 +204,20 @@ impl<const BUG: u8> Collector for Lazy<BUG> {
     fn pools(&self) -> Vec<Usage> {
         vec![self.0.half(true).usage()]
     }
+
+    fn concurrent(&self) -> Option<&dyn Concurrent> {
+        if BUG == PIN_IGNORED { Some(self) } else { None }
+    }
+}
+
+impl<const BUG: u8> Concurrent for Lazy<BUG> {
+    fn step(&self, background: &Background) -> Next {
+        background.advance(|_| Advance::Pause(()), |world, ()| self.collect(world, Goal::WholeHeap))
+    }
+
+    fn has_brief_pauses(&self) -> bool {
+        true
+    }
 }
 
 /// The suite must fail, and with one of these complaints.
@@ -219,6 +235,12 @@ fn with_no_bug_it_conforms() {
 #[test]
 fn a_write_that_a_copy_can_lose_is_caught() {
     assert_caught::<WRITE_LOST>(&["V2", "V7", "now refers to", "have changed"]);
+}
+
+#[test]
+fn a_pinned_object_that_moves_is_caught() {
+    let failure = conformance_of_pinning(Lazy::<PIN_IGNORED>::INFO).unwrap_err();
+    assert!(failure.contains("which was pinned"), "{failure}");
 }
 
 #[test]

@@ -33,13 +33,11 @@ fn finish_cycle(rig: &Rig) {
 
 /// Puts a weak reference to `referent` in root 0.
 fn refer(rig: &Rig, thread: &Thread, referent: ObjectRef) {
-    let layout = Layout::Reference {
-        size: Bytes::new(24),
-        references: vec![16],
-        strength: Strength::Weak,
-        referent: 12,
-        link: 16,
-    };
+    refer_with(rig, thread, Strength::Weak, referent);
+}
+
+fn refer_with(rig: &Rig, thread: &Thread, strength: Strength, referent: ObjectRef) {
+    let layout = Layout::Reference { size: Bytes::new(24), references: vec![16, 20], strength, referent: 12, link: 16 };
     let reference = thread.new_object(rig.define_shape(layout, 0).unwrap(), 0).unwrap();
     thread.store(reference, reference.referent_slot().unwrap(), Some(referent));
     rig.root(0).store(Some(reference));
@@ -123,6 +121,42 @@ fn a_dead_referent_reads_as_null_before_it_is_cleared() {
         assert_eq!((seen, slot.load()), (None, Some(referent)));
         assert_eq!((thread.read(strength, None, handle), handle.load()), (None, Some(referent)));
     }
+}
+
+/// Takes a cycle past Final Mark, and then gets from a weak handle an object that awaits its finalizer.
+fn get_finalizable(rig: &Rig, thread: &Thread) -> ObjectRef {
+    let object = thread.new_bytes(8).unwrap();
+    let handle = rig.new_weak(object);
+    refer_with(rig, thread, Strength::Final { next: 20 }, object);
+    rig.root(1).store(rig.root(0).load());
+    run_to(rig, FINAL_MARK);
+    thread.read(ReadStrength::Weak, None, handle).unwrap()
+}
+
+#[test]
+fn a_new_reference_to_an_object_that_awaits_its_finalizer_is_not_null() {
+    let rig = heap(AGGRESSIVE);
+    let thread = rig.thread();
+    let object = get_finalizable(&rig, &thread);
+    refer(&rig, &thread, object);
+    assert_eq!(read_referent(&rig, &thread, ReadStrength::Weak).0, Some(object));
+}
+
+#[test]
+fn what_is_logged_after_one_trace_does_not_reach_the_next() {
+    let marked = [0, 1000].map(|stores| {
+        let rig = heap(AGGRESSIVE);
+        let thread = rig.thread();
+        let (object, array) = (get_finalizable(&rig, &thread), thread.new_array(1).unwrap());
+        for _ in 0..stores {
+            thread.set(array, 0, Some(object));
+        }
+        finish_cycle(&rig);
+        finish_cycle(&rig);
+        rig.verify().unwrap();
+        rig.usage().used
+    });
+    assert_eq!(marked[0], marked[1]);
 }
 
 #[test]

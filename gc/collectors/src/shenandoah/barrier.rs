@@ -156,7 +156,10 @@ impl Barrier for LoadReferenceBarrier {
 
     /// By the time of an evacuation weak slots refer only to live objects, so every read is the same.
     fn slow_read(&self, thread: &ThreadState, read: SlowRead) -> Option<ObjectRef> {
-        if thread.words[IS_MARKING].get() != 0 { self.log.admit(thread, read) } else { self.heal(thread, read.slot) }
+        if thread.words[IS_MARKING].get() == 0 {
+            return self.heal(thread, read.slot);
+        }
+        self.log.admit(thread, read, |reference| self.regions.is_new(reference))
     }
 
     /// The collection set is chosen before the pause from which it counts.

@@ -1,7 +1,7 @@
 //! Shenandoah (Flood, Kennke, Dinn, Haley and Westrelin, 2016), with its later load-reference barrier: a heap of regions
 //! that is marked, evacuated and updated beside the program.
 //!
-//! A [cycle] has four pauses, and none touches the heap, a stack or a table. A thread that outruns it stalls. A full
+//! A [cycle] has four pauses, and none scans the whole heap, a stack or a table. A thread that outruns it stalls. A full
 //! collection is the last resort.
 //!
 //! In generational mode mark bits are sticky: what survives one cycle is old, and a *young* cycle stops at it. Cards then

@@ -63,7 +63,10 @@ impl SatbLog {
 
     /// The object of a weak read or a peek. During the trace, a weak read keeps it alive. Afterwards one that is about
     /// to be cleared reads as null already, so no thread brings a dead object back.
-    pub fn admit(&self, thread: &ThreadState, read: SlowRead) -> Option<ObjectRef> {
+    ///
+    /// `is_new` says whether a reference object was allocated since the marking began. This marking will not clear such a
+    /// one, though a thread may have got its referent from a weak handle when only a finalizer could reach that.
+    pub fn admit(&self, thread: &ThreadState, read: SlowRead, is_new: impl Fn(ObjectRef) -> bool) -> Option<ObjectRef> {
         let object = read.slot.load()?;
         if !self.is_sealed.load(Acquire) {
             if read.strength == ReadStrength::Weak {
@@ -71,12 +74,14 @@ impl SatbLog {
             }
             return Some(object);
         }
-        let outlasts_finalizer = read.reference.is_none_or(|reference| {
+        let outlasts_finalizer = |reference: ObjectRef| {
             matches!(reference.shape().layout(), Layout::Reference { strength: Strength::Phantom, .. })
-        });
+                || is_new(reference)
+        };
         // The marker moves an object from the one map to the other only after it has cleared the weak references to it,
         // and its memory is used again only after all have been. So the slot is read last.
-        let is_finalizable = outlasts_finalizer && self.finalizable.is_live(object.address());
+        let is_finalizable =
+            self.finalizable.is_live(object.address()) && read.reference.is_none_or(outlasts_finalizer);
         fence(Acquire);
         let is_marked = self.marks.read().as_ref().is_some_and(|marks| marks.is_live(object.address()));
         fence(Acquire);
@@ -84,6 +89,8 @@ impl SatbLog {
     }
 
     pub(crate) fn begin(&self, marks: Arc<LiveMap>) {
+        // What was logged after the last trace ended may have moved since.
+        self.log.take_published();
         *self.marks.write() = Some(marks);
         self.is_sealed.store(false, Release);
     }

@@ -6,6 +6,7 @@
 
 mod compare;
 mod model;
+mod pins;
 mod rig;
 mod runtime;
 mod script;
@@ -14,6 +15,7 @@ mod sizing;
 mod threads;
 mod turns;
 
+pub use pins::conformance_of_pinning;
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 pub use rig::{Rig, Thread, flags_for, flags_from};
@@ -107,6 +109,13 @@ macro_rules! conformance_suite {
             let failures: Vec<String> =
                 $collectors.iter().filter_map(|it| $crate::testkit::conformance_of_sizing(it, cases).err()).collect();
             assert!(failures.is_empty(), "{}", failures.join("\n"));
+        }
+
+        #[test]
+        fn pinned_objects_stay_where_they_are() {
+            for collector in $collectors.iter() {
+                $crate::testkit::conformance_of_pinning(collector).unwrap_or_else(|failure| panic!("{failure}"));
+            }
         }
 
         #[test]

@@ -1,5 +1,6 @@
 //! `compare --movie`.
 
+use std::collections::HashSet;
 use std::fs;
 
 use serde_json::Value;
@@ -32,6 +33,18 @@ fn a_movie_of_g1_gives_the_role_of_each_region() {
     let [before, after] = [0, 1].map(|moment| frame["maps"][moment][0]["roles"].as_str().unwrap());
     assert_eq!((before.len(), frame["region_bytes"].as_u64()), (16, Some(1 << 20)));
     assert!(before.contains('E') && !after.contains('E') && after.contains('S'), "{before} {after}");
+}
+
+#[test]
+fn a_movie_shows_collectors_that_work_beside_the_program() {
+    for collector in ["Baker", "Shenandoah", "LXR"] {
+        let lab = Lab::with_tiny();
+        lab.run(&format!("compare --movie --gc {collector} --heap 16m --runs 1 --out out -- Tiny churn")).success();
+        let frames = frames(&lab);
+        let maps = frames.as_array().unwrap().iter().flat_map(|frame| frame["maps"].as_array().unwrap());
+        let pictures: HashSet<_> = maps.map(Value::to_string).collect();
+        assert!(pictures.len() > 2, "{collector}: {pictures:?}");
+    }
 }
 
 fn frames(lab: &Lab) -> Value {

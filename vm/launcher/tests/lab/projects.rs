@@ -41,7 +41,9 @@ fn a_copy_has_the_new_name_and_what_it_imports() {
     let read = |path| fs::read_to_string(lab.path(path)).unwrap();
     let source = read("a/src/my_immix.rs");
     assert!(source.contains(r#"name: "MyImmix""#) && source.contains(r#""UseMyImmixGC""#), "{source}");
-    assert!(read("a/src/lib.rs").contains("pub mod gen_immix;\npub mod immix;\npub mod my_immix;\n\n"));
+    let library = read("a/src/lib.rs");
+    let modules: Vec<_> = library.lines().filter_map(|line| line.strip_prefix("pub mod ")).collect();
+    assert_eq!(modules, ["gen_immix;", "immix;", "my_immix;"]);
 
     assert!(stdout(&lab.run("new b --name Mine").success()).contains("--gc Mine,GenCopy"));
 }

@@ -44,6 +44,13 @@ impl Regions {
         (state.period, Arc::clone(marks))
     }
 
+    /// Whether it was allocated in this period.
+    pub(crate) fn is_new(&self, object: ObjectRef) -> bool {
+        let state = self.state.lock();
+        let region = state.table.get(self.index_of(object.address()));
+        region.role == Role::Young && region.period == state.period
+    }
+
     pub(crate) fn end_marking(&self, _: &Stopped) {
         let state = &mut *self.state.lock();
         (state.period, state.marks, state.open[Role::Young as usize]) = (state.period + 1, None, None);
