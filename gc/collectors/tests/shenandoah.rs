@@ -124,8 +124,8 @@ fn a_dead_referent_reads_as_null_before_it_is_cleared() {
 }
 
 /// Takes a cycle past Final Mark, and then gets from a weak handle an object that awaits its finalizer.
-fn get_finalizable(rig: &Rig, thread: &Thread) -> ObjectRef {
-    let object = thread.new_bytes(8).unwrap();
+fn get_finalizable(rig: &Rig, thread: &Thread, length: usize) -> ObjectRef {
+    let object = thread.new_bytes(length).unwrap();
     let handle = rig.new_weak(object);
     refer_with(rig, thread, Strength::Final { next: 20 }, object);
     rig.root(1).store(rig.root(0).load());
@@ -137,26 +137,26 @@ fn get_finalizable(rig: &Rig, thread: &Thread) -> ObjectRef {
 fn a_new_reference_to_an_object_that_awaits_its_finalizer_is_not_null() {
     let rig = heap(AGGRESSIVE);
     let thread = rig.thread();
-    let object = get_finalizable(&rig, &thread);
+    let object = get_finalizable(&rig, &thread, 8);
     refer(&rig, &thread, object);
     assert_eq!(read_referent(&rig, &thread, ReadStrength::Weak).0, Some(object));
 }
 
 #[test]
 fn what_is_logged_after_one_trace_does_not_reach_the_next() {
-    let marked = [0, 1000].map(|stores| {
-        let rig = heap(AGGRESSIVE);
-        let thread = rig.thread();
-        let (object, array) = (get_finalizable(&rig, &thread), thread.new_array(1).unwrap());
-        for _ in 0..stores {
-            thread.set(array, 0, Some(object));
-        }
-        finish_cycle(&rig);
-        finish_cycle(&rig);
-        rig.verify().unwrap();
-        rig.usage().used
-    });
-    assert_eq!(marked[0], marked[1]);
+    let rig = heap(AGGRESSIVE);
+    let thread = rig.thread();
+    // A humongous object stays where it is, so a stale entry of the log would keep it.
+    let (object, array) = (get_finalizable(&rig, &thread, 4 << 20), thread.new_array(1).unwrap());
+    for _ in 0..1000 {
+        thread.set(array, 0, Some(object));
+    }
+    finish_cycle(&rig);
+    assert!(rig.take_pending_references(&thread).is_some());
+    rig.root(0).store(None);
+    rig.root(1).store(None);
+    finish_cycle(&rig);
+    assert!(rig.usage().used < Bytes::mib(4));
 }
 
 #[test]
