@@ -161,11 +161,12 @@ impl Driver for Heap {
         let map_before = self.wants_maps(kind).then(|| map::draw(&heap));
         collect();
         world.report().maps = map_before.map(|before| [before, map::draw(&heap)]);
-        if let Some(graph) = graph {
-            insist(world, &VERIFY_AFTER_GC, heap.check().and_then(|()| graph.compare(&heap)));
-        }
+        // The record of stores is by address, and has no meaning once the pause has dealt with them.
         if let Some(diagnostics) = &self.diagnostics {
             diagnostics.forget();
+        }
+        if let Some(graph) = graph {
+            insist(world, &VERIFY_AFTER_GC, heap.check().and_then(|()| graph.compare(&heap)));
         }
         let capacity = self.collector.buffer_space().capacity;
         self.services.roots.runtime.each_active_mutator(&mut |mutator| mutator.resize_buffer(&self.tlabs, capacity));

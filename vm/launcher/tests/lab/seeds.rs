@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
+use midden_collectors::COLLECTORS;
+
 use crate::{Lab, MIDDEN, assert_says, stdout};
 
 #[test]
@@ -32,10 +34,17 @@ fn two_builds_are_compared_under_a_seed() {
 }
 
 #[test]
+fn a_hunt_finds_no_fault_in_any_collector() {
+    let lab = Lab::with_tiny();
+    for collector in COLLECTORS {
+        let hunt = lab.run(&format!("hunt --seeds 2 -- -XX:+{} -Xmx32m Tiny churn", collector.flag.name));
+        assert_eq!(stdout(&hunt.success()), "No failure in 2 seeds.\n");
+    }
+}
+
+#[test]
 fn a_hunt_prints_a_command_that_fails_the_same_way() {
     let lab = Lab::with_tiny();
-    assert_eq!(stdout(&lab.run("hunt --seeds 2 -- Tiny churn").success()), "No failure in 2 seeds.\n");
-
     let found = lab.run("hunt --seeds 3 -- -XX:+UseGenCopyGC -XX:DropBarrierEvery=1 Tiny churn 'a b'").failure();
     assert_says(&found, "VerifyBarriers failed");
     let words = shlex::split(&stdout(&found)).unwrap();
