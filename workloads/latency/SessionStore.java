@@ -7,7 +7,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * A server with about 550 MB of sessions that it keeps replacing, 200 idle threads with deep stacks, and a weak
+ * A server with about 500 MB of sessions that it keeps replacing, 200 idle threads with deep stacks, and a weak
  * reference to every session. Requests arrive at a fixed rate, and latency runs from a request's arrival, so it counts
  * pauses, the time to reach them, barriers and allocation stalls alike. One iteration takes 20 seconds. Properties: rate
  * (requests a second), sessions, items (in each), threads, and midden.latencies (a file for the latency in microseconds of

@@ -75,8 +75,8 @@ pub static WORKLOADS: &[Workload] = &[
         records_latency: true,
         ..workload!(
             "latency" / "SessionStore",
-            560,
-            "A server with 550 MB of sessions and 200 idle threads; takes 20 s"
+            526,
+            "A server with 500 MB of sessions and 200 idle threads; takes 20 s"
         )
     },
     workload!("apps" / "BatikMaps", 42, "Renders SVG maps to images"),
