@@ -80,7 +80,7 @@ pub struct Subject {
     /// The folder of the jars that some workloads need
     #[arg(long, value_name = "DIR", default_value = "/usr/share/java")]
     pub jars: PathBuf,
-    /// The JDK 17 to use [default: JAVA_HOME, or that of java on PATH]
+    /// The JDK to use [default: JAVA_HOME, or that of java on PATH]
     #[arg(long, value_name = "DIR")]
     pub java_home: Option<PathBuf>,
     #[command(flatten)]
@@ -290,7 +290,7 @@ pub struct Study {
     /// The folder of the jars that some workloads need
     #[arg(long, value_name = "DIR", default_value = "/usr/share/java")]
     pub jars: PathBuf,
-    /// The JDK 17 to use [default: JAVA_HOME, or that of java on PATH]
+    /// The JDK to use [default: JAVA_HOME, or that of java on PATH]
     #[arg(long, value_name = "DIR")]
     pub java_home: Option<PathBuf>,
     #[command(flatten)]

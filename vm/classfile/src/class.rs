@@ -8,15 +8,15 @@ const MAGIC: u32 = 0xcafe_babe;
 /// The version of the class file format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
-    /// 45 for Java 1.1, up to 61 for Java 17.
+    /// 45 for Java 1.1, up to 69 for Java 25.
     pub major: u16,
     /// From major 56 on, 0 or [`Version::PREVIEW`].
     pub minor: u16,
 }
 
 impl Version {
-    /// The major version of Java 17.
-    pub const LATEST_MAJOR: u16 = 61;
+    /// A major version is this much more than the number of its Java, from Java 5 on.
+    pub const MAJOR_OF_JAVA_0: u16 = 44;
     /// The minor version of a class that uses preview features.
     pub const PREVIEW: u16 = 0xffff;
 

@@ -48,7 +48,7 @@ static SEEDS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
     let javac = home.map_or("javac".into(), |home| PathBuf::from(home).join("bin/javac"));
     let folder = tempfile::tempdir().unwrap();
     let status = Command::new(javac).args(["-g", "-parameters", "tests/Seeds.java", "-d"]).arg(folder.path()).status();
-    assert!(status.expect("the tests need JDK 17: set JAVA_HOME, or put its javac on PATH").success());
+    assert!(status.expect("the tests need a JDK: set JAVA_HOME, or put its javac on PATH").success());
     let mut seeds: Vec<_> = folder.path().read_dir().unwrap().map(|it| fs::read(it.unwrap().path()).unwrap()).collect();
     seeds.sort();
     seeds

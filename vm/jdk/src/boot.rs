@@ -33,7 +33,7 @@ known_fields! {
 pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let Launch { java_home, program, arguments, properties, vm_arguments, assertions, show_version, mut heap, .. } =
         launch;
-    let Launch { jdk, show_settings, controls, verbose, tools, mut options, .. } = launch;
+    let Launch { jdk, release, show_settings, controls, verbose, tools, mut options, .. } = launch;
     crash::report_crashes();
     allow_most_open_files();
     signals::catch().map_err(|error| BootError::Library(format!("Cannot open the signal pipe: {error}")))?;
@@ -42,9 +42,10 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     native::load_base_libraries(&jdk).map_err(BootError::Library)?;
     heap.sinks.push(management::sink());
     tools.before_start(&mut heap, &mut options);
-    let vm = Vm::create(options, heap, Box::new(Jdk(image)))?;
+    let vm = Vm::create(options, heap, Box::new(Jdk { image, release }))?;
     let started = vm.sched.wall_clock() - vm.sched.now();
-    Settings { jdk, java_home, properties, vm_arguments, controls, tools, assertions, verbose, started }.install();
+    Settings { jdk, release, java_home, properties, vm_arguments, controls, tools, assertions, verbose, started }
+        .install();
     exit::set_last_reports(launch.at_exit);
 
     // The process's first thread has whatever stack the shell gave it, so `main` runs on another.
@@ -113,10 +114,10 @@ fn initialize(thread: &mut Thread, classes: &[&str]) -> Result<()> {
 }
 
 fn main_thread_group(thread: &mut Thread) -> Result<Handle> {
-    const CHILD: &str = "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
+    const CHILD: &str = "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
     let class = THREAD_GROUP.load(thread)?;
     let (system, name) = (thread.construct(class, "()V", &[])?, thread.new_string("main")?);
-    thread.construct(class, CHILD, &[None.into(), system.into(), name.into()])
+    thread.construct(class, CHILD, &[system.into(), name.into()])
 }
 
 /// Overwrites the placeholders that `UnsafeConstants`' initialiser has just stored.

@@ -6,13 +6,15 @@ use std::path::PathBuf;
 use midden_gc::{HeapConfig, StartError};
 use midden_runtime::{LoaderUsage, Options};
 
-use crate::Controls;
 use crate::tools::Tools;
+use crate::{Controls, Release};
 
 /// A command line, checked and resolved: all that the VM needs to run a program.
 pub struct Launch {
-    /// The root of a JDK 17: absolute, and free of symbolic links.
+    /// The root of a JDK: absolute, and free of symbolic links.
     pub jdk: PathBuf,
+    /// The version of its class library.
+    pub release: &'static Release,
     /// What the program is told is the JDK: a folder with the same files, but with Midden as its `bin/java`.
     pub java_home: PathBuf,
     /// What to run.
@@ -64,11 +66,6 @@ pub enum Program {
     DescribeModule(String),
     /// Nowhere: the VM starts, prints its version if asked, and exits.
     None,
-}
-
-impl Program {
-    /// The module and class that build and run a [source file](Self::Source).
-    pub const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
 }
 
 /// What is logged on standard output, which is what the beans' `isVerbose` asks.

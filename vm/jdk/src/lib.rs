@@ -14,6 +14,7 @@ mod crash;
 mod entry;
 mod error_commands;
 mod exit;
+mod foreign;
 mod image;
 mod invoke;
 mod jni;
@@ -25,6 +26,7 @@ mod management;
 mod native;
 mod out_of_memory;
 mod program;
+mod release;
 pub mod settings;
 mod signal_dispatcher;
 mod signals;
@@ -32,6 +34,7 @@ pub mod system;
 pub mod threads;
 pub mod tools;
 mod unsafe_access;
+mod virtual_threads;
 mod warning;
 mod words;
 
@@ -41,7 +44,9 @@ pub use controls::{
     CRASH_ON_OUT_OF_MEMORY_ERROR, Controls, EXIT_ON_OUT_OF_MEMORY_ERROR, ErrorCommands, FlagState, FlagValue,
     PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS,
 };
-pub use image::feature_release;
+pub use image::{feature_release, has_compiler};
+pub use jni::direct_buffer;
 pub use launch::{Assertion, AssertionScope, AtExit, BootError, Launch, Program, Stream, Verbose};
+pub use release::{RELEASES, Release};
 pub use warning::warn;
 pub use words::split_words;

@@ -1,28 +1,42 @@
-//! JDK 17 as the runtime's [`Library`].
+//! The JDK as the runtime's [`Library`].
 
 use midden_classfile::{BasicType, Name};
-use midden_runtime::{Builtin, Class, Library, Loader, Method, Result, Thread, Value, vm};
+use midden_runtime::{Builtin, Class, Library, Loader, Method, Polymorphic, Result, Thread, Unmounting, Value, vm};
 
 use crate::arch::faults;
 use crate::image::Image;
 use crate::settings::settings;
-use crate::{crash, exit, invoke, jni, jvm, native, out_of_memory, unsafe_access};
+use crate::{Release, crash, exit, foreign, invoke, jni, jvm, native, out_of_memory, unsafe_access};
 
-pub(crate) struct Jdk(pub Image);
+pub(crate) struct Jdk {
+    pub image: Image,
+    pub release: &'static Release,
+}
 
 // SAFETY: `native::call` converts the result to the method's type, and what follows changes only an int.
 unsafe impl Library for Jdk {
+    fn feature_release(&self) -> u16 {
+        self.release.feature
+    }
+
+    fn unmounting(&self) -> Option<&'static dyn Unmounting> {
+        self.release.unmounting
+    }
+
     fn boot_class(&self, name: Name<'_>) -> Option<Vec<u8>> {
         let file = [name.0, b".class"].concat();
         match Loader::boot().module_of(name.package()) {
-            Some(module) => self.0.read(&module.name, file),
+            Some(module) => self.image.read(&module.name, file),
             // The module system is made of java.base's classes, so they must load before it exists.
-            None if !vm().enforces_modules() => self.0.read("java.base", file),
+            None if !vm().enforces_modules() => self.image.read("java.base", file),
             None => None,
         }
     }
 
     fn builtin(&self, method: &'static Method) -> Option<Builtin> {
+        if let Some(builtin) = (self.release.builtin)(method) {
+            return Some(builtin);
+        }
         match method.holder.name.0 {
             b"jdk/internal/misc/Unsafe" | b"jdk/internal/misc/ScopedMemoryAccess" => unsafe_access::builtin(method),
             b"java/lang/invoke/MethodHandleNatives" => invoke::builtin(method),
@@ -31,6 +45,9 @@ unsafe impl Library for Jdk {
     }
 
     fn call_native(&self, thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<u64> {
+        if method.is_hidden() && method.polymorphic() == Some(Polymorphic::LinkToNative) {
+            return foreign::downcall(thread, method, arguments);
+        }
         let bits = native::call(thread, method, arguments)?;
         if vm().sched.is_seeded() && method.descriptor.result().basic() == BasicType::Int {
             return Ok(native::replace_randomness(thread, method, arguments, (bits as i32).into()).to_bits(thread));

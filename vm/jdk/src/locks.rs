@@ -26,12 +26,16 @@ pub fn awaited_by(asker: &Thread, state: &ThreadState, all: &[&ThreadState]) -> 
     let thread = state.java_thread_for(asker)?;
     let status = known::thread::STATUS.get(asker, thread);
     if [ThreadStatus::Parked as i32, ThreadStatus::TimedParked as i32].contains(&status) {
-        let lock = java_thread::PARK_BLOCKER.get(asker, thread)?;
+        let lock = park_blocker(asker, state.current_thread_for(asker)?)?;
         return Some(Awaited { lock, owner: owner_of(asker, lock) });
     }
     let lock = state.blocker_for(asker)?;
     let owner = all.iter().find(|other| other.holds_lock(lock.get(asker)));
     Some(Awaited { lock, owner: owner.and_then(|owner| owner.java_thread_for(asker)) })
+}
+
+pub(crate) fn park_blocker(asker: &Thread, thread: Handle) -> Option<Handle> {
+    java_thread::PARK_BLOCKER.get(asker, thread)
 }
 
 /// A thread does not know which locks of `java.util.concurrent` it owns, so the whole heap is searched.

@@ -11,6 +11,8 @@ use midden_runtime::known::{KnownClass, KnownMethod, STRING};
 use midden_runtime::{Class, Handle, Result, Thread, errors, vm};
 
 use crate::exit::exit;
+use crate::release::MainForm;
+use crate::settings::settings;
 use crate::{Program, Stream};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
@@ -18,7 +20,7 @@ static LOAD_MAIN: KnownMethod = KnownMethod::new(HELPER, "checkAndLoadMain", "(Z
 static DECODE: KnownMethod = KnownMethod::new(HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;");
 static SHOW_SETTINGS: KnownMethod = KnownMethod::new(HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
 static LIST_MODULES: KnownMethod = KnownMethod::new(HELPER, "listModules", "()V");
-static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(HELPER, "describeModule", "(Ljava/lang/String;)V");
+static DESCRIBE_MODULE: KnownMethod = KnownMethod::named(HELPER, "describeModule");
 static JAR_FILE: KnownClass = KnownClass::new("java/util/jar/JarFile");
 static MANIFEST: KnownMethod = KnownMethod::new("java/util/jar/JarFile", "getManifest", "()Ljava/util/jar/Manifest;");
 static CLOSE: KnownMethod = KnownMethod::new("java/util/zip/ZipFile", "close", "()V");
@@ -64,7 +66,7 @@ pub(crate) fn run(
             }
             Program::Source(path) => {
                 arguments.insert(0, path.as_os_str());
-                (Mode::Source, OsStr::new(Program::SOURCE_LAUNCHER))
+                (Mode::Source, OsStr::new(settings().release.source_launcher))
             }
         };
         call_main(thread, mode, what, arguments)
@@ -107,10 +109,18 @@ fn call_main(thread: &mut Thread, mode: Mode, what: &OsStr, arguments: Vec<&OsSt
     let class = Class::from_mirror(thread, mirror);
     let arguments = thread.new_object_array(STRING.get(), arguments, platform_string)?;
     class.initialize(thread)?;
-    match class.find_method(Name::of("main"), Name::of("([Ljava/lang/String;)V")).filter(|main| main.is_static()) {
-        Some(main) => thread.call(main, &[arguments.into()]).map(drop),
-        None => Err(thread.throw(errors::NO_SUCH_METHOD, "main")),
+    let MainForm { is_static, takes_arguments } = (settings().release.main_form)(thread);
+    let descriptor = if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" };
+    let found = class.find_method(Name::of("main"), Name::of(descriptor)).filter(|it| it.is_static() == is_static);
+    let main = found.ok_or_else(|| thread.throw(errors::NO_SUCH_METHOD, "main"))?;
+    let mut values = Vec::new();
+    if !is_static {
+        values.push(thread.construct(class, "()V", &[])?.into());
     }
+    if takes_arguments {
+        values.push(arguments.into());
+    }
+    thread.call(main, &values).map(drop)
 }
 
 /// Decodes an argument in the locale's encoding.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::tools::Tools;
-use crate::{Assertion, Controls, Verbose};
+use crate::{Assertion, Controls, Release, Verbose};
 
 /// Where the JDK's tools meet a VM, whatever `java.io.tmpdir` says.
 pub const MEETING_PLACE: &str = "/tmp";
@@ -13,6 +13,8 @@ pub const MEETING_PLACE: &str = "/tmp";
 /// What is kept of the [`Launch`](crate::Launch), whose fields of the same names say more.
 pub struct Settings {
     pub(crate) jdk: PathBuf,
+    /// The version of the class library.
+    pub release: &'static Release,
     pub(crate) java_home: PathBuf,
     /// The system properties that the launcher gave.
     pub properties: Vec<(String, String)>,

@@ -67,6 +67,23 @@ exports! {
     }
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsPreviewEnabled() -> bool {
+    vm().options.enable_preview
+}
+
+/// Whether the JDK's libraries are linked into the executable.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsStaticallyLinked() -> bool {
+    false
+}
+
+/// Whether an agent that is loaded into a running VM is worth a warning.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
+    true
+}
+
 /// HotSpot's recorders flush here. Midden's reports are all made in `JVM_Halt`.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_BeforeHalt() {}
@@ -122,7 +139,7 @@ pub fn default_properties() -> Vec<(String, String)> {
         ("java.vm.compressedOopsMode", "Zero based".into()),
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
-        ("java.vm.specification.version", "17".into()),
+        ("java.vm.specification.version", settings().release.feature.to_string()),
         ("jdk.debug", "release".into()),
         ("sun.boot.library.path", settings().jdk.join("lib").display().to_string()),
     ];

@@ -29,6 +29,7 @@ mod spills;
 mod vectorize;
 
 use backend::Backend;
+pub use build::intrinsics::Signature;
 pub use escape::Eliminations;
 use midden_runtime::compiled::layout::OPERAND_COUNT;
 use midden_runtime::compiled::{Artifact, Compiler, Request};

@@ -1,29 +1,37 @@
 //! Checks the JDK whose class library Midden runs on, and chooses `java.home`. The JDK's `java` is never started.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::{env, fs, io};
 
 use midden_home::{Choice, StandIn};
+use midden_jdk::{RELEASES, Release};
 
 use crate::console;
 use crate::refusal::Refusal;
 
-const FEATURE_RELEASE: u16 = 17;
-const ADVICE: &str = "Install JDK 17 (on Debian or Ubuntu: apt install openjdk-17-jdk-headless), \
+const ADVICE: &str = "Install one (on Debian or Ubuntu: apt install openjdk-17-jdk-headless), \
                       then name its folder with --java-home or JAVA_HOME, or put its java on PATH.";
 
-/// A JDK 17.
+static FEATURE: OnceLock<u16> = OnceLock::new();
+
+/// The version of the JDK that has been found, whose HotSpot's flags and logs are followed; until then, the oldest.
+pub fn feature() -> u16 {
+    FEATURE.get().copied().unwrap_or(RELEASES[0].feature)
+}
+
+/// A JDK of a version that Midden runs on.
 pub struct Jdk {
     /// Absolute, and free of symbolic links.
     pub root: PathBuf,
+    pub release: &'static Release,
     /// The stand-in by which the user chose it.
     stand_in: Option<StandIn>,
 }
 
 impl Jdk {
     pub fn find(java_home_option: Option<&Path>) -> Result<Self, Refusal> {
-        let refuse =
-            |fault: &str| Refusal::Launcher(format!("Midden needs JDK {FEATURE_RELEASE}, but {fault}.\n{ADVICE}"));
+        let refuse = |fault: &str| Refusal::Launcher(format!("Midden needs JDK 17, 21 or 25, but {fault}.\n{ADVICE}"));
         let Choice { folder, origin } = Choice::find(java_home_option).map_err(refuse)?;
         let stand_in = StandIn::at(&folder);
         let root = match &stand_in {
@@ -32,8 +40,21 @@ impl Jdk {
             }
             None => check(&folder),
         };
-        let root = root.map_err(|fault| refuse(&format!("{origin} {}, {fault}", folder.display())))?;
-        Ok(Self { root, stand_in })
+        let (root, release) = root.map_err(|fault| refuse(&format!("{origin} {}, {fault}", folder.display())))?;
+        FEATURE.get_or_init(|| release.feature);
+        Ok(Self { root, release, stand_in })
+    }
+
+    /// A JRE, or an image that `jlink` has made, may have no compiler.
+    pub fn check_compiler(&self) -> Result<(), Refusal> {
+        if midden_jdk::has_compiler(&self.root) {
+            return Ok(());
+        }
+        Err(Refusal::Launcher(format!(
+            "running a source file needs javac, but {} has no module jdk.compiler.\n\
+             Name a full JDK with --java-home or JAVA_HOME, or compile the file first.",
+            self.root.display()
+        )))
     }
 
     /// A folder with this JDK's files whose `bin/java` is this executable, because that is how programs fork a VM.
@@ -67,21 +88,21 @@ pub fn executable() -> io::Result<PathBuf> {
 }
 
 /// The error is a clause that follows the folder's name.
-fn check(home: &Path) -> Result<PathBuf, String> {
+fn check(home: &Path) -> Result<(PathBuf, &'static Release), String> {
     let home = home.canonicalize().map_err(|error| format!("which cannot be opened: {error}"))?;
     let missing = ["lib/modules", "lib/libjava.so"].into_iter().find(|part| !home.join(part).is_file());
     let release = match missing {
         Some(part) => Err(format!("has no {part}")),
         None => midden_jdk::feature_release(&home).map_err(|cause| format!("cannot be read: {cause}")),
     };
-    if release == Ok(FEATURE_RELEASE) {
-        return Ok(home);
+    if let Some(&found) = RELEASES.iter().find(|known| release == Ok(known.feature)) {
+        return Ok((home, found));
     }
     Err(match (stated_version(&home), release) {
         (Some(version), _) if !is_supported(&version) => format!("which is Java {version}"),
         (_, Ok(other)) => format!("which is Java {other}"),
         (Some(version), Err(fault)) => format!("which is Java {version} but {fault}"),
-        (None, Err(fault)) => format!("which is not a JDK {FEATURE_RELEASE}: it {fault}"),
+        (None, Err(fault)) => format!("which is not a JDK: it {fault}"),
     })
 }
 
@@ -93,5 +114,6 @@ fn stated_version(home: &Path) -> Option<String> {
 }
 
 fn is_supported(version: &str) -> bool {
-    version.split(|c: char| !c.is_ascii_digit()).next() == Some(&FEATURE_RELEASE.to_string())
+    let feature = version.split(|c: char| !c.is_ascii_digit()).next();
+    RELEASES.iter().any(|release| feature == Some(&release.feature.to_string()))
 }

@@ -18,7 +18,7 @@ struct Arguments {
     /// A new or empty folder, or one that this command made before
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// The JDK 17 to use [default: JAVA_HOME, or that of java on PATH]
+    /// The JDK to use [default: JAVA_HOME, or that of java on PATH]
     #[arg(long, value_name = "JDK")]
     java_home: Option<PathBuf>,
 }

@@ -76,6 +76,10 @@ fn serve(collectors: &[&'static CollectorInfo]) -> Result<(), Refusal> {
 fn run(mut line: CommandLine, collectors: &[&'static CollectorInfo]) -> Result<(), Refusal> {
     let mut scheduler: Arc<dyn Scheduler> = Arc::new(OsScheduler::new());
     line.surround(words::vm_variable("JAVA_TOOL_OPTIONS")?, words::vm_variable("_JAVA_OPTIONS")?);
+    let jdk = Jdk::find(line.java_home.as_deref())?;
+    if matches!(line.program, Program::Source(_)) {
+        jdk.check_compiler()?;
+    }
     let options = Options::parse(&line.vm_options, collectors)?;
     if let Some(seed) = runtime_flags::seed(&options.settings.values) {
         let seeded = SeededScheduler::new(seed);
@@ -97,15 +101,15 @@ fn run(mut line: CommandLine, collectors: &[&'static CollectorInfo]) -> Result<(
     heap.lifetimes = lifetime_file::options(&options.settings);
     heap.scheduler = scheduler;
     let runtime_options = options.for_runtime(observer)?;
-    let jdk = Jdk::find(line.java_home.as_deref())?;
     let Err(error) = midden_jdk::run(Launch {
         options: runtime_options,
         tools: Box::new(midden_tools::Serviceability {
             shares_counters: runtime_flags::shares_counters(&heap.flags),
             is_attachable: !heap.flags.is_on(&runtime_flags::DISABLE_ATTACH_MECHANISM),
         }),
-        properties: [line.properties(), options.properties].concat(),
+        properties: [line.properties(jdk.release), options.properties].concat(),
         java_home: jdk.java_home(),
+        release: jdk.release,
         jdk: jdk.root,
         program: line.program,
         arguments: line.arguments,

@@ -15,7 +15,7 @@ use crate::flags::foreign::Ignored;
 use crate::flags::runtime_flags::{self, THREAD_STACK_SIZE};
 use crate::flags::{self, COMPILE_COMMAND, COMPILE_COMMAND_FILE, IGNORE_UNRECOGNIZED, Settings};
 use crate::refusal::Refusal;
-use crate::{console, spelling};
+use crate::{console, jdk, spelling};
 
 const OFF: midden_gc::flags::Value = midden_gc::flags::Value::Bool(false);
 const LEAST_STACK: u64 = MIN_STACK_SIZE as u64;
@@ -33,6 +33,8 @@ const MODULE_PROPERTIES: &[(&str, &str)] = &[
     ("--upgrade-module-path=", "jdk.module.upgrade.path"),
 ];
 
+const UNSAFE_MODES: &[&str] = &["allow", "warn", "debug", "deny"];
+
 #[derive(Debug, Default)]
 pub struct Options {
     /// The options as they were spelt.
@@ -42,6 +44,7 @@ pub struct Options {
     ignored: Ignored,
     pub assertions: Vec<Assertion>,
     enable_preview: bool,
+    skips_finalizers: bool,
     verification: Option<Verification>,
     mode: Mode,
     pub compile_commands: Arc<Commands>,
@@ -91,6 +94,7 @@ impl Options {
             stack_size: runtime_flags::stack_size(flags),
             max_trace_depth: runtime_flags::max_trace_depth(flags),
             enable_preview: self.enable_preview,
+            finalizes: !self.skips_finalizers,
             verification: self.verification.unwrap_or(Verification::Remote),
             metaspace: runtime_flags::metaspace(flags),
             field_layout: runtime_flags::field_layout(flags),
@@ -146,6 +150,12 @@ impl Options {
             self.assertions.push(assertion);
         } else if option == "--enable-preview" {
             self.enable_preview = true;
+        } else if let Some(mode) = choice(option, "--finalization=", 21, &["enabled", "disabled"])? {
+            self.skips_finalizers = mode == "disabled";
+        } else if let Some(mode) = choice(option, "--illegal-native-access=", 25, &["allow", "warn", "deny"])? {
+            self.properties.push(("jdk.module.illegal.native.access".to_owned(), mode.to_owned()));
+        } else if let Some(mode) = choice(option, "--sun-misc-unsafe-memory-access=", 25, UNSAFE_MODES)? {
+            self.properties.push(("sun.misc.unsafe.memory.access".to_owned(), mode.to_owned()));
         } else {
             self.ignored.judge(option, &mut self.settings, is_lenient)?;
         }
@@ -177,6 +187,16 @@ impl Options {
         let earlier = self.properties.iter().filter(|(other, _)| other.starts_with(name)).count();
         let name = if name.ends_with('.') { format!("{name}{earlier}") } else { name.to_owned() };
         Some((name, value.to_owned()))
+    }
+}
+
+/// What follows `prefix` in the option, if the JDK is no older than `since`. It must be one of the `words`.
+fn choice<'a>(option: &'a str, prefix: &str, since: u16, words: &[&str]) -> Result<Option<&'a str>, Refusal> {
+    match option.strip_prefix(prefix).filter(|_| jdk::feature() >= since) {
+        Some(word) if !words.contains(&word) => {
+            Err(Refusal::Option(format!("Invalid value in {option}: it is one of {}", words.join(", "))))
+        }
+        word => Ok(word),
     }
 }
 

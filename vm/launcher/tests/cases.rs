@@ -1,6 +1,7 @@
-//! Runs Java programs and compares what they print with what HotSpot 17 printed.
+//! Runs Java programs and compares what they print with what HotSpot printed.
 //!
 //! A case is `NAME.java` (main class NAME, unnamed package) with `NAME.out` beside it, in a folder of [`SUITES`].
+//! If a later JDK prints something else, `NAME.21.out` or `NAME.25.out` holds from that version on.
 //! Its source may hold these lines:
 //!
 //! ```text
@@ -11,6 +12,8 @@
 //! // jars: h2 lucene-*     jars in /usr/share/java; the case is then ignored unless asked for
 //! // packages: libh2-java  the Debian packages that hold those jars
 //! // javac: -g             compiler options
+//! // jdk: 21               the oldest JDK that it runs on
+//! // until: 21             the newest
 //! ```
 
 mod support;
@@ -98,6 +101,22 @@ const SUITES: &[(&str, &[Mode])] = &[
     ),
     ("tests/cases/compiled", &[INTERPRETED, WAITING, STRESSED, RESTLESS, TRACING]),
     ("tests/cases/faults", EVERY_FAMILY),
+    (
+        "tests/cases/modern",
+        &[
+            INTERPRETED,
+            EARLY,
+            WAITING,
+            verified("SemiSpace"),
+            PARALLEL,
+            CMS,
+            plain("G1"),
+            GENERATIONAL,
+            plain("Baker"),
+            LXR,
+            SEEDED,
+        ],
+    ),
     ("tests/cases/production", &[SERIAL, plain("G1")]),
     ("tests/cases/programs", &[SERIAL]),
     ("../../workloads/kernels", &[SERIAL]),
@@ -128,8 +147,8 @@ const fn verified(collector: &'static str) -> Mode {
 fn main() -> ExitCode {
     let mut trials = Vec::new();
     for &(folder, modes) in SUITES {
+        assert!(!support::files(&support::path(folder), "*.java").is_empty(), "no cases in {folder}");
         let cases = Case::all_in(&support::path(folder));
-        assert!(!cases.is_empty(), "no cases in {folder}");
         let suite = folder.rsplit('/').next().unwrap();
         for case in cases {
             let collectors = case.header("gc");
@@ -170,7 +189,19 @@ struct Case {
 impl Case {
     fn all_in(folder: &Path) -> Vec<Self> {
         let sources = support::files(folder, "*.java").into_iter();
-        sources.map(|source| Self { text: fs::read_to_string(&source).unwrap(), source }).collect()
+        let cases = sources.map(|source| Self { text: fs::read_to_string(&source).unwrap(), source });
+        cases.filter(Self::suits_this_jdk).collect()
+    }
+
+    fn suits_this_jdk(&self) -> bool {
+        let [oldest, newest] = ["jdk", "until"].map(|key| self.header(key).first().map(|it| it.parse().unwrap()));
+        (oldest.unwrap_or(0)..=newest.unwrap_or(u16::MAX)).contains(&support::release())
+    }
+
+    fn expected(&self) -> PathBuf {
+        let mut own =
+            (0..=support::release()).rev().map(|release| self.source.with_extension(format!("{release}.out")));
+        own.find(|file| file.exists()).unwrap_or_else(|| self.source.with_extension("out"))
     }
 
     fn name(&self) -> &str {
@@ -206,7 +237,7 @@ impl Case {
     }
 
     fn check(&self, mode: Mode) -> Result<(), Failed> {
-        let expected = fs::read_to_string(self.source.with_extension("out"))?;
+        let expected = fs::read_to_string(self.expected())?;
         let status = self.header("exit").first().map_or(Ok(0), |status| status.parse())?;
         let outcome = Vm::new()
             .line(&format!("-XX:+Use{}GC {}", mode.collector, mode.options))

@@ -47,9 +47,14 @@ impl Backtrace {
 
     /// The frames recorded in `throwable`, innermost first. They are valid while it lives.
     pub fn frames(thread: &Thread, throwable: Handle) -> Vec<StackFrame> {
-        let entries = throwable::BACKTRACE.get(thread, throwable).and_then(|trace| trace.get(thread).element(0));
+        Self::decode(thread, throwable::BACKTRACE.get(thread, throwable), throwable::DEPTH.get(thread, throwable))
+    }
+
+    /// The same, from the throwable's two fields.
+    pub fn decode(thread: &Thread, backtrace: Option<Handle>, depth: i32) -> Vec<StackFrame> {
+        let entries = backtrace.and_then(|trace| trace.get(thread).element(0));
         let mut entries: Vec<i64> = entries.map(|entries| entries.to_vec()).unwrap_or_default();
-        entries.truncate(throwable::DEPTH.get(thread, throwable) as usize);
+        entries.truncate(depth as usize);
         let decode = |entry: u64| StackFrame {
             // SAFETY: `encode` stored a method's address, and the trace keeps that method's class alive.
             method: unsafe { &*((entry & ((1 << BCI_SHIFT) - 1) & !UNDER_HIDDEN) as *const Method) },

@@ -6,7 +6,7 @@
 use midden_classfile::BasicType;
 use midden_gc::{ARRAY_BASE, Cause, ObjectRef, Survey};
 
-use crate::{Class, Field, Handle, Object, Thread, ThreadState, element_size, fatal, vm};
+use crate::{Class, Field, Handle, Object, Part, Thread, ThreadState, element_size, fatal, vm};
 
 /// Every object, class and root at one moment. No handle may be made to an object that is found here.
 pub struct Census<'a> {
@@ -81,7 +81,9 @@ impl<'a> Census<'a> {
         thread.each_root_by_frame(|slot, depth| {
             held.extend(self.find(slot.load()).map(|object| (depth.map_or(Hold::Handle, Hold::Frame), object)));
         });
-        for (depth, frame) in thread.frames().enumerate().filter(|(_, frame)| frame.method.holder.is_unloadable()) {
+        for (depth, frame) in
+            thread.frames_of(Part::Platform).enumerate().filter(|(_, frame)| frame.method.holder.is_unloadable())
+        {
             held.extend(self.find(frame.method.holder.living_mirror()).map(|mirror| (Hold::Frame(depth), mirror)));
         }
         held

@@ -9,7 +9,7 @@ use midden_classfile::Name;
 use midden_gc::OutOfMemory;
 use parking_lot::Mutex;
 
-use crate::known::{KnownClass, throwable};
+use crate::known::{KnownClass, thread, throwable};
 use crate::{Backtrace, Global, Result, Thread, Thrown, errors, vm};
 
 static OUT_OF_MEMORY: KnownClass = KnownClass::new(errors::OUT_OF_MEMORY);
@@ -74,10 +74,19 @@ impl Thread {
         }
     }
 
+    /// The library's `finally` that undoes a binding may itself fail now, so it is made to read them from the stack.
+    fn forget_scoped_values(&self) {
+        if let Some(current) = self.current_thread().filter(|_| thread::SCOPED_VALUE_BINDINGS.find().is_some()) {
+            thread::SCOPED_VALUE_BINDINGS.set(self, current, None);
+            self.set_scoped_values(None);
+        }
+    }
+
     /// Throws StackOverflowError. No constructor runs, as there is no stack to run it on.
     #[cold]
     pub(crate) fn throw_stack_overflow(&mut self) -> Thrown {
         let thrown = self.scope(|thread| {
+            thread.forget_scoped_values();
             let error = thread.allocate(STACK_OVERFLOW.get())?;
             Backtrace::record(thread, error)?;
             Ok(thread.throw_object(error))
@@ -94,6 +103,7 @@ impl Thread {
         let spare = vm().spares.with_trace.lock().pop();
         vm().spares.is_short.store(true, Relaxed);
         self.scope(|thread| {
+            thread.forget_scoped_values();
             let error = spare.as_ref().unwrap_or(last).handle(thread);
             if spare.is_some() {
                 let message = throwable::MESSAGE.get(thread, last.handle(thread));

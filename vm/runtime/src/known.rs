@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 
 use midden_classfile::Name;
 
-use crate::{Class, Field, FieldValue, Handle, Loader, Method, Object, Result, Thread, Value, errors, fatal};
+use crate::{
+    Class, Field, FieldValue, Handle, Loader, Method, Object, Primitive, Result, Thread, Value, errors, fatal,
+};
 
 /// A boot class.
 pub struct KnownClass {
@@ -53,7 +55,7 @@ impl KnownClass {
 pub struct KnownField<T> {
     class: KnownClass,
     name: &'static str,
-    field: OnceLock<&'static Field>,
+    field: OnceLock<Option<&'static Field>>,
     value: PhantomData<fn() -> T>,
 }
 
@@ -63,14 +65,19 @@ impl<T: FieldValue> KnownField<T> {
         Self { class: KnownClass::new(class), name, field: OnceLock::new(), value: PhantomData }
     }
 
+    /// The field, if this JDK's class has it.
+    #[inline]
+    pub fn find(&self) -> Option<&'static Field> {
+        *self.field.get_or_init(|| {
+            let has_name = |field: &Field| field.name == self.name || field.name == self.name.trim_matches(['<', '>']);
+            self.class.get().all_fields().iter().find(|field| has_name(field) && field.ty.basic() == T::TYPE)
+        })
+    }
+
     /// The field.
     #[inline]
     pub fn field(&self) -> &'static Field {
-        self.field.get_or_init(|| {
-            let fits = |field: &&Field| field.name == self.name && field.ty.basic() == T::TYPE;
-            let field = self.class.get().all_fields().iter().find(fits);
-            field.unwrap_or_else(|| fatal(format_args!("this JDK has no field {}.{}", self.class.name, self.name)))
-        })
+        self.find().unwrap_or_else(|| fatal(format_args!("this JDK has no field {}.{}", self.class.name, self.name)))
     }
 
     /// Reads it from an instance.
@@ -110,6 +117,46 @@ impl KnownField<Option<Handle>> {
     }
 }
 
+/// A property of a platform thread. It is a field of `Thread` until JDK 19, and since then of the thread's holder. A
+/// virtual thread has no holder, and nor has a thread that is still being attached.
+pub struct ThreadField<T> {
+    own: KnownField<T>,
+    held: KnownField<T>,
+}
+
+impl<T: Primitive> ThreadField<T> {
+    const fn new(name: &'static str) -> Self {
+        Self {
+            own: KnownField::new("java/lang/Thread", name),
+            held: KnownField::new("java/lang/Thread$FieldHolder", name),
+        }
+    }
+
+    fn place<'t>(&self, java_thread: Object<'t>) -> Option<(Object<'t>, &'static Field)> {
+        match self.own.find() {
+            Some(field) => Some((java_thread, field)),
+            None => Some((thread::HOLDER.follow(java_thread)?, self.held.field())),
+        }
+    }
+
+    /// Reads it; zero if there is no holder.
+    pub fn get(&self, thread: &Thread, java_thread: Handle) -> T {
+        self.place(java_thread.get(thread)).map(|(holder, field)| holder.read_field(field)).unwrap_or_default()
+    }
+
+    /// Writes it, unless there is no holder.
+    pub fn set(&self, thread: &Thread, java_thread: Handle, value: T) {
+        self.write(java_thread.get(thread), value);
+    }
+
+    /// The same, in an object that has no handle.
+    pub(crate) fn write(&self, java_thread: Object<'_>, value: T) {
+        if let Some((holder, field)) = self.place(java_thread) {
+            holder.write_field(field, value);
+        }
+    }
+}
+
 /// A method of a boot class.
 pub struct KnownMethod {
     class: KnownClass,
@@ -124,17 +171,26 @@ impl KnownMethod {
         Self { class: KnownClass::new(class), name, descriptor, method: OnceLock::new() }
     }
 
+    /// Names a method that is not overloaded, and whose descriptor differs between JDKs.
+    pub const fn named(class: &'static str, name: &'static str) -> Self {
+        Self::new(class, name, "")
+    }
+
+    /// The method, with its class loaded if need be.
+    pub fn load(&self, thread: &mut Thread) -> Result<&'static Method> {
+        if let Some(&method) = self.method.get() {
+            return Ok(method);
+        }
+        let fits = |it: &&Method| it.name == self.name && it.descriptor.text().starts_with(self.descriptor);
+        let found = self.class.load(thread)?.methods().iter().find(fits);
+        let method = found.ok_or_else(|| thread.throw(errors::NO_SUCH_METHOD, self.name))?;
+        Ok(self.method.get_or_init(|| method))
+    }
+
     /// Calls it as bytecode would: a static method after initialising its class, any other by virtual dispatch on
     /// the first argument.
     pub fn call(&self, thread: &mut Thread, arguments: &[Value]) -> Result<Value> {
-        let method = match self.method.get() {
-            Some(&method) => method,
-            None => {
-                let found = self.class.load(thread)?.declared_method(Name::of(self.name), Name::of(self.descriptor));
-                let method = found.ok_or_else(|| thread.throw(errors::NO_SUCH_METHOD, self.name))?;
-                *self.method.get_or_init(|| method)
-            }
-        };
+        let method = self.load(thread)?;
         if method.is_static() {
             method.holder.initialize(thread)?;
             thread.call(method, arguments)
@@ -180,7 +236,25 @@ pub static MEMBER_NAME: KnownClass = KnownClass::new("java/lang/invoke/MemberNam
 /// `java.io.Serializable`
 pub static SERIALIZABLE: KnownClass = KnownClass::new("java/io/Serializable");
 
-// A name that begins with `<` is that of a field which the VM adds: see `class::layout`.
+/// Fields of `java/lang/Thread`.
+#[allow(missing_docs, reason = "the library's names say it")]
+pub mod thread {
+    use super::{Handle, KnownField, ThreadField};
+
+    const CLASS: &str = "java/lang/Thread";
+    pub static NAME: KnownField<Option<Handle>> = KnownField::new(CLASS, "name");
+    pub static ID: KnownField<i64> = KnownField::new(CLASS, "tid");
+    pub static INTERRUPTED: KnownField<bool> = KnownField::new(CLASS, "interrupted");
+    pub static EETOP: KnownField<i64> = KnownField::new(CLASS, "eetop");
+    pub static SCOPED_VALUE_BINDINGS: KnownField<Option<Handle>> = KnownField::new(CLASS, "scopedValueBindings");
+    pub(super) static HOLDER: KnownField<Option<Handle>> = KnownField::new(CLASS, "holder");
+    pub static PRIORITY: ThreadField<i32> = ThreadField::new("priority");
+    pub static DAEMON: ThreadField<bool> = ThreadField::new("daemon");
+    pub static STATUS: ThreadField<i32> = ThreadField::new("threadStatus");
+    pub static STACK_SIZE: ThreadField<i64> = ThreadField::new("stackSize");
+}
+
+// A name that begins with `<` is that of a field which the VM adds if the class lacks it: see `class::layout`.
 known_fields! {
     pub mod class = "java/lang/Class" {
         LOADER: Option<Handle> = "classLoader";
@@ -190,6 +264,8 @@ known_fields! {
         PROTECTION_DOMAIN: Option<Handle> = "<protectionDomain>";
         SIGNERS: Option<Handle> = "<signers>";
         DEPENDENCIES: Option<Handle> = "<dependencies>";
+        MODIFIERS: u16 = "modifiers";
+        IS_PRIMITIVE: bool = "primitive";
         VM_CLASS: i64 = "<class>";
     }
     pub mod class_loader = "java/lang/ClassLoader" {
@@ -202,16 +278,6 @@ known_fields! {
     pub mod string = "java/lang/String" {
         VALUE: Option<Handle> = "value";
         CODER: i8 = "coder";
-    }
-    pub mod thread = "java/lang/Thread" {
-        NAME: Option<Handle> = "name";
-        ID: i64 = "tid";
-        PRIORITY: i32 = "priority";
-        DAEMON: bool = "daemon";
-        INTERRUPTED: bool = "interrupted";
-        STATUS: i32 = "threadStatus";
-        STACK_SIZE: i64 = "stackSize";
-        EETOP: i64 = "eetop";
     }
     pub mod throwable = "java/lang/Throwable" {
         MESSAGE: Option<Handle> = "detailMessage";
@@ -238,6 +304,6 @@ known_fields! {
     }
     pub mod resolved_method_name = "java/lang/invoke/ResolvedMethodName" {
         VM_TARGET: i64 = "<target>";
-        VM_HOLDER: Option<Handle> = "<holder>";
+        VM_HOLDER: Option<Handle> = "<vmholder>";
     }
 }

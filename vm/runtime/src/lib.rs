@@ -21,7 +21,9 @@ mod builtin;
 mod census;
 mod class;
 pub mod compiled;
+mod continuation;
 pub mod errors;
+pub mod escape;
 mod exception;
 mod exhaustion;
 mod host;
@@ -44,12 +46,14 @@ pub use class::{
     Class, ClassCounts, Contended, Definition, Field, Hidden, Loader, LoaderUsage, MemberKind, MemberTarget, Method,
     Module, Polymorphic,
 };
+pub use continuation::{Pinned, Unmounting};
 pub use exception::{Result, Thrown};
 pub use object::{FieldValue, Global, Handle, JavaValue, Object, Primitive, Value, Weak, element_size};
 pub use options::{ClassEvent, ClassStage, FieldLayout, MetaspaceLimits, Observer, Options, Verification};
 pub use panics::{contain_panic, report_panic};
 pub use sched::{SEEDED_START, Sched};
 pub use thread::{
-    HandleMark, MAX_STACK_SIZE, MIN_STACK_SIZE, NewThread, StackFrame, Stalls, Tally, Thread, ThreadState, ThreadStatus,
+    HandleMark, MAX_STACK_SIZE, MIN_STACK_SIZE, NewThread, Part, StackFrame, Stalls, Tally, Thread, ThreadState,
+    ThreadStatus,
 };
 pub use vm::{Library, Vm, fatal, vm};

@@ -1,4 +1,5 @@
-//! The functions of `Math` whose Java code allocates. HotSpot's intrinsics do not, so a collector must not see that here.
+//! The functions of `Math` that HotSpot has intrinsics for, and whose Java code allocates or is slow. A collector must not
+//! see garbage here that it would not see there.
 //!
 //! The interpreter and compiled code both call these, and so give the same bits.
 
@@ -27,8 +28,28 @@ pub extern "C" fn fma_float(x: f32, y: f32, z: f32) -> f32 {
     }
 }
 
-/// `Math.pow`, with the results of `StrictMath.pow`: both that and `libm` follow fdlibm.
+/// The function of one double with this name, if there is one. It is the C library's, which is within the one unit in the
+/// last place that `Math` allows.
+pub fn unary(name: &[u8]) -> Option<extern "C" fn(f64) -> f64> {
+    unsafe extern "C" {
+        safe fn sin(x: f64) -> f64;
+        safe fn cos(x: f64) -> f64;
+        safe fn tan(x: f64) -> f64;
+        safe fn exp(x: f64) -> f64;
+        safe fn log(x: f64) -> f64;
+    }
+    Some(match name {
+        b"sin" => sin,
+        b"cos" => cos,
+        b"tan" => tan,
+        b"exp" => exp,
+        b"log" => log,
+        _ => return None,
+    })
+}
+
+/// `Math.pow`, from the same.
 pub extern "C" fn pow(x: f64, y: f64) -> f64 {
     // C99 has 1 here.
-    if x.abs() == 1.0 && !y.is_finite() { f64::NAN } else { libm::pow(x, y) }
+    if x.abs() == 1.0 && !y.is_finite() { f64::NAN } else { x.powf(y) }
 }

@@ -14,6 +14,8 @@ pub struct Options {
     pub max_trace_depth: usize,
     /// Whether class files may depend on preview features.
     pub enable_preview: bool,
+    /// Whether `finalize` methods run.
+    pub finalizes: bool,
     /// Which classes are verified.
     pub verification: Verification,
     /// How much class metadata there may be.

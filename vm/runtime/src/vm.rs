@@ -16,13 +16,19 @@ use crate::exhaustion::Spares;
 use crate::host::Host;
 use crate::object::InternTable;
 use crate::thread::{Monitors, Threads};
-use crate::{Builtin, Class, Method, Options, Result, Sched, Thread, Value};
+use crate::{Builtin, Class, Method, Options, Result, Sched, Thread, Unmounting, Value};
 
 /// The class library's side of the runtime.
 ///
 /// # Safety
 /// `call_native` gives the bits of a value of the method's result type, and allows no collection once it has them.
 pub unsafe trait Library: Send + Sync {
+    /// Its version of Java, such as 21. No class file may be newer.
+    fn feature_release(&self) -> u16;
+
+    /// How its virtual threads unmount at a monitor, if they can.
+    fn unmounting(&self) -> Option<&'static dyn Unmounting>;
+
     /// The bytes of a class on the boot loader's path.
     fn boot_class(&self, name: Name<'_>) -> Option<Vec<u8>>;
 
@@ -111,6 +117,11 @@ impl Vm {
         };
         assert!(VM.set(created).is_ok(), "a process has one VM");
         Ok(vm())
+    }
+
+    /// Whether the library has continuations. Compiled code must then count the monitors that its thread holds.
+    pub fn has_continuations(&self) -> bool {
+        self.library.feature_release() >= 21
     }
 }
 

@@ -148,6 +148,7 @@ pub static INFO: CollectorInfo = CollectorInfo {
     managers: &[
         ManagerInfo { name: "G1 Young Generation", pools: &[0, 1, 2], pauses: &[PauseKind::Young] },
         ManagerInfo { name: "G1 Old Generation", pools: &[0, 1, 2], pauses: &[PauseKind::Full] },
+        ManagerInfo { name: "G1 Concurrent GC", pools: &[2], pauses: &[REMARK, CLEANUP] },
     ],
     phases: &[&REGION_EVACUATION_PHASES, &[ROOT_REGIONS, MARK, REBUILD], &MARK_COMPACT_PHASES],
     create: G1::create,

@@ -104,7 +104,9 @@ impl Parallel {
     fn create(setup: &mut Setup) -> Result<Box<dyn Collector>, StartError> {
         let is_adaptive = setup.flags.is_on(&ADAPTIVE);
         setup.flags.settle_default(&PARALLEL_OLD, Value::Bool(true));
-        setup.flags.settle_default(&flags::SCAVENGE_BEFORE_FULL_GC, Value::Bool(true));
+        if setup.flags.origin(&flags::SCAVENGE_BEFORE_FULL_GC) == flags::Origin::Default {
+            setup.flags.settle(&flags::SCAVENGE_BEFORE_FULL_GC, Value::Bool(true));
+        }
         setup.flags.settle_default(&flags::MARK_SWEEP_DEAD_RATIO, Value::Number(1));
         if is_adaptive {
             // The goals alone size the old generation.

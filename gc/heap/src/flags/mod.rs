@@ -258,6 +258,13 @@ impl Flags {
         }
     }
 
+    /// [`Flags::settle_default`], but the flag's [origin](Flags::origin) changes even if its value does not.
+    pub fn decide(&mut self, flag: &Flag, value: Value) {
+        if !self.is_given(flag) {
+            self.changed.insert(flag.name, (value, Origin::Ergonomic));
+        }
+    }
+
     /// [`Flags::settle`] for a size.
     pub fn settle_size(&mut self, flag: &Flag, size: Bytes) {
         self.settle(flag, Value::Number(size.get() as u64));

@@ -33,6 +33,11 @@ pub fn allowed_processors() -> usize {
     processors_in_mask().min(GROUPS.processor_limit().unwrap_or(usize::MAX)).max(1)
 }
 
+/// Whether a control group limits this process's memory or processors.
+pub fn is_limited() -> bool {
+    GROUPS.memory_limit().is_some() || GROUPS.processor_limit().is_some()
+}
+
 /// The kernel counts a heap's whole reservation against this, since all of it is writable.
 fn data_limit() -> usize {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };

@@ -1,15 +1,14 @@
 //! Surviving SIGBUS, which is what touching a mapped file beyond its end raises, and the SIGSEGV of a null check.
 //!
-//! For Rust's own accesses this is `setjmp` and `longjmp`, less the part that Rust cannot express: [`guard`] returns only once. It saves the
-//! registers that a callee must keep, and the signal handler has the thread resume where they are restored.
+//! Rust's own accesses are [escaped](midden_runtime::escape) from.
 
-use std::arch::naked_asm;
 use std::cell::Cell;
 
 use iced_x86::{Decoder, DecoderOptions};
+use midden_runtime::escape::{escapable, landing};
 
 thread_local! {
-    /// The stack pointer at which [`leave`] finds the saved registers; zero outside [`guard`].
+    /// The point to escape to; zero outside [`guard`].
     static SAVED: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -20,16 +19,7 @@ thread_local! {
 /// not call this function.
 #[inline]
 pub(crate) unsafe fn guard<T, F: Fn() -> T>(access: F) -> Option<T> {
-    extern "C" fn run<T, F: Fn() -> T>(call: *mut ()) {
-        // SAFETY: it is the pair below, which nothing else borrows.
-        let (access, result) = unsafe { &mut *call.cast::<(F, Option<T>)>() };
-        *result = Some(access());
-    }
-    let mut call = (access, None::<T>);
-    // SAFETY: `run` takes this pair, and the cell lasts as long as the thread.
-    unsafe { enter((&raw mut call).cast(), run::<T, F>, SAVED.with(Cell::as_ptr)) };
-    SAVED.set(0);
-    call.1
+    SAVED.with(|point| escapable(point, &access))
 }
 
 /// For the handler of SIGBUS. If the thread is inside [`guard`], that returns when the handler does.
@@ -37,7 +27,7 @@ pub(crate) fn abandon_guarded(context: &mut libc::ucontext_t) -> bool {
     let saved = SAVED.get();
     if saved != 0 {
         context.uc_mcontext.gregs[libc::REG_RSP as usize] = saved as i64;
-        context.uc_mcontext.gregs[libc::REG_RIP as usize] = leave as *const () as i64;
+        context.uc_mcontext.gregs[libc::REG_RIP as usize] = landing() as i64;
     }
     saved != 0
 }
@@ -57,24 +47,4 @@ pub(crate) fn fail_null_check(context: &mut libc::ucontext_t) -> bool {
     let Some(failure) = midden_runtime::compiled::null_check_at(*next as usize) else { return false };
     *next = failure as i64;
     true
-}
-
-#[unsafe(naked)]
-unsafe extern "C" fn enter(argument: *mut (), function: extern "C" fn(*mut ()), saved: *mut usize) {
-    naked_asm!(
-        // The seventh word aligns the stack.
-        ".irp register, rbx, rbp, r12, r13, r14, r15, rax",
-        r"push \register",
-        ".endr",
-        "mov [rdx], rsp",
-        "call rsi",
-        "jmp {leave}",
-        leave = sym leave,
-    )
-}
-
-/// The end of [`enter`]. It is jumped to, and never called.
-#[unsafe(naked)]
-unsafe extern "C" fn leave() {
-    naked_asm!(".irp register, rax, r15, r14, r13, r12, rbp, rbx", r"pop \register", ".endr", "ret")
 }

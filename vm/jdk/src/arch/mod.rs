@@ -1,6 +1,6 @@
 //! The C calling convention, where Rust cannot express it. A port to another processor replaces only this module.
 //!
-//! - [`Arguments`] calls a function whose signature is known only at run time.
+//! - A [`Call`] is of a function whose signature is known only at run time, and [`thunks`] makes such functions.
 //! - [`variadic!`] defines a C function that takes `...`, and [`VaList`] reads what it was given.
 //! - [`faults`] takes a thread past an access to memory that has faulted.
 
@@ -8,6 +8,7 @@
 compile_error!("Midden runs only on x86-64 Linux");
 
 pub(crate) mod faults;
+pub(crate) mod thunks;
 mod x86_64;
 
-pub(crate) use x86_64::{Arguments, VaList, argument_register, variadic};
+pub(crate) use x86_64::{Call, Incoming, Place, VaList, argument_register, variadic};

@@ -1,14 +1,13 @@
 //! Tying a `MemberName` to a method or a field, and filling in its symbolic parts from one.
 
-use midden_classfile::{BasicType, Name, ReferenceKind, flags};
-use midden_runtime::known::{self, KnownClass, member_name, resolved_method_name};
+use midden_classfile::{BasicType, Name, ReferenceKind};
+use midden_runtime::known::{self, KnownClass, member_name};
 use midden_runtime::{
     Class, Field, Handle, MemberKind, MemberTarget, Method, Polymorphic, Result, Thread, errors, known_fields,
 };
 
-use crate::jvm::reflect::{self, IS_CONSTRUCTOR, IS_METHOD};
+use crate::jvm::reflect;
 
-static RESOLVED_METHOD_NAME: KnownClass = KnownClass::new("java/lang/invoke/ResolvedMethodName");
 static REFLECTED_FIELD: KnownClass = KnownClass::new("java/lang/reflect/Field");
 
 known_fields! {
@@ -18,9 +17,8 @@ known_fields! {
     }
 }
 
-// `MemberName.flags`: the member's access flags in the low half, then `IS_METHOD`, `IS_CONSTRUCTOR` and these.
+// `MemberName.flags`: the member's access flags in the low half, then [a method's](reflect::member_flags) and these.
 const IS_FIELD: i32 = 0x4_0000;
-const CALLER_SENSITIVE: i32 = 0x10_0000;
 const TRUSTED_FINAL: i32 = 0x20_0000;
 const KIND_SHIFT: u32 = 24;
 
@@ -49,18 +47,11 @@ fn bind_call(
         // The library expects a virtual call to name a class, even one that inherits the method from an interface.
         (true, true) => (ReferenceKind::InvokeVirtual, referenced),
     };
-    let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
-    let sensitivity = if method.is_caller_sensitive() { CALLER_SENSITIVE } else { 0 };
-    // A signature-polymorphic method has been resolved for one descriptor, so its arity is fixed.
-    let access = if method.polymorphic().is_some() { method.flags & !flags::VARARGS } else { method.flags };
-
-    let resolved = RESOLVED_METHOD_NAME.load(thread).and_then(|class| thread.instantiate(class))?;
-    resolved_method_name::VM_HOLDER.set(thread, resolved, Some(method.holder.mirror(thread)));
-    resolved_method_name::VM_TARGET.set(thread, resolved, std::ptr::from_ref(method) as i64);
+    let resolved = reflect::resolved_method(thread, method)?;
     member_name::METHOD.set(thread, name, Some(resolved));
     member_name::CLASS.set(thread, name, Some(class.mirror(thread)));
     member_name::VM_INDEX.set(thread, name, if dispatches { method.index.into() } else { NO_DISPATCH });
-    member_name::FLAGS.set(thread, name, i32::from(access) | sort | sensitivity | (kind as i32) << KIND_SHIFT);
+    member_name::FLAGS.set(thread, name, reflect::member_flags(method) | (kind as i32) << KIND_SHIFT);
     Ok(())
 }
 

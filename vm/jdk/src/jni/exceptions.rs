@@ -69,7 +69,7 @@ fn new_exception(thread: &mut Thread, class: &'static Class, message: Option<Nam
 }
 
 fn describe(thread: &mut Thread, exception: Handle) {
-    let name = thread.java_thread().and_then(|java_thread| known::thread::NAME.get(thread, java_thread));
+    let name = thread.current_thread().and_then(|java_thread| known::thread::NAME.get(thread, java_thread));
     _ = write!(stderr(), "Exception in thread \"{}\" ", name.map(|name| name.text(thread)).unwrap_or_default());
     if let Err(thrown) = PRINT_STACK_TRACE.call(thread, &[exception.into()]) {
         thread.catch(thrown);

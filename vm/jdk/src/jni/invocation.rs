@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use midden_classfile::Name;
 use midden_runtime::{Handle, NewThread, Result, Thread, ThreadState, vm};
 
-use super::{Status, VERSION, supports_version};
+use super::{Status, supports_version, versions};
 use crate::entry::{Env, FromForeign, Jobject, addresses, enter, entry};
 use crate::threads;
 
@@ -32,7 +32,7 @@ struct AttachArguments {
 
 entry! {
     pub(super) fn GetVersion(_thread) -> i32 {
-        Ok(VERSION)
+        Ok(versions().last().unwrap_or_default())
     }
 }
 
@@ -123,12 +123,26 @@ unsafe fn make_java_thread(thread: &mut Thread, arguments: Option<&AttachArgumen
     Ok(Status::OK)
 }
 
+/// Attaches the calling thread as a daemon, unless it is attached.
+pub(crate) fn attach_daemon() -> Option<&'static ThreadState> {
+    // SAFETY: there are no arguments to be wrong.
+    unsafe { attach::<true>(ptr::null(), &mut MaybeUninit::uninit(), None) };
+    ThreadState::current()
+}
+
 unsafe extern "C" fn detach(_: JavaVm) -> Status {
+    // SAFETY: JNI has the same contract.
+    unsafe { detach_current() }
+}
+
+/// # Safety
+/// The caller is foreign code, and does not use its `JNIEnv` again.
+pub(crate) unsafe fn detach_current() -> Status {
     let Some(state) = ThreadState::current() else { return Status::OK };
     if state.frames().next().is_some() {
         return Status::ERROR;
     }
-    // SAFETY: the caller is foreign code with no Java frame under it, and JNI forbids it to use its `JNIEnv` again.
+    // SAFETY: the caller's promise, and it has no Java frame under it.
     unsafe {
         state.enter(threads::finish_current);
         state.detach();

@@ -18,15 +18,23 @@ mod table;
 use midden_runtime::Thread;
 
 use crate::entry::IntoForeign;
+use crate::settings::settings;
+pub use buffers::direct_buffer;
+pub(crate) use invocation::{attach_daemon, detach_current};
 pub(crate) use references::with_own_local_frames;
 pub(crate) use table::functions;
 
-/// `JNI_VERSION_10`, the last that JDK 17 knows.
-const VERSION: i32 = 0x000a_0000;
+/// JNI's versions: 1.1, 1.2, 1.4, 1.6, 1.8, 9, 10, 19, 20, 21 and 24.
+const VERSIONS: [i32; 11] =
+    [0x1_0001, 0x1_0002, 0x1_0004, 0x1_0006, 0x1_0008, 0x9_0000, 0xa_0000, 0x13_0000, 0x14_0000, 0x15_0000, 0x18_0000];
 
-/// Whether this is one of JNI's versions: 1.1, 1.2, 1.4, 1.6, 1.8, 9 or 10.
+/// Those that are no newer than the library, oldest first.
+fn versions() -> impl Iterator<Item = i32> {
+    VERSIONS.into_iter().filter(|version| version >> 16 <= settings().release.feature.into())
+}
+
 pub(crate) fn supports_version(version: i32) -> bool {
-    matches!(version, 0x0001_0001 | 0x0001_0002 | 0x0001_0004 | 0x0001_0006 | 0x0001_0008 | 0x0009_0000 | VERSION)
+    versions().any(|known| known == version)
 }
 
 /// A `jint` that tells how a function went.

@@ -1,11 +1,18 @@
 //! What can be done with any object.
 
+use midden_runtime::known::KnownClass;
 use midden_runtime::{Class, Handle};
 
 use super::Status;
 use crate::entry::{Peeked, entry};
 
+static VIRTUAL_THREAD: KnownClass = KnownClass::new("java/lang/BaseVirtualThread");
+
 entry! {
+    pub(super) fn IsVirtualThread(thread, object: Option<Handle>) -> bool {
+        Ok(object.is_some_and(|object| VIRTUAL_THREAD.is_instance(thread, object)))
+    }
+
     pub(super) fn AllocObject(thread, class: &'static Class) -> Handle {
         thread.instantiate(class)
     }

@@ -27,6 +27,10 @@ entry! {
         Ok(string.modified_utf8(thread).len().try_into().unwrap_or(i32::MAX))
     }
 
+    pub(super) fn GetStringUTFLengthAsLong(thread, string: Handle) -> i64 {
+        Ok(string.modified_utf8(thread).len() as i64)
+    }
+
     /// JNI does not promise a terminator here, but HotSpot adds one and C code relies on it.
     pub(super) fn GetStringChars(thread, string: Handle, is_copy: *mut u8) -> *mut u16 {
         let units = terminated(string.units(thread));

@@ -69,6 +69,7 @@ static TABLE: LazyLock<Vec<usize>> = LazyLock::new(|| [
         GetStringChars, ReleaseStringChars,
         NewWeakGlobalRef, DeleteWeakGlobalRef, ExceptionCheck,
         NewDirectByteBuffer, GetDirectBufferAddress, GetDirectBufferCapacity, GetObjectRefType, GetModule,
+        IsVirtualThread, GetStringUTFLengthAsLong,
     ],
 ].concat());
 

@@ -41,6 +41,10 @@ exports! {
         Err(unsupported(thread, "JVM_LogLambdaFormInvoker", FEATURE))
     }
 
+    fn JVM_NeedsClassInitBarrierForCDS(thread) -> bool {
+        Err(unsupported(thread, "JVM_NeedsClassInitBarrierForCDS", FEATURE))
+    }
+
     fn JVM_DumpClassListToFile(thread) -> () {
         Err(unsupported(thread, "JVM_DumpClassListToFile", FEATURE))
     }
@@ -48,6 +52,12 @@ exports! {
     fn JVM_DumpDynamicArchive(thread) -> () {
         Err(unsupported(thread, "JVM_DumpDynamicArchive", FEATURE))
     }
+}
+
+/// No bit is set: no archive is being used or written.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetCDSConfigStatus() -> i32 {
+    0
 }
 
 /// Zero says that no archive is being written, so the library picks its own seed.

@@ -18,7 +18,7 @@ pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
         (b"java/lang/Object", b"getClass") => objects::class_of.into_builtin(),
         (b"java/lang/Object", b"hashCode") => objects::identity_hash.into_builtin(),
         (b"java/lang/Object", b"clone") => Thread::clone_object.into_builtin(),
-        (b"java/lang/Object", b"wait") => objects::wait.into_builtin(),
+        (b"java/lang/Object", b"wait" | b"wait0") => objects::wait.into_builtin(),
         (b"java/lang/Object", b"notify") => objects::notify.into_builtin(),
         (b"java/lang/Object", b"notifyAll") => objects::notify_all.into_builtin(),
 
@@ -51,7 +51,7 @@ pub(crate) fn builtin(method: &'static Method) -> Option<Builtin> {
         (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => {
             memory::refers_to.into_builtin()
         }
-        (b"java/lang/ref/Reference", b"clear0") => memory::clear.into_builtin(),
+        (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"clear0") => memory::clear.into_builtin(),
         (b"java/lang/reflect/Array", b"newArray") => arrays::new_array.into_builtin(),
         (b"java/lang/reflect/Array", b"get") => arrays::get.into_builtin(),
         (b"java/lang/reflect/Array", b"set") => arrays::set.into_builtin(),
@@ -80,6 +80,8 @@ fn replacement(method: &Method) -> Option<Builtin> {
             (|_: &mut Thread, x: f64, y: f64, z: f64| Ok(math::fma_double(x, y, z))).into_builtin()
         }
         (b"java/lang/Math", b"pow") => (|_: &mut Thread, x: f64, y: f64| Ok(math::pow(x, y))).into_builtin(),
+        (b"java/lang/Math", name) if let Some(function) = math::unary(name) => unary(move |x: f64| function(x)),
+        (b"java/lang/StrictMath", b"sqrt") => unary(f64::sqrt),
         _ => return None,
     })
 }

@@ -41,7 +41,7 @@ exports! {
     }
 
     fn JVM_GetInheritedAccessControlContext(thread, _class: Jobject) -> Option<Handle> {
-        Ok(thread.java_thread().and_then(|java_thread| INHERITED_CONTEXT.get(thread, java_thread)))
+        Ok(thread.current_thread().and_then(|java_thread| INHERITED_CONTEXT.get(thread, java_thread)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What `java.lang.Class` asks about a class itself: its name, kind, supertypes, modifiers and signers.
 
 use midden_classfile::{Name, flags};
-use midden_runtime::known::{CLASS, class};
+use midden_runtime::known::{CLASS, OBJECT, class};
 use midden_runtime::{Class, Handle, Result, Thread, known_fields};
 
 use super::reflect::{ANNOTATIONS, TYPE_ANNOTATIONS, attribute_bytes, signature};
@@ -12,8 +12,6 @@ known_fields! {
         NAME: Option<Handle> = "name";
     }
 }
-
-const VISIBILITY: u16 = flags::PUBLIC | flags::PROTECTED | flags::PRIVATE;
 
 exports! {
     fn JVM_InitClassName(thread, class: &'static Class) -> Handle {
@@ -50,6 +48,12 @@ exports! {
 
     fn JVM_GetClassAccessFlags(thread, class: &'static Class) -> i32 {
         access_flags(thread, class)
+    }
+
+    fn JVM_GetClassFileVersion(_thread, class: &'static Class) -> i32 {
+        // The library asks this of an array's element class. A primitive has the library's own version.
+        let version = if class.is_primitive() { OBJECT.get() } else { class }.file.version;
+        Ok(i32::from(version.minor) << 16 | i32::from(version.major))
     }
 
     fn JVM_GetClassSignature(thread, class: &'static Class) -> Option<Handle> {
@@ -111,7 +115,7 @@ pub(super) fn is_record(class: &Class) -> bool {
 }
 
 pub(super) fn protection_domain(thread: &Thread, class: &Class) -> Option<Handle> {
-    class::PROTECTION_DOMAIN.read(class.element_class().mirror_object(thread))
+    class::PROTECTION_DOMAIN.read(class.mirror_object(thread))
 }
 
 pub(super) fn is_instance(thread: &mut Thread, class: &'static Class, object: Option<Handle>) -> Result<bool> {
@@ -143,23 +147,6 @@ pub(super) fn access_flags(_: &mut Thread, class: &'static Class) -> Result<i32>
     Ok((class.flags & Class::VISIBLE_FLAGS).into())
 }
 
-pub(super) fn modifiers(thread: &mut Thread, class: &'static Class) -> Result<i32> {
-    if let Some(known) = class.known_modifiers() {
-        return Ok(known.into());
-    }
-    let modifiers = read_modifiers(thread, class)?;
-    class.remember_modifiers(modifiers);
-    Ok(modifiers.into())
-}
-
-/// The modifiers in the source, which for a nested class only the InnerClasses attribute has.
-fn read_modifiers(thread: &mut Thread, class: &'static Class) -> Result<u16> {
-    let element = class.element_class();
-    let file = &element.file;
-    let rows = thread.well_formed(file.attributes.inner_classes(&file.pool))?;
-    let own_row = rows.iter().find(|row| file.pool.class_name(row.inner).is_ok_and(|name| name == file.name));
-    let declared = own_row.map_or(element.flags & Class::VISIBLE_FLAGS, |row| {
-        row.flags & (Class::VISIBLE_FLAGS | VISIBILITY | flags::STATIC)
-    });
-    Ok(if class.is_array() { declared & VISIBILITY | flags::ABSTRACT | flags::FINAL } else { declared & !flags::SUPER })
+pub(super) fn modifiers(_: &mut Thread, class: &'static Class) -> Result<i32> {
+    Ok(class.modifiers().into())
 }

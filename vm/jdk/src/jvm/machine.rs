@@ -49,6 +49,12 @@ extern "C" fn JVM_IsUseContainerSupport() -> bool {
     true
 }
 
+/// Whether the library's metrics should report a container: the control group limits memory or processors.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsContainerized() -> bool {
+    midden_gc::machine::is_limited()
+}
+
 /// Whether a long can be compared and swapped without a lock.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_SupportsCX8() -> bool {

@@ -33,6 +33,15 @@ exports! {
         refers_to(thread, reference, object)
     }
 
+    fn JVM_IsFinalizationEnabled(_thread) -> bool {
+        Ok(vm().options.finalizes)
+    }
+
+    /// HotSpot counts finalizations for its recorder.
+    fn JVM_ReportFinalizationComplete(_thread) -> () {
+        Ok(())
+    }
+
     fn JVM_ReferenceClear(thread, reference: Handle) -> () {
         clear(thread, reference)
     }

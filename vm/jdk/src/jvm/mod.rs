@@ -9,16 +9,17 @@ mod builtins;
 mod callers;
 mod classes;
 mod constant_pool;
+mod linked_only;
 mod loading;
 mod machine;
 mod memory;
 mod modules;
 mod nesting;
-mod objects;
+pub(crate) mod objects;
 pub(crate) mod reflect;
 mod reflective_call;
-mod stack_walk;
-mod threads;
+pub(crate) mod stack_walk;
+pub(crate) mod threads;
 pub(crate) mod trace;
 mod widening;
 
@@ -26,6 +27,6 @@ pub(crate) use builtins::builtin;
 use midden_runtime::{Thread, Thrown, errors};
 
 /// Throws UnsupportedOperationException for a function that Midden does not implement.
-fn unsupported(thread: &mut Thread, function: &str, feature: &str) -> Thrown {
+pub(crate) fn unsupported(thread: &mut Thread, function: &str, feature: &str) -> Thrown {
     thread.throw(errors::UNSUPPORTED_OPERATION, format_args!("{function}: Midden does not support {feature}"))
 }

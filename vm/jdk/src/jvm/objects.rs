@@ -29,7 +29,7 @@ pub(super) fn intern(thread: &mut Thread, string: Handle) -> Result<Handle> {
 }
 
 /// The time that `wait` or `sleep` was given.
-pub(super) fn timeout(thread: &mut Thread, millis: i64) -> Result<Duration> {
+pub(crate) fn timeout(thread: &mut Thread, millis: i64) -> Result<Duration> {
     let millis = u64::try_from(millis).map_err(|_| thread.throw(errors::ILLEGAL_ARGUMENT, "timeout value is negative"));
     millis.map(Duration::from_millis)
 }

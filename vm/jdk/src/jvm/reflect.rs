@@ -1,7 +1,7 @@
 //! The objects of `java.lang.reflect`. One names its member by a class and a `slot`: the member's place in that class.
 
 use midden_classfile::{Attributes, FieldType, Name, RecordComponent, flags};
-use midden_runtime::known::{CLASS, KnownClass, KnownField};
+use midden_runtime::known::{CLASS, KnownClass, KnownField, resolved_method_name};
 use midden_runtime::{Class, Field, FieldValue, Handle, Method, Result, Thread, errors, known_fields};
 
 use super::classes::is_record;
@@ -12,9 +12,10 @@ pub(super) const ANNOTATIONS: &str = "RuntimeVisibleAnnotations";
 pub(super) const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
 const PARAMETER_ANNOTATIONS: &str = "RuntimeVisibleParameterAnnotations";
 
-// The bits of `MemberName.flags` that tell a method from a constructor.
-pub(crate) const IS_METHOD: i32 = 0x1_0000;
-pub(crate) const IS_CONSTRUCTOR: i32 = 0x2_0000;
+// The bits of `MemberName.flags` that tell a method from a constructor, and one that may ask for its caller.
+const IS_METHOD: i32 = 0x1_0000;
+const IS_CONSTRUCTOR: i32 = 0x2_0000;
+const CALLER_SENSITIVE: i32 = 0x10_0000;
 
 const MEMBER_FLAGS: u16 = {
     use flags::*;
@@ -23,7 +24,7 @@ const MEMBER_FLAGS: u16 = {
 /// The flags that mean something on a field (JVMS table 4.5-A).
 const FIELD_FLAGS: u16 = MEMBER_FLAGS | flags::VOLATILE | flags::TRANSIENT | flags::ENUM;
 /// The flags that mean something on a method (JVMS table 4.6-A).
-pub(super) const METHOD_FLAGS: u16 = {
+const METHOD_FLAGS: u16 = {
     use flags::*;
     MEMBER_FLAGS | SYNCHRONIZED | BRIDGE | VARARGS | NATIVE | ABSTRACT | STRICT
 };
@@ -31,6 +32,7 @@ pub(super) const METHOD_FLAGS: u16 = {
 static FIELD: KnownClass = KnownClass::new("java/lang/reflect/Field");
 static METHOD: KnownClass = KnownClass::new("java/lang/reflect/Method");
 static CONSTRUCTOR: KnownClass = KnownClass::new("java/lang/reflect/Constructor");
+static RESOLVED_METHOD_NAME: KnownClass = KnownClass::new("java/lang/invoke/ResolvedMethodName");
 static PARAMETER: KnownClass = KnownClass::new("java/lang/reflect/Parameter");
 static RECORD_COMPONENT: KnownClass = KnownClass::new("java/lang/reflect/RecordComponent");
 
@@ -240,6 +242,24 @@ impl<'t> Builder<'t> {
 /// Whether not even reflection may change it.
 pub(crate) fn is_trusted_final(field: &Field) -> bool {
     field.is_final() && (field.is_static() || field.holder.is_hidden() || is_record(field.holder))
+}
+
+/// A method's `MemberName.flags`, but for the kind of reference.
+pub(crate) fn member_flags(method: &Method) -> i32 {
+    let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
+    let sensitivity = if method.is_caller_sensitive() { CALLER_SENSITIVE } else { 0 };
+    // A signature-polymorphic method has been resolved for one descriptor, so its arity is fixed.
+    let access = if method.polymorphic().is_some() { method.flags & !flags::VARARGS } else { method.flags };
+    i32::from(access & METHOD_FLAGS) | sort | sensitivity
+}
+
+/// A new `ResolvedMethodName`: a method's address, with the `Class` object that keeps it valid.
+pub(crate) fn resolved_method(thread: &mut Thread, method: &'static Method) -> Result<Handle> {
+    let class = RESOLVED_METHOD_NAME.load(thread)?;
+    let resolved = thread.instantiate(class)?;
+    resolved_method_name::VM_HOLDER.set(thread, resolved, Some(method.holder.mirror(thread)));
+    resolved_method_name::VM_TARGET.set(thread, resolved, std::ptr::from_ref(method) as i64);
+    Ok(resolved)
 }
 
 /// A new `Field`.

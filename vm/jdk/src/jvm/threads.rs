@@ -1,25 +1,20 @@
 //! The native methods of `java.lang.Thread`.
 
-use midden_runtime::known::{KnownField, KnownMethod, THREAD, thread as fields};
+use std::sync::atomic::AtomicI64;
+use std::time::Duration;
+
+use midden_runtime::known::{KnownMethod, THREAD, thread as fields};
 use midden_runtime::{Handle, Result, Thread, vm};
 
-use super::objects::timeout;
-use super::{trace, unsupported};
+use super::trace;
 use crate::entry::{Jobject, exports};
 use crate::threads;
 
 static RUN: KnownMethod = KnownMethod::new("java/lang/Thread", "run", "()V");
-/// Whether the thread was stopped before it started.
-static STILLBORN: KnownField<bool> = KnownField::new("java/lang/Thread", "stillborn");
 
 exports! {
     fn JVM_StartThread(thread, java_thread: Handle) -> () {
-        threads::start(thread, java_thread, |thread, java_thread| {
-            if STILLBORN.get(thread, java_thread) {
-                return Ok(());
-            }
-            RUN.call(thread, &[java_thread.into()]).map(drop)
-        })
+        start(thread, java_thread)
     }
 
     fn JVM_CurrentThread(thread, _class: Jobject) -> Option<Handle> {
@@ -29,10 +24,6 @@ exports! {
     fn JVM_Yield(thread, _class: Jobject) -> () {
         thread.outside_heap(|| vm().sched.yield_now());
         Ok(())
-    }
-
-    fn JVM_Sleep(thread, _class: Jobject, millis: i64) -> () {
-        sleep(thread, millis)
     }
 
     /// The library has set the thread's flag already.
@@ -67,41 +58,33 @@ exports! {
         dump(thread, threads)
     }
 
-    /// The interpreter's polls cannot throw, so a thread that is running can be stopped only by itself.
-    fn JVM_StopThread(thread, java_thread: Handle, death: Handle) -> () {
-        if is_current(thread, java_thread) {
-            return Err(thread.throw_object(death));
-        }
-        if fields::EETOP.get(thread, java_thread) != 0 {
-            return Err(unsupported(thread, "JVM_StopThread", "Thread.stop on another thread that is alive"));
-        }
-        STILLBORN.set(thread, java_thread, true);
-        Ok(())
+    /// Null if the thread is not alive, or is virtual and not mounted.
+    fn JVM_GetStackTrace(thread, java_thread: Handle) -> Option<Handle> {
+        let stack = threads::stacks(thread, &[java_thread]).pop().flatten();
+        stack.map(|frames| trace::elements(thread, &frames)).transpose()
     }
 
-    fn JVM_SuspendThread(thread, java_thread: Handle) -> () {
-        match fields::EETOP.get(thread, java_thread) {
-            0 => Ok(()),
-            _ => Err(unsupported(thread, "JVM_SuspendThread", "Thread.suspend")),
-        }
-    }
-
-    /// No thread is ever suspended. `Thread.stop` calls this first.
-    fn JVM_ResumeThread(_thread) -> () {
-        Ok(())
+    /// The address of the long from which the library draws threads' ids.
+    fn JVM_GetNextThreadIdOffset(_thread) -> i64 {
+        /// The library gives the main thread 1 or 3.
+        static NEXT_ID: AtomicI64 = AtomicI64::new(4);
+        Ok(NEXT_ID.as_ptr() as i64)
     }
 }
 
 pub(super) fn current(thread: &mut Thread) -> Result<Option<Handle>> {
-    Ok(thread.java_thread())
+    Ok(thread.current_thread())
 }
 
-fn is_current(thread: &Thread, java_thread: Handle) -> bool {
+pub(crate) fn is_current(thread: &Thread, java_thread: Handle) -> bool {
     thread.java_thread().is_some_and(|current| current.is_same(thread, java_thread))
 }
 
-fn sleep(thread: &mut Thread, millis: i64) -> Result<()> {
-    let time = timeout(thread, millis)?;
+pub(crate) fn start(thread: &mut Thread, java_thread: Handle) -> Result<()> {
+    threads::start(thread, java_thread, |thread, java_thread| RUN.call(thread, &[java_thread.into()]).map(drop))
+}
+
+pub(crate) fn sleep(thread: &mut Thread, time: Duration) -> Result<()> {
     if time.is_zero() {
         thread.outside_heap(|| vm().sched.yield_now());
     }

@@ -31,10 +31,6 @@ exports! {
         fill_in(thread, throwable, 0).map(drop)
     }
 
-    fn JVM_InitStackTraceElementArray(thread, elements: Handle, throwable: Handle) -> () {
-        describe_backtrace(thread, elements, throwable)
-    }
-
     fn JVM_GetExtendedNPEMessage(thread, exception: Handle) -> Option<Handle> {
         if !midden_runtime::vm().heap.flags().is_on(&crate::SHOW_CODE_DETAILS) {
             return Ok(None);
@@ -52,8 +48,8 @@ pub(super) fn fill_in(thread: &mut Thread, throwable: Handle, _overload: i32) ->
     Ok(throwable)
 }
 
-fn describe_backtrace(thread: &mut Thread, elements: Handle, throwable: Handle) -> Result<()> {
-    let frames = Backtrace::frames(thread, throwable);
+/// Sets the fields of each `StackTraceElement` in an array.
+pub(crate) fn describe_all(thread: &mut Thread, elements: Handle, frames: Vec<StackFrame>) -> Result<()> {
     if frames.len() != elements.length(thread) {
         return Err(thread.throw_bare("java/lang/IndexOutOfBoundsException"));
     }
@@ -76,7 +72,7 @@ pub(crate) fn elements(thread: &mut Thread, frames: &[StackFrame]) -> Result<Han
 }
 
 /// Sets the fields of a `StackTraceElement`.
-pub(super) fn describe(thread: &mut Thread, element: Handle, frame: StackFrame) -> Result<()> {
+pub(crate) fn describe(thread: &mut Thread, element: Handle, frame: StackFrame) -> Result<()> {
     let class = frame.method.holder;
     element::CLASS.set(thread, element, Some(class.mirror(thread)));
     let class_name = classes::name(thread, class)?;

@@ -5,8 +5,11 @@
 
 use std::sync::OnceLock;
 
+use midden_gc::events::{ManagerInfo, PauseRole};
 use midden_runtime::known::{KnownClass, KnownMethod};
 use midden_runtime::{Global, Handle, Result, Thread, Value, errors, vm};
+
+use crate::settings::settings;
 
 const HELPER: &str = "sun/management/ManagementFactoryHelper";
 static NEW_POOL: KnownMethod =
@@ -65,6 +68,16 @@ impl Beans {
         let numbers: Vec<usize> = (0..all.len()).filter(|&number| wanted(number)).collect();
         thread.new_object_array(interface, numbers, |thread, number| Ok(Some(all[number].handle(thread))))
     }
+}
+
+/// Whether it counts only the pauses inside concurrent cycles.
+pub(super) fn is_within_cycles(manager: &ManagerInfo) -> bool {
+    !manager.pauses.is_empty() && manager.pauses.iter().all(|kind| kind.role() == PauseRole::InCycle)
+}
+
+/// Whether a program is shown a manager.
+pub(super) fn is_listed(manager: usize) -> bool {
+    settings().release.has_bean_within_cycles || !vm().heap.info().managers.get(manager).is_some_and(is_within_cycles)
 }
 
 /// Whether a manager manages a pool.

@@ -11,6 +11,7 @@ use midden_gc::{Bytes, Cause, Event, EventSink, ManagerInfo, PauseKind, PoolUsag
 use midden_runtime::vm;
 use parking_lot::Mutex;
 
+use super::beans;
 use super::notifications::{self, Notice};
 use super::thresholds;
 
@@ -146,7 +147,8 @@ impl History {
         let (role, counts_pauses) = (pause.kind.role(), pause.after.style.layout == LogLayout::Cycles);
         for bean in self.beans_with(pause.kind) {
             let is_bean_of_pauses = counts_pauses && bean == 0;
-            let counts_this = role == PauseRole::Collection || is_bean_of_pauses;
+            let is_within_cycles = beans::is_within_cycles(&self.collectors[bean].manager);
+            let counts_this = role == PauseRole::Collection || is_bean_of_pauses || is_within_cycles;
             if counts_this || !counts_pauses {
                 self.collectors[bean].time += pause.duration;
             }
@@ -157,6 +159,7 @@ impl History {
                 PauseKind::Full if is_bean_of_pauses => "Full GC",
                 kind if is_bean_of_pauses => kind.name(),
                 _ if counts_pauses => END_OF_CYCLE,
+                _ if is_within_cycles => "end of concurrent GC pause",
                 PauseKind::Young => "end of minor GC",
                 _ => END_OF_MAJOR,
             };
@@ -191,7 +194,8 @@ impl History {
     }
 
     fn beans_with(&self, kind: PauseKind) -> Vec<usize> {
-        (0..self.collectors.len()).filter(|&bean| self.collectors[bean].manager.pauses.contains(&kind)).collect()
+        let counts_it = |&bean: &usize| beans::is_listed(bean) && self.collectors[bean].manager.pauses.contains(&kind);
+        (0..self.collectors.len()).filter(counts_it).collect()
     }
 
     fn observe(&mut self, usages: &[Usage]) {

@@ -6,7 +6,7 @@ use midden_gc::{Bytes, Usage};
 use midden_runtime::known::KnownClass;
 use midden_runtime::{Handle, Result, Thread, Value, errors, vm};
 
-use super::beans::{MANAGERS, POOLS, manages};
+use super::beans::{MANAGERS, POOLS, is_listed, manages};
 use super::history::{self, Collections, HISTORY};
 use crate::entry::{FromForeign, Jobject, entry};
 
@@ -46,7 +46,7 @@ entry! {
     /// Those of a pool, or all.
     pub(super) fn GetMemoryManagers(thread, pool: Option<Handle>) -> Handle {
         let pool = pool.map(|bean| POOLS.number_of(thread, bean)).transpose()?;
-        MANAGERS.array(thread, |manager| pool.is_none_or(|pool| manages(manager, pool)))
+        MANAGERS.array(thread, |manager| is_listed(manager) && pool.is_none_or(|pool| manages(manager, pool)))
     }
 
     pub(super) fn GetMemoryUsage(thread, of_heap: bool) -> Handle {

@@ -31,8 +31,8 @@ use thread_info::*;
 use thread_usage::*;
 use thresholds::{SetPoolSensor, SetPoolThreshold};
 
-/// `JMM_VERSION_3`, which is JDK 17's.
-const VERSION: i32 = 0x2003_0000;
+const VERSION_3: i32 = 0x2003_0000;
+const VERSION_4: i32 = 0x2004_0000;
 
 fn unsupported(thread: &mut Thread, feature: &str) -> Thrown {
     thread.throw(errors::UNSUPPORTED_OPERATION, format_args!("Midden does not support {feature}"))
@@ -57,7 +57,7 @@ refusals! {
 
 entry! {
     fn GetVersion(_thread) -> i32 {
-        Ok(VERSION)
+        Ok(VERSION_3)
     }
 
     fn DumpHeap0(thread, path: Handle, only_live: bool) -> i32 {
@@ -67,7 +67,7 @@ entry! {
 }
 
 #[rustfmt::skip]
-static TABLE: LazyLock<Vec<usize>> = LazyLock::new(|| [
+static TABLE_3: LazyLock<Vec<usize>> = LazyLock::new(|| [
     &[0; 2][..],
     &addresses![
         GetVersion, GetOptionalSupport, GetThreadInfo,
@@ -83,7 +83,17 @@ static TABLE: LazyLock<Vec<usize>> = LazyLock::new(|| [
     ],
 ].concat());
 
+/// Version 4 has one more function, before that for one thread's allocation.
+static TABLE_4: LazyLock<Vec<usize>> = LazyLock::new(|| {
+    let (first, rest) = TABLE_3.split_at(9);
+    [first, &addresses![GetTotalThreadAllocatedMemory], rest].concat()
+});
+
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GetManagement(version: i32) -> *const usize {
-    if version == VERSION { TABLE.as_ptr() } else { ptr::null() }
+    match version {
+        VERSION_3 => TABLE_3.as_ptr(),
+        VERSION_4 => TABLE_4.as_ptr(),
+        _ => ptr::null(),
+    }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use midden_runtime::known::{self, KnownClass};
-use midden_runtime::{Handle, Result, StackFrame, Stalls, Thread, ThreadState, ThreadStatus, Value};
+use midden_runtime::{Handle, Part, Result, StackFrame, Stalls, Thread, ThreadState, ThreadStatus, Value};
 
 use super::attributes;
 use super::thread_usage::id_of;
@@ -114,11 +114,11 @@ impl ThreadSnapshot {
         }
         let awaited = locks::awaited_by(asker, state, all);
         let (lock, lock_owner) = (awaited.map(|it| it.lock), awaited.and_then(|it| it.owner));
-        let is_in_native = state.frames().next().is_some_and(|frame| frame.method.is_native());
+        let is_in_native = state.frames_of(Part::Platform).next().is_some_and(|frame| frame.method.is_native());
         if is_in_native && status == ThreadStatus::Runnable as i32 && !std::ptr::eq(state, asker.state()) {
             status |= IN_NATIVE;
         }
-        let shown = state.frames().enumerate().filter(|(_, frame)| !frame.method.is_hidden());
+        let shown = state.frames_of(Part::Platform).enumerate().filter(|(_, frame)| !frame.method.is_hidden());
         let (depths, frames): (Vec<usize>, Vec<StackFrame>) =
             shown.take(detail.max_depth.try_into().unwrap_or(usize::MAX)).unzip();
         // These handles keep the classes loaded once the thread has moved on.
@@ -126,7 +126,7 @@ impl ThreadSnapshot {
             let _keeps_alive = frame.method.holder.mirror(asker);
         }
         let index_of = |depth: Option<usize>| depth.map_or(Some(-1), |it| Some(depths.binary_search(&it).ok()? as i32));
-        let held = if detail.monitors { state.held_monitors(asker) } else { Vec::new() };
+        let held = if detail.monitors { state.held_monitors(asker, Part::Platform) } else { Vec::new() };
         let monitors = held.into_iter().filter_map(|(object, depth)| Some((object, index_of(depth)?))).collect();
         let id = known::thread::ID.get(asker, thread);
         Some(Self { id, thread, status, lock, lock_owner, stalls: state.stalls(), frames, monitors })

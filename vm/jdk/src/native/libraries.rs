@@ -4,7 +4,7 @@ use std::error::Error;
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -14,6 +14,8 @@ use midden_runtime::errors;
 use crate::entry::enter_current;
 
 static LIBJAVA: OnceLock<NativeLibrary> = OnceLock::new();
+
+static IMAGE_FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
 /// A shared library. Dropping this leaves it loaded, as its functions may be bound or running.
 pub(crate) struct NativeLibrary(ManuallyDrop<Library>);
@@ -32,6 +34,10 @@ pub(crate) fn open(path: &Path) -> Result<NativeLibrary, String> {
     let library = unsafe { Library::new(path.as_os_str()) };
     let library = library.map_err(|error| error.source().unwrap_or(&error).to_string())?;
     Ok(NativeLibrary(ManuallyDrop::new(library)))
+}
+
+pub(crate) fn open_image_library(jdk: &Path) -> Result<NativeLibrary, String> {
+    open(&IMAGE_FOLDER.get_or_init(|| jdk.join("lib")).join("libjimage.so"))
 }
 
 /// Loads libjava, whose natives are needed before Java code is able to load a library.
@@ -57,6 +63,15 @@ unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, throw_on_failure: u8) 
             // SAFETY: the caller is foreign code.
             unsafe { enter_current(|thread| Err::<*mut c_void, _>(thread.throw(errors::UNSATISFIED_LINK, message))) }
         }
+    }
+}
+
+/// For libjimage, to read an image that `jlink` has compressed. Null if the library cannot be loaded.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_LoadZipLibrary() -> *mut c_void {
+    match IMAGE_FOLDER.get().map(|folder| open(&folder.join("libzip.so"))) {
+        Some(Ok(library)) => ManuallyDrop::into_inner(library.0).into_raw(),
+        _ => ptr::null_mut(),
     }
 }
 

@@ -11,18 +11,15 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use midden_classfile::{BasicType, Name};
-use midden_runtime::known::KnownMethod;
 use midden_runtime::{Method, Result, Thread, Value, errors};
 
-use crate::arch::Arguments;
+use crate::arch::{Call, Place};
 use crate::entry::value_from_c;
 use crate::jni;
-pub(crate) use libraries::{load_base_libraries, open};
+use crate::settings::settings;
+pub(crate) use libraries::{load_base_libraries, open_image_library};
 pub(crate) use randomness::replace_randomness;
 pub(crate) use verifier::verify_by_inference;
-
-static FIND_NATIVE: KnownMethod =
-    KnownMethod::new("java/lang/ClassLoader", "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");
 
 /// Calls the C function of a native method. `arguments` begins with the receiver, if there is one.
 /// Gives the bits of the result, which is fresh, since closing a scope cannot collect.
@@ -32,20 +29,20 @@ pub(crate) fn call(thread: &mut Thread, method: &'static Method, arguments: &[Va
     let result_type = method.descriptor.result().basic();
     // The scope holds the local references. Only the result's bits leave it.
     thread.scope(|thread| {
-        let mut laid_out = Arguments::default();
+        let mut laid_out = Call::default();
         lay_out(thread, method, arguments, &mut laid_out);
         // SAFETY: a function that is bound to a method takes that method's arguments, as JNI lays them out.
-        let returned = jni::with_own_local_frames(|| thread.outside_heap(|| unsafe { laid_out.call(function) }));
+        jni::with_own_local_frames(|| thread.outside_heap(|| unsafe { laid_out.run(function) }));
         thread.check_exception()?;
         let is_float = matches!(result_type, BasicType::Float | BasicType::Double);
-        let raw = if is_float { returned.float.to_bits() } else { returned.integer };
+        let raw = laid_out.get(if is_float { Place::FLOAT_RESULT } else { Place::INTEGER_RESULT });
         // SAFETY: it returns a value of the method's result type.
         unsafe { value_from_c(thread, result_type, raw) }.map(|value| value.to_bits(thread))
     })
 }
 
 #[inline]
-fn lay_out(thread: &Thread, method: &'static Method, values: &[Value], arguments: &mut Arguments) {
+fn lay_out(thread: &Thread, method: &'static Method, values: &[Value], arguments: &mut Call) {
     arguments.push_integer(ptr::from_ref(thread.state()) as u64);
     if method.is_static() {
         arguments.push_integer(method.holder.mirror(thread).as_ptr() as u64);
@@ -84,6 +81,6 @@ fn find_symbol(thread: &mut Thread, method: &'static Method, symbol: &str) -> Re
         }
     }
     let symbol = thread.new_string_of_name(Name::of(symbol))?;
-    let address = FIND_NATIVE.call(thread, &[loader.object(thread).into(), symbol.into()])?.long();
+    let address = (settings().release.find_native)(thread, method, symbol)?;
     Ok((address != 0).then_some(address as *mut ()))
 }

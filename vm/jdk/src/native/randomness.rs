@@ -41,10 +41,10 @@ pub(crate) fn replace_randomness(thread: &Thread, method: &Method, arguments: &[
         (b"java/io/FileInputStream", b"read0" | b"readBytes") => {
             first().and_then(|it| input::DESCRIPTOR.get(thread, it))
         }
-        (b"java/io/RandomAccessFile", b"read0" | b"readBytes") => {
+        (b"java/io/RandomAccessFile", b"read0" | b"readBytes" | b"readBytes0") => {
             first().and_then(|it| random_access::DESCRIPTOR.get(thread, it))
         }
-        (b"sun/nio/ch/FileDispatcherImpl", b"read0" | b"pread0") => first(),
+        (b"sun/nio/ch/FileDispatcherImpl" | b"sun/nio/ch/UnixFileDispatcherImpl", b"read0" | b"pread0") => first(),
         _ => None,
     };
     match arguments {

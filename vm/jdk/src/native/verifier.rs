@@ -42,7 +42,7 @@ pub(crate) fn verify_by_inference(thread: &mut Thread, class: &'static Class) ->
     };
     let (env, mirror) = (std::ptr::from_ref(thread.state()), class.mirror(thread).as_ptr());
     let mut message = vec![0_u8; class.name.0.len() + 1024];
-    // SAFETY: this is the function's signature in JDK 17. It gets this thread's `JNIEnv`, a class, and a buffer of at
+    // SAFETY: this is the function's signature in JDK 17 to 25. It gets this thread's `JNIEnv`, a class, and a buffer of at
     // least the capacity given.
     let verify = || unsafe {
         let function = std::mem::transmute::<*mut c_void, VerifyClass>(function);

@@ -11,6 +11,7 @@ use midden_runtime::{Global, Handle, NewThread, Result, Thread, ThreadStatus, er
 use super::counts::{MEMBERSHIP, Membership};
 use super::{cpu_clocks, name_of};
 use crate::entry::exports;
+use crate::settings::settings;
 use crate::signals;
 
 const NORMAL_PRIORITY: i32 = 5;
@@ -21,7 +22,6 @@ const NAMELESS_CONSTRUCTOR: &str = "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;
 static EXIT: KnownMethod = KnownMethod::new("java/lang/Thread", "exit", "()V");
 static DISPATCH_UNCAUGHT: KnownMethod =
     KnownMethod::new("java/lang/Thread", "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
-static ADD_TO_GROUP: KnownMethod = KnownMethod::new("java/lang/ThreadGroup", "add", "(Ljava/lang/Thread;)V");
 
 known_fields! {
     mod group = "java/lang/ThreadGroup" {
@@ -90,7 +90,7 @@ pub fn start_service(thread: &mut Thread, name: &str, body: fn(&mut Thread)) -> 
     let java_thread = thread.construct(THREAD.get(), NAMED_CONSTRUCTOR, &[system.into(), name.into()])?;
     fields::DAEMON.set(thread, java_thread, true);
     fields::PRIORITY.set(thread, java_thread, SERVICE_PRIORITY);
-    ADD_TO_GROUP.call(thread, &[system.into(), java_thread.into()])?;
+    (settings().release.join_group)(thread, system, java_thread)?;
     start(thread, java_thread, move |thread, _| {
         body(thread);
         Ok(())
@@ -121,9 +121,10 @@ pub(crate) fn attach_current(
     thread.bind(java_thread);
     thread.call(constructor, &[java_thread.into(), group.into(), name.into()])?;
     fields::DAEMON.set(thread, java_thread, daemon);
+    fields::STATUS.set(thread, java_thread, ThreadStatus::Runnable as i32);
     // `System.initPhase1` adds the main thread itself.
     if !is_main {
-        ADD_TO_GROUP.call(thread, &[group.into(), java_thread.into()])?;
+        (settings().release.join_group)(thread, Some(group), java_thread)?;
     }
     let membership = Membership { is_daemon: daemon, is_spawned: false };
     membership.count_in();

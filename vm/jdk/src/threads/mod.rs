@@ -8,7 +8,7 @@ mod lifecycle;
 use std::collections::HashSet;
 
 use midden_runtime::known::thread as fields;
-use midden_runtime::{Handle, StackFrame, Thread};
+use midden_runtime::{Handle, Part, StackFrame, Thread};
 
 pub use counts::{ThreadStatistics, statistics};
 pub(crate) use counts::{await_non_daemons, reset_peak};
@@ -27,21 +27,27 @@ pub fn name_of(thread: &Thread, java_thread: Handle) -> String {
     fields::NAME.get(thread, java_thread).map(|name| name.text(thread)).unwrap_or_default()
 }
 
-/// The stack of each of `threads` at one instant; `None` for one that is not alive. Handles in the caller's scope
+/// The stack of each of `threads` at one instant; `None` for one that is not alive, or not mounted. Handles in the caller's scope
 /// keep the frames' classes alive.
 pub(crate) fn stacks(thread: &mut Thread, threads: &[Handle]) -> Vec<Option<Vec<StackFrame>>> {
     thread.with_world_stopped(|thread, states| {
-        let owners: Vec<Option<Handle>> = states.iter().map(|state| state.java_thread_for(thread)).collect();
+        let mut owners = Vec::new();
+        for &state in states {
+            owners.extend(state.java_thread_for(thread).map(|owner| (owner, state, Part::Platform)));
+            if state.is_carrying() {
+                owners.extend(state.current_thread_for(thread).map(|owner| (owner, state, Part::Current)));
+            }
+        }
         let mut kept = HashSet::new();
         let mut stack_of = |wanted: Handle| {
-            let position = owners.iter().position(|owner| owner.is_some_and(|owner| owner.is_same(thread, wanted)))?;
-            let frames: Vec<StackFrame> = states[position].frames().collect();
+            let &(_, state, part) = owners.iter().find(|(owner, ..)| owner.is_same(thread, wanted))?;
+            let frames: Vec<StackFrame> = state.frames_of(part).collect();
             for class in frames.iter().map(|frame| frame.method.holder) {
                 if class.is_unloadable() && kept.insert(std::ptr::from_ref(class)) {
                     let _keeps_alive = class.mirror(thread);
                 }
             }
-            (fields::EETOP.get(thread, wanted) != 0).then_some(frames)
+            (part == Part::Current || fields::EETOP.get(thread, wanted) != 0).then_some(frames)
         };
         threads.iter().map(|&wanted| stack_of(wanted)).collect()
     })

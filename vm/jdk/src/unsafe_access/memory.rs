@@ -14,7 +14,6 @@ pub(super) fn builtin(name: &[u8]) -> Option<Builtin> {
         b"setMemory0" => fill.into_builtin(),
         b"copyMemory0" => copy.into_builtin(),
         b"copySwapMemory0" => copy_swapped.into_builtin(),
-        b"closeScope0" => close_scope.into_builtin(),
         _ => return None,
     })
 }
@@ -78,13 +77,4 @@ fn reverse_each<const SIZE: usize>(bytes: &mut [u8]) {
     for element in bytes.as_chunks_mut::<SIZE>().0 {
         element.reverse();
     }
-}
-
-/// `ScopedMemoryAccess.closeScope0`: whether shared memory may be freed, because no thread is in the middle of an
-/// access. Like HotSpot's, the answer errs towards no.
-fn close_scope(thread: &mut Thread, _: This, _scope: Handle, _error: Handle) -> Result<bool> {
-    const SCOPED: &str = "Ljdk/internal/misc/ScopedMemoryAccess$Scoped;";
-    Ok(thread.with_world_stopped(|_, threads| {
-        !threads.iter().flat_map(|other| other.frames()).any(|frame| frame.method.has_jdk_annotation(SCOPED))
-    }))
 }

@@ -90,7 +90,12 @@ impl Builder<'_> {
     pub(super) fn get_field(&mut self, holder: Value, field: &'static Field) -> Value {
         let mut access = field_access(field);
         // Closing a shared scope frees its memory after one pause, so the check that it is open may not cross a poll.
-        if field.name == "state" && field.holder.name == "jdk/internal/foreign/SharedScope" {
+        if field.name == "state"
+            && matches!(
+                field.holder.name.0,
+                b"jdk/internal/foreign/SharedScope" | b"jdk/internal/foreign/MemorySessionImpl"
+            )
+        {
             access.alias = Alias::Any;
         }
         let value = self.fold_field(holder, field).unwrap_or_else(|| self.load(access, &[holder]));

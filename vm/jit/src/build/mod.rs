@@ -17,7 +17,7 @@ mod frames;
 mod heap;
 mod inlining;
 mod instructions;
-mod intrinsics;
+pub mod intrinsics;
 mod paths;
 mod walk;
 

@@ -3,8 +3,9 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use midden_gc::Lock;
-use midden_runtime::compiled::layout::LOCK_OWNER;
+use midden_runtime::compiled::layout::{HELD_MONITORS, LOCK_OWNER};
 use midden_runtime::compiled::leaves;
+use midden_runtime::vm;
 
 use super::Lowering;
 use super::memory::flags;
@@ -18,6 +19,7 @@ impl Lowering<'_> {
         let (nobody, own) = (self.out.ins().iconst(types::I16, 0), self.load_thread(types::I16, LOCK_OWNER));
         let found = self.out.ins().atomic_cas(flags(), cell, nobody, own);
         self.leave_if(found, slow);
+        self.count_monitor(1);
         self.or_else(None, held, |this| {
             this.require_own(owner, slow);
             let reentries = this.load_word(types::I8, address, Lock::REENTRIES_OFFSET);
@@ -36,6 +38,7 @@ impl Lowering<'_> {
         self.leave_if(reentries, nested);
         let nobody = self.out.ins().iconst(types::I16, 0);
         self.out.ins().store(flags(), nobody, cell, 0);
+        self.count_monitor(-1);
         let first_byte = self.out.ins().atomic_load(types::I8, flags(), address);
         let has_entrants = self.out.ins().band_imm_u(first_byte, i64::from(Lock::HAS_ENTRANTS));
         self.leave_if(has_entrants, wake);
@@ -48,6 +51,14 @@ impl Lowering<'_> {
             None
         });
         self.or_call_runtime(address, slow, site);
+    }
+
+    fn count_monitor(&mut self, change: i64) {
+        if vm().has_continuations() {
+            let count = self.load_thread(types::I32, HELD_MONITORS);
+            let (changed, thread) = (self.out.ins().iadd_imm_s(count, change), self.thread());
+            self.out.ins().store(flags(), changed, thread, HELD_MONITORS as i32);
+        }
     }
 
     /// Where the object names its lock's owner, and whom it names.

@@ -134,6 +134,9 @@ impl Lowering<'_> {
             Type::Reference => self.load_expanded(area, i32::from(slot * SLOT_BYTES)),
             ty => self.load_word(machine_type(ty), area, usize::from(slot * SLOT_BYTES)),
         };
+        // Were the load merged into its user, Cranelift would keep the area's address in a register, and spill that. A
+        // frame that holds its own address cannot be moved (CONT2).
+        self.out.ins().sequence_point();
         self.out.def_var(self.variables[&value], reloaded);
     }
 

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use iced_x86::{Code, Decoder, DecoderOptions, Encoder, FlowControl, Instruction};
+use iced_x86::{Code, Decoder, DecoderOptions, Encoder, FlowControl, Instruction, Mnemonic, Register};
 
 use super::liveness::Registers;
 
@@ -68,6 +68,13 @@ impl Assembly {
 }
 
 impl Listing {
+    /// Whether an address in the frame is ever put in a register. The stack check copies the stack pointer, but only to
+    /// compare it.
+    pub fn takes_frame_address(&self) -> bool {
+        let mut instructions = self.lines.iter().filter_map(|line| line.instruction);
+        instructions.any(|it| it.mnemonic() == Mnemonic::Lea && it.memory_base() == Register::RSP)
+    }
+
     /// Follows the code from its entry, and so never takes a table or a constant for an instruction.
     pub fn decode(code: &[u8], switches: &[Range<u32>]) -> Result<Self, String> {
         let mut listing = Self { lines: Vec::new(), indices: vec![u32::MAX; code.len()], constants: code.len() };

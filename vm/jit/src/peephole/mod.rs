@@ -21,6 +21,9 @@ pub fn optimize(
     has_implicit_null_checks: bool,
 ) -> Result<(), String> {
     let mut listing = Listing::decode(&artifact.code, switches)?;
+    if listing.takes_frame_address() {
+        return Err("its frame would hold its own address, so a continuation could not move it".to_owned());
+    }
     liveness::find(&mut listing);
     combine::pairs(&mut listing);
     if has_implicit_null_checks {

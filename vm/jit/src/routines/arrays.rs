@@ -12,6 +12,7 @@ pub fn find(key: Key) -> Option<Routine> {
             reads(mismatch as _)
         }
         (b"jdk/internal/misc/Unsafe", b"copyMemory0", _) => with_fields(&[], copy_memory as _, Writes::Anything),
+        (b"jdk/internal/misc/Unsafe", b"setMemory0", _) => with_fields(&[], set_memory as _, Writes::Anything),
         _ => None,
     }
 }
@@ -37,6 +38,17 @@ routines! {
         let [left, right] = [left + left_offset, right + right_offset].map(|it| unsafe { std::slice::from_raw_parts(it as *const u8, size) });
         let same = common_prefix(left, right);
         Some(if same == size { !0 } else { (same >> log_size) as i32 })
+    }
+
+    /// If it faults, the method fills again, and throws.
+    fn set_memory(base: usize, offset: usize, size: usize, value: i32) {
+        // SAFETY: whoever calls `Unsafe` answers for the place, and the closure does nothing but write.
+        unsafe {
+            off_heap(|| {
+                ((base + offset) as *mut u8).write_bytes(value as u8, size);
+                0
+            })
+        }
     }
 
     /// If it faults, the method copies again, and throws.

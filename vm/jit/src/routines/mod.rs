@@ -10,6 +10,7 @@ mod arrays;
 mod base64;
 mod checksums;
 mod ciphers;
+mod hashes;
 mod integers;
 mod text;
 
@@ -18,7 +19,6 @@ use std::marker::PhantomData;
 
 pub use ciphers::AES;
 use midden_gc::{ARRAY_BASE, LENGTH_OFFSET};
-use midden_runtime::Method;
 use midden_runtime::compiled::leaves;
 
 /// The result of a routine that leaves the call to its method. Any other is the method's result, or for a method that
@@ -44,11 +44,11 @@ pub enum Writes {
 }
 
 impl Routine {
-    pub fn of(method: &Method) -> Option<Self> {
-        let key = (method.holder.name.0, method.name.0, method.descriptor.text().0);
-        let finders = [arrays::find, base64::find, checksums::find, ciphers::find, integers::find, text::find];
-        let routine = finders.into_iter().find_map(|find| find(key))?;
-        is_x86_feature_detected!("avx2").then_some(routine)
+    /// It needs AVX2.
+    pub fn find(key: Key) -> Option<Self> {
+        let finders =
+            [arrays::find, base64::find, checksums::find, ciphers::find, hashes::find, integers::find, text::find];
+        finders.into_iter().find_map(|find| find(key))
     }
 }
 

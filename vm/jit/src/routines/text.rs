@@ -24,6 +24,7 @@ pub fn find(key: Key) -> Option<Routine> {
         (UTF_16, b"indexOfUnsafe", b"([BI[BII)I") => reads(search_wide as _),
         (UTF_16, b"indexOfLatin1Unsafe", b"([BI[BII)I") => reads(search_wide_for_latin_1 as _),
         (CODING, b"hasNegatives", b"([BII)Z") => reads(has_negatives as _),
+        (CODING, b"countPositives", b"([BII)I") => reads(count_positives as _),
         (LATIN_1, b"inflate", b"([BI[CII)V") => writes(inflate_to_chars as _, 2),
         (LATIN_1, b"inflate", b"([BI[BII)V") => writes(inflate as _, 2),
         (UTF_16, b"getChars", b"([BII[CI)V") => writes(get_chars as _, 3),
@@ -97,6 +98,12 @@ routines! {
         Some((!bytes.part(start, count)?.is_ascii()).into())
     }
 
+    fn count_positives(bytes: Bytes, start: i32, count: i32) {
+        let part = bytes.part(start, count)?;
+        let first_negative = if part.is_ascii() { None } else { first_pair(part, part, |it, _| !it.is_ascii()) };
+        Some(first_negative.map_or(count, |index| index as i32))
+    }
+
     fn inflate(from: Bytes, from_start: i32, to: Utf16, to_start: i32, count: i32) {
         widen(from.part(from_start, count)?, to.part_mut(to_start, count)?)
     }
@@ -114,12 +121,12 @@ routines! {
     /// Gives 0 unless all of it is Latin-1.
     fn compress(from: Utf16, from_start: i32, to: Bytes, to_start: i32, count: i32) {
         let done = narrow(from.part(from_start, count)?, to.part_mut(to_start, count)?, LAST_LATIN_1);
-        Some(if done == count { count } else { 0 })
+        compressed(done, count)
     }
 
     fn compress_chars(from: Chars, from_start: i32, to: Bytes, to_start: i32, count: i32) {
         let done = narrow(from.part(from_start, count)?, to.part_mut(to_start, count)?, LAST_LATIN_1);
-        Some(if done == count { count } else { 0 })
+        compressed(done, count)
     }
 
     fn encode_ascii(from: Chars, from_start: i32, to: Bytes, to_start: i32, count: i32) {
@@ -214,6 +221,13 @@ fn widen(from: &[u8], to: &mut [u16]) -> Option<i32> {
         *to = from.into();
     }
     Some(0)
+}
+
+/// What `compress` returns. Where it stops part of the way, some libraries' give 0 and others how far they came, under the
+/// same signature. So that is left to the method, which writes the same bytes again.
+#[inline(always)]
+fn compressed(done: i32, count: i32) -> Option<i32> {
+    (done == count || done == 0).then_some(done)
 }
 
 /// Copies up to the first letter beyond `last`, and gives how many that was.

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use midden_home::class_path;
-use midden_jdk::{Program, Stream};
+use midden_jdk::{Program, Release, Stream};
 
 use self::words::{LAUNCHER_VARIABLE, Words};
 use crate::refusal::Refusal;
@@ -188,11 +188,11 @@ impl CommandLine {
     }
 
     /// The system properties by which `java` tells the class library what it was asked to run.
-    pub fn properties(&self) -> Vec<(String, String)> {
+    pub fn properties(&self, release: &Release) -> Vec<(String, String)> {
         let program = match &self.program {
             Program::Class(name) | Program::Module(name) => Some(name.clone()),
             Program::Jar(jar) => Some(jar.display().to_string()),
-            Program::Source(file) => Some(format!("{} {}", Program::SOURCE_LAUNCHER, file.display())),
+            Program::Source(file) => Some(format!("{} {}", release.source_launcher, file.display())),
             Program::None | Program::ListModules | Program::DescribeModule(_) => None,
         };
         let mut properties = vec![
@@ -267,7 +267,10 @@ mod tests {
         assert_eq!(line.program, Program::Class("pkg.Main".to_owned()));
         assert_eq!(line.vm_options, ["-Xmx1g", "--add-opens=a/b=c", "--module-path=mods"]);
         assert_eq!(line.arguments, ["-version", "-cp", "x"]);
-        assert!(line.properties().contains(&("sun.java.command".to_owned(), "pkg.Main -version -cp x".to_owned())));
+        assert!(
+            line.properties(midden_jdk::RELEASES[0])
+                .contains(&("sun.java.command".to_owned(), "pkg.Main -version -cp x".to_owned()))
+        );
     }
 
     #[test]

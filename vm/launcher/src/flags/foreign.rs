@@ -23,7 +23,7 @@ struct Group {
     flags: &'static str,
 }
 
-/// The first group that matches decides. A flag of HotSpot 17's that is in none is ignored, so these name only the
+/// The first group that matches decides. A flag of HotSpot's that is in none is ignored, so these name only the
 /// exceptions, the flags with a better reason, and those of older releases.
 const GROUPS: &[Group] = &[
     Group {
@@ -35,6 +35,7 @@ const GROUPS: &[Group] = &[
                 -UseSharedSpaces -FlightRecorder NativeMemoryTracking=off \
                 ±TieredCompilation +UseInterpreter +UseOnStackReplacement +Inline \
                 +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \
+                -UseCompactObjectHeaders +VMContinuations AOTMode=off AOTMode=auto AOTMode= AOTCacheOutput= \
                 -EnableJVMCI -UseJVMCICompiler AllocateHeapAt= ArchiveClassesAtExit= DumpLoadedClassList=",
     },
     Group {
@@ -58,7 +59,8 @@ const GROUPS: &[Group] = &[
     Group {
         verdict: Verdict::Unsupported("Midden has one object format, with compressed references and 8-byte alignment"),
         options: "",
-        flags: "-UseCompressedOops -UseCompressedClassPointers ObjectAlignmentInBytes=* -CompactStrings",
+        flags: "-UseCompressedOops -UseCompressedClassPointers ObjectAlignmentInBytes=* -CompactStrings \
+                +UseCompactObjectHeaders",
     },
     Group {
         verdict: Verdict::Unsupported("it chooses a collector and sizes the heap; use -XX:+Use<Name>GC, -Xms and -Xmx"),
@@ -79,7 +81,7 @@ const GROUPS: &[Group] = &[
         verdict: Verdict::Unsupported(NO_ARCHIVES),
         options: "-Xshare:on -Xshare:dump",
         flags: "ArchiveClassesAtExit=* DumpLoadedClassList=* +DumpSharedSpaces +DynamicDumpSharedSpaces \
-                +RequireSharedSpaces +PrintSharedArchiveAndExit",
+                +RequireSharedSpaces +PrintSharedArchiveAndExit AOTMode=* AOTCacheOutput=*",
     },
     Group {
         verdict: Verdict::Unsupported("Midden has no ahead-of-time compiler, and no interface for other compilers"),
@@ -162,7 +164,7 @@ const NO_SUCH_SETTING: &str = "Midden has no such setting";
 pub struct Ignored(Vec<(&'static str, Vec<String>)>);
 
 impl Ignored {
-    /// Accepts, ignores or refuses an option that Midden does not have. If it is a flag of HotSpot 17's, its value is
+    /// Accepts, ignores or refuses an option that Midden does not have. If it is a flag of HotSpot's, its value is
     /// checked and kept in `settings`.
     ///
     /// Leniency excuses what is unknown. What is known to be unsupported it excuses only if that is a flag, and aloud;

@@ -1,7 +1,7 @@
-//! Every product, diagnostic and experimental flag of HotSpot 17, so that a start script's are checked as HotSpot checks
-//! them and tools can read them back. A flag that Midden declares hides the row of the same name.
+//! Every product, diagnostic and experimental flag of the JDK's HotSpot, so that a start script's are checked as HotSpot
+//! checks them and tools can read them back. A flag that Midden declares hides the row of the same name.
 //!
-//! The test `the_table_of_flags_is_hotspots` compares `hotspot.tsv` with what `java` prints, and can make it anew.
+//! The test `the_table_of_flags_is_hotspots` compares a file in `hotspot/` with what `java` prints, and can make it anew.
 
 use std::str::FromStr;
 use std::sync::LazyLock;
@@ -10,7 +10,7 @@ use midden_gc::{Flag, Flags};
 use midden_jdk::FlagValue;
 
 use super::{UNLOCK_DIAGNOSTIC, UNLOCK_EXPERIMENTAL};
-use crate::spelling;
+use crate::{jdk, spelling};
 
 /// One row of the table.
 #[derive(Debug)]
@@ -25,13 +25,30 @@ pub struct HotSpotFlag {
     range: &'static str,
 }
 
-/// Sorted by name. A launch that names only Midden's flags never reads it.
-pub static ALL: LazyLock<Vec<HotSpotFlag>> =
-    LazyLock::new(|| include_str!("hotspot.tsv").lines().skip(1).map(HotSpotFlag::of).collect());
+/// By release, newest first, each sorted by name. A launch that names only Midden's flags never reads them.
+static TABLES: [(u16, LazyLock<Vec<HotSpotFlag>>); 3] = [
+    (25, LazyLock::new(|| read(include_str!("hotspot/25.tsv")))),
+    (21, LazyLock::new(|| read(include_str!("hotspot/21.tsv")))),
+    (17, LazyLock::new(|| read(include_str!("hotspot/17.tsv")))),
+];
 
+fn read(table: &'static str) -> Vec<HotSpotFlag> {
+    table.lines().skip(1).map(HotSpotFlag::of).collect()
+}
+
+/// That of the JDK's release, and then the older ones.
+fn tables() -> impl Iterator<Item = &'static [HotSpotFlag]> {
+    TABLES.iter().filter(|(release, _)| *release <= jdk::feature()).map(|(_, table)| &table[..])
+}
+
+/// The flags of the JDK's release.
+pub fn all() -> &'static [HotSpotFlag] {
+    tables().next().unwrap_or_default()
+}
+
+/// It also finds a flag that an older release had, since start scripts outlive their flags.
 pub fn find(name: &str) -> Option<&'static HotSpotFlag> {
-    let index = ALL.binary_search_by_key(&name, |flag| flag.name).ok()?;
-    Some(&ALL[index])
+    tables().find_map(|table| Some(&table[table.binary_search_by_key(&name, |flag| flag.name).ok()?]))
 }
 
 /// Why a text is no value of a flag.
@@ -113,9 +130,11 @@ mod tests {
 
     #[test]
     fn every_row_can_be_found_and_read() {
-        for flag in ALL.iter() {
-            assert_eq!(find(flag.name).map(|found| found.name), Some(flag.name));
-            assert_eq!(flag.default().to_string(), flag.default, "{}", flag.name);
+        for (_, table) in &TABLES {
+            assert!(table.is_sorted_by_key(|flag| flag.name));
+            for flag in table.iter() {
+                assert_eq!(flag.default().to_string(), flag.default, "{}", flag.name);
+            }
         }
     }
 

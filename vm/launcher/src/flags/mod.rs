@@ -21,7 +21,7 @@ use self::table::{Entry, Spelt};
 use crate::refusal::Refusal;
 use crate::spelling;
 
-/// Whether what follows `-XX:` names one of HotSpot 17's flags.
+/// Whether what follows `-XX:` names one of HotSpot's flags.
 fn is_hotspots(option: &str) -> bool {
     hotspot::find(Spelt::of(option).name).is_some()
 }

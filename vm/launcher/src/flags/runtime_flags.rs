@@ -1,6 +1,6 @@
 //! The flags that are the runtime's business and not the heap's: metadata, stacks, layout, errors and the seed.
 
-use midden_gc::flags::{FlagKind, Value};
+use midden_gc::flags::{FlagKind, SCAVENGE_BEFORE_FULL_GC, Value};
 use midden_gc::{CollectorInfo, Flag, Flags};
 use midden_jdk::{
     CRASH_ON_OUT_OF_MEMORY_ERROR, EXIT_ON_OUT_OF_MEMORY_ERROR, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS,
@@ -8,6 +8,7 @@ use midden_jdk::{
 };
 use midden_runtime::{Contended, FieldLayout, MAX_STACK_SIZE, MetaspaceLimits};
 
+use crate::jdk;
 use crate::refusal::Refusal;
 
 const DEFAULT_STACK_KILOBYTES: u64 = 1024;
@@ -111,6 +112,12 @@ pub fn settle(flags: &mut Flags, collectors: &[&CollectorInfo]) -> Result<(), Re
     let chosen = collectors.iter().find(|collector| flags.is_on(collector.flag)).or(collectors.first());
     if chosen.is_some_and(|collector| !collector.collects()) {
         flags.settle_default(&EXIT_ON_OUT_OF_MEMORY_ERROR, Value::Bool(true));
+    }
+    // HotSpot 25 has no such flag, and never does it.
+    if jdk::feature() >= 25
+        && chosen.is_some_and(|it| it.flags.iter().any(|it| it.name == SCAVENGE_BEFORE_FULL_GC.name))
+    {
+        flags.decide(&SCAVENGE_BEFORE_FULL_GC, Value::Bool(false));
     }
     Ok(())
 }

@@ -36,7 +36,7 @@ impl Table {
 
     /// Midden's flags, and those of HotSpot's that it lacks.
     pub(super) fn with_hotspots(&self) -> BTreeMap<&'static str, Entry> {
-        let mut whole: BTreeMap<_, _> = hotspot::ALL.iter().map(|flag| (flag.name, Entry::Foreign(flag))).collect();
+        let mut whole: BTreeMap<_, _> = hotspot::all().iter().map(|flag| (flag.name, Entry::Foreign(flag))).collect();
         whole.extend(&self.entries);
         whole
     }

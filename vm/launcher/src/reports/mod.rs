@@ -18,7 +18,7 @@ use midden_runtime::{LoaderUsage, Observer};
 
 use self::event_file::EventFile;
 use self::explain::Explanations;
-use self::gc_log::{Jdk8Log, Jdk17Log, SafepointLog};
+use self::gc_log::{Jdk8Log, SafepointLog, UnifiedLog};
 use self::lifetime_file::LifetimeFile;
 use self::observer::RuntimeLog;
 use self::pauses::{IntervalLog, PauseChart};
@@ -59,7 +59,7 @@ impl Reports {
         let log = Arc::new(log);
         let observer = Arc::new(RuntimeLog::open(log.clone(), clock.clone(), options)?);
         let mut sinks: Vec<Arc<dyn EventSink>> =
-            vec![observer.clone(), Arc::new(Jdk17Log::new(log.clone(), clock.clone()))];
+            vec![observer.clone(), Arc::new(UnifiedLog::new(log.clone(), clock.clone()))];
         if log.wants(Level::Info, TagSet::SAFEPOINT) {
             sinks.push(Arc::new(SafepointLog::new(log.clone())));
         }

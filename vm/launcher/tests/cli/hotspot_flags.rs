@@ -5,21 +5,24 @@ use std::fs;
 
 use regex::Regex;
 
-use crate::support::jdk_tool;
+use crate::support::{self, jdk_tool};
 use crate::{assert_has, run};
 
-const TABLE: &str = include_str!("../../src/flags/hotspot.tsv");
 const UNLOCK: &str = "-XX:+UnlockDiagnosticVMOptions -XX:+UnlockExperimentalVMOptions";
 
 /// By name: the type, the kind, the default and the range.
 type Rows = BTreeMap<String, [String; 4]>;
+
+fn table_text() -> String {
+    fs::read_to_string(support::path(&format!("src/flags/hotspot/{}.tsv", support::release()))).unwrap()
+}
 
 fn table() -> Rows {
     let row = |line: &str| {
         let mut columns = line.split('\t').map(str::to_owned);
         (columns.next().unwrap(), std::array::from_fn(|_| columns.next().unwrap_or_default()))
     };
-    TABLE.lines().skip(1).map(row).collect()
+    table_text().lines().skip(1).map(row).collect()
 }
 
 /// What the JDK's own `java` prints. The options keep it from turning flags on for the collector or the processor.
@@ -75,7 +78,7 @@ fn the_table_of_flags_is_hotspots() {
     let different: Vec<_> = actual.iter().filter(|&(name, row)| table.get(name) != Some(row)).collect();
     let complaint = format!("this JDK's table is in {fresh}, and differs in {different:?}");
     assert!(different.len() <= FEW, "{complaint}");
-    if TABLE.starts_with(&heading) {
+    if table_text().starts_with(&heading) {
         assert!(table.keys().eq(actual.keys()), "{complaint}");
         for (name, [type_name, kind, _, range]) in different {
             let ours = &table[name];

@@ -8,6 +8,7 @@
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 use std::{env, fmt, fs, process};
 
@@ -32,7 +33,16 @@ pub fn files(folder: &Path, pattern: &str) -> Vec<PathBuf> {
 
 /// The JDK that the VM finds when it is not told of one. Its `java` is HotSpot, even if JAVA_HOME is a stand-in.
 pub fn java_home() -> PathBuf {
-    midden_home::Choice::find(None).expect("the tests need JDK 17").real_jdk()
+    midden_home::Choice::find(None).expect("the tests need a JDK").real_jdk()
+}
+
+/// That JDK's version, such as 21.
+pub fn release() -> u16 {
+    static RELEASE: LazyLock<u16> = LazyLock::new(|| {
+        let banner = jdk_tool("javac", ["--version"]);
+        Regex::new(r"\d+").unwrap().find(&banner).unwrap().as_str().parse().unwrap()
+    });
+    *RELEASE
 }
 
 /// Runs one of the JDK's tools, on HotSpot, and returns what it printed.

@@ -191,27 +191,27 @@ fn parse(thread: &mut Thread, bytes: &'static [u8], name: Option<Name<'_>>) -> R
 }
 
 fn check_version(Version { major, minor }: Version, name: Name<'_>) -> Option<String> {
-    const LATEST: u16 = Version::LATEST_MAJOR;
+    let latest = Version::MAJOR_OF_JAVA_0 + vm().library.feature_release();
     let version = || format!("(class file version {major}.{minor})");
     match (major, minor) {
-        (45..=55, _) | (56..=LATEST, 0) => None,
-        (LATEST, Version::PREVIEW) if vm().options.enable_preview => None,
-        (LATEST, Version::PREVIEW) => Some(format!(
+        _ if major > latest => Some(format!(
+            "{name} has been compiled by a more recent version of the Java Runtime {}, this version of the Java \
+             Runtime only recognizes class file versions up to {latest}.0",
+            version()
+        )),
+        (45..=55, _) | (56.., 0) => None,
+        (_, Version::PREVIEW) if major == latest && vm().options.enable_preview => None,
+        (_, Version::PREVIEW) if major == latest => Some(format!(
             "Preview features are not enabled for {name} {}. Try running with '--enable-preview'",
             version()
         )),
         (..45, _) => Some(format!("{name} {} was compiled with an invalid major version", version())),
-        (56..=LATEST, Version::PREVIEW) => Some(format!(
+        (_, Version::PREVIEW) => Some(format!(
             "{name} {} was compiled with preview features that are unsupported. This version of the Java Runtime \
-             only recognizes preview features for class file version {LATEST}.65535",
+             only recognizes preview features for class file version {latest}.65535",
             version()
         )),
-        (56..=LATEST, _) => Some(format!("{name} {} was compiled with an invalid non-zero minor version", version())),
-        _ => Some(format!(
-            "{name} has been compiled by a more recent version of the Java Runtime {}, this version of the Java \
-             Runtime only recognizes class file versions up to {LATEST}.0",
-            version()
-        )),
+        _ => Some(format!("{name} {} was compiled with an invalid non-zero minor version", version())),
     }
 }
 

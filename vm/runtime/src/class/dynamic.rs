@@ -23,17 +23,8 @@ static LINK_METHOD_HANDLE: KnownMethod = KnownMethod::new(
     "linkMethodHandleConstant",
     "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;)Ljava/lang/invoke/MethodHandle;",
 );
-static LINK_DYNAMIC_CONSTANT: KnownMethod = KnownMethod::new(
-    NATIVES,
-    "linkDynamicConstant",
-    "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;",
-);
-static LINK_CALL_SITE: KnownMethod = KnownMethod::new(
-    NATIVES,
-    "linkCallSite",
-    "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;[Ljava/lang/Object;)\
-     Ljava/lang/invoke/MemberName;",
-);
+static LINK_DYNAMIC_CONSTANT: KnownMethod = KnownMethod::named(NATIVES, "linkDynamicConstant");
+static LINK_CALL_SITE: KnownMethod = KnownMethod::named(NATIVES, "linkCallSite");
 static LINK_METHOD: KnownMethod = KnownMethod::new(
     NATIVES,
     "linkMethod",
@@ -154,8 +145,8 @@ impl Class {
         }
     }
 
-    /// The arguments that `linkDynamicConstant` and `linkCallSite` share: the caller, the entry's index, the bootstrap
-    /// method, the name, the type and the static arguments.
+    /// The arguments that `linkDynamicConstant` and `linkCallSite` share: the caller, the entry's index if the library
+    /// takes it, the bootstrap method, the name, the type and the static arguments.
     fn bootstrap_call(
         &'static self,
         thread: &mut Thread,
@@ -173,14 +164,11 @@ impl Class {
         let (name, ty) = (thread.intern(name)?, resolve_type(self, thread, descriptor)?);
         let arguments =
             thread.new_object_array(OBJECT.get(), method.arguments, |thread, it| self.constant_object(thread, it))?;
-        Ok(vec![
-            self.mirror(thread).into(),
-            i32::from(index).into(),
-            handle.into(),
-            name.into(),
-            ty.into(),
-            arguments.into(),
-        ])
+        let mut call = vec![self.mirror(thread).into(), handle.into(), name.into(), ty.into(), arguments.into()];
+        if LINK_CALL_SITE.load(thread)?.argument_types().nth(1) == Some(BasicType::Int) {
+            call.insert(1, i32::from(index).into());
+        }
+        Ok(call)
     }
 
     /// Links the `invokedynamic` at `bci` in one of this class's methods. The class keeps the result.

@@ -186,7 +186,7 @@ impl Class {
     /// Steps 11 and 12.
     fn fail_initialization(&self, thread: &mut Thread, thrown: Thrown) -> Thrown {
         let exception = thread.catch(thrown);
-        let name = thread.java_thread().and_then(|it| known::thread::NAME.get(thread, it)).map(|it| it.text(thread));
+        let name = thread.current_thread().and_then(|it| known::thread::NAME.get(thread, it)).map(|it| it.text(thread));
         let cause =
             format!("Exception {} [in thread \"{}\"]", thread.describe_exception(exception), name.unwrap_or_default());
         self.initialization.finish(State::Failed(cause));

@@ -181,7 +181,7 @@ impl Class {
     }
 }
 
-/// The names and descriptors of the fields that the VM adds to a boot class.
+/// The names and descriptors of the fields that the VM adds to a boot class, unless that declares them itself.
 pub(super) fn injected_fields(class: Name<'_>) -> &'static [(&'static str, &'static str)] {
     const OBJECT: &str = "Ljava/lang/Object;";
     match class.0 {
@@ -190,7 +190,14 @@ pub(super) fn injected_fields(class: Name<'_>) -> &'static [(&'static str, &'sta
         }
         b"java/lang/ClassLoader" => &[("<loader>", "J")],
         b"java/lang/invoke/MemberName" => &[("<index>", "J")],
-        b"java/lang/invoke/ResolvedMethodName" => &[("<target>", "J"), ("<holder>", OBJECT)],
+        b"java/lang/invoke/ResolvedMethodName" => &[("<target>", "J"), ("<vmholder>", OBJECT)],
+        b"jdk/internal/vm/StackChunk" => &[
+            ("<words>", OBJECT),
+            ("<references>", OBJECT),
+            ("<held>", OBJECT),
+            ("<awaited>", OBJECT),
+            ("<ticket>", "J"),
+        ],
         _ => &[],
     }
 }

@@ -118,6 +118,8 @@ pub enum Polymorphic {
     LinkToDirect,
     /// `linkToVirtual` and `linkToInterface`: calls the method that the receiver selects for that MemberName.
     LinkToSelected,
+    /// `linkToNative`: a downcall, which the library makes as it calls a native method.
+    LinkToNative,
 }
 
 impl PartialEq for Method {
@@ -249,6 +251,7 @@ impl Method {
             b"invokeBasic" => Polymorphic::InvokeBasic,
             b"linkToStatic" | b"linkToSpecial" => Polymorphic::LinkToDirect,
             b"linkToVirtual" | b"linkToInterface" => Polymorphic::LinkToSelected,
+            b"linkToNative" => Polymorphic::LinkToNative,
             _ => Polymorphic::Generic,
         })
     }
@@ -313,12 +316,12 @@ impl Members {
         };
         let mut declared = std::mem::take(&mut file.fields);
         if loader.is_boot() {
-            declared.extend(injected_fields(file.name).iter().map(|&(name, descriptor)| Member {
-                flags: flags::PRIVATE,
-                name: Name::of(name),
-                descriptor: Name::of(descriptor),
-                attributes: Default::default(),
-            }));
+            for &(name, descriptor) in injected_fields(file.name) {
+                if !declared.iter().any(|field| field.name == name.trim_matches(['<', '>'])) {
+                    let (name, descriptor) = (Name::of(name), Name::of(descriptor));
+                    declared.push(Member { flags: flags::PRIVATE, name, descriptor, attributes: Default::default() });
+                }
+            }
         }
         let mut fields = Vec::with_capacity(declared.len());
         for field in declared {
@@ -339,6 +342,7 @@ impl Members {
         let is_finalize =
             |it: &&Member<'_>| it.name == "finalize" && it.descriptor == "()V" && it.flags & flags::STATIC == 0;
         match self.methods.iter().find(is_finalize) {
+            _ if !vm().options.finalizes => false,
             Some(method) => !matches!(method.attributes.code(&file.pool), Ok(Some(code)) if code.bytes == [RETURN]),
             None => superclass.is_some_and(Class::has_finalizer),
         }

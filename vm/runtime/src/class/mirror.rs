@@ -75,6 +75,14 @@ impl Class {
         class::VM_CLASS.set(thread, mirror, std::ptr::from_ref(self) as i64);
         class::LOADER.set(thread, mirror, self.loader.object(thread));
         class::COMPONENT_TYPE.set(thread, mirror, self.component().map(|component| component.mirror(thread)));
+        if let Some(component) = self.component() {
+            let domain = class::PROTECTION_DOMAIN.read(component.mirror_object(thread));
+            class::PROTECTION_DOMAIN.set(thread, mirror, domain);
+        }
+        if class::MODIFIERS.find().is_some() {
+            class::MODIFIERS.set(thread, mirror, self.modifiers());
+            class::IS_PRIMITIVE.set(thread, mirror, self.is_primitive());
+        }
         self.mirror.set(Mirror {
             object: Weak::new(thread, mirror),
             _keeps_permanent_class: (!self.is_unloadable).then(|| Global::new(thread, mirror)),

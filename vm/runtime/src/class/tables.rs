@@ -76,14 +76,26 @@ impl Class {
         if self.is_interface() { None } else { self.superclass }
     }
 
-    /// Its modifiers in the source, once reflection has worked them out.
-    pub fn known_modifiers(&self) -> Option<u16> {
-        u16::try_from(self.tables.modifiers.load(Relaxed)).ok()
-    }
-
-    /// See [`Class::known_modifiers`].
-    pub fn remember_modifiers(&self, modifiers: u16) {
+    /// Its modifiers in the source, which for a nested class only the InnerClasses attribute has.
+    pub fn modifiers(&self) -> u16 {
+        const VISIBILITY: u16 = flags::PUBLIC | flags::PROTECTED | flags::PRIVATE;
+        if let Ok(known) = u16::try_from(self.tables.modifiers.load(Relaxed)) {
+            return known;
+        }
+        let element = self.element_class();
+        let file = &element.file;
+        let rows = file.attributes.inner_classes(&file.pool).unwrap_or_default();
+        let declared = match rows.iter().find(|row| file.pool.class_name(row.inner) == Ok(file.name)) {
+            Some(row) => row.flags & (Self::VISIBLE_FLAGS | VISIBILITY | flags::STATIC),
+            None => element.flags & Self::VISIBLE_FLAGS,
+        };
+        let modifiers = if self.is_array() {
+            declared & VISIBILITY | flags::ABSTRACT | flags::FINAL
+        } else {
+            declared & !flags::SUPER
+        };
         self.tables.modifiers.store(modifiers.into(), Relaxed);
+        modifiers
     }
 
     pub(super) fn publish_array_class(&self, array: &Self) {

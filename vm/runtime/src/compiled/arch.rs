@@ -79,39 +79,111 @@ unsafe extern "C" fn interpret() {
     )
 }
 
-/// The body of a stub that calls a service, and preserves every register.
-macro_rules! preserving {
-    ($service:path) => {
-        naked_asm!(
-            "push rbp", "mov rbp, rsp",
-            ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, r11", "push \\register", ".endr",
-            "sub rsp, 256",
-            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movaps [rsp + 16 * \\n], xmm\\n", ".endr",
-            "mov rdi, r15", "mov rsi, rbp",
-            "call {service}",
-            "test dl, dl", "jnz {land}",
-            "mov [r15 + {operands}], rax",
-            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movaps xmm\\n, [rsp + 16 * \\n]", ".endr",
-            "add rsp, 256",
-            ".irp register, r11, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax", "pop \\register", ".endr",
-            "pop rbp", "ret",
-            operands = const OPERANDS,
-            service = sym $service,
-            land = sym land,
+/// Goes on in a compiled frame that was frozen. It reserves `size` bytes for the frame, has `fill` write them, and jumps
+/// to `code` with `result` as what the frame's call has returned. It comes back as [`call_compiled`] does.
+///
+/// # Safety
+/// As for [`call_compiled`], and `fill` writes a frame that expects to go on at `code`.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn resume_compiled(
+    fill: &mut &mut dyn FnMut(*mut u64),
+    thread: &ThreadState,
+    size: usize,
+    code: usize,
+    result: u64,
+) -> u64 {
+    extern "C" fn call_fill(fill: &mut &mut dyn FnMut(*mut u64), place: *mut u64) {
+        fill(place);
+    }
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        ".irp register, rbx, r12, r13, r14, r15, rax",
+        "push \\register",
+        ".endr",
+        "mov r15, rsi",
+        "mov rbx, rcx",
+        "mov r12, r8",
+        "call 2f",
+        ".irp register, rcx, r15, r14, r13, r12, rbx, rbp",
+        "pop \\register",
+        ".endr",
+        "ret",
+        "2: push rbp",
+        "mov rbp, rsp",
+        "sub rsp, rdx",
+        "mov rsi, rsp",
+        "call {fill}",
+        "mov rax, r12",
+        "jmp rbx",
+        fill = sym call_fill,
+    )
+}
+
+/// The part of a stub that saves registers and calls a service. It leaves the service's result in the first operand.
+macro_rules! save_and_call {
+    ($registers:literal) => {
+        concat!(
+            "push rbp; mov rbp, rsp\n",
+            ".irp register, ",
+            $registers,
+            "; push \\register; .endr\n",
+            "sub rsp, 256\n",
+            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; movaps [rsp + 16 * \\n], xmm\\n; .endr\n",
+            "mov rdi, r15; mov rsi, rbp; call {service}\n",
+            "test dl, dl; jnz {land}\n",
+            "mov [r15 + {operands}], rax\n",
         )
     };
 }
 
-/// Does the action of the call site that it returns to.
+/// The rest of it. The registers are listed in the opposite order.
+macro_rules! restore_and_return {
+    ($registers:literal) => {
+        concat!(
+            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15; movaps xmm\\n, [rsp + 16 * \\n]; .endr\n",
+            "add rsp, 256\n",
+            ".irp register, ",
+            $registers,
+            "; pop \\register; .endr\n",
+            "pop rbp; ret\n",
+        )
+    };
+}
+
+/// What [`runtime`] has under its frame pointer.
+pub(super) const SAVED_BYTES: usize = 14 * 8 + 256;
+
+/// Does the action of the call site that it returns to. It saves even the registers that Rust would, so that its frame has
+/// all of them if that is frozen.
 #[unsafe(naked)]
 unsafe extern "C" fn runtime() {
-    preserving!(services::serve)
+    naked_asm!(
+        save_and_call!("rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, r11, rbx, r12, r13, r14"),
+        "jmp {leave}",
+        operands = const OPERANDS,
+        service = sym services::serve,
+        land = sym land,
+        leave = sym leave_stub,
+    )
+}
+
+/// The end of [`runtime`]. It is jumped to, and never called.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn leave_stub() {
+    naked_asm!(restore_and_return!("r14, r13, r12, rbx, r11, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax"))
 }
 
 /// Calls a leaf, which needs neither its site nor the stack.
 #[unsafe(naked)]
 unsafe extern "C" fn leaf() {
-    preserving!(services::leaf)
+    naked_asm!(
+        save_and_call!("rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, r11"),
+        restore_and_return!("r11, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax"),
+        operands = const OPERANDS,
+        service = sym services::leaf,
+        land = sym land,
+    )
 }
 
 /// Drops the frames above the thread's [`Landing`], and goes on there. None of them is Rust's.

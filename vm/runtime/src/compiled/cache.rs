@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::Mutex;
 
+use super::frozen::Keepers;
 use super::{Artifact, CallSite, Request, arch};
 
 /// Code begins at a multiple of this, so that each granule belongs to one method.
@@ -28,9 +29,18 @@ pub(super) struct Installed {
     pub artifact: Artifact,
     /// Set by a visit to the roots of one of its frames.
     pub is_seen: AtomicBool,
+    pub keepers: Keepers,
 }
 
 impl Installed {
+    #[inline]
+    pub fn note_seen(&self) {
+        // Threads share the line, so only the first writes it.
+        if !self.is_seen.load(Relaxed) {
+            self.is_seen.store(true, Relaxed);
+        }
+    }
+
     pub fn machine_code(&self) -> &[u8] {
         // SAFETY: `install` copied that many bytes there, and they stay until this is freed.
         unsafe { std::slice::from_raw_parts(self.start as *const u8, self.size) }
@@ -123,6 +133,7 @@ impl CodeCache {
             size: code.len(),
             artifact,
             is_seen: false.into(),
+            keepers: Keepers::default(),
         }));
         // SAFETY: it lives until `free`.
         let installed = unsafe { &*pointer };

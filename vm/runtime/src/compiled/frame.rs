@@ -1,7 +1,8 @@
 //! Compiled frames, as found from outside: on the machine stack, by their frame pointers (J1, J2).
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::ops::Deref;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use midden_gc::barrier::ReadStrength;
@@ -20,9 +21,11 @@ pub(crate) struct Linkage {
     pub(super) entry_limit: AtomicUsize,
     pub(super) lock_owner: u16,
     pub(super) has_faulted: AtomicBool,
+    /// How many monitors the thread owns, modulo 2^32, if the library [has continuations](crate::Vm::has_continuations).
+    pub held_monitors: Cell<u32>,
     pub(super) landing: Cell<Landing>,
     /// The innermost.
-    pub(super) anchor: Cell<*const FrameAnchor>,
+    pub anchor: Cell<*const FrameAnchor>,
     pub(super) operands: [Cell<u64>; OPERAND_COUNT],
 }
 
@@ -32,6 +35,7 @@ impl Linkage {
             entry_limit: AtomicUsize::new(usize::MAX),
             lock_owner,
             has_faulted: AtomicBool::new(false),
+            held_monitors: Cell::new(0),
             landing: Cell::new(Landing { frame: std::ptr::null(), stack_pointer: 0, code: 0 }),
             anchor: Cell::new(std::ptr::null()),
             operands: [const { Cell::new(0) }; OPERAND_COUNT],
@@ -41,7 +45,7 @@ impl Linkage {
     /// Innermost first. The thread is the caller, or is stopped.
     pub fn anchors(&self) -> impl Iterator<Item = &FrameAnchor> {
         // SAFETY: an anchor is on the list only while the frame that holds it lasts.
-        unsafe { std::iter::successors(self.anchor.get().as_ref(), |anchor| anchor.previous.as_ref()) }
+        std::iter::successors(unsafe { self.anchor.get().as_ref() }, |anchor| anchor.previous())
     }
 
     /// All the thread's compiled frames.
@@ -80,6 +84,12 @@ pub(crate) struct FrameAnchor {
 }
 
 impl FrameAnchor {
+    /// The next older.
+    pub fn previous(&self) -> Option<&Self> {
+        // SAFETY: anchors nest, so that one outlasts this.
+        unsafe { self.previous.as_ref() }
+    }
+
     /// The frame that made the call.
     pub fn innermost(&self) -> Option<CompiledFrame> {
         // SAFETY: the stub's frame lasts as long as the anchor.
@@ -92,42 +102,14 @@ impl FrameAnchor {
     }
 }
 
-/// An activation of compiled code that is at a call. It is valid until that call returns.
+/// A call in compiled code.
 #[derive(Clone, Copy)]
-pub(crate) struct CompiledFrame {
+pub(crate) struct CompiledCall {
     pub(super) code: &'static Installed,
     pub(super) site: &'static CallSite,
-    frame: *const MachineFrame,
 }
 
-impl CompiledFrame {
-    /// `None` if the caller is Rust.
-    ///
-    /// # Safety
-    /// `callee` is the live frame of a stub or of compiled code.
-    #[inline]
-    pub(super) unsafe fn caller_of(callee: *const MachineFrame) -> Option<Self> {
-        // SAFETY: the caller's promise.
-        let MachineFrame { caller, return_address } = unsafe { callee.read() };
-        let (code, site) = vm().tiers.site_returning_to(return_address)?;
-        Some(Self { code, site, frame: caller })
-    }
-
-    #[inline]
-    pub fn caller(self) -> Option<Self> {
-        // SAFETY: this frame is live.
-        unsafe { Self::caller_of(self.frame) }
-    }
-
-    fn stack_pointer(self) -> usize {
-        self.frame.addr() - self.code.artifact.frame_size as usize
-    }
-
-    fn slot(self, offset: u16) -> Slot {
-        // SAFETY: the call site gave the offset, so by J2 there is a reference there.
-        unsafe { Slot::from_ptr((self.stack_pointer() + usize::from(offset)) as *mut u32) }
-    }
-
+impl CompiledCall {
     #[inline]
     fn position_at(self, index: u32) -> Position {
         self.code.artifact.positions[index as usize]
@@ -159,6 +141,63 @@ impl CompiledFrame {
         }
     }
 
+    /// Where a [watched](super::Watched) register of one of its activations is.
+    pub fn watched(self, position: Position, register: usize) -> Option<Source> {
+        let key = (self.site.return_offset, self.positions_from(position).count() - 1, register);
+        let mut all = self.code.artifact.watched.iter();
+        all.find(|it| (it.return_offset, it.depth.into(), it.register.into()) == key).map(|it| it.source)
+    }
+
+    /// The slots that hold references, as bytes above the stack pointer.
+    #[inline]
+    pub fn roots(self) -> &'static [u16] {
+        &self.code.artifact.roots[self.site.roots.start as usize..self.site.roots.end as usize]
+    }
+}
+
+/// An activation of compiled code that is at a call. It is valid until that call returns.
+#[derive(Clone, Copy)]
+pub(crate) struct CompiledFrame {
+    call: CompiledCall,
+    frame: *const MachineFrame,
+}
+
+impl Deref for CompiledFrame {
+    type Target = CompiledCall;
+
+    fn deref(&self) -> &CompiledCall {
+        &self.call
+    }
+}
+
+impl CompiledFrame {
+    /// `None` if the caller is Rust.
+    ///
+    /// # Safety
+    /// `callee` is the live frame of a stub or of compiled code.
+    #[inline]
+    pub(super) unsafe fn caller_of(callee: *const MachineFrame) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        let MachineFrame { caller, return_address } = unsafe { callee.read() };
+        let (code, site) = vm().tiers.site_returning_to(return_address)?;
+        Some(Self { call: CompiledCall { code, site }, frame: caller })
+    }
+
+    #[inline]
+    pub fn caller(self) -> Option<Self> {
+        // SAFETY: this frame is live.
+        unsafe { Self::caller_of(self.frame) }
+    }
+
+    pub(super) fn stack_pointer(self) -> usize {
+        self.frame.addr() - self.code.artifact.frame_size as usize
+    }
+
+    pub fn slot(self, offset: u16) -> Slot {
+        // SAFETY: the call site gave the offset, so by J2 there is a reference there.
+        unsafe { Slot::from_ptr((self.stack_pointer() + usize::from(offset)) as *mut u32) }
+    }
+
     /// The bits of a value. An operand is there only until the thread runs more Java; a virtual object is null.
     pub(super) fn read(self, thread: &ThreadState, source: Source) -> u64 {
         match source {
@@ -176,11 +215,9 @@ impl CompiledFrame {
         }
     }
 
-    /// The slot of a [watched](super::Watched) register of one of its activations.
-    pub fn watched(self, position: Position, register: usize) -> Option<Slot> {
-        let key = (self.site.return_offset, self.positions_from(position).count() - 1, register);
-        let mut all = self.code.artifact.watched.iter();
-        match all.find(|it| (it.return_offset, it.depth.into(), it.register.into()) == key)?.source {
+    /// The slot of a watched register of one of its activations.
+    pub fn watched_slot(self, position: Position, register: usize) -> Option<Slot> {
+        match self.watched(position, register)? {
             Source::Frame(offset) => Some(self.slot(offset)),
             Source::Root(slot) => Some(slot),
             _ => None,
@@ -188,16 +225,11 @@ impl CompiledFrame {
     }
 
     pub fn each_root(self, visit: &mut dyn FnMut(Root)) {
-        // Workers share the line, so only the first writes it.
-        if !self.code.is_seen.load(Relaxed) {
-            self.code.is_seen.store(true, Relaxed);
-        }
-        let artifact = &self.code.artifact;
-        for class in &artifact.classes {
+        self.code.note_seen();
+        for class in &self.code.artifact.classes {
             visit(Root::Shape(class.shape()));
         }
-        let offsets = &artifact.roots[self.site.roots.start as usize..self.site.roots.end as usize];
-        for &offset in offsets {
+        for &offset in self.roots() {
             visit(Root::Slot(self.slot(offset)));
         }
     }

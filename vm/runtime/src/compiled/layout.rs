@@ -34,6 +34,8 @@ pub const OPERANDS: usize = LINKAGE + offset_of!(Linkage, operands);
 pub const ENTRY_LIMIT: usize = LINKAGE + offset_of!(Linkage, entry_limit);
 /// In a thread: the 16 bits that name it as the owner of a lock.
 pub const LOCK_OWNER: usize = LINKAGE + offset_of!(Linkage, lock_owner);
+/// In a thread: an int that counts the monitors it owns, if the library [has continuations](crate::Vm::has_continuations).
+pub const HELD_MONITORS: usize = LINKAGE + offset_of!(Linkage, held_monitors);
 /// In a thread: a byte that is set when an access off the heap has [faulted](super::note_fault).
 pub const HAS_FAULTED: usize = LINKAGE + offset_of!(Linkage, has_faulted);
 /// In a thread: a byte that is set while a pause waits for it.
@@ -46,6 +48,10 @@ pub const EXCEPTION: usize = offset_of!(ThreadState, exception);
 pub const PARKER: usize = offset_of!(ThreadState, parker);
 /// A reference to the `java.lang.Thread`.
 pub const PARKER_JAVA_THREAD: usize = offset_of!(Parker, java_thread);
+/// A reference to the virtual thread that is mounted, or else the same.
+pub const PARKER_CURRENT_THREAD: usize = offset_of!(Parker, current_thread);
+/// A reference to the cache of scoped values.
+pub const PARKER_SCOPED_VALUES: usize = offset_of!(Parker, scoped_values);
 /// In a thread: see [`Mutator::CURSOR_OFFSET`].
 pub const CURSOR: usize = MUTATOR + Mutator::CURSOR_OFFSET;
 /// In a thread: see [`Mutator::LIMIT_OFFSET`].
@@ -90,7 +96,7 @@ pub const CLASS_MIRROR_SLOT: usize = TABLES + offset_of!(Tables, mirror_slot);
 pub const CLASS_WORD: usize = TABLES + offset_of!(Tables, class_word);
 /// In a class: the address of its [visible superclass](Class::visible_superclass), or 0.
 pub const CLASS_SUPERCLASS: usize = TABLES + offset_of!(Tables, superclass);
-/// In a class: an int with its [modifiers](Class::known_modifiers), or -1.
+/// In a class: an int with its [modifiers](Class::modifiers), or -1 until they are first asked for.
 pub const CLASS_MODIFIERS: usize = TABLES + offset_of!(Tables, modifiers);
 
 /// The size of an entry of an itable.

@@ -21,6 +21,7 @@ mod cache;
 mod deoptimize;
 mod entry;
 mod frame;
+mod frozen;
 pub mod layout;
 pub mod leaves;
 mod materialize;
@@ -34,7 +35,7 @@ pub use artifact::{
     Action, Artifact, CallSite, Deopt, DeoptFrame, DeoptReason, Position, Source, Stub, VirtualObject, Watched,
 };
 pub use deoptimize::{note_fault, null_check_at};
-pub(crate) use frame::{CompiledFrame, FrameAnchor, Linkage};
+pub(crate) use frame::{CompiledCall, CompiledFrame, FrameAnchor, Linkage};
 pub(crate) use policy::{Tier, TierEvent};
 pub use queue::CompilationCounts;
 pub(crate) use queue::Tiers;

@@ -72,10 +72,10 @@ impl Tiers {
         let Some(cache) = self.cache.get() else { return };
         let mut has_freed = false;
         for code in std::mem::take(&mut *self.doubtful.lock()) {
-            if is_running(code) {
+            if is_running(code) || code.keepers.are_alive() {
                 self.retired.lock().push(code);
             } else {
-                // SAFETY: it was retired before a stop, so nothing can enter it; and no thread had a frame of it then.
+                // SAFETY: it was retired before a stop, so nothing can enter it; and no thread or chunk had a frame of it.
                 unsafe { cache.free(code) };
                 has_freed = true;
             }

@@ -115,7 +115,7 @@ unsafe fn act(thread: &mut Thread, frame: CompiledFrame) -> Result<u64> {
             thread.allocate_multi_array(class, &lengths).map(|array| bits(thread, array))
         }
         Action::EnterMonitor => {
-            thread.enter_monitor(object(thread));
+            thread.enter_monitor_from_bytecode(object(thread));
             Ok(0)
         }
         Action::ExitMonitor => thread.exit_monitor(object(thread)).map(|()| 0),

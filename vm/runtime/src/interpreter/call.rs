@@ -30,8 +30,10 @@ impl Thread {
         // SAFETY: the arguments were checked against the descriptor. The result is fresh, since nothing can collect
         // once the callee has returned.
         unsafe {
-            let result = self.call_with(method, fill)?;
-            Ok(Value::from_bits(self, method.descriptor.result().basic(), result))
+            self.calls_from_rust.update(|calls| calls + 1);
+            let result = self.call_with(method, fill);
+            self.calls_from_rust.update(|calls| calls - 1);
+            Ok(Value::from_bits(self, method.descriptor.result().basic(), result?))
         }
     }
 
@@ -167,9 +169,11 @@ impl Method {
                     thread.throw(errors::UNSUPPORTED_OPERATION, message.trim_start_matches("java.lang.invoke."))
                 );
             }
-            Some(kind) => return Ok(Body::Interpreted(Box::new(translate::forwarder(self, kind)))),
-            None if self.is_native() => return Ok(Body::Foreign(self.argument_registers().collect())),
-            None => {}
+            Some(kind) if kind != Polymorphic::LinkToNative => {
+                return Ok(Body::Interpreted(Box::new(translate::forwarder(self, kind))));
+            }
+            _ if self.is_native() => return Ok(Body::Foreign(self.argument_registers().collect())),
+            _ => {}
         }
         let bytecode = match thread.well_formed(self.bytecode())? {
             Some(bytecode) if !self.is_abstract() => bytecode,

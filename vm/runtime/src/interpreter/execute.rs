@@ -344,7 +344,7 @@ impl Machine<'_> {
                 let object = self.check_null(insn.b)?;
                 if !self.thread.try_enter_thin(self.object(object)) {
                     self.slowly_with(object, |thread, object| {
-                        thread.enter_monitor(object);
+                        thread.enter_monitor_from_bytecode(object);
                         Ok(())
                     })?;
                 }

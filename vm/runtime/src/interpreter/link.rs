@@ -42,6 +42,7 @@ pub(super) fn polymorphic_op(kind: Polymorphic) -> Op {
         Polymorphic::InvokeBasic => Op::InvokeBasic,
         Polymorphic::LinkToDirect => Op::LinkToDirect,
         Polymorphic::LinkToSelected => Op::LinkToSelected,
+        Polymorphic::LinkToNative => Op::InvokeStatic,
     }
 }
 
@@ -185,6 +186,7 @@ fn call(thread: &mut Thread, class: &'static Class, code: &Code, invocation: Inv
         (Some(Polymorphic::Generic), _) => {
             lasting(Op::InvokeLinked, address(&*class.link_generic_call(thread, index)?))
         }
+        (Some(Polymorphic::LinkToNative), _) => lasting(Op::InvokeStatic, address(method)),
         (Some(kind), _) => lasting(polymorphic_op(kind), 0),
         (None, Invocation::Static) => once_initialized(thread, method.holder, Op::InvokeStatic, address(method)),
         (None, Invocation::Special) if method.is_constructor() && method.holder == OBJECT.get() => {

@@ -202,6 +202,14 @@ impl<'t> Object<'t> {
         self.thread.mutator.compare_exchange(self.raw, slot, expected, new) == expected
     }
 
+    /// The same for an int field.
+    pub fn compare_and_set_int(self, field: &Field, expected: i32, new: i32) -> bool {
+        self.check_has(field, BasicType::Int);
+        // SAFETY: just checked; an int field is aligned.
+        let cell = unsafe { AtomicU32::from_ptr(self.raw.as_ptr().add(field.offset).cast()) };
+        cell.compare_exchange(expected as u32, new as u32, SeqCst, SeqCst).is_ok()
+    }
+
     /// Stores `new` in a long field that holds zero, and returns what the field then holds.
     pub(crate) fn set_once(self, field: &Field, new: i64) -> i64 {
         self.check_has(field, BasicType::Long);

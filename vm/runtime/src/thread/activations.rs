@@ -1,7 +1,6 @@
 //! A thread's activations as the program sees them, whether they are frame records or inlined in compiled frames.
 
 use std::fmt;
-use std::iter::Peekable;
 
 use midden_classfile::BasicType;
 use midden_gc::{Root, Slot};
@@ -9,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Frame, Thread, ThreadState};
 use crate::compiled::{CompiledFrame, FrameAnchor, Position};
+use crate::continuation::{Chunk, FrozenFrame, Mount};
 use crate::{Handle, Method, Object};
 
 /// A method and a place in it.
@@ -45,16 +45,17 @@ impl fmt::Display for StackFrame {
 
 /// One call of a method that has not yet returned.
 #[derive(Clone, Copy)]
-pub(super) enum Activation<'a> {
+pub(crate) enum Activation<'a> {
     Recorded(&'a Frame),
     Compiled(CompiledFrame, Position),
+    Frozen(FrozenFrame, Position),
 }
 
 impl Activation<'_> {
     pub fn method(self) -> &'static Method {
         match self {
             Self::Recorded(frame) => frame.method,
-            Self::Compiled(_, position) => position.method,
+            Self::Compiled(_, position) | Self::Frozen(_, position) => position.method,
         }
     }
 
@@ -62,7 +63,17 @@ impl Activation<'_> {
     pub fn index(self) -> Option<u32> {
         match self {
             Self::Recorded(frame) => frame.method.code().map(|code| code.index_of(frame.pc) as u32),
-            Self::Compiled(_, position) => Some(position.index),
+            Self::Compiled(_, position) | Self::Frozen(_, position) => Some(position.index),
+        }
+    }
+
+    #[inline]
+    pub fn frame(self) -> StackFrame {
+        match self {
+            Self::Recorded(&Frame { method, pc, .. }) => {
+                StackFrame { method, bci: method.code().map_or(0, |code| code.bci_of(code.index_of(pc) as u32)) }
+            }
+            Self::Compiled(_, position) | Self::Frozen(_, position) => position.frame(),
         }
     }
 
@@ -81,44 +92,64 @@ impl Activation<'_> {
                 // SAFETY: the register is in the frame and holds a reference, which the collector keeps current.
                 unsafe { Slot::from_ptr(registers.add(register).cast()) }
             }
-            Self::Compiled(frame, position) => frame.watched(position, register)?,
+            Self::Compiled(frame, position) => frame.watched_slot(position, register)?,
+            Self::Frozen(frame, position) => return frame.reference(asker, position, register),
         };
         asker.object_in(slot).map(Object::handle)
     }
 }
 
-/// A walk of a stack, from the innermost activation.
-struct Walk<'a, Anchors: Iterator<Item = &'a FrameAnchor>> {
-    records: &'a [Frame],
-    anchors: Peekable<Anchors>,
-    /// The next of a run of compiled frames, and its next activation.
-    compiled: Option<(CompiledFrame, Option<Position>)>,
+/// Whose frames are wanted, of a thread that may be carrying a virtual thread. For any other they are the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    /// The virtual thread's.
+    Current,
+    /// The carrier's.
+    Platform,
 }
 
-impl<'a, Anchors: Iterator<Item = &'a FrameAnchor>> Iterator for Walk<'a, Anchors> {
+/// A walk of a stack, from the innermost activation.
+struct Walk<'a> {
+    records: &'a [Frame],
+    anchor: Option<&'a FrameAnchor>,
+    mount: Option<&'a Mount>,
+    /// The next of a run of compiled frames, and its next activation.
+    compiled: Option<(CompiledFrame, Option<Position>)>,
+    /// The same for the frames of a continuation that have yet to thaw.
+    frozen: Option<(FrozenFrame, Position)>,
+}
+
+impl<'a> Iterator for Walk<'a> {
     type Item = Activation<'a>;
 
     #[inline]
     fn next(&mut self) -> Option<Activation<'a>> {
         let entering = |frame: CompiledFrame| (frame, frame.innermost());
+        let first_of = |chunk: Chunk| chunk.innermost().map(|frame| (frame, frame.innermost()));
         loop {
-            match self.compiled {
-                Some((frame, Some(position))) => {
-                    self.compiled = Some((frame, frame.caller_position(position)));
-                    return Some(Activation::Compiled(frame, position));
-                }
-                Some((frame, None)) => self.compiled = frame.caller().map(entering),
-                None => {
-                    // Compiled code is entered only in place of a record, so every run of it has one under it.
-                    let (record, older) = self.records.split_first()?;
-                    if let Some(anchor) = self.anchors.next_if(|anchor| anchor.records == record) {
-                        self.compiled = anchor.innermost().map(entering);
-                        continue;
-                    }
-                    self.records = older;
-                    if !record.is_handed_over() {
-                        return Some(Activation::Recorded(record));
-                    }
+            if let Some((frame, position)) = self.compiled {
+                let Some(position) = position else {
+                    self.compiled = frame.caller().map(entering);
+                    continue;
+                };
+                self.compiled = Some((frame, frame.caller_position(position)));
+                return Some(Activation::Compiled(frame, position));
+            }
+            if let Some((frame, position)) = self.frozen {
+                self.frozen = frame.caller_position(position).map(|it| (frame, it)).or_else(|| first_of(frame.callers));
+                return Some(Activation::Frozen(frame, position));
+            }
+            // Compiled code is entered only in place of a record, so every run of it has one under it.
+            let (record, older) = self.records.split_first()?;
+            if let Some(anchor) = self.anchor.take_if(|anchor| anchor.records == record) {
+                (self.compiled, self.anchor) = (anchor.innermost().map(entering), anchor.previous());
+            } else if let Some(mount) = self.mount.take_if(|mount| std::ptr::eq(mount.record, record)) {
+                (self.frozen, self.mount) = (first_of(mount.frozen()), mount.previous());
+                self.records = if mount.is_virtual { &[] } else { older };
+            } else {
+                self.records = older;
+                if !record.is_handed_over() {
+                    return Some(Activation::Recorded(record));
                 }
             }
         }
@@ -127,25 +158,35 @@ impl<'a, Anchors: Iterator<Item = &'a FrameAnchor>> Iterator for Walk<'a, Anchor
 
 impl ThreadState {
     /// Innermost first. The thread is the caller, or is stopped.
-    pub(super) fn activations(&self) -> impl Iterator<Item = Activation<'_>> {
-        Walk { records: self.stack.frames(), anchors: self.linkage.anchors().peekable(), compiled: None }
+    pub(crate) fn activations(&self, part: Part) -> impl Iterator<Item = Activation<'_>> {
+        let (anchor, mount) = (self.linkage.anchors().next(), self.mounts().next());
+        let mut walk = Walk { records: self.stack.frames(), anchor, mount, compiled: None, frozen: None };
+        if part == Part::Platform
+            && let Some(guest) = self.mounts().find(|mount| mount.is_virtual)
+        {
+            walk.records = &walk.records[walk.records.partition_point(|it| std::ptr::from_ref(it) <= guest.record)..];
+            walk.anchor = self.linkage.anchors().find(|&anchor| std::ptr::eq(anchor, guest.anchor));
+            walk.mount = guest.previous();
+        }
+        walk
     }
 
-    /// The frames, innermost first, hidden ones included. The thread is the caller, or is stopped.
+    /// The frames of its [current thread](Thread::current_thread), innermost first, hidden ones included. The thread is
+    /// the caller, or is stopped.
     pub fn frames(&self) -> impl Iterator<Item = StackFrame> + '_ {
-        self.activations().map(|activation| match activation {
-            Activation::Compiled(_, position) => position.frame(),
-            Activation::Recorded(&Frame { method, pc, .. }) => {
-                StackFrame { method, bci: method.code().map_or(0, |code| code.bci_of(code.index_of(pc) as u32)) }
-            }
-        })
+        self.frames_of(Part::Current)
     }
 
-    /// Visits the slot of each root, with the depth among [`frames`](Self::frames) of the one that it is in, if any.
+    /// The same for either part.
+    pub fn frames_of(&self, part: Part) -> impl Iterator<Item = StackFrame> + '_ {
+        self.activations(part).map(Activation::frame)
+    }
+
+    /// Visits the slot of each root, with the depth among the [platform](Part) frames of the one that it is in, if any.
     /// What inlined methods hold counts as their caller's. The thread is stopped.
     pub(crate) fn each_root_by_frame(&self, mut visit: impl FnMut(Slot, Option<usize>)) {
         let (mut recorded, mut compiled) = (Vec::new(), FxHashMap::default());
-        for (depth, activation) in self.activations().enumerate() {
+        for (depth, activation) in self.activations(Part::Platform).enumerate() {
             match activation {
                 Activation::Recorded(frame) => {
                     recorded
@@ -156,7 +197,7 @@ impl ThreadState {
                         compiled.insert(slot, depth);
                     }
                 }),
-                Activation::Compiled(..) => {}
+                Activation::Compiled(..) | Activation::Frozen(..) => {}
             }
         }
         self.each_root(&mut |root| {
@@ -174,7 +215,12 @@ impl Thread {
     /// The object in a [watched](Method::watched_registers) local variable of the frame at `depth`, the innermost
     /// being 0; `None` if it holds no object.
     pub fn local_reference(&self, depth: usize, local: usize) -> Option<Handle> {
-        self.activations().nth(depth)?.reference(self, local)
+        self.activations(Part::Current).nth(depth)?.reference(self, local)
+    }
+
+    /// The bindings of scoped values that are in force, as the stack has them. The library asks when it has lost track.
+    pub fn scoped_value_bindings(&self) -> Option<Handle> {
+        self.activations(Part::Current).find(|it| it.method().binds_scoped_values())?.reference(self, Method::BINDINGS)
     }
 }
 
@@ -184,16 +230,24 @@ impl Method {
     /// The same for its `caller`.
     pub const PRIVILEGED_CALLER: usize = 2;
 
+    /// The same for the bindings that a method [runs with](Self::binds_scoped_values).
+    const BINDINGS: usize = 1;
+
+    fn binds_scoped_values(&self) -> bool {
+        self.name == "runWith" && matches!(self.holder.name.0, b"java/lang/Thread" | b"java/lang/ScopedValue$Carrier")
+    }
+
     /// Whether it is `AccessController.executePrivileged(action, context, caller)`.
     pub fn is_privileged_call(&self) -> bool {
         self.name == "executePrivileged" && self.holder.name == "java/security/AccessController"
     }
 
     /// The registers that others may ask a frame for while it is at an instruction: those of the objects that it has
-    /// locked, and the arguments that access control looks for on the stack.
+    /// locked, and the arguments that access control and scoped values look for on the stack.
     pub fn watched_registers(&self, index: u32) -> Vec<usize> {
         match self.code() {
             Some(_) if self.is_privileged_call() => vec![Self::PRIVILEGED_CONTEXT, Self::PRIVILEGED_CALLER],
+            Some(_) if self.binds_scoped_values() => vec![Self::BINDINGS],
             Some(code) => code.lock_registers(self, index),
             None => Vec::new(),
         }

@@ -3,7 +3,7 @@
 //! Locking records nothing but the owner, so those of a frame are worked out from its code when somebody asks.
 //! Those that foreign code enters belong to no frame, and are listed as it enters them.
 
-use super::{Activation, Thread, ThreadState};
+use super::{Activation, Part, Thread, ThreadState};
 use crate::{Global, Handle, Result};
 
 impl Thread {
@@ -38,15 +38,15 @@ impl Thread {
 impl ThreadState {
     /// The monitors that it owns, each with the depth of the frame that entered it, or `None` if JNI did.
     /// The thread is the asker, or is stopped.
-    pub fn held_monitors(&self, asker: &Thread) -> Vec<(Handle, Option<usize>)> {
-        let mut monitors = self.entered_monitors(asker);
+    pub fn held_monitors(&self, asker: &Thread, part: Part) -> Vec<(Handle, Option<usize>)> {
+        let mut monitors = self.entered_monitors(asker, part);
         monitors.retain(|(object, _)| self.holds_lock(object.get(asker)));
         monitors
     }
 
     /// The same, with any that it has given up for `wait`, or is still waiting to enter. Innermost first.
-    pub fn entered_monitors(&self, asker: &Thread) -> Vec<(Handle, Option<usize>)> {
-        let frames = self.activations().enumerate();
+    pub fn entered_monitors(&self, asker: &Thread, part: Part) -> Vec<(Handle, Option<usize>)> {
+        let frames = self.activations(part).enumerate();
         let of_frames =
             frames.flat_map(|(depth, frame)| frame.locks(asker).into_iter().map(move |it| (it, Some(depth))));
         let foreign = self.foreign_monitors.borrow();
@@ -56,7 +56,7 @@ impl ThreadState {
 
 impl Activation<'_> {
     /// The objects of the synchronized blocks and method that it is in, innermost first.
-    fn locks(self, asker: &Thread) -> Vec<Handle> {
+    pub fn locks(self, asker: &Thread) -> Vec<Handle> {
         let method = self.method();
         let registers = match method.code().zip(self.index()) {
             Some((code, index)) => code.lock_registers(method, index),

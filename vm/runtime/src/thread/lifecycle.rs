@@ -46,6 +46,8 @@ impl NewThread {
             parker,
             hashes: vm().sched.hash_stream(),
             deriving: RefCell::default(),
+            calls_from_rust: Cell::new(0),
+            mount: Cell::new(std::ptr::null()),
             linkage: Linkage::new(parker.id),
         }));
         threads.attached.lock().push(state);
@@ -86,7 +88,9 @@ impl NewThread {
 
 impl ThreadState {
     fn bind(&self, caller: &Thread, java_thread: Handle) {
-        root_slot(&self.parker.java_thread).store(Some(java_thread.get(caller).raw()));
+        for cell in [&self.parker.java_thread, &self.parker.current_thread] {
+            root_slot(cell).store(Some(java_thread.get(caller).raw()));
+        }
         known::thread::STATUS.set(caller, java_thread, ThreadStatus::Runnable as i32);
         known::thread::EETOP.set(caller, java_thread, std::ptr::from_ref(self.parker) as i64);
     }
@@ -112,7 +116,9 @@ impl ThreadState {
         self.catch_up();
         *threads.allocated_by_ended.lock() += self.mutator.allocated();
         vm().heap.detach(&self.mutator);
-        root_slot(&self.parker.java_thread).store(None);
+        for slot in self.parker.roots() {
+            slot.store(None);
+        }
         threads.admit();
         self.parker.release();
         // SAFETY: `register` leaked the box, and other threads reach it only through `attached`.

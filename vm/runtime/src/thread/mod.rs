@@ -19,12 +19,12 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use midden_gc::{Mutator, Root, Slot};
 
-use activations::Activation;
-pub use activations::StackFrame;
+pub(crate) use activations::Activation;
+pub use activations::{Part, StackFrame};
 pub use handles::HandleMark;
 use handles::HandleStack;
 pub use lifecycle::{MAX_STACK_SIZE, MIN_STACK_SIZE, NewThread};
-pub(crate) use monitor::Monitors;
+pub(crate) use monitor::{Entrant, Monitors, SECOND_LOOK, UNMOUNTED};
 pub(crate) use safepoint::Threads;
 pub(crate) use stack::{Frame, Stack};
 pub use stalls::{Stalls, Tally};
@@ -32,6 +32,7 @@ pub(crate) use wait::Parker;
 pub use wait::ThreadStatus;
 
 use crate::compiled::Linkage;
+use crate::continuation::Mount;
 use crate::sched::HashStream;
 use crate::{Global, Handle, Loader, Object};
 
@@ -66,12 +67,16 @@ pub struct ThreadState {
     /// The monitors that it has entered more often than a mark word can count, each with how many times more.
     deep_locks: RefCell<Vec<(Global, usize)>>,
     /// An element for each time that foreign code has entered a monitor and not left it.
-    foreign_monitors: RefCell<Vec<Global>>,
+    pub(crate) foreign_monitors: RefCell<Vec<Global>>,
     stalls: Cell<Stalls>,
     pub(crate) parker: &'static Parker,
     hashes: HashStream,
     /// The classes whose superclasses it is loading, to notice one that is its own ancestor.
     pub(crate) deriving: RefCell<Vec<(&'static Loader, Vec<u8>)>>,
+    /// The calls of [`Thread::call`] that are under way.
+    pub(crate) calls_from_rust: Cell<u32>,
+    /// The innermost continuation that it is running, or null.
+    pub(crate) mount: Cell<*const Mount>,
     pub(crate) linkage: Linkage,
 }
 
@@ -114,6 +119,16 @@ impl Thread {
         self.state.java_thread_for(self)
     }
 
+    /// `Thread.currentThread`: the virtual thread that is mounted, or else [`Thread::java_thread`].
+    pub fn current_thread(&self) -> Option<Handle> {
+        self.state.current_thread_for(self)
+    }
+
+    /// What the library last gave [`ThreadState::set_scoped_values`].
+    pub fn scoped_values(&self) -> Option<Handle> {
+        self.object_in(root_slot(&self.parker.scoped_values)).map(Object::handle)
+    }
+
     pub(crate) fn next_hash(&self) -> NonZeroU32 {
         self.hashes.next()
     }
@@ -130,9 +145,26 @@ impl ThreadState {
         self.parker.java_thread(asker).map(Object::handle)
     }
 
+    /// The same for its [current thread](Thread::current_thread).
+    pub fn current_thread_for(&self, asker: &Thread) -> Option<Handle> {
+        asker.object_in(root_slot(&self.parker.current_thread)).map(Object::handle)
+    }
+
     /// The object whose monitor it is waiting to enter or waiting on, as a handle of the thread that asks.
     pub fn blocker_for(&self, asker: &Thread) -> Option<Handle> {
         asker.object_in(root_slot(&self.parker.blocker)).map(Object::handle)
+    }
+
+    /// The library mounts or unmounts a virtual thread.
+    #[inline]
+    pub fn set_current_thread(&self, java_thread: Option<Object<'_>>) {
+        root_slot(&self.parker.current_thread).store(java_thread.map(Object::raw));
+    }
+
+    /// Keeps the library's cache of scoped values.
+    #[inline]
+    pub fn set_scoped_values(&self, cache: Option<Object<'_>>) {
+        root_slot(&self.parker.scoped_values).store(cache.map(Object::raw));
     }
 
     pub(crate) fn exception_slot(&self) -> Slot {
@@ -141,18 +173,22 @@ impl ThreadState {
 
     /// Reports the thread's roots. It is stopped.
     pub(crate) fn each_root(&self, visit: &mut dyn FnMut(Root)) {
-        for cell in [&self.exception, &self.parker.java_thread, &self.parker.blocker] {
-            visit(Root::Slot(root_slot(cell)));
+        visit(Root::Slot(self.exception_slot()));
+        for slot in self.parker.roots() {
+            visit(Root::Slot(slot));
         }
         self.handles.each_slot(|slot| visit(Root::Slot(slot)));
         self.stack.each_root(visit);
+        for mount in self.mounts() {
+            mount.each_root(visit);
+        }
         for frame in self.linkage.frames() {
             frame.each_root(visit);
         }
     }
 }
 
-fn root_slot(cell: &AtomicU32) -> Slot {
+pub(crate) fn root_slot(cell: &AtomicU32) -> Slot {
     // SAFETY: these cells of a `ThreadState` hold only null or references, and `each_root` reports them.
     unsafe { Slot::from_ptr(cell.as_ptr()) }
 }

@@ -284,6 +284,27 @@ impl Thread {
         })
     }
 
+    /// Returns once every access to a memory segment that began before this call has ended. The library checks that a
+    /// segment is open and then accesses it in one `@Scoped` method, so any later access sees that it has been closed.
+    pub fn await_scoped_accesses(&mut self) {
+        const SCOPED: &str = "Ljdk/internal/misc/ScopedMemoryAccess$Scoped;";
+        /// No such method calls more deeply.
+        const DEPTH: usize = 10;
+        let is_busy = |state: &ThreadState| state.frames().take(DEPTH).any(|it| it.method.has_jdk_annotation(SCOPED));
+        let mut awaited: Option<Vec<u16>> = None;
+        loop {
+            let busy: Vec<u16> = self.with_world_stopped(|_, all| {
+                let is_awaited = |id: &u16| awaited.as_ref().is_none_or(|ids| ids.contains(id));
+                all.iter().filter(|state| is_busy(state)).map(|state| state.parker.id).filter(is_awaited).collect()
+            });
+            if busy.is_empty() {
+                return;
+            }
+            awaited = Some(busy);
+            self.outside_heap(|| vm().sched.yield_now());
+        }
+    }
+
     /// The `java.lang.Thread` of every thread that has one, in order of attachment. They keep running.
     pub fn java_threads(&self) -> Vec<Handle> {
         vm().threads.attached.lock().iter().filter_map(|state| state.java_thread_for(self)).collect()

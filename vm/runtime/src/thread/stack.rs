@@ -70,7 +70,7 @@ impl Stack {
     }
 
     /// The frames, innermost first.
-    pub(super) fn frames(&self) -> &[Frame] {
+    pub fn frames(&self) -> &[Frame] {
         let top = self.top.get();
         // SAFETY: the records from `top` to `end` are initialised, and callers push and pop only above them.
         unsafe { std::slice::from_raw_parts(top, self.end.offset_from_unsigned(top)) }

@@ -4,7 +4,9 @@ use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
-use super::{Thread, Threads, root_slot};
+use midden_gc::Slot;
+
+use super::{Thread, Threads, UNMOUNTED, root_slot};
 use crate::sched::Signal;
 use crate::{Handle, Object, Result, errors, known, vm};
 
@@ -33,7 +35,11 @@ pub(crate) struct Parker {
     pub id: u16,
     /// The thread's `java.lang.Thread`: one of its roots.
     pub java_thread: AtomicU32,
-    /// The object whose monitor it is waiting to enter, or waiting on: another.
+    /// What `Thread.currentThread` gives, which is the same unless a virtual thread is mounted: another.
+    pub current_thread: AtomicU32,
+    /// The library's cache of that thread's scoped values: another.
+    pub scoped_values: AtomicU32,
+    /// The object whose monitor it is waiting to enter, or waiting on: the last.
     pub(super) blocker: AtomicU32,
     signal: Signal,
     /// `LockSupport`'s permit.
@@ -49,11 +55,15 @@ impl Parker {
             spare.permit.store(false, SeqCst);
             return Ok(spare);
         }
-        if *made == u16::MAX {
+        if *made == UNMOUNTED - 1 {
             return Err(io::Error::other("too many threads"));
         }
         *made += 1;
         Ok(Box::leak(Box::new(Self { id: *made, ..Self::default() })))
+    }
+
+    pub(super) fn roots(&self) -> [Slot; 4] {
+        [&self.java_thread, &self.current_thread, &self.scoped_values, &self.blocker].map(root_slot)
     }
 
     pub(super) fn release(&'static self) {
@@ -68,6 +78,11 @@ impl Parker {
 
     pub(crate) fn java_thread<'t>(&self, asker: &'t Thread) -> Option<Object<'t>> {
         asker.object_in(root_slot(&self.java_thread))
+    }
+
+    /// For its own thread, outside the heap: waits for a wake or for the time `deadline`, and may return for neither.
+    pub fn sleep(&self, deadline: Option<Duration>) {
+        self.signal.wait(&vm().sched, deadline);
     }
 
     /// Makes the thread look again at whatever it is waiting for.
@@ -89,7 +104,7 @@ impl Thread {
     pub(crate) fn wait_until(&mut self, deadline: Option<Duration>, mut done: impl FnMut(&Self) -> bool) {
         let (sched, parker) = (&vm().sched, self.parker);
         while !done(self) && deadline.is_none_or(|end| sched.now() < end) {
-            self.outside_heap(|| parker.signal.wait(sched, deadline));
+            self.outside_heap(|| parker.sleep(deadline));
         }
     }
 
@@ -104,7 +119,7 @@ impl Thread {
     pub(super) fn set_status(&self, status: ThreadStatus) {
         self.stalls.update(|stalls| stalls.with_status(status));
         if let Some(java_thread) = self.parker.java_thread(self) {
-            java_thread.write_field(known::thread::STATUS.field(), status as i32);
+            known::thread::STATUS.write(java_thread, status as i32);
         }
     }
 
@@ -113,7 +128,7 @@ impl Thread {
     }
 
     /// If the thread has been interrupted, clears that and throws InterruptedException.
-    pub(super) fn check_interrupt(&mut self, message: Option<&str>) -> Result<()> {
+    pub(crate) fn check_interrupt(&mut self, message: Option<&str>) -> Result<()> {
         if self.is_interrupted()
             && let Some(java_thread) = self.java_thread()
         {

@@ -9,7 +9,7 @@ use midden_jdk::settings::settings;
 use midden_jdk::system::{VM_NAME, VM_VERSION, execution_mode};
 use midden_jdk::threads::{self, cpu_clocks, deadlocks};
 use midden_runtime::known::{CLASS, OBJECT, thread as fields};
-use midden_runtime::{Class, Handle, StackFrame, Thread, ThreadState, ThreadStatus, vm};
+use midden_runtime::{Class, Handle, Part, StackFrame, Thread, ThreadState, ThreadStatus, vm};
 
 use super::module_label;
 
@@ -79,9 +79,18 @@ impl<'a> Entry<'a> {
         let elapsed = (vm().sched.now() - started).as_secs_f64();
         let allocated =
             detail.allocation.then(|| format!("allocated={}K ", self.state.mutator.allocated().get() >> 10));
+        let state = match self.guest_id() {
+            Some(guest) => format!("Carrying virtual thread #{guest}"),
+            None => format!("java.lang.Thread.State: {state_name}"),
+        };
+        // JDK 21 began to give the kernel's number in decimal, and twice.
+        let (bracketed, kernel_id) = match settings().release.feature {
+            ..21 => (String::new(), format!("{kernel_id:#x}")),
+            _ => (format!("[{kernel_id}] "), kernel_id.to_string()),
+        };
         format!(
-            "\"{name}\" #{id} {daemon}prio={priority} os_prio=0 cpu={cpu_millis:.2}ms elapsed={elapsed:.2}s \
-             {}tid={:#018x} nid={kernel_id:#x} {activity}  [{:#018x}]\n   java.lang.Thread.State: {state_name}\n",
+            "\"{name}\" #{id} {bracketed}{daemon}prio={priority} os_prio=0 cpu={cpu_millis:.2}ms elapsed={elapsed:.2}s \
+             {}tid={:#018x} nid={kernel_id} {activity}  [{:#018x}]\n   {state}\n",
             allocated.unwrap_or_default(),
             ptr::from_ref(self.state).addr(),
             0,
@@ -89,16 +98,33 @@ impl<'a> Entry<'a> {
     }
 
     fn stack(&self) -> String {
-        let is_in_wait = self.state.frames().next().is_some_and(|top| top.method.holder == OBJECT.get());
+        let own = self.frames(Part::Platform);
+        match self.guest_id() {
+            Some(id) => format!("{own}   Mounted virtual thread #{id}\n{}", self.frames(Part::Current)),
+            None => own,
+        }
+    }
+
+    /// Of the virtual thread that it is carrying.
+    fn guest_id(&self) -> Option<i64> {
+        let guest = self.state.current_thread_for(self.asker)?;
+        self.state.is_carrying().then(|| fields::ID.get(self.asker, guest))
+    }
+
+    fn frames(&self, part: Part) -> String {
+        let is_on_top = part == Part::Current || !self.state.is_carrying();
+        let is_in_wait = self.state.frames_of(part).next().is_some_and(|top| top.method.holder == OBJECT.get());
         let is_awaited = |object: Handle| self.awaited.is_some_and(|it| it.lock.is_same(self.asker, object));
         // The monitor that `wait` has given up still shows in the frame that entered it.
         let is_shown =
             |object: Handle| self.state.holds_lock(object.get(self.asker)) || is_in_wait && is_awaited(object);
-        let mut monitors = self.state.entered_monitors(self.asker).into_iter().filter(|it| is_shown(it.0)).peekable();
+        let mut monitors =
+            self.state.entered_monitors(self.asker, part).into_iter().filter(|it| is_shown(it.0)).peekable();
         let mut text = String::new();
-        for (depth, frame) in self.state.frames().enumerate().take(vm().options.max_trace_depth) {
+        for (depth, frame) in self.state.frames_of(part).enumerate().take(vm().options.max_trace_depth) {
             text += &frame_line(frame);
             if depth == 0
+                && is_on_top
                 && let Some(Awaited { lock, .. }) = self.awaited
             {
                 let verb = match self.status {

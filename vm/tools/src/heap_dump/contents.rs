@@ -139,7 +139,7 @@ impl<'a> Dump<'a> {
 
     fn trace(&mut self, thread_serial: u32, thread: &ThreadState) -> io::Result<()> {
         let first = self.frames + 1;
-        for frame in thread.frames() {
+        for frame in thread.frames_of(midden_runtime::Part::Platform) {
             self.frame(frame)?;
         }
         let depth = (self.frames + 1 - first) as usize;

@@ -6,7 +6,7 @@ use std::io;
 
 use memmap2::MmapRaw;
 use midden_classfile::Name;
-use midden_runtime::known::{KnownClass, KnownField};
+use midden_runtime::known::KnownField;
 use midden_runtime::{Builtin, Handle, IntoBuiltin, Method, Result, Thread, errors, vm};
 use parking_lot::Mutex;
 use rustix::process::{Pid, getpid};
@@ -14,7 +14,6 @@ use rustix::process::{Pid, getpid};
 use super::table::{Description, Units, Variability};
 use super::{TICKS_PER_SECOND, file};
 
-static DIRECT_BUFFER: KnownClass = KnownClass::new("java/nio/DirectByteBuffer");
 static BUFFER_ADDRESS: KnownField<i64> = KnownField::new("java/nio/Buffer", "address");
 
 /// The tables of other VMs that are mapped, by address.
@@ -31,6 +30,7 @@ pub(crate) fn builtin(method: &Method) -> Option<Builtin> {
         b"createLong" => create_long.into_builtin(),
         b"createByteArray" => create_byte_array.into_builtin(),
         b"attach" => attach.into_builtin(),
+        b"attach0" => (|thread: &mut Thread, this, id| attach(thread, this, None, id, 0)).into_builtin(),
         b"detach" => detach.into_builtin(),
         b"highResCounter" => counter.into_builtin(),
         b"highResFrequency" => frequency.into_builtin(),
@@ -84,10 +84,8 @@ fn create(thread: &mut Thread, name: Handle, description: Description, value: &[
     buffer_over(thread, memory.as_ptr().expose_provenance(), value.len())
 }
 
-/// A direct buffer that does not free its memory, nor count against the program's direct memory.
 fn buffer_over(thread: &mut Thread, address: usize, size: usize) -> Result<Handle> {
-    let class = DIRECT_BUFFER.load(thread)?;
-    thread.construct(class, "(JI)V", &[(address as i64).into(), i32::try_from(size).unwrap_or(i32::MAX).into()])
+    midden_jdk::direct_buffer(thread, address, size.try_into().unwrap_or(i32::MAX))
 }
 
 /// Process 0 is this one.

@@ -5,7 +5,7 @@ use midden_gc::{ARRAY_BASE, LENGTH_OFFSET};
 use midden_runtime::compiled::layout::{CLASS_ARRAY, CLASS_COMPONENT};
 use midden_runtime::compiled::leaves;
 use midden_runtime::known::OBJECT;
-use midden_runtime::{Class, element_size, vm};
+use midden_runtime::{Class, element_size};
 
 use super::{Expansion, FastPath};
 use crate::build::heap::{element_access, field_access};
@@ -20,8 +20,6 @@ const MOST_COPIED_ELEMENTS: usize = 8;
 
 pub(super) fn find(key: (&[u8], &[u8])) -> Option<Expansion> {
     Some(match key {
-        // A leaf cannot tell who has called it, which a store must when the heap diagnoses barriers.
-        (_, b"arraycopy" | b"clone") if vm().heap.diagnostics().is_some() => return None,
         (b"java/lang/System", b"arraycopy") => copy,
         (b"java/lang/Object", b"clone") => clone,
         (b"java/lang/reflect/Array", b"newArray") => new_array,

@@ -163,7 +163,7 @@ fn superclass(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
 fn modifiers(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
     let [mirror] = path.arguments();
     let class = path.builder.class_of_mirror(mirror);
-    let modifiers = match path.builder.constant_class(class).and_then(Class::known_modifiers) {
+    let modifiers = match path.builder.constant_class(class).map(Class::modifiers) {
         Some(modifiers) => path.builder.int(modifiers.into()),
         None => path.builder.load_anew(BasicType::Int, class, CLASS_MODIFIERS),
     };

@@ -10,7 +10,8 @@ mod objects;
 mod routines;
 mod unsafe_access;
 
-use midden_runtime::Method;
+use midden_classfile::MethodDescriptor;
+use midden_runtime::{Method, vm};
 
 use super::calls::Call;
 use super::paths::Arrival;
@@ -30,14 +31,43 @@ pub(super) enum Intrinsic {
 
 type Expansion = fn(&mut FastPath<'_, '_>) -> Built<Option<Value>>;
 
+/// A method of a boot class, as its class file declares it. An intrinsic is chosen by this alone, and never by the version
+/// of the library.
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "the names say it")]
+pub struct Signature<'a> {
+    pub class: &'a [u8],
+    pub name: &'a [u8],
+    pub descriptor: MethodDescriptor<'a>,
+    pub is_native: bool,
+}
+
+impl Signature<'_> {
+    /// Whether the compiler has an intrinsic for the method, on a processor that has all the instructions it may use.
+    pub fn is_intrinsic(self) -> bool {
+        Intrinsic::find(self).is_some()
+    }
+}
+
 impl Intrinsic {
     pub fn of(method: &Method) -> Option<Self> {
-        let key = (method.holder.name.0, method.name.0);
-        match key.0 {
-            _ if !method.holder.loader.is_boot() => None,
+        let (class, name) = (method.holder.name.0, method.name.0);
+        // A leaf cannot tell who has called it, which a store must when the heap diagnoses barriers.
+        let hides_stores = matches!(name, b"arraycopy" | b"clone") && vm().heap.diagnostics().is_some();
+        if !method.holder.loader.is_boot() || hides_stores {
+            return None;
+        }
+        let found =
+            Self::find(Signature { class, name, descriptor: method.descriptor, is_native: method.is_native() })?;
+        (!matches!(found, Self::Routine(_)) || is_x86_feature_detected!("avx2")).then_some(found)
+    }
+
+    fn find(method: Signature<'_>) -> Option<Self> {
+        let key = (method.class, method.name);
+        match method.class {
             b"jdk/internal/misc/Unsafe" if let Some(it) = unsafe_access::find(method) => Some(it),
             _ if let Some(formula) = numbers::find(method) => Some(Self::Number(formula)),
-            _ if let Some(routine) = Routine::of(method) => Some(Self::Routine(routine)),
+            _ if let Some(it) = Routine::find((key.0, key.1, method.descriptor.text().0)) => Some(Self::Routine(it)),
             _ => [objects::find, classes::find, arrays::find].into_iter().find_map(|find| find(key)).map(Self::Other),
         }
     }

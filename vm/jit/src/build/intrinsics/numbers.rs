@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering::Acquire;
 
-use midden_runtime::{Method, math};
+use midden_runtime::math;
 
-use super::FastPath;
+use super::{FastPath, Signature};
 use crate::build::Built;
 use crate::ir::{Binary, Op, Test, Type, Unary, Value};
 
@@ -14,17 +14,19 @@ pub enum Formula {
     Binary(Binary),
     FusedMultiplyAdd,
     Power,
+    Function(extern "C" fn(f64) -> f64),
     /// The library's own C function, which needs none of JNI. So both tiers give the same bits.
     Foreign,
     /// `checkIndex(index, length, formatter)`.
     Index,
 }
 
-pub(super) fn find(method: &Method) -> Option<Formula> {
+pub(super) fn find(method: Signature<'_>) -> Option<Formula> {
     let is_integral = matches!(method.descriptor.result().basic().into(), Type::Int | Type::Long);
-    Some(match (method.holder.name.0, method.name.0) {
+    Some(match (method.class, method.name) {
         (b"java/lang/Math", b"fma") => Formula::FusedMultiplyAdd,
         (b"java/lang/Math", b"pow") => Formula::Power,
+        (b"java/lang/Math", name) if let Some(function) = math::unary(name) => Formula::Function(function),
         (b"java/lang/Math" | b"java/lang/StrictMath", name) => match name {
             b"abs" => Formula::Unary(Unary::Absolute),
             b"sqrt" => Formula::Unary(Unary::SquareRoot),
@@ -34,7 +36,7 @@ pub(super) fn find(method: &Method) -> Option<Formula> {
             b"min" if is_integral => Formula::Binary(Binary::Minimum),
             b"max" if is_integral => Formula::Binary(Binary::Maximum),
             b"multiplyHigh" => Formula::Binary(Binary::MultiplyHigh),
-            _ if method.is_native() => Formula::Foreign,
+            _ if method.is_native => Formula::Foreign,
             _ => return None,
         },
         (b"java/lang/Integer" | b"java/lang/Long", name) => match name {
@@ -74,6 +76,10 @@ impl FastPath<'_, '_> {
                     return Ok(self.builder.binary(Binary::Multiply, base, base));
                 }
                 Ok(self.builder.pure(Op::Leaf(math::pow as *const () as usize, None), ty, operands))
+            }
+            Formula::Function(function) => {
+                let operands: [Value; 1] = self.arguments();
+                Ok(self.builder.pure(Op::Leaf(function as usize, None), ty, operands))
             }
             Formula::Foreign => {
                 let function = self.method.foreign_code.load(Acquire);

@@ -2,7 +2,9 @@
 
 use midden_classfile::BasicType;
 use midden_gc::{Lock, Mark};
-use midden_runtime::compiled::layout::{LOCK_OWNER, PARKER, PARKER_JAVA_THREAD};
+use midden_runtime::compiled::layout::{
+    LOCK_OWNER, PARKER, PARKER_CURRENT_THREAD, PARKER_JAVA_THREAD, PARKER_SCOPED_VALUES,
+};
 use midden_runtime::compiled::leaves;
 use midden_runtime::known;
 
@@ -17,7 +19,17 @@ pub(super) fn find(key: (&[u8], &[u8])) -> Option<Expansion> {
         (b"java/lang/System", b"nanoTime") => |path| read_clock(path, leaves::nano_time),
         (b"java/lang/System", b"currentTimeMillis") => |path| read_clock(path, leaves::current_time_millis),
         (b"java/lang/Thread", b"holdsLock") => holds_lock,
-        (b"java/lang/Thread", b"currentThread") => current_thread,
+        (b"java/lang/Thread", b"currentThread") => |path| thread_root(path, PARKER_CURRENT_THREAD),
+        (b"java/lang/Thread", b"currentCarrierThread") => |path| thread_root(path, PARKER_JAVA_THREAD),
+        (b"java/lang/Thread", b"scopedValueCache") => |path| thread_root(path, PARKER_SCOPED_VALUES),
+        (b"java/lang/Thread", b"setCurrentThread") => {
+            |path| set_thread_root(path, leaves::set_current_thread as _, path.arguments::<2>()[1])
+        }
+        (b"java/lang/Thread", b"setScopedValueCache") => {
+            |path| set_thread_root(path, leaves::set_scoped_values as _, path.arguments::<1>()[0])
+        }
+        (b"java/lang/Thread", b"ensureMaterializedForStackWalk") => reachability_fence,
+        (b"java/lang/VirtualThread", name) if name.starts_with(b"notifyJvmti") => |_| Ok(None),
         (b"java/lang/ref/Reference", b"get") => referent,
         (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => refers_to,
         (b"java/lang/ref/Reference", b"reachabilityFence") => reachability_fence,
@@ -64,9 +76,16 @@ fn read_clock(path: &mut FastPath<'_, '_>, clock: extern "C" fn() -> i64) -> Bui
     Ok(Some(path.builder.emit(Op::Leaf(clock as usize, Some(Alias::Any)), Type::Long, [])))
 }
 
-fn current_thread(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
+/// It is read anew each time, because a call may return on another carrier (CONT2).
+fn thread_root(path: &mut FastPath<'_, '_>, offset: usize) -> Built<Option<Value>> {
     let parker = path.builder.load_thread(BasicType::Long, PARKER);
-    Ok(Some(path.builder.load_anew(BasicType::Reference, parker, PARKER_JAVA_THREAD)))
+    Ok(Some(path.builder.load_anew(BasicType::Reference, parker, offset)))
+}
+
+fn set_thread_root(path: &mut FastPath<'_, '_>, leaf: *const (), object: Value) -> Built<Option<Value>> {
+    let thread = path.builder.thread_state();
+    path.builder.emit(Op::Leaf(leaf as usize, Some(Alias::OffHeap)), Type::Void, [thread, object]);
+    Ok(None)
 }
 
 fn referent(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {

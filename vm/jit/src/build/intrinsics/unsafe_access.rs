@@ -6,9 +6,9 @@
 use midden_classfile::BasicType;
 use midden_gc::barrier::{Hook, Place, ReadStrength};
 use midden_runtime::known::reference;
-use midden_runtime::{Class, Field, Method, vm};
+use midden_runtime::{Class, Field, vm};
 
-use super::{FastPath, Intrinsic};
+use super::{FastPath, Intrinsic, Signature};
 use crate::build::heap::{element_access, field_access};
 use crate::build::paths::Odds;
 use crate::build::{Builder, Built};
@@ -38,8 +38,8 @@ const TYPES: [(&str, BasicType); 8] = [
 ];
 
 /// Names are a verb, a type and a mode, such as `putIntRelease`.
-pub(super) fn find(method: &Method) -> Option<Intrinsic> {
-    let name = std::str::from_utf8(method.name.0).ok()?;
+pub(super) fn find(method: Signature<'_>) -> Option<Intrinsic> {
+    let name = std::str::from_utf8(method.name).ok()?;
     if let Some(kind) = name.strip_suffix("Fence") {
         return Some(Intrinsic::Fence(kind == "full"));
     }

@@ -1,9 +1,10 @@
-//! The lines that JDK 8 and JDK 17 have in common.
+//! The lines that JDK 8's log and the unified one have in common.
 
 use midden_gc::events::{Fragmentation, Generation, LogLayout, Pause, Snapshot, Space, Tenuring, TlabTotals, TlabUse};
 use midden_gc::{Bytes, PauseKind};
 
 use super::regions;
+use crate::jdk;
 
 pub fn kib(size: Bytes) -> usize {
     size.get() >> 10
@@ -75,7 +76,11 @@ pub fn heap_summary(heap: &Snapshot) -> Vec<String> {
     let mut lines = Vec::new();
     for generation in &heap.generations {
         let Generation { name, title, capacity, used, start, committed_end, reserved_end, spaces, .. } = generation;
-        let title = if is_narrow { format!("{name:<15}") } else { format!("{title:<20}") };
+        let title = match jdk::feature() {
+            _ if is_narrow => format!("{name:<15}"),
+            25.. => format!("{name:<10}"),
+            _ => format!("{title:<20}"),
+        };
         let bounds = addresses(&[start.get(), committed_end.get(), reserved_end.get()], ", ");
         lines.push(format!(" {title} total {}K, used {}K {bounds}", kib(*capacity), kib(*used)));
         let summary = if is_narrow { narrow_space_summary } else { space_summary };
@@ -86,7 +91,7 @@ pub fn heap_summary(heap: &Snapshot) -> Vec<String> {
     lines
 }
 
-/// The summary under its heading, with JDK 17's line about Metaspace.
+/// The summary under its heading, with the unified log's line about Metaspace.
 pub fn heap_info(heap: &Snapshot) -> Vec<String> {
     let (used, committed) = (kib(heap.metadata.used), kib(heap.metadata.committed));
     let metaspace = format!(" Metaspace       used {used}K, committed {committed}K, reserved {committed}K");
@@ -96,8 +101,8 @@ pub fn heap_info(heap: &Snapshot) -> Vec<String> {
 fn space_summary(space: &Space, is_alone: bool) -> String {
     const CARD: usize = 512;
     let [start, top, end] = [space.start, space.top, space.end].map(|address| address.get());
-    // Parsers expect a lone space to show a fourth address: the first card boundary at or after its top.
-    let (name, bounds) = if is_alone {
+    // Before JDK 25, parsers expect a lone space to show a fourth address: the first card boundary at or after its top.
+    let (name, bounds) = if is_alone && jdk::feature() < 25 {
         (format!("{:>4}", space.name), addresses(&[start, top, top.next_multiple_of(CARD), end], ", "))
     } else {
         (format!("{:<4}", space.name), addresses(&[start, top, end], ", "))

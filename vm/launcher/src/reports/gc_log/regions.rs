@@ -4,6 +4,7 @@ use midden_gc::events::{Generation, Pause, RegionCensus};
 use midden_gc::{Bytes, PauseKind};
 
 use super::lines::{addresses, kib};
+use crate::jdk;
 
 /// `Eden regions: 9->0(5)` and its fellows.
 pub fn changes(before: RegionCensus, after: RegionCensus) -> [String; 4] {
@@ -17,7 +18,11 @@ pub fn changes(before: RegionCensus, after: RegionCensus) -> [String; 4] {
 
 /// The summary at exit.
 pub fn summary(heap: &Generation, census: RegionCensus) -> Vec<String> {
-    let (total, used) = (kib(heap.capacity), kib(heap.used));
+    let (committed, used) = (kib(heap.capacity), kib(heap.used));
+    let total = match jdk::feature() {
+        25.. => format!("reserved {}K, committed {committed}", (heap.reserved_end.get() - heap.start.get()) >> 10),
+        _ => committed.to_string(),
+    };
     let bounds = addresses(&[heap.start.get(), heap.reserved_end.get()], ", ");
     let (size, young, survivors) = (kib(census.size), census.eden + census.survivor, census.survivor);
     vec![

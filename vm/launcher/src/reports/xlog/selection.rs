@@ -60,6 +60,7 @@ impl TagSet {
     pub const GC_EXPLAIN: Self = Self("gc,explain");
     pub const GC_FREELIST: Self = Self("gc,freelist");
     pub const GC_HEAP: Self = Self("gc,heap");
+    pub const GC_EXIT: Self = Self("gc,exit");
     pub const GC_HEAP_EXIT: Self = Self("gc,heap,exit");
     pub const GC_INIT: Self = Self("gc,init");
     pub const GC_MARKING: Self = Self("gc,marking");
@@ -85,6 +86,7 @@ impl TagSet {
         Self::GC_EXPLAIN,
         Self::GC_FREELIST,
         Self::GC_HEAP,
+        Self::GC_EXIT,
         Self::GC_HEAP_EXIT,
         Self::GC_INIT,
         Self::GC_MARKING,

@@ -1,4 +1,5 @@
 // Small class files whose compilation, if nothing bounded it, would take hours or all memory.
+// until: 21
 // javac: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // flags: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // flags: -Xbatch

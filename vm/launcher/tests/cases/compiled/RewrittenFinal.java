@@ -1,4 +1,5 @@
 // Before version 53, any method of a class may write its final fields, which are then no constants.
+// until: 21
 // javac: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // flags: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // flags: -Xbatch

@@ -1,4 +1,5 @@
 // A compiled loop over a shared segment sees that another thread has closed it, and reads no freed memory.
+// until: 17
 // javac: --add-modules jdk.incubator.foreign
 // flags: --add-modules jdk.incubator.foreign -Xbatch
 import java.nio.ByteBuffer;

@@ -1,5 +1,6 @@
 // Seeded methods that no compiler would write: jumps into loops, subroutines, handlers that cover themselves, values on
 // the stack across all of these, and locals that change type.
+// until: 21
 // javac: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // flags: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // flags: -Xbatch -Xmn1m

@@ -1,5 +1,6 @@
 // Defining, running and dropping 100,000 classes, half of them hidden, leaves resident memory flat.
 // While memory is measured, the program collects by itself: how far a concurrent cycle lags depends on the scheduler.
+// until: 21
 // javac: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // flags: -Xms32m -Xmx32m -XX:+AlwaysPreTouch --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 import static jdk.internal.org.objectweb.asm.Opcodes.*;

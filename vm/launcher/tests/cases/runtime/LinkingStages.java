@@ -1,5 +1,6 @@
 // When a class is linked, what a failure leaves behind, and the rules that depend on other classes. Each rule is
 // tried on the verifier of old class files (49), on version 50, which may fall back to that, and on stack maps (61).
+// until: 21
 // javac: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // flags: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 import static jdk.internal.org.objectweb.asm.Opcodes.*;

@@ -1,4 +1,5 @@
 // Bytecode that javac does not write keeps its values, and its references across a collection.
+// until: 21
 // javac: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // flags: --add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 import static jdk.internal.org.objectweb.asm.Opcodes.*;

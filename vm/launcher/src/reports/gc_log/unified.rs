@@ -11,18 +11,18 @@ use midden_gc::events::{
 use midden_gc::flags::{
     ALWAYS_PRE_TOUCH, CONC_GC_THREADS, INITIAL_HEAP_SIZE, MAX_HEAP_SIZE, MIN_HEAP_SIZE, PARALLEL_GC_THREADS,
 };
-use midden_gc::{Bytes, Event, EventSink, Scheduler, machine};
+use midden_gc::{Bytes, Cause, Event, EventSink, Scheduler, machine};
 use parking_lot::Mutex;
 
 use super::lines::{self, kib};
 use super::pause_lines::{PauseLines, mib, milliseconds, times};
 use crate::clock::logical_notice;
-use crate::console;
 use crate::reports::xlog::{Level, Log, TagSet};
+use crate::{console, jdk};
 
 const REGION_CYCLE: &str = "Concurrent Mark Cycle";
 
-pub struct Jdk17Log {
+pub struct UnifiedLog {
     log: Arc<Log>,
     clock: Arc<dyn Scheduler>,
     state: Mutex<State>,
@@ -41,7 +41,7 @@ struct State {
     last_pause: Option<(Duration, Bytes)>,
 }
 
-impl EventSink for Jdk17Log {
+impl EventSink for UnifiedLog {
     fn record(&self, event: &Event) {
         match event {
             Event::Warning(warning @ Warning::IgnoredFlag { .. }) => console::warn(&warning.to_string()),
@@ -61,7 +61,7 @@ impl EventSink for Jdk17Log {
     }
 }
 
-impl Jdk17Log {
+impl UnifiedLog {
     pub fn new(log: Arc<Log>, clock: Arc<dyn Scheduler>) -> Self {
         Self { log, clock, state: Mutex::default() }
     }
@@ -110,10 +110,14 @@ impl Jdk17Log {
                 return self.brief_pause(&lines);
             }
         }
+        let cause = match pause.cause {
+            Cause::Ergonomics if jdk::feature() >= 25 => Cause::AllocationFailure,
+            cause => cause,
+        };
         let title = &match (pause.kind, pause.variant) {
             (kind, _) if kind.role() != PauseRole::Collection => format!("Pause {kind}"),
-            (kind, Some(variant)) => format!("Pause {kind} ({variant}) ({})", pause.cause),
-            (kind, None) => format!("Pause {kind} ({})", pause.cause),
+            (kind, Some(variant)) => format!("Pause {kind} ({variant}) ({cause})"),
+            (kind, None) => format!("Pause {kind} ({cause})"),
         };
         let has_regions = pause.after.style.layout == LogLayout::Regions;
 
@@ -125,10 +129,14 @@ impl Jdk17Log {
         lines.guarantee();
         lines.phases(state.collector);
         lines.tenuring();
-        if pause.promotion_failed && has_regions {
-            lines.write(pause.end(), Level::Info, TagSet::GC, "To-space exhausted");
-        } else if pause.promotion_failed {
-            lines.write(pause.end(), Level::Info, TagSet::GC_PROMOTION, "Promotion failed");
+        let mut failure = "";
+        if pause.promotion_failed {
+            match jdk::feature() {
+                _ if !has_regions => lines.write(pause.end(), Level::Info, TagSet::GC_PROMOTION, "Promotion failed"),
+                ..21 => lines.write(pause.end(), Level::Info, TagSet::GC, "To-space exhausted"),
+                21..25 => failure = " (Evacuation Failure)",
+                25.. => failure = " (Evacuation Failure: Allocation)",
+            }
         }
         match pause.kind.role() {
             PauseRole::CycleStart => {
@@ -143,7 +151,7 @@ impl Jdk17Log {
             }
         }
         lines.counters();
-        lines.summary(title);
+        lines.summary(format_args!("{title}{failure}"));
         if let Some(id) = pause.begun_cycle {
             state.region_cycle = Some((id, pause.end()));
             self.numbered(id, pause.end(), TagSet::GC, REGION_CYCLE);
@@ -217,9 +225,10 @@ impl Jdk17Log {
     }
 
     fn closed(&self, heap: &Snapshot) {
-        self.info(TagSet::GC_HEAP_EXIT, "Heap");
+        let tags = if jdk::feature() >= 25 { TagSet::GC_EXIT } else { TagSet::GC_HEAP_EXIT };
+        self.info(tags, "Heap");
         for line in lines::heap_info(heap) {
-            self.info(TagSet::GC_HEAP_EXIT, line);
+            self.info(tags, line);
         }
     }
 }
