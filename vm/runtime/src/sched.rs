@@ -146,6 +146,10 @@ impl Signal {
         }
     }
 
+    pub fn is_raised(&self) -> bool {
+        self.0.load(SeqCst) == Self::RAISED
+    }
+
     /// Waits for a call or for the time `deadline`, and may return for neither: callers loop on their condition.
     pub fn wait(&self, sched: &Sched, deadline: Option<Duration>) {
         if self.0.compare_exchange(Self::IDLE, Self::AWAITED, SeqCst, SeqCst).is_ok() {

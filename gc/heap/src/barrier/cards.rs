@@ -32,6 +32,10 @@ const STRIDE: usize = arch::STRIDE;
 /// The first card of a run, and the object that reaches into it, are prefetched so many runs before they are visited.
 const RUNS_AHEAD: usize = 4;
 const CACHE_LINE: usize = 64;
+/// The cards of a *tract* are whole pages of the table.
+const TRACT_CARDS: usize = 16 << 10;
+/// A tract's pages are given back once so many young collections in a row have found it clean.
+const QUIET_COLLECTIONS: u8 = 3;
 
 /// One byte for every 512 of the heap, and the [`Barrier`] that dirties them.
 #[derive(Debug)]
@@ -41,6 +45,8 @@ pub struct CardTable {
     bias: usize,
     /// What a young collection leaves in a card that it reads.
     scanned: AtomicU8,
+    /// For each tract, how many young collections in a row have found it clean.
+    quiet: Box<[AtomicU8]>,
 }
 
 impl CardTable {
@@ -48,7 +54,8 @@ impl CardTable {
     pub fn new(setup: &Setup, heap: &Memory) -> Result<CardTable, StartError> {
         let cards = CardArray::<AtomicU8>::new(heap.extent()).map_err(setup.cannot_reserve())?;
         let bias = Address::of(cards.as_ptr()).get().wrapping_sub(heap.extent().start.get() >> CARD_SHIFT);
-        Ok(CardTable { cards, bias, scanned: AtomicU8::new(CLEAN) })
+        let quiet = (0..cards.len().div_ceil(TRACT_CARDS)).map(|_| AtomicU8::new(0)).collect();
+        Ok(CardTable { cards, bias, scanned: AtomicU8::new(CLEAN), quiet })
     }
 
     /// Whether the slot's card is dirty.
@@ -100,7 +107,28 @@ impl CardTable {
         self.each_run(extent, REMEMBERED, |card| card.store(scanned, Relaxed), visit)
     }
 
-    /// The same for the modified cards, which stay remembered; with `or_remembered`, for those too.
+    /// [`CardTable::take_dirty`] for the only worker of a young collection. It gives the pages of quiet tracts back to the
+    /// kernel. They then all read as its one page of zeros, which stays in the cache, so old data that nothing writes to
+    /// costs a pause next to nothing.
+    #[inline(always)]
+    pub(crate) fn take_dirty_alone(&self, _: &Stopped, extent: Extent, mut visit: impl FnMut(Extent)) -> u64 {
+        let (all, mut count) = (self.cards.indices_of(extent), 0);
+        for tract in all.start / TRACT_CARDS..all.end.div_ceil(TRACT_CARDS) {
+            let cards = tract * TRACT_CARDS..(tract + 1) * TRACT_CARDS;
+            let whole = Extent { start: self.cards.address_of(cards.start), end: self.cards.address_of(cards.end) };
+            let part = Extent { start: whole.start.max(extent.start), end: whole.end.min(extent.end) };
+            let dirty = self.take_dirty(part, &mut visit);
+            let quiet = if dirty == 0 && part == whole { self.quiet[tract].load(Relaxed).saturating_add(1) } else { 0 };
+            self.quiet[tract].store(quiet, Relaxed);
+            if quiet == QUIET_COLLECTIONS && self.find(DIRTY, cards.start, cards.end).is_none() {
+                self.cards.zero(cards);
+            }
+            count += dirty;
+        }
+        count
+    }
+
+    /// [`CardTable::take_dirty`] for the modified cards, which stay remembered; with `or_remembered`, for those too.
     ///
     /// Mutators may run. One stores a reference and then its card, and this changes the card and then reads. So a
     /// reference that the visitor does not see leaves its card modified.

@@ -50,6 +50,12 @@ impl<T: Entry> CardArray<T> {
         self.mapping.prefer_huge_pages();
     }
 
+    /// Gives back the pages of these entries, which are whole pages and which no other thread is writing.
+    pub(crate) fn zero(&self, indices: Range<usize>) {
+        let entries = self[indices].as_ptr_range();
+        self.mapping.zero_part(Extent { start: Address::of(entries.start), end: Address::of(entries.end) });
+    }
+
     /// The card that holds `address`.
     #[inline(always)]
     pub(crate) fn index_of(&self, address: Address) -> usize {

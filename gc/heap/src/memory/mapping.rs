@@ -65,9 +65,14 @@ impl Mapping {
 
     /// Gives its pages back, so that it reads as zeros. It is only used atomically, and by no other thread now.
     pub(crate) fn zero(&self) {
-        let extent = self.extent();
-        // SAFETY: the range is the mapping, which stays mapped.
-        unsafe { libc::madvise(extent.start.as_ptr(), extent.size().get(), libc::MADV_DONTNEED) };
+        self.zero_part(self.extent);
+    }
+
+    /// The same for some whole pages of it.
+    pub(crate) fn zero_part(&self, part: Extent) {
+        assert!(self.extent.start <= part.start && part.end <= self.extent.end);
+        // SAFETY: the range is in the mapping, which stays mapped.
+        unsafe { libc::madvise(part.start.as_ptr(), part.size().get(), libc::MADV_DONTNEED) };
     }
 
     /// Asks for transparent huge pages. A kernel that has none refuses, which only costs speed.

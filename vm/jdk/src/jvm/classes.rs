@@ -1,6 +1,6 @@
 //! What `java.lang.Class` asks about a class itself: its name, kind, supertypes, modifiers and signers.
 
-use midden_classfile::{Name, flags};
+use midden_classfile::Name;
 use midden_runtime::known::{CLASS, OBJECT, class};
 use midden_runtime::{Class, Handle, Result, Thread, known_fields};
 
@@ -35,7 +35,7 @@ exports! {
     }
 
     fn JVM_IsRecord(_thread, class: &'static Class) -> bool {
-        Ok(is_record(class))
+        Ok(class.is_record())
     }
 
     fn JVM_GetClassInterfaces(thread, class: &'static Class) -> Handle {
@@ -105,13 +105,6 @@ pub(super) fn name(thread: &mut Thread, class: &'static Class) -> Result<Handle>
 /// A `Class[]`.
 pub(super) fn class_array(thread: &mut Thread, classes: &[&'static Class]) -> Result<Handle> {
     thread.new_object_array(CLASS.get(), classes, |thread, class| Ok(Some(class.mirror(thread))))
-}
-
-pub(super) fn is_record(class: &Class) -> bool {
-    let extends_record = class.superclass.is_some_and(|superclass| superclass.name == "java/lang/Record");
-    extends_record
-        && class.flags & flags::FINAL != 0
-        && class.file.attributes.find(&class.file.pool, "Record").is_some()
 }
 
 pub(super) fn protection_domain(thread: &Thread, class: &Class) -> Option<Handle> {

@@ -4,7 +4,6 @@ use midden_classfile::{Attributes, FieldType, Name, RecordComponent, flags};
 use midden_runtime::known::{CLASS, KnownClass, KnownField, resolved_method_name};
 use midden_runtime::{Class, Field, FieldValue, Handle, Method, Result, Thread, errors, known_fields};
 
-use super::classes::is_record;
 use super::constant_pool::utf8_at;
 use crate::entry::exports;
 
@@ -241,7 +240,7 @@ impl<'t> Builder<'t> {
 
 /// Whether not even reflection may change it.
 pub(crate) fn is_trusted_final(field: &Field) -> bool {
-    field.is_final() && (field.is_static() || field.holder.is_hidden() || is_record(field.holder))
+    field.is_final() && (field.is_static() || field.holder.is_hidden() || field.holder.is_record())
 }
 
 /// A method's `MemberName.flags`, but for the kind of reference.

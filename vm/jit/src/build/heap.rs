@@ -100,6 +100,17 @@ impl Builder<'_> {
         }
         let value = self.fold_field(holder, field).unwrap_or_else(|| self.load(access, &[holder]));
         self.declare(value, field.ty, field.holder);
+        // Buffers, which have no session, share the profile of the test for one. A segment's is null only if a race has
+        // published it, and this guard can leave a loop.
+        if field.name == "scope"
+            && field.holder.name == "jdk/internal/foreign/AbstractMemorySegmentImpl"
+            && let Some(deopt) = self.blind_deopt()
+        {
+            let is_null = self.is_null(value);
+            if self.decide(is_null).is_none() {
+                self.guard(!is_null, deopt);
+            }
+        }
         value
     }
 

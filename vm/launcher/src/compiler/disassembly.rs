@@ -157,6 +157,8 @@ fn thread_field(instruction: &Instruction, thread_copy: Register) -> Option<Stri
         layout::EXCEPTION => "exception".to_owned(),
         layout::LOCK_OWNER => "lock_owner".to_owned(),
         layout::PARKER => "parker".to_owned(),
+        layout::CURRENT_THREAD => "current_thread".to_owned(),
+        layout::HELD_MONITORS => "held_monitors".to_owned(),
         _ => element("operands", layout::OPERANDS, layout::OPERAND_COUNT)
             .or_else(|| element("barrier_state", layout::BARRIER_STATE, ThreadState::WORDS))?,
     };

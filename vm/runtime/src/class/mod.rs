@@ -204,6 +204,12 @@ impl Class {
         self.is_hidden
     }
 
+    /// Whether it is a record class.
+    pub fn is_record(&self) -> bool {
+        let extends_record = self.superclass.is_some_and(|superclass| superclass.name == "java/lang/Record");
+        extends_record && self.flags & flags::FINAL != 0 && self.file.attributes.find(&self.file.pool, "Record").is_some()
+    }
+
     /// Whether it can die before the VM does.
     #[inline]
     pub fn is_unloadable(&self) -> bool {

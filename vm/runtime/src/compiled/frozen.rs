@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::cache::Installed;
 use super::frame::MachineFrame;
 use super::{Action, CompiledCall, CompiledFrame, arch};
+use crate::continuation::copy_image;
 use crate::known::OBJECT;
 use crate::{Class, Global, Handle, Method, Result, Thread, ThreadState, Weak};
 
@@ -109,14 +110,14 @@ impl CompiledCall {
         thread: &ThreadState,
         (image, words): (*const u64, usize),
         result: u64,
-        fill_roots: &mut dyn FnMut(*mut u8),
+        mut fill_roots: impl FnMut(*mut u8),
     ) -> u64 {
         self.code.note_seen();
         let saved = self.saved_bytes();
         // SAFETY: `resume_compiled` gives room for the words. Among the saved registers is the frame pointer, which must
         // point at the frame's new end.
         let mut fill = |place: *mut u64| unsafe {
-            place.copy_from_nonoverlapping(image, words);
+            copy_image(image, place, words);
             if saved != 0 {
                 place.byte_add(arch::SAVED_BYTES).write(place.add(words) as u64);
             }

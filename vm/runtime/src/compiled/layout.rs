@@ -48,10 +48,10 @@ pub const EXCEPTION: usize = offset_of!(ThreadState, exception);
 pub const PARKER: usize = offset_of!(ThreadState, parker);
 /// A reference to the `java.lang.Thread`.
 pub const PARKER_JAVA_THREAD: usize = offset_of!(Parker, java_thread);
-/// A reference to the virtual thread that is mounted, or else the same.
-pub const PARKER_CURRENT_THREAD: usize = offset_of!(Parker, current_thread);
-/// A reference to the cache of scoped values.
-pub const PARKER_SCOPED_VALUES: usize = offset_of!(Parker, scoped_values);
+/// In a thread: a reference to the virtual thread that is mounted, or else the same.
+pub const CURRENT_THREAD: usize = offset_of!(ThreadState, current_thread);
+/// In a thread: a reference to the cache of scoped values.
+pub const SCOPED_VALUES: usize = offset_of!(ThreadState, scoped_values);
 /// In a thread: see [`Mutator::CURSOR_OFFSET`].
 pub const CURSOR: usize = MUTATOR + Mutator::CURSOR_OFFSET;
 /// In a thread: see [`Mutator::LIMIT_OFFSET`].

@@ -94,24 +94,6 @@ pub unsafe extern "C" fn wake_entrant(thread: &'static ThreadState, object: usiz
     }
 }
 
-/// `Thread.setCurrentThread`.
-///
-/// # Safety
-/// The thread is the caller's, and `object` is a reference.
-pub unsafe extern "C" fn set_current_thread(state: &'static ThreadState, object: usize) {
-    // SAFETY: the caller's promise.
-    unsafe { with_objects(state, [object, 0], |[object, _]| state.set_current_thread(object)) }
-}
-
-/// `Thread.setScopedValueCache`.
-///
-/// # Safety
-/// The same.
-pub unsafe extern "C" fn set_scoped_values(state: &'static ThreadState, object: usize) {
-    // SAFETY: the caller's promise.
-    unsafe { with_objects(state, [object, 0], |[object, _]| state.set_scoped_values(object)) }
-}
-
 /// `System.nanoTime`.
 pub extern "C" fn nano_time() -> i64 {
     vm().sched.now().as_nanos() as i64

@@ -4,10 +4,12 @@
 //! of two words. In the `Object[]`, it is the references in that image, in the order of its map, and then those that
 //! keep its code alive (CONT4). What the image itself has in place of a reference means nothing.
 
-use midden_gc::{ARRAY_BASE, Slot};
+use midden_classfile::BasicType;
+use midden_gc::{ARRAY_BASE, SLOT_BYTES, Slot};
 
 use crate::compiled::{CompiledCall, Position, Source};
 use crate::known::KnownField;
+use crate::object::reference_bits;
 use crate::thread::Activation;
 use crate::{Handle, Method, Object, Thread, known_fields};
 
@@ -39,6 +41,7 @@ pub(super) struct Top {
 }
 
 impl Top {
+    #[inline]
     pub fn of(chunk: Object<'_>) -> Self {
         Self {
             words: fields::WORDS_USED.read(chunk) as usize,
@@ -157,6 +160,59 @@ impl FrozenFrame {
             },
         };
         asker.object_in(self.callers.references)?.element(self.callers.top.references + index).map(Object::handle)
+    }
+}
+
+/// A chunk's array of references. A switch spends most of its time here, so these skip the checks that Java's would make.
+#[derive(Clone, Copy)]
+pub(super) struct References<'t>(Object<'t>);
+
+impl<'t> References<'t> {
+    pub fn of(thread: &'t Thread, chunk: Chunk) -> Self {
+        Self(thread.object_in(chunk.references).expect("a chunk with frames has its arrays"))
+    }
+
+    #[inline(always)]
+    fn offset(self, index: usize) -> usize {
+        assert!(index < self.0.raw().length() as usize);
+        ARRAY_BASE + index * SLOT_BYTES
+    }
+
+    #[inline(always)]
+    pub fn put(self, index: usize, object: Option<Object<'_>>) {
+        let (offset, bits) = (self.offset(index), reference_bits(object.map(Object::raw)));
+        // SAFETY: the array is an `Object[]` with that element.
+        unsafe {
+            if self.0.load(BasicType::Reference, offset) != bits {
+                self.0.store(BasicType::Reference, offset, bits);
+            }
+        }
+    }
+
+    /// Gives the bits of an element, and clears it. Otherwise the chunk would keep alive what a frame goes on to drop.
+    #[inline(always)]
+    pub fn take(self, index: usize) -> u64 {
+        // SAFETY: as above.
+        unsafe {
+            let bits = self.0.load(BasicType::Reference, self.offset(index));
+            if bits != 0 {
+                self.0.store(BasicType::Reference, self.offset(index), 0);
+            }
+            bits
+        }
+    }
+}
+
+/// Copies a frame's image, a word at a time. It has just been written in words or less, and a processor cannot forward such
+/// stores to the wider loads of `memcpy`.
+///
+/// # Safety
+/// Both places have so many words, and do not overlap.
+#[inline(always)]
+pub(crate) unsafe fn copy_image(from: *const u64, to: *mut u64, words: usize) {
+    for index in 0..words {
+        // SAFETY: the caller's promise.
+        unsafe { to.add(index).write_volatile(from.add(index).read()) };
     }
 }
 

@@ -3,10 +3,9 @@
 
 use midden_classfile::BasicType;
 use midden_gc::Slot;
-use smallvec::SmallVec;
 
 use super::Mount;
-use super::chunk::{self, Place, TAIL, TRAILER_WORDS, Top, fields};
+use super::chunk::{self, Place, References, TAIL, TRAILER_WORDS, Top, copy_image, fields};
 use crate::compiled::CompiledFrame;
 use crate::escape::escape;
 use crate::known::{KnownClass, OBJECT};
@@ -33,7 +32,7 @@ pub(super) enum Cause {
 }
 
 /// A frame on the carrier's stacks.
-struct Piece {
+pub(crate) struct Piece {
     place: Place,
     image: *const u64,
     size: Top,
@@ -45,7 +44,7 @@ pub(super) struct Plan {
     mount: &'static Mount,
     pub chunk: Handle,
     /// Innermost first.
-    pieces: SmallVec<[Piece; 8]>,
+    pieces: Vec<Piece>,
     /// An array of the objects whose monitors it holds.
     held: Option<Handle>,
 }
@@ -58,6 +57,7 @@ impl Thread {
     }
 
     /// Gives the objects whose monitors the continuation holds.
+    #[inline]
     fn check_pins(&self, mount: &Mount) -> std::result::Result<Vec<Handle>, Pinned> {
         if mount.pins.get() != 0 {
             return Err(Pinned::CriticalSection);
@@ -75,6 +75,7 @@ impl Thread {
     }
 
     /// Makes room in the innermost continuation's chunk for all its frames.
+    #[inline(always)]
     pub(super) fn plan_freeze(&mut self, cause: Cause) -> Result<std::result::Result<Plan, Pinned>> {
         let Some(mount) = self.state().mounts().next() else { return Ok(Err(Pinned::Native)) };
         let held = match self.check_pins(mount) {
@@ -82,7 +83,8 @@ impl Thread {
             Ok(held) => Some(self.new_object_array(OBJECT.get(), held, |_, object| Ok(Some(object)))?),
             Err(pinned) => return Ok(Err(pinned)),
         };
-        let pieces = self.pieces(mount, cause)?;
+        let mut pieces = self.spare_pieces.take();
+        self.find_pieces(mount, cause, &mut pieces)?;
         let mut needed = mount.top.get();
         for piece in &pieces {
             needed.words += piece.size.words + TRAILER_WORDS;
@@ -93,9 +95,9 @@ impl Thread {
     }
 
     #[inline]
-    fn pieces(&mut self, mount: &Mount, cause: Cause) -> Result<SmallVec<[Piece; 8]>> {
+    fn find_pieces(&mut self, mount: &Mount, cause: Cause, pieces: &mut Vec<Piece>) -> Result<()> {
         let state = self.state();
-        let (mut pieces, mut anchors) = (SmallVec::new(), state.linkage.anchors().peekable());
+        let mut anchors = state.linkage.anchors().peekable();
         let mut callee_registers = usize::MAX as *mut u64;
         let records = state.stack.frames().iter().take_while(|&record| !std::ptr::eq(record, mount.record));
         for (depth, record) in records.enumerate() {
@@ -122,17 +124,21 @@ impl Thread {
             }
             callee_registers = record.registers;
         }
-        Ok(pieces)
+        Ok(())
     }
 
     /// Gives the chunk, with arrays of at least these lengths. They begin with no slack, since most threads are parked
     /// once, and grow by half.
     fn make_room(&mut self, mount: &Mount, needed: Top) -> Result<Handle> {
+        let (frozen, used) = (mount.frozen(), mount.top.get());
+        let has_room = |root: Slot, needed: usize| self.object_in(root).is_some_and(|it| it.raw().length() as usize >= needed);
         let chunk = match TAIL.get(self, mount.continuation) {
+            Some(chunk) if has_room(frozen.words, needed.words) && has_room(frozen.references, needed.references) => {
+                return Ok(chunk);
+            }
             Some(chunk) => chunk,
             None => STACK_CHUNK.load(self).and_then(|class| self.allocate(class))?,
         };
-        let (frozen, used) = (mount.frozen(), mount.top.get());
         let arrays = [
             (&fields::WORDS, frozen.words, Class::primitive(BasicType::Long), used.words, needed.words),
             (&fields::REFERENCES, frozen.references, OBJECT.get(), used.references, needed.references),
@@ -157,33 +163,33 @@ impl Thread {
     }
 
     /// Carries out a plan, and returns from the call that entered the continuation. No Java has run since it was made.
+    #[inline(always)]
     pub(super) fn freeze(&mut self, plan: Plan) -> ! {
-        let Plan { mount, chunk, pieces, held } = plan;
+        let Plan { mount, chunk, mut pieces, held } = plan;
         let frozen = mount.frozen();
-        let array = |root: Slot| self.object_in(root).expect("the plan has made the arrays");
-        let (words, references) = (array(frozen.words), array(frozen.references));
+        let references = References::of(self, frozen);
         let mut top = frozen.top;
-        for Piece { place, image, size, compiled } in pieces.into_iter().rev() {
-            // SAFETY: the image is that many words of a frame that is still on the stack.
-            words.write_values(top.words, unsafe { std::slice::from_raw_parts(image.cast::<i64>(), size.words) });
-            words.write_values(top.words + size.words, &place.trailer(size).map(u64::cast_signed));
+        for &Piece { place, image, size, compiled } in pieces.iter().rev() {
+            // SAFETY: the image is that many words of a frame that is still on the stack, and the plan has made room.
+            unsafe {
+                let copy = frozen.word(top.words);
+                copy_image(image, copy, size.words);
+                copy.add(size.words).cast::<[u64; TRAILER_WORDS]>().write(place.trailer(size));
+            }
             top.words += size.words + TRAILER_WORDS;
 
             let mut push = |object: Option<Object<'_>>| {
-                // The elements above the top are null already.
-                if object.is_some() {
-                    references.set_element(top.references, object);
-                }
+                references.put(top.references, object);
                 top.references += 1;
             };
             if let Some((frame, keeper)) = compiled {
                 for &offset in frame.roots() {
                     push(self.object_in(frame.slot(offset)));
                 }
-                push(Some(keeper.get(self)));
                 for class in frame.unloadable_classes() {
                     push(Some(class.mirror_object(self)));
                 }
+                push(Some(keeper.get(self)));
             } else if let Place::Interpreted(method, index) = place {
                 chunk::each_reference(method, index, size.words, |register| {
                     // SAFETY: the map says that the register holds a reference, and it is a root.
@@ -194,9 +200,11 @@ impl Thread {
                 }
             }
         }
+        pieces.clear();
+        self.spare_pieces.set(pieces);
         top.store_in(self, chunk);
         self.take_monitors_along(chunk, held);
-        // SAFETY: the mount is this thread's innermost, and the plan has checked CONT3. Its own vector has been dropped.
+        // SAFETY: the mount is this thread's innermost, and the plan has checked CONT3. Its own vector has been put away.
         unsafe { escape(mount.escape_point.get()) }
     }
 }

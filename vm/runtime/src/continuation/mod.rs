@@ -20,8 +20,9 @@ mod thaw;
 use std::cell::Cell;
 use std::sync::atomic::AtomicU32;
 
-pub(crate) use chunk::{Chunk, FrozenFrame};
+pub(crate) use chunk::{Chunk, FrozenFrame, copy_image};
 use chunk::{TAIL, Top, fields};
+pub(crate) use freeze::Piece;
 pub use freeze::Pinned;
 use midden_gc::{Root, Slot};
 pub use monitors::Unmounting;
@@ -68,6 +69,7 @@ impl Mount {
         unsafe { self.previous.as_ref() }
     }
 
+    #[inline]
     fn adopt(&self, thread: &Thread, chunk: Handle) {
         for (cell, field) in [(&self.words, &fields::WORDS), (&self.references, &fields::REFERENCES)] {
             root_slot(cell).store(field.follow(chunk.get(thread)).map(crate::Object::raw));
@@ -96,6 +98,7 @@ impl ThreadState {
 
 impl Thread {
     /// `Continuation.enterSpecial`, whose record is on top: runs a continuation until it yields or ends.
+    #[inline]
     pub fn enter_continuation(&mut self, continuation: Handle, has_begun: bool, is_virtual: bool) -> Result<()> {
         let state = self.state();
         let mount = Mount {
@@ -134,6 +137,7 @@ impl Thread {
         unsafe { self.call_with(enter, fill) }.map(drop)
     }
 
+    #[inline(always)]
     fn go_on(&mut self, mount: &Mount) -> Result<()> {
         self.check_machine_stack()?;
         let chunk = self.non_null(TAIL.get(self, mount.continuation))?;

@@ -163,6 +163,8 @@ impl Thread {
     pub fn await_unblocked(&mut self) -> Vec<Handle> {
         /// Each takes a handle.
         const MOST_AT_ONCE: usize = 1 << 16;
+        // It is on the path of each hand-off by `wait` and `notify`. The next usually comes sooner than it could sleep and wake.
+        let mut patience = Duration::from_micros(50);
         let (unblocker, parker) = (&vm().monitors.unblocker, self.parker);
         loop {
             let due = unblocker.0.lock().next_look.take_if(|(time, _)| *time <= vm().sched.now());
@@ -183,7 +185,10 @@ impl Thread {
             let deadline = work.next_look.as_ref().map(|(time, _)| *time);
             (work.idle, work.looking) = if deadline.is_some() { (None, Some(parker)) } else { (Some(parker), None) };
             drop(work);
-            self.outside_heap(|| parker.sleep(deadline));
+            self.outside_heap(|| {
+                parker.spin(std::mem::take(&mut patience));
+                parker.sleep(deadline);
+            });
         }
     }
 
@@ -206,7 +211,9 @@ impl Thread {
 
     /// `held` may have one that `wait` has since given up.
     pub(super) fn take_monitors_along(&self, chunk: Handle, held: Option<Handle>) {
-        fields::HELD.set(self, chunk, held);
+        if held.is_some() || fields::HELD.follow(chunk.get(self)).is_some() {
+            fields::HELD.set(self, chunk, held);
+        }
         let Some(held) = held.map(|held| held.get(self)) else { return };
         for index in 0..held.length() {
             match held.element(index) {

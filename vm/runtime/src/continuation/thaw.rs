@@ -1,12 +1,11 @@
 //! Bringing frozen frames back to the carrier's stacks, one at a time.
 
 use super::Mount;
-use super::chunk::{self, FrozenFrame, Place, Top};
+use super::chunk::{self, FrozenFrame, Place, References, Top, copy_image};
 use crate::compiled::CompiledCall;
 use crate::interpreter::{self, Writes};
-use crate::object::reference_bits;
 use crate::thread::Frame;
-use crate::{Handle, Method, Object, Result, Thread};
+use crate::{Handle, Method, Result, Thread};
 
 impl Thread {
     /// Runs the frames from the innermost, which is given `outcome`, until the last has returned or one freezes again.
@@ -16,7 +15,7 @@ impl Thread {
             let registers = self.stack.free_registers();
             if !self.stack.has_room(registers, method.register_count()) {
                 // Only a continuation that is entered from a nearly full stack comes here. It loses the frame.
-                self.take_references(mount, frame, |_, _| {});
+                self.pop_frozen(mount, frame, |_| {});
                 outcome = Err(self.throw_stack_overflow());
                 continue;
             }
@@ -36,15 +35,18 @@ impl Thread {
         outcome.map(drop)
     }
 
-    /// Pops a frame from the chunk. `fill` is given the chunk's array and the index of the frame's first reference. They
-    /// are then cleared, or the chunk would keep alive what the frame goes on to drop.
-    #[inline]
-    fn take_references(&self, mount: &Mount, frame: FrozenFrame, fill: impl FnOnce(Object<'_>, usize)) {
-        let references = self.object_in(frame.callers.references).expect("a chunk with frames has its arrays");
-        let first = frame.callers.top.references;
-        fill(references, first);
-        for index in first..first + frame.size.references {
-            references.set_element(index, None);
+    /// Pops a frame from the chunk. `fill` may take its references, one after another.
+    #[inline(always)]
+    fn pop_frozen(&self, mount: &Mount, frame: FrozenFrame, fill: impl FnOnce(&mut dyn FnMut() -> u64)) {
+        let (references, mut next) = (References::of(self, frame.callers), frame.callers.top.references);
+        fill(&mut || {
+            next += 1;
+            references.take(next - 1)
+        });
+        // A keeper may stay, since it holds nothing but code, and will probably be frozen in the same place again.
+        let has_keeper = matches!(frame.place, Place::Compiled(_));
+        for index in next..mount.top.get().references - usize::from(has_keeper) {
+            references.take(index);
         }
         mount.top.set(frame.callers.top);
     }
@@ -62,12 +64,9 @@ impl Thread {
         let method = frame.outermost_method();
         // SAFETY: the caller's promise. The image is no larger than the frame, and the rest of the registers are dead.
         unsafe {
-            registers.copy_from_nonoverlapping(frame.callers.word(frame.callers.top.words), frame.size.words);
-            self.take_references(mount, frame, |references, mut next| {
-                chunk::each_reference(method, index, frame.size.words, |register| {
-                    registers.add(register).write(reference_bits(references.element(next).map(Object::raw)));
-                    next += 1;
-                });
+            copy_image(frame.callers.word(frame.callers.top.words), registers, frame.size.words);
+            self.pop_frozen(mount, frame, |next_reference| {
+                chunk::each_reference(method, index, frame.size.words, |it| registers.add(it).write(next_reference()));
             });
             // A native method's frame is there only for stack traces.
             let Some(code) = method.code() else { return outcome };
@@ -97,7 +96,7 @@ impl Thread {
         outcome: Result<u64>,
     ) -> Result<u64> {
         if outcome.is_err() && !call.catches() {
-            self.take_references(mount, frame, |_, _| {});
+            self.pop_frozen(mount, frame, |_| {});
             return outcome;
         }
         // SAFETY: the caller's promise. The image is this call's, and each of its roots is filled in before the code runs.
@@ -106,11 +105,10 @@ impl Thread {
             self.stack.push(Frame { method: call.method(), pc: std::ptr::null(), registers });
             let record = self.stack.top.get();
             let (image, words) = (frame.callers.word(frame.callers.top.words), frame.size.words);
-            let result = call.resume(self.state(), (image, words), outcome.unwrap_or(0), &mut |stack_pointer| {
-                self.take_references(mount, frame, |references, first| {
-                    for (index, &offset) in (first..).zip(call.roots()) {
-                        let bits = reference_bits(references.element(index).map(Object::raw));
-                        stack_pointer.add(offset.into()).cast::<u32>().write(bits as u32);
+            let result = call.resume(self.state(), (image, words), outcome.unwrap_or(0), |stack_pointer| {
+                self.pop_frozen(mount, frame, |next_reference| {
+                    for &offset in call.roots() {
+                        stack_pointer.add(offset.into()).cast::<u32>().write(next_reference() as u32);
                     }
                 });
             });

@@ -159,8 +159,14 @@ impl<'t> Object<'t> {
     }
 
     /// Panics unless this object has `field`: as an instance, or for a static field as the `Class` object.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_has(self, field: &Field, ty: BasicType) {
+        if self.class() != field.holder || field.is_static() || field.ty.basic() != ty {
+            self.check_inherited_or_static(field, ty);
+        }
+    }
+
+    fn check_inherited_or_static(self, field: &Field, ty: BasicType) {
         let is_holder = if field.is_static() {
             self == field.holder.mirror_object(self.thread)
         } else {

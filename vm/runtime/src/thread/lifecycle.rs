@@ -40,6 +40,8 @@ impl NewThread {
             critical_regions: Cell::new(0),
             handles: HandleStack::new(),
             exception: AtomicU32::new(0),
+            current_thread: AtomicU32::new(0),
+            scoped_values: AtomicU32::new(0),
             deep_locks: RefCell::default(),
             foreign_monitors: RefCell::default(),
             stalls: Cell::default(),
@@ -48,6 +50,7 @@ impl NewThread {
             deriving: RefCell::default(),
             calls_from_rust: Cell::new(0),
             mount: Cell::new(std::ptr::null()),
+            spare_pieces: Cell::default(),
             linkage: Linkage::new(parker.id),
         }));
         threads.attached.lock().push(state);
@@ -88,7 +91,7 @@ impl NewThread {
 
 impl ThreadState {
     fn bind(&self, caller: &Thread, java_thread: Handle) {
-        for cell in [&self.parker.java_thread, &self.parker.current_thread] {
+        for cell in [&self.parker.java_thread, &self.current_thread] {
             root_slot(cell).store(Some(java_thread.get(caller).raw()));
         }
         known::thread::STATUS.set(caller, java_thread, ThreadStatus::Runnable as i32);
@@ -116,9 +119,7 @@ impl ThreadState {
         self.catch_up();
         *threads.allocated_by_ended.lock() += self.mutator.allocated();
         vm().heap.detach(&self.mutator);
-        for slot in self.parker.roots() {
-            slot.store(None);
-        }
+        root_slot(&self.parker.java_thread).store(None);
         threads.admit();
         self.parker.release();
         // SAFETY: `register` leaked the box, and other threads reach it only through `attached`.

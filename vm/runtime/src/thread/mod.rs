@@ -32,7 +32,7 @@ pub(crate) use wait::Parker;
 pub use wait::ThreadStatus;
 
 use crate::compiled::Linkage;
-use crate::continuation::Mount;
+use crate::continuation::{Mount, Piece};
 use crate::sched::HashStream;
 use crate::{Global, Handle, Loader, Object};
 
@@ -64,6 +64,9 @@ pub struct ThreadState {
     critical_regions: Cell<u32>,
     pub(crate) handles: HandleStack,
     pub(crate) exception: AtomicU32,
+    /// What `Thread.currentThread` gives, and the library's cache of that thread's scoped values.
+    pub(crate) current_thread: AtomicU32,
+    pub(crate) scoped_values: AtomicU32,
     /// The monitors that it has entered more often than a mark word can count, each with how many times more.
     deep_locks: RefCell<Vec<(Global, usize)>>,
     /// An element for each time that foreign code has entered a monitor and not left it.
@@ -77,6 +80,8 @@ pub struct ThreadState {
     pub(crate) calls_from_rust: Cell<u32>,
     /// The innermost continuation that it is running, or null.
     pub(crate) mount: Cell<*const Mount>,
+    /// An empty vector, so that a freeze need not allocate one.
+    pub(crate) spare_pieces: Cell<Vec<Piece>>,
     pub(crate) linkage: Linkage,
 }
 
@@ -126,7 +131,7 @@ impl Thread {
 
     /// What the library last gave [`ThreadState::set_scoped_values`].
     pub fn scoped_values(&self) -> Option<Handle> {
-        self.object_in(root_slot(&self.parker.scoped_values)).map(Object::handle)
+        self.object_in(root_slot(&self.scoped_values)).map(Object::handle)
     }
 
     pub(crate) fn next_hash(&self) -> NonZeroU32 {
@@ -147,7 +152,7 @@ impl ThreadState {
 
     /// The same for its [current thread](Thread::current_thread).
     pub fn current_thread_for(&self, asker: &Thread) -> Option<Handle> {
-        asker.object_in(root_slot(&self.parker.current_thread)).map(Object::handle)
+        asker.object_in(root_slot(&self.current_thread)).map(Object::handle)
     }
 
     /// The object whose monitor it is waiting to enter or waiting on, as a handle of the thread that asks.
@@ -158,13 +163,13 @@ impl ThreadState {
     /// The library mounts or unmounts a virtual thread.
     #[inline]
     pub fn set_current_thread(&self, java_thread: Option<Object<'_>>) {
-        root_slot(&self.parker.current_thread).store(java_thread.map(Object::raw));
+        root_slot(&self.current_thread).store(java_thread.map(Object::raw));
     }
 
     /// Keeps the library's cache of scoped values.
     #[inline]
     pub fn set_scoped_values(&self, cache: Option<Object<'_>>) {
-        root_slot(&self.parker.scoped_values).store(cache.map(Object::raw));
+        root_slot(&self.scoped_values).store(cache.map(Object::raw));
     }
 
     pub(crate) fn exception_slot(&self) -> Slot {
@@ -173,9 +178,9 @@ impl ThreadState {
 
     /// Reports the thread's roots. It is stopped.
     pub(crate) fn each_root(&self, visit: &mut dyn FnMut(Root)) {
-        visit(Root::Slot(self.exception_slot()));
-        for slot in self.parker.roots() {
-            visit(Root::Slot(slot));
+        let Self { exception, current_thread, scoped_values, parker, .. } = self;
+        for cell in [exception, current_thread, scoped_values, &parker.java_thread, &parker.blocker] {
+            visit(Root::Slot(root_slot(cell)));
         }
         self.handles.each_slot(|slot| visit(Root::Slot(slot)));
         self.stack.each_root(visit);

@@ -4,8 +4,6 @@ use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
-use midden_gc::Slot;
-
 use super::{Thread, Threads, UNMOUNTED, root_slot};
 use crate::sched::Signal;
 use crate::{Handle, Object, Result, errors, known, vm};
@@ -35,11 +33,7 @@ pub(crate) struct Parker {
     pub id: u16,
     /// The thread's `java.lang.Thread`: one of its roots.
     pub java_thread: AtomicU32,
-    /// What `Thread.currentThread` gives, which is the same unless a virtual thread is mounted: another.
-    pub current_thread: AtomicU32,
-    /// The library's cache of that thread's scoped values: another.
-    pub scoped_values: AtomicU32,
-    /// The object whose monitor it is waiting to enter, or waiting on: the last.
+    /// The object whose monitor it is waiting to enter, or waiting on: another.
     pub(super) blocker: AtomicU32,
     signal: Signal,
     /// `LockSupport`'s permit.
@@ -62,10 +56,6 @@ impl Parker {
         Ok(Box::leak(Box::new(Self { id: *made, ..Self::default() })))
     }
 
-    pub(super) fn roots(&self) -> [Slot; 4] {
-        [&self.java_thread, &self.current_thread, &self.scoped_values, &self.blocker].map(root_slot)
-    }
-
     pub(super) fn release(&'static self) {
         vm().threads.spare_parkers.lock().0.push(self);
     }
@@ -83,6 +73,14 @@ impl Parker {
     /// For its own thread, outside the heap: waits for a wake or for the time `deadline`, and may return for neither.
     pub fn sleep(&self, deadline: Option<Duration>) {
         self.signal.wait(&vm().sched, deadline);
+    }
+
+    /// For its own thread, outside the heap, when a wake is likely soon: spins for so long, unless that comes first.
+    pub fn spin(&self, time: Duration) {
+        let (sched, start) = (&vm().sched, vm().sched.now());
+        while !sched.is_seeded() && !self.signal.is_raised() && sched.now() - start < time {
+            sched.yield_now();
+        }
     }
 
     /// Makes the thread look again at whatever it is waiting for.

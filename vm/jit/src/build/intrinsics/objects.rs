@@ -3,7 +3,7 @@
 use midden_classfile::BasicType;
 use midden_gc::{Lock, Mark};
 use midden_runtime::compiled::layout::{
-    LOCK_OWNER, PARKER, PARKER_CURRENT_THREAD, PARKER_JAVA_THREAD, PARKER_SCOPED_VALUES,
+    LOCK_OWNER, PARKER, CURRENT_THREAD, PARKER_JAVA_THREAD, SCOPED_VALUES,
 };
 use midden_runtime::compiled::leaves;
 use midden_runtime::known;
@@ -19,15 +19,11 @@ pub(super) fn find(key: (&[u8], &[u8])) -> Option<Expansion> {
         (b"java/lang/System", b"nanoTime") => |path| read_clock(path, leaves::nano_time),
         (b"java/lang/System", b"currentTimeMillis") => |path| read_clock(path, leaves::current_time_millis),
         (b"java/lang/Thread", b"holdsLock") => holds_lock,
-        (b"java/lang/Thread", b"currentThread") => |path| thread_root(path, PARKER_CURRENT_THREAD),
-        (b"java/lang/Thread", b"currentCarrierThread") => |path| thread_root(path, PARKER_JAVA_THREAD),
-        (b"java/lang/Thread", b"scopedValueCache") => |path| thread_root(path, PARKER_SCOPED_VALUES),
-        (b"java/lang/Thread", b"setCurrentThread") => {
-            |path| set_thread_root(path, leaves::set_current_thread as _, path.arguments::<2>()[1])
-        }
-        (b"java/lang/Thread", b"setScopedValueCache") => {
-            |path| set_thread_root(path, leaves::set_scoped_values as _, path.arguments::<1>()[0])
-        }
+        (b"java/lang/Thread", b"currentThread") => |path| thread_root(path, CURRENT_THREAD),
+        (b"java/lang/Thread", b"currentCarrierThread") => carrier_thread,
+        (b"java/lang/Thread", b"scopedValueCache") => |path| thread_root(path, SCOPED_VALUES),
+        (b"java/lang/Thread", b"setCurrentThread") => |path| set_root(path, CURRENT_THREAD, path.arguments::<2>()[1]),
+        (b"java/lang/Thread", b"setScopedValueCache") => |path| set_root(path, SCOPED_VALUES, path.arguments::<1>()[0]),
         (b"java/lang/Thread", b"ensureMaterializedForStackWalk") => reachability_fence,
         (b"java/lang/VirtualThread", name) if name.starts_with(b"notifyJvmti") => |_| Ok(None),
         (b"java/lang/ref/Reference", b"get") => referent,
@@ -76,16 +72,19 @@ fn read_clock(path: &mut FastPath<'_, '_>, clock: extern "C" fn() -> i64) -> Bui
     Ok(Some(path.builder.emit(Op::Leaf(clock as usize, Some(Alias::Any)), Type::Long, [])))
 }
 
-/// It is read anew each time, because a call may return on another carrier (CONT2).
 fn thread_root(path: &mut FastPath<'_, '_>, offset: usize) -> Built<Option<Value>> {
-    let parker = path.builder.load_thread(BasicType::Long, PARKER);
-    Ok(Some(path.builder.load_anew(BasicType::Reference, parker, offset)))
+    Ok(Some(path.builder.load_thread(BasicType::Reference, offset)))
 }
 
-fn set_thread_root(path: &mut FastPath<'_, '_>, leaf: *const (), object: Value) -> Built<Option<Value>> {
-    let thread = path.builder.thread_state();
-    path.builder.emit(Op::Leaf(leaf as usize, Some(Alias::OffHeap)), Type::Void, [thread, object]);
+fn set_root(path: &mut FastPath<'_, '_>, offset: usize, object: Value) -> Built<Option<Value>> {
+    path.builder.store_thread(offset, object);
     Ok(None)
+}
+
+/// It is read anew each time, because a call may return on another carrier (CONT2).
+fn carrier_thread(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
+    let parker = path.builder.load_thread(BasicType::Long, PARKER);
+    Ok(Some(path.builder.load_anew(BasicType::Reference, parker, PARKER_JAVA_THREAD)))
 }
 
 fn referent(path: &mut FastPath<'_, '_>) -> Built<Option<Value>> {
