@@ -140,6 +140,7 @@ const TYPES: [BasicType; 8] = [Int, Long, Float, Double, Reference, Byte, Char, 
 
 impl Instruction {
     /// Decodes the instruction at `bci`, and returns it with the index of the next.
+    #[inline]
     pub fn decode(code: &[u8], bci: u16) -> Result<(Self, u16)> {
         let mut decoder = Decoder { reader: Reader::at(code, bci.into()), bci, length: code.len() };
         let instruction = decoder.instruction()?;
@@ -169,6 +170,7 @@ struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
+    #[inline(always)]
     fn instruction(&mut self) -> Result<Instruction> {
         use Condition::*;
         use Instruction::*;

@@ -125,12 +125,15 @@ impl<'a> ConstantPool<'a> {
             return Err(FormatError::new(format!("Illegal constant pool size {count}")));
         }
         let pool = Self { bytes, positions: positions.into() };
-        for (_, constant) in pool.entries() {
-            pool.check_references(constant)?;
+        for index in 1..pool.count() {
+            if pool.tag(index).is_some_and(|tag| tag != UTF8) {
+                pool.check_references(pool.get(index)?)?;
+            }
         }
         Ok(pool)
     }
 
+    #[inline(always)]
     fn check_references(&self, constant: Constant<'a>) -> Result<()> {
         let expect = |index: u16, tags: &[u8]| match self.tag(index) {
             Some(tag) if tags.contains(&tag) => Ok(()),
@@ -181,6 +184,7 @@ impl<'a> ConstantPool<'a> {
     }
 
     /// The entry at `index`.
+    #[inline(always)]
     pub fn get(&self, index: u16) -> Result<Constant<'a>> {
         read_constant(&mut Reader::at(self.bytes, self.position(index).ok_or_else(|| bad_index(index))?))
     }
@@ -236,7 +240,8 @@ impl<'a> ConstantPool<'a> {
     }
 }
 
-#[inline]
+/// Inlined, it shrinks to what each caller asks of it. Loading a class spends much of its time here.
+#[inline(always)]
 fn read_constant<'a>(reader: &mut Reader<'a>) -> Result<Constant<'a>> {
     Ok(match reader.u8()? {
         UTF8 => {

@@ -42,14 +42,17 @@ impl<'a> Reader<'a> {
         Ok(self.take(N)?.try_into().expect("`take` returns the length asked for"))
     }
 
+    #[inline(always)]
     pub fn u8(&mut self) -> Result<u8> {
         self.array().map(u8::from_be_bytes)
     }
 
+    #[inline(always)]
     pub fn u16(&mut self) -> Result<u16> {
         self.array().map(u16::from_be_bytes)
     }
 
+    #[inline(always)]
     pub fn u32(&mut self) -> Result<u32> {
         self.array().map(u32::from_be_bytes)
     }

@@ -36,6 +36,8 @@ pub fn run(launch: Launch) -> std::result::Result<Infallible, BootError> {
     let Launch { jdk, release, show_settings, controls, verbose, tools, mut options, .. } = launch;
     crash::report_crashes();
     allow_most_open_files();
+    // SAFETY: it only sets a parameter. By default a thread's arena grows a page at a time, with a system call for each.
+    unsafe { libc::mallopt(libc::M_TOP_PAD, 512 << 10) };
     signals::catch().map_err(|error| BootError::Library(format!("Cannot open the signal pipe: {error}")))?;
 
     let image = Image::open(&jdk).map_err(BootError::Library)?;

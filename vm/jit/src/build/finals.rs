@@ -10,7 +10,8 @@ use crate::ir::Same;
 const STRICT_VERSION: u16 = 53;
 
 /// No program can reach into these by reflection, unless a flag opens them. HotSpot trusts them too.
-const SEALED_PACKAGES: [&str; 4] = ["java/lang/invoke/", "jdk/internal/foreign/", "jdk/internal/reflect/", "sun/invoke/"];
+const SEALED_PACKAGES: [&str; 4] =
+    ["java/lang/invoke/", "jdk/internal/foreign/", "jdk/internal/reflect/", "sun/invoke/"];
 
 #[derive(Default)]
 pub struct Finals {

@@ -207,7 +207,9 @@ impl Class {
     /// Whether it is a record class.
     pub fn is_record(&self) -> bool {
         let extends_record = self.superclass.is_some_and(|superclass| superclass.name == "java/lang/Record");
-        extends_record && self.flags & flags::FINAL != 0 && self.file.attributes.find(&self.file.pool, "Record").is_some()
+        extends_record
+            && self.flags & flags::FINAL != 0
+            && self.file.attributes.find(&self.file.pool, "Record").is_some()
     }
 
     /// Whether it can die before the VM does.

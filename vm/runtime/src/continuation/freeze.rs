@@ -131,7 +131,8 @@ impl Thread {
     /// once, and grow by half.
     fn make_room(&mut self, mount: &Mount, needed: Top) -> Result<Handle> {
         let (frozen, used) = (mount.frozen(), mount.top.get());
-        let has_room = |root: Slot, needed: usize| self.object_in(root).is_some_and(|it| it.raw().length() as usize >= needed);
+        let has_room =
+            |root: Slot, needed: usize| self.object_in(root).is_some_and(|it| it.raw().length() as usize >= needed);
         let chunk = match TAIL.get(self, mount.continuation) {
             Some(chunk) if has_room(frozen.words, needed.words) && has_room(frozen.references, needed.references) => {
                 return Ok(chunk);

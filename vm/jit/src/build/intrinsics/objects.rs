@@ -2,9 +2,7 @@
 
 use midden_classfile::BasicType;
 use midden_gc::{Lock, Mark};
-use midden_runtime::compiled::layout::{
-    LOCK_OWNER, PARKER, CURRENT_THREAD, PARKER_JAVA_THREAD, SCOPED_VALUES,
-};
+use midden_runtime::compiled::layout::{CURRENT_THREAD, LOCK_OWNER, PARKER, PARKER_JAVA_THREAD, SCOPED_VALUES};
 use midden_runtime::compiled::leaves;
 use midden_runtime::known;
 
