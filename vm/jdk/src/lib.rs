@@ -27,6 +27,7 @@ mod native;
 mod out_of_memory;
 mod program;
 mod release;
+mod releases;
 pub mod settings;
 mod signal_dispatcher;
 mod signals;
@@ -47,6 +48,7 @@ pub use controls::{
 pub use image::{feature_release, has_compiler};
 pub use jni::direct_buffer;
 pub use launch::{Assertion, AssertionScope, AtExit, BootError, Launch, Program, Stream, Verbose};
-pub use release::{RELEASES, Release};
+pub use release::Release;
+pub use releases::RELEASES;
 pub use warning::warn;
 pub use words::split_words;

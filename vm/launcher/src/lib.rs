@@ -76,10 +76,8 @@ fn serve(collectors: &[&'static CollectorInfo]) -> Result<(), Refusal> {
 fn run(mut line: CommandLine, collectors: &[&'static CollectorInfo]) -> Result<(), Refusal> {
     let mut scheduler: Arc<dyn Scheduler> = Arc::new(OsScheduler::new());
     line.surround(words::vm_variable("JAVA_TOOL_OPTIONS")?, words::vm_variable("_JAVA_OPTIONS")?);
-    let jdk = Jdk::find(line.java_home.as_deref())?;
-    if matches!(line.program, Program::Source(_)) {
-        jdk.check_compiler()?;
-    }
+    // Its version decides which flags there are, but a fault in the command line is reported before a missing JDK.
+    let jdk = Jdk::find(line.java_home.as_deref());
     let options = Options::parse(&line.vm_options, collectors)?;
     if let Some(seed) = runtime_flags::seed(&options.settings.values) {
         let seeded = SeededScheduler::new(seed);
@@ -95,6 +93,10 @@ fn run(mut line: CommandLine, collectors: &[&'static CollectorInfo]) -> Result<(
         line.show_version.is_some() || line.show_settings.is_some() || heap.flags.is_on(&flags::PRINT_FLAGS_FINAL);
     if line.program == Program::None && !has_something_to_show {
         return Err(Refusal::NothingToRun);
+    }
+    let jdk = jdk?;
+    if matches!(line.program, Program::Source(_)) {
+        jdk.check_compiler()?;
     }
 
     heap.sinks = sinks;

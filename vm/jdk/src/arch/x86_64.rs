@@ -332,7 +332,7 @@ mod tests {
         for pairs in 0..40 {
             let sent: Vec<(u64, f64)> = (0..pairs).map(|index| (u64::MAX - index, index as f64 + 0.5)).collect();
             let mut seen: Vec<(u64, f64)> = Vec::new();
-            let mut arguments = Arguments::default();
+            let mut arguments = Call::default();
             arguments.push_integer(&raw mut seen as u64);
             arguments.push_integer(pairs);
             for &(integer, double) in &sent {
@@ -340,21 +340,22 @@ mod tests {
                 arguments.push_float(double.to_bits());
             }
             // SAFETY: these are the arguments that `collect_list` reads.
-            let returned = unsafe { arguments.call(collect as *const ()) };
-            assert_eq!((seen, returned.float), (sent, pairs as f64));
+            unsafe { arguments.run(collect as *const ()) };
+            assert_eq!((seen, f64::from_bits(arguments.get(Place::FLOAT_RESULT))), (sent, pairs as f64));
         }
     }
 
     #[test]
     fn the_c_library_understands_the_arguments() {
         let mut text = [0u8; 32];
-        let mut arguments = Arguments::default();
+        let mut arguments = Call::default();
         let fixed = [text.as_mut_ptr() as u64, text.len() as u64, c"%d %d %d %d %d %d".as_ptr() as u64];
         for bits in fixed.into_iter().chain(1..=6) {
             arguments.push_integer(bits);
         }
         // SAFETY: the format matches the arguments, and the buffer has that size.
-        let length = unsafe { arguments.call(libc::snprintf as *const ()) }.integer as u32;
+        unsafe { arguments.run(libc::snprintf as *const ()) };
+        let length = arguments.get(Place::INTEGER_RESULT) as u32;
         assert_eq!(&text[..length as usize], b"1 2 3 4 5 6");
     }
 }

@@ -18,7 +18,7 @@ fn fake_jdk(home: &Path, version: &str) {
 #[test]
 fn midden_says_what_to_install_when_there_is_no_jdk() {
     let outcome = Vm::new().env("JAVA_HOME", "").env("PATH", "").line("Main").run().exits_with(1);
-    assert_has(&outcome.stderr, "Midden needs JDK 17, but…no java is on PATH.\nInstall JDK 17");
+    assert_has(&outcome.stderr, "Midden needs JDK 17, 21 or 25, but…no java is on PATH.\nInstall one");
 }
 
 #[test]
@@ -42,11 +42,11 @@ fn midden_says_what_is_wrong_with_java_home() {
 fn midden_follows_the_links_of_java_on_path() {
     let vm = Vm::new();
     let folder = vm.folder().to_owned();
-    fake_jdk(&folder.join("jdk-21"), "21.0.1");
-    symlink("jdk-21/bin/java", folder.join("alternative")).unwrap();
+    fake_jdk(&folder.join("jdk-24"), "24.0.1");
+    symlink("jdk-24/bin/java", folder.join("alternative")).unwrap();
     symlink("alternative", folder.join("java")).unwrap();
     let outcome = vm.env("JAVA_HOME", "").env("PATH", &folder).line("Main").run().exits_with(1);
-    assert_has(&outcome.stderr, "the java on PATH belongs to …/jdk-21, which is Java 21.0.1.");
+    assert_has(&outcome.stderr, "the java on PATH belongs to …/jdk-24, which is Java 24.0.1.");
 }
 
 #[test]
@@ -74,15 +74,17 @@ fn midden_names_a_damaged_class_library() {
     }
     fs::write(vm.folder().join("lib/modules"), "not an image").unwrap();
     let outcome = vm.line("--java-home . Main").run().exits_with(1);
-    assert_has(&outcome.stderr, "--java-home is ., which is not a JDK 17: it cannot be read: …/lib/modules.");
+    assert_has(&outcome.stderr, "--java-home is ., which is not a JDK: it cannot be read: …/lib/modules.");
 }
 
 #[test]
-#[ignore = "needs an early patch release of JDK 17, such as 17.0.3, in the folder that EARLY_JDK names"]
-fn midden_runs_on_an_early_patch_release() {
-    let early = std::env::var_os("EARLY_JDK").expect("EARLY_JDK is not set");
-    let run = |line| Vm::new().env("JAVA_HOME", &early).arguments(["-cp", &programs()]).line(line).run().exits_with(0);
-    assert_eq!(run("Surroundings alive").stdout, "false true false\n");
-    assert_eq!(run("-Da=1 Probe options").stdout, "[-Da=1]\n");
-    assert_eq!(run("Surroundings library").stdout, "true true true true\n");
+#[ignore = "needs early builds of the JDKs, such as 17.0.3, in the folders that EARLY_JDKS lists"]
+fn midden_runs_on_early_patch_releases() {
+    for early in std::env::split_paths(&std::env::var_os("EARLY_JDKS").expect("EARLY_JDKS is not set")) {
+        let run =
+            |line| Vm::new().env("JAVA_HOME", &early).arguments(["-cp", &programs()]).line(line).run().exits_with(0);
+        assert_eq!(run("Surroundings alive").stdout, "false true false\n");
+        assert_eq!(run("-Da=1 Probe options").stdout, "[-Da=1]\n");
+        assert_eq!(run("Surroundings library").stdout, "true true true true\n");
+    }
 }

@@ -91,9 +91,9 @@ fn a_larger_stack_holds_more_frames() {
 #[test]
 fn the_version_goes_to_the_stream_that_its_spelling_implies() {
     let old = run("-version Probe arguments").exits_with(0);
-    assert_has(&old.stderr, " version \"17");
+    assert_has(&old.stderr, &format!(" version \"{}", support::release()));
     assert_eq!(old.stdout, "");
-    assert_has(&run("--show-version Probe arguments").exits_with(0).stdout, " 17…\n[]\n");
+    assert_has(&run("--show-version Probe arguments").exits_with(0).stdout, &format!(" {}…\n[]\n", support::release()));
 }
 
 #[test]

@@ -13,6 +13,16 @@ Heap
    the space 10240K, ~#% used [@, @, @, @)
  Metaspace       used #K, ";
 
+const HEAP_AT_EXIT_SINCE_25: &str = "\
+Heap
+ DefNew     total 9216K, used #K [@, @, @)
+  eden space 8192K, ~#% used [@, @, @)
+  from space 1024K,   0% used [@, @, @)
+  to   space 1024K,   0% used [@, @, @)
+ Tenured    total 10240K, used #K [@, @, @)
+  the  space 10240K, ~#% used [@, @, @)
+";
+
 #[test]
 fn each_pause_has_a_line() {
     assert_has(
@@ -51,7 +61,11 @@ fn details_show_generations_ages_and_phases() {
 
 #[test]
 fn the_heap_is_summarised_at_exit() {
-    assert_has(&churn("-Xlog:gc+heap+exit::none", "basic").stdout, HEAP_AT_EXIT);
+    let (tags, summary) = match support::release() {
+        ..25 => ("gc+heap+exit", HEAP_AT_EXIT),
+        25.. => ("gc+exit", HEAP_AT_EXIT_SINCE_25),
+    };
+    assert_has(&churn(&format!("-Xlog:{tags}::none"), "basic").stdout, summary);
 }
 
 #[test]
@@ -117,7 +131,7 @@ fn midden_refuses_every_other_unwritable_file() {
 fn no_line_is_lost_on_exit_or_halt() {
     for ending in ["exit", "halt"] {
         let outcome = run(&format!("{SMALL_HEAP} -Xlog:gc*:gc.log Probe {ending}")).exits_with(3);
-        assert_has(&outcome.file("gc.log"), "Pause Full (System.gc()) #M->#M(19M)…tenured generation");
+        assert_has(&outcome.file("gc.log"), "Pause Full (System.gc()) #M->#M(19M)…the ~space 10240K");
     }
 }
 

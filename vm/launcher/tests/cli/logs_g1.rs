@@ -1,6 +1,6 @@
 //! G1's logs, against the shapes of JDK 17's and JDK 8's.
 
-use crate::{assert_has, run};
+use crate::{assert_has, run, support};
 
 fn basic(options: &str) -> String {
     run(&format!("-Xms32m -Xmx32m -Xmn6m -XX:+UseG1GC {options} Churn basic")).exits_with(0).stdout
@@ -17,9 +17,12 @@ fn midden_logs_regions() {
          GC(0) Humongous regions: 0->0\n…GC(0) Pause Young (Normal) (G1 Evacuation Pause) #M->#M(32M) #.#ms\n",
     );
     assert_has(&log, "Pause Full (System.gc()) #M->#M(32M)");
+    let total = if support::release() < 25 { "32768K" } else { "reserved 32768K, committed 32768K" };
     assert_has(
         &log,
-        "Heap\n garbage-first heap   total 32768K, used #K …\n  region size 1024K, # young (#K), 0 survivors",
+        &format!(
+            "Heap\n garbage-first heap   total {total}, used #K …\n  region size 1024K, # young (#K), 0 survivors"
+        ),
     );
 }
 
@@ -40,7 +43,12 @@ fn midden_logs_a_cycle_with_a_number_of_its_own() {
 
 #[test]
 fn midden_logs_failures() {
-    assert_has(&basic("-XX:FailPromotionEvery=1 -Xlog:gc"), "GC(0) To-space exhausted\n");
+    let failure = match support::release() {
+        ..21 => "GC(0) To-space exhausted\n",
+        21..25 => "(G1 Evacuation Pause) (Evacuation Failure) #M",
+        25.. => "(G1 Evacuation Pause) (Evacuation Failure: Allocation) #M",
+    };
+    assert_has(&basic("-XX:FailPromotionEvery=1 -Xlog:gc"), failure);
     let log = basic("-XX:+ExplicitGCInvokesConcurrent -XX:FailConcurrentModeEvery=1 -Xlog:gc,gc+marking");
     assert_has(&log, "Pause Full (G1 Compaction Pause)…Concurrent Mark Abort\n…Concurrent Mark Cycle #.#ms\n");
 }

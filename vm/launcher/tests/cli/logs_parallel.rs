@@ -1,6 +1,6 @@
 //! The logs of ParNew and Parallel, against the shapes of HotSpot's.
 
-use crate::{assert_has, run};
+use crate::{assert_has, run, support};
 
 const PARALLEL_AT_EXIT: &str = "\
 Heap
@@ -41,14 +41,15 @@ GC(#) PSYoungGen: #K(9216K)->#K(9216K) Eden: #K(8192K)->0K(8192K) From: #K(1024K
 GC(#) ParOldGen: #K(10240K)->#K(10240K)
 GC(#) Metaspace: ";
     let (young, full) = log.split_once("Pause Full (System.gc())\n").expect("there was a full collection");
-    assert_has(young, &format!("GC(#) Pause Young (System.gc())\n…{generations}"));
+    assert_has(young, &format!("GC(#) Pause Young (Allocation Failure)\n…{generations}"));
+    assert_eq!(young.contains("Pause Young (System.gc())"), support::release() < 25, "{young}");
     assert_has(full, generations);
     assert_has(full, PARALLEL_AT_EXIT);
 }
 
 #[test]
 fn jdk8_parallel_gives_each_pause_a_line() {
-    let log = fixed("-XX:+PrintGCDetails -XX:+PrintGCTimeStamps", "basic");
+    let log = fixed("-XX:+ScavengeBeforeFullGC -XX:+PrintGCDetails -XX:+PrintGCTimeStamps", "basic");
     assert_has(
         &log,
         "#.#: [GC (System.gc()) [PSYoungGen: #K->#K(9216K)] #K->#K(19456K), #.# secs] \

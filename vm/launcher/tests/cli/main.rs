@@ -19,6 +19,7 @@ mod logs_cms;
 mod logs_g1;
 mod logs_parallel;
 mod modules;
+mod releases;
 mod safepoints;
 mod sources;
 mod stand_in;

@@ -21,7 +21,13 @@ fn check(options: &str) {
     let classes = support::compile(&[support::path("tests/jni/Natives.java")], &[]);
     let vm = vm.line(options).line("-Xmx32m -Djava.library.path=.").arguments(["-cp", &classes, "Natives"]);
     let outcome = vm.run().exits_with(0);
-    assert_eq!(outcome.stdout, fs::read_to_string(support::path("tests/jni/Natives.out")).unwrap(), "{outcome}");
+    let version = match support::release() {
+        17 => "a0000",
+        21 => "150000",
+        _ => "180000",
+    };
+    let expected = fs::read_to_string(support::path("tests/jni/Natives.out")).unwrap();
+    assert_eq!(outcome.stdout, expected.replacen("a0000", version, 1), "{outcome}");
     let described = "Exception in thread \"main\" java.lang.IllegalStateException: described";
     assert!(outcome.stderr.contains(described), "{outcome}");
 }

@@ -1,7 +1,7 @@
 //! `jinfo`, and `jcmd`'s commands about the VM.
 
 use crate::Running;
-use crate::support::assert_has;
+use crate::support::{self, assert_has};
 
 #[test]
 fn jinfo_reads_flags_and_properties() {
@@ -31,7 +31,7 @@ fn tools_read_the_flags_that_only_hotspot_acts_on() {
 #[test]
 fn midden_jcmd_describes_the_vm_and_itself() {
     let vm = Running::start("Resident");
-    assert_has(&vm.tool("jcmd PID VM.version"), "Midden 64-Bit VM version #.#.#\nJDK 17");
+    assert_has(&vm.tool("jcmd PID VM.version"), &format!("Midden 64-Bit VM version #.#.#\nJDK {}", support::release()));
     assert_has(&vm.tool("jcmd PID VM.uptime -date"), "#-#-#T#:#:#.#…: #.# s\n");
     assert_has(&vm.tool("jcmd PID VM.flags -all"), "uintx MaxHeapFreeRatio~= 70~{manageable} {default}\n");
     assert_has(&vm.tool("jcmd PID help"), "available:\nGC.class_histogram\n…\nThread.print\n");

@@ -1,6 +1,6 @@
 //! The management agent, with a client that does what `jconsole` and VisualVM do.
 
-use crate::support::{Vm, assert_has};
+use crate::support::{self, Vm, assert_has};
 use crate::{COLLECTORS, Running, programs};
 
 const OLD_POOLS: [(&str, &str); 3] = [("Tenured Gen", "Tenured"), ("PS Old Gen", "ParOldGen"), ("CMS Old Gen", "CMS")];
@@ -14,7 +14,7 @@ fn a_console_sees_pools_threads_and_classes() {
         let shown = vm.tool(&format!("java -XX:TieredStopAtLevel=1 -cp '{}' Console PID", programs()));
         for expected in [
             "command: Tangle\n",
-            "release: 17\nlisted: true\n",
+            &format!("release: {}\nlisted: true\n", support::release()),
             "one agent: true\n",
             "bean: java.lang:type=OperatingSystem\n",
             "bean: java.nio:name=direct,type=BufferPool\n",

@@ -174,7 +174,8 @@ fn jps_and_jstat_run_on_the_vm_itself() {
     let last = jstat(format!("-printcompilation {pid}")).exits_with(0).stdout;
     assert!(Regex::new(r"\n *[1-9]\d* +[1-9]\d* +[12] \S+ \S+").unwrap().is_match(&last), "{last}");
     // Above the kernel's limit, so no process has it.
-    support::assert_has(&jstat("-gc 2000000001".to_owned()).exits_with(1).stderr, "2000000001 not found");
+    let complaint = if support::release() < 21 { "2000000001 not found" } else { "Could not attach to 2000000001" };
+    support::assert_has(&jstat("-gc 2000000001".to_owned()).exits_with(1).stderr, complaint);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use regex::Regex;
 use rustix::process::Signal;
 
-use crate::support::assert_has;
+use crate::support::{self, assert_has};
 use crate::{COLLECTORS, Running};
 
 /// The lines from a thread's heading to the next heading.
@@ -19,7 +19,11 @@ fn lock(dump: &str, name: &str, words: &str) -> String {
 }
 
 fn assert_shows_tangle(dump: &str) {
-    assert_has(entry(dump, "main"), "prio=5 os_prio=0 cpu=#.#ms elapsed=#.#s tid=@ nid=0x…State: RUNNABLE\n");
+    let id = if support::release() < 21 { "0x" } else { "# " };
+    assert_has(
+        entry(dump, "main"),
+        &format!("prio=5 os_prio=0 cpu=#.#ms elapsed=#.#s tid=@ nid={id}…State: RUNNABLE\n"),
+    );
     assert_has(entry(dump, "main"), "\tat java.io.FileInputStream.readBytes(java.base");
     assert_has(
         entry(dump, "sleeper"),
@@ -81,7 +85,7 @@ fn sigquit_prints_the_dump_and_the_heap() {
     });
     // The program may still be saying that it is ready.
     let output = dumps.take(1000).find(|dump| dump.contains("readBytes")).expect("the program reads its input");
-    assert_has(&output, "#-#-# #:#:#\nFull thread dump …\nHeap\n def new generation   total #K…1~16  Tangle$Bell\n");
+    assert_has(&output, "#-#-# #:#:#\nFull thread dump …\nHeap\n …  eden space #K…1~16  Tangle$Bell\n");
     assert_shows_tangle(&output);
     assert_shows_synchronizers(&output);
 }
@@ -101,4 +105,20 @@ fn dumps_do_not_disturb_a_busy_program() {
         vm.output_until("done");
         assert!(vm.finish().success());
     }
+}
+
+#[test]
+fn virtual_threads_are_dumped_to_a_file() {
+    let vm = Running::start("Mounted");
+    if support::release() < 21 {
+        return assert_has(&vm.try_tool("jcmd PID Thread.dump_to_file all").1, "IllegalArgumentException");
+    }
+    for format in ["plain", "json"] {
+        assert_has(&vm.tool(&format!("jcmd PID Thread.dump_to_file -overwrite -format={format} all")), "Created ");
+        let dump = std::fs::read_to_string(vm.folder().join("all")).unwrap();
+        assert_has(&dump, "Mounted.rest(Mounted.java:8)");
+        assert_has(&dump, "Mounted.spin(Mounted.java:12)");
+    }
+    assert_has(&vm.tool("jcmd PID Thread.dump_to_file all"), "exists");
+    assert_has(&vm.tool("jcmd PID Thread.print"), "Carrying virtual thread ");
 }

@@ -11,7 +11,7 @@ use midden_runtime::known::KnownField;
 use midden_runtime::{Handle, Result, Thread, errors, vm};
 
 use super::syntax::{Arguments, Parameter, text};
-use super::{Caller, NO_COMPRESSION, histogram, properties, thread_dump};
+use super::{Caller, NO_COMPRESSION, all_threads, histogram, properties, thread_dump};
 use crate::heap_dump::DumpOptions;
 use crate::jmx_agent;
 
@@ -82,6 +82,18 @@ static COMMANDS: &[Command] = &[
         parameters: &[],
         permission: None,
         run: |thread, _| jmx_agent::start_local(thread).map(|()| String::new()),
+    },
+    Command {
+        name: c"Thread.dump_to_file",
+        help: c"Write the stack of each thread, virtual ones too, to a file. It needs JDK 21 or later.",
+        impact: c"Medium: it depends on the number of threads.",
+        parameters: &[
+            Parameter::mandatory(c"filepath", c"The file; a relative path starts from the VM's folder"),
+            Parameter::switch(c"-overwrite", c"Replace the file if it exists"),
+            Parameter::optional(c"-format", c"plain, the default, or json"),
+        ],
+        permission: None,
+        run: all_threads::dump,
     },
     Command {
         name: c"Thread.print",

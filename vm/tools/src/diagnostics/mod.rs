@@ -2,6 +2,7 @@
 //!
 //! Each builds its text in memory, so no pause waits for a reader.
 
+mod all_threads;
 mod commands;
 pub(crate) mod histogram;
 pub(crate) mod properties;
@@ -13,7 +14,8 @@ use std::path::Path;
 
 use midden_jdk::settings::settings;
 use midden_jdk::{PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS};
-use midden_runtime::{Class, Result, Thread, errors, vm};
+use midden_runtime::known::KnownMethod;
+use midden_runtime::{Class, Result, Thread, Value, errors, vm};
 
 pub(crate) use self::commands::Command;
 use self::syntax::{Arguments, words};
@@ -57,6 +59,14 @@ pub(crate) fn dump_heap(thread: &mut Thread, path: &str, options: DumpOptions) -
     let mut messages = Vec::new();
     _ = heap_dump::dump(thread, Path::new(path), options, &mut messages);
     String::from_utf8_lossy(&messages).into_owned()
+}
+
+/// Calls a method of the library that returns text as UTF-8.
+fn reply_of(thread: &mut Thread, method: &KnownMethod, arguments: &[Value]) -> Result<String> {
+    let array = method.call(thread, arguments)?.reference();
+    let bytes: Vec<i8> = thread.non_null(array)?.get(thread).to_vec();
+    let bytes: Vec<u8> = bytes.into_iter().map(i8::cast_unsigned).collect();
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn heap_summary(thread: &mut Thread) -> String {

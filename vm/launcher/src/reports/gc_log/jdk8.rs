@@ -266,7 +266,7 @@ impl Jdk8Log {
 
 fn summary(heap: &Snapshot) -> String {
     let (used, size) = (kib(heap.metadata.used), kib(heap.metadata.committed));
-    let generations = lines::heap_summary(heap).join("\n");
+    let generations = lines::heap_summary(heap, 8).join("\n");
     format!(
         "Heap\n{generations}\n Metaspace       used {used}K, capacity {size}K, committed {size}K, reserved {size}K\n"
     )

@@ -67,26 +67,29 @@ pub fn tlab_totals(totals: &TlabTotals) -> String {
     )
 }
 
-/// The summary at exit, between its heading and the line about Metaspace.
-pub fn heap_summary(heap: &Snapshot) -> Vec<String> {
+/// The summary at exit, between its heading and the line about Metaspace, as the JDK `release` words it.
+pub fn heap_summary(heap: &Snapshot, release: u16) -> Vec<String> {
     if let (Some(census), [whole]) = (heap.regions, &heap.generations[..]) {
-        return regions::summary(whole, census);
+        return regions::summary(whole, census, release);
     }
     let is_narrow = heap.style.layout == LogLayout::Separate;
     let mut lines = Vec::new();
     for generation in &heap.generations {
         let Generation { name, title, capacity, used, start, committed_end, reserved_end, spaces, .. } = generation;
-        let title = match jdk::feature() {
+        let title = match release {
             _ if is_narrow => format!("{name:<15}"),
-            25.. => format!("{name:<10}"),
+            25.. if heap.generations.len() > 1 => format!("{name:<10}"),
             _ => format!("{title:<20}"),
         };
         let bounds = addresses(&[start.get(), committed_end.get(), reserved_end.get()], ", ");
         lines.push(format!(" {title} total {}K, used {}K {bounds}", kib(*capacity), kib(*used)));
-        let summary = if is_narrow { narrow_space_summary } else { space_summary };
+        let is_alone = spaces.len() == 1;
         // A space's line shows how far its top has come, which says nothing of one with holes.
-        lines
-            .extend(spaces.iter().filter(|space| space.holes.is_none()).map(|space| summary(space, spaces.len() == 1)));
+        for space in spaces.iter().filter(|space| space.holes.is_none()) {
+            let line =
+                if is_narrow { narrow_space_summary(space, is_alone) } else { space_summary(space, is_alone, release) };
+            lines.push(line);
+        }
     }
     lines
 }
@@ -95,14 +98,14 @@ pub fn heap_summary(heap: &Snapshot) -> Vec<String> {
 pub fn heap_info(heap: &Snapshot) -> Vec<String> {
     let (used, committed) = (kib(heap.metadata.used), kib(heap.metadata.committed));
     let metaspace = format!(" Metaspace       used {used}K, committed {committed}K, reserved {committed}K");
-    [heap_summary(heap), vec![metaspace]].concat()
+    [heap_summary(heap, jdk::feature()), vec![metaspace]].concat()
 }
 
-fn space_summary(space: &Space, is_alone: bool) -> String {
+fn space_summary(space: &Space, is_alone: bool, release: u16) -> String {
     const CARD: usize = 512;
     let [start, top, end] = [space.start, space.top, space.end].map(|address| address.get());
     // Before JDK 25, parsers expect a lone space to show a fourth address: the first card boundary at or after its top.
-    let (name, bounds) = if is_alone && jdk::feature() < 25 {
+    let (name, bounds) = if is_alone && release < 25 {
         (format!("{:>4}", space.name), addresses(&[start, top, top.next_multiple_of(CARD), end], ", "))
     } else {
         (format!("{:<4}", space.name), addresses(&[start, top, end], ", "))

@@ -4,7 +4,6 @@ use midden_gc::events::{Generation, Pause, RegionCensus};
 use midden_gc::{Bytes, PauseKind};
 
 use super::lines::{addresses, kib};
-use crate::jdk;
 
 /// `Eden regions: 9->0(5)` and its fellows.
 pub fn changes(before: RegionCensus, after: RegionCensus) -> [String; 4] {
@@ -17,9 +16,9 @@ pub fn changes(before: RegionCensus, after: RegionCensus) -> [String; 4] {
 }
 
 /// The summary at exit.
-pub fn summary(heap: &Generation, census: RegionCensus) -> Vec<String> {
+pub fn summary(heap: &Generation, census: RegionCensus, release: u16) -> Vec<String> {
     let (committed, used) = (kib(heap.capacity), kib(heap.used));
-    let total = match jdk::feature() {
+    let total = match release {
         25.. => format!("reserved {}K, committed {committed}", (heap.reserved_end.get() - heap.start.get()) >> 10),
         _ => committed.to_string(),
     };

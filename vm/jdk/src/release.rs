@@ -1,17 +1,9 @@
-//! What differs between the versions of the class library, in a module for each. A module states what its version
-//! changed, and inherits the rest from the one before.
+//! What differs between the versions of the class library. Each is described in [`crate::releases`].
 //!
 //! A difference that the library itself shows, such as a field that has moved or a function that it imports, is not
 //! listed here: the code that needs it asks the library.
 
-mod jdk17;
-mod jdk21;
-mod jdk25;
-
 use midden_runtime::{Builtin, Handle, Method, Result, Thread, Unmounting};
-
-/// The versions that Midden runs on, oldest first.
-pub static RELEASES: [&Release; 3] = [&jdk17::RELEASE, &jdk21::RELEASE, &jdk25::RELEASE];
 
 /// A version of the class library.
 pub struct Release {

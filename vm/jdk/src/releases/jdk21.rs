@@ -7,8 +7,8 @@ use midden_runtime::known::KnownField;
 use midden_runtime::{Backtrace, Builtin, Handle, IntoBuiltin, Method, Result, Thread, errors};
 
 use super::jdk17::{self, Batch};
-use super::{MainForm, Release};
 use crate::jvm::{stack_walk, threads, trace};
+use crate::release::{MainForm, Release};
 use crate::{foreign, virtual_threads};
 
 pub(super) const RELEASE: Release = Release {

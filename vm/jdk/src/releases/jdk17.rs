@@ -5,9 +5,9 @@ use midden_runtime::{
     Backtrace, Builtin, Class, Handle, IntoBuiltin, Method, Result, StackFrame, Thread, Value, errors, known_fields,
 };
 
-use super::{MainForm, Release};
 use crate::jvm::stack_walk::{self, CLASSES_ONLY, SHOW_HIDDEN_FRAMES};
 use crate::jvm::{objects, reflect, threads, trace, unsupported};
+use crate::release::{MainForm, Release};
 
 pub(super) const RELEASE: Release = Release {
     feature: 17,

@@ -4,9 +4,10 @@
 use midden_runtime::known::{KnownMethod, resolved_method_name};
 use midden_runtime::{Builtin, Handle, IntoBuiltin, Method, Result, StackFrame, Thread, Value, known_fields};
 
-use super::{MainForm, Release, jdk21};
+use super::jdk21;
 use crate::jvm::stack_walk::{self, CLASSES_ONLY};
 use crate::jvm::{reflect, trace};
+use crate::release::{MainForm, Release};
 use crate::virtual_threads::{monitors, snapshot};
 
 pub(super) const RELEASE: Release = Release {
