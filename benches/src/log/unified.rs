@@ -151,7 +151,8 @@ impl Reader {
         }
         let holds_pause = match begun {
             Some(begun) => begun.holds_pause && part.log.pauses.last().is_some_and(|it| it.duration_ms <= duration_ms),
-            None => part.last_pause_is_inside(&pause),
+            // The outer one took its number first.
+            None => line.id < self.highest_id && part.last_pause_is_inside(&pause),
         };
         if holds_pause {
             part.absorb_last_pause(&mut pause);

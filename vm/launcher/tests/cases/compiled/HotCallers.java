@@ -1,4 +1,5 @@
 // Methods that ask who called them, and access checks that walk the stack, see inlined frames as frames.
+// until: 21
 // flags: -Djava.security.manager=allow
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.*;

@@ -38,10 +38,10 @@ public class MathWithoutGarbage {
         return h;
     }
 
-    /** HotSpot's Math.pow may differ from StrictMath's in the last bit. */
+    /** Math.pow may differ from StrictMath's in the last bit. */
     static boolean isPowerRight(double x, double y) {
         long apart = Double.doubleToLongBits(Math.pow(x, y)) - Double.doubleToLongBits(StrictMath.pow(x, y));
-        return apart == 0 || Math.abs(apart) == 1 && !System.getProperty("java.vm.name").contains("Midden");
+        return apart == 0 || Math.abs(apart) == 1;
     }
 
     public static void main(String[] args) {

@@ -1,4 +1,5 @@
 // Each way of asking for an instance of a class that can have none, and what it throws.
+// until: 21
 import java.io.Serializable;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;

@@ -1,4 +1,5 @@
 // Thread keeps its random seeds on a cache line of their own, and each subclass's fields are padded away from those.
+// until: 17
 import java.lang.reflect.Field;
 import sun.misc.Unsafe;
 

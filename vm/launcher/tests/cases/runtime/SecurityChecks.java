@@ -1,4 +1,5 @@
 // A SecurityManager sees the right protection domains: through doPrivileged, reflection, handles and new threads.
+// until: 21
 // flags: -Djava.security.manager=allow
 import java.lang.invoke.*;
 import java.security.*;

@@ -1,4 +1,5 @@
 // Thread.stop, suspend and resume, wherever they need not break into another thread.
+// until: 17
 @SuppressWarnings({"deprecation", "removal"})
 public class StoppedThreads {
     public static void main(String[] args) throws InterruptedException {
