@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::join::join;
 use super::part::Part;
-use super::{Log, Named, Unsupported, lines};
+use super::{Log, Named, Unsupported, lines, recording};
 
 /// An archive may unpack to this many bytes, and to `MOST_RATIO` more for each of its own. Logs shrink by less than 50.
 const FREE_BYTES: u64 = 64 << 20;
@@ -19,14 +19,13 @@ const MOST_RATIO: u64 = 250;
 const BOMB: &str = "it unpacks to over 250 times its size, as no log does; unpack it yourself if it is one";
 
 /// What other files have at an offset.
-const OTHER_FORMATS: [(usize, &[u8], &str); 8] = [
+const OTHER_FORMATS: [(usize, &[u8], &str); 7] = [
     (257, b"ustar", "a tar archive"),
     (0, b"PK\x03\x04", "a zip archive inside another archive"),
     (0, b"BZh", "compressed with bzip2"),
     (0, b"\xfd7zXZ", "compressed with xz"),
     (0, b"\x28\xb5\x2f\xfd", "compressed with Zstandard"),
     (0, b"7z\xbc\xaf", "a 7-Zip archive"),
-    (0, b"FLR\0", "a Flight Recorder file"),
     (0, b"JAVA PROFILE", "a heap dump"),
 ];
 
@@ -146,6 +145,7 @@ impl Sources {
         let other = OTHER_FORMATS.iter().find(|(at, sign, _)| start.get(*at..).is_some_and(|it| it.starts_with(sign)));
         let parts = match other {
             Some((_, _, format)) => Err(anyhow::Error::msg(Unsupported(format))),
+            None if start.starts_with(recording::SIGN) => recording::read(source),
             None => lines::read(source),
         };
         match parts {

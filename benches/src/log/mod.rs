@@ -1,7 +1,8 @@
-//! Reads the GC logs of HotSpot 7 to 25 and of Midden, and Midden's event files. See `docs/gc-logs.md`.
+//! Reads the GC logs of HotSpot 7 to 25 and of Midden, Midden's event files, and recordings. See `docs/gc-logs.md`.
 //!
 //! 1. `files` opens files, folders and archives.
-//! 2. `lines` gives each line to the reader of its format: `unified`, `classic`, `safepoints` or `events`.
+//! 2. `lines` gives each line to the reader of its format: `unified`, `classic`, `safepoints` or `events`. A
+//!    `recording` has no lines.
 //! 3. Those tell a `recorder` what happened. It begins a new `part` wherever the log may have been cut.
 //! 4. `join` puts the parts of each VM in order, and makes a [`Log`] of them.
 
@@ -15,6 +16,7 @@ mod leak;
 mod lines;
 mod part;
 mod recorder;
+mod recording;
 mod safepoints;
 mod syntax;
 #[cfg(test)]

@@ -65,6 +65,12 @@ pub unsafe trait Runtime: Send + Sync {
     /// alive until it runs, must not be entered again.
     fn doubt(&self, _shapes: &[Shape]) {}
 
+    /// A collection begins. A stop may have several, or none.
+    fn pause_begins(&self) {}
+
+    /// It has ended, and the mutators are still stopped.
+    fn pause_ends(&self) {}
+
     /// The clock, in milliseconds, that soft references' timestamps were read from.
     fn soft_clock(&self) -> i64;
 

@@ -219,11 +219,16 @@ impl<'a> Code<'a> {
         pool.utf8(name).ok()
     }
 
-    /// The source line of the instruction at `bci`.
-    pub fn line_at(&self, pool: &ConstantPool<'a>, bci: u16) -> Option<u16> {
+    /// The bytecode index at which each source line starts, with that line.
+    pub fn lines(&self, pool: &ConstantPool<'a>) -> Vec<(u16, u16)> {
         let tables = self.attributes.iter(pool).filter(|(name, _)| *name == "LineNumberTable");
         let row = |row: &mut Reader<'a>| Ok((row.u16()?, row.u16()?));
-        let rows: Vec<(u16, u16)> = tables.flat_map(|(_, it)| Reader::new(it).list(row).unwrap_or_default()).collect();
+        tables.flat_map(|(_, it)| Reader::new(it).list(row).unwrap_or_default()).collect()
+    }
+
+    /// The source line of the instruction at `bci`.
+    pub fn line_at(&self, pool: &ConstantPool<'a>, bci: u16) -> Option<u16> {
+        let rows = self.lines(pool);
         let exact = rows.iter().find(|&&(start, _)| start == bci);
         let nearest = || rows.iter().filter(|&&(start, _)| start < bci).max_by_key(|&&(start, _)| start);
         exact.or_else(nearest).map(|&(_, line)| line)

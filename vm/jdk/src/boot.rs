@@ -74,6 +74,7 @@ fn allow_most_open_files() {
 
 /// All that comes before the program.
 fn start(thread: &mut Thread) -> std::result::Result<(), String> {
+    thread.outside_heap(|| settings().tools.before_boot())?;
     boot(thread).map_err(|thrown| thread.describe_exception(thread.catch(thrown)))?;
     vm().start_compiler(thread).map_err(|error| format!("Cannot start the compiler: {error}"))?;
     settings().tools.after_boot(thread)
@@ -141,5 +142,6 @@ fn shut_down(thread: &mut Thread, status: i32) -> ! {
     if let Err(thrown) = SHUTDOWN.call(thread, &[]) {
         thread.catch(thrown);
     }
+    settings().tools.before_exit(thread);
     exit(thread, status)
 }

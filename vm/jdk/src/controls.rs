@@ -25,6 +25,9 @@ pub static EXIT_ON_OUT_OF_MEMORY_ERROR: Flag = Flag::boolean(
 /// The same.
 pub static CRASH_ON_OUT_OF_MEMORY_ERROR: Flag =
     Flag::boolean("CrashOnOutOfMemoryError", false, "Make it a fatal error when the heap or Metaspace first runs out");
+/// Read when a tool wants to load an agent.
+pub static ENABLE_DYNAMIC_AGENT_LOADING: Flag =
+    Flag::boolean("EnableDynamicAgentLoading", true, "Let tools load agents into the running VM");
 
 /// The launcher owns the table of flags, the calendar and the layouts of logs.
 pub trait Controls: Send + Sync {

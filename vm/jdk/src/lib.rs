@@ -42,12 +42,14 @@ mod words;
 pub use boot::run;
 pub use cleanup::at_end;
 pub use controls::{
-    CRASH_ON_OUT_OF_MEMORY_ERROR, Controls, EXIT_ON_OUT_OF_MEMORY_ERROR, ErrorCommands, FlagState, FlagValue,
-    PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS,
+    CRASH_ON_OUT_OF_MEMORY_ERROR, Controls, ENABLE_DYNAMIC_AGENT_LOADING, EXIT_ON_OUT_OF_MEMORY_ERROR, ErrorCommands,
+    FlagState, FlagValue, PRINT_CLASS_HISTOGRAM, PRINT_CONCURRENT_LOCKS, SHOW_CODE_DETAILS,
 };
+pub use entry::{Env, FromForeign, Jobject};
 pub use image::{feature_release, has_compiler};
-pub use jni::direct_buffer;
+pub use jni::{JavaVm, call_out, direct_buffer, java_vm};
 pub use launch::{Assertion, AssertionScope, AtExit, BootError, Launch, Program, Stream, Verbose};
+pub use native::{NativeLibrary, open_library};
 pub use release::Release;
 pub use releases::RELEASES;
 pub use warning::warn;

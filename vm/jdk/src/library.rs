@@ -1,7 +1,9 @@
 //! The JDK as the runtime's [`Library`].
 
 use midden_classfile::{BasicType, Name};
-use midden_runtime::{Builtin, Class, Library, Loader, Method, Polymorphic, Result, Thread, Unmounting, Value, vm};
+use midden_runtime::{
+    Builtin, Class, Definition, Library, Loader, Method, Polymorphic, Result, Thread, Unmounting, Value, vm,
+};
 
 use crate::arch::faults;
 use crate::image::Image;
@@ -23,13 +25,19 @@ unsafe impl Library for Jdk {
         self.release.unmounting
     }
 
-    fn boot_class(&self, name: Name<'_>) -> Option<Vec<u8>> {
-        let file = [name.0, b".class"].concat();
-        match Loader::boot().module_of(name.package()) {
-            Some(module) => self.image.read(&module.name, file),
+    fn boot_class<'a>(&self, name: Name<'a>) -> Option<Definition<'a>> {
+        let (file, named) = ([name.0, b".class"].concat(), Loader::boot().module_of(name.package()));
+        let module = match &named {
+            Some(module) => Some(module.name.as_str()),
             // The module system is made of java.base's classes, so they must load before it exists.
-            None if !vm().enforces_modules() => self.image.read("java.base", file),
+            None if !vm().enforces_modules() => Some("java.base"),
             None => None,
+        };
+        match settings().tools.boot_file(module, &file) {
+            Some((bytes, source)) => {
+                Some(Definition { source: Some(Name::of(source)), ..Definition::new(Some(name), bytes) })
+            }
+            None => Some(Definition::new(Some(name), self.image.read(module?, file)?)),
         }
     }
 

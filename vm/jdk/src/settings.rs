@@ -12,7 +12,8 @@ pub const MEETING_PLACE: &str = "/tmp";
 
 /// What is kept of the [`Launch`](crate::Launch), whose fields of the same names say more.
 pub struct Settings {
-    pub(crate) jdk: PathBuf,
+    /// The root of the JDK.
+    pub jdk: PathBuf,
     /// The version of the class library.
     pub release: &'static Release,
     pub(crate) java_home: PathBuf,

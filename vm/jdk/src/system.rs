@@ -8,7 +8,7 @@ use midden_runtime::{Class, Handle, Loader, Result, Thread, known_fields, vm};
 
 use crate::entry::{enter_current, exports};
 use crate::settings::{MEETING_PLACE, settings};
-use crate::{AssertionScope, exit};
+use crate::{AssertionScope, ENABLE_DYNAMIC_AGENT_LOADING, exit};
 
 /// `java.vm.name`
 pub const VM_NAME: &str = "Midden 64-Bit VM";
@@ -55,11 +55,8 @@ exports! {
     }
 
     fn JVM_GetSystemPackage(thread, name: Handle) -> Option<Handle> {
-        let name = name.modified_utf8(thread);
-        match Loader::boot().module_of(Name(&name)).and_then(|module| module.location.clone()) {
-            Some(location) if boot_packages().contains(&Name(&name)) => thread.new_string(&location).map(Some),
-            _ => Ok(None),
-        }
+        let location = boot_package_location(Name(&name.modified_utf8(thread)));
+        location.map(|location| thread.new_string(&location)).transpose()
     }
 
     fn JVM_GetSystemPackages(thread) -> Handle {
@@ -81,7 +78,7 @@ extern "C" fn JVM_IsStaticallyLinked() -> bool {
 /// Whether an agent that is loaded into a running VM is worth a warning.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
-    true
+    !vm().heap.flags().is_given(&ENABLE_DYNAMIC_AGENT_LOADING)
 }
 
 /// HotSpot's recorders flush here. Midden's reports are all made in `JVM_Halt`.
@@ -90,8 +87,27 @@ extern "C" fn JVM_BeforeHalt() {}
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_Halt(status: i32) {
+    let halt = |thread: &mut Thread| -> Result<()> {
+        settings().tools.before_exit(thread);
+        exit::exit(thread, status)
+    };
     // SAFETY: the caller is foreign code.
-    unsafe { enter_current(|thread| -> Result<()> { exit::exit(thread, status) }) }
+    unsafe { enter_current(halt) }
+}
+
+/// Where the boot loader has found a class of the package, if it has.
+fn boot_package_location(package: Name<'_>) -> Option<String> {
+    let class = Loader::boot().classes().into_iter().find(|class| class.name.package() == package)?;
+    match class.named_module() {
+        Some(module) => module.location.clone(),
+        None => settings().tools.boot_file(None, &[class.name.0, b".class"].concat()).map(|(_, it)| it.to_owned()),
+    }
+}
+
+/// The value that a system property starts with, if the VM or the launcher gives it one.
+pub fn initial_property(name: &str) -> Option<String> {
+    let default = || default_properties().into_iter().find(|(key, _)| key == name).map(|(_, value)| value);
+    settings().property(name).map(str::to_owned).or_else(default)
 }
 
 fn strings(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Handle> {

@@ -1,18 +1,31 @@
 //! The points at which the VM calls on the code that serves tools, which is in a crate above this one.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
 use std::path::Path;
 
 use midden_gc::HeapConfig;
 use midden_runtime::{Builtin, Method, Options, Result, Thread};
 
-/// Attaching, diagnostic commands, counters and heap dumps.
+/// Attaching, diagnostic commands, counters, heap dumps, agents and recordings.
 pub trait Tools: Send + Sync {
     /// The VM is about to be made, so this is the time to subscribe to its events.
     fn before_start(&self, heap: &mut HeapConfig, options: &mut Options);
 
+    /// The VM has no class yet, and the caller is outside the heap. An error stops the VM from starting.
+    fn before_boot(&self) -> std::result::Result<(), String>;
+
     /// The class library can run any Java code, and `main` is next. An error stops the VM from starting.
     fn after_boot(&self, thread: &mut Thread) -> std::result::Result<(), String>;
+
+    /// The program is over, and its shutdown hooks have run.
+    fn before_exit(&self, thread: &mut Thread);
+
+    /// What `GetEnv` gives for a version that is not JNI's.
+    fn environment(&self, version: i32) -> Option<*const c_void>;
+
+    /// A file that is patched into a module of the boot loader's; or for no module, one that is appended to its path.
+    /// It comes with the name of its jar or folder.
+    fn boot_file(&self, module: Option<&str>, file: &[u8]) -> Option<(Vec<u8>, &'static str)>;
 
     /// The Rust code that stands in for `method` of a boot class, if the tools supply it.
     fn builtin(&self, method: &'static Method) -> Option<Builtin>;

@@ -108,6 +108,8 @@ fn run(mut line: CommandLine, collectors: &[&'static CollectorInfo]) -> Result<(
         tools: Box::new(midden_tools::Serviceability {
             shares_counters: runtime_flags::shares_counters(&heap.flags),
             is_attachable: !heap.flags.is_on(&runtime_flags::DISABLE_ATTACH_MECHANISM),
+            agents: options.agents,
+            recordings: options.recordings,
         }),
         properties: [line.properties(jdk.release), options.properties].concat(),
         java_home: jdk.java_home(),

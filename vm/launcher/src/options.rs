@@ -8,6 +8,7 @@ use midden_gc::flags::{
 use midden_gc::{CollectorInfo, Flag};
 use midden_jdk::{Assertion, AssertionScope};
 use midden_runtime::{MAX_STACK_SIZE, MIN_STACK_SIZE, Observer, Verification};
+use midden_tools::{Agent, BOOT_PATH_PROPERTY, RecordingOptions};
 
 use crate::command_line::options_file;
 use crate::compiler::{self, Commands, Mode};
@@ -30,6 +31,7 @@ const MODULE_PROPERTIES: &[(&str, &str)] = &[
     ("--enable-native-access=", "jdk.module.enable.native.access."),
     ("--limit-modules=", "jdk.module.limitmods"),
     ("--module-path=", "jdk.module.path"),
+    ("--patch-module=", "jdk.module.patch."),
     ("--upgrade-module-path=", "jdk.module.upgrade.path"),
 ];
 
@@ -48,6 +50,10 @@ pub struct Options {
     verification: Option<Verification>,
     mode: Mode,
     pub compile_commands: Arc<Commands>,
+    pub agents: Vec<Agent>,
+    pub recordings: Vec<RecordingOptions>,
+    /// The paths of `-Xbootclasspath/a:`.
+    appended_to_boot: Vec<String>,
     /// The `-Xlog` options, whole and in order. They open files, so they wait until the rest is known to be sound.
     pub xlog: Vec<String>,
     /// The file of `-Xloggc:`.
@@ -85,6 +91,9 @@ impl Options {
         let given = parsed.settings.text(&COMPILE_COMMAND).unwrap_or_default();
         parsed.compile_commands = Arc::new(Commands::read(&(filed + given)));
         parsed.properties.extend(runtime_flags::properties(&parsed.settings.values));
+        if !parsed.appended_to_boot.is_empty() {
+            parsed.properties.push((BOOT_PATH_PROPERTY.to_owned(), parsed.appended_to_boot.join(":")));
+        }
         Ok(parsed)
     }
 
@@ -148,6 +157,15 @@ impl Options {
             self.properties.push(property);
         } else if let Some(assertion) = assertion(option) {
             self.assertions.push(assertion);
+        } else if let Some(agent) = Agent::of_option(option).map_err(Refusal::Option)? {
+            if agent.is_java() {
+                self.properties.extend(self.module_property("--add-modules=java.instrument"));
+            }
+            self.agents.push(agent);
+        } else if let Some(recording) = RecordingOptions::of_option(option).map_err(Refusal::Option)? {
+            self.recordings.push(recording);
+        } else if let Some(path) = option.strip_prefix("-Xbootclasspath/a:") {
+            self.appended_to_boot.push(path.to_owned());
         } else if option == "--enable-preview" {
             self.enable_preview = true;
         } else if let Some(mode) = choice(option, "--finalization=", 21, &["enabled", "disabled"])? {

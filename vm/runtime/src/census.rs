@@ -4,7 +4,7 @@
 //! with no barrier: nothing that is read here comes back to life.
 
 use midden_classfile::BasicType;
-use midden_gc::{ARRAY_BASE, Cause, ObjectRef, Survey};
+use midden_gc::{ARRAY_BASE, Cause, ObjectRef, Shape, Survey};
 
 use crate::{Class, Field, Handle, Object, Part, Thread, ThreadState, element_size, fatal, vm};
 
@@ -32,18 +32,39 @@ impl Thread {
         result.unwrap_or_else(|violation| fatal(violation))
     }
 
+    /// Stops the world, and shows `visit` each reachable object.
+    pub fn each_reachable(&mut self, mut visit: impl FnMut(&Self, Object<'_>)) {
+        // SAFETY: the object is reachable, and nothing moves until the search is over.
+        let searched = vm().heap.each_reachable(|raw| visit(self, unsafe { self.object(raw) }));
+        searched.unwrap_or_else(|violation| fatal(violation));
+    }
+
     /// Stops the world to find the reachable objects that are `wanted`.
     pub fn find_objects(&mut self, wanted: impl Fn(Object<'_>) -> bool) -> Vec<Handle> {
         let mut found = Vec::new();
-        let searched = vm().heap.each_reachable(|raw| {
-            // SAFETY: the object is reachable, and nothing moves until the search is over.
-            let object = unsafe { self.object(raw) };
+        self.each_reachable(|_, object| {
             if wanted(object) {
                 found.push(object.handle());
             }
         });
-        searched.map_or_else(|violation| fatal(violation), |()| found)
+        found
     }
+
+    /// Every class that lives, with arrays and primitives, oldest first. Handles in the caller's scope keep them alive.
+    pub fn loaded_classes(&mut self) -> Vec<&'static Class> {
+        // No class is made or freed meanwhile.
+        let mut classes: Vec<&Class> = vm().heap.with_world_stopped("GetLoadedClasses", || {
+            let classes = classes_of(vm().heap.shapes());
+            classes.filter(|class| class.living_mirror().is_some() && class.hold(self)).collect()
+        });
+        classes.sort_by_key(|class| class.number);
+        classes
+    }
+}
+
+/// The shape of a `Class` object with statics is a second one of `java.lang.Class`, and is left out.
+fn classes_of(shapes: Vec<Shape>) -> impl Iterator<Item = &'static Class> {
+    shapes.into_iter().filter(|&shape| Class::of_shape(shape).shape() == shape).map(Class::of_shape)
 }
 
 impl<'a> Census<'a> {
@@ -55,10 +76,8 @@ impl<'a> Census<'a> {
 
     /// Every class that has not been unloaded, with its `Class` object, oldest first. Arrays and primitives count.
     pub fn classes(&self) -> Vec<(&'static Class, Object<'a>)> {
-        // The shape of a `Class` object with statics is a second one of `java.lang.Class`.
-        let shapes = self.survey.shapes().into_iter().filter(|&shape| Class::of_shape(shape).shape() == shape);
         let with_mirror = |class: &'static Class| Some((class, self.find(class.living_mirror())?));
-        let mut classes: Vec<_> = shapes.map(Class::of_shape).filter_map(with_mirror).collect();
+        let mut classes: Vec<_> = classes_of(self.survey.shapes()).filter_map(with_mirror).collect();
         classes.sort_by_key(|(class, _)| class.number);
         classes
     }

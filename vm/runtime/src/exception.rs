@@ -119,7 +119,7 @@ impl Thread {
     }
 
     /// Runs `body` as if no exception were pending.
-    pub(crate) fn with_exception_aside(&mut self, body: impl FnOnce(&mut Self)) {
+    pub fn with_exception_aside(&mut self, body: impl FnOnce(&mut Self)) {
         let pending = self.take_pending();
         body(self);
         if let Some(exception) = pending {

@@ -85,6 +85,18 @@ unsafe impl Runtime for Host {
         vm().tiers.discard_mentions(&shapes.iter().copied().collect());
     }
 
+    fn pause_begins(&self) {
+        if let Some(probe) = vm().probe() {
+            probe.pause_begins();
+        }
+    }
+
+    fn pause_ends(&self) {
+        if let Some(probe) = vm().probe() {
+            probe.pause_ends();
+        }
+    }
+
     fn soft_clock(&self) -> i64 {
         with_soft_clock(|clock| clock.load(Relaxed)).unwrap_or(0)
     }

@@ -35,6 +35,7 @@ mod null_message;
 mod object;
 mod options;
 mod panics;
+mod probe;
 mod sched;
 mod thread;
 mod vm;
@@ -51,6 +52,7 @@ pub use exception::{Result, Thrown};
 pub use object::{FieldValue, Global, Handle, JavaValue, Object, Primitive, Value, Weak, element_size};
 pub use options::{ClassEvent, ClassStage, FieldLayout, MetaspaceLimits, Observer, Options, Verification};
 pub use panics::{contain_panic, report_panic};
+pub use probe::Probe;
 pub use sched::{SEEDED_START, Sched};
 pub use thread::{
     HandleMark, MAX_STACK_SIZE, MIN_STACK_SIZE, NewThread, Part, StackFrame, Stalls, Tally, Thread, ThreadState,

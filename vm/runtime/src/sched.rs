@@ -95,7 +95,7 @@ impl Sched {
     }
 
     /// The same for at most so long. It may return sooner.
-    pub(crate) fn wait_briefly(&self, word: &AtomicU32, value: u32, time: Duration) {
+    pub fn wait_briefly(&self, word: &AtomicU32, value: u32, time: Duration) {
         self.scheduler.block(word, value, Some(time));
     }
 

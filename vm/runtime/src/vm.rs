@@ -16,7 +16,7 @@ use crate::exhaustion::Spares;
 use crate::host::Host;
 use crate::object::InternTable;
 use crate::thread::{Monitors, Threads};
-use crate::{Builtin, Class, Method, Options, Result, Sched, Thread, Unmounting, Value};
+use crate::{Builtin, Class, Definition, Method, Options, Probe, Result, Sched, Thread, Unmounting, Value};
 
 /// The class library's side of the runtime.
 ///
@@ -29,8 +29,8 @@ pub unsafe trait Library: Send + Sync {
     /// How its virtual threads unmount at a monitor, if they can.
     fn unmounting(&self) -> Option<&'static dyn Unmounting>;
 
-    /// The bytes of a class on the boot loader's path.
-    fn boot_class(&self, name: Name<'_>) -> Option<Vec<u8>>;
+    /// A class on the boot loader's path.
+    fn boot_class<'a>(&self, name: Name<'a>) -> Option<Definition<'a>>;
 
     /// Rust code that stands in for a method of a boot class, native or not. Asked once, at its first call.
     fn builtin(&self, method: &'static Method) -> Option<Builtin>;
@@ -78,6 +78,7 @@ pub struct Vm {
     pub(crate) tiers: Tiers,
     pub(crate) access_sites: AccessSites,
     pub(crate) allocation_sites: AllocationSites,
+    pub(crate) probe: OnceLock<&'static dyn Probe>,
 }
 
 static VM: OnceLock<Vm> = OnceLock::new();
@@ -114,6 +115,7 @@ impl Vm {
             tiers: Tiers::default(),
             access_sites: AccessSites::default(),
             allocation_sites: AllocationSites::default(),
+            probe: OnceLock::new(),
         };
         assert!(VM.set(created).is_ok(), "a process has one VM");
         Ok(vm())

@@ -124,6 +124,14 @@ fn only_the_summary_at_exit_completes_a_log() {
 }
 
 #[test]
+fn a_young_pause_does_not_hold_a_full_one_with_a_lower_number() {
+    let log = read(
+        "GC(0) Pause Full (Allocation Failure) 14M->5M(28M) 3.000ms\nGC(1) Pause Young (Allocation Failure) 14M->9M(28M) 4.000ms",
+    );
+    assert_eq!(microseconds(&log), [3000, 4000]);
+}
+
+#[test]
 fn a_collection_inside_another_is_counted_once() {
     let remarks = [
         "1.0: [GC (CMS Final Remark) [YG occupancy: 5 K (9 K)]1.0: [GC (CMS Final Remark) 1.0: [ParNew: 5K->1K(9K), \

@@ -50,11 +50,15 @@ impl Tlab {
         true
     }
 
-    /// Lets only so much more be allocated; or with none, all the rest.
-    pub(crate) fn set_fence(&self, room: Option<Bytes>) {
-        let room = room.map_or(self.free(), |room| room.round_down(Bytes::WORD).min(self.free()));
-        self.fence.set(self.cursor.get().plus(room));
-        self.limit.set(self.limit.get().min(self.fence.get()));
+    /// Lets at most so much more be allocated.
+    pub(crate) fn fence(&self, room: Bytes) {
+        let fence = self.cursor.get().plus(room.round_down(Bytes::WORD).min(self.free()));
+        self.fence.set(self.fence.get().min(fence));
+        self.limit.set(self.limit.get().min(fence));
+    }
+
+    pub(crate) fn lift_fence(&self) {
+        self.fence.set(self.end.get());
     }
 
     pub(crate) fn used(&self) -> Bytes {

@@ -43,17 +43,22 @@ impl Heap {
         }
         match &self.lifetimes {
             Some(profiler) => profiler.allocate(self, mutator, shape, length),
-            None => self.allocate_beyond_buffer(mutator, shape, length),
+            None => self.allocate_beyond_fence(mutator, shape, length),
         }
     }
 
     /// The rest of [`Heap::allocate`], which has checked the length.
-    pub(crate) fn allocate_beyond_buffer(
+    pub(crate) fn allocate_beyond_fence(
         &self,
         mutator: &Mutator,
         shape: Shape,
         length: u32,
     ) -> Result<ObjectRef, OutOfMemory> {
+        mutator.lift_fence();
+        // SAFETY: the shape admits the length.
+        if let Some(object) = unsafe { mutator.try_allocate_array(shape, length) } {
+            return Ok(object);
+        }
         self.count_allocation(mutator);
         let size = shape.size_for(length);
         if let Some(goal) = self.stress.as_ref().and_then(Stress::take_due) {

@@ -301,7 +301,7 @@ impl Heap {
             self.settle(world);
             world.each_mutator(|mutator| _ = mutator.retire_buffer());
             let mut survey = self.subject(world).survey()?;
-            survey.shapes = self.shapes.lock().all().collect();
+            survey.shapes = self.shapes();
             survey.strongly_held = self.services.roots.strong.lock().slots().filter_map(|slot| slot.load()).collect();
             Ok(inspect(&survey))
         })

@@ -67,10 +67,7 @@ impl Profiler {
         self.trace_if_due(heap, shape.size_for(length));
         let mut sampled_byte = mutator.sampled_byte.get().unwrap_or_else(|| mutator.allocated() + self.draw_gap());
 
-        mutator.fence_buffer(None);
-        // SAFETY: `Heap::allocate`, the one caller, has checked the length.
-        let in_buffer = unsafe { mutator.try_allocate_array(shape, length) };
-        let result = in_buffer.map_or_else(|| heap.allocate_beyond_buffer(mutator, shape, length), Ok);
+        let result = heap.allocate_beyond_fence(mutator, shape, length);
         heap.count_allocation(mutator);
         if let Ok(object) = result
             && mutator.allocated() > sampled_byte
@@ -79,7 +76,7 @@ impl Profiler {
             sampled_byte = mutator.allocated() + self.draw_gap();
         }
         mutator.sampled_byte.set(Some(sampled_byte));
-        mutator.fence_buffer(Some((sampled_byte - mutator.allocated()).min(self.tick)));
+        mutator.fence((sampled_byte - mutator.allocated()).min(self.tick));
         result
     }
 

@@ -159,7 +159,9 @@ impl Driver for Heap {
         }
         let graph = flags.is_on(&VERIFY_AFTER_GC).then(|| Graph::of(&heap));
         let map_before = self.wants_maps(kind).then(|| map::draw(&heap));
+        self.services.roots.runtime.pause_begins();
         collect();
+        self.services.roots.runtime.pause_ends();
         world.report().maps = map_before.map(|before| [before, map::draw(&heap)]);
         // The record of stores is by address, and has no meaning once the pause has dealt with them.
         if let Some(diagnostics) = &self.diagnostics {

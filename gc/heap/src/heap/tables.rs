@@ -22,6 +22,11 @@ impl Heap {
         shape.set_anchor(Some(anchors.insert(Some(anchor), Some(shape))));
     }
 
+    /// Every shape that has not been released.
+    pub fn shapes(&self) -> Vec<Shape> {
+        self.shapes.lock().all().collect()
+    }
+
     /// Frees a shape.
     ///
     /// # Safety

@@ -348,8 +348,13 @@ impl Mutator {
     }
 
     /// Sends the allocation that goes beyond `room` more bytes to the heap, as if the buffer ended there.
-    pub(crate) fn fence_buffer(&self, room: Option<Bytes>) {
-        self.tlab.set_fence(room);
+    /// The nearest fence holds, until [`Heap::allocate`](crate::Heap::allocate) meets it.
+    pub fn fence(&self, room: Bytes) {
+        self.tlab.fence(room);
+    }
+
+    pub(crate) fn lift_fence(&self) {
+        self.tlab.lift_fence();
     }
 
     /// Returns how much of the buffer was left.

@@ -11,16 +11,22 @@ use midden_runtime::{Handle, NewThread, Result, Thread, ThreadState, vm};
 
 use super::{Status, supports_version, versions};
 use crate::entry::{Env, FromForeign, Jobject, addresses, enter, entry};
+use crate::settings::settings;
 use crate::threads;
 
 /// A `JavaVM*`: the address of a pointer to the table.
-type JavaVm = *const &'static [usize; 8];
+pub type JavaVm = *const &'static [usize; 8];
 
 static JAVA_VM: LazyLock<&'static [usize; 8]> = LazyLock::new(|| {
     let [destroy, attach, detach, get_env, attach_daemon] =
         addresses![destroy_vm, attach::<false>, detach, get_env, attach::<true>];
     Box::leak(Box::new([0, 0, 0, destroy, attach, detach, get_env, attach_daemon]))
 });
+
+/// The one `JavaVM*`.
+pub fn java_vm() -> JavaVm {
+    &raw const *JAVA_VM
+}
 
 /// `JavaVMAttachArgs`
 #[repr(C)]
@@ -38,7 +44,7 @@ entry! {
 
 #[allow(non_snake_case)]
 pub(super) extern "C" fn GetJavaVM(_: Env, java_vm: &mut MaybeUninit<JavaVm>) -> Status {
-    java_vm.write(&raw const *JAVA_VM);
+    java_vm.write(self::java_vm());
     Status::OK
 }
 
@@ -52,7 +58,7 @@ unsafe extern "C" fn JNI_GetCreatedJavaVMs(
 ) -> Status {
     if capacity > 0 {
         // SAFETY: the caller's promise.
-        unsafe { java_vms.write(&raw const *JAVA_VM) };
+        unsafe { java_vms.write(java_vm()) };
     }
     if let Some(count) = count {
         count.write(1);
@@ -79,6 +85,10 @@ extern "C" fn destroy_vm(_: JavaVm) -> Status {
 }
 
 extern "C" fn get_env(_: JavaVm, env: &mut MaybeUninit<Env>, version: i32) -> Status {
+    if let Some(other) = settings().tools.environment(version) {
+        env.write(other.cast());
+        return Status::OK;
+    }
     let (found, status) = match ThreadState::current() {
         None => (ptr::null(), Status::DETACHED),
         Some(_) if !supports_version(version) => (ptr::null(), Status::BAD_VERSION),

@@ -20,8 +20,9 @@ use midden_runtime::Thread;
 use crate::entry::IntoForeign;
 use crate::settings::settings;
 pub use buffers::direct_buffer;
+pub use invocation::{JavaVm, java_vm};
 pub(crate) use invocation::{attach_daemon, detach_current};
-pub(crate) use references::with_own_local_frames;
+pub use references::call_out;
 pub(crate) use table::functions;
 
 /// JNI's versions: 1.1, 1.2, 1.4, 1.6, 1.8, 9, 10, 19, 20, 21 and 24.

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 
 use midden_gc::Slot;
-use midden_runtime::{Global, Handle, HandleMark, Weak};
+use midden_runtime::{Global, Handle, HandleMark, Thread, Weak};
 
 use super::Status;
 use crate::entry::{Env, FromForeign, GLOBAL_TAG, IntoForeign, Jobject, WEAK_TAG, entry};
@@ -19,11 +19,12 @@ thread_local! {
     static LOCAL_FRAMES: ManuallyDrop<RefCell<Vec<HandleMark>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
-/// Runs a native method, so that it cannot pop its callers' local frames, and those it leaves are forgotten.
+/// Calls foreign code that may use JNI. Its local references are in the caller's scope. It cannot pop its callers' local
+/// frames, and those that it leaves are forgotten.
 #[inline]
-pub(crate) fn with_own_local_frames<T>(method: impl FnOnce() -> T) -> T {
-    let outer = LOCAL_FRAMES.with(|frames| frames.take());
-    let result = method();
+pub fn call_out<T>(thread: &mut Thread, call: impl FnOnce(Env) -> T) -> T {
+    let (env, outer) = (ptr::from_ref(thread.state()), LOCAL_FRAMES.with(|frames| frames.take()));
+    let result = thread.outside_heap(|| call(env));
     LOCAL_FRAMES.with(|frames| frames.replace(outer));
     result
 }

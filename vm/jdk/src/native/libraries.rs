@@ -18,7 +18,7 @@ static LIBJAVA: OnceLock<NativeLibrary> = OnceLock::new();
 static IMAGE_FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
 /// A shared library. Dropping this leaves it loaded, as its functions may be bound or running.
-pub(crate) struct NativeLibrary(ManuallyDrop<Library>);
+pub struct NativeLibrary(ManuallyDrop<Library>);
 
 impl NativeLibrary {
     /// The address of one of its functions or variables.
@@ -29,7 +29,7 @@ impl NativeLibrary {
 }
 
 /// Loads a library for good. The error is the dynamic loader's.
-pub(crate) fn open(path: &Path) -> Result<NativeLibrary, String> {
+pub fn open(path: &Path) -> Result<NativeLibrary, String> {
     // SAFETY: this runs the library's initialisers. A JVM trusts the native code that it is told to load.
     let library = unsafe { Library::new(path.as_os_str()) };
     let library = library.map_err(|error| error.source().unwrap_or(&error).to_string())?;

@@ -17,6 +17,7 @@ use crate::arch::{Call, Place};
 use crate::entry::value_from_c;
 use crate::jni;
 use crate::settings::settings;
+pub use libraries::{NativeLibrary, open as open_library};
 pub(crate) use libraries::{load_base_libraries, open_image_library};
 pub(crate) use randomness::replace_randomness;
 pub(crate) use verifier::verify_by_inference;
@@ -32,7 +33,7 @@ pub(crate) fn call(thread: &mut Thread, method: &'static Method, arguments: &[Va
         let mut laid_out = Call::default();
         lay_out(thread, method, arguments, &mut laid_out);
         // SAFETY: a function that is bound to a method takes that method's arguments, as JNI lays them out.
-        jni::with_own_local_frames(|| thread.outside_heap(|| unsafe { laid_out.run(function) }));
+        jni::call_out(thread, |_| unsafe { laid_out.run(function) });
         thread.check_exception()?;
         let is_float = matches!(result_type, BasicType::Float | BasicType::Double);
         let raw = laid_out.get(if is_float { Place::FLOAT_RESULT } else { Place::INTEGER_RESULT });

@@ -44,13 +44,13 @@ pub(crate) fn verify_by_inference(thread: &mut Thread, class: &'static Class) ->
     let mut message = vec![0_u8; class.name.0.len() + 1024];
     // SAFETY: this is the function's signature in JDK 17 to 25. It gets this thread's `JNIEnv`, a class, and a buffer of at
     // least the capacity given.
-    let verify = || unsafe {
+    let mut verify = || unsafe {
         let function = std::mem::transmute::<*mut c_void, VerifyClass>(function);
         function(env, mirror, message.as_mut_ptr().cast(), message.len() as i32 - 1, class.file.version.major.into())
     };
     // Verifying one class runs loaders, which may verify another.
     let lent_to_outer = LENT.take();
-    let verdict = jni::with_own_local_frames(|| thread.outside_heap(verify));
+    let verdict = jni::call_out(thread, |_| verify());
     LENT.set(lent_to_outer);
 
     thread.check_exception()?;

@@ -50,7 +50,7 @@ pub(crate) fn set_native_name(name: &str) {
 }
 
 /// Runs `body` on a new thread whose object is `java_thread`.
-pub(crate) fn start(
+pub fn start(
     thread: &mut Thread,
     java_thread: Handle,
     body: impl FnOnce(&mut Thread, Handle) -> Result<()> + Send + 'static,
@@ -62,6 +62,9 @@ pub(crate) fn start(
         let java_thread = thread.java_thread().expect("a thread is bound before it is spawned");
         set_native_name(&name_of(thread, java_thread));
         cpu_clocks::register_current(fields::ID.get(thread, java_thread));
+        if let Some(probe) = vm().probe() {
+            probe.thread_starts(thread);
+        }
         // An exception stays pending, for `finish_current` to dispatch.
         _ = body(thread, java_thread);
         finish_current(thread);
@@ -130,6 +133,9 @@ pub(crate) fn attach_current(
     membership.count_in();
     MEMBERSHIP.set(Some(membership));
     cpu_clocks::register_current(fields::ID.get(thread, java_thread));
+    if let Some(probe) = vm().probe() {
+        probe.thread_starts(thread);
+    }
     Ok(java_thread)
 }
 
@@ -140,6 +146,9 @@ pub(crate) fn finish_current(thread: &mut Thread) {
         let (Some(membership), Some(java_thread)) = (MEMBERSHIP.take(), thread.java_thread()) else { return };
         if let Some(exception) = uncaught {
             dispatch_uncaught(thread, java_thread, exception);
+        }
+        if let Some(probe) = vm().probe() {
+            probe.thread_ends(thread);
         }
         // There is nobody left to tell if these fail.
         _ = EXIT.call(thread, &[java_thread.into()]).map_err(|thrown| thread.catch(thrown));

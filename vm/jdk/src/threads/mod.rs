@@ -12,8 +12,8 @@ use midden_runtime::{Handle, Part, StackFrame, Thread};
 
 pub use counts::{ThreadStatistics, statistics};
 pub(crate) use counts::{await_non_daemons, reset_peak};
-pub use lifecycle::start_service;
-pub(crate) use lifecycle::{attach_current, finish_current, set_native_name, start};
+pub(crate) use lifecycle::{attach_current, finish_current, set_native_name};
+pub use lifecycle::{start, start_service};
 
 /// The threads that are alive, oldest first. One that is still being attached has no id yet, and is left out.
 pub fn all(thread: &Thread) -> Vec<Handle> {
@@ -29,7 +29,7 @@ pub fn name_of(thread: &Thread, java_thread: Handle) -> String {
 
 /// The stack of each of `threads` at one instant; `None` for one that is not alive, or not mounted. Handles in the caller's scope
 /// keep the frames' classes alive.
-pub(crate) fn stacks(thread: &mut Thread, threads: &[Handle]) -> Vec<Option<Vec<StackFrame>>> {
+pub fn stacks(thread: &mut Thread, threads: &[Handle]) -> Vec<Option<Vec<StackFrame>>> {
     thread.with_world_stopped(|thread, states| {
         let mut owners = Vec::new();
         for &state in states {

@@ -32,10 +32,10 @@ const GROUPS: &[Group] = &[
         flags: "+UseCompressedOops +UseCompressedClassPointers ObjectAlignmentInBytes=8 +CompactStrings \
                 +ClassUnloading +UseContainerSupport -UseBiasedLocking -UseLargePages +MaxFDLimit \
                 -UseNUMA -UseStringDeduplication -UseZGC \
-                -UseSharedSpaces -FlightRecorder NativeMemoryTracking=off \
+                -UseSharedSpaces NativeMemoryTracking=off \
                 ±TieredCompilation +UseInterpreter +UseOnStackReplacement +Inline \
                 +PreserveFramePointer -SegmentedCodeCache -UseCodeCacheFlushing -OmitStackTraceInFastThrow \
-                -UseCompactObjectHeaders +VMContinuations AOTMode=off AOTMode=auto AOTMode= AOTCacheOutput= \
+                +FlightRecorder -UseCompactObjectHeaders +VMContinuations AOTMode=off AOTMode=auto AOTMode= AOTCacheOutput= \
                 -EnableJVMCI -UseJVMCICompiler AllocateHeapAt= ArchiveClassesAtExit= DumpLoadedClassList=",
     },
     Group {
@@ -47,14 +47,9 @@ const GROUPS: &[Group] = &[
                 -AlwaysTenure -NeverTenure -G1UseAdaptiveIHOP",
     },
     Group {
-        verdict: Verdict::Unsupported("Midden has no JVMTI, which agents, debuggers and profilers need"),
-        options: "-javaagent:* -agentlib:* -agentpath:* -Xrun*",
+        verdict: Verdict::Unsupported("use -agentlib; Midden has no debugger's interface"),
+        options: "-Xrun*",
         flags: "",
-    },
-    Group {
-        verdict: Verdict::Unsupported("Midden has no Flight Recorder; use -Xlog:gc* or -XX:PauseHistogramFile"),
-        options: "",
-        flags: "StartFlightRecording*",
     },
     Group {
         verdict: Verdict::Unsupported("Midden has one object format, with compressed references and 8-byte alignment"),
@@ -73,8 +68,8 @@ const GROUPS: &[Group] = &[
         flags: "AllocateHeapAt=*",
     },
     Group {
-        verdict: Verdict::Unsupported("Midden's boot loader reads only the JDK's image, and modules are not patched"),
-        options: "-Xbootclasspath* --patch-module=*",
+        verdict: Verdict::Unsupported("use -Xbootclasspath/a: or --patch-module"),
+        options: "-Xbootclasspath*",
         flags: "",
     },
     Group {
@@ -95,9 +90,9 @@ const GROUPS: &[Group] = &[
     },
     Group { verdict: Verdict::Ignored(NO_ARCHIVES), options: "", flags: "+UseSharedSpaces SharedArchiveFile=*" },
     Group {
-        verdict: Verdict::Ignored("Midden has no Flight Recorder"),
+        verdict: Verdict::Ignored("Midden's recorder has no such settings"),
         options: "",
-        flags: "+FlightRecorder FlightRecorderOptions*",
+        flags: "-FlightRecorder FlightRecorderOptions*",
     },
     Group { verdict: Verdict::Ignored("use -Xcomp"), options: "", flags: "-UseInterpreter" },
     Group {

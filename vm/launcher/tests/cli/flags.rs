@@ -53,12 +53,10 @@ fn midden_has_one_collector_at_a_time() {
 fn midden_names_the_hotspot_options_that_it_lacks() {
     for (option, message) in [
         ("-XX:+AggressiveHeap", "Unsupported option -XX:+AggressiveHeap: "),
-        ("-agentlib:jdwp", "Unsupported option -agentlib:jdwp: Midden has no JVMTI"),
-        ("-XX:StartFlightRecording", "Unsupported option -XX:StartFlightRecording: Midden has no Flight Recorder"),
+        ("-agentlib:jdwp", "Unsupported option -agentlib:jdwp: Midden has no debugger's interface"),
         ("-XX:-UseCompressedOops", "Unsupported option -XX:-UseCompressedOops: "),
         ("-XX:+UseZGC", "Unsupported option -XX:+UseZGC: "),
-        ("--patch-module a=b", "Unsupported option --patch-module=a=b: "),
-        ("-Xbootclasspath/a:b", "Unsupported option -Xbootclasspath/a:b: "),
+        ("-Xbootclasspath/p:b", "Unsupported option -Xbootclasspath/p:b: "),
     ] {
         assert_has(&Vm::new().line(option).line("Main").run().exits_with(1).stderr, message);
     }
@@ -129,7 +127,7 @@ fn unknown_options_can_be_ignored_but_not_bad_values() {
 fn midden_never_ignores_the_unsupported_in_silence() {
     let lenient = |option| run(&format!("-XX:+IgnoreUnrecognizedVMOptions {option} Probe arguments"));
     assert_has(&lenient("-XX:+UseZGC").exits_with(0).stderr, "warning: ignoring option +UseZGC; ");
-    assert_has(&lenient("-javaagent:a.jar").exits_with(1).stderr, "Unsupported option -javaagent:a.jar: ");
+    assert_has(&lenient("-Xrunhprof").exits_with(1).stderr, "Unsupported option -Xrunhprof: ");
 }
 
 #[test]

@@ -4,19 +4,12 @@
 mod support;
 
 use std::fs;
-use std::process::Command;
 
 use support::Vm;
 
 fn check(options: &str) {
-    let (vm, include) = (Vm::new(), support::java_home().join("include"));
-    let compiler = Command::new("cc")
-        .args(["-shared", "-fPIC", "-pthread", "-O1", "-Wall", "-Werror", "-o"])
-        .args([vm.folder().join("libnatives.so"), support::path("tests/jni/natives.c")])
-        .args([format!("-I{}", include.display()), format!("-I{}/linux", include.display())])
-        .output()
-        .expect("this test needs a C compiler, as `cc`");
-    assert!(compiler.status.success(), "{}", String::from_utf8_lossy(&compiler.stderr));
+    let vm = Vm::new();
+    support::compile_library("tests/jni/natives.c", &vm.folder().join("libnatives.so"));
 
     let classes = support::compile(&[support::path("tests/jni/Natives.java")], &[]);
     let vm = vm.line(options).line("-Xmx32m -Djava.library.path=.").arguments(["-cp", &classes, "Natives"]);

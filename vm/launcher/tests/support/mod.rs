@@ -78,6 +78,19 @@ pub fn compile(sources: &[PathBuf], options: &[String]) -> String {
     classes
 }
 
+/// Builds a shared library from a C file that includes the JDK's headers.
+pub fn compile_library(source: &str, library: &Path) {
+    let include = java_home().join("include");
+    let compiler = process::Command::new("cc")
+        .args(["-shared", "-fPIC", "-pthread", "-O1", "-Wall", "-Werror", "-o"])
+        .args([library, &path(source)])
+        .args([format!("-I{}", include.display()), format!("-I{}/linux", include.display())])
+        .arg("-lm")
+        .output()
+        .expect("this test needs a C compiler, as `cc`");
+    assert!(compiler.status.success(), "{}", String::from_utf8_lossy(&compiler.stderr));
+}
+
 /// Asserts that `text` contains `pattern`, in which `#` is any digits, `@` any address, `~` any run of spaces, and
 /// `…` any text at all.
 #[track_caller]

@@ -65,7 +65,7 @@ fn a_histogram_counts_garbage_unless_it_collects() {
             let sizes = figures(&live, r"(?m)^ *\d+: +\d+ +(\d+)");
             assert!(sizes.iter().rev().is_sorted(), "{live}");
             let total = figures(&live, r"Total +\d+ +(\d+)")[0];
-            assert_eq!(total, sizes.iter().sum());
+            assert_eq!(total, sizes.iter().sum::<usize>());
             assert_has(&vm.gc_log(), "Pause Full (Heap Inspection Initiated GC)");
         }
     }

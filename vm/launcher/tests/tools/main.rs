@@ -1,11 +1,13 @@
 //! The JDK's own tools, against a running Midden.
 
+mod agents;
 mod dumps;
 mod flags;
 mod heap;
 mod hprof;
 mod jmx;
 mod perf_data;
+mod recordings;
 mod socket;
 #[path = "../support/mod.rs"]
 mod support;

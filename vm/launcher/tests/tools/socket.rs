@@ -102,7 +102,7 @@ fn midden_refuses_bad_requests_by_name() {
         (&oversized, "-1\nThe request is longer than 16384 bytes\n"),
         (b"1\0inspectheap\0-most\0\0\0", "-1\nInvalid argument to inspectheap operation: -most\n"),
         (b"1\0dumpheap\0\0\0\0", "-1\nNo dump file specified\n"),
-        (b"1\0load\0instrument\0false\0a.jar\0", "-1\nMidden has no JVMTI, which agents need\n"),
+        (b"1\0load\0jdwp\0false\0\0", "-1\nMidden has no debugger's interface, which jdwp needs\n"),
         (b"1\0printflag\0UseTLAB\0\0\0", "0\n-XX:+UseTLAB\n"),
     ] {
         let client = connect(&vm, request);

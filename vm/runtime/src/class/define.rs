@@ -63,29 +63,34 @@ impl Loader {
     pub(super) fn derive_and_record(
         &'static self,
         thread: &mut Thread,
-        definition: Definition<'_>,
+        mut definition: Definition<'_>,
         on_duplicate: fn(&mut Thread, &Class, &'static Class) -> Result<&'static Class>,
     ) -> Result<&'static Class> {
+        if let (Some(probe), None) = (vm().probe(), definition.hidden) {
+            probe.transform(thread, self, &mut definition);
+        }
         let Definition { name, bytes, protection_domain, source, hidden } = definition;
         let (class, members) = self.derive(thread, name, bytes, hidden)?;
-        if class.is_hidden {
-            let class = class.create(thread, members, protection_domain, hidden)?;
-            class.report_loaded(source);
-            return Ok(class);
+        let (class, is_new) = if class.is_hidden {
+            (class.create(thread, members, protection_domain, hidden)?, true)
+        } else {
+            self.exclusively(thread, |thread| {
+                if let Some(existing) = self.find(class.name) {
+                    return Ok((on_duplicate(thread, &class, existing)?, false));
+                }
+                self.check_constraints(thread, &class)?;
+                let class = class.create(thread, members, protection_domain, None)?;
+                let recorded = self.record(thread, class)?;
+                if recorded != class {
+                    return Ok((on_duplicate(thread, class, recorded)?, false));
+                }
+                Ok((class, true))
+            })?
+        };
+        if is_new {
+            class.report_loaded(thread, source);
         }
-        self.exclusively(thread, |thread| {
-            if let Some(existing) = self.find(class.name) {
-                return on_duplicate(thread, &class, existing);
-            }
-            self.check_constraints(thread, &class)?;
-            let class = class.create(thread, members, protection_domain, None)?;
-            let recorded = self.record(thread, class)?;
-            if recorded != class {
-                return on_duplicate(thread, class, recorded);
-            }
-            class.report_loaded(source);
-            Ok(class)
-        })
+        Ok(class)
     }
 
     /// Parses and checks a class, and loads its supertypes. Dropping the result leaves no trace of it.
@@ -280,7 +285,7 @@ impl Class {
         Ok(class)
     }
 
-    fn report_loaded(&'static self, source: Option<Name<'_>>) {
+    fn report_loaded(&'static self, thread: &mut Thread, source: Option<Name<'_>>) {
         self.report(ClassStage::Loaded, || match (source, self.named_module()) {
             (Some(source), _) => source.to_string(),
             (None, module) if self.loader.is_boot() => {
@@ -290,6 +295,9 @@ impl Class {
         });
         if !self.is_interface() {
             self.report(ClassStage::LaidOut, || self.describe_layout());
+        }
+        if let Some(probe) = vm().probe() {
+            probe.class_loaded(thread, self);
         }
     }
 

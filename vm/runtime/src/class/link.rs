@@ -31,6 +31,11 @@ impl Class {
         if self.is_linked.load(Acquire) { Ok(()) } else { self.link_slowly(thread) }
     }
 
+    /// Whether it has been linked.
+    pub fn is_linked(&self) -> bool {
+        self.is_linked.load(Acquire)
+    }
+
     fn link_slowly(&'static self, thread: &mut Thread) -> Result<()> {
         thread.check_machine_stack()?;
         for supertype in self.superclass.iter().chain(&self.interfaces) {
@@ -44,7 +49,9 @@ impl Class {
             verdict?;
         }
         self.constrain_selections(thread)?;
-        self.is_linked.store(true, Release);
+        if let (false, Some(probe)) = (self.is_linked.swap(true, Release), vm().probe()) {
+            probe.class_prepared(thread, self);
+        }
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::constraints::Constraints;
 use super::metaspace::LoaderAccount;
 use crate::known::{KnownField, KnownMethod, class_loader};
-use crate::{Class, Definition, Handle, Module, Object, Result, Thread, Weak, errors, vm};
+use crate::{Class, Handle, Module, Object, Result, Thread, Weak, errors, vm};
 
 static LOAD_CLASS: KnownMethod =
     KnownMethod::new("java/lang/ClassLoader", "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
@@ -191,8 +191,8 @@ impl Loader {
     }
 
     fn load_from_boot_path(&'static self, thread: &mut Thread, name: Name<'_>) -> Result<Option<&'static Class>> {
-        let Some(bytes) = vm().library.boot_class(name) else { return Ok(None) };
-        self.derive_and_record(thread, Definition::new(Some(name), bytes), |_, _, existing| Ok(existing)).map(Some)
+        let Some(definition) = vm().library.boot_class(name) else { return Ok(None) };
+        self.derive_and_record(thread, definition, |_, _, existing| Ok(existing)).map(Some)
     }
 
     fn load_through_java(&self, thread: &mut Thread, object: Handle, name: Name<'_>) -> Result<Option<&'static Class>> {

@@ -35,14 +35,17 @@ impl Thread {
         shape.map_err(|cause| self.throw_exhausted(cause.message()))
     }
 
-    /// Allocates zeroed memory of a shape, collecting if need be.
+    /// Allocates zeroed memory of a shape, collecting if need be. No pause follows the allocation, so the object is fresh.
     pub(crate) fn allocate_shape(&mut self, shape: Shape, length: u32) -> Result<Handle> {
+        self.restock_spare_errors();
         self.spend_allocation();
         let object = vm().heap.allocate(&self.mutator, shape, length);
         let object = object.map_err(|cause| self.throw_heap_exhausted(cause))?;
         let object = self.new_handle(object);
         vm().classes.free_dead();
-        self.restock_spare_errors();
+        if let Some(probe) = vm().probe() {
+            probe.allocated(self, object.get(self));
+        }
         Ok(object)
     }
 

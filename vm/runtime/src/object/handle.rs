@@ -132,7 +132,12 @@ impl Drop for Global {
 impl Weak {
     /// Follows `object` without keeping it alive.
     pub fn new(thread: &Thread, object: Handle) -> Self {
-        Self(vm().heap.new_weak(object.get(thread).raw()))
+        Self::of(object.get(thread))
+    }
+
+    /// The same, for one that has no handle. It must be reachable.
+    pub fn of(object: Object<'_>) -> Self {
+        Self(vm().heap.new_weak(object.raw()))
     }
 
     /// The object, unless it has died.
@@ -142,7 +147,7 @@ impl Weak {
     }
 
     /// Whether the object has died. Asking does not keep it alive.
-    pub(crate) fn is_cleared(&self) -> bool {
+    pub fn is_cleared(&self) -> bool {
         self.0.load().is_none()
     }
 

@@ -35,6 +35,7 @@ impl NewThread {
             stack,
             poll: AtomicBool::new(true),
             attention: AtomicBool::new(true),
+            has_errand: AtomicBool::new(false),
             allowance: Cell::new(0),
             running: AtomicBool::new(false),
             critical_regions: Cell::new(0),

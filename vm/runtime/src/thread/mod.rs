@@ -56,6 +56,8 @@ pub struct ThreadState {
     pub(crate) poll: AtomicBool,
     /// Set while an interpreter must call [`Thread::poll`]: if `poll` is, and always under a seed.
     attention: AtomicBool,
+    /// Set if its next poll must call the [probe](crate::Probe::errand). `poll` stays set until then.
+    has_errand: AtomicBool,
     /// Under a seed, the polls that it may make before it ends a step.
     pub(crate) allowance: Cell<i32>,
     /// Whether the thread may be touching the heap.

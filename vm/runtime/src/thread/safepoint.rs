@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 
 use super::{Parker, Thread, ThreadState};
 use crate::sched::Signal;
-use crate::{Handle, vm};
+use crate::{Handle, Vm, vm};
 
 /// The attached threads, and the state of the pause.
 #[derive(Default)]
@@ -102,9 +102,7 @@ impl Threads {
     /// Has each thread come to [`Thread::poll`] soon, or as it wakes.
     pub fn request_polls(&self) {
         for thread in self.active.lock().threads.values() {
-            thread.poll.store(true, SeqCst);
-            thread.attention.store(true, Relaxed);
-            thread.linkage.trip_entry_check();
+            thread.arm_poll();
         }
     }
 
@@ -124,8 +122,8 @@ impl Threads {
         let Some(&thread) = attached.get(index) else { return false };
         if !thread.running.load(SeqCst) && visit(&thread.mutator, &|visit| thread.each_root(visit)) {
             let mut active = self.active.lock();
-            // If it has woken meanwhile it has cleared `poll`, which only a stop can have set again.
-            if !active.is_stopping && thread.poll.load(SeqCst) {
+            // If it has woken meanwhile it has cleared `poll`, which only a stop or an errand can have set again.
+            if !active.is_stopping && !thread.has_errand.load(SeqCst) && thread.poll.load(SeqCst) {
                 active.threads.remove(&thread.parker.id);
             }
         }
@@ -161,7 +159,30 @@ impl Threads {
     }
 }
 
+impl Vm {
+    /// Gives an [errand](crate::Probe::errand) to each thread that is running Java code or the VM's.
+    pub fn request_errands(&self) {
+        for thread in self.threads.active.lock().threads.values().filter(|thread| thread.running.load(SeqCst)) {
+            thread.has_errand.store(true, SeqCst);
+            thread.arm_poll();
+        }
+    }
+}
+
 impl ThreadState {
+    fn arm_poll(&self) {
+        self.poll.store(true, SeqCst);
+        self.attention.store(true, Relaxed);
+        self.linkage.trip_entry_check();
+    }
+
+    /// Has it run an [errand](crate::Probe::errand) at its next poll.
+    pub fn request_errand(&self) {
+        let _no_rejoining = vm().threads.active.lock();
+        self.has_errand.store(true, SeqCst);
+        self.arm_poll();
+    }
+
     #[inline]
     pub(super) fn stop_running(&self) {
         self.running.store(false, SeqCst);
@@ -198,8 +219,9 @@ impl ThreadState {
         let mut active = vm().threads.active.lock();
         if !active.is_stopping {
             active.threads.insert(self.parker.id, self);
-            self.attention.store(vm().sched.is_seeded(), Relaxed);
-            self.poll.store(false, SeqCst);
+            let has_errand = self.has_errand.load(SeqCst);
+            self.attention.store(has_errand || vm().sched.is_seeded(), Relaxed);
+            self.poll.store(has_errand, SeqCst);
         }
         !active.is_stopping
     }
@@ -244,7 +266,11 @@ impl Thread {
             self.allowance.set(allowance);
         }
         if self.poll.load(SeqCst) {
+            let has_errand = self.has_errand.swap(false, SeqCst);
             self.state.answer_poll();
+            if has_errand && let Some(probe) = vm().probe() {
+                probe.errand(self);
+            }
         }
     }
 

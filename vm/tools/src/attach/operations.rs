@@ -6,6 +6,7 @@ use midden_jdk::settings::settings;
 use midden_runtime::{Result, Thread};
 
 use super::protocol::{Reply, Request};
+use crate::agents::Agent;
 use crate::diagnostics::{self, histogram, properties, thread_dump};
 use crate::heap_dump::DumpOptions;
 
@@ -30,7 +31,7 @@ pub(super) fn run(thread: &mut Thread, request: &Request) -> Reply {
         }
         "inspectheap" => inspect_heap(thread, first, second, third),
         "dumpheap" => dump_heap(thread, first, second, third),
-        "load" => Err("Midden has no JVMTI, which agents need".to_owned()),
+        "load" => Agent::new(first, second == "true", Some(third)).and_then(|agent| agent.attach(thread)),
         unknown => Err(format!("Operation {unknown} not recognized!")),
     };
     outcome.map_or_else(Reply::failure, Reply::success)

@@ -11,7 +11,8 @@ use midden_runtime::known::KnownField;
 use midden_runtime::{Handle, Result, Thread, errors, vm};
 
 use super::syntax::{Arguments, Parameter, text};
-use super::{Caller, NO_COMPRESSION, all_threads, histogram, properties, thread_dump};
+use super::{Caller, NO_COMPRESSION, all_threads, histogram, properties, recordings, thread_dump};
+use crate::agents::Agent;
 use crate::heap_dump::DumpOptions;
 use crate::jmx_agent;
 
@@ -32,6 +33,9 @@ const CONTROL: Option<Permission> = Some(Permission { class: MANAGEMENT, name: c
 const LOW: &CStr = c"Low";
 const WHOLE_HEAP: &CStr = c"High: the program stops while the whole heap is read.";
 const ALL_OBJECTS: Parameter = Parameter::switch(c"-all", c"Do not collect first, and include unreachable objects");
+const RECORDING: Parameter = Parameter::named(c"name", c"The recording's name or number");
+const RECORDING_FILE: Parameter =
+    Parameter::named(c"filename", c"The file or folder; %p is the process and %t the time");
 
 /// In the order in which `help` lists them.
 static COMMANDS: &[Command] = &[
@@ -76,6 +80,59 @@ static COMMANDS: &[Command] = &[
         },
     },
     Command {
+        name: c"JFR.check",
+        help: c"List the recordings.",
+        impact: LOW,
+        parameters: &[RECORDING],
+        permission: MONITOR,
+        run: recordings::check,
+    },
+    Command {
+        name: c"JFR.dump",
+        help: c"Write what a recording has so far to a file.",
+        impact: LOW,
+        parameters: &[RECORDING, RECORDING_FILE],
+        permission: None,
+        run: recordings::dump,
+    },
+    Command {
+        name: c"JFR.start",
+        help: c"Start a recording of collections, and of samples of allocation and execution.",
+        impact: LOW,
+        parameters: &[
+            RECORDING,
+            RECORDING_FILE,
+            Parameter::named(c"delay", c"How long to wait first, as in 30s, 5m, 2h or 1d"),
+            Parameter::named(c"duration", c"How long to record"),
+            Parameter::named(c"maxage", c"Drop what is older"),
+            Parameter::named(c"maxsize", c"Drop the oldest beyond this size; 250m if there is no other limit"),
+            Parameter::named(c"dumponexit", c"Whether to write it at exit; true if it has a file or a duration"),
+            Parameter::named(c"settings", c"default or profile, which are the same here"),
+            Parameter::named(c"disk", c"Always true"),
+        ],
+        permission: None,
+        run: recordings::start,
+    },
+    Command {
+        name: c"JFR.stop",
+        help: c"Stop a recording, and write it if it has a file.",
+        impact: LOW,
+        parameters: &[RECORDING.required(), RECORDING_FILE],
+        permission: None,
+        run: recordings::stop,
+    },
+    Command {
+        name: c"JVMTI.agent_load",
+        help: c"Load an agent: a native library, or a jar.",
+        impact: LOW,
+        parameters: &[
+            Parameter::mandatory(c"library path", c"Its file"),
+            Parameter::optional(c"agent option", c"What it is given"),
+        ],
+        permission: None,
+        run: load_agent,
+    },
+    Command {
         name: c"ManagementAgent.start_local",
         help: c"Start the JMX agent for clients on this machine.",
         impact: LOW,
@@ -90,7 +147,7 @@ static COMMANDS: &[Command] = &[
         parameters: &[
             Parameter::mandatory(c"filepath", c"The file; a relative path starts from the VM's folder"),
             Parameter::switch(c"-overwrite", c"Replace the file if it exists"),
-            Parameter::optional(c"-format", c"plain, the default, or json"),
+            Parameter::named(c"-format", c"plain, the default, or json"),
         ],
         permission: None,
         run: all_threads::dump,
@@ -197,7 +254,7 @@ impl Command {
             type_name: parameter.type_name(),
             default: parameter.default(),
             is_mandatory: parameter.is_mandatory,
-            is_option: parameter.is_option(),
+            is_option: parameter.is_option,
         };
         let parameters = self.parameters.iter().map(describe).collect();
         Some(BeanCommand {
@@ -211,7 +268,7 @@ impl Command {
 
     fn explanation(&self) -> String {
         let (options, arguments): (Vec<&Parameter>, Vec<&Parameter>) =
-            self.parameters.iter().partition(|parameter| parameter.is_option());
+            self.parameters.iter().partition(|parameter| parameter.is_option);
         let [name, help, impact] = [self.name, self.help, self.impact].map(text);
         let mut page = format!("{name}\n{help}\n\nImpact: {impact}\n\nSyntax: {name}");
         if !options.is_empty() {
@@ -255,6 +312,16 @@ fn dump_heap(thread: &mut Thread, arguments: &Arguments) -> Result<String> {
     }
     let options = DumpOptions { only_live: !arguments.is_on("-all"), overwrites: arguments.is_on("-overwrite") };
     Ok(super::dump_heap(thread, arguments.get("filename").expect("it is mandatory"), options))
+}
+
+fn load_agent(thread: &mut Thread, arguments: &Arguments) -> Result<String> {
+    let (path, options) = (arguments.get("library path").expect("it is mandatory"), arguments.get("agent option"));
+    let agent = if path.ends_with(".jar") {
+        Agent::of_jar(&options.map_or_else(|| path.to_owned(), |options| format!("{path}={options}")))
+    } else {
+        Agent::new(path, true, options)
+    };
+    Ok(agent.and_then(|agent| agent.attach(thread)).unwrap_or_else(|fault| fault + "\n"))
 }
 
 fn command_line() -> String {

@@ -6,6 +6,7 @@ mod all_threads;
 mod commands;
 pub(crate) mod histogram;
 pub(crate) mod properties;
+mod recordings;
 mod syntax;
 pub(crate) mod thread_dump;
 

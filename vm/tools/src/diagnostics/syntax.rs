@@ -7,12 +7,13 @@ use midden_jdk::split_words;
 
 use super::Caller;
 
-/// An option if its name begins with a dash, and otherwise an argument. The MBean's C code reads the strings.
+/// An option, which is given by name, or an argument. The MBean's C code reads the strings.
 pub(crate) struct Parameter {
     pub name: &'static CStr,
     pub help: &'static CStr,
     kind: Kind,
     pub is_mandatory: bool,
+    pub is_option: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,23 +30,28 @@ pub(super) fn text(constant: &'static CStr) -> &'static str {
 
 impl Parameter {
     pub(super) const fn switch(name: &'static CStr, help: &'static CStr) -> Self {
-        Self { name, help, kind: Kind::Switch, is_mandatory: false }
+        Self { name, help, kind: Kind::Switch, is_mandatory: false, is_option: true }
     }
 
     pub(super) const fn number(name: &'static CStr, help: &'static CStr) -> Self {
-        Self { name, help, kind: Kind::Number, is_mandatory: false }
+        Self { name, help, kind: Kind::Number, is_mandatory: false, is_option: true }
     }
 
     pub(super) const fn optional(name: &'static CStr, help: &'static CStr) -> Self {
-        Self { name, help, kind: Kind::Text, is_mandatory: false }
+        Self { name, help, kind: Kind::Text, is_mandatory: false, is_option: false }
     }
 
     pub(super) const fn mandatory(name: &'static CStr, help: &'static CStr) -> Self {
-        Self { name, help, kind: Kind::Text, is_mandatory: true }
+        Self::optional(name, help).required()
     }
 
-    pub fn is_option(&self) -> bool {
-        text(self.name).starts_with('-')
+    /// An option that is given as `name=text`.
+    pub(super) const fn named(name: &'static CStr, help: &'static CStr) -> Self {
+        Self { is_option: true, ..Self::optional(name, help) }
+    }
+
+    pub(super) const fn required(self) -> Self {
+        Self { is_mandatory: true, ..self }
     }
 
     pub fn type_name(&self) -> &'static CStr {
@@ -88,15 +94,15 @@ impl Arguments {
         if parameters.is_empty() && !words.is_empty() {
             return Err("The argument list of this diagnostic command should be empty.".to_owned());
         }
-        let mut positions = parameters.iter().filter(|parameter| !parameter.is_option());
+        let mut positions = parameters.iter().filter(|parameter| !parameter.is_option);
         let mut given = BTreeMap::new();
         for word in words {
             let (key, value) = word.split_once('=').unwrap_or((word, ""));
             // A mistyped option must not become the name of a file.
-            let found = if word.starts_with('-') {
-                parameters.iter().find(|option| text(option.name) == key).map(|option| (option, value))
-            } else {
-                positions.next().map(|argument| (argument, word.as_str()))
+            let found = match parameters.iter().find(|option| option.is_option && text(option.name) == key) {
+                Some(option) => Some((option, value)),
+                None if word.starts_with('-') => None,
+                None => positions.next().map(|argument| (argument, word.as_str())),
             };
             let (parameter, value) = found.ok_or_else(|| format!("Unknown argument '{key}' in diagnostic command."))?;
             parameter.check(value)?;
@@ -104,7 +110,7 @@ impl Arguments {
                 return Err("Duplicates in diagnostic command arguments".to_owned());
             }
         }
-        match positions.find(|missing| missing.is_mandatory) {
+        match parameters.iter().find(|it| it.is_mandatory && !given.contains_key(text(it.name))) {
             Some(missing) => Err(format!("The argument '{}' is mandatory.", text(missing.name))),
             None => Ok(Self { caller, given }),
         }
@@ -112,6 +118,10 @@ impl Arguments {
 
     pub fn get(&self, name: &str) -> Option<&str> {
         self.given.get(name).map(String::as_str)
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.given.iter().map(|(name, value)| (*name, value.as_str()))
     }
 
     pub fn is_on(&self, switch: &str) -> bool {

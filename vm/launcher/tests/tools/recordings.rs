@@ -1,0 +1,123 @@
+//! Flight Recorder's files, as the JDK's `jfr` and the lab read them.
+
+use std::fs;
+use std::path::Path;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::support::{self, Outcome, Vm, assert_has};
+use crate::{Running, programs};
+
+fn record(options: &str) -> Outcome {
+    let line =
+        format!("{options} -Xmx32m -XX:StartFlightRecording=filename=run.jfr -Xlog:gc:gc.log -cp {} Maker", programs());
+    Vm::new().line(&line).run().exits_with(0)
+}
+
+fn jfr(command: &str, file: &Path) -> String {
+    support::jdk_tool("jfr", command.split(' ').chain([file.to_str().unwrap()]))
+}
+
+/// The number of pauses and their total in milliseconds, as `lab report` finds them.
+fn reported(file: &Path) -> (usize, f64) {
+    let outcome = Vm::new().line("lab report --out report").arguments([file]).run().exits_with(0);
+    let summary = outcome.file("report/summary.csv");
+    let [names, values] = [0, 1].map(|row| summary.lines().nth(row).unwrap().split(',').collect::<Vec<_>>());
+    let figure = |name| values[names.iter().position(|it| *it == name).expect(&summary)].parse::<f64>().unwrap();
+    (figure("pauses") as usize, figure("paused_ms"))
+}
+
+#[test]
+fn midden_records_the_collections_of_its_log() {
+    for collector in ["Serial", "G1", "Shenandoah"] {
+        let outcome = record(&format!("-XX:+Use{collector}GC"));
+        let [file, log] = ["run.jfr", "gc.log"].map(|name| outcome.folder.path().join(name));
+        let mut logged = std::collections::BTreeMap::<u64, f64>::new();
+        for pause in Regex::new(r"GC\((\d+)\) Pause .* ([\d.]+)ms\n").unwrap().captures_iter(&outcome.file("gc.log")) {
+            *logged.entry(pause[1].parse().unwrap()).or_default() += pause[2].parse::<f64>().unwrap();
+        }
+        let printed: Value = serde_json::from_str(&jfr("print --json", &file)).unwrap();
+        let events = printed["recording"]["events"].as_array().unwrap();
+        let of_type = |name: &'static str| events.iter().filter(move |it| it["type"] == name).map(|it| &it["values"]);
+        assert_eq!(of_type("jdk.GarbageCollection").count(), logged.len(), "{collector}");
+        for collection in of_type("jdk.GarbageCollection") {
+            let seconds: f64 =
+                collection["sumOfPauses"].as_str().unwrap().trim_matches(['P', 'T', 'S']).parse().unwrap();
+            assert!((seconds * 1e3 - logged[&collection["gcId"].as_u64().unwrap()]).abs() < 0.005, "{collection}");
+        }
+        for sample in ["jdk.ObjectAllocationSample", "jdk.ExecutionSample"] {
+            let stacks: String = of_type(sample).map(|it| it["stackTrace"].to_string()).collect();
+            assert!(stacks.contains("\"work\""), "{sample}: {stacks}");
+        }
+        let [(pauses, ms), (logged_pauses, logged_ms)] = [reported(&file), reported(&log)];
+        assert!(pauses == logged_pauses && (ms - logged_ms).abs() < 0.001 * pauses as f64 + 0.01, "{collector}");
+
+        if support::release() >= 21 {
+            assert_has(&jfr("view gc", &file), "Garbage Collection ~#.# ");
+            assert_has(&jfr("view allocation-by-site", &file), "Maker.make(int)");
+        }
+    }
+}
+
+#[test]
+fn midden_reports_on_a_recording_of_hotspots() {
+    let folder = tempfile::tempdir().unwrap();
+    let [file, log] = ["run.jfr", "gc.log"].map(|name| folder.path().join(name));
+    let options = format!(
+        "-Xmx64m -Xmn24m -XX:+UseG1GC -XX:StartFlightRecording=filename={} -Xlog:gc:{}",
+        file.display(),
+        log.display()
+    );
+    support::jdk_tool("java", options.split(' ').chain(["-cp", &programs(), "Maker"]));
+    // HotSpot may collect before its recorder has started.
+    let [(pauses, ms), (logged_pauses, logged_ms)] = [reported(&file), reported(&log)];
+    assert!(
+        pauses > 3 && (0..4).contains(&(logged_pauses - pauses)) && ms < logged_ms * 1.2,
+        "{pauses} {logged_pauses} {ms} {logged_ms}"
+    );
+
+    let whole = fs::read(&file).unwrap();
+    fs::write(&file, &whole[..whole.len() / 2]).unwrap();
+    let outcome = Vm::new().line("lab report --out report").arguments([&file]).run();
+    assert_has(&outcome.stderr, "damaged Flight Recorder file…cut short");
+}
+
+#[test]
+fn midden_streams_a_long_recording_in_chunks_and_drops_the_oldest() {
+    let outcome = record("-XX:StartFlightRecording=filename=short.jfr,maxsize=1k -XX:GCStressInterval=48k");
+    let [whole, short] = ["run.jfr", "short.jfr"].map(|name| outcome.folder.path().join(name));
+    let pauses = outcome.file("gc.log").matches("Pause").count();
+    assert_eq!(reported(&whole).0, pauses);
+    assert_has(&jfr("summary", &whole), &format!("jdk.GarbageCollection ~{pauses} "));
+    assert!((1..pauses / 2).contains(&reported(&short).0));
+}
+
+#[test]
+fn midden_starts_dumps_and_stops_recordings_for_jcmd() {
+    let vm = Running::start("-XX:StartFlightRecording=name=brief,duration=1ms,filename=brief.jfr Resident");
+    assert_has(&vm.tool("jcmd PID JFR.start name=mine"), "Started recording 2.");
+    vm.tool("jcmd PID GC.run");
+    assert_has(&vm.tool("jcmd PID JFR.check"), ":\nRecording 2: name=mine (running)\n");
+    assert_has(&vm.tool("jcmd PID JFR.dump name=mine filename=one.jfr"), "Dumped recording \"mine\"");
+    vm.tool("jcmd PID GC.run");
+    // A full disk loses nothing.
+    assert_has(&vm.tool("jcmd PID JFR.stop name=mine filename=/dev/full"), "/dev/full: No space left on device");
+    assert_has(&vm.tool("jcmd PID JFR.stop name=mine filename=two.jfr"), "Stopped recording \"mine\"");
+    assert_has(&vm.tool("jcmd PID JFR.start duration=soon"), "duration is a time such as 30s");
+    assert_has(&vm.tool("jcmd PID JFR.dump"), "No available recordings");
+    for (file, collections) in [("brief.jfr", 0), ("one.jfr", 1), ("two.jfr", 2)] {
+        let printed = jfr("print --events jdk.GarbageCollection", &vm.folder().join(file));
+        assert_eq!(printed.matches("Diagnostic Command").count(), collections, "{printed}");
+    }
+}
+
+#[test]
+fn midden_says_what_is_wrong_with_a_recordings_options() {
+    let start = |options: &str| Vm::new().line(&format!("-XX:StartFlightRecording={options} -version")).run();
+    assert_has(&start("maxsize=big").exits_with(1).stderr, "maxsize is a size such as 100m, not 'big'");
+    let outcome = start("filename=missing/run.jfr").exits_with(1);
+    assert_has(&(outcome.stdout + &outcome.stderr), "not able to write to file …missing/run.jfr");
+    assert_has(&start("path-to-gc-roots=true").exits_with(0).stderr, "ignoring path-to-gc-roots=true");
+    assert_has(&start("filename=/dev/full").exits_with(0).stderr, "Could not write recording 1 to /dev/full");
+}
