@@ -8,6 +8,8 @@ pub const HEADER_SIZE: usize = 68;
 const CONSTANTS_EVENT: u64 = 1;
 /// HotSpot's types and metadata nest less than half as deep.
 const MOST_DEPTH: usize = 12;
+/// A string may be used many times, and none that is wanted is longer.
+const LONGEST_STRING: usize = 100;
 
 /// A field's value, or an event.
 #[derive(Debug)]
@@ -190,8 +192,7 @@ fn read_types(mut input: Input) -> Result<HashMap<u64, Type>> {
     let text = |value| if let Value::Text(text) = value { text } else { String::new() };
     let strings: Vec<String> = (0..count).map(|_| input.string(0).map(text)).collect::<Result<_>>()?;
     let root = Element::read(&mut input, &strings, 0)?;
-    // Names may be long and be used often, and none that is wanted is.
-    let name = |element: &Element| element.get("name").chars().take(100).collect();
+    let name = |element: &Element| element.get("name").to_owned();
     let mut types = HashMap::new();
     for class in root.all("metadata").flat_map(|metadata| metadata.all("class")) {
         let mut fields = Vec::new();
@@ -235,13 +236,14 @@ impl<'a> Input<'a> {
     fn string(&mut self, type_id: u64) -> Result<Value> {
         let encoding = self.take(1)?[0];
         let number = if encoding < 2 { 0 } else { self.number()? };
-        Ok(Value::Text(match encoding {
+        let text: String = match encoding {
             0 | 1 => String::new(),
             2 => return Ok(Value::Key(type_id, number)),
             3 => String::from_utf8_lossy(self.take(number)?).into_owned(),
             4 => String::from_utf16_lossy(&(0..number).map(|_| Ok(self.number()? as u16)).collect::<Result<Vec<_>>>()?),
             5 => self.take(number)?.iter().copied().map(char::from).collect(),
             _ => bail!("a string in it has an unknown encoding"),
-        }))
+        };
+        Ok(Value::Text(text.chars().take(LONGEST_STRING).collect()))
     }
 }

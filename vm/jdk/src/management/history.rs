@@ -147,7 +147,7 @@ impl History {
         let (role, counts_pauses) = (pause.kind.role(), pause.after.style.layout == LogLayout::Cycles);
         for bean in self.beans_with(pause.kind) {
             let is_bean_of_pauses = counts_pauses && bean == 0;
-            let is_within_cycles = beans::is_within_cycles(&self.collectors[bean].manager);
+            let is_within_cycles = beans::is_within_cycles(self.collectors[bean].manager);
             let counts_this = role == PauseRole::Collection || is_bean_of_pauses || is_within_cycles;
             if counts_this || !counts_pauses {
                 self.collectors[bean].time += pause.duration;

@@ -86,6 +86,7 @@ fn midden_shows_a_native_agent_the_heap_under_every_collector() {
     let collectors = midden_collectors::COLLECTORS.iter().map(|it| format!("-XX:+{}", it.flag.name));
     let modes =
         ["-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational", "-XX:+UseLXRGC -XX:Seed=1"].map(str::to_owned);
+    let pause = Regex::new(r"Pause .*ms\n").unwrap();
     for collector in collectors.chain(modes) {
         let heap = if collector.contains("Epsilon") { "-Xmx300m" } else { "-Xmx32m" };
         let options = format!("{collector} {heap} -agentpath:{} -Xlog:gc:gc.log -cp {}", library.display(), programs());
@@ -94,7 +95,7 @@ fn midden_shows_a_native_agent_the_heap_under_every_collector() {
             let found = Regex::new(&format!(r"\b{name}=(\d+)")).unwrap().captures(&outcome.stdout);
             found.unwrap_or_else(|| panic!("{outcome}"))[1].parse().unwrap()
         };
-        let pauses = Regex::new(r"Pause .*ms\n").unwrap().find_iter(&outcome.file("gc.log")).count() as f64;
+        let pauses = pause.find_iter(&outcome.file("gc.log")).count() as f64;
         assert_eq!([figure("starts"), figure("finishes")], [pauses; 2], "{outcome}");
         assert!((figure("estimate") / figure("allocated") - 1.0).abs() < 0.1, "{outcome}");
         assert!(figure("from_make") > 0.9 * figure("tagged"), "{outcome}");

@@ -66,12 +66,20 @@ static long count_objects(jvmtiEnv *ti, jint left_out, jclass class) {
 }
 
 static void JNICALL on_death(jvmtiEnv *ti, JNIEnv *env) {
+    /* Samples must not pile up in a thread that runs no Java. */
+    double of_program = estimate;
+    for (int turn = 0; turn < 50; turn++) {
+        jobject array = (*env)->NewByteArray(env, 1 << 20);
+        if (array == NULL) exit(8);
+        (*env)->DeleteLocalRef(env, array);
+    }
+    (*env)->GetVersion(env);
     MUST((*ti)->SetEventNotificationMode(ti, JVMTI_DISABLE, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, NULL));
     MUST((*ti)->ForceGarbageCollection(ti));
     long alive = count_objects(ti, JVMTI_HEAP_FILTER_UNTAGGED, NULL);
     long links = count_objects(ti, 0, (*env)->FindClass(env, "Maker$Link"));
     printf("starts=%ld finishes=%ld estimate=%.0f tagged=%ld freed=%ld alive=%ld links=%ld from_make=%ld\n",
-           starts, finishes, estimate, tagged, freed, alive, links, from_make);
+           starts, finishes, of_program, tagged, freed, alive, links, from_make);
     printf("threads %ld %ld, class %ld %ld, line %ld\n", threads, ended, loaded, prepared, line_of_make);
     jvmtiCapabilities suspend = {.can_suspend = 1};
     printf("refused %d %d %d\n", (*ti)->AddCapabilities(ti, &suspend), (*ti)->SuspendThread(ti, NULL),

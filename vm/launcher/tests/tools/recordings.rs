@@ -30,11 +30,12 @@ fn reported(file: &Path) -> (usize, f64) {
 
 #[test]
 fn midden_records_the_collections_of_its_log() {
+    let pause_line = Regex::new(r"GC\((\d+)\) Pause .* ([\d.]+)ms\n").unwrap();
     for collector in ["Serial", "G1", "Shenandoah"] {
-        let outcome = record(&format!("-XX:+Use{collector}GC"));
+        let outcome = record(&format!("-XX:+Use{collector}GC -Dlinger=400"));
         let [file, log] = ["run.jfr", "gc.log"].map(|name| outcome.folder.path().join(name));
         let mut logged = std::collections::BTreeMap::<u64, f64>::new();
-        for pause in Regex::new(r"GC\((\d+)\) Pause .* ([\d.]+)ms\n").unwrap().captures_iter(&outcome.file("gc.log")) {
+        for pause in pause_line.captures_iter(&outcome.file("gc.log")) {
             *logged.entry(pause[1].parse().unwrap()).or_default() += pause[2].parse::<f64>().unwrap();
         }
         let printed: Value = serde_json::from_str(&jfr("print --json", &file)).unwrap();

@@ -123,7 +123,9 @@ impl Threads {
         if !thread.running.load(SeqCst) && visit(&thread.mutator, &|visit| thread.each_root(visit)) {
             let mut active = self.active.lock();
             // If it has woken meanwhile it has cleared `poll`, which only a stop or an errand can have set again.
-            if !active.is_stopping && !thread.has_errand.load(SeqCst) && thread.poll.load(SeqCst) {
+            // One that has just taken up its errand is running.
+            let has_slept = !thread.has_errand.load(SeqCst) && thread.poll.load(SeqCst) && !thread.running.load(SeqCst);
+            if !active.is_stopping && has_slept {
                 active.threads.remove(&thread.parker.id);
             }
         }
@@ -271,6 +273,14 @@ impl Thread {
             if has_errand && let Some(probe) = vm().probe() {
                 probe.errand(self);
             }
+        }
+    }
+
+    /// For entries from foreign code, which may go on for long with no poll.
+    #[inline]
+    pub fn run_any_errand(&mut self) {
+        if self.has_errand.load(Relaxed) {
+            self.poll();
         }
     }
 

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::ffi::c_char;
 use std::ptr;
+use std::sync::atomic::Ordering::SeqCst;
 
 use midden_classfile::{Attributes, ConstantPool, Name};
-use midden_jdk::Jobject;
+use midden_jdk::{Jobject, warn};
 use midden_runtime::known::KnownMethod;
 use midden_runtime::{Class, Loader, Method, Object, Thread, Weak};
 use parking_lot::Mutex;
 
 use super::abi::{Error, MethodId, Out, Reference, Status, Text, give_text, local};
-use super::environment::{Caller, can};
+use super::environment::{Caller, PHASE, can, phase, undisturbed};
 use crate::boot_path;
 
 static SYSTEM_LOADER: KnownMethod =
@@ -222,14 +223,35 @@ pub(super) extern "C" fn add_to_bootstrap_class_loader_search(_: Caller, place: 
     boot_path::append(place.read()?).map_err(|_| Error::ILLEGAL_ARGUMENT)
 }
 
+/// What agents have added to the class path before there was a loader.
+static EARLY_PATHS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
 pub(super) extern "C" fn add_to_system_class_loader_search(caller: Caller, place: Text) -> Status {
-    caller.enter_scope(|thread| {
-        let place = thread.new_string(&place.read()?).map_err(|_| Error::OUT_OF_MEMORY)?;
-        let loader = SYSTEM_LOADER.call(thread, &[]).ok().and_then(|it| it.reference());
-        let loader = loader.ok_or(Error::CLASS_LOADER_UNSUPPORTED)?;
-        let [name, descriptor] = ["appendToClassPathForInstrumentation", "(Ljava/lang/String;)V"].map(Name::of);
-        let append = loader.class(thread).find_method(name, descriptor).filter(|it| !it.is_static());
-        let append = append.ok_or(Error::CLASS_LOADER_UNSUPPORTED)?;
-        thread.call(append, &[loader.into(), place.into()]).map(drop).map_err(|_| Error::ILLEGAL_ARGUMENT)
-    })
+    let place = place.read()?;
+    if PHASE.load(SeqCst) == phase::ON_LOAD {
+        EARLY_PATHS.lock().push(place);
+        return Ok(());
+    }
+    caller.enter_scope(|thread| append_to_class_path(thread, &place))
+}
+
+pub(super) fn append_early_paths(thread: &mut Thread) {
+    let places = std::mem::take(&mut *EARLY_PATHS.lock());
+    for place in places {
+        undisturbed(thread, |thread| {
+            if append_to_class_path(thread, &place).is_err() {
+                warn(&format!("an agent's {place} cannot be added to the class path"));
+            }
+        });
+    }
+}
+
+fn append_to_class_path(thread: &mut Thread, place: &str) -> Status {
+    let place = thread.new_string(place).map_err(|_| Error::OUT_OF_MEMORY)?;
+    let loader = SYSTEM_LOADER.call(thread, &[]).ok().and_then(|it| it.reference());
+    let loader = loader.ok_or(Error::CLASS_LOADER_UNSUPPORTED)?;
+    let [name, descriptor] = ["appendToClassPathForInstrumentation", "(Ljava/lang/String;)V"].map(Name::of);
+    let append = loader.class(thread).find_method(name, descriptor).filter(|it| !it.is_static());
+    let append = append.ok_or(Error::CLASS_LOADER_UNSUPPORTED)?;
+    thread.call(append, &[loader.into(), place.into()]).map(drop).map_err(|_| Error::ILLEGAL_ARGUMENT)
 }

@@ -104,6 +104,10 @@ impl Environment {
         if capabilities & !self.capabilities.load(SeqCst) == 0 { Ok(()) } else { Err(Error::MUST_POSSESS_CAPABILITY) }
     }
 
+    pub fn enabled_anywhere(&self) -> u64 {
+        self.threads.lock().values().fold(self.enabled.load(SeqCst), |enabled, local| enabled | local.enabled)
+    }
+
     pub fn local_of(&self, thread_id: i64) -> ThreadLocal {
         self.threads.lock().get(&thread_id).copied().unwrap_or_default()
     }

@@ -1,16 +1,18 @@
 //! Enabling events, and posting them.
 
 use std::ffi::{CString, c_char};
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::{mem, ptr, slice};
 
 use midden_classfile::{ClassFile, Name};
 use midden_jdk::{Env, Jobject, call_out};
 use midden_runtime::known::thread as fields;
 use midden_runtime::{Class, Definition, Handle, Loader, Object, Thread};
+use parking_lot::Mutex;
 
 use super::abi::{Error, Reference, Status, local};
+use super::classes;
 use super::environment::{Caller, Environment, IS_IN_PAUSE, PHASE, ThreadLocal, can, is_running, phase, undisturbed};
 use crate::modules;
 
@@ -18,8 +20,8 @@ const FIRST: u32 = 50;
 /// How many numbers there are from the first event to the last.
 pub(super) const EVENTS: usize = 39;
 
-/// The events that any agent has ever enabled, so that the others cost next to nothing.
-static EVER_ENABLED: AtomicU64 = AtomicU64::new(0);
+/// The events that some agent has enabled for some thread, so that the others cost next to nothing.
+static WANTED: AtomicU64 = AtomicU64::new(0);
 
 /// A `jvmtiEvent`.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,7 +64,7 @@ impl Event {
     }
 
     pub(super) fn may_be_wanted(self) -> bool {
-        EVER_ENABLED.load(SeqCst) & self.bit() != 0 && is_running()
+        WANTED.load(SeqCst) & self.bit() != 0 && is_running()
     }
 
     /// The agents that want it, for all threads or for the one with this id, each with the address of its callback.
@@ -124,10 +126,10 @@ pub(super) extern "C" fn set_event_notification_mode(
         1 => caller.require(event.capabilities()?).map(|()| event.bit())?,
         _ => return Err(Error::ILLEGAL_ARGUMENT),
     };
-    EVER_ENABLED.fetch_or(bit, SeqCst);
     let switch = |enabled: u64| enabled & !event.bit() | bit;
     if only.is_null() {
         _ = caller.enabled.fetch_update(SeqCst, SeqCst, |enabled| Some(switch(enabled)));
+        note_wanted();
         return Ok(());
     }
     if !matches!(
@@ -143,8 +145,16 @@ pub(super) extern "C" fn set_event_notification_mode(
     caller.enter_scope(|thread| {
         let only = only.thread(thread)?;
         caller.change_local(fields::ID.get(thread, only), |local| local.enabled = switch(local.enabled));
+        note_wanted();
         Ok(())
     })
+}
+
+/// After any change of what is enabled.
+pub(super) fn note_wanted() {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _guard = ONE_AT_A_TIME.lock();
+    WANTED.store(Environment::all().iter().fold(0, |wanted, agent| wanted | agent.enabled_anywhere()), SeqCst);
 }
 
 pub(super) unsafe extern "C" fn set_event_callbacks(caller: Caller, callbacks: *const usize, size: i32) -> Status {
@@ -164,6 +174,7 @@ pub(crate) fn vm_boots() {
 
 /// The class library is ready, and `main` is next.
 pub(crate) fn vm_starts(thread: &mut Thread) {
+    classes::append_early_paths(thread);
     PHASE.store(phase::START, SeqCst);
     post_of_vm(thread, Event::VM_START);
     PHASE.store(phase::LIVE, SeqCst);
@@ -172,7 +183,7 @@ pub(crate) fn vm_starts(thread: &mut Thread) {
 }
 
 pub(crate) fn vm_dies(thread: &mut Thread) {
-    static HAS_DIED: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+    static HAS_DIED: AtomicBool = AtomicBool::new(false);
     if !HAS_DIED.swap(true, SeqCst) {
         post_of_vm(thread, Event::VM_DEATH);
         PHASE.store(phase::DEAD, SeqCst);

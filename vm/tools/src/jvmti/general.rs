@@ -10,6 +10,7 @@ use midden_runtime::vm;
 
 use super::abi::{Error, Out, Status, Text, give_text};
 use super::environment::{Caller, PHASE, can};
+use super::events;
 use super::tags::Tags;
 
 /// What sets a version of JVMTI apart from one of JNI.
@@ -58,6 +59,7 @@ pub(super) extern "C" fn relinquish_capabilities(caller: Caller, unwanted: Optio
 
 pub(super) extern "C" fn dispose_environment(caller: Caller) -> Status {
     caller.dispose();
+    events::note_wanted();
     // If the VM cannot be entered, there is no tag yet, or no need to free any.
     _ = caller.enter(|_| {
         *caller.tags.lock() = Tags::default();

@@ -36,11 +36,25 @@ impl RawMonitor {
         }
     }
 
-    pub fn enter(&self) {
+    fn enter(&self) {
         if self.check_owned().is_err() {
             self.acquire();
         }
         self.depth.fetch_add(1, Relaxed);
+    }
+
+    /// Gives up after so long, and says whether it has entered.
+    pub fn enter_within(&self, patience: Duration) -> bool {
+        let deadline = vm().sched.now() + patience;
+        while self.lock.swap(CONTENDED, SeqCst) != FREE {
+            let Some(left) = deadline.checked_sub(vm().sched.now()).filter(|left| !left.is_zero()) else {
+                return false;
+            };
+            vm().sched.wait_briefly(&self.lock, CONTENDED, left);
+        }
+        self.owner.store(this_thread(), Relaxed);
+        self.depth.store(1, Relaxed);
+        true
     }
 
     pub fn exit(&self) {

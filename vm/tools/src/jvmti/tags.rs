@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::slice;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::Duration;
 
 use midden_gc::Cause;
 use midden_jdk::{Jobject, threads};
@@ -87,7 +88,8 @@ fn start_reporter(thread: &mut Thread) {
 }
 
 pub(crate) fn report_frees(thread: &mut Thread) {
-    thread.outside_heap(|| REPORTING.enter());
+    // The holder's callback may be waiting for a raw monitor that this thread's agent holds.
+    let has_entered = thread.outside_heap(|| REPORTING.enter_within(Duration::from_secs(1)));
     for agent in Environment::all() {
         let freed = agent.tags.lock().take_freed();
         let listener = Event::OBJECT_FREE.listeners(None).into_iter().find(|(it, _)| std::ptr::eq(*it, agent));
@@ -98,7 +100,9 @@ pub(crate) fn report_frees(thread: &mut Thread) {
             }
         });
     }
-    REPORTING.exit();
+    if has_entered {
+        REPORTING.exit();
+    }
 }
 
 pub(super) extern "C" fn get_object_size(caller: Caller, object: Reference, out: Out<i64>) -> Status {

@@ -22,6 +22,7 @@ use std::time::Duration;
 use midden_gc::{Event, EventSink};
 use midden_jdk::{threads, warn};
 use midden_runtime::{Result, Thread, vm};
+use parking_lot::Mutex;
 
 pub use self::options::RecordingOptions;
 pub(crate) use self::recording::Recording;
@@ -81,6 +82,12 @@ fn serve() {
 
 /// If its file cannot be written, the recording stays, for `JFR.dump` to write elsewhere.
 fn end(recording: &Recording) {
+    // The process may be ending on another thread, which must not cut a second copy short.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _guard = ONE_AT_A_TIME.lock();
+    if !Recording::all().iter().any(|open| open.id == recording.id) {
+        return;
+    }
     recording.stop();
     match recording.dump(None) {
         Ok(_) => recording.close(),

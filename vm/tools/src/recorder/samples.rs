@@ -84,7 +84,7 @@ fn intern_thread(chunk: &mut Chunk, thread: &Thread) -> u64 {
 fn intern_stack(chunk: &mut Chunk, thread: &Thread) -> u64 {
     let (mut frames, mut count, mut fields) = (thread.frames(), 0_usize, Vec::new());
     for frame in frames.by_ref().take(MOST_FRAMES) {
-        let ty = chunk.intern(Type::FrameType, data![if frame.method.is_native() { "Native" } else { "Java" }]);
+        let ty = chunk.intern(Type::FrameKind, data![if frame.method.is_native() { "Native" } else { "Java" }]);
         let line = frame.line().map_or(-1, i64::from);
         fields.extend::<&[Datum; 4]>(data![intern_method(chunk, thread, frame.method), line, frame.bci, ty]);
         count += 1;

@@ -71,7 +71,7 @@ types! {
     Timestamp "jdk.jfr.Timestamp" "" { value "": TEXT }
 
     Symbol "jdk.types.Symbol" "Symbol" { string "String": TEXT }
-    FrameType "jdk.types.FrameType" "Frame Type" { description "Description": TEXT }
+    FrameKind "jdk.types.FrameType" "Frame Type" { description "Description": TEXT }
     ThreadState "jdk.types.ThreadState" "Java Thread State" { name "Name": TEXT }
     Thread "java.lang.Thread" "Thread" {
         osName "OS Thread Name": TEXT, osThreadId "OS Thread Id": LONG, javaName "Java Thread Name": TEXT,
@@ -91,7 +91,7 @@ types! {
 
     Frame "jdk.types.StackFrame" "Stack Frame" {
         method "Java Method": Of(Type::Method), lineNumber "Line Number": INT, bytecodeIndex "Bytecode Index": INT,
-        type "Frame Type": Of(Type::FrameType)
+        type "Frame Type": Of(Type::FrameKind)
     }
     Space "jdk.types.VirtualSpace" "Virtual Space" {
         start "Start Address": ADDRESS, committedEnd "Committed End Address": ADDRESS,

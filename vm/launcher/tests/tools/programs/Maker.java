@@ -28,6 +28,9 @@ public class Maker {
         Thread[] makers = {new Thread(() -> work(0), "maker"), new Thread(() -> work(1000), "maker")};
         for (Thread maker : makers) maker.start();
         for (Thread maker : makers) maker.join();
+        // Long enough for any sampler to come by.
+        long end = System.nanoTime() + Long.getLong("linger", 0) * 1_000_000;
+        while (System.nanoTime() < end) work(0);
         System.gc();
         System.out.println("allocated=" + allocated);
     }
