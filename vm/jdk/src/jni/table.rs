@@ -84,13 +84,14 @@ mod tests {
 
     #[test]
     fn functions_are_at_the_indices_that_the_specification_gives() {
-        let indices = [6, 33, 94, 113, 144, 163, 171, 199, 215, 222, 228, 233];
+        let indices = [6, 33, 94, 113, 144, 163, 171, 199, 215, 222, 228, 233, 235];
         #[rustfmt::skip]
         let functions = addresses![
             FindClass, GetMethodID, GetFieldID, GetStaticMethodID, GetStaticFieldID, NewString, GetArrayLength,
             GetArrayRegion, RegisterNatives, GetPrimitiveArrayCritical, ExceptionCheck, GetModule,
+            GetStringUTFLengthAsLong,
         ];
         assert_eq!(indices.map(|index| TABLE[index]), functions);
-        assert_eq!(TABLE.len(), 234);
+        assert_eq!(TABLE.len(), 236);
     }
 }
