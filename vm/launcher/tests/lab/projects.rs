@@ -114,6 +114,10 @@ fn an_installed_midden_makes_projects_that_run_java() {
     let kept = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let (repository, target) = (kept.join("midden.git"), kept.join("installed-target"));
     let (url, revision) = (format!("file://{}", repository.display()), commit_checkout(&repository));
+    // `cargo install` would take what it built from an earlier revision to be fresh.
+    for fingerprint in glob::glob(&format!("{}/release/.fingerprint/midden*", target.display())).unwrap() {
+        fs::remove_dir_all(fingerprint.unwrap()).unwrap();
+    }
     let lab = Lab::with_tiny();
     // Cargo builds Midden's crates once to install them, and once more for all the projects. With the projects' feature,
     // the other crates serve both. To save time, only the heap and the interpreter of the second build are optimised.
