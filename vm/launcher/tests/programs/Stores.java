@@ -14,7 +14,19 @@ public class Stores {
         }
     }
 
+    /** From JDK 21 the library's cleaner stores a reference as it begins to wait, which must not follow a pause. */
+    static void awaitCleaner() {
+        Thread[] threads = new Thread[32];
+        int count = Thread.currentThread().getThreadGroup().getParent().enumerate(threads);
+        for (int i = 0; i < count; i++) {
+            while (threads[i].getName().equals("Common-Cleaner") && threads[i].getState() == Thread.State.RUNNABLE) {
+                Thread.yield();
+            }
+        }
+    }
+
     public static void main(String[] args) {
+        awaitCleaner();
         String way = args[0].intern();
         Object[][] arrays = new Object[2][];
         Stores[] holders = new Stores[2];
