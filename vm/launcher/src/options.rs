@@ -210,7 +210,10 @@ impl Options {
 
 /// What follows `prefix` in the option, if the JDK is no older than `since`. It must be one of the `words`.
 fn choice<'a>(option: &'a str, prefix: &str, since: u16, words: &[&str]) -> Result<Option<&'a str>, Refusal> {
-    match option.strip_prefix(prefix).filter(|_| jdk::feature() >= since) {
+    if jdk::feature() < since {
+        return Ok(None);
+    }
+    match option.strip_prefix(prefix) {
         Some(word) if !words.contains(&word) => {
             Err(Refusal::Option(format!("Invalid value in {option}: it is one of {}", words.join(", "))))
         }

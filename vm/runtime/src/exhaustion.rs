@@ -76,7 +76,9 @@ impl Thread {
 
     /// The library's `finally` that undoes a binding may itself fail now, so it is made to read them from the stack.
     fn forget_scoped_values(&self) {
-        if let Some(current) = self.current_thread().filter(|_| thread::SCOPED_VALUE_BINDINGS.find().is_some()) {
+        if let Some(current) = self.current_thread()
+            && thread::SCOPED_VALUE_BINDINGS.find().is_some()
+        {
             thread::SCOPED_VALUE_BINDINGS.set(self, current, None);
             self.set_scoped_values(None);
         }

@@ -194,7 +194,7 @@ impl Run {
             let pause = Pause {
                 start_ms: recorder.part.note(stamp(span.start_ms)),
                 duration_ms: span.duration_ms,
-                heap: collection.heap().filter(|_| is_whole || title.is_none()),
+                heap: if is_whole || title.is_none() { collection.heap() } else { None },
                 kind: recorder.intern(&kind),
                 cause: collection.cause.as_deref().map(|cause| recorder.intern(cause)),
                 cpu_ms: None,

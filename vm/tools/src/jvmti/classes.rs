@@ -59,7 +59,8 @@ pub(super) extern "C" fn get_class_signature(
         let class = class.class(thread)?;
         let mut descriptor = class.descriptor();
         // A dot comes before a hidden class's suffix.
-        if let Some(plus) = descriptor.iter().rposition(|&it| it == b'+').filter(|_| class.element_class().is_hidden())
+        if class.element_class().is_hidden()
+            && let Some(plus) = descriptor.iter().rposition(|&it| it == b'+')
         {
             descriptor[plus] = b'.';
         }
